@@ -1,0 +1,47 @@
+import { once } from "node:events";
+import WebSocket from "ws";
+import { config } from "../../src/cli/runtime.ts";
+
+/** V8's inspector for the Worker's isolate, which local objects share. Start the service with an `inspectorPort`. */
+export async function inspect(port: number) {
+  const socket = new WebSocket(`ws://127.0.0.1:${port}/core:user:${config.name}`, { maxPayload: 0 });
+  await once(socket, "open");
+  const waiting = new Map();
+  let lastId = 0;
+  socket.on("message", (text) => {
+    const { id, result } = JSON.parse(text);
+    waiting.get(id)?.(result);
+    waiting.delete(id);
+  });
+  const send = (method: string, params = {}) =>
+    new Promise((resolve) => {
+      waiting.set(++lastId, resolve);
+      socket.send(JSON.stringify({ id: lastId, method, params }));
+    });
+
+  /** Heap and array buffers in use, with whatever garbage has not been collected yet. */
+  async function memoryBytes(): Promise<number> {
+    const { usedSize, backingStorageSize } = await send("Runtime.getHeapUsage");
+    return usedSize + backingStorageSize;
+  }
+
+  /** The functions in which `work` spends its time, as lines of text. Native calls count towards their caller. */
+  async function profile(work: () => Promise<unknown>, rows = 30): Promise<string> {
+    await send("Profiler.enable");
+    await send("Profiler.setSamplingInterval", { interval: 250 });
+    await send("Profiler.start");
+    await work();
+    const { nodes, samples } = (await send("Profiler.stop")).profile;
+    const names = new Map(
+      nodes.map(({ id, callFrame }) => [id, `${callFrame.functionName}:${callFrame.lineNumber + 1}`]),
+    );
+    const hits = new Map<string, number>();
+    for (const id of samples) hits.set(names.get(id), (hits.get(names.get(id)) ?? 0) + 1);
+    const busiest = [...hits].sort((a, b) => b[1] - a[1]).slice(0, rows);
+    return busiest
+      .map(([name, count]) => `${((100 * count) / samples.length).toFixed(1).padStart(5)}% ${name}`)
+      .join("\n");
+  }
+
+  return { send, memoryBytes, profile, close: () => socket.terminate() };
+}

@@ -1,0 +1,111 @@
+// The real Worker and objects, with a clock, faults and a look inside added for tests. Never deployed.
+import * as product from "../../src/index.ts";
+import { callCounts, faultyEnv, setFaults } from "./faults.ts";
+
+const realNow = Date.now.bind(Date);
+let clockOffsetMs = 0;
+/** While set, the clock stands still and alarms run only when a test runs them. */
+let frozenMs: number | undefined;
+const now = () => frozenMs ?? realNow() + clockOffsetMs;
+globalThis.Date = new Proxy(Date, {
+  construct: (real, args, target) => Reflect.construct(real, args.length > 0 ? args : [now()], target),
+  get: (real, property) => (property === "now" ? now : real[property]),
+});
+
+/** Alarms set since this process started, in the injected clock's time, by "BINDING name". */
+const alarms = new Map<string, number>();
+const rowsWritten: Record<string, number> = {};
+
+function observed(binding: string, Base) {
+  return class extends Base {
+    constructor(ctx, env) {
+      const { storage } = ctx;
+      const { sql } = storage;
+      const key = `${binding} ${ctx.id.name}`;
+      const [exec, setAlarm, getAlarm] = [
+        sql.exec.bind(sql),
+        storage.setAlarm.bind(storage),
+        storage.getAlarm.bind(storage),
+      ];
+      sql.exec = (...args) => {
+        const cursor = exec(...args);
+        rowsWritten[binding] = (rowsWritten[binding] ?? 0) + cursor.rowsWritten;
+        return cursor;
+      };
+      storage.getAlarm = async () => alarms.get(key) ?? (frozenMs === undefined && !clockOffsetMs ? getAlarm() : null);
+      storage.setAlarm = async (timeMs) => {
+        alarms.set(key, Number(timeMs));
+        rowsWritten[binding] = (rowsWritten[binding] ?? 0) + 1;
+        if (frozenMs === undefined) await setAlarm(Math.max(1, Number(timeMs) - clockOffsetMs));
+      };
+      const deleteAll = storage.deleteAll.bind(storage);
+      storage.deleteAll = () => {
+        alarms.delete(key);
+        return deleteAll();
+      };
+      super(ctx, faultyEnv(env));
+    }
+
+    alarm() {
+      alarms.delete(`${binding} ${this.ctx.id.name}`);
+      return super.alarm();
+    }
+
+    async testAlarm() {
+      await this.ctx.storage.deleteAlarm();
+      await this.alarm();
+    }
+
+    testSql(query: string, values: unknown[]) {
+      return this.ctx.storage.sql.exec(query, ...values).toArray();
+    }
+
+    testReset() {
+      this.ctx.abort("Reset by a test");
+    }
+  };
+}
+
+export const Registry = observed("REGISTRY", product.Registry);
+export const Source = observed("SOURCE", product.Source);
+export const Domain = observed("DOMAIN", product.Domain);
+export const Space = observed("SPACE", product.Space);
+export const Shard = observed("SHARD", product.Shard);
+export const Range = observed("RANGE", product.Range);
+export const Dispatcher = observed("DISPATCHER", product.Dispatcher);
+
+const MAX_ALARM_RUNS = 100_000;
+
+const controls = {
+  faults: (_, { faults, seed }) => setFaults(faults, seed),
+  clock(_, { timeMs, frozen }) {
+    frozenMs = frozen ? timeMs : undefined;
+    clockOffsetMs = timeMs - realNow();
+  },
+  /** Runs the alarms due by `untilMs`, earliest first. A frozen clock moves to each, and then to `untilMs`. */
+  async alarms(env, { untilMs = now() }) {
+    for (let runs = 0; runs < MAX_ALARM_RUNS; runs++) {
+      const [key, timeMs] = [...alarms].reduce((a, b) => (b[1] < a[1] ? b : a), ["", Number.POSITIVE_INFINITY]);
+      if (frozenMs !== undefined) frozenMs = Math.max(frozenMs, Math.min(timeMs, untilMs));
+      if (timeMs > untilMs) return runs;
+      const [binding] = key.split(" ", 1);
+      await env[binding].getByName(key.slice(binding.length + 1)).testAlarm();
+    }
+    throw new Error("The alarms never came to rest.");
+  },
+  object: (env, { binding, name, method, args }) => env[binding].getByName(name)[method](...args),
+  counts: () => ({ calls: callCounts, rowsWritten }),
+};
+
+export default {
+  async fetch(request: Request, env: Env, ctx: ExecutionContext) {
+    const control = /\/__harness\/(\w+)$/.exec(request.url)?.[1];
+    if (!control) return product.default.fetch(request, faultyEnv(env), ctx);
+    try {
+      return Response.json({ result: await controls[control](env, await request.json()) });
+    } catch (error) {
+      return Response.json({ error: String(error) });
+    }
+  },
+  scheduled: (controller, env, ctx) => product.default.scheduled(controller, faultyEnv(env), ctx),
+};

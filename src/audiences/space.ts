@@ -1,0 +1,3 @@
+import { OffsetSpace } from "../spaces/space.ts";
+
+export class Space extends OffsetSpace {}

@@ -1,0 +1,3 @@
+import { BitmapRange } from "../spaces/range.ts";
+
+export class Range extends BitmapRange {}

@@ -1,0 +1,13 @@
+/** The bindings in wrangler.toml, and the secret. */
+interface Env {
+  EDGETALLY_TOKEN?: string;
+  BUCKET: R2Bucket;
+  SUMMARIES: KVNamespace;
+  REGISTRY: DurableObjectNamespace<import("./index.ts").Registry>;
+  SOURCE: DurableObjectNamespace<import("./index.ts").Source>;
+  DOMAIN: DurableObjectNamespace<import("./index.ts").Domain>;
+  SPACE: DurableObjectNamespace<import("./index.ts").Space>;
+  SHARD: DurableObjectNamespace<import("./index.ts").Shard>;
+  RANGE: DurableObjectNamespace<import("./index.ts").Range>;
+  DISPATCHER: DurableObjectNamespace<import("./index.ts").Dispatcher>;
+}

@@ -1,0 +1,3 @@
+import { StoredObject } from "../platform/stored-object.ts";
+
+export class ForwardingSource extends StoredObject {}

@@ -1,0 +1,3 @@
+import { ForwardingSource } from "../forwarding/forwarding-source.ts";
+
+export class Source extends ForwardingSource {}

@@ -1,0 +1,3 @@
+import type { Capability } from "../platform/worker.ts";
+
+export const metrics: Capability = { routes: [] };

@@ -1,0 +1,49 @@
+const ATTEMPTS = 3;
+const FIRST_BACKOFF_MS = 20;
+
+/**
+ * Calls a method of the object called `name`, again if the runtime says that the failure may pass.
+ * A lost reply looks like a lost call, so the method must take effect once however often it runs.
+ */
+export async function callObject<T extends Rpc.DurableObjectBranded, Reply>(
+  namespace: DurableObjectNamespace<T>,
+  name: string,
+  call: (stub: DurableObjectStub<T>) => Promise<Reply>,
+): Promise<Reply> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      // A stub stays broken after a failure, so each attempt takes a new one.
+      return await call(namespace.getByName(name));
+    } catch (error) {
+      const { retryable, overloaded } = error as { retryable?: boolean; overloaded?: boolean };
+      if (!retryable || overloaded || attempt === ATTEMPTS) throw error;
+      await scheduler.wait(FIRST_BACKOFF_MS * 2 ** attempt * Math.random());
+    }
+  }
+}
+
+/**
+ * Maps `items` with at most `width` calls under way, keeping their order. After a failure it starts no more calls, and
+ * waits for those under way before it throws, so that nothing is still being written when the caller hears of it.
+ */
+export async function fanOut<Item, Reply>(
+  items: Iterable<Item>,
+  width: number,
+  call: (item: Item, index: number) => Promise<Reply>,
+): Promise<Reply[]> {
+  const pending = items[Symbol.iterator]();
+  const replies: Reply[] = [];
+  const failures: unknown[] = [];
+  let started = 0;
+  const lane = async () => {
+    while (failures.length === 0) {
+      const next = pending.next();
+      if (next.done) return;
+      const index = started++;
+      replies[index] = await call(next.value, index);
+    }
+  };
+  await Promise.all(Array.from({ length: width }, () => lane().catch((error) => failures.push(error))));
+  if (failures.length > 0) throw failures[0];
+  return replies;
+}

@@ -1,0 +1,39 @@
+export const EXPOSITION_TYPE = "text/plain; version=0.0.4; charset=utf-8";
+
+export interface Family {
+  name: string;
+  type: "counter" | "gauge" | "histogram";
+  help: string;
+}
+
+type Labels = Record<string, string>;
+
+const ESCAPES: Record<string, string> = { "\\": "\\\\", '"': '\\"', "\n": "\\n" };
+
+function formatLabels(labels: Labels): string {
+  let text = "";
+  for (const name in labels) text += `,${name}="${labels[name].replace(/[\\"\n]/g, (found) => ESCAPES[found])}"`;
+  return text && `{${text.slice(1)}}`;
+}
+
+/** One Prometheus scrape. Samples may come in any order; the text groups them by family, as the format requires. */
+export class Exposition {
+  readonly #lines = new Map<Family, string[]>();
+
+  /** `suffix` is for a histogram's `_bucket`, `_sum` and `_count`. */
+  add(family: Family, labels: Labels, value: number, suffix = ""): void {
+    let lines = this.#lines.get(family);
+    if (!lines) {
+      lines = [`# HELP ${family.name} ${family.help}\n# TYPE ${family.name} ${family.type}\n`];
+      this.#lines.set(family, lines);
+    }
+    // Joining makes one flat string, where `+` would keep a tree of its parts several times the size.
+    lines.push([family.name, suffix, formatLabels(labels), " ", value, "\n"].join(""));
+  }
+
+  toResponse(): Response {
+    const families = [...this.#lines].sort(([a], [b]) => a.name.localeCompare(b.name));
+    const body = new Blob(families.map(([, lines]) => lines.splice(0).join("")));
+    return new Response(body, { headers: { "content-type": EXPOSITION_TYPE } });
+  }
+}

@@ -1,0 +1,22 @@
+import { DAY_MS, GB, MB, SECOND_MS } from "../units.ts";
+
+/** The largest JSON request body. */
+export const MAX_JSON_BODY_BYTES = 16 * MB;
+/** The most that one streamed upload may hold, after inflating. */
+export const MAX_INFLATED_BYTES = 4 * GB;
+/** Upload buffers that one isolate holds at once. Further uploads get 429. */
+export const MAX_BUFFERED_BYTES = 48 * MB;
+/** Errors that one reply lists. All of them are counted. */
+export const MAX_LISTED_ERRORS = 100;
+/** The largest value in one SQLite row. Longer values span several rows. */
+export const MAX_ROW_BYTES = 1_000_000;
+/** Tokens in one deployment. */
+export const MAX_TOKENS = 5000;
+/** How long a write can be sent again and still take effect once. */
+export const RETRY_WINDOW_MS = DAY_MS;
+/** How long an isolate trusts its copy of the registry, and so how long a revoked token may still work. */
+export const REGISTRY_CACHE_MS = 30 * SECOND_MS;
+/** The newest snapshots of an object that are kept. */
+export const RECENT_SNAPSHOTS_KEPT = 8;
+/** Days for which an object's last snapshot of the day is kept too. */
+export const DAILY_SNAPSHOTS_KEPT = 7;

@@ -1,0 +1,3 @@
+import type { Capability } from "./worker.ts";
+
+export const page: Capability = { routes: [] };

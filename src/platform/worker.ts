@@ -1,0 +1,112 @@
+import { z } from "@hono/zod-openapi";
+import { Hono } from "hono";
+import { Access, authenticate } from "./access.ts";
+import { drain } from "./body.ts";
+import { EXPOSITION_TYPE, Exposition } from "./exposition.ts";
+import { logFailure } from "./log.ts";
+import { openApiDocument } from "./openapi.ts";
+import { Problem, problemResponse } from "./problem.ts";
+import { defineRoute, type Route } from "./route.ts";
+import { tokenRoutes } from "./token-routes.ts";
+
+/** What one folder adds to the service. */
+export interface Capability {
+  /** Where two paths match, the earlier route answers. */
+  routes: Route[];
+  /** Adds what this token may see to `GET /metrics`. */
+  collect?(exposition: Exposition, env: Env, access: Access): Promise<void>;
+  /** Runs on the cron trigger. It only wakes objects, which do their own work. */
+  scheduled?(env: Env): Promise<void>;
+}
+
+/** One capability's failure must not cost the others their turn. */
+async function runEach(
+  capabilities: Capability[],
+  event: string,
+  run: (each: Capability) => Promise<void> | undefined,
+) {
+  await Promise.all(capabilities.map((each) => run(each)?.catch((error) => logFailure(event, error))));
+}
+
+function serviceRoutes(capabilities: Capability[], allRoutes: () => Route[]): Route[] {
+  return [
+    defineRoute(
+      {
+        method: "get",
+        path: "/healthz",
+        summary: "Whether the service answers",
+        access: "public",
+        reply: z.object({ ok: z.boolean() }),
+      },
+      async () => ({ ok: true }),
+    ),
+    defineRoute(
+      {
+        method: "get",
+        path: "/openapi.json",
+        summary: "This document",
+        access: "public",
+        download: "application/json",
+      },
+      async () => Response.json(openApiDocument(allRoutes())),
+    ),
+    defineRoute(
+      {
+        method: "get",
+        path: "/metrics",
+        summary: "Prometheus metrics for everything that the token may see",
+        access: ["metrics", "read"],
+        download: EXPOSITION_TYPE,
+      },
+      async ({ env, access }) => {
+        const exposition = new Exposition();
+        await runEach(capabilities, "collect_failed", (each) => each.collect?.(exposition, env, access));
+        return exposition.toResponse();
+      },
+    ),
+  ];
+}
+
+async function authorize(route: Route, env: Env, request: Request): Promise<Access> {
+  // With no admin secret the service is closed, and `authenticate` says so.
+  if (route.access === "public" && (env.EDGETALLY_TOKEN || route.path === "/healthz")) return Access.anonymous;
+  const access = await authenticate(env, route.credentials(request));
+  if (access.isAdmin) return access;
+  if (typeof route.access === "string") throw new Problem(403, "This route needs the admin token.");
+  if (route.access.some((scope) => access.has(scope))) return access;
+  throw new Problem(403, `This route needs a token with the scope ${route.access.join(" or ")}.`);
+}
+
+export function createWorker(capabilities: Capability[]): ExportedHandler<Env> {
+  const routes: Route[] = [
+    ...serviceRoutes(capabilities, () => routes),
+    ...tokenRoutes,
+    ...capabilities.flatMap((each) => each.routes),
+  ];
+  const app = new Hono<{ Bindings: Env }>();
+  for (const route of routes) {
+    app.on(route.method, route.path.replace(/\{(\w+)\}/g, ":$1"), async ({ env, req }) => {
+      const access = await authorize(route, env, req.raw);
+      return route.respond({
+        env,
+        request: req.raw,
+        access,
+        params: req.param(),
+        query: req.queries(),
+        body: undefined,
+      });
+    });
+  }
+  const refuse = async (error: unknown, request: Request) => {
+    await drain(request);
+    return problemResponse(error, request);
+  };
+  app.onError((error, { req }) => refuse(error, req.raw));
+  app.notFound(({ req }) =>
+    refuse(new Problem(404, `There is no route ${req.method} ${req.path}. /openapi.json lists them all.`), req.raw),
+  );
+  return {
+    fetch: app.fetch,
+    scheduled: (_, env) => runEach(capabilities, "cron_failed", (each) => each.scheduled?.(env)),
+  };
+}

@@ -1,0 +1,69 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { Service } from "../../scripts/harness/service.ts";
+
+let service: Service;
+beforeAll(async () => {
+  service = await Service.start();
+});
+afterAll(() => service.stop());
+
+test("a token works until it is revoked, across a restart, and is stored only as a hash", async () => {
+  const { id, token } = await service.ok("POST", "/v1/tokens", {
+    name: "shop",
+    scopes: ["read"],
+    domains: ["*.Shop.example"],
+  });
+  await service.restart();
+  expect(await service.ok("GET", "/v1/access", undefined, { token })).toEqual({
+    admin: false,
+    scopes: ["read"],
+    domains: ["*.shop.example"],
+    spaces: [],
+  });
+  const stored = JSON.stringify(await service.sql("REGISTRY", "registry", "SELECT * FROM entries"));
+  expect(stored).toContain(id);
+  expect(stored).not.toContain(token);
+  expect((await service.request("GET", "/v1/tokens", undefined, { token })).status).toBe(403);
+  await service.ok("DELETE", `/v1/tokens/${id}`);
+  expect((await service.request("GET", "/v1/access", undefined, { token })).status).toBe(401);
+});
+
+test("unknown fields and parameters are refused by name", async () => {
+  const field = await service.request("POST", "/v1/tokens", { name: "x", scopes: ["read"], domain: ["a"] });
+  expect(field).toMatchObject({ status: 400, body: { detail: expect.stringContaining('"domain"') } });
+  expect(field.headers.get("content-type")).toBe("application/problem+json");
+  expect((await service.request("GET", "/v1/tokens?lmit=1")).body.detail).toContain('"lmit"');
+});
+
+test("a call that fails for a moment is tried again, and one that keeps failing is 503 with Retry-After", async () => {
+  await service.setFaults([{ call: "REGISTRY", when: "after", times: 2 }]);
+  expect((await service.request("GET", "/v1/tokens")).status).toBe(200);
+  await service.setFaults([{ call: "REGISTRY", when: "before" }]);
+  const { status, headers, body } = await service.request("GET", "/v1/tokens");
+  await service.setFaults([]);
+  expect([status, headers.get("retry-after")]).toEqual([503, "1"]);
+  await expect.poll(() => service.output.join()).toContain(body.requestId);
+});
+
+test("a refused upload still gets its answer", async () => {
+  const { status } = await service.request("POST", "/v1/tokens", new Uint8Array(20e6), { token: "wrong" });
+  expect(status).toBe(401);
+});
+
+test("the OpenAPI document describes the routes", async () => {
+  const { paths } = await service.ok("GET", "/openapi.json", undefined, { token: null });
+  expect(paths["/v1/tokens"].post.requestBody.content["application/json"].schema.required).toEqual(["name", "scopes"]);
+});
+
+test("with no admin secret, only /healthz answers", async () => {
+  const closed = await Service.start({ token: "" });
+  try {
+    expect((await closed.request("GET", "/healthz")).status).toBe(200);
+    for (const path of ["/metrics", "/openapi.json", "/v1/tokens"]) {
+      const { status, body } = await closed.request("GET", path);
+      expect([status, body.detail]).toEqual([503, expect.stringContaining("EDGETALLY_TOKEN")]);
+    }
+  } finally {
+    await closed.stop();
+  }
+});

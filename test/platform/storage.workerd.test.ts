@@ -1,0 +1,110 @@
+import { env } from "cloudflare:workers";
+import { expect, test, vi } from "vitest";
+import { BlobStore, withPrefix } from "../../src/platform/blob-store.ts";
+import { Journal } from "../../src/platform/journal.ts";
+import { migrate } from "../../src/platform/migrations.ts";
+import { listAll } from "../../src/platform/r2.ts";
+import { Snapshots } from "../../src/platform/snapshots.ts";
+import { DAY_MS } from "../../src/platform/units.ts";
+import { withStorage } from "../scratch-storage.ts";
+
+const text = (value: string) => new TextEncoder().encode(value);
+const contents = (blobs: BlobStore) =>
+  Object.fromEntries([...blobs.entries(withPrefix(""))].map(([key, value]) => [key, new TextDecoder().decode(value)]));
+
+test("migrations run once each, and a layout from a newer release is refused", () =>
+  withStorage((storage) => {
+    const steps = ["CREATE TABLE t (a)", "INSERT INTO t VALUES (1)"];
+    migrate(storage, "t", steps.slice(0, 1));
+    migrate(storage, "t", steps);
+    migrate(storage, "t", steps);
+    expect(storage.sql.exec("SELECT a FROM t").toArray()).toEqual([{ a: 1 }]);
+    expect(() => migrate(storage, "t", steps.slice(0, 1))).toThrow("newer release");
+  }));
+
+test("values longer than a row come back whole, and shrink again", () =>
+  withStorage((storage) => {
+    const blobs = new BlobStore(storage);
+    const long = "0123456".repeat(400_000);
+    blobs.put("a", text(long));
+    blobs.put("b", text(""));
+    expect(contents(blobs).a === long).toBe(true);
+    expect(storage.sql.exec("SELECT max(length(bytes)) AS n FROM blobs").one().n).toBe(1_000_000);
+    blobs.put("a", text("short"));
+    expect(contents(blobs)).toEqual({ a: "short", b: "" });
+  }));
+
+test("a journal takes a receipt once, before and after folding, for a day", () =>
+  withStorage((storage) => {
+    const journal = new Journal(storage, new BlobStore(storage));
+    const startMs = Date.now();
+    const receipts = Array.from({ length: 3000 }, (_, n) => ({ name: `write-${n}`, firstTriedMs: startMs - (n % 7) }));
+    let folded = 0;
+    const fold = () =>
+      journal.fold((entries) => {
+        folded += entries.length;
+      });
+    for (const [n, receipt] of receipts.entries()) {
+      expect([journal.append(text("x"), receipt), journal.append(text("x"), receipt)]).toEqual([true, false]);
+      if (n % 100 === 99) fold();
+    }
+    expect(folded).toBe(3000);
+    expect(receipts.every((receipt) => journal.has(receipt) && journal.has({ name: receipt.name }))).toBe(true);
+    expect(journal.has({ name: "write-" })).toBe(false);
+
+    const clock = vi.spyOn(Date, "now").mockReturnValue(startMs + DAY_MS + 1000);
+    journal.append(text("x"), { name: "later" });
+    fold();
+    clock.mockRestore();
+    expect(journal.has(receipts[0])).toBe(false);
+  }));
+
+test("a fold that fails keeps the journal and changes nothing", () =>
+  withStorage((storage) => {
+    const blobs = new BlobStore(storage);
+    const journal = new Journal(storage, blobs);
+    journal.append(text("abc"));
+    const failing = () => {
+      blobs.put("half", text("done"));
+      throw new Error("failed");
+    };
+    expect(() => journal.fold(failing)).toThrow("failed");
+    expect([journal.depth(), contents(blobs)]).toEqual([{ entries: 1, bytes: 3 }, {}]);
+  }));
+
+test("a snapshot holds the moment it began, uploads only changes, and old ones are pruned", () =>
+  withStorage(async (storage) => {
+    const blobs = new BlobStore(storage);
+    const snapshots = new Snapshots(env.BUCKET, "moment");
+    for (const key of ["same", "changed", "deleted"]) blobs.put(key, text(`${key} 0`));
+    const saving = snapshots.save(blobs.freeze());
+    blobs.put("changed", text("changed 1"));
+    blobs.delete("deleted");
+    await blobs.replaceAll(snapshots.load((await saving).id));
+    expect(contents(blobs)).toEqual({ same: "same 0", changed: "changed 0", deleted: "deleted 0" });
+
+    for (let round = 10; round < 30; round++) {
+      blobs.put("changed", text(`changed ${round}`));
+      await snapshots.save(blobs.freeze());
+    }
+    const kept = await snapshots.list();
+    const sizes = (await listAll(env.BUCKET, "moment/packs/")).map(({ size }) => size);
+    expect([kept.length, sizes]).toEqual([8, [25, ...Array(8).fill(10)]]);
+    await blobs.replaceAll(snapshots.load(kept[7].id));
+    expect(contents(blobs)).toEqual({ same: "same 0", changed: "changed 22", deleted: "deleted 0" });
+  }));
+
+test.each(["packs", "manifests"])("damage to %s is refused, changes nothing, and is not built on", (folder) =>
+  withStorage(async (storage) => {
+    const blobs = new BlobStore(storage);
+    const snapshots = new Snapshots(env.BUCKET, folder);
+    blobs.put("a", text("old"));
+    const { id } = await snapshots.save(blobs.freeze());
+    blobs.put("b", text("new"));
+    const [{ key }] = await listAll(env.BUCKET, `${folder}/${folder}/`);
+    await env.BUCKET.put(key, (await (await env.BUCKET.get(key)).text()).replace(/old|"a"/, "bad"));
+    await expect(blobs.replaceAll(snapshots.load(id))).rejects.toMatchObject({ status: 422 });
+    await blobs.replaceAll(snapshots.load((await snapshots.save(blobs.freeze())).id));
+    expect(contents(blobs)).toEqual({ a: "old", b: "new" });
+  }),
+);

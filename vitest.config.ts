@@ -1,0 +1,43 @@
+import { cloudflareTest } from "@cloudflare/vitest-pool-workers";
+import { defineConfig } from "vitest/config";
+
+// Nothing that the tests start may call home.
+process.env.WRANGLER_SEND_METRICS = "false";
+process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
+
+const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
+const setupFiles = ["test/setup.ts"];
+
+export default defineConfig({
+  test: {
+    projects: [
+      // Pure code, and the whole service in workerd over HTTP.
+      {
+        test: {
+          name: "node",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/interop/**", "**/*.workerd.test.ts"],
+          setupFiles,
+          ...timeouts,
+        },
+      },
+      // Units that need workerd's own storage or built-ins.
+      {
+        plugins: [
+          cloudflareTest({
+            main: "test/scratch-worker.ts",
+            miniflare: {
+              compatibilityDate: "2026-04-26",
+              compatibilityFlags: ["nodejs_compat"],
+              durableObjects: { SCRATCH: { className: "Scratch", useSQLite: true } },
+              r2Buckets: ["BUCKET"],
+            },
+          }),
+        ],
+        test: { name: "workerd", include: ["test/**/*.workerd.test.ts"], setupFiles, ...timeouts },
+      },
+      // Real servers and clients, which npm cannot install.
+      { test: { name: "interop", include: ["test/interop/**/*.test.ts"], setupFiles, ...timeouts } },
+    ],
+  },
+});
