@@ -1,3 +1,68 @@
+import { BlobStore } from "../platform/blob-store.ts";
+import { callRanges } from "../spaces/range-calls.ts";
 import { OffsetSpace } from "../spaces/space.ts";
+import { Catalogue } from "./catalogue.ts";
 
-export class Space extends OffsetSpace {}
+/** Adds the catalogue of sets, events and days to a space. Every method may be called again after a lost reply. */
+export class Space extends OffsetSpace {
+  readonly #blobs = this.lazy(() => new BlobStore(this.ctx.storage));
+
+  enlistRange(range: number): void {
+    this.#change((catalogue) => catalogue.enlistRange(range));
+  }
+
+  /** Throws 404 for a set or event that does not exist. */
+  viewCatalogue(sets: string[] = [], events: string[] = []) {
+    return this.#catalogue().view(sets, events);
+  }
+
+  listCatalogue(kind: "set" | "event") {
+    return this.#catalogue().list(kind);
+  }
+
+  openDays(days: string[], event?: string) {
+    return this.#change((catalogue) => catalogue.openDays(days, event));
+  }
+
+  openSet(name: string): number {
+    return this.#change((catalogue) => catalogue.openSet(name));
+  }
+
+  stageGeneration(): number {
+    return this.#change((catalogue) => catalogue.stage());
+  }
+
+  unstageGeneration(generation: number): void {
+    this.#change((catalogue) => catalogue.unstage(generation));
+  }
+
+  commitSet(name: string, generation: number): void {
+    this.#change((catalogue) => catalogue.commitSet(name, generation));
+  }
+
+  commitDay(day: string, generation: number): void {
+    this.#change((catalogue) => catalogue.commitDay(day, generation));
+  }
+
+  deleteFromCatalogue(kind: "set" | "event", name: string): void {
+    this.#change((catalogue) => catalogue.delete(kind, name));
+  }
+
+  /** Has the Ranges drop what no query can reach any more. If one fails, the sweep stays due. */
+  async sweepRanges(oldestDay: string): Promise<void> {
+    const startMs = Date.now();
+    const due = this.#catalogue(startMs).dueSweep(oldestDay);
+    if (!due) return;
+    await callRanges(this.env, { key: this.objectName }, due.ranges, (range) => range.sweep(due.sweep));
+    this.transaction(() => this.#catalogue(startMs).noteSwept(oldestDay));
+  }
+
+  #catalogue(nowMs = Date.now()): Catalogue {
+    return new Catalogue(this.#blobs(), nowMs);
+  }
+
+  #change<Result>(work: (catalogue: Catalogue) => Result): Result {
+    const catalogue = this.#catalogue();
+    return this.transaction(() => work(catalogue));
+  }
+}

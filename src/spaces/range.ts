@@ -1,3 +1,177 @@
-import { StoredObject } from "../platform/stored-object.ts";
+import { Problem } from "../platform/problem.ts";
+import { Roaring } from "../structures/roaring.ts";
+import { CONTAINER_SPAN } from "../structures/roaring-container.ts";
+import { type Outline, outlineOf } from "../structures/roaring-writer.ts";
+import { decodeBitmap, encodeBitmap, splitByRow } from "./bitmap-store.ts";
+import { Claim } from "./range-claims.ts";
+import { type Expression, evaluate, type Pin, type PinnedAudience } from "./range-expression.ts";
+import { ASSIGNED, type DayGenerations, ERASED, RANGE_SPAN, ROW_SPAN, rowOf } from "./range-layout.ts";
+import { RangeStorage } from "./range-storage.ts";
+import { isGarbage, type Sweep } from "./range-sweep.ts";
+import { type CohortTable, countCohorts, countWindows, type Window } from "./range-tables.ts";
 
-export class BitmapRange extends StoredObject {}
+/** Every bitmap for 2^26 offsets of a space. Queries go a row at a time, so their memory does not grow with the audience. */
+export class BitmapRange extends RangeStorage {
+  /** For each offset, 1 if it is assigned and not erased. */
+  areAssigned(offsets: Float64Array): Uint8Array {
+    let assigned = this.bitmaps().has(ASSIGNED, offsets);
+    if (assigned.includes(0)) {
+      this.fold();
+      assigned = this.bitmaps().has(ASSIGNED, offsets);
+    }
+    const erased = this.bitmaps().has(ERASED, offsets);
+    return assigned.map((found, at) => found & ~erased[at]);
+  }
+
+  /** For each offset, 1 if the bitmap has it, erased or not. */
+  areMarked(bitmap: string, offsets: Float64Array): Uint8Array {
+    this.fold();
+    return this.bitmaps().has(bitmap, offsets);
+  }
+
+  async claim(name: string, offsets: Float64Array): Promise<Uint8Array> {
+    await this.enlist();
+    return this.transaction(() => this.#claim(name).take(offsets));
+  }
+
+  releaseClaim(name: string, offsets: Float64Array): void {
+    this.transaction(() => this.#claim(name).release(offsets));
+  }
+
+  /**
+   * Adds encoded members to a bitmap, bypassing the journal. Those not assigned are either assigned now or refused:
+   * then it returns the first of them and adds nothing.
+   */
+  async load(bitmap: string, encoded: Uint8Array, unassigned: "assign" | "refuse"): Promise<number | undefined> {
+    await this.enlist();
+    this.checkRoomFor(bitmap);
+    this.fold();
+    const bitmaps = this.bitmaps();
+    const rows = splitByRow(decodeBitmap(encoded));
+    for (const [row, members] of unassigned === "refuse" ? rows : []) {
+      const stranger = members.clone().andNot(bitmaps.read(ASSIGNED, row)).andNot(bitmaps.read(ERASED, row)).select(0);
+      if (stranger !== undefined) return stranger;
+    }
+    this.transaction(() => {
+      for (const [row, members] of rows) {
+        for (const name of unassigned === "assign" ? [bitmap, ASSIGNED] : [bitmap]) {
+          if (bitmaps.write(name, row, bitmaps.read(name, row).or(members))) this.firstSeen().noteChange(name, [row]);
+        }
+      }
+    });
+    return undefined;
+  }
+
+  count(audience: PinnedAudience): number {
+    return this.rowsFor(audience).reduce((sum, row) => sum + this.evaluate(audience, row).size, 0);
+  }
+
+  /** The first `limit` members that are at least `from`, in order. */
+  members(audience: PinnedAudience, from: number, limit: number): Float64Array {
+    const found = new Roaring();
+    let count = 0;
+    for (const row of this.rowsFor(audience)) {
+      if (count >= limit) break;
+      if (this.rangeIndex * RANGE_SPAN + (row + 1) * ROW_SPAN <= from) continue;
+      const members = this.evaluate(audience, row);
+      count += members.size - members.rank(from);
+      found.or(members);
+    }
+    return found.values(from, limit);
+  }
+
+  /** For each list of terms, the size of the union of each window of it. */
+  countWindows(pin: Pin, lists: Expression[][], windows: Window[]): Float64Array[] {
+    const counts = lists.map(() => new Float64Array(windows.length));
+    for (const row of this.rowsFor(pin)) {
+      for (const [at, terms] of lists.entries()) countWindows(terms, windows, this.#evaluator(pin, row), counts[at]);
+    }
+    return counts;
+  }
+
+  countCohorts(pin: Pin, table: CohortTable): Float64Array {
+    const counts = new Float64Array(table.cohorts.length * (table.columns + 1));
+    for (const row of this.rowsFor(pin)) countCohorts(table, this.#evaluator(pin, row), counts);
+    return counts;
+  }
+
+  /** Each day on which some of the offsets were first seen, and for each offset its day's index, or -1. */
+  firstSeenDays(generations: DayGenerations, offsets: Float64Array): { days: string[]; indexes: Int32Array } {
+    this.fold();
+    const days: string[] = [];
+    const indexOf = new Map<number, number>();
+    for (const [row, wanted] of splitByRow(Roaring.of(offsets))) {
+      wanted.andNot(this.bitmaps().read(ERASED, row)).expand();
+      this.transaction(() => this.firstSeen().refresh(row, generations));
+      for (const [day, fresh] of this.firstSeen().days(row, "0001", "9999")) {
+        if (wanted.andSize(fresh) === 0) continue;
+        for (const offset of fresh.and(wanted).values()) indexOf.set(offset, days.length);
+        days.push(day);
+      }
+    }
+    return { days, indexes: Int32Array.from(offsets, (offset) => indexOf.get(offset) ?? -1) };
+  }
+
+  /** Stores the audience as the bitmap `copy`, which no write can change while it is downloaded, and outlines it. */
+  freeze(audience: PinnedAudience, copy: string): Outline[] {
+    return this.rowsFor(audience).flatMap((row) => {
+      this.bitmaps().write(copy, row, this.evaluate(audience, row));
+      return this.bitmaps().read(copy, row).containers.map(outlineOf);
+    });
+  }
+
+  /** The row of a frozen bitmap that holds the container with this key, encoded. */
+  frozenRow(copy: string, key: number): Uint8Array {
+    const bitmap = this.bitmaps().read(copy, rowOf(key * CONTAINER_SPAN));
+    if (bitmap.containers.length === 0) throw tooSlow();
+    return encodeBitmap(bitmap);
+  }
+
+  dropFrozen(copy: string): void {
+    this.bitmaps().drop(copy);
+  }
+
+  /** Drops the generations that no query can reach any more, and the days that have expired. */
+  sweep(sweep: Sweep): void {
+    this.fold();
+    this.transaction(() => {
+      this.firstSeen().outlive(sweep.oldestDay, sweep.dayGenerations);
+      const bitmaps = this.bitmaps();
+      const garbage = isGarbage(sweep);
+      for (const row of bitmaps.rows()) {
+        for (const name of bitmaps.names("", row).filter(garbage)) bitmaps.dropRow(name, row);
+      }
+    });
+  }
+
+  /** Starts a query: checks that its generations are still here, folds, and lists the rows that hold anything. */
+  protected rowsFor({ expiresMs }: Pin): number[] {
+    if (Date.now() >= expiresMs) throw tooSlow();
+    this.fold();
+    return this.bitmaps().rows();
+  }
+
+  /** The audience's members in one of `rowsFor`, without the erased. The result is the caller's to change. */
+  protected evaluate(audience: PinnedAudience, row: number): Roaring {
+    return this.#evaluator(audience, row)(audience.expression);
+  }
+
+  #evaluator({ dayGenerations }: Pin, row: number): (expression: Expression) => Roaring {
+    const source = {
+      read: (name: string) => this.bitmaps().read(name, row),
+      newOnDays: (from: string, to: string) => {
+        this.transaction(() => this.firstSeen().refresh(row, dayGenerations));
+        return this.firstSeen().days(row, from, to);
+      },
+    };
+    const erased = source.read(ERASED);
+    return (expression) => evaluate(expression, source).andNot(erased);
+  }
+
+  #claim(name: string): Claim {
+    this.fold();
+    return new Claim(this.blobs(), this.bitmaps(), name, Date.now());
+  }
+}
+
+const tooSlow = () => new Problem(503, "This query took so long that the sets it read may be gone. Send it again.");

@@ -1,0 +1,221 @@
+import { type BlobStore, withPrefix } from "../platform/blob-store.ts";
+import { GENERATION_HELD_MS, MAX_EVENTS, MAX_HELD_GENERATIONS, MAX_SETS } from "../platform/limits/audiences.ts";
+import { Problem } from "../platform/problem.ts";
+import type { Pin } from "../spaces/range-expression.ts";
+import type { DayGenerations } from "../spaces/range-layout.ts";
+import type { Sweep } from "../spaces/range-sweep.ts";
+import type { Days } from "./calendar.ts";
+
+const ROOT = "audiences/v1/";
+const STATE = `${ROOT}state`;
+/** Under a generation, or under a day for that day's generation 0. */
+const HELD = `${ROOT}held/`;
+const CAPS = { set: MAX_SETS, event: MAX_EVENTS };
+
+type Kind = keyof typeof CAPS;
+
+interface State {
+  ranges: number[];
+  dayGenerations: DayGenerations;
+  /** From the first day that ever had activity to the last. */
+  days?: Days;
+  lastGeneration: number;
+  /** `oldestDay` at the last sweep. */
+  sweptBefore: string;
+}
+
+export interface Entry {
+  generation: number;
+  /** For an event, from its first day to its last. */
+  days?: Days;
+}
+
+interface Hold {
+  untilMs: number;
+  /** Otherwise it has been committed and then replaced. */
+  staged: boolean;
+}
+
+/** The part of the catalogue that one query needs, at one moment. */
+export interface CatalogueView {
+  pin: Pin;
+  days?: Days;
+  sets: Map<string, Entry>;
+  events: Map<string, Entry>;
+}
+
+const prefixOf = (kind: Kind) => `${ROOT}${kind}s/`;
+
+function widened(days: Days | undefined, more: string[]): Days {
+  const all = [...more, ...(days ? [days.from, days.to] : [])].sort();
+  return { from: all[0], to: all[all.length - 1] };
+}
+
+/** The names in a space, and the generation that each points to. Change it inside a transaction. */
+export class Catalogue {
+  readonly #blobs: BlobStore;
+  readonly #nowMs: number;
+  readonly #state: State;
+
+  constructor(blobs: BlobStore, nowMs: number) {
+    this.#blobs = blobs;
+    this.#nowMs = nowMs;
+    this.#state = blobs.getJson(STATE) ?? { ranges: [], dayGenerations: {}, lastGeneration: 0, sweptBefore: "" };
+  }
+
+  enlistRange(range: number): void {
+    const { ranges } = this.#state;
+    if (!ranges.includes(range)) this.#update({ ranges: [...ranges, range].sort((a, b) => a - b) });
+  }
+
+  view(sets: string[], events: string[]): CatalogueView {
+    const { ranges, dayGenerations, days } = this.#state;
+    return {
+      pin: { ranges, dayGenerations, expiresMs: this.#nowMs + GENERATION_HELD_MS },
+      days,
+      sets: new Map(sets.map((name) => [name, this.#existing("set", name)])),
+      events: new Map(events.map((name) => [name, this.#existing("event", name)])),
+    };
+  }
+
+  list(kind: Kind): [name: string, Entry][] {
+    return this.#entries<Entry>(prefixOf(kind));
+  }
+
+  /** Notes that these days have activity, and that the event happened on them. Returns where to mark it. */
+  openDays(days: string[], event?: string): { dayGenerations: DayGenerations; eventGeneration?: number } {
+    let eventGeneration: number | undefined;
+    if (event !== undefined) {
+      const entry = this.#entry("event", event) ?? this.#create("event", event);
+      this.#put(prefixOf("event") + event, { ...entry, days: widened(entry.days, days) });
+      eventGeneration = entry.generation;
+    }
+    this.#update({ days: widened(this.#state.days, days) });
+    const replaced = days.filter((day) => day in this.#state.dayGenerations);
+    const dayGenerations = Object.fromEntries(replaced.map((day) => [day, this.#state.dayGenerations[day]]));
+    return { dayGenerations, eventGeneration };
+  }
+
+  /** The set's generation. The set is made if there is none. */
+  openSet(name: string): number {
+    return (this.#entry("set", name) ?? this.#create("set", name)).generation;
+  }
+
+  /** A generation that nothing points to yet, safe from sweeps for a while. */
+  stage(): number {
+    if (this.#blobs.keys(withPrefix(HELD)).length >= MAX_HELD_GENERATIONS) {
+      throw new Problem(429, `${MAX_HELD_GENERATIONS} replaced sets and days are still held. Replace them less often.`);
+    }
+    const generation = this.#nextGeneration();
+    this.#hold(generation, true);
+    return generation;
+  }
+
+  unstage(generation: number): void {
+    if (this.#blobs.getJson<Hold>(HELD + generation)?.staged) this.#blobs.delete(HELD + generation);
+  }
+
+  commitSet(name: string, generation: number): void {
+    const old = this.#entry("set", name);
+    if (old?.generation === generation || !this.#takeStaged(generation)) return;
+    if (old) this.#hold(old.generation);
+    else this.#checkRoom("set");
+    this.#put(prefixOf("set") + name, { generation });
+  }
+
+  commitDay(day: string, generation: number): void {
+    const { dayGenerations, days } = this.#state;
+    if (dayGenerations[day] === generation || !this.#takeStaged(generation)) return;
+    this.#hold(dayGenerations[day] ?? day);
+    this.#update({ dayGenerations: { ...dayGenerations, [day]: generation }, days: widened(days, [day]) });
+  }
+
+  delete(kind: Kind, name: string): void {
+    const entry = this.#entry(kind, name);
+    if (!entry) return;
+    this.#hold(entry.generation);
+    this.#blobs.delete(prefixOf(kind) + name);
+  }
+
+  /** What the Ranges must keep, if a day has passed or a hold has ended since the last sweep. */
+  dueSweep(oldestDay: string): { ranges: number[]; sweep: Sweep } | undefined {
+    const { ranges, dayGenerations, lastGeneration, sweptBefore } = this.#state;
+    const holds = this.#entries<Hold>(HELD);
+    const held = holds.filter(([, { untilMs }]) => untilMs > this.#nowMs).map(([name]) => name);
+    if (ranges.length + holds.length === 0 || (sweptBefore === oldestDay && held.length === holds.length))
+      return undefined;
+    const named = [...this.list("set"), ...this.list("event")].map(([, { generation }]) => generation);
+    const generations = [...named, ...held.map(Number).filter(Number.isInteger)];
+    const heldFirstVersions = held.filter((name) => name.includes("-"));
+    return { ranges, sweep: { oldestDay, dayGenerations, generations, heldFirstVersions, lastGeneration } };
+  }
+
+  /** Forgets what every Range has dropped. The catalogue must have been opened with the time of `dueSweep`. */
+  noteSwept(oldestDay: string): void {
+    for (const [name, { untilMs }] of this.#entries<Hold>(HELD)) {
+      if (untilMs <= this.#nowMs) this.#blobs.delete(HELD + name);
+    }
+    const kept = Object.entries(this.#state.dayGenerations).filter(([day]) => day >= oldestDay);
+    this.#update({ dayGenerations: Object.fromEntries(kept), sweptBefore: oldestDay });
+  }
+
+  /** False if a try whose reply was lost has committed it already. */
+  #takeStaged(generation: number): boolean {
+    const hold = this.#blobs.getJson<Hold>(HELD + generation);
+    if (hold && !hold.staged) return false;
+    if (!hold || hold.untilMs <= this.#nowMs) {
+      throw new Problem(409, "The upload took too long, and nothing was replaced. Send it compressed or as Roaring.");
+    }
+    this.#blobs.delete(HELD + generation);
+    return true;
+  }
+
+  #hold(name: number | string, staged = false): void {
+    this.#put(HELD + name, { untilMs: this.#nowMs + GENERATION_HELD_MS, staged });
+  }
+
+  /** Generations follow the clock, so that a restored space does not reuse one that a Range's later backup holds. */
+  #nextGeneration(): number {
+    this.#update({ lastGeneration: Math.max(this.#state.lastGeneration + 1, this.#nowMs) });
+    return this.#state.lastGeneration;
+  }
+
+  #entry(kind: Kind, name: string): Entry | undefined {
+    return this.#blobs.getJson(prefixOf(kind) + name);
+  }
+
+  #existing(kind: Kind, name: string): Entry {
+    const entry = this.#entry(kind, name);
+    if (entry) return entry;
+    throw new Problem(404, `There is no ${kind} ${JSON.stringify(name)} in this space. GET ${kind}s lists them.`);
+  }
+
+  #checkRoom(kind: Kind): void {
+    if (this.#blobs.keys(withPrefix(prefixOf(kind))).length < CAPS[kind]) return;
+    throw new Problem(422, `This space has ${CAPS[kind]} ${kind}s, which is the limit. Delete one first.`);
+  }
+
+  #create(kind: Kind, name: string): Entry {
+    this.#checkRoom(kind);
+    const entry = { generation: this.#nextGeneration() };
+    this.#put(prefixOf(kind) + name, entry);
+    return entry;
+  }
+
+  #entries<Value>(prefix: string): [name: string, Value][] {
+    return Array.from(this.#blobs.entries(withPrefix(prefix)), ([key, bytes]) => [
+      key.slice(prefix.length),
+      JSON.parse(new TextDecoder().decode(bytes)),
+    ]);
+  }
+
+  #update(fields: Partial<State>): void {
+    const before = JSON.stringify(this.#state);
+    if (JSON.stringify(Object.assign(this.#state, fields)) !== before) this.#blobs.putJson(STATE, this.#state);
+  }
+
+  /** Most calls change nothing, and reading a row costs a thousandth of writing one. */
+  #put(key: string, value: Entry | Hold): void {
+    if (JSON.stringify(this.#blobs.getJson(key)) !== JSON.stringify(value)) this.#blobs.putJson(key, value);
+  }
+}

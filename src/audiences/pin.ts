@@ -1,0 +1,26 @@
+import { callObject } from "../platform/call.ts";
+import type { SpaceInfo } from "../spaces/directory.ts";
+import type { PinnedAudience } from "../spaces/range-expression.ts";
+import { type Audience, termsOf } from "./audience.ts";
+import type { CatalogueView } from "./catalogue.ts";
+import { keptDays } from "./kept-days.ts";
+import { Planner } from "./plan.ts";
+
+/** A planner for the catalogue as it stands. Throws 404 for a set or event that does not exist. */
+export async function openPlanner(env: Env, space: SpaceInfo, sets: string[], events: string[]): Promise<Planner> {
+  const view = await callObject(env.SPACE, space.key, async (stub) => await stub.viewCatalogue(sets, events));
+  return new Planner(view as CatalogueView, keptDays(Date.now(), space.timeZone));
+}
+
+/**
+ * Checks an audience against the space, and fixes the generations that it reads and the Ranges to ask (`ranges`).
+ * To pin several audiences together, join them with `and`.
+ */
+export async function pinAudience(env: Env, space: SpaceInfo, audience: Audience): Promise<PinnedAudience> {
+  const terms = termsOf(audience);
+  const sets = terms.flatMap((term) => term.set ?? []);
+  const events = terms.flatMap((term) => term.active?.event ?? []);
+  const planner = await openPlanner(env, space, sets, events);
+  const expression = planner.plan(audience);
+  return { ...planner.view.pin, expression };
+}

@@ -1,0 +1,30 @@
+import { GB, HOUR_MS, MB } from "../units.ts";
+
+/** Days of activity that a space keeps, today included. Older days are refused, and expire; first-seen days stay. */
+export const ACTIVITY_DAYS_KEPT = 1100;
+/** How many days after today activity may be dated, which allows for devices whose clocks are wrong. */
+export const MAX_DAYS_AHEAD = 7;
+/** Named events in one space. */
+export const MAX_EVENTS = 200;
+/** Named sets in one space. */
+export const MAX_SETS = 10_000;
+/** Terms in one audience, counting every `and`, `or` and `not`. */
+export const MAX_AUDIENCE_TERMS = 256;
+/** How deep the terms of an audience may nest. */
+export const MAX_AUDIENCE_DEPTH = 16;
+/** Bitmaps that one audience may read: one for each set, and one for each day of each `active` or `new` term. */
+export const MAX_AUDIENCE_BITMAPS = 5000;
+/** Points in one activity series. */
+export const MAX_ACTIVITY_POINTS = 1200;
+/** Cohorts times periods in one retention table. */
+export const MAX_RETENTION_CELLS = 10_000;
+/** Members in one page. */
+export const MAX_MEMBERS_PAGE = 100_000;
+/** How long an upload, export or query of a set or day may take. What it replaces or reads is kept that long. */
+export const GENERATION_HELD_MS = 2 * HOUR_MS;
+/** Versions of sets and days in one space that are being uploaded or were replaced within that time. */
+export const MAX_HELD_GENERATIONS = 20_000;
+/** Storage for the bitmaps of 2^26 offsets, past which activity and sets are refused. */
+export const MAX_RANGE_BYTES = 8 * GB;
+/** Recently read bitmaps that one isolate keeps in memory. */
+export const BITMAP_CACHE_BYTES = 32 * MB;

@@ -1,0 +1,48 @@
+// Where an offset lives, and what each bitmap is called.
+
+export const RANGE_SPAN = 2 ** 26;
+/** A row is the unit that is read, written and held in memory: at most 512 KB. */
+export const ROW_SPAN = 2 ** 22;
+export const ROWS_PER_RANGE = RANGE_SPAN / ROW_SPAN;
+
+export const rangeOf = (offset: number) => Math.floor(offset / RANGE_SPAN);
+/** The row within the offset's Range. */
+export const rowOf = (offset: number) => Math.floor(offset / ROW_SPAN) % ROWS_PER_RANGE;
+export const rangeName = (spaceKey: string, range: number) => `${spaceKey}/${range}`;
+
+export const ASSIGNED = "assigned";
+export const ERASED = "erased";
+/** Sorts before every day, so a device that was first seen then is never new. */
+export const UNDATED = "0000-00-00";
+
+/** The generation of each day that has been replaced. Any other day's is 0. */
+export type DayGenerations = Record<string, number>;
+
+export const dayBitmap = (day: string, generations: DayGenerations) => `day/${day}/${generations[day] ?? 0}`;
+export const setBitmap = (generation: number) => `set/${generation}`;
+export const eventBitmap = (generation: number, day: string) => `event/${generation}/${day}`;
+/** Devices known to have been seen on a day whose activity is not held: it was imported, or has expired. */
+export const datedBitmap = (day: string) => `dated/${day}`;
+
+export interface RangePart {
+  range: number;
+  /** Where this Range's offsets stand in the list that was split. */
+  positions: number[];
+  offsets: Float64Array;
+}
+
+/** Splits offsets by Range, keeping their order. Negative ones stand for "none" and are left out. */
+export function splitByRange(offsets: Float64Array): RangePart[] {
+  const byRange: number[][] = [];
+  for (let at = 0; at < offsets.length; at++) {
+    if (offsets[at] < 0) continue;
+    const range = rangeOf(offsets[at]);
+    byRange[range] ??= [];
+    byRange[range].push(at);
+  }
+  return byRange.flatMap((positions, range) => {
+    const own = new Float64Array(positions.length);
+    for (let at = 0; at < own.length; at++) own[at] = offsets[positions[at]];
+    return { range, positions, offsets: own };
+  });
+}

@@ -1,0 +1,152 @@
+import { BlobStore } from "../platform/blob-store.ts";
+import { callObject } from "../platform/call.ts";
+import { digest } from "../platform/digest.ts";
+import { Journal } from "../platform/journal.ts";
+import { MAX_RANGE_BYTES } from "../platform/limits/audiences.ts";
+import { Problem } from "../platform/problem.ts";
+import { type SnapshotInfo, Snapshots } from "../platform/snapshots.ts";
+import { StoredObject } from "../platform/stored-object.ts";
+import { GB, MB } from "../platform/units.ts";
+import { BitmapStore } from "./bitmap-store.ts";
+import { FirstSeen } from "./first-seen.ts";
+import { type Change, decodeChanges, offsetsAt } from "./range-changes.ts";
+import { ASSIGNED, ERASED, rangeName } from "./range-layout.ts";
+
+/** A fold may rewrite 8 MB for each bitmap, so it waits until there is about as much to write. */
+const FOLD_AT_BYTES = 8 * MB;
+const FOLD_AT_ENTRIES = 2000;
+
+// These two stay out of the blobs, and so out of backups: a restored Range belongs to another space.
+const ENLISTED_KEY = "enlisted/v1";
+const LAST_BACKUP_KEY = "last-backup/v1";
+
+/** The storage of a Range: its journal, its bitmaps and their backups. */
+export abstract class RangeStorage extends StoredObject {
+  /** A backup's store outlives a failed transaction, since it is what holds the frozen values. */
+  #frozenBlobs: BlobStore | undefined;
+  #snapshotWork: Promise<unknown> = Promise.resolve();
+
+  /** Whatever is kept here is backed up. */
+  protected readonly blobs: () => BlobStore = this.lazy(() => this.#frozenBlobs ?? new BlobStore(this.ctx.storage));
+  /** Call `fold` before reading a bitmap that `change` may have marked, and write inside `transaction`. */
+  protected readonly bitmaps = this.lazy(() => new BitmapStore(this.blobs()));
+  protected readonly firstSeen = this.lazy(() => new FirstSeen(this.blobs(), this.bitmaps()));
+  readonly #journal = this.lazy(() => new Journal(this.ctx.storage, this.blobs()));
+  readonly #depth = this.lazy(() => this.#journal().depth());
+
+  protected get rangeIndex(): number {
+    return Number(this.objectName.slice(this.objectName.lastIndexOf("/") + 1));
+  }
+
+  /** Journals an entry made by `encodeChanges`. With a receipt it is not applied again, whatever came between. */
+  async change(entry: Uint8Array, receipt?: string): Promise<void> {
+    await this.enlist();
+    const changes = decodeChanges(entry);
+    for (const { bitmaps, remove } of changes) if (!remove) this.checkRoomFor(bitmaps[0]);
+    const depth = this.#depth();
+    if (!this.#journal().append(entry, receipt === undefined ? undefined : { name: receipt })) return;
+    depth.entries++;
+    depth.bytes += entry.length;
+    // With these folded at once, an offset that the stored bitmaps call assigned and not erased really is.
+    const revokes = changes.some(({ bitmaps, remove }) => bitmaps.includes(remove ? ASSIGNED : ERASED));
+    if (revokes || depth.bytes >= FOLD_AT_BYTES || depth.entries >= FOLD_AT_ENTRIES) this.fold();
+  }
+
+  /** Uploads what has changed to R2. If nothing has, it returns the last backup. */
+  backup(): Promise<SnapshotInfo> {
+    return this.#inTurn(async () => {
+      this.fold();
+      this.#frozenBlobs = this.blobs();
+      const state = this.#frozenBlobs.freeze();
+      try {
+        const snapshots = this.#snapshots(this.objectName);
+        const stamp = digest(JSON.stringify(state.parts));
+        const last = this.ctx.storage.kv.get<{ stamp: string; info: SnapshotInfo }>(LAST_BACKUP_KEY);
+        if (last?.stamp === stamp) return last.info;
+        const info = await snapshots.save(state);
+        this.ctx.storage.kv.put(LAST_BACKUP_KEY, { stamp, info });
+        return info;
+      } finally {
+        state.release();
+        this.#frozenBlobs = undefined;
+      }
+    });
+  }
+
+  /** Replaces everything with a backup of the same Range in the space whose key is given. */
+  restore(fromSpaceKey: string, snapshotId: string): Promise<void> {
+    return this.#inTurn(async () => {
+      await this.enlist();
+      const parts = this.#snapshots(rangeName(fromSpaceKey, this.rangeIndex)).load(snapshotId);
+      const journal = this.#journal();
+      await this.blobs().replaceAll(parts, () => {
+        journal.clear();
+        this.#forgetMemory();
+      });
+    });
+  }
+
+  /** Deletes the Range and, unless told to keep them, its backups. */
+  destroy({ keepBackups = false } = {}): Promise<void> {
+    return this.#inTurn(async () => {
+      if (!keepBackups) await this.#snapshots(this.objectName).deleteAll();
+      await this.wipe();
+    });
+  }
+
+  /** Turns the journal into bitmaps. It costs nothing when the journal is empty. */
+  protected fold(): void {
+    const depth = this.#depth();
+    if (depth.entries === 0) return;
+    this.transaction(() => this.#journal().fold((entries) => this.#apply(entries.flatMap(decodeChanges))));
+    depth.entries = depth.bytes = 0;
+  }
+
+  /** Tells the Space that this Range holds something, before the first write, so that no query leaves it out. */
+  protected async enlist(): Promise<void> {
+    if (this.ctx.storage.kv.get(ENLISTED_KEY)) return;
+    const spaceKey = this.objectName.slice(0, this.objectName.lastIndexOf("/"));
+    await callObject(this.env.SPACE, spaceKey, (space) => space.enlistRange(this.rangeIndex));
+    this.ctx.storage.kv.put(ENLISTED_KEY, true);
+  }
+
+  /** A full Range still takes assignments, erasures and opt-outs. */
+  protected checkRoomFor(bitmap: string): void {
+    if (!/^(day|event|set)\//.test(bitmap) || this.ctx.storage.sql.databaseSize < MAX_RANGE_BYTES) return;
+    throw new Problem(
+      507,
+      `Range ${this.rangeIndex} of this space holds ${MAX_RANGE_BYTES / GB} GB of bitmaps. Delete sets or events.`,
+    );
+  }
+
+  #apply(changes: Change<Uint32Array>[]): void {
+    const uses = changes.flatMap((change) => change.bitmaps.map((name) => ({ name, ...change })));
+    const range = this.rangeIndex;
+    for (const [name, own] of Map.groupBy(uses, (use) => use.name)) {
+      const edits = own.values().map(({ offsets, remove }) => ({ offsets: offsetsAt(offsets, range), remove }));
+      this.firstSeen().noteChange(name, this.bitmaps().edit(name, edits));
+    }
+  }
+
+  /** Opens all lazy state afresh, a subclass's too, as a failed transaction does. */
+  #forgetMemory(): void {
+    const abandoned = new Error("Abandoned on purpose.");
+    try {
+      this.transaction(() => {
+        throw abandoned;
+      });
+    } catch (error) {
+      if (error !== abandoned) throw error;
+    }
+  }
+
+  #snapshots(objectName: string): Snapshots {
+    return new Snapshots(this.env.BUCKET, `ranges/${objectName}`);
+  }
+
+  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.#snapshotWork.then(work);
+    this.#snapshotWork = result.catch(() => {});
+    return result;
+  }
+}
