@@ -1,3 +1,160 @@
-import { StoredObject } from "../platform/stored-object.ts";
+import { MAX_SEGMENT_OFFSETS } from "../platform/limits/devices.ts";
+import { logFailure } from "../platform/log.ts";
+import { Problem } from "../platform/problem.ts";
+import type { SpaceInfo } from "../spaces/directory.ts";
+import { callAllocator } from "../spaces/space.ts";
+import { entryCount, indexesWhere, NONE, numberOf, numbersOf } from "./entry.ts";
+import { REFUSALS } from "./id-format.ts";
+import { Names } from "./names.ts";
+import { available, isRunningLow, nextStep, raiseFloor, receive } from "./segments.ts";
+import { ShardCore } from "./shard-core.ts";
 
-export class Shard extends StoredObject {}
+/** Each lease covers everyone who was waiting, so a caller waits again only if newcomers took its offsets. */
+const MAX_LEASE_WAITS = 50;
+
+export interface Resolved {
+  /** `NONE` where an ID was refused, and `refusal` says why. */
+  offsets: Float64Array;
+  created: number;
+  refusal?: string;
+}
+
+/**
+ * The one writer of a hash slice of a space's IDs. `keys` are entries that hold only a fingerprint, each key once, and
+ * `names` are the bytes of the IDs' `Names`. Every method can be called again after a lost reply.
+ */
+export class Shard extends ShardCore {
+  #leasing: Promise<void> | undefined;
+  /** The offsets that waiting callers need. */
+  #wanted = 0;
+
+  async resolve(space: SpaceInfo, keys: Uint32Array, names: Uint8Array): Promise<Resolved> {
+    for (let waits = 0; waits < MAX_LEASE_WAITS; waits++) {
+      // Nothing waits between this lookup and the write, so no other call can give these IDs an offset.
+      const entries = this.#find(keys);
+      const missing = indexesWhere(entries, (at) => numberOf(entries, at) === NONE);
+      const { assign, supply } = this.store().state;
+      if (assign && missing.length > available(supply) && !supply.exhausted) {
+        await this.#waitForOffsets(space, missing.length);
+        continue;
+      }
+      const fresh = assign ? missing.slice(0, available(supply)) : [];
+      if (fresh.length > 0) {
+        this.checkRoom();
+        await this.write(space, (store) => store.assign(entries, new Names(names, entryCount(keys)), fresh));
+        this.#leaseAhead(space);
+      }
+      await this.announceOptOutsIn(entries);
+      const resolved = { offsets: numbersOf(entries), created: fresh.length };
+      if (fresh.length === missing.length) return resolved;
+      return { ...resolved, refusal: assign ? REFUSALS.full(space.capacity) : REFUSALS.paused };
+    }
+    throw new Problem(503, "New IDs are arriving faster than offsets can be leased. Send the request again.");
+  }
+
+  async lookup(keys: Uint32Array): Promise<Float64Array> {
+    const entries = this.#find(keys);
+    await this.announceOptOutsIn(entries);
+    return numbersOf(entries);
+  }
+
+  /** The names of offsets that this shard leased. */
+  leasedNames(risingOffsets: Float64Array): Uint8Array {
+    return this.store().names.read(risingOffsets);
+  }
+
+  claimedNames(claims: Uint32Array): Uint8Array {
+    return this.indexed().claimedNames(claims);
+  }
+
+  async claim(space: SpaceInfo, claims: Uint32Array, names: Uint8Array, dryRun: boolean): Promise<Float64Array> {
+    this.checkRoom();
+    return this.write(space, (store) => store.claim(claims, new Names(names, entryCount(claims)), dryRun));
+  }
+
+  release(space: SpaceInfo, claims: Uint32Array, names: Uint8Array): Promise<void> {
+    return this.write(space, (store) => store.release(claims, new Names(names, entryCount(claims))));
+  }
+
+  /** Gives claimed offsets to those IDs that have none, and returns the offset that each ID then has. */
+  async bind(space: SpaceInfo, keys: Uint32Array, offsets: Float64Array): Promise<Resolved> {
+    this.checkRoom();
+    const fresh = await this.write(space, (store) => store.bind(keys, offsets));
+    await this.announceOptOutsIn(keys);
+    return { offsets: numbersOf(keys), created: fresh.length };
+  }
+
+  async setOptOut(space: SpaceInfo, keys: Uint32Array, optedOut: boolean): Promise<Float64Array> {
+    if (optedOut) this.checkRoom();
+    await this.write(space, (store) => store.setOptOut(keys, optedOut));
+    await this.announce(this.store().state.lastOptChange);
+    return numbersOf(keys);
+  }
+
+  erase(space: SpaceInfo, key: Uint32Array, offset: number): Promise<void> {
+    return this.write(space, (store) => store.erase(key, offset));
+  }
+
+  eraseClaims(space: SpaceInfo, claims: Uint32Array): Promise<void> {
+    return this.write(space, (store) => store.eraseClaims(claims));
+  }
+
+  /** Takes over the Space's settings. */
+  configure({ assign, offsetFloor }: { assign: boolean; offsetFloor: number }): void {
+    const store = this.store();
+    store.state.assign = assign;
+    raiseFloor(store.state.supply, offsetFloor);
+    this.transaction(() => store.saveState());
+  }
+
+  audit() {
+    const { supply, imported, erased } = this.store().state;
+    const { received, used, abandoned } = supply;
+    const bytes = this.ctx.storage.sql.databaseSize;
+    return { received, used, unused: available(supply), abandoned, imported, erased, bytes };
+  }
+
+  #find(keys: Uint32Array): Uint32Array {
+    const entries = keys.slice();
+    this.indexed().index.fill(entries);
+    return entries;
+  }
+
+  async #waitForOffsets(space: SpaceInfo, count: number): Promise<void> {
+    this.#wanted += count;
+    try {
+      await this.#lease(space);
+    } finally {
+      this.#wanted -= count;
+    }
+  }
+
+  #leaseAhead(space: SpaceInfo): void {
+    if (this.#leasing || !isRunningLow(this.store().state.supply, Date.now())) return;
+    this.#lease(space).catch((error) => logFailure("lease_failed", error, { object: this.objectName }));
+  }
+
+  /** One lease at a time. Its number rises only when its segment is stored, so a lost reply is asked for again. */
+  #lease(space: SpaceInfo): Promise<void> {
+    const fetchSegment = async () => {
+      const { supply } = this.store().state;
+      const size = Math.min(
+        Math.max(this.#wanted - available(supply), nextStep(supply, Date.now())),
+        MAX_SEGMENT_OFFSETS,
+      );
+      const sequence = supply.leases + 1;
+      const segment = await callAllocator(this.env, space, (stub) =>
+        stub.lease(this.shardIndex, sequence, size, space.capacity),
+      );
+      const store = this.store();
+      // The shard was deleted or restored meanwhile.
+      if (store.state.supply.leases + 1 !== sequence) return;
+      receive(store.state.supply, segment as [number, number], Date.now());
+      this.transaction(() => store.saveState());
+    };
+    this.#leasing ??= fetchSegment().finally(() => {
+      this.#leasing = undefined;
+    });
+    return this.#leasing;
+  }
+}

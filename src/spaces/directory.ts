@@ -1,22 +1,68 @@
+import { randomBytes } from "node:crypto";
+import { IDS_PER_SHARD, MAX_SPACES } from "../platform/limits/devices.ts";
+import { Problem } from "../platform/problem.ts";
 import { RegistrySection } from "../platform/registry.ts";
 import { notFound } from "../platform/route.ts";
+import { nameSchema } from "../platform/schemas.ts";
+
+export const WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"] as const;
+export const ID_FORMATS = ["device", "text", "offset"] as const;
+
+export interface SpaceSettings {
+  timeZone: string;
+  weekStart: (typeof WEEKDAYS)[number];
+  /** Every offset is below it. */
+  capacity: number;
+  idFormat: (typeof ID_FORMATS)[number];
+}
 
 /** What is fixed when a space is made, and so safe for every isolate to cache. */
-export interface SpaceInfo {
+export interface SpaceInfo extends SpaceSettings {
   name: string;
   /** Names the Space and Dispatcher objects and starts every other name, so a space made again shares nothing. */
   key: string;
-  timeZone: string;
-  weekStart: "monday" | "tuesday" | "wednesday" | "thursday" | "friday" | "saturday" | "sunday";
-  capacity: number;
-  idFormat: "device" | "text" | "offset";
+  shards: number;
+  /** Keys the fingerprints of IDs: 32 hex digits that no reply may show. */
+  secret: string;
 }
+
+export const DEFAULT_SPACE = "default";
+export const DEFAULT_SETTINGS: SpaceSettings = {
+  timeZone: "UTC",
+  weekStart: "monday",
+  capacity: 500_000_000,
+  idFormat: "device",
+};
 
 export const spaces = new RegistrySection<SpaceInfo>("spaces");
 
+/** The `params` of a route under `/v1/spaces/{space}`. */
+export const spaceParams = { space: nameSchema.toLowerCase() };
+
+export const newSpaceKey = (name: string) => `${name}~${randomBytes(6).toString("hex")}`;
+
+export function newSpace(name: string, settings: SpaceSettings): SpaceInfo {
+  const shards = settings.idFormat === "offset" ? 0 : Math.ceil(settings.capacity / IDS_PER_SHARD);
+  return { name, key: newSpaceKey(name), ...settings, shards, secret: randomBytes(16).toString("hex") };
+}
+
+/** Enters `space` unless its name is taken, and returns whichever space then has the name. */
+export async function registerSpace(env: Env, space: SpaceInfo): Promise<SpaceInfo> {
+  const cap = space.name === DEFAULT_SPACE ? MAX_SPACES + 1 : MAX_SPACES;
+  const registered = (await spaces.addMissing(env, [[space.name, space]], cap)).get(space.name);
+  if (!registered) throw new Problem(409, `There are ${MAX_SPACES} spaces already. Delete one first.`);
+  return registered;
+}
+
+/** The space called `name`, or 404. The first use of `default` fixes its settings. */
 export async function openSpace(env: Env, name: string): Promise<SpaceInfo> {
   const space = await spaces.get(env, name);
   if (space) return space;
-  if (name !== "default") throw notFound("space", name);
-  return { name, key: name, timeZone: "UTC", weekStart: "monday", capacity: 500_000_000, idFormat: "device" };
+  if (name !== DEFAULT_SPACE) throw notFound("space", name);
+  return registerSpace(env, newSpace(name, DEFAULT_SETTINGS));
+}
+
+/** The spaces in use, by name. `default` is among them once it has been opened. */
+export async function listSpaces(env: Env, maxAgeMs?: number): Promise<SpaceInfo[]> {
+  return [...(await spaces.all(env, maxAgeMs)).values()].sort((a, b) => a.name.localeCompare(b.name));
 }

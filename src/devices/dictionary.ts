@@ -1,0 +1,132 @@
+// The device dictionary as the rest of the service uses it, for all three ID formats.
+import { SET_ASIDE } from "../spaces/allocator.ts";
+import type { SpaceInfo } from "../spaces/directory.ts";
+import { areAssigned, changeBitmaps, markOffsets } from "../spaces/range-calls.ts";
+import { ERASED } from "../spaces/range-layout.ts";
+import { callAllocator } from "../spaces/space.ts";
+import { OPTED_OUT } from "./announcements.ts";
+import { type Batch, batchOfClaims, batchOfIds, dropRepeats } from "./batch.ts";
+import { NONE, pickEntries } from "./entry.ts";
+import { formatId, parseIds } from "./id-format.ts";
+import { lookupIntegers, parseIntegers, type Resolution, resolveIntegers } from "./integer-ids.ts";
+import { Names } from "./names.ts";
+import { askShards, callEveryShard, callOwners, callShard } from "./shard-calls.ts";
+
+/** Asks about each distinct key once, and gives its repeats the same answer. */
+async function askOnce(env: Env, space: SpaceInfo, batch: Batch, ask: Parameters<typeof askShards>[3]) {
+  const firsts = dropRepeats(batch);
+  const answers = await askShards(env, space, batch, ask);
+  for (let index = 0; index < answers.length; index++) answers[index] = answers[firsts[index]];
+  return { answers, firsts };
+}
+
+/** The offset of each ID. One that has none is given one. */
+export async function resolveIds(env: Env, space: SpaceInfo, ids: readonly unknown[]): Promise<Resolution> {
+  if (space.idFormat === "offset") return resolveIntegers(env, space, ids);
+  const { names, errors } = parseIds(space, ids);
+  const refusals = new Map<number, string>();
+  let created = 0;
+  const { answers, firsts } = await askOnce(env, space, batchOfIds(space, names), async (stub, keys, indexes) => {
+    const { offsets, refusal, ...reply } = await stub.resolve(space, keys, names.pick(indexes));
+    created += reply.created;
+    if (refusal) for (const [n, index] of indexes.entries()) if (offsets[n] === NONE) refusals.set(index, refusal);
+    return offsets;
+  });
+  if (refusals.size > 0) {
+    for (const [index, first] of firsts.entries()) {
+      const reason = refusals.get(first);
+      if (reason) errors.push({ index, reason });
+    }
+    errors.sort((a, b) => a.index - b.index);
+  }
+  return { offsets: answers, created, errors };
+}
+
+export async function lookupNames(env: Env, space: SpaceInfo, names: Names): Promise<Float64Array> {
+  return (await askOnce(env, space, batchOfIds(space, names), (stub, keys) => stub.lookup(keys))).answers;
+}
+
+/** The offset of each ID that has one. Nothing is assigned. */
+export async function lookupIds(env: Env, space: SpaceInfo, ids: readonly unknown[]): Promise<Resolution> {
+  if (space.idFormat === "offset") return lookupIntegers(env, space, ids);
+  const { names, errors } = parseIds(space, ids);
+  return { offsets: await lookupNames(env, space, names), created: 0, errors };
+}
+
+/** The ID of each offset, or `null` where it has none. */
+export async function reverseOffsets(
+  env: Env,
+  space: SpaceInfo,
+  offsets: ArrayLike<number>,
+): Promise<(string | null)[]> {
+  const wanted = new Float64Array(offsets).map((offset) => (offset >= 0 && offset < space.capacity ? offset : NONE));
+  if (space.idFormat === "offset") {
+    const assigned = await areAssigned(env, space, wanted);
+    return Array.from(wanted, (offset, index) => (assigned[index] ? String(offset) : null));
+  }
+  const rising = wanted.filter((offset) => offset !== NONE).sort();
+  const ids = await reverseRising(env, space, rising);
+  if (rising.length === wanted.length && rising.every((offset, index) => offset === wanted[index])) return ids;
+  const byOffset = new Map(ids.map((id, index) => [rising[index], id]));
+  return Array.from(wanted, (offset) => byOffset.get(offset) ?? null);
+}
+
+async function reverseRising(env: Env, space: SpaceInfo, offsets: Float64Array): Promise<(string | null)[]> {
+  const ids = Array<string | null>(offsets.length).fill(null);
+  if (offsets.length === 0) return ids;
+  const keep = (bytes: Uint8Array, indexes: number[]) => {
+    const names = new Names(bytes, indexes.length);
+    for (let n = 0; n < indexes.length; n++) if (!names.isEmpty(n)) ids[indexes[n]] = formatId(space, names.at(n));
+  };
+  const owners = await callAllocator(env, space, (stub) => stub.owners(offsets));
+  await callOwners(env, space, owners, async (stub, indexes) => {
+    keep(await stub.leasedNames(new Float64Array(indexes.map((index) => offsets[index]))), indexes);
+  });
+  if (!owners.includes(SET_ASIDE)) return ids;
+
+  const imported = offsets.map((offset, index) => (owners[index] === SET_ASIDE ? offset : NONE));
+  const claims = batchOfClaims(space, imported);
+  await callOwners(env, space, claims.shards, async (stub, indexes) => {
+    keep(await stub.claimedNames(pickEntries(claims.keys, indexes)), indexes);
+  });
+  // An import that was cut short leaves claims whose IDs never got the offset, so the ID's side has the last word.
+  const claimants = ids.map((id, index) => (imported[index] === NONE ? null : id));
+  const confirmed = await lookupNames(env, space, parseIds(space, claimants).names);
+  return ids.map((id, index) => (confirmed[index] === imported[index] ? id : null));
+}
+
+/** Returns once the Ranges' `assigned` bitmaps hold every ID that was acknowledged before the call. */
+export async function flushAssigned(env: Env, space: SpaceInfo): Promise<void> {
+  await callEveryShard(env, space, (stub) => stub.announce());
+}
+
+/**
+ * Opts IDs out, or in again, whether or not they have been seen. It returns once the Ranges know, and assigns nothing:
+ * `offsets` is -1 for an ID that has none yet.
+ */
+export async function setOptOut(
+  env: Env,
+  space: SpaceInfo,
+  ids: readonly unknown[],
+  optedOut: boolean,
+): Promise<Resolution> {
+  if (space.idFormat === "offset") {
+    const parsed = parseIntegers(space, ids);
+    await changeBitmaps(env, space, [{ bitmaps: [OPTED_OUT], offsets: parsed.offsets, remove: !optedOut }]);
+    return parsed;
+  }
+  const { names, errors } = parseIds(space, ids);
+  const batch = batchOfIds(space, names);
+  const { answers } = await askOnce(env, space, batch, (stub, keys) => stub.setOptOut(space, keys, optedOut));
+  return { offsets: answers, created: 0, errors };
+}
+
+/** Erases the device that has this ID and offset. The mapping goes last, so an interrupted erasure can be sent again. */
+export async function eraseDevice(env: Env, space: SpaceInfo, id: string, offset: number): Promise<void> {
+  await markOffsets(env, space, ERASED, Float64Array.of(offset));
+  if (space.idFormat === "offset") return;
+  const claim = batchOfClaims(space, [offset]);
+  await callShard(env, space, claim.shards[0], (stub) => stub.eraseClaims(space, claim.keys));
+  const { keys, shards } = batchOfIds(space, parseIds(space, [id]).names);
+  await callShard(env, space, shards[0], (stub) => stub.erase(space, keys, offset));
+}

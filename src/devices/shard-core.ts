@@ -1,0 +1,115 @@
+import { MAX_SHARD_BYTES, SHARD_MEMORY_BYTES } from "../platform/limits/devices.ts";
+import { Problem } from "../platform/problem.ts";
+import { StoredObject } from "../platform/stored-object.ts";
+import { GB, SECOND_MS } from "../platform/units.ts";
+import type { SpaceInfo } from "../spaces/directory.ts";
+import { changeBitmaps } from "../spaces/range-calls.ts";
+import { Turns } from "../spaces/turns.ts";
+import { announcementOf } from "./announcements.ts";
+import { indexesWhere, isOptedOut } from "./entry.ts";
+import { MemoryPool } from "./storage/memory-pool.ts";
+import { ShardStore } from "./storage/shard-store.ts";
+
+/** Queries ask for the outbox when they need it, so the alarm can wait and send many writes at once. */
+const ANNOUNCE_AFTER_MS = 5 * SECOND_MS;
+const MERGES_PER_ALARM = 64;
+/** With this many runs to look in, writes stop leaving the merging to the alarm. */
+const MAX_DEPTH = 24;
+
+const memory = new MemoryPool(SHARD_MEMORY_BYTES);
+
+/** What keeps a Shard going between requests: its share of memory, its merges and its outbox. */
+export abstract class ShardCore extends StoredObject {
+  protected readonly store = this.lazy(() => new ShardStore(this.ctx.storage));
+  /** A backup reads the runs that stood when it began, so none may be merged away meanwhile. */
+  protected isBackingUp = false;
+  readonly #announcing = new Turns();
+  /** When the alarm is known to be set for, which spares asking on every write. */
+  #alarmMs = Number.POSITIVE_INFINITY;
+
+  protected get shardIndex(): number {
+    return Number(this.objectName.slice(this.objectName.lastIndexOf("/") + 1));
+  }
+
+  /** Returns once the Ranges have heard of every change up to `through`. */
+  async announce(through = this.store().state.logged): Promise<void> {
+    const isBehind = () => this.store().state.announced < Math.min(through, this.store().state.logged);
+    if (!isBehind()) return;
+    await this.#announcing.take(async () => {
+      while (isBehind()) {
+        const { changes, state } = this.store();
+        const announcement = announcementOf(changes.after(state.announced));
+        await changeBitmaps(this.env, state.space as SpaceInfo, announcement.bitmapChanges);
+        // The shard was deleted meanwhile.
+        if (this.store().state.logged < announcement.through) return;
+        this.store().state.announced = announcement.through;
+        this.transaction(() => this.store().trimChanges());
+      }
+    });
+  }
+
+  /** The store, with its index held to this shard's share of the isolate's memory. */
+  protected indexed(): ShardStore {
+    const store = this.store();
+    store.index.fit(memory.shareFor(this.objectName, store.index, Date.now()));
+    if (store.needsFlush) this.transaction(() => store.flush());
+    return store;
+  }
+
+  /** Runs `work` as one transaction, and sees to what must follow it. */
+  protected async write<Result>(space: SpaceInfo, work: (store: ShardStore) => Result): Promise<Result> {
+    const store = this.indexed();
+    store.state.space = space;
+    const result = this.transaction(() => work(store));
+    if (store.needsFlush) this.transaction(() => store.flush());
+    if (store.index.runs.depth > MAX_DEPTH) this.#mergeOnce();
+    await this.scheduleUpkeep();
+    return result;
+  }
+
+  /** An opted-out device's offset may be used only once its Range knows of the opt-out. */
+  protected async announceOptOutsIn(entries: Uint32Array): Promise<void> {
+    const { announced, lastOptChange } = this.store().state;
+    if (announced >= lastOptChange) return;
+    if (indexesWhere(entries, (at) => isOptedOut(entries, at)).length > 0) await this.announce(lastOptChange);
+  }
+
+  protected checkRoom(): void {
+    if (this.ctx.storage.sql.databaseSize < MAX_SHARD_BYTES) return;
+    const detail = `Shard ${this.shardIndex} holds ${MAX_SHARD_BYTES / GB} GB and takes no more IDs.`;
+    throw new Problem(507, `${detail} Export the space and import it into one with a larger capacity.`);
+  }
+
+  protected async scheduleUpkeep(): Promise<void> {
+    const { state } = this.store();
+    if (this.#canMerge()) await this.#wakeIn(0);
+    else if (state.announced < state.logged) await this.#wakeIn(ANNOUNCE_AFTER_MS);
+  }
+
+  protected override async onAlarm(): Promise<void> {
+    this.#alarmMs = Number.POSITIVE_INFINITY;
+    for (let merges = 0; merges < MERGES_PER_ALARM && this.#canMerge(); merges++) {
+      this.#mergeOnce();
+      // Commits the merge, and lets in the requests that wait.
+      await scheduler.wait(0);
+    }
+    await this.announce();
+    this.#alarmMs = Number.POSITIVE_INFINITY;
+    await this.scheduleUpkeep();
+  }
+
+  #canMerge(): boolean {
+    return !this.isBackingUp && this.store().index.runs.needsMerge;
+  }
+
+  #mergeOnce(): void {
+    if (this.#canMerge()) this.transaction(() => this.indexed().index.runs.mergeOnce());
+  }
+
+  async #wakeIn(delayMs: number): Promise<void> {
+    const timeMs = Date.now() + delayMs;
+    if (this.#alarmMs <= timeMs) return;
+    this.#alarmMs = timeMs;
+    await this.wakeBy(timeMs);
+  }
+}

@@ -1,0 +1,158 @@
+import { BloomFilter } from "../../structures/bloom.ts";
+import { ENTRY_WORDS, entryCount, mergeEntries, withoutBlanks } from "../entry.ts";
+import { fenceBytes, type Probe, type Run, type RunStore } from "./run-store.ts";
+
+/** A partition that is merged into more entries than this is split, which bounds the time and memory of a merge. */
+const PARTITION_ENTRIES = 2 ** 18;
+/** A run is merged with those after it once together they are this many times its size. */
+const OLDEST_RUN_GROWTH = 1.5;
+const NEWER_RUN_GROWTH = 6;
+
+/** The keys whose first word is from `low` up to the next partition's, in runs from oldest to newest. */
+interface Partition {
+  low: number;
+  runs: Run[];
+}
+
+/** Where the runs that are worth merging start, or -1. */
+function firstToMerge(runs: Run[]): number {
+  let first = -1;
+  for (let index = runs.length - 1, total = 0; index >= 0; index--) {
+    total += runs[index].count;
+    const growth = index === 0 ? OLDEST_RUN_GROWTH : NEWER_RUN_GROWTH;
+    if (index < runs.length - 1 && total >= runs[index].count * growth) first = index;
+  }
+  return first;
+}
+
+/** Where the first entry is whose first word is `word` or more. */
+function lowerBound(entries: Uint32Array, word: number): number {
+  let low = 0;
+  for (let high = entryCount(entries); low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (entries[middle * ENTRY_WORDS] < word) low = middle + 1;
+    else high = middle;
+  }
+  return low * ENTRY_WORDS;
+}
+
+/**
+ * A shard's cold entries. The keys are cut into partitions that merge on their own, so a merge is one small transaction
+ * whatever the shard's size, and the disk never holds a second copy of more than one partition.
+ */
+export class SortedRuns {
+  readonly #partitions: Partition[];
+  /** The memory that filters were last fitted to. Undefined once the runs have changed. */
+  #fittedBytes: number | undefined;
+  /** What the fences and the chosen filters take when all are read. */
+  memoryBytes = 0;
+
+  constructor(
+    private readonly store: RunStore,
+    private readonly partitionEntries = PARTITION_ENTRIES,
+  ) {
+    const partitions = Array.from(
+      Map.groupBy(store.list(), (run) => run.low),
+      ([low, runs]) => ({ low, runs }),
+    );
+    this.#partitions = partitions.length > 0 ? partitions.sort((a, b) => a.low - b.low) : [{ low: 0, runs: [] }];
+  }
+
+  get isEmpty(): boolean {
+    return this.#partitions[0].runs.length === 0;
+  }
+
+  /** The most runs that one key may have to be looked for in. */
+  get depth(): number {
+    return Math.max(...this.#partitions.map(({ runs }) => runs.length));
+  }
+
+  get needsMerge(): boolean {
+    return this.#partitions.some(({ runs }) => firstToMerge(runs) >= 0);
+  }
+
+  /** Completes the entries at `wanted` whose keys are stored, and calls `onFound` with each. */
+  fill(entries: Uint32Array, wanted: number[], onFound: (at: number) => void): void {
+    let probes: Probe[] = [];
+    const probeBefore = (at: number, searched?: Run) => {
+      const { runs } = this.#partitionFor(entries[at]);
+      for (let index = (searched ? runs.indexOf(searched) : runs.length) - 1; index >= 0; index--) {
+        if (!this.store.mayHave(runs[index], entries, at)) continue;
+        probes.push({ at, run: runs[index], found: false });
+        return;
+      }
+    };
+    for (const at of wanted) probeBefore(at);
+    while (probes.length > 0) {
+      const round = probes;
+      probes = [];
+      this.store.search(round, entries);
+      for (const { at, run, found } of round) {
+        if (found) onFound(at);
+        else probeBefore(at, run);
+      }
+    }
+  }
+
+  /** Stores sorted entries that are newer than all the others. */
+  add(entries: Uint32Array): void {
+    for (const [index, { low, runs }] of this.#partitions.entries()) {
+      const high = this.#partitions[index + 1]?.low ?? 2 ** 32;
+      const slice = entries.subarray(lowerBound(entries, low), lowerBound(entries, high));
+      if (slice.length > 0) runs.push(this.store.write(low, slice));
+    }
+    this.#fittedBytes = undefined;
+  }
+
+  /** Does the one merge that is most overdue, if there is any. */
+  mergeOnce(): void {
+    const due = this.#partitions.filter(({ runs }) => firstToMerge(runs) >= 0);
+    if (due.length === 0) return;
+    const partition = due.reduce((a, b) => (b.runs.length > a.runs.length ? b : a));
+    const inputs = partition.runs.splice(firstToMerge(partition.runs));
+    let merged: Uint32Array = new Uint32Array();
+    for (const run of inputs.toReversed()) merged = mergeEntries(this.store.read(run), merged);
+    // The newest input goes last: while it stands, its page numbers and all before them cannot be given out again.
+    for (const run of inputs.slice(0, -1)) this.store.delete(run);
+    if (partition.runs.length > 0) partition.runs.push(this.store.write(partition.low, merged));
+    else this.#replace(partition, withoutBlanks(merged));
+    this.store.delete(inputs[inputs.length - 1]);
+    this.#fittedBytes = undefined;
+  }
+
+  /** Chooses the filters that fit in `bytes`. Every filter saves the same reads, so the smallest go first. */
+  fitFilters(bytes: number): void {
+    if (bytes === this.#fittedBytes) return;
+    const runs = this.#partitions.flatMap((partition) => partition.runs).sort((a, b) => a.count - b.count);
+    let used = runs.reduce((sum, run) => sum + fenceBytes(run), 0);
+    for (const run of runs) {
+      const filterBytes = BloomFilter.bytesFor(run.count);
+      run.filtered = used + filterBytes <= bytes;
+      if (run.filtered) used += filterBytes;
+      else run.filter = undefined;
+    }
+    this.memoryBytes = used;
+    this.#fittedBytes = bytes;
+  }
+
+  /** Makes `entries` the only run of `partition`, or of each of its halves. An empty run keeps a partition's place. */
+  #replace(partition: Partition, entries: Uint32Array): void {
+    const middleWord = entries[(entryCount(entries) >>> 1) * ENTRY_WORDS];
+    const cut = entryCount(entries) > this.partitionEntries ? lowerBound(entries, middleWord) : 0;
+    partition.runs.push(this.store.write(partition.low, cut > 0 ? entries.subarray(0, cut) : entries));
+    if (cut === 0) return;
+    const upper = { low: middleWord, runs: [this.store.write(middleWord, entries.subarray(cut))] };
+    this.#partitions.splice(this.#partitions.indexOf(partition) + 1, 0, upper);
+  }
+
+  #partitionFor(word: number): Partition {
+    const partitions = this.#partitions;
+    let low = 0;
+    for (let high = partitions.length - 1; low < high; ) {
+      const middle = (low + high + 1) >>> 1;
+      if (partitions[middle].low <= word) low = middle;
+      else high = middle - 1;
+    }
+    return partitions[low];
+  }
+}

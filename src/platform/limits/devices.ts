@@ -1,0 +1,18 @@
+import { GB, MB } from "../units.ts";
+
+/** Spaces in one deployment. */
+export const MAX_SPACES = 1000;
+/** The largest capacity that a space can declare. */
+export const MAX_CAPACITY = 50_000_000_000;
+/** A space has one shard for each this many IDs of its capacity. */
+export const IDS_PER_SHARD = 50_000_000;
+/** IDs or offsets in one request. */
+export const MAX_BATCH_IDS = 100_000;
+/** The longest ID in a `text` space, as UTF-8. */
+export const MAX_TEXT_ID_BYTES = 128;
+/** The most offsets that a shard leases at once. */
+export const MAX_SEGMENT_OFFSETS = 262_144;
+/** The size at which a shard refuses new IDs. */
+export const MAX_SHARD_BYTES = 8 * GB;
+/** Tables, caches and filters that all the shards in one isolate hold together. */
+export const SHARD_MEMORY_BYTES = 48 * MB;
