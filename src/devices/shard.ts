@@ -25,29 +25,26 @@ export interface Resolved {
  */
 export class Shard extends ShardCore {
   #leasing: Promise<void> | undefined;
-  /** The offsets that waiting callers need. */
-  #wanted = 0;
+  /** How many offsets each waiting caller needs. */
+  readonly #waiting = new Set<{ count: number }>();
 
   async resolve(space: SpaceInfo, keys: Uint32Array, names: Uint8Array): Promise<Resolved> {
-    for (let waits = 0; waits < MAX_LEASE_WAITS; waits++) {
-      // Nothing waits between this lookup and the write, so no other call can give these IDs an offset.
-      const entries = this.#find(keys);
-      const missing = indexesWhere(entries, (at) => numberOf(entries, at) === NONE);
-      const { assign, supply } = this.store().state;
-      if (assign && missing.length > available(supply) && !supply.exhausted) {
-        await this.#waitForOffsets(space, missing.length);
-        continue;
+    const need = { count: 0 };
+    try {
+      for (let waits = 0; waits < MAX_LEASE_WAITS; waits++) {
+        // Nothing waits between this lookup and the write, so no other call can give these IDs an offset.
+        const entries = this.#find(keys);
+        const missing = indexesWhere(entries, (at) => numberOf(entries, at) === NONE);
+        const { assign, supply } = this.store().state;
+        if (!assign || supply.exhausted || missing.length <= available(supply)) {
+          return this.#assign(space, entries, names, missing);
+        }
+        need.count = missing.length;
+        this.#waiting.add(need);
+        await this.#lease(space);
       }
-      const fresh = assign ? missing.slice(0, available(supply)) : [];
-      if (fresh.length > 0) {
-        this.checkRoom();
-        await this.write(space, (store) => store.assign(entries, new Names(names, entryCount(keys)), fresh));
-        this.#leaseAhead(space);
-      }
-      await this.announceOptOutsIn(entries);
-      const resolved = { offsets: numbersOf(entries), created: fresh.length };
-      if (fresh.length === missing.length) return resolved;
-      return { ...resolved, refusal: assign ? REFUSALS.full(space.capacity) : REFUSALS.paused };
+    } finally {
+      this.#waiting.delete(need);
     }
     throw new Problem(503, "New IDs are arriving faster than offsets can be leased. Send the request again.");
   }
@@ -120,13 +117,18 @@ export class Shard extends ShardCore {
     return entries;
   }
 
-  async #waitForOffsets(space: SpaceInfo, count: number): Promise<void> {
-    this.#wanted += count;
-    try {
-      await this.#lease(space);
-    } finally {
-      this.#wanted -= count;
+  async #assign(space: SpaceInfo, entries: Uint32Array, names: Uint8Array, missing: number[]): Promise<Resolved> {
+    const { assign, supply } = this.store().state;
+    const fresh = assign ? missing.slice(0, available(supply)) : [];
+    if (fresh.length > 0) {
+      this.checkRoom();
+      await this.write(space, (store) => store.assign(entries, new Names(names, entryCount(entries)), fresh));
+      this.#leaseAhead(space);
     }
+    await this.announceOptOutsIn(entries);
+    const resolved = { offsets: numbersOf(entries), created: fresh.length };
+    if (fresh.length === missing.length) return resolved;
+    return { ...resolved, refusal: assign ? REFUSALS.full(space.capacity) : REFUSALS.paused };
   }
 
   #leaseAhead(space: SpaceInfo): void {
@@ -138,18 +140,16 @@ export class Shard extends ShardCore {
   #lease(space: SpaceInfo): Promise<void> {
     const fetchSegment = async () => {
       const { supply } = this.store().state;
-      const size = Math.min(
-        Math.max(this.#wanted - available(supply), nextStep(supply, Date.now())),
-        MAX_SEGMENT_OFFSETS,
-      );
+      const shortfall = [...this.#waiting].reduce((sum, { count }) => sum + count, -available(supply));
+      const size = Math.min(Math.max(shortfall, nextStep(supply, Date.now())), MAX_SEGMENT_OFFSETS);
       const sequence = supply.leases + 1;
-      const segment = await callAllocator(this.env, space, (stub) =>
+      const [start, end] = await callAllocator(this.env, space, (stub) =>
         stub.lease(this.shardIndex, sequence, size, space.capacity),
       );
       const store = this.store();
       // The shard was deleted or restored meanwhile.
       if (store.state.supply.leases + 1 !== sequence) return;
-      receive(store.state.supply, segment as [number, number], Date.now());
+      receive(store.state.supply, [start, end], Date.now());
       this.transaction(() => store.saveState());
     };
     this.#leasing ??= fetchSegment().finally(() => {
