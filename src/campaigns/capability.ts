@@ -1,3 +1,30 @@
+import { dayOf, daySchema } from "../audiences/calendar.ts";
+import { defineRoute } from "../platform/route.ts";
 import type { Capability } from "../platform/worker.ts";
+import { spaceParams } from "../spaces/directory.ts";
+import { askDispatcher, READERS } from "./calls.ts";
+import { kpisSchema } from "./replies.ts";
+import { reservationRoutes } from "./reservation-routes.ts";
+import { collectKpis } from "./scrape.ts";
+import { settingsRoutes } from "./settings-routes.ts";
 
-export const campaigns: Capability = { routes: [] };
+const kpisRoute = defineRoute(
+  {
+    method: "get",
+    path: "/v1/spaces/{space}/kpis",
+    summary: "A day's spend, reach and publishers' revenue against their targets, with each campaign's funnel",
+    access: READERS,
+    params: spaceParams,
+    query: { day: daySchema.optional().describe("In the space's time zone. Left out, today") },
+    reply: kpisSchema,
+  },
+  (call) =>
+    askDispatcher(call, async (stub, space) => {
+      return await stub.kpis(space, call.query.day ?? dayOf(Date.now(), space.timeZone));
+    }),
+);
+
+export const campaigns: Capability = {
+  routes: [...reservationRoutes, ...settingsRoutes, kpisRoute],
+  collect: collectKpis,
+};

@@ -1,0 +1,20 @@
+import { callObject } from "../platform/call.ts";
+import { openSpace, type SpaceInfo } from "../spaces/directory.ts";
+
+type DispatcherStub = ReturnType<Env["DISPATCHER"]["getByName"]>;
+
+export const READERS = ["campaigns", "read"] as const;
+export const SENDERS = ["campaigns"] as const;
+
+export function callDispatcher<Reply>(env: Env, space: SpaceInfo, call: (stub: DispatcherStub) => Promise<Reply>) {
+  return callObject(env.DISPATCHER, space.key, call);
+}
+
+/** Calls the Dispatcher of the space that a route's path names. */
+export async function askDispatcher<Reply>(
+  { env, params }: { env: Env; params: { space: string } },
+  call: (stub: DispatcherStub, space: SpaceInfo) => Promise<Reply>,
+): Promise<Reply> {
+  const space = await openSpace(env, params.space);
+  return callDispatcher(env, space, (stub) => call(stub, space));
+}

@@ -1,0 +1,94 @@
+// The pacer's side of the conversation with a campaign's sender.
+import { MAX_SENDER_BACKOFF_MS, PACER_TICK_MS } from "../platform/limits/campaigns.ts";
+import type { Books, PacerMemo } from "./books.ts";
+import type { Desk } from "./desk.ts";
+import { finish, markClaimed, readPage, settle } from "./handing-out.ts";
+import { nameRecipients, settlementOf } from "./recipients.ts";
+import type { Reservation } from "./reservation-store.ts";
+import { type Campaign, type OutcomeIds, outcomesSchema } from "./schemas.ts";
+import { blockOn } from "./terms.ts";
+import { post } from "./webhook.ts";
+
+export interface Sender {
+  url: string;
+  secret: string;
+  batchSize: number;
+}
+
+export const NO_TROUBLE: PacerMemo = { failures: 0, retryAtMs: 0, trouble: null };
+
+/** Ordinary objects, since a sender's reply may well hold more than the four lists. */
+const replySchema = outcomesSchema.loose();
+
+export function note(books: Books, name: string, changes: Partial<PacerMemo>): void {
+  const before = books.pacerMemos.get(name) ?? NO_TROUBLE;
+  const after = { ...before, ...changes };
+  if (books.campaigns.get(name) && JSON.stringify(after) !== JSON.stringify(before)) books.pacerMemos.put(name, after);
+}
+
+/**
+ * Why the sender is down, if it is. A post that fails halfway cannot be told from one that never arrived, so people
+ * are only picked for a sender that has just answered an empty one.
+ */
+export async function ping(desk: Desk, sender: Sender): Promise<string | undefined> {
+  const answer = await post(sender, "campaign.ping", { space: desk.space.name, ids: [], offsets: [], messages: [] });
+  return answer.result === "taken" ? undefined : `The sender ${answer.cause}, so nobody was picked.`;
+}
+
+function outcomesIn(reply: string | undefined): OutcomeIds | undefined {
+  try {
+    // Anything but a JSON object, such as nothing or "OK", is how a sender that settles later says that it has them.
+    return reply?.trimStart().startsWith("{") === false
+      ? replySchema.parse({})
+      : replySchema.parse(JSON.parse(reply ?? ""));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Posts one batch. Returns the position after it, or why no more may be posted. */
+async function deliverBatch(desk: Desk, reservation: Reservation, campaign: Campaign, sender: Sender, first: number) {
+  const { env, space } = desk;
+  const { key } = reservation;
+  const page = await readPage(desk, reservation, { first, limit: sender.batchSize });
+  const recipients = await nameRecipients(env, space, page);
+  if (page.withheld.length > 0) await settle(desk, key, { failed: page.withheld });
+  // Stored before the post leaves, so that after a crash these people are never posted again or set free.
+  await markClaimed(desk, key, page.next);
+  if (recipients.ids.length === 0) return page;
+  const contents = Object.fromEntries(campaign.messages.map(({ id, content }) => [id, content]));
+  const data = { space: space.name, campaign: campaign.name, reservation: key, ...recipients, contents };
+  const answer = await post(sender, "campaign.send", data);
+  if (answer.result === "refused") {
+    await markClaimed(desk, key, first);
+    return `The sender ${answer.cause}, so the batch was given back.`;
+  }
+  const unsettled = `The batch stays charged and resting until POST /reservations/${key}/settle says otherwise.`;
+  if (answer.result !== "taken") return `The sender ${answer.cause}, and may have sent some of a batch. ${unsettled}`;
+  const outcomes = outcomesIn(answer.reply);
+  if (!outcomes) return `The sender's reply is not {sent, failed, invalid, clicked} with lists of IDs. ${unsettled}`;
+  await settle(desk, key, (await settlementOf(env, space, outcomes)).settlement);
+  return page;
+}
+
+/** Posts a reservation batch by batch, until `deadlineMs` or the first failure, and gives back whoever is left. */
+export async function deliver(desk: Desk, reservation: Reservation, name: string, sender: Sender, deadlineMs: number) {
+  const { books } = desk;
+  try {
+    for (let first = 0; Date.now() < deadlineMs; ) {
+      const campaign = books.campaigns.get(name);
+      if (campaign?.webhook?.url !== sender.url || blockOn(desk, campaign, Date.now())) return;
+      const batch = await deliverBatch(desk, reservation, campaign, sender, first);
+      if (typeof batch === "string") {
+        const { failures } = books.pacerMemos.get(name) ?? NO_TROUBLE;
+        const retryAtMs = Date.now() + Math.min(MAX_SENDER_BACKOFF_MS, (2 ** failures - 1) * PACER_TICK_MS);
+        return note(books, name, { failures: failures + 1, retryAtMs, trouble: batch });
+      }
+      note(books, name, NO_TROUBLE);
+      if (batch.remaining === 0) return;
+      first = batch.next;
+    }
+  } finally {
+    await finish(desk, reservation.key);
+  }
+}

@@ -1,0 +1,156 @@
+// A reservation's people on their way to a sender, and the outcomes on their way back.
+import { logFailure } from "../platform/log.ts";
+import { Problem } from "../platform/problem.ts";
+import { callRange, callRanges } from "../spaces/range-calls.ts";
+import { rangeOf } from "../spaces/range-layout.ts";
+import { type Desk, enterPick, inLaneOf, picked } from "./desk.ts";
+import { OUTCOMES } from "./ledger.ts";
+import type { Settlement } from "./picks/settling.ts";
+import { type PickPage, restIsOver } from "./range.ts";
+import type { Page } from "./recipients.ts";
+import { isUnfinished, keptUntilMs, type Reservation, tallyOf } from "./reservation-store.ts";
+import { resumePicking } from "./reserving.ts";
+import { checkUnblocked } from "./terms.ts";
+
+const RECOVERED_AT_ONCE = 1000;
+
+/** Each part with the position of its first person. A reservation's people stand part after part. */
+function placed({ parts }: Reservation) {
+  let next = 0;
+  return parts.map((part) => {
+    const start = next;
+    next += tallyOf([part]).reserved;
+    return { range: part.range, start, end: next };
+  });
+}
+
+/** Up to `limit` people from position `first` on. Whoever is settled, or may no longer be messaged, is passed over. */
+export async function readPage(
+  { env, space }: Desk,
+  reservation: Reservation,
+  { first, limit, before = Number.POSITIVE_INFINITY, includeSent = false }: PageRequest,
+): Promise<Page> {
+  const { id, createdMs, restMs, campaign, parts } = reservation;
+  if (Date.now() >= createdMs + restMs) throw restIsOver();
+  const pieces: (PickPage & { start: number })[] = [];
+  let next = first;
+  let wanted = limit;
+  for (const { range, start, end } of placed(reservation)) {
+    if (wanted === 0 || next >= Math.min(end, before)) continue;
+    const read = (await callRange(env, space, range, async (stub) => {
+      return await stub.pickPage(id, next - start, Math.min(end, before) - start, wanted, includeSent);
+    })) as PickPage;
+    const { offsets, positions, withheld } = read;
+    pieces.push({ offsets, positions, withheld, next: read.next, start });
+    next = start + read.next;
+    wanted -= offsets.length;
+  }
+  const joined = (list: (piece: (typeof pieces)[number]) => Float64Array) => {
+    const lists = pieces.map(list);
+    return lists.length === 1 ? lists[0] : new Float64Array(lists.flatMap((each) => [...each]));
+  };
+  return {
+    offsets: joined(({ offsets }) => offsets),
+    positions: joined(({ positions, start }) => positions.map((position) => start + position)),
+    withheld: joined(({ withheld }) => withheld),
+    next,
+    remaining: Math.max(0, tallyOf(parts).reserved - next),
+    campaign,
+  };
+}
+
+interface PageRequest {
+  first: number;
+  limit: number;
+  before?: number | undefined;
+  includeSent?: boolean;
+}
+
+export async function listRecipients(desk: Desk, key: string, first: number, limit: number): Promise<Page> {
+  const page = await readPage(desk, picked(desk, key), { first, limit, includeSent: true });
+  checkUnblocked(desk, undefined);
+  return page;
+}
+
+/** The next people, whom no other claim gets. The same token gets the same people, less those settled since. */
+export function claim(desk: Desk, key: string, limit: number, token: string): Promise<Page> {
+  return inLaneOf(desk, key, async () => {
+    const reservation = picked(desk, key);
+    if (reservation.paced) throw new Problem(409, "The pacer hands this reservation's people out itself.");
+    const earlier = desk.store.claim(key, token);
+    const first = earlier?.first ?? reservation.claimed;
+    const page = await readPage(desk, reservation, { first, limit, before: earlier?.next });
+    checkUnblocked(desk, reservation.campaign ? desk.books.campaigns.get(reservation.campaign.name) : undefined);
+    if (earlier || page.next === first) return page;
+    if (page.withheld.length > 0) await settleHeld(desk, reservation, { failed: page.withheld });
+    desk.transaction(() => {
+      desk.store.addClaim(key, token, first, page.next);
+      desk.store.save({ ...reservation, claimed: page.next }, Date.now());
+    });
+    return page;
+  });
+}
+
+export function settle(desk: Desk, key: string, settlement: Settlement) {
+  return inLaneOf(desk, key, async () => {
+    const reservation = picked(desk, key);
+    const agreed = await settleHeld(desk, reservation, settlement);
+    return { agreed, outcomes: tallyOf(reservation.parts) };
+  });
+}
+
+/** For a caller that holds the reservation's lane. Returns how many of those listed now have that outcome. */
+async function settleHeld(desk: Desk, reservation: Reservation, settlement: Settlement): Promise<number> {
+  const { unsentFrom } = settlement;
+  const asked = new Map<number, Settlement>();
+  for (const { range, start, end } of placed(reservation)) {
+    const own: Settlement = {};
+    for (const outcome of OUTCOMES) {
+      const offsets = settlement[outcome]?.filter((offset) => offset >= 0 && rangeOf(offset) === range);
+      if (offsets?.length) own[outcome] = offsets;
+    }
+    if (unsentFrom !== undefined && unsentFrom < end) own.unsentFrom = Math.max(0, unsentFrom - start);
+    // After an interrupted settlement, any Range may know more than the ledgers.
+    if (Object.keys(own).length > 0 || reservation.settling) asked.set(range, own);
+  }
+  if (asked.size === 0) return 0;
+  await desk.armRecovery();
+  desk.store.save({ ...reservation, settling: true }, Date.now());
+  const replies = await callRanges(desk.env, desk.space, asked.keys(), async (stub, range) => {
+    return { range, ...(await stub.settlePick(reservation.id, asked.get(range) as Settlement)) };
+  });
+  desk.transaction(() => {
+    for (const { range, pick } of replies) enterPick(desk.books, reservation, range, pick);
+    reservation.settling = false;
+    desk.store.save(reservation, Date.now());
+  });
+  return replies.reduce((sum, { agreed }) => sum + agreed, 0);
+}
+
+/** Records how far the pacer has handed a reservation out. */
+export function markClaimed(desk: Desk, key: string, claimed: number): Promise<void> {
+  return inLaneOf(desk, key, async () => desk.store.save({ ...picked(desk, key), claimed }, Date.now()));
+}
+
+/** Finishes whatever is open on a reservation. The pacer's gives back the people whom it did not hand out. */
+export function finish(desk: Desk, key: string): Promise<void> {
+  return inLaneOf(desk, key, async () => {
+    const reservation = desk.store.get(key);
+    if (!reservation) return;
+    if (!reservation.picking && Date.now() >= keptUntilMs(reservation)) return desk.store.delete(key);
+    if (!isUnfinished(reservation)) return;
+    await resumePicking(desk, reservation);
+    await settleHeld(desk, reservation, reservation.paced?.delivering ? { unsentFrom: reservation.claimed } : {});
+    if (reservation.paced) desk.store.save({ ...reservation, paced: { delivering: false } }, Date.now());
+  });
+}
+
+/** Finishes the reservations that were interrupted, and forgets the old. */
+export async function finishDue(desk: Desk): Promise<void> {
+  for (const key of desk.store.due(Date.now(), RECOVERED_AT_ONCE)) {
+    await finish(desk, key).catch((error) => {
+      logFailure("reservation_stuck", error, { space: desk.space.name });
+      desk.store.postpone(key, Date.now());
+    });
+  }
+}

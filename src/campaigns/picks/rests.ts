@@ -1,0 +1,185 @@
+import type { BlobStore } from "../../platform/blob-store.ts";
+import { SETTLE_WINDOW_MS } from "../../platform/limits/campaigns.ts";
+import { HOUR_MS, MB, SECOND_MS } from "../../platform/units.ts";
+import { type BitmapStore, splitByRow } from "../../spaces/bitmap-store.ts";
+import type { Roaring } from "../../structures/roaring.ts";
+import type { Cap, Span } from "../policy.ts";
+import { union } from "./bitmap-tools.ts";
+import type { Pick, PickLog } from "./pick-log.ts";
+import { SendCounts } from "./send-counts.ts";
+
+const COUNTERS_KEY = "picks/v1/counters";
+const RESTING = "resting";
+const BATCH_BYTES = 8 * MB;
+const PURGED_AT_ONCE = 5000;
+/** The Dispatcher's clock is not this one, and it must never ask about a pick that is gone. */
+const KEPT_MS = SETTLE_WINDOW_MS + HOUR_MS;
+
+/** What a caller needs counted: the policy's windows, and one day. */
+export interface Rules {
+  caps: Cap[];
+  day: Span;
+}
+
+/** Every device's sends in the listed picks that were made during the span. */
+interface Counter extends Span {
+  name: string;
+  digits: number;
+  /** Set if the span rolls with the clock. */
+  windowMs?: number;
+}
+
+const windowName = ({ windowSeconds }: Cap) => `window-${windowSeconds}`;
+const dayName = ({ fromMs }: Span) => `day-${fromMs}`;
+const digitBitmap = ({ name }: Counter, bit: number) => `sends/${name}/${bit}`;
+
+/**
+ * Who is resting and how often each device was messaged. Both follow from the pick log, and are kept as bitmaps so that
+ * no query rebuilds them. Nobody rests in two picks at once, so a rest ends by subtracting its pick. Use it inside a
+ * transaction.
+ */
+export class Rests {
+  #counters: Counter[];
+  #stored: string;
+
+  constructor(
+    private readonly blobs: BlobStore,
+    private readonly bitmaps: BitmapStore,
+    private readonly log: PickLog,
+  ) {
+    this.#counters = blobs.getJson(COUNTERS_KEY) ?? [];
+    this.#stored = JSON.stringify(this.#counters);
+  }
+
+  /** Brings everything up to `nowMs`. A window that is new is counted from the log, so a new cap sees earlier sends. */
+  advance(nowMs: number, { caps, day }: Rules): void {
+    const wanted = new Map<string, Counter>([[dayName(day), { name: dayName(day), ...day, digits: 0 }]]);
+    for (const cap of caps) {
+      const windowMs = cap.windowSeconds * SECOND_MS;
+      const span = { fromMs: nowMs - windowMs + 1, toMs: Number.MAX_SAFE_INTEGER };
+      wanted.set(windowName(cap), { name: windowName(cap), ...span, digits: 0, windowMs });
+    }
+    // What is left in `wanted` afterwards is new.
+    this.#keepCounters(({ name }) => wanted.delete(name));
+    for (const counter of wanted.values()) {
+      this.#eachRow(this.log.madeDuring(counter), (row, picks) => this.#count(counter, row, picks, "increment"));
+      this.#counters.push(counter);
+    }
+    this.#expire(nowMs);
+  }
+
+  resting(row: number): Roaring {
+    return this.bitmaps.read(RESTING, row);
+  }
+
+  capped(caps: readonly Cap[], row: number): Roaring {
+    return union(caps.map((cap) => this.#counts(this.#counter(windowName(cap)), row).atLeast(cap.sends)));
+  }
+
+  sendsOn(day: Span, row: number): SendCounts {
+    return this.#counts(this.#counter(dayName(day)), row);
+  }
+
+  begin(pick: Pick, people: Roaring): void {
+    for (const [row, own] of splitByRow(people)) {
+      this.bitmaps.write(RESTING, row, this.resting(row).or(own));
+      for (const counter of this.#covering(pick)) this.#count(counter, row, [own], "increment");
+    }
+    this.#save();
+  }
+
+  /** Undoes `begin` for some of a pick's people. Once its rest is over they may rest for another pick, which stands. */
+  undo(pick: Pick, people: Roaring): void {
+    const isResting = this.log.isResting(pick);
+    const counters = this.log.isListed(pick) ? this.#covering(pick) : [];
+    for (const [row, own] of splitByRow(people)) {
+      if (isResting) this.bitmaps.write(RESTING, row, this.resting(row).andNot(own));
+      for (const counter of counters) this.#count(counter, row, [own], "decrement");
+    }
+  }
+
+  /** Deletes some of the picks that nothing needs any more. Returns when to do so again, if ever. */
+  purge(nowMs: number): number | undefined {
+    const keptMs = Math.max(KEPT_MS, ...this.#counters.map(({ windowMs = 0 }) => windowMs));
+    this.#keepCounters(({ windowMs, fromMs }) => windowMs !== undefined || fromMs >= nowMs - keptMs);
+    this.#expire(nowMs);
+    const old = this.log.madeDuring({ fromMs: 0, toMs: nowMs - keptMs }, PURGED_AT_ONCE);
+    for (const id of old) this.log.unlist(id);
+    if (old.length === PURGED_AT_ONCE) return nowMs + SECOND_MS;
+    const { madeMs, restEndMs } = this.log.earliest();
+    const dueMs = madeMs === undefined ? restEndMs : madeMs + keptMs;
+    return dueMs === undefined ? undefined : dueMs + HOUR_MS;
+  }
+
+  #expire(nowMs: number): void {
+    const over = this.log.restsOver(nowMs);
+    this.#eachRow(over, (row, picks) => {
+      const resting = this.resting(row);
+      for (const people of picks) resting.andNot(people);
+      this.bitmaps.write(RESTING, row, resting);
+    });
+    for (const id of over) this.log.endRest(id);
+    for (const counter of this.#counters) {
+      if (counter.windowMs === undefined) continue;
+      const fromMs = nowMs - counter.windowMs + 1;
+      const passed = this.log.madeDuring({ fromMs: counter.fromMs, toMs: Math.max(0, fromMs) });
+      if (passed.length === 0) continue;
+      this.#eachRow(passed, (row, picks) => this.#count(counter, row, picks, "decrement"));
+      counter.fromMs = fromMs;
+    }
+    this.#save();
+  }
+
+  /** Hands over the people of many picks by row, so that a row is rewritten once for each batch that fits in memory. */
+  #eachRow(ids: readonly string[], apply: (row: number, picks: Roaring[]) => void): void {
+    for (let next = 0; next < ids.length; ) {
+      const batch: [row: number, people: Roaring][] = [];
+      for (let bytes = 0; next < ids.length && bytes < BATCH_BYTES; next++) {
+        const people = this.log.messaged(ids[next]);
+        // A container weighs far more than its members when it has only a few.
+        for (const { data } of people.containers) bytes += data.byteLength + 1000;
+        batch.push(...splitByRow(people));
+      }
+      for (const [row, parts] of Map.groupBy(batch, ([row]) => row)) {
+        apply(
+          row,
+          parts.map(([, people]) => people),
+        );
+      }
+    }
+  }
+
+  #counter(name: string): Counter {
+    return this.#counters.find((counter) => counter.name === name) as Counter;
+  }
+
+  #covering({ timeMs }: Pick): Counter[] {
+    return this.#counters.filter(({ fromMs, toMs }) => timeMs >= fromMs && timeMs < toMs);
+  }
+
+  #counts(counter: Counter, row: number): SendCounts {
+    const read = (_: unknown, bit: number) => this.bitmaps.read(digitBitmap(counter, bit), row);
+    return new SendCounts(Array.from({ length: counter.digits }, read));
+  }
+
+  #count(counter: Counter, row: number, picks: Roaring[], change: "increment" | "decrement"): void {
+    const counts = this.#counts(counter, row);
+    for (const people of picks) counts[change](people);
+    for (const [bit, digit] of counts.digits.entries()) this.bitmaps.write(digitBitmap(counter, bit), row, digit);
+    counter.digits = counts.digits.length;
+  }
+
+  #keepCounters(isKept: (counter: Counter) => boolean): void {
+    this.#counters = this.#counters.filter((counter) => {
+      if (isKept(counter)) return true;
+      for (let bit = 0; bit < counter.digits; bit++) this.bitmaps.drop(digitBitmap(counter, bit));
+      return false;
+    });
+  }
+
+  #save(): void {
+    const json = JSON.stringify(this.#counters);
+    if (json !== this.#stored) this.blobs.putJson(COUNTERS_KEY, this.#counters);
+    this.#stored = json;
+  }
+}

@@ -1,0 +1,160 @@
+import { z } from "@hono/zod-openapi";
+import { lookupIds, setOptOut } from "../devices/dictionary.ts";
+import { idsSchema } from "../devices/schemas.ts";
+import { digest } from "../platform/digest.ts";
+import { MAX_RECIPIENTS_PER_CALL } from "../platform/limits/campaigns.ts";
+import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
+import { defineRoute } from "../platform/route.ts";
+import { flagSchema } from "../platform/schemas.ts";
+import { openSpace, spaceParams } from "../spaces/directory.ts";
+import { unmarkOffsets } from "../spaces/range-calls.ts";
+import { askDispatcher, callDispatcher, READERS, SENDERS } from "./calls.ts";
+import { SUPPRESSED } from "./range.ts";
+import { nameRecipients, type Page, settlementOf } from "./recipients.ts";
+import { recipientsSchema, reservationStateSchema, reservedSchema, settledSchema } from "./replies.ts";
+import { keySchema, outcomesSchema, reservationSchema } from "./schemas.ts";
+
+const RESERVATION = "/v1/spaces/{space}/reservations/{key}";
+const DEFAULT_PAGE = 10_000;
+const params = { ...spaceParams, key: keySchema };
+const pageLimit = z.coerce.number().int().min(1).max(MAX_RECIPIENTS_PER_CALL).default(DEFAULT_PAGE);
+
+const idList = {
+  access: SENDERS,
+  params: spaceParams,
+  body: z.strictObject({ ids: idsSchema }),
+  reply: z.object({
+    accepted: z.int(),
+    rejected: z.int(),
+    errors: z.array(z.object({ index: z.int(), reason: z.string() })),
+  }),
+};
+
+function idListReply(ids: unknown[], errors: { index: number; reason: string }[]) {
+  return { accepted: ids.length - errors.length, rejected: errors.length, errors: errors.slice(0, MAX_LISTED_ERRORS) };
+}
+
+const optOutRoute = (verb: "add" | "remove", summary: string) =>
+  defineRoute(
+    { method: "post", path: `/v1/spaces/{space}/opt-outs/${verb}`, summary, ...idList },
+    async ({ env, params, body: { ids } }) => {
+      const { errors } = await setOptOut(env, await openSpace(env, params.space), ids, verb === "add");
+      return idListReply(ids, errors);
+    },
+  );
+
+export const reservationRoutes = [
+  defineRoute(
+    {
+      method: "put",
+      path: RESERVATION,
+      summary: "Pick eligible devices, start their rest and debit the campaign",
+      description:
+        "The same key gives the same people; with another body, 409. In quiet hours, or for a paused campaign, 409 " +
+        "with a `reason`. A dry run stores nothing.",
+      access: SENDERS,
+      params,
+      query: { dryRun: flagSchema },
+      body: reservationSchema,
+      reply: reservedSchema,
+    },
+    ({ query, body, ...call }) =>
+      askDispatcher(call, async (stub, space) => {
+        return query.dryRun ? await stub.dryRun(space, body) : await stub.reserve(space, call.params.key, body);
+      }),
+  ),
+  defineRoute(
+    {
+      method: "get",
+      path: RESERVATION,
+      summary: "A reservation and its outcomes so far",
+      access: READERS,
+      params,
+      reply: reservationStateSchema,
+    },
+    (call) => askDispatcher(call, async (stub, space) => await stub.getReservation(space, call.params.key)),
+  ),
+  defineRoute(
+    {
+      method: "get",
+      path: `${RESERVATION}/recipients`,
+      summary: "A page of a reservation's people",
+      description: "Leaves out whoever has failed, opted out or been erased since. 410 once the rest is over.",
+      access: SENDERS,
+      params,
+      query: {
+        cursor: z
+          .string()
+          .regex(/^\d{0,15}$/, "use the cursor of the previous page")
+          .optional(),
+        limit: pageLimit,
+      },
+      reply: recipientsSchema.extend({ cursor: z.string().nullable() }),
+    },
+    async ({ env, params, query: { cursor, limit } }) => {
+      const space = await openSpace(env, params.space);
+      const page: Page = await callDispatcher(env, space, async (stub) => {
+        return await stub.recipients(space, params.key, Number(cursor ?? 0), limit);
+      });
+      return { ...(await nameRecipients(env, space, page)), cursor: page.remaining > 0 ? String(page.next) : null };
+    },
+  ),
+  defineRoute(
+    {
+      method: "post",
+      path: `${RESERVATION}/claim`,
+      summary: "The next recipients, each handed out once",
+      description: "A repeat with the same `Idempotency-Key` header gets the same people, less those settled since.",
+      access: SENDERS,
+      params,
+      body: z.strictObject({ limit: z.int().min(1).max(MAX_RECIPIENTS_PER_CALL).default(DEFAULT_PAGE) }),
+      reply: recipientsSchema.extend({ remaining: z.int().describe("At most this many are left to claim") }),
+    },
+    async ({ env, params, request, body: { limit } }) => {
+      const space = await openSpace(env, params.space);
+      const token = digest(request.headers.get("idempotency-key") || crypto.randomUUID());
+      const page: Page = await callDispatcher(env, space, async (stub) => {
+        return await stub.claim(space, params.key, limit, token);
+      });
+      return { ...(await nameRecipients(env, space, page)), remaining: page.remaining };
+    },
+  ),
+  defineRoute(
+    {
+      method: "post",
+      path: `${RESERVATION}/settle`,
+      summary: "Say what became of recipients",
+      description:
+        "`failed` ends the rest and refunds. `invalid` also suppresses the device. A device's first outcome stands, " +
+        "but `clicked` may follow `sent`.",
+      access: SENDERS,
+      params,
+      body: outcomesSchema,
+      reply: settledSchema,
+    },
+    async ({ env, params, body }) => {
+      const space = await openSpace(env, params.space);
+      const { settlement, listed } = await settlementOf(env, space, body);
+      const { outcomes, agreed } = await callDispatcher(env, space, async (stub) => {
+        return await stub.settle(space, params.key, settlement);
+      });
+      return { outcomes, ignored: listed - agreed };
+    },
+  ),
+  optOutRoute("add", "Never pick these devices, whether or not they have been seen yet"),
+  optOutRoute("remove", "Let these devices be picked again"),
+  defineRoute(
+    {
+      method: "post",
+      path: "/v1/spaces/{space}/suppressions/remove",
+      summary: "Let devices that were settled as invalid be picked again",
+      ...idList,
+    },
+    async ({ env, params, body: { ids } }) => {
+      const space = await openSpace(env, params.space);
+      const { offsets, errors } = await lookupIds(env, space, ids);
+      await unmarkOffsets(env, space, SUPPRESSED, offsets);
+      return idListReply(ids, errors);
+    },
+  ),
+];

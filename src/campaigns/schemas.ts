@@ -1,0 +1,133 @@
+// What users send.
+import { z } from "@hono/zod-openapi";
+import { audienceSchema } from "../audiences/audience.ts";
+import { idsSchema } from "../devices/schemas.ts";
+import {
+  MAX_CAPS,
+  MAX_MESSAGE_CONTENT_BYTES,
+  MAX_MESSAGES,
+  MAX_MONEY,
+  MAX_RESERVED,
+  MAX_REST_MS,
+  MAX_WEBHOOK_BATCH,
+} from "../platform/limits/campaigns.ts";
+import { nameSchema } from "../platform/schemas.ts";
+import { SECOND_MS } from "../platform/units.ts";
+import { MIN_CLICK_RATE } from "./ledger.ts";
+
+const money = z.int("give whole millionths of the currency: 0.25 is 250000").min(0).max(MAX_MONEY);
+const seconds = z
+  .int()
+  .min(0)
+  .max(MAX_REST_MS / SECOND_MS);
+const timeOfDay = z.string().regex(/^([01]\d|2[0-3]):[0-5]\d$/, "use HH:MM from 00:00 to 23:59");
+
+export const policySchema = z.strictObject({
+  restSeconds: seconds.default(0).describe("The least time between two sends to one device"),
+  caps: z
+    .array(z.strictObject({ sends: z.int().min(1), windowSeconds: seconds.min(1) }))
+    .max(MAX_CAPS)
+    .default([]),
+  quietHours: z
+    .strictObject({ from: timeOfDay, to: timeOfDay })
+    .refine(({ from, to }) => from !== to, "from and to are the same: give null for no quiet hours")
+    .nullable()
+    .default(null)
+    .describe("In the space's time zone"),
+});
+
+/** Lets one string stand for an object with only that field, without a union's vague errors. */
+const orJust = <Schema extends z.ZodType>(field: string, schema: Schema) =>
+  z.preprocess((value) => (typeof value === "string" ? { [field]: value } : value), schema);
+
+const messageSchema = z.strictObject({
+  id: z.string().min(1).max(256),
+  weight: z.int().min(1).max(100).default(1),
+  content: z
+    .any()
+    .refine(
+      (content) => new TextEncoder().encode(JSON.stringify(content)).length <= MAX_MESSAGE_CONTENT_BYTES,
+      `keep it within ${MAX_MESSAGE_CONTENT_BYTES} bytes of JSON`,
+    )
+    .optional()
+    .describe("Any JSON, passed on to the webhook"),
+});
+
+const webhookFields = {
+  url: z
+    .url({ protocol: /^https?$/, error: "use an http or https URL", abort: true })
+    .max(2000)
+    .refine((url) => !new URL(url).username && !new URL(url).password, "leave out the user name and password"),
+  batchSize: z.int().min(1).max(MAX_WEBHOOK_BATCH).default(1000),
+};
+const secretSchema = z
+  .string()
+  .regex(/^whsec_(?:[A-Za-z0-9+/]{4}){8,21}(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/, {
+    error: "use whsec_ and then 24 to 64 bytes in base64",
+  })
+  .describe("Left out, the campaign keeps its secret, or gets a new one that is shown once");
+
+const campaignFields = {
+  audience: audienceSchema,
+  dailyBudget: money,
+  pricing: z
+    .strictObject({
+      per: z.enum(["send", "click"]),
+      amount: money,
+      clickRate: z.number().min(MIN_CLICK_RATE).max(1).optional().describe("The rate assumed before any is seen"),
+    })
+    .refine(({ per, clickRate }) => per === "click" || !clickRate, "clickRate is only for a price per click"),
+  restSeconds: seconds.optional().describe("A rest after this campaign's sends, where it is longer than the policy's"),
+  paused: z.boolean().default(false),
+};
+
+export const campaignSchema = z.strictObject({
+  ...campaignFields,
+  messages: z
+    .array(orJust("id", messageSchema))
+    .min(1)
+    .max(MAX_MESSAGES)
+    .refine((all) => new Set(all.map(({ id }) => id)).size === all.length, "two messages have the same id")
+    .describe("A string stands for {id}"),
+  webhook: orJust("url", z.strictObject({ ...webhookFields, secret: secretSchema.optional() }))
+    .nullish()
+    .describe("With one, the pacer runs the campaign. A string stands for {url}"),
+});
+
+/** A campaign as it is stored and shown: without its secret. */
+export const storedCampaignSchema = z.object({
+  name: z.string(),
+  ...campaignFields,
+  messages: z.array(messageSchema),
+  webhook: z.object(webhookFields).nullable(),
+});
+
+export const publisherSchema = z.strictObject({ audience: audienceSchema, dailyCapacity: money });
+
+export const keySchema = z.string().regex(/^[\w.:@=+~-]{1,200}$/, "use 1 to 200 letters, digits and . : @ = + ~ - _");
+
+export const reservationSchema = z
+  .strictObject({
+    audience: audienceSchema.optional(),
+    limit: z.int().min(1).max(MAX_RESERVED),
+    restSeconds: seconds.optional(),
+    campaign: nameSchema.optional(),
+    publisher: nameSchema.optional(),
+  })
+  .refine(({ audience, campaign, publisher }) => audience ?? campaign ?? publisher, {
+    error: "name an audience, a campaign or a publisher",
+  });
+
+const outcomeIds = idsSchema.default([]);
+export const outcomesSchema = z.strictObject({
+  sent: outcomeIds,
+  failed: outcomeIds,
+  invalid: outcomeIds,
+  clicked: outcomeIds,
+});
+
+export type CampaignInput = z.output<typeof campaignSchema>;
+export type Campaign = z.output<typeof storedCampaignSchema>;
+export type Publisher = z.output<typeof publisherSchema> & { name: string };
+export type ReservationRequest = z.output<typeof reservationSchema>;
+export type OutcomeIds = z.output<typeof outcomesSchema>;

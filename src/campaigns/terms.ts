@@ -1,0 +1,64 @@
+// What the policy, the campaign and the publisher make of a request, before anyone is picked.
+import type { Audience } from "../audiences/audience.ts";
+import { Problem } from "../platform/problem.ts";
+import { SECOND_MS } from "../platform/units.ts";
+import { isQuiet } from "./policy.ts";
+import type { Campaign, ReservationRequest } from "./schemas.ts";
+import type { Context } from "./survey.ts";
+
+export function existing<Value>(kind: "campaign" | "publisher", name: string, value: Value | undefined): Value {
+  if (value) return value;
+  throw new Problem(
+    404,
+    `There is no ${kind} ${JSON.stringify(name)} in this space. Make it with PUT /${kind}s/${name}.`,
+  );
+}
+
+export function restMsOf({ books }: Context, ...seconds: (number | undefined)[]): number {
+  return SECOND_MS * Math.max(books.settings.policy.restSeconds, ...seconds.map((each) => each ?? 0));
+}
+
+export function termsOf(context: Context, request: ReservationRequest) {
+  const { campaigns, publishers } = context.books;
+  const campaign = request.campaign
+    ? existing("campaign", request.campaign, campaigns.get(request.campaign))
+    : undefined;
+  const publisher = request.publisher
+    ? existing("publisher", request.publisher, publishers.get(request.publisher))
+    : undefined;
+  const restMs = restMsOf(context, request.restSeconds, campaign?.restSeconds);
+  if (restMs === 0) {
+    throw new Problem(
+      400,
+      "Nothing would stop these people being picked again. Give restSeconds here or in PUT /policy.",
+    );
+  }
+  const named = [request.audience, campaign?.audience, publisher?.audience].filter(Boolean) as Audience[];
+  return { campaign, restMs, audience: named.length === 1 ? named[0] : { and: named } };
+}
+
+interface Block {
+  reason: "restore" | "quietHours" | "paused";
+  detail: string;
+}
+
+/** Why nobody may be handed out now, if that is so. */
+export function blockOn({ books, space }: Context, campaign: Campaign | undefined, nowMs: number): Block | undefined {
+  const { policy, restoreHoldUntilMs } = books.settings;
+  if (campaign?.paused) {
+    return { reason: "paused", detail: `The campaign ${campaign.name} is paused. PATCH it with {"paused": false}.` };
+  }
+  if (nowMs < restoreHoldUntilMs) {
+    const until = new Date(restoreHoldUntilMs).toISOString();
+    const cause = "This space was restored, and does not know who was messaged after its backup.";
+    return { reason: "restore", detail: `${cause} Wait until ${until}, or accept that with DELETE /restore-hold.` };
+  }
+  if (!isQuiet(policy.quietHours, space.timeZone, nowMs)) return undefined;
+  const detail = `The policy's quiet hours last until ${policy.quietHours?.to} (${space.timeZone}). Try again then.`;
+  return { reason: "quietHours", detail };
+}
+
+export function checkUnblocked(context: Context, campaign: Campaign | undefined): void {
+  const block = blockOn(context, campaign, Date.now());
+  if (block) throw new Problem(409, block.detail, { reason: block.reason });
+}

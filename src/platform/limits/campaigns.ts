@@ -1,0 +1,40 @@
+import { DAY_MS, KB, MB, MINUTE_MS, SECOND_MS } from "../units.ts";
+
+/** Campaigns in one space. */
+export const MAX_CAMPAIGNS = 200;
+/** Publishers in one space. */
+export const MAX_PUBLISHERS = 1000;
+/** Messages in one campaign. */
+export const MAX_MESSAGES = 20;
+/** The `content` of one message, as JSON. */
+export const MAX_MESSAGE_CONTENT_BYTES = 4 * KB;
+/** Caps in one policy. */
+export const MAX_CAPS = 4;
+/** The longest rest, and the longest window of a cap. */
+export const MAX_REST_MS = 92 * DAY_MS;
+/** The largest daily budget, daily capacity or price, in millionths of the currency. */
+export const MAX_MONEY = 10 ** 15;
+/** Devices in one reservation. */
+export const MAX_RESERVED = 10_000_000;
+/** Reservations that one space keeps at a time. */
+export const MAX_KEPT_RESERVATIONS = 2_000_000;
+/** Recipients in one page or claim. */
+export const MAX_RECIPIENTS_PER_CALL = 100_000;
+/** How long a reservation's key is remembered and its outcomes are taken, unless its rest is longer. */
+export const SETTLE_WINDOW_MS = 7 * DAY_MS;
+/** How long an interrupted reservation goes on picking. After that it keeps those it has and returns the rest of its budget. */
+export const PICKING_DEADLINE_MS = 10 * MINUTE_MS;
+/** Days for which ledgers and KPIs are kept. */
+export const KPI_DAYS_KEPT = 400;
+/** How old the funnels and reach in a Prometheus scrape may be. Money is always current. */
+export const SCRAPED_SURVEY_AGE_MS = 5 * MINUTE_MS;
+/** How often the pacer gives each campaign a turn. */
+export const PACER_TICK_MS = 5 * MINUTE_MS;
+/** Recipients in one post to a webhook. */
+export const MAX_WEBHOOK_BATCH = 10_000;
+/** How long a sender has to answer a post. */
+export const WEBHOOK_TIMEOUT_MS = 30 * SECOND_MS;
+/** The longest reply that is read from a sender. */
+export const MAX_WEBHOOK_REPLY_BYTES = 4 * MB;
+/** The longest that the pacer leaves a failing sender alone. */
+export const MAX_SENDER_BACKOFF_MS = 60 * MINUTE_MS;
