@@ -2,12 +2,10 @@
 import { tzOffset } from "@date-fns/tz";
 import { z } from "@hono/zod-openapi";
 import { DAY_MS, MINUTE_MS } from "../platform/units.ts";
-import type { SpaceInfo } from "../spaces/directory.ts";
+import { type SpaceInfo, WEEKDAYS } from "../spaces/directory.ts";
 
 export const STEPS = ["day", "week", "month"] as const;
 export type Step = (typeof STEPS)[number];
-
-const WEEKDAYS = ["sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"];
 
 export const daySchema = z.iso
   .date({ error: "use a day that exists, as YYYY-MM-DD", abort: true })
@@ -61,7 +59,7 @@ export class Periods {
 
   constructor(step: Step, weekStart: SpaceInfo["weekStart"]) {
     this.#step = step;
-    this.#origin = addDays("1970-01-04", WEEKDAYS.indexOf(weekStart));
+    this.#origin = addDays("1970-01-05", WEEKDAYS.indexOf(weekStart));
   }
 
   numberOf(day: string): number {

@@ -78,8 +78,8 @@ export class Catalogue {
     };
   }
 
-  list(kind: Kind): [name: string, Entry][] {
-    return this.#entries<Entry>(prefixOf(kind));
+  list(kind: Kind): (Entry & { name: string })[] {
+    return this.#entries<Entry>(prefixOf(kind)).map(([name, entry]) => ({ name, ...entry }));
   }
 
   /** Notes that these days have activity, and that the event happened on them. Returns where to mark it. */
@@ -144,7 +144,7 @@ export class Catalogue {
     const held = holds.filter(([, { untilMs }]) => untilMs > this.#nowMs).map(([name]) => name);
     if (ranges.length + holds.length === 0 || (sweptBefore === oldestDay && held.length === holds.length))
       return undefined;
-    const named = [...this.list("set"), ...this.list("event")].map(([, { generation }]) => generation);
+    const named = [...this.list("set"), ...this.list("event")].map(({ generation }) => generation);
     const generations = [...named, ...held.map(Number).filter(Number.isInteger)];
     const heldFirstVersions = held.filter((name) => name.includes("-"));
     return { ranges, sweep: { oldestDay, dayGenerations, generations, heldFirstVersions, lastGeneration } };

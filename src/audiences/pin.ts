@@ -1,6 +1,8 @@
-import { callObject } from "../platform/call.ts";
+import { flushAssigned } from "../devices/dictionary.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
+import { listRanges } from "../spaces/range-calls.ts";
 import type { PinnedAudience } from "../spaces/range-expression.ts";
+import { callAllocator } from "../spaces/space.ts";
 import { type Audience, termsOf } from "./audience.ts";
 import type { CatalogueView } from "./catalogue.ts";
 import { keptDays } from "./kept-days.ts";
@@ -8,7 +10,7 @@ import { Planner } from "./plan.ts";
 
 /** A planner for the catalogue as it stands. Throws 404 for a set or event that does not exist. */
 export async function openPlanner(env: Env, space: SpaceInfo, sets: string[], events: string[]): Promise<Planner> {
-  const view = await callObject(env.SPACE, space.key, async (stub) => await stub.viewCatalogue(sets, events));
+  const view = await callAllocator(env, space, async (stub) => await stub.viewCatalogue(sets, events));
   return new Planner(view as CatalogueView, keptDays(Date.now(), space.timeZone));
 }
 
@@ -21,6 +23,9 @@ export async function pinAudience(env: Env, space: SpaceInfo, audience: Audience
   const sets = terms.flatMap((term) => term.set ?? []);
   const events = terms.flatMap((term) => term.active?.event ?? []);
   const planner = await openPlanner(env, space, sets, events);
-  const expression = planner.plan(audience);
-  return { ...planner.view.pin, expression };
+  const pinned = { ...planner.view.pin, expression: planner.plan(audience) };
+  if (!planner.readsAssigned) return pinned;
+  // The newest offsets may be the first in their Range.
+  await flushAssigned(env, space);
+  return { ...pinned, ranges: await listRanges(env, space) };
 }

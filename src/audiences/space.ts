@@ -1,12 +1,9 @@
-import { BlobStore } from "../platform/blob-store.ts";
 import { callRanges } from "../spaces/range-calls.ts";
 import { OffsetSpace } from "../spaces/space.ts";
 import { Catalogue } from "./catalogue.ts";
 
 /** Adds the catalogue of sets, events and days to a space. Every method may be called again after a lost reply. */
 export class Space extends OffsetSpace {
-  readonly #blobs = this.lazy(() => new BlobStore(this.ctx.storage));
-
   enlistRange(range: number): void {
     this.#change((catalogue) => catalogue.enlistRange(range));
   }
@@ -58,7 +55,7 @@ export class Space extends OffsetSpace {
   }
 
   #catalogue(nowMs = Date.now()): Catalogue {
-    return new Catalogue(this.#blobs(), nowMs);
+    return new Catalogue(this.blobs(), nowMs);
   }
 
   #change<Result>(work: (catalogue: Catalogue) => Result): Result {

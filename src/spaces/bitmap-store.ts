@@ -1,15 +1,22 @@
 import { type BlobStore, withPrefix } from "../platform/blob-store.ts";
 import { BITMAP_CACHE_BYTES } from "../platform/limits/audiences.ts";
 import { Roaring } from "../structures/roaring.ts";
-import { CONTAINER_SPAN, type Container } from "../structures/roaring-container.ts";
+import { CONTAINER_SPAN, type Container, contains } from "../structures/roaring-container.ts";
 import { readRoaring } from "../structures/roaring-reader.ts";
 import { writeRoaring } from "../structures/roaring-writer.ts";
-import { ROWS_PER_RANGE, rowOf } from "./range-layout.ts";
+import { RANGE_SPAN, ROWS_PER_RANGE, rowOf } from "./range-layout.ts";
 
 /** A version in four bytes, which keeps the containers after it aligned. */
 const ROW_PREFIX = Uint8Array.of(1, 0, 0, 0);
 const ALL_ROWS = Array.from({ length: ROWS_PER_RANGE }, (_, row) => row);
+const CONTAINERS_PER_RANGE = RANGE_SPAN / CONTAINER_SPAN;
 const CONTAINER_OVERHEAD_BYTES = 200;
+
+function rowsOf(offsets: Float64Array): number[] {
+  let rows = 0;
+  for (let at = 0; at < offsets.length; at++) rows |= 1 << rowOf(offsets[at]);
+  return ALL_ROWS.filter((row) => rows & (1 << row));
+}
 
 const keyOf = (name: string, row: number) => `bitmaps/${row.toString(16)}/${name}`;
 
@@ -36,7 +43,7 @@ function uncache(key: string): void {
   cache.delete(key);
 }
 
-export interface Edit {
+interface Edit {
   offsets: Float64Array;
   remove?: boolean;
 }
@@ -86,13 +93,11 @@ export class BitmapStore {
   /** Adds and removes offsets, in order, writing each row once. Returns the rows that changed. */
   edit(name: string, edits: Iterable<Edit>): number[] {
     const bitmap = new Roaring();
-    let rowsRead = 0;
+    const rowsRead = new Set<number>();
     for (const { offsets, remove } of edits) {
-      for (let at = 0; at < offsets.length; at++) {
-        const row = rowOf(offsets[at]);
-        if (rowsRead & (1 << row)) continue;
-        rowsRead |= 1 << row;
-        bitmap.or(this.read(name, row));
+      for (const row of rowsOf(offsets)) {
+        if (!rowsRead.has(row)) bitmap.or(this.read(name, row));
+        rowsRead.add(row);
       }
       if (remove) bitmap.remove(offsets);
       else bitmap.add(offsets);
@@ -102,12 +107,14 @@ export class BitmapStore {
 
   /** For each offset, 1 if the bitmap has it. */
   has(name: string, offsets: Float64Array): Uint8Array {
-    const rows: Roaring[] = [];
+    const containers = Array<Container | undefined>(CONTAINERS_PER_RANGE).fill(undefined);
+    for (const row of rowsOf(offsets)) {
+      for (const held of this.read(name, row).containers) containers[held.key % CONTAINERS_PER_RANGE] = held;
+    }
     const found = new Uint8Array(offsets.length);
     for (let at = 0; at < offsets.length; at++) {
-      const row = rowOf(offsets[at]);
-      rows[row] ??= this.read(name, row);
-      found[at] = Number(rows[row].has(offsets[at]));
+      const held = containers[(offsets[at] >>> 16) % CONTAINERS_PER_RANGE];
+      if (held && contains(held, offsets[at] & 0xffff)) found[at] = 1;
     }
     return found;
   }

@@ -11,6 +11,7 @@ import { BitmapStore } from "./bitmap-store.ts";
 import { FirstSeen } from "./first-seen.ts";
 import { type Change, decodeChanges, offsetsAt } from "./range-changes.ts";
 import { ASSIGNED, ERASED, rangeName } from "./range-layout.ts";
+import { Turns } from "./turns.ts";
 
 /** A fold may rewrite 8 MB for each bitmap, so it waits until there is about as much to write. */
 const FOLD_AT_BYTES = 8 * MB;
@@ -24,7 +25,7 @@ const LAST_BACKUP_KEY = "last-backup/v1";
 export abstract class RangeStorage extends StoredObject {
   /** A backup's store outlives a failed transaction, since it is what holds the frozen values. */
   #frozenBlobs: BlobStore | undefined;
-  #snapshotWork: Promise<unknown> = Promise.resolve();
+  readonly #snapshotTurns = new Turns();
 
   /** Whatever is kept here is backed up. */
   protected readonly blobs: () => BlobStore = this.lazy(() => this.#frozenBlobs ?? new BlobStore(this.ctx.storage));
@@ -54,7 +55,7 @@ export abstract class RangeStorage extends StoredObject {
 
   /** Uploads what has changed to R2. If nothing has, it returns the last backup. */
   backup(): Promise<SnapshotInfo> {
-    return this.#inTurn(async () => {
+    return this.#snapshotTurns.take(async () => {
       this.fold();
       this.#frozenBlobs = this.blobs();
       const state = this.#frozenBlobs.freeze();
@@ -75,7 +76,7 @@ export abstract class RangeStorage extends StoredObject {
 
   /** Replaces everything with a backup of the same Range in the space whose key is given. */
   restore(fromSpaceKey: string, snapshotId: string): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#snapshotTurns.take(async () => {
       await this.enlist();
       const parts = this.#snapshots(rangeName(fromSpaceKey, this.rangeIndex)).load(snapshotId);
       const journal = this.#journal();
@@ -88,7 +89,7 @@ export abstract class RangeStorage extends StoredObject {
 
   /** Deletes the Range and, unless told to keep them, its backups. */
   destroy({ keepBackups = false } = {}): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#snapshotTurns.take(async () => {
       if (!keepBackups) await this.#snapshots(this.objectName).deleteAll();
       await this.wipe();
     });
@@ -142,11 +143,5 @@ export abstract class RangeStorage extends StoredObject {
 
   #snapshots(objectName: string): Snapshots {
     return new Snapshots(this.env.BUCKET, `ranges/${objectName}`);
-  }
-
-  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = this.#snapshotWork.then(work);
-    this.#snapshotWork = result.catch(() => {});
-    return result;
   }
 }

@@ -1,6 +1,5 @@
 import { Problem } from "../platform/problem.ts";
 import { Roaring } from "../structures/roaring.ts";
-import { CONTAINER_SPAN } from "../structures/roaring-container.ts";
 import { type Outline, outlineOf } from "../structures/roaring-writer.ts";
 import { decodeBitmap, encodeBitmap, splitByRow } from "./bitmap-store.ts";
 import { Claim } from "./range-claims.ts";
@@ -120,15 +119,16 @@ export class BitmapRange extends RangeStorage {
     });
   }
 
-  /** The row of a frozen bitmap that holds the container with this key, encoded. */
-  frozenRow(copy: string, key: number): Uint8Array {
-    const bitmap = this.bitmaps().read(copy, rowOf(key * CONTAINER_SPAN));
+  /** The row of a frozen bitmap that an offset lies in, encoded. */
+  frozenRow(copy: string, offset: number): Uint8Array {
+    const bitmap = this.bitmaps().read(copy, rowOf(offset));
     if (bitmap.containers.length === 0) throw tooSlow();
     return encodeBitmap(bitmap);
   }
 
-  dropFrozen(copy: string): void {
-    this.bitmaps().drop(copy);
+  dropStaged(bitmap: string): void {
+    this.fold();
+    this.bitmaps().drop(bitmap);
   }
 
   /** Drops the generations that no query can reach any more, and the days that have expired. */

@@ -1,0 +1,77 @@
+import { z } from "@hono/zod-openapi";
+import { reverseOffsets } from "../devices/dictionary.ts";
+import { MAX_MEMBERS_PAGE } from "../platform/limits/audiences.ts";
+import { logFailure } from "../platform/log.ts";
+import { Problem } from "../platform/problem.ts";
+import { decodeBitmap } from "../spaces/bitmap-store.ts";
+import type { SpaceInfo } from "../spaces/directory.ts";
+import { callRange, callRanges } from "../spaces/range-calls.ts";
+import type { PinnedAudience } from "../spaces/range-expression.ts";
+import { ROW_SPAN, rangeOf, setBitmap } from "../spaces/range-layout.ts";
+import { CONTAINER_SPAN } from "../structures/roaring-container.ts";
+import { joinBytes, RoaringWriter, type Width } from "../structures/roaring-writer.ts";
+import { writeIdLines } from "./id-lines.ts";
+import { pageOfMembers } from "./members.ts";
+import { discardStaged, stageGeneration } from "./staging.ts";
+
+export const formatSchema = z.enum(["ids", "roaring32", "roaring64"]);
+export type Format = z.output<typeof formatSchema>;
+export const widthOf = (format: Format): Width => (format === "roaring32" ? 32 : 64);
+
+type Pieces = AsyncGenerator<Uint8Array, void>;
+
+/** The IDs of members. `null` stands for a device that was erased in the meantime. */
+export async function idsOf(env: Env, space: SpaceInfo, offsets: Float64Array): Promise<(string | null)[]> {
+  return space.idFormat === "offset" ? Array.from(offsets, String) : reverseOffsets(env, space, offsets);
+}
+
+async function* idPieces(env: Env, space: SpaceInfo, audience: PinnedAudience): Pieces {
+  for (let from: number | undefined = 0; from !== undefined; ) {
+    const { offsets, next } = await pageOfMembers(env, space, audience, from, MAX_MEMBERS_PAGE);
+    const ids = (await idsOf(env, space, offsets)).filter((id) => id !== null);
+    yield new TextEncoder().encode(writeIdLines(ids, from === 0));
+    from = next;
+  }
+}
+
+/** The format lists every container's size before the first container, so the Ranges first make a copy that stays put. */
+async function* roaringPieces(env: Env, space: SpaceInfo, audience: PinnedAudience, width: Width): Pieces {
+  const generation = await stageGeneration(env, space);
+  const copy = setBitmap(generation);
+  try {
+    const outlines = (await callRanges(env, space, audience.ranges, (range) => range.freeze(audience, copy))).flat();
+    if (outlines.some(({ key }) => key * CONTAINER_SPAN >= 2 ** width)) {
+      throw new Problem(422, "Some members have offsets of 2^32 or more, which roaring32 cannot hold. Use roaring64.");
+    }
+    const writer = new RoaringWriter(outlines, width);
+    yield writer.start;
+    for (const row of new Set(outlines.map(({ key }) => Math.floor((key * CONTAINER_SPAN) / ROW_SPAN)))) {
+      const first = row * ROW_SPAN;
+      const encoded = await callRange(env, space, rangeOf(first), (range) => range.frozenRow(copy, first));
+      yield joinBytes(decodeBitmap(encoded).containers.flatMap((held) => writer.piecesOf(held)));
+    }
+  } finally {
+    await discardStaged(env, space, generation, copy);
+  }
+}
+
+/** Streams an audience. A failure before the first piece is an error reply, and one after it breaks the connection. */
+export async function download(env: Env, space: SpaceInfo, audience: PinnedAudience, format: Format) {
+  const pieces =
+    format === "ids" ? idPieces(env, space, audience) : roaringPieces(env, space, audience, widthOf(format));
+  const first = await pieces.next();
+  const body = new ReadableStream({
+    start: (controller) => controller.enqueue(first.value),
+    async pull(controller) {
+      const { done, value } = await pieces.next().catch((error) => {
+        logFailure("download_failed", error, { space: space.name });
+        throw error;
+      });
+      if (done) controller.close();
+      else controller.enqueue(value);
+    },
+    cancel: async () => void (await pieces.return()),
+  });
+  const type = format === "ids" ? "text/plain; charset=utf-8" : "application/octet-stream";
+  return new Response(body, { headers: { "content-type": type, "x-content-type-options": "nosniff" } });
+}

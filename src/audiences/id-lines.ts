@@ -1,0 +1,159 @@
+// The `ids` format: one ID to a line, or a CSV file whose header names a column of IDs.
+import { CsvError, parse } from "csv-parse/sync";
+import { MAX_ID_LINE_BYTES } from "../platform/limits/audiences.ts";
+import { Problem } from "../platform/problem.ts";
+import type { SpaceInfo } from "../spaces/directory.ts";
+
+const BATCH_IDS = 50_000;
+/** The header is looked for in this many lines, since a title may stand above it. */
+const HEAD_LINES = 10;
+const SEPARATORS = [",", ";", "\t", "|"];
+const ID_COLUMN = /^((device|user)[ _-]?)?(ids?|uuids?)$|^devices?$/i;
+
+type IdFormat = SpaceInfo["idFormat"];
+
+interface IdBatch {
+  ids: string[];
+  /** The line on which each ID stands, from 1. */
+  lines: number[];
+}
+
+interface Header {
+  /** The lines up to and including the header. */
+  lines: number;
+  separator: string;
+  column: number;
+  isOnlyColumn: boolean;
+}
+
+const unreadable = (cause: string) => new Problem(400, `Nothing was replaced: ${cause}.`);
+
+async function* splitLines(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<{ lines: string[]; isLast: boolean }> {
+  const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: false });
+  let rest = "";
+  let count = 0;
+  for await (const piece of pieces) {
+    const text = rest + decoder.decode(piece, { stream: true });
+    if (text.includes("\0")) {
+      throw unreadable("the body is binary or UTF-16. Save it as UTF-8, or add format=roaring32 or format=roaring64");
+    }
+    // A carriage return at the very end may be half of a line ending.
+    const lines = text.includes("\r") ? text.split(/\r\n|\n|\r(?!$)/) : text.split("\n");
+    rest = lines.pop() as string;
+    count += lines.length;
+    if (rest.length > MAX_ID_LINE_BYTES) {
+      throw unreadable(`line ${count + 1} is longer than ${MAX_ID_LINE_BYTES} bytes. Send one ID to a line`);
+    }
+    yield { lines, isLast: false };
+  }
+  yield { lines: [(rest + decoder.decode()).replace(/\r$/, "")], isLast: true };
+}
+
+function headerIn(line: string, index: number): Header | undefined {
+  for (const separator of SEPARATORS) {
+    const names = line.split(separator).map((name) => name.trim().replace(/^"(.*)"$/, "$1"));
+    const column = names.findIndex((name) => ID_COLUMN.test(name));
+    if (column >= 0) return { lines: index + 1, separator, column, isOnlyColumn: names.length === 1 };
+  }
+  return undefined;
+}
+
+function findHeader(head: string[], idFormat: IdFormat): Header | undefined {
+  const header = head.slice(0, HEAD_LINES).map(headerIn).find(Boolean);
+  const above = head.slice(0, (header?.lines ?? 1) - 1).filter((line) => line.trim() !== "");
+  // Any text is an ID there, so a title cannot be told from one.
+  if (idFormat === "text" && header?.isOnlyColumn && above.length > 0) {
+    throw unreadable(`line ${header.lines} may be a header or an ID. Make the first line the header \`id\``);
+  }
+  return header;
+}
+
+/** A `text` ID is taken as it is, unless it is in double quotes. Any other loses what a spreadsheet puts round it. */
+function idOnLine(line: string, idFormat: IdFormat): string {
+  if (idFormat !== "text")
+    return /[\s"',;|]/.test(line) ? line.trim().split(/["']/).join("").replace(PADDING, "") : line;
+  if (line.length < 2 || !line.startsWith('"') || !line.endsWith('"')) return line;
+  try {
+    return JSON.parse(line);
+  } catch {
+    return line.slice(1, -1).replaceAll('""', '"');
+  }
+}
+
+const PADDING = /^[\s,;|]+|(?<![\s,;|])[\s,;|]+$/g;
+
+/** Takes lines in order, the first of them numbered `number`, and adds their IDs to the batch. */
+type LineReader = (lines: string[], number: number, batch: IdBatch, isLast: boolean) => void;
+
+function plainReader(idFormat: IdFormat): LineReader {
+  return (lines, number, batch) => {
+    for (let at = 0; at < lines.length; at++) {
+      const id = idOnLine(lines[at], idFormat);
+      if (id === "") continue;
+      batch.ids.push(id);
+      batch.lines.push(number + at);
+    }
+  };
+}
+
+function columnReader({ separator, column }: Header, idFormat: IdFormat): LineReader {
+  /** The start of a record whose quoted field goes on in the next lines. */
+  let unfinished: string[] = [];
+  return (more, number, batch, isLast) => {
+    const lines = unfinished.concat(more);
+    const before = number - unfinished.length - 1;
+    let finished = 0;
+    unfinished = [];
+    try {
+      parse(lines.join("\n"), {
+        delimiter: separator,
+        record_delimiter: "\n",
+        relax_column_count: true,
+        relax_quotes: true,
+        max_record_size: MAX_ID_LINE_BYTES,
+        on_record(record: string[], info) {
+          finished = info.lines;
+          if (record.every((field) => field.trim() === "")) return null;
+          batch.ids.push(idFormat === "text" ? (record[column] ?? "") : (record[column] ?? "").trim());
+          batch.lines.push(before + finished);
+          return null;
+        },
+      });
+    } catch (error) {
+      if (!(error instanceof CsvError)) throw error;
+      if (error.code !== "CSV_QUOTE_NOT_CLOSED" || isLast) {
+        throw unreadable(`the row that starts on line ${before + finished + 1} is too long, or has an unclosed quote`);
+      }
+      unfinished = lines.slice(finished);
+    }
+  };
+}
+
+export async function* readIdLines(pieces: AsyncIterable<Uint8Array>, idFormat: IdFormat): AsyncGenerator<IdBatch> {
+  let read: LineReader | undefined;
+  let waiting: string[] = [];
+  let number = 1;
+  const batch: IdBatch = { ids: [], lines: [] };
+  for await (const { lines, isLast } of splitLines(pieces)) {
+    waiting = waiting.concat(lines);
+    if (!read) {
+      if (waiting.length < HEAD_LINES && !isLast) continue;
+      const header = findHeader(waiting, idFormat);
+      read = header && !header.isOnlyColumn ? columnReader(header, idFormat) : plainReader(idFormat);
+      number += waiting.splice(0, header?.lines ?? 0).length;
+    }
+    read(waiting, number, batch, isLast);
+    number += waiting.length;
+    waiting = [];
+    while (batch.ids.length >= (isLast ? 1 : BATCH_IDS)) {
+      yield { ids: batch.ids.splice(0, BATCH_IDS), lines: batch.lines.splice(0, BATCH_IDS) };
+    }
+  }
+}
+
+/** Lines that `readIdLines` reads back as the same IDs. One that would not survive as it is becomes a JSON string. */
+export function writeIdLines(ids: string[], startsFile: boolean): string {
+  const lines = ids.map((id) => (/^["\ufeff]|\p{Cc}/u.test(id) ? JSON.stringify(id) : id));
+  if (startsFile && lines.slice(0, HEAD_LINES).some(headerIn)) lines.unshift("id");
+  return lines.map((line) => `${line}\n`).join("");
+}

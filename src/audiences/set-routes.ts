@@ -1,0 +1,81 @@
+import { z } from "@hono/zod-openapi";
+import { defineRoute } from "../platform/route.ts";
+import { nameSchema } from "../platform/schemas.ts";
+import { openSpace, spaceParams } from "../spaces/directory.ts";
+import { changeBitmaps } from "../spaces/range-calls.ts";
+import { setBitmap } from "../spaces/range-layout.ts";
+import { callAllocator } from "../spaces/space.ts";
+import { download } from "./download.ts";
+import { receiptOf } from "./marking.ts";
+import { pinAudience } from "./pin.ts";
+import { COUNTING_SCOPES, exporting, replacing } from "./route-parts.ts";
+import { lookupSelection, resolveSelection, selectionSchema, tally, tallySchema } from "./selection.ts";
+import { replaceWithUpload } from "./upload.ts";
+
+const oneSet = { path: "/v1/spaces/{space}/sets/{name}", params: { ...spaceParams, name: nameSchema } };
+const changing = { ...oneSet, method: "post", access: ["devices"], body: selectionSchema, reply: tallySchema } as const;
+
+export const setRoutes = [
+  defineRoute(
+    {
+      method: "get",
+      path: "/v1/spaces/{space}/sets",
+      summary: "List the sets",
+      access: COUNTING_SCOPES,
+      params: spaceParams,
+      reply: z.object({ sets: z.array(z.object({ name: z.string() })) }),
+    },
+    async ({ env, params }) => {
+      const space = await openSpace(env, params.space);
+      const sets = await callAllocator(env, space, async (stub) => await stub.listCatalogue("set"));
+      return { sets: sets.map(({ name }) => ({ name })) };
+    },
+  ),
+  defineRoute(
+    { ...changing, path: `${oneSet.path}/add`, summary: "Add devices to a set, making it if there is none" },
+    async ({ env, request, params, body }) => {
+      const space = await openSpace(env, params.space);
+      const resolution = await resolveSelection(env, space, body);
+      const { offsets, errors } = resolution;
+      // Like a replacement, a slip here must not leave an empty set for an exclusion to find.
+      if (errors.length < offsets.length) {
+        const generation = await callAllocator(env, space, (stub) => stub.openSet(params.name));
+        await changeBitmaps(env, space, [{ bitmaps: [setBitmap(generation)], offsets }], receiptOf(request, offsets));
+      }
+      return tally(resolution);
+    },
+  ),
+  defineRoute(
+    { ...changing, path: `${oneSet.path}/remove`, summary: "Remove devices from a set" },
+    async ({ env, request, params, body }) => {
+      const space = await openSpace(env, params.space);
+      const resolution = await lookupSelection(env, space, body);
+      const { expression } = await pinAudience(env, space, { set: params.name });
+      const { offsets } = resolution;
+      const change = { bitmaps: [expression as string], offsets, remove: true };
+      await changeBitmaps(env, space, [change], receiptOf(request, offsets));
+      return tally(resolution);
+    },
+  ),
+  defineRoute(
+    { ...replacing, ...oneSet, summary: "Make or replace a set, all at once" },
+    async ({ env, request, params, query }) => {
+      const space = await openSpace(env, params.space);
+      return replaceWithUpload(env, space, request, query, {
+        bitmap: setBitmap,
+        commit: (generation) => callAllocator(env, space, (stub) => stub.commitSet(params.name, generation)),
+      });
+    },
+  ),
+  defineRoute({ ...exporting, ...oneSet, summary: "Export a set" }, async ({ env, params, query }) => {
+    const space = await openSpace(env, params.space);
+    return download(env, space, await pinAudience(env, space, { set: params.name }), query.format);
+  }),
+  defineRoute(
+    { ...oneSet, method: "delete", summary: "Delete a set. Audiences that name it then fail", access: ["devices"] },
+    async ({ env, params }) => {
+      const space = await openSpace(env, params.space);
+      await callAllocator(env, space, (stub) => stub.deleteFromCatalogue("set", params.name));
+    },
+  ),
+];

@@ -1,0 +1,17 @@
+import { logFailure } from "../platform/log.ts";
+import type { SpaceInfo } from "../spaces/directory.ts";
+import { callRanges, listRanges } from "../spaces/range-calls.ts";
+import { callAllocator } from "../spaces/space.ts";
+
+export const stageGeneration = (env: Env, space: SpaceInfo): Promise<number> =>
+  callAllocator(env, space, (stub) => stub.stageGeneration());
+
+/** Drops a staged bitmap that will not be committed. It never throws, since a sweep would drop it too. */
+export async function discardStaged(env: Env, space: SpaceInfo, generation: number, bitmap: string): Promise<void> {
+  try {
+    await callRanges(env, space, await listRanges(env, space), (range) => range.dropStaged(bitmap));
+    await callAllocator(env, space, (stub) => stub.unstageGeneration(generation));
+  } catch (error) {
+    logFailure("discard_failed", error, { space: space.name });
+  }
+}
