@@ -3,12 +3,12 @@ import { reverseOffsets } from "../devices/dictionary.ts";
 import { MAX_MEMBERS_PAGE } from "../platform/limits/audiences.ts";
 import { logFailure } from "../platform/log.ts";
 import { Problem } from "../platform/problem.ts";
-import { decodeBitmap } from "../spaces/bitmap-store.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
 import { callRange, callRanges } from "../spaces/range-calls.ts";
 import type { PinnedAudience } from "../spaces/range-expression.ts";
 import { ROW_SPAN, rangeOf, setBitmap } from "../spaces/range-layout.ts";
 import { CONTAINER_SPAN } from "../structures/roaring-container.ts";
+import { unpackRoaring } from "../structures/roaring-packed.ts";
 import { joinBytes, RoaringWriter, type Width } from "../structures/roaring-writer.ts";
 import { writeIdLines } from "./id-lines.ts";
 import { pageOfMembers } from "./members.ts";
@@ -48,7 +48,7 @@ async function* roaringPieces(env: Env, space: SpaceInfo, audience: PinnedAudien
     for (const row of new Set(outlines.map(({ key }) => Math.floor((key * CONTAINER_SPAN) / ROW_SPAN)))) {
       const first = row * ROW_SPAN;
       const encoded = await callRange(env, space, rangeOf(first), (range) => range.frozenRow(copy, first));
-      yield joinBytes(decodeBitmap(encoded).containers.flatMap((held) => writer.piecesOf(held)));
+      yield joinBytes(unpackRoaring(encoded).containers.flatMap((held) => writer.piecesOf(held)));
     }
   } finally {
     await discardStaged(env, space, generation, copy);

@@ -5,13 +5,13 @@ import { withBuffers } from "../platform/buffer-budget.ts";
 import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
 import { Problem } from "../platform/problem.ts";
 import { MB } from "../platform/units.ts";
-import { encodeBitmap } from "../spaces/bitmap-store.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
 import { callRange, markOffsets } from "../spaces/range-calls.ts";
 import { RANGE_SPAN, ROW_SPAN, rangeOf } from "../spaces/range-layout.ts";
 import { callAllocator } from "../spaces/space.ts";
 import { Roaring } from "../structures/roaring.ts";
 import { CONTAINER_SPAN, type Container } from "../structures/roaring-container.ts";
+import { packRoaring } from "../structures/roaring-packed.ts";
 import { RoaringFormatError, RoaringReader } from "../structures/roaring-reader.ts";
 import { type Format, widthOf } from "./download.ts";
 import { readIdLines } from "./id-lines.ts";
@@ -104,7 +104,7 @@ async function loadRoaring(env: Env, space: SpaceInfo, pieces: Pieces, bitmap: s
     if (beyond !== undefined) {
       throw new Problem(422, `Nothing was replaced: ${beyond} is not below the space's capacity of ${space.capacity}.`);
     }
-    const encoded = encodeBitmap(part);
+    const encoded = packRoaring(part);
     const stranger = await callRange(env, space, rangeOf(part.containers[0].key * CONTAINER_SPAN), (range) =>
       range.load(bitmap, encoded, assigns ? "assign" : "refuse"),
     );

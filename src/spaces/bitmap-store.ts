@@ -1,15 +1,15 @@
 import { type BlobStore, withPrefix } from "../platform/blob-store.ts";
 import { BITMAP_CACHE_BYTES } from "../platform/limits/audiences.ts";
 import { Roaring } from "../structures/roaring.ts";
-import { CONTAINER_SPAN, type Container, contains } from "../structures/roaring-container.ts";
-import { readRoaring } from "../structures/roaring-reader.ts";
-import { writeRoaring } from "../structures/roaring-writer.ts";
+import { asBitmap, CONTAINER_SPAN, type Container, contains } from "../structures/roaring-container.ts";
+import { packRoaring, unpackRoaring } from "../structures/roaring-packed.ts";
 import { RANGE_SPAN, ROWS_PER_RANGE, rowOf } from "./range-layout.ts";
 
-/** A version in four bytes, which keeps the containers after it aligned. */
-const ROW_PREFIX = Uint8Array.of(1, 0, 0, 0);
 const ALL_ROWS = Array.from({ length: ROWS_PER_RANGE }, (_, row) => row);
 const CONTAINERS_PER_RANGE = RANGE_SPAN / CONTAINER_SPAN;
+/** Turning a container into a block costs about as much as searching a long one this often. */
+const SEARCHES_BEFORE_EXPANDING = 4;
+const SHORT_LIST = 16;
 const CONTAINER_OVERHEAD_BYTES = 200;
 
 function rowsOf(offsets: Float64Array): number[] {
@@ -20,12 +20,7 @@ function rowsOf(offsets: Float64Array): number[] {
 
 const keyOf = (name: string, row: number) => `bitmaps/${row.toString(16)}/${name}`;
 
-export const encodeBitmap = (bitmap: Roaring) => writeRoaring(bitmap, 64, ROW_PREFIX);
-
-export function decodeBitmap(bytes: Uint8Array): Roaring {
-  if (bytes[0] !== ROW_PREFIX[0]) throw new Error(`A bitmap has version ${bytes[0]}, written by a newer release.`);
-  return readRoaring(bytes.subarray(ROW_PREFIX.length), 64, { trusted: true });
-}
+export { packRoaring as encodeBitmap, unpackRoaring as decodeBitmap };
 
 /** Splits a bitmap within one Range into its rows. */
 export function splitByRow({ containers }: Roaring): Map<number, Roaring> {
@@ -68,11 +63,8 @@ export class BitmapStore {
     if (!entry) {
       const bytes = this.#blobs.get(key);
       if (!bytes) return new Roaring();
-      const bitmap = decodeBitmap(bytes);
-      // Containers that had to be copied for alignment are held twice.
-      const copies = bitmap.containers.filter(({ data }) => data.buffer !== bytes.buffer);
-      const copiedBytes = copies.reduce((sum, { data }) => sum + data.byteLength, 0);
-      entry = { bitmap, bytes: bytes.length + copiedBytes + CONTAINER_OVERHEAD_BYTES * bitmap.containers.length };
+      const bitmap = unpackRoaring(bytes);
+      entry = { bitmap, bytes: bytes.length + CONTAINER_OVERHEAD_BYTES * bitmap.containers.length };
     }
     uncache(cacheKey);
     cache.set(cacheKey, entry);
@@ -85,7 +77,7 @@ export class BitmapStore {
   write(name: string, row: number, bitmap: Roaring): boolean {
     if (bitmap.equals(this.read(name, row))) return false;
     if (bitmap.size === 0) this.dropRow(name, row);
-    else this.#blobs.put(keyOf(name, row), encodeBitmap(bitmap));
+    else this.#blobs.put(keyOf(name, row), packRoaring(bitmap));
     uncache(this.#cachePrefix + keyOf(name, row));
     return true;
   }
@@ -111,10 +103,16 @@ export class BitmapStore {
     for (const row of rowsOf(offsets)) {
       for (const held of this.read(name, row).containers) containers[held.key % CONTAINERS_PER_RANGE] = held;
     }
+    const searches = new Uint8Array(CONTAINERS_PER_RANGE);
     const found = new Uint8Array(offsets.length);
     for (let at = 0; at < offsets.length; at++) {
-      const held = containers[(offsets[at] >>> 16) % CONTAINERS_PER_RANGE];
-      if (held && contains(held, offsets[at] & 0xffff)) found[at] = 1;
+      const slot = (offsets[at] >>> 16) % CONTAINERS_PER_RANGE;
+      const held = containers[slot];
+      if (!held) continue;
+      if (contains(held, offsets[at] & 0xffff)) found[at] = 1;
+      if (held.kind !== "bitmap" && held.data.length > SHORT_LIST && ++searches[slot] === SEARCHES_BEFORE_EXPANDING) {
+        containers[slot] = asBitmap(held);
+      }
     }
     return found;
   }

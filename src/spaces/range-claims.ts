@@ -1,7 +1,8 @@
 import { type BlobStore, withPrefix } from "../platform/blob-store.ts";
 import { RETRY_WINDOW_MS } from "../platform/limits/platform.ts";
 import { Roaring } from "../structures/roaring.ts";
-import { type BitmapStore, decodeBitmap, encodeBitmap } from "./bitmap-store.ts";
+import { packRoaring, unpackRoaring } from "../structures/roaring-packed.ts";
+import type { BitmapStore } from "./bitmap-store.ts";
 import { ASSIGNED, ERASED } from "./range-layout.ts";
 
 const CLAIMS = withPrefix("claims/");
@@ -21,7 +22,7 @@ export class Claim {
     this.#bitmaps = bitmaps;
     this.#key = keyIn(window, name);
     const stored = blobs.get(this.#key) ?? blobs.get(keyIn(window - 1, name));
-    this.#held = stored ? decodeBitmap(stored) : new Roaring();
+    this.#held = stored ? unpackRoaring(stored) : new Roaring();
   }
 
   /** For each offset, 1 if this claim holds it now. An offset that is listed twice is held by its first place. */
@@ -31,7 +32,7 @@ export class Claim {
     const free = offsets.filter((_, at) => !assigned[at] && !erased[at]);
     if (free.length > 0) {
       this.#bitmaps.edit(ASSIGNED, [{ offsets: free }]);
-      this.#blobs.put(this.#key, encodeBitmap(this.#held.add(free)));
+      this.#blobs.put(this.#key, packRoaring(this.#held.add(free)));
     }
     const listed = new Set<number>();
     return Uint8Array.from(offsets, (offset, at) => {
@@ -46,6 +47,6 @@ export class Claim {
     const own = offsets.filter((offset) => this.#held.has(offset));
     if (own.length === 0) return;
     this.#bitmaps.edit(ASSIGNED, [{ offsets: own, remove: true }]);
-    this.#blobs.put(this.#key, encodeBitmap(this.#held.remove(own)));
+    this.#blobs.put(this.#key, packRoaring(this.#held.remove(own)));
   }
 }

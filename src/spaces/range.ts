@@ -1,7 +1,8 @@
 import { Problem } from "../platform/problem.ts";
 import { Roaring } from "../structures/roaring.ts";
+import { packRoaring, unpackRoaring } from "../structures/roaring-packed.ts";
 import { type Outline, outlineOf } from "../structures/roaring-writer.ts";
-import { decodeBitmap, encodeBitmap, splitByRow } from "./bitmap-store.ts";
+import { splitByRow } from "./bitmap-store.ts";
 import { Claim } from "./range-claims.ts";
 import { type Expression, evaluate, type Pin, type PinnedAudience } from "./range-expression.ts";
 import { ASSIGNED, type DayGenerations, ERASED, RANGE_SPAN, ROW_SPAN, rowOf } from "./range-layout.ts";
@@ -46,7 +47,7 @@ export class BitmapRange extends RangeStorage {
     this.checkRoomFor(bitmap);
     this.fold();
     const bitmaps = this.bitmaps();
-    const rows = splitByRow(decodeBitmap(encoded));
+    const rows = splitByRow(unpackRoaring(encoded));
     for (const [row, members] of unassigned === "refuse" ? rows : []) {
       const stranger = members.clone().andNot(bitmaps.read(ASSIGNED, row)).andNot(bitmaps.read(ERASED, row)).select(0);
       if (stranger !== undefined) return stranger;
@@ -123,7 +124,7 @@ export class BitmapRange extends RangeStorage {
   frozenRow(copy: string, offset: number): Uint8Array {
     const bitmap = this.bitmaps().read(copy, rowOf(offset));
     if (bitmap.containers.length === 0) throw tooSlow();
-    return encodeBitmap(bitmap);
+    return packRoaring(bitmap);
   }
 
   dropStaged(bitmap: string): void {

@@ -6,6 +6,8 @@ const BLOCK_WORDS = CONTAINER_SPAN / 32;
 export const BLOCK_BYTES = CONTAINER_SPAN / 8;
 /** The portable format tells an array from a bitmap by this size alone. */
 export const MAX_ARRAY_SIZE = 4096;
+/** Among gaps, this byte only adds its distance to the next. */
+export const LONG_GAP = 255;
 export const UNCOUNTED = -1;
 
 interface Holding<Kind, Data> {
@@ -19,8 +21,14 @@ interface Holding<Kind, Data> {
   owner: object | undefined;
 }
 
-/** Sorted values; pairs of a start and a length less one; or a block of bits. */
-export type Container = Holding<"array", Uint16Array> | Holding<"run", Uint16Array> | Holding<"bitmap", Int32Array>;
+export type Container =
+  /** Sorted values. */
+  | Holding<"array", Uint16Array>
+  /** An array as it is stored: each value's distance from the one before, or from 0. */
+  | Holding<"gaps", Uint8Array>
+  /** Pairs of a start and a length less one. */
+  | Holding<"run", Uint16Array>
+  | Holding<"bitmap", Int32Array>;
 
 export function container(key: number, kind: Container["kind"], data: Container["data"], size: number): Container {
   return { key, kind, data, size, owner: undefined } as Container;
@@ -28,6 +36,7 @@ export function container(key: number, kind: Container["kind"], data: Container[
 
 const scratchBlock = new Int32Array(BLOCK_WORDS);
 const otherScratchBlock = new Int32Array(BLOCK_WORDS);
+const scratchValues = new Uint16Array(MAX_ARRAY_SIZE);
 
 function bitsIn(word: number): number {
   const pairs = (word - ((word >>> 1) & 0x55555555)) | 0;
@@ -80,14 +89,32 @@ function clearValues(block: Int32Array, values: Uint16Array): void {
   for (let at = 0, end = values.length; at < end; at++) block[values[at] >>> 5] &= ~(1 << values[at]);
 }
 
+function setGaps(block: Int32Array, gaps: Uint8Array): void {
+  for (let at = 0, value = 0, end = gaps.length; at < end; at++) {
+    const gap = gaps[at];
+    value = (value + gap) | 0;
+    if (gap !== LONG_GAP) block[value >>> 5] |= 1 << value;
+  }
+}
+
+function clearGaps(block: Int32Array, gaps: Uint8Array): void {
+  for (let at = 0, value = 0, end = gaps.length; at < end; at++) {
+    const gap = gaps[at];
+    value = (value + gap) | 0;
+    if (gap !== LONG_GAP) block[value >>> 5] &= ~(1 << value);
+  }
+}
+
 export function orInto(block: Int32Array, { kind, data }: Container): void {
   if (kind === "array") setValues(block, data);
+  else if (kind === "gaps") setGaps(block, data);
   else if (kind === "run") fillRuns(block, data, -1);
   else for (let at = 0; at < BLOCK_WORDS; at++) block[at] |= data[at];
 }
 
 export function andNotInto(block: Int32Array, { kind, data }: Container): void {
   if (kind === "array") clearValues(block, data);
+  else if (kind === "gaps") clearGaps(block, data);
   else if (kind === "run") fillRuns(block, data, 0);
   else for (let at = 0; at < BLOCK_WORDS; at++) block[at] &= ~data[at];
 }
@@ -111,13 +138,15 @@ function blockOf(held: Container, scratch = scratchBlock): Int32Array {
   return scratch;
 }
 
+const isListed = ({ kind }: Container) => kind === "array" || kind === "gaps";
+
 export function commonSize(a: Container, b: Container): number {
-  const [listed, other] = b.kind === "array" ? [b, a] : [a, b];
+  const [listed, other] = isListed(b) ? [b, a] : [a, b];
   const block = blockOf(other);
-  if (listed.kind !== "array") return countCommon(block, blockOf(listed, otherScratchBlock));
-  const values = listed.data;
+  if (!isListed(listed)) return countCommon(block, blockOf(listed, otherScratchBlock));
+  const values = valuesOf(listed, scratchValues);
   let count = 0;
-  for (let at = 0; at < values.length; at++) count += (block[values[at] >>> 5] >>> values[at]) & 1;
+  for (let at = 0; at < listed.size; at++) count += (block[values[at] >>> 5] >>> values[at]) & 1;
   return count;
 }
 
@@ -135,14 +164,28 @@ export function countBelow(length: number, valueAt: (index: number) => number, v
 export function contains({ kind, data }: Container, value: number): boolean {
   if (kind === "bitmap") return ((data[value >>> 5] >>> value) & 1) === 1;
   if (kind === "array") return data[countBelow(data.length, (at) => data[at], value)] === value;
+  if (kind === "gaps") {
+    for (let at = 0, reached = 0; at < data.length && reached <= value; at++) {
+      reached += data[at];
+      if (reached === value && data[at] !== LONG_GAP) return true;
+    }
+    return false;
+  }
   const run = 2 * (countBelow(data.length / 2, (at) => data[2 * at], value + 1) - 1);
   return run >= 0 && value <= data[run] + data[run + 1];
 }
 
-/** The container's values in order, to be read and not changed. */
-export function valuesOf(held: Container): Uint16Array {
+/** The container's values in order, to be read and not changed. If they must be listed, `room` is used for it. */
+export function valuesOf(held: Container, room?: Uint16Array): Uint16Array {
   if (held.kind === "array") return held.data;
-  const values = new Uint16Array(sizeOf(held));
+  const values = room ?? new Uint16Array(sizeOf(held));
+  if (held.kind === "gaps") {
+    for (let at = 0, value = 0, count = 0, gaps = held.data; at < gaps.length; at++) {
+      value += gaps[at];
+      if (gaps[at] !== LONG_GAP) values[count++] = value;
+    }
+    return values;
+  }
   const block = blockOf(held);
   for (let at = 0, count = 0; at < BLOCK_WORDS; at++) {
     for (let word = block[at]; word !== 0; word &= word - 1) values[count++] = at * 32 + 31 - Math.clz32(word & -word);
@@ -159,8 +202,9 @@ function edgesOf(block: Int32Array): Container {
   return container(0, "bitmap", otherScratchBlock, UNCOUNTED);
 }
 
-/** The same members in whichever kind takes the fewest bytes. Arrays and runs are left as they are. */
+/** The same members in whichever kind takes the fewest bytes. Arrays and short lists of runs are left as they are. */
 export function smallest(held: Container): Container {
+  if (held.kind === "run" && held.data.byteLength >= BLOCK_BYTES) return smallest(asBitmap(held));
   if (held.kind !== "bitmap") return held;
   const size = sizeOf(held);
   const edges = edgesOf(held.data);

@@ -30,7 +30,6 @@ type Parsing = Generator<number, void, void>;
  */
 export class RoaringReader {
   readonly #parsing: Parsing;
-  readonly #trusted: boolean;
   #step: IteratorResult<number, void>;
   #bytes: Uint8Array = new Uint8Array();
   #at = 0;
@@ -39,9 +38,7 @@ export class RoaringReader {
   #waitingBytes = 0;
   #finished: Container[] = [];
 
-  /** `trusted` skips checking each member, for bytes that `writeRoaring` made. */
-  constructor(width: Width, { trusted = false } = {}) {
-    this.#trusted = trusted;
+  constructor(width: Width) {
     this.#parsing = width === 32 ? this.#bucket(0) : this.#buckets();
     this.#step = this.#parsing.next();
   }
@@ -141,7 +138,7 @@ export class RoaringReader {
   }
 
   #accept(held: Container): void {
-    if (!this.#trusted && !isSound(held)) this.#fail("a container's members are out of order or miscounted");
+    if (!isSound(held)) this.#fail("a container's members are out of order or miscounted");
     this.#finished.push(held);
   }
 }
@@ -162,8 +159,8 @@ function isSound({ kind, data, size }: Container): boolean {
   return end <= CONTAINER_SPAN && members === size;
 }
 
-export function readRoaring(bytes: Uint8Array, width: Width, options?: { trusted: boolean }): Roaring {
-  const reader = new RoaringReader(width, options);
+export function readRoaring(bytes: Uint8Array, width: Width): Roaring {
+  const reader = new RoaringReader(width);
   const containers = reader.push(bytes);
   reader.end();
   return new Roaring(containers);

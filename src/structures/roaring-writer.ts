@@ -1,6 +1,6 @@
 // Writes the portable format (RoaringBitmap/RoaringFormatSpec), which every Roaring library reads.
 import type { Roaring } from "./roaring.ts";
-import { CONTAINER_SPAN, type Container, sizeOf } from "./roaring-container.ts";
+import { CONTAINER_SPAN, type Container, sizeOf, valuesOf } from "./roaring-container.ts";
 
 export type Width = 32 | 64;
 
@@ -20,7 +20,8 @@ export interface Outline {
 /** The container must be compact. */
 export function outlineOf(held: Container): Outline {
   const isRun = held.kind === "run";
-  return { key: held.key, isRun, size: sizeOf(held), bytes: held.data.byteLength + (isRun ? 2 : 0) };
+  const bytes = held.kind === "gaps" ? 2 * held.size : held.data.byteLength + (isRun ? 2 : 0);
+  return { key: held.key, isRun, size: sizeOf(held), bytes };
 }
 
 const bytesOf = (view: ArrayBufferView) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
@@ -70,11 +71,12 @@ export class RoaringWriter {
     this.start = bytesOf(Uint32Array.of(this.#buckets.size, 0));
   }
 
-  piecesOf({ key, kind, data }: Container): Uint8Array[] {
+  piecesOf(held: Container): Uint8Array[] {
+    const { key, kind, data } = held;
     const bucket = this.#buckets.get(key);
     const pieces: Uint8Array[] = bucket ? [bytesOf(Uint32Array.of(bucketOf(key))), bucketHeader(bucket)] : [];
     if (kind === "run") pieces.push(bytesOf(Uint16Array.of(data.length / 2)));
-    pieces.push(bytesOf(data));
+    pieces.push(bytesOf(kind === "gaps" ? valuesOf(held) : data));
     return pieces;
   }
 }
@@ -91,9 +93,9 @@ export function joinBytes(pieces: Uint8Array[]): Uint8Array {
   return bytes;
 }
 
-/** Compacts the bitmap and writes it, after `prefix`. */
-export function writeRoaring(bitmap: Roaring, width: Width, prefix: Uint8Array = new Uint8Array()): Uint8Array {
+/** Compacts the bitmap and writes it. */
+export function writeRoaring(bitmap: Roaring, width: Width): Uint8Array {
   const { containers } = bitmap.compact();
   const writer = new RoaringWriter(containers.map(outlineOf), width);
-  return joinBytes([prefix, writer.start, ...containers.flatMap((held) => writer.piecesOf(held))]);
+  return joinBytes([writer.start, ...containers.flatMap((held) => writer.piecesOf(held))]);
 }

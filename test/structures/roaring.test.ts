@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { seededRandom } from "../../scripts/harness/random.ts";
 import { Roaring } from "../../src/structures/roaring.ts";
+import { packRoaring, unpackRoaring } from "../../src/structures/roaring-packed.ts";
 import { RoaringFormatError, RoaringReader, readRoaring } from "../../src/structures/roaring-reader.ts";
 import { outlineOf, writeRoaring } from "../../src/structures/roaring-writer.ts";
 
@@ -13,19 +14,24 @@ const patch = fc
     base: fc.constantFrom(...BASES),
     start: fc.oneof(fc.constantFrom(0, 31, 32, 65_535), fc.nat(65_535)),
     length: fc.constantFrom(1, 2, 33, 500, 4096, 4097, 9000),
-    stride: fc.constantFrom(1, 1, 2, 7),
+    stride: fc.constantFrom(1, 1, 2, 7, 7, 254, 255, 256, 510),
   })
-  .map(({ base, start, length, stride }) => Array.from({ length }, (_, at) => base + start + at * stride));
+  .map(({ base, start, length, stride }) =>
+    Array.from({ length: Math.min(length, 65_536 / stride) }, (_, at) => base + start + at * stride),
+  );
 const members = fc.array(patch, { maxLength: 4 }).map((patches) => patches.flat());
 const sorted = (values: Iterable<number>) => Float64Array.from(new Set(values)).sort();
 const expectSame = (bitmap: Roaring, values: Iterable<number>) =>
   expect(Buffer.from(bitmap.values().buffer).equals(Buffer.from(sorted(values).buffer))).toBe(true);
 const stored = (values: number[]) => readRoaring(writeRoaring(new Roaring().add(values), 64), 64);
+const packed = (values: number[]) =>
+  values.some((value) => value >= 2 ** 48) ? stored(values) : unpackRoaring(packRoaring(Roaring.of(values)));
+const form = fc.constantFrom(Roaring.of, stored, packed, packed);
 
 test("operations and their counts agree with Sets, and leave their operands alone", () => {
   fc.assert(
-    fc.property(members, members, fc.constantFrom(Roaring.of, stored), (left, right, make) => {
-      const [a, b, inB] = [make(left), stored(right), new Set(right)];
+    fc.property(members, members, form, form, (left, right, make, makeOther) => {
+      const [a, b, inB] = [make(left), makeOther(right), new Set(right)];
       const expected = {
         or: sorted([...left, ...right]),
         and: sorted(left.filter((value) => inB.has(value))),
@@ -59,8 +65,8 @@ test("a bitmap that has lent its containers does not change them under the borro
 
 test("has, rank, select and paging agree with a sorted list", () => {
   fc.assert(
-    fc.property(members, fc.nat(), fc.nat(5000), (values, pick, limit) => {
-      const [bitmap, list] = [stored(values), sorted(values)];
+    fc.property(members, fc.nat(), fc.nat(5000), form, (values, pick, limit, make) => {
+      const [bitmap, list] = [make(values), sorted(values)];
       const member = list[pick % list.length] ?? 0;
       for (const probe of [member, member + 1, Math.max(0, member - 1), 2 ** 32]) {
         const rank = list.filter((value) => value < probe).length;
@@ -98,11 +104,32 @@ test("the bytes are the portable format's", () => {
   expect(() => hex([2 ** 32], 32)).toThrow("32 bits");
 });
 
+test("the stored form is frozen, and takes about a byte for each scattered member", () => {
+  const values = [0, 3, 258, 300, 65_536 + 9000, 2 ** 33, 2 ** 33 + 1, 2 ** 33 + 2, 2 ** 33 + 3];
+  const header = "0100000003000000 0000000003000540 0100000000000200 0000020003000480";
+  const frozen = new Uint8Array(Buffer.from(`${header} 0003ff002a000000 28230000 00000300`.replaceAll(" ", ""), "hex"));
+  expect(packRoaring(new Roaring().add(values))).toEqual(frozen);
+  expectSame(unpackRoaring(frozen), values);
+  expect(() => unpackRoaring(frozen.with(0, 2))).toThrow("newer release");
+  const random = seededRandom(1);
+  const scattered = Roaring.of(Array.from({ length: 20_000 }, () => Math.floor(random() * 1e6)));
+  expect(packRoaring(scattered).length / scattered.size).toBeLessThan(1.05);
+});
+
+test("a bitmap that another library wrote as a wasteful list of runs is stored whole", () => {
+  const evens = Array.from({ length: 32_768 }, (_, at) => 2 * at);
+  const bytes = Buffer.concat([
+    Buffer.from("3b300000010000ff7f0080", "hex"),
+    Buffer.from(Uint32Array.from(evens).buffer),
+  ]);
+  expectSame(unpackRoaring(packRoaring(readRoaring(bytes, 32))), evens);
+});
+
 test("both widths are read back from pieces cut anywhere", () => {
   fc.assert(
     fc.property(members, fc.constantFrom(32, 64), fc.constantFrom(1, 7, 1001, 1e6), (all, width, pieceBytes) => {
       const values = all.filter((value) => value < 2 ** width);
-      const bytes = writeRoaring(new Roaring().add(values), width);
+      const bytes = writeRoaring(packed(values), width);
       const reader = new RoaringReader(width);
       const containers = [];
       for (let at = 0; at < bytes.length; at += pieceBytes)
