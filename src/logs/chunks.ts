@@ -1,0 +1,107 @@
+import { Buffer } from "node:buffer";
+import { CHUNK_BYTES } from "../platform/limits/logs.ts";
+import { KB } from "../platform/units.ts";
+import { NEWLINE } from "./ascii.ts";
+import { allocateChunk } from "./chunk-text.ts";
+import { FRAMING_BYTES, JsonLines } from "./framing.ts";
+
+/** A body that ends within this much gets a buffer of its own size. */
+const HEAD_BYTES = 512 * KB;
+
+/** Whole lines at the start of `bytes`, valid until they are consumed. */
+export interface Chunk {
+  bytes: Uint8Array;
+  length: number;
+  scratchStart: number;
+  /** It is the start of one line that no chunk can hold. The rest of that line is skipped. */
+  isOverlong: boolean;
+}
+
+/**
+ * Cuts a body into chunks of lines. The cuts depend on the content alone, never on how it was compressed or how it
+ * arrived, so a body that is sent again is cut the same way. What was read before a break in the body is not a chunk.
+ */
+export class Chunker {
+  /** The text that the buffer holds. */
+  readonly capacity: number;
+  readonly #jsonLines: JsonLines | undefined;
+  #buffer: Uint8Array | undefined;
+  #filled = 0;
+  #waiting: Uint8Array[];
+  #skippingLine = false;
+
+  private constructor(
+    private readonly pieces: AsyncIterator<Uint8Array>,
+    head: Uint8Array[],
+    private ended: boolean,
+  ) {
+    const headBytes = head.reduce((sum, piece) => sum + piece.length, 0);
+    const jsonLines = JsonLines.isNeededFor(Buffer.concat(head, Math.min(headBytes, FRAMING_BYTES)))
+      ? new JsonLines()
+      : undefined;
+    this.#jsonLines = jsonLines;
+    this.#waiting = jsonLines ? head.map((piece) => jsonLines.rewrite(piece)) : head;
+    if (ended) jsonLines?.finish();
+    this.capacity = ended
+      ? Math.min(
+          CHUNK_BYTES,
+          this.#waiting.reduce((sum, piece) => sum + piece.length, 1),
+        )
+      : CHUNK_BYTES;
+  }
+
+  /** Reads only the start of the body, and takes no buffer yet. */
+  static async open(pieces: AsyncIterator<Uint8Array>): Promise<Chunker> {
+    const head: Uint8Array[] = [];
+    for (let bytes = 0; bytes < HEAD_BYTES; ) {
+      const { done, value } = await pieces.next();
+      if (done) return new Chunker(pieces, head, true);
+      head.push(value);
+      bytes += value.length;
+    }
+    return new Chunker(pieces, head, false);
+  }
+
+  /** The lines that come next, the same again until some are consumed. */
+  async next(): Promise<Chunk | undefined> {
+    this.#buffer ??= allocateChunk(this.capacity);
+    const bytes = this.#buffer;
+    await this.#fill(bytes);
+    if (this.#filled === 0) return undefined;
+    if (this.#filled < this.capacity && bytes[this.#filled - 1] !== NEWLINE) bytes[this.#filled++] = NEWLINE;
+    const length = bytes.lastIndexOf(NEWLINE, this.#filled - 1) + 1;
+    this.#skippingLine = length === 0;
+    return { bytes, length: length || this.#filled, scratchStart: this.capacity, isOverlong: length === 0 };
+  }
+
+  consume(length: number): void {
+    this.#buffer?.copyWithin(0, length, this.#filled);
+    this.#filled -= length;
+  }
+
+  async #fill(bytes: Uint8Array): Promise<void> {
+    while (this.#filled < this.capacity) {
+      let piece = this.#waiting.shift() ?? (await this.#nextPiece());
+      if (!piece) return;
+      if (this.#skippingLine) {
+        const newline = piece.indexOf(NEWLINE);
+        if (newline < 0) continue;
+        piece = piece.subarray(newline + 1);
+        this.#skippingLine = false;
+      }
+      const room = this.capacity - this.#filled;
+      if (piece.length > room) this.#waiting.unshift(piece.subarray(room));
+      bytes.set(piece.subarray(0, room), this.#filled);
+      this.#filled += Math.min(room, piece.length);
+    }
+  }
+
+  async #nextPiece(): Promise<Uint8Array | undefined> {
+    if (this.ended) return undefined;
+    const { done, value } = await this.pieces.next();
+    if (!done) return this.#jsonLines?.rewrite(value) ?? value;
+    this.ended = true;
+    this.#jsonLines?.finish();
+    return undefined;
+  }
+}

@@ -1,0 +1,26 @@
+import type { Format } from "../format.ts";
+
+export const caddy: Format = {
+  name: "caddy",
+  // A failed request is logged twice: as an error, without a size, and as an access.
+  requires: "size",
+  marks: ["logger"],
+  fields: {
+    time: ["ts"],
+    host: ["request.host"],
+    method: ["request.method"],
+    path: ["request.uri"],
+    status: ["status"],
+    bytes: ["size"],
+    requestBytes: ["bytes_read"],
+    duration: ["duration"],
+    ip: ["request.client_ip", "request.remote_ip", "request.remote_addr"],
+    referer: ["request.headers.Referer"],
+    userAgent: ["request.headers.User-Agent"],
+    country: ["request.headers.Cf-Ipcountry"],
+    contentType: ["resp_headers.Content-Type"],
+    requestId: ["uuid"],
+    cookie: ["request.headers.Cookie"],
+    forwardedFor: ["request.headers.X-Forwarded-For"],
+  },
+};

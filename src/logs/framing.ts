@@ -1,0 +1,85 @@
+import { Problem } from "../platform/problem.ts";
+import { KB } from "../platform/units.ts";
+import {
+  BACKSLASH,
+  CLOSE_BRACE,
+  CLOSE_BRACKET,
+  COMMA,
+  NEWLINE,
+  OPEN_BRACE,
+  OPEN_BRACKET,
+  QUOTE,
+  SPACE,
+} from "./ascii.ts";
+
+/** How much of a body's start is looked at to tell how its records are laid out. */
+export const FRAMING_BYTES = 64 * KB;
+
+/** Rewrites JSON arrays, indented objects and objects that follow each other directly, as one record a line. */
+export class JsonLines {
+  #depth = 0;
+  #inArray = false;
+  #inString = false;
+  #escaped = false;
+  #lineIsEmpty = true;
+
+  /** Whether a body that begins with `head` needs rewriting. One record a line does not. */
+  static isNeededFor(head: Uint8Array): boolean {
+    const opening = new TextDecoder().decode(head.subarray(0, KB));
+    if (/^\s*(\[\s*[{\]]|\{\s*\n)/.test(opening)) return true;
+    if (!/^\s*\{/.test(opening)) return false;
+    const start = head.indexOf(OPEN_BRACE);
+    const newline = head.indexOf(NEWLINE, start);
+    const rewritten = new JsonLines().rewrite(
+      head.subarray(start, newline < 0 ? FRAMING_BYTES : Math.min(newline, FRAMING_BYTES)),
+    );
+    const firstEnd = rewritten.indexOf(NEWLINE);
+    return firstEnd >= 0 && rewritten[firstEnd + 1] === OPEN_BRACE;
+  }
+
+  rewrite(piece: Uint8Array): Uint8Array {
+    // The shortest record, `{}`, gains one byte.
+    const lines = new Uint8Array(piece.length + (piece.length >> 1) + 1);
+    let length = 0;
+    let inString = this.#inString;
+    let escaped = this.#escaped;
+    for (let at = 0; at < piece.length; at++) {
+      const byte = piece[at];
+      if (inString) {
+        lines[length++] = byte === NEWLINE ? SPACE : byte;
+        inString = escaped || byte !== QUOTE;
+        escaped = !escaped && byte === BACKSLASH;
+        continue;
+      }
+      // Outside strings, bytes above ASCII can only be a byte order mark.
+      if (byte <= SPACE || byte > 0x7f) continue;
+      let endsLine = false;
+      if (this.#depth === 0 && (byte === COMMA || byte === (this.#inArray ? CLOSE_BRACKET : OPEN_BRACKET))) {
+        if (byte !== COMMA) this.#inArray = !this.#inArray;
+        endsLine = !this.#lineIsEmpty;
+      } else {
+        lines[length++] = byte;
+        this.#lineIsEmpty = false;
+        if (byte === QUOTE) inString = true;
+        else if (byte === OPEN_BRACE || byte === OPEN_BRACKET) this.#depth++;
+        else if ((byte === CLOSE_BRACE || byte === CLOSE_BRACKET) && this.#depth > 0) endsLine = --this.#depth === 0;
+      }
+      if (endsLine) {
+        lines[length++] = NEWLINE;
+        this.#lineIsEmpty = true;
+      }
+    }
+    this.#inString = inString;
+    this.#escaped = escaped;
+    return lines.subarray(0, length);
+  }
+
+  finish(): void {
+    if (this.#inArray || this.#depth > 0 || this.#inString) {
+      throw new Problem(
+        400,
+        "The JSON body is cut short: a bracket or a quote is never closed. Send the whole of it again.",
+      );
+    }
+  }
+}

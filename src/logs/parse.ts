@@ -1,0 +1,209 @@
+import { CHUNK_BYTES, CHUNK_LINES } from "../platform/limits/logs.ts";
+import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
+import { KB, MB } from "../platform/units.ts";
+import { HASH, NEWLINE, OPEN_BRACE } from "./ascii.ts";
+import { RecordBatch } from "./batch.ts";
+import type { Binding, RowWriter } from "./binding.ts";
+import { ChunkText } from "./chunk-text.ts";
+import type { Chunk } from "./chunks.ts";
+import { clean } from "./clean.ts";
+import { unescapeBackslashes } from "./escapes.ts";
+import type { Grammar } from "./grammar.ts";
+import { ColumnsReader } from "./readers/columns.ts";
+import { type LineReader, NO_MATCH } from "./readers/reader.ts";
+
+/** One digit and a newline, under a header that names only the status. */
+const MIN_RECORD_BYTES = 2;
+const MAX_HEADER_BYTES = 8 * KB;
+
+export interface Refusal {
+  line: number;
+  reason: string;
+}
+
+/** Lines that were refused: all are counted, and the first are listed. */
+export class Refusals {
+  count = 0;
+  readonly listed: Refusal[] = [];
+
+  add(line: number, reason: string): void {
+    if (this.listed.length < MAX_LISTED_ERRORS) this.listed.push({ line, reason });
+    this.count++;
+  }
+}
+
+/** What the lines so far tell the next chunk. */
+export interface Carried {
+  lines: number;
+  /** The newest W3C `#Fields` header. */
+  header?: string;
+}
+
+export interface ParsedChunk {
+  batch: RecordBatch;
+  refusals: Refusals;
+  /** How much of the text this chunk is: all of it, or its first CHUNK_LINES lines. */
+  length: number;
+  /** The format of its first record. */
+  format: string | undefined;
+  /** Whether it has a request ID or two different records, without which a repeat may well be new traffic. */
+  distinctive: boolean;
+  carried: Carried;
+}
+
+class ChunkParser {
+  readonly batch: RecordBatch;
+  readonly refusals = new Refusals();
+  format: string | undefined;
+  distinctive = false;
+  line: number;
+  header: string | undefined;
+  readonly #text: ChunkText;
+  readonly #writers = new Map<Binding, RowWriter>();
+  #binding: Binding | undefined;
+  #writer: RowWriter | undefined;
+  #columns: ColumnsReader | undefined;
+  /** The text reader that read the last line, and is tried first. */
+  #lastReader: LineReader | undefined;
+  #firstRecord: string | undefined;
+  #fault: string | undefined;
+
+  constructor(
+    { bytes, length, scratchStart }: Chunk,
+    private readonly grammar: Grammar,
+    carried: Carried,
+  ) {
+    this.#text = new ChunkText(bytes, scratchStart);
+    this.batch = new RecordBatch(Math.min(CHUNK_LINES, Math.ceil(length / MIN_RECORD_BYTES)));
+    this.line = carried.lines;
+    if (carried.header !== undefined) this.#useHeader(carried.header);
+  }
+
+  /** Returns where it stopped. */
+  readLines(length: number): number {
+    const { batch } = this;
+    const lastLine = this.line + CHUNK_LINES;
+    let start = 0;
+    while (start < length && this.line < lastLine) {
+      const { rows } = batch;
+      batch.lines[rows] = ++this.line;
+      this.#text.beginLine();
+      this.#fault = undefined;
+      const end = this.#readLine(start, false);
+      if (this.#fault !== undefined) this.refusals.add(this.line, this.#fault);
+      else if (!this.distinctive && batch.rows > rows) this.#compareWithFirst(start, end);
+      start = end + 1;
+    }
+    return start;
+  }
+
+  /** Returns where the line's newline is. */
+  #readLine(from: number, isWrapped: boolean): number {
+    const text = this.#text;
+    const { bytes } = text;
+    // Files that were joined have a byte order mark at each join.
+    const hasMark = bytes[from] === 0xef && bytes[from + 1] === 0xbb && bytes[from + 2] === 0xbf;
+    const start = text.skipBlanks(hasMark ? from + 3 : from);
+    const first = bytes[start];
+    if (first === NEWLINE) return start;
+    if (first === HASH) return this.#readComment(start);
+    if (first === OPEN_BRACE) {
+      const end = this.#readJson(start, isWrapped);
+      if (end !== NO_MATCH) return end;
+    }
+    return this.#readText(start);
+  }
+
+  #readComment(start: number): number {
+    const end = this.#text.lineEnd(start);
+    const header = /^#\s*fields:(.*)/i.exec(this.#text.text(start, Math.min(end, start + MAX_HEADER_BYTES)))?.[1];
+    if (header !== undefined) this.#useHeader(header);
+    return end;
+  }
+
+  #useHeader(header: string): void {
+    this.header = header;
+    this.#columns = this.grammar.underHeader(header);
+    this.#lastReader = this.#columns;
+  }
+
+  #readJson(start: number, isWrapped: boolean): number {
+    const text = this.#text;
+    const { json } = this.grammar;
+    const end = json.read(text, start);
+    if (end === NO_MATCH) return NO_MATCH;
+    const span = json.binding.fault === undefined || isWrapped ? -1 : json.wrappedSpan();
+    if (span < 0) {
+      this.#write(json);
+    } else {
+      text.start = json.spans[span];
+      text.end = json.spans[span + 1];
+      text.decode(unescapeBackslashes);
+      this.#readLine(text.start, true);
+    }
+    return end;
+  }
+
+  #readText(start: number): number {
+    const text = this.#text;
+    const last = this.#lastReader;
+    let end = last ? last.read(text, start) : NO_MATCH;
+    if (last && end !== NO_MATCH && this.#write(last)) return end;
+    // Under a header, only its columns are right, however many values a line has.
+    const others = this.grammar.textReaders.filter((reader) => !this.#columns || !(reader instanceof ColumnsReader));
+    for (const reader of this.#columns ? [this.#columns, ...others] : others) {
+      const earlierFault = this.#fault;
+      end = reader === last ? NO_MATCH : reader.read(text, start);
+      if (end === NO_MATCH) continue;
+      if (this.#write(reader)) {
+        this.#lastReader = reader;
+        return end;
+      }
+      this.#fault = earlierFault ?? this.#fault;
+    }
+    this.#fault ??= this.#whyUnread(start);
+    return text.lineEnd(start);
+  }
+
+  #whyUnread(start: number): string {
+    const { formats } = this.grammar;
+    if (this.#text.bytes[start] === OPEN_BRACE) return "not valid JSON: the line may be cut short";
+    if (this.#columns) return `not the ${this.#columns.count} values that the #Fields header names`;
+    if (formats.length === 1) return `not in the format ${formats[0].name}`;
+    return "not in a known log format: send UTF-8 text, and give a source your own logFormat";
+  }
+
+  #write({ binding, spans }: LineReader): boolean {
+    if (binding !== this.#binding) {
+      this.#binding = binding;
+      this.#writer = this.#writers.get(binding);
+      if (!this.#writer && binding.fault === undefined) {
+        this.#writer = binding.writerFor(this.batch, this.#text, spans);
+        this.#writers.set(binding, this.#writer);
+      }
+    }
+    this.#fault = this.#writer ? this.#writer.write() : binding.fault;
+    if (this.#fault !== undefined) return false;
+    this.format ??= binding.format;
+    this.distinctive ||= binding.hasRequestId(this.#text, spans);
+    return true;
+  }
+
+  #compareWithFirst(start: number, end: number): void {
+    // A byte order mark or a carriage return does not make a line different.
+    const record = this.#text.text(start, end).trim();
+    this.#firstRecord ??= record;
+    this.distinctive = record !== this.#firstRecord;
+  }
+}
+
+/** Reads the records of a chunk. The result depends on nothing but the arguments. */
+export function parseChunk(chunk: Chunk, grammar: Grammar, carried: Carried): ParsedChunk {
+  const parser = new ChunkParser(chunk, grammar, carried);
+  let { length } = chunk;
+  if (chunk.isOverlong) parser.refusals.add(++parser.line, `longer than ${CHUNK_BYTES / MB} MB`);
+  else length = parser.readLines(length);
+  const { batch, refusals, format, distinctive, line, header } = parser;
+  clean(batch);
+  return { batch, refusals, length, format, distinctive, carried: { lines: line, header } };
+}

@@ -1,0 +1,12 @@
+import { KB, MB } from "../units.ts";
+
+/** A body is counted in chunks of at most this size, which is also the longest line. */
+export const CHUNK_BYTES = 6 * MB;
+/** The lines in one chunk. */
+export const CHUNK_LINES = 16_384;
+/** The longest value in a record. Longer ones are cut. */
+export const MAX_VALUE_BYTES = 8 * KB;
+/** The records that a dry run shows. */
+export const DRY_RUN_RECORDS = 100;
+/** The newest refused lines that a source remembers. */
+export const REFUSALS_KEPT = 50;

@@ -1,0 +1,98 @@
+const encoder = new TextEncoder();
+const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
+
+export const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+
+/** Builds a buffer of LEB128 integers, exact up to 2^53, and length-prefixed bytes. */
+export class VarintWriter {
+  bytes: Uint8Array;
+  view: DataView;
+  length = 0;
+
+  constructor(capacity = 1024) {
+    this.bytes = new Uint8Array(capacity);
+    this.view = viewOf(this.bytes);
+  }
+
+  /** Makes room for `count` more bytes. */
+  reserve(count: number): void {
+    if (this.length + count <= this.bytes.length) return;
+    const grown = new Uint8Array(Math.max(this.length + count, 2 * this.bytes.length));
+    grown.set(this.bytes.subarray(0, this.length));
+    this.bytes = grown;
+    this.view = viewOf(grown);
+  }
+
+  uint(value: number): void {
+    if (this.length + 10 > this.bytes.length) this.reserve(10);
+    const { bytes } = this;
+    let at = this.length;
+    let high = value;
+    // Bit operators hold only 31 bits. Beyond 2^69 the value is cut short; nothing here is exact past 2^53 anyway.
+    if (high > 0x7fffffff) {
+      for (high = Math.min(high, 2 ** 69); high > 0x7fffffff; high = Math.floor(high / 128))
+        bytes[at++] = (high % 128) | 128;
+    }
+    let low = high | 0;
+    for (; low > 127; low >>= 7) bytes[at++] = low | 128;
+    bytes[at] = low;
+    this.length = at + 1;
+  }
+
+  block(block: Uint8Array): void {
+    this.uint(block.length);
+    this.reserve(block.length);
+    this.bytes.set(block, this.length);
+    this.length += block.length;
+  }
+
+  text(text: string): void {
+    this.block(encoder.encode(text));
+  }
+
+  /** What was written, in a buffer of its own. The writer is then empty, and can be used again. */
+  take(): Uint8Array {
+    const written = this.bytes.slice(0, this.length);
+    this.length = 0;
+    return written;
+  }
+}
+
+export class VarintReader {
+  readonly view: DataView;
+  position = 0;
+
+  constructor(readonly bytes: Uint8Array) {
+    this.view = viewOf(bytes);
+  }
+
+  /** Reads a format version, and refuses any but `expected`. */
+  version(what: string, expected: number): void {
+    const found = this.uint();
+    if (found !== expected)
+      throw new Error(`A stored ${what} has version ${found}, and this release reads ${expected}.`);
+  }
+
+  /** Throws a RangeError past the end. */
+  uint(): number {
+    const first = this.view.getUint8(this.position++);
+    if (first < 128) return first;
+    const second = this.view.getUint8(this.position++);
+    let value = (first & 127) | ((second & 127) << 7);
+    for (let byte = second, scale = 16384; byte > 127; scale *= 128) {
+      byte = this.view.getUint8(this.position++);
+      value += (byte & 127) * scale;
+    }
+    return value;
+  }
+
+  block(): Uint8Array {
+    const length = this.uint();
+    this.position += length;
+    return this.bytes.subarray(this.position - length, this.position);
+  }
+
+  text(): string {
+    return decoder.decode(this.block());
+  }
+}
