@@ -23,6 +23,8 @@ export abstract class ShardCore extends StoredObject {
   protected readonly store = this.lazy(() => new ShardStore(this.ctx.storage));
   /** A backup reads the runs that stood when it began, so none may be merged away meanwhile. */
   protected isBackingUp = false;
+  /** Until then, a backup that has begun may still need changes that the runs and the Ranges have been given. */
+  protected keepChangesUntilMs = 0;
   readonly #announcing = new Turns();
   /** When the alarm is known to be set for, which spares asking on every write. */
   #alarmMs = Number.POSITIVE_INFINITY;
@@ -43,7 +45,7 @@ export abstract class ShardCore extends StoredObject {
         // The shard was deleted meanwhile.
         if (this.store().state.logged < announcement.through) return;
         this.store().state.announced = announcement.through;
-        this.transaction(() => this.store().trimChanges());
+        this.#advance((store) => store.saveState());
       }
     });
   }
@@ -52,7 +54,7 @@ export abstract class ShardCore extends StoredObject {
   protected indexed(): ShardStore {
     const store = this.store();
     store.index.fit(memory.shareFor(this.objectName, store.index, Date.now()));
-    if (store.needsFlush) this.transaction(() => store.flush());
+    if (store.needsFlush) this.#advance(() => store.flush());
     return store;
   }
 
@@ -61,7 +63,7 @@ export abstract class ShardCore extends StoredObject {
     const store = this.indexed();
     store.state.space = space;
     const result = this.transaction(() => work(store));
-    if (store.needsFlush) this.transaction(() => store.flush());
+    if (store.needsFlush) this.#advance(() => store.flush());
     if (store.index.runs.depth > MAX_DEPTH) this.#mergeOnce();
     await this.scheduleUpkeep();
     return result;
@@ -96,6 +98,14 @@ export abstract class ShardCore extends StoredObject {
     await this.announce();
     this.#alarmMs = Number.POSITIVE_INFINITY;
     await this.scheduleUpkeep();
+  }
+
+  /** Moves one of the change log's cursors. */
+  #advance(move: (store: ShardStore) => void): void {
+    this.transaction(() => {
+      move(this.store());
+      if (!this.isBackingUp && Date.now() >= this.keepChangesUntilMs) this.store().trimChanges();
+    });
   }
 
   #canMerge(): boolean {

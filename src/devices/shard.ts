@@ -7,12 +7,12 @@ import { entryCount, indexesWhere, NONE, numberOf, numbersOf } from "./entry.ts"
 import { REFUSALS } from "./id-format.ts";
 import { Names } from "./names.ts";
 import { available, isRunningLow, nextStep, raiseFloor, receive } from "./segments.ts";
-import { ShardCore } from "./shard-core.ts";
+import { BackedUpShard } from "./shard-backups.ts";
 
 /** Each lease covers everyone who was waiting, so a caller waits again only if newcomers took its offsets. */
 const MAX_LEASE_WAITS = 50;
 
-export interface Resolved {
+interface Resolved {
   /** `NONE` where an ID was refused, and `refusal` says why. */
   offsets: Float64Array;
   created: number;
@@ -23,7 +23,7 @@ export interface Resolved {
  * The one writer of a hash slice of a space's IDs. `keys` are entries that hold only a fingerprint, each key once, and
  * `names` are the bytes of the IDs' `Names`. Every method can be called again after a lost reply.
  */
-export class Shard extends ShardCore {
+export class Shard extends BackedUpShard {
   #leasing: Promise<void> | undefined;
   /** How many offsets each waiting caller needs. */
   readonly #waiting = new Set<{ count: number }>();
@@ -74,11 +74,11 @@ export class Shard extends ShardCore {
   }
 
   /** Gives claimed offsets to those IDs that have none, and returns the offset that each ID then has. */
-  async bind(space: SpaceInfo, keys: Uint32Array, offsets: Float64Array): Promise<Resolved> {
+  async bind(space: SpaceInfo, keys: Uint32Array, offsets: Float64Array): Promise<Float64Array> {
     this.checkRoom();
-    const fresh = await this.write(space, (store) => store.bind(keys, offsets));
+    await this.write(space, (store) => store.bind(keys, offsets));
     await this.announceOptOutsIn(keys);
-    return { offsets: numbersOf(keys), created: fresh.length };
+    return numbersOf(keys);
   }
 
   async setOptOut(space: SpaceInfo, keys: Uint32Array, optedOut: boolean): Promise<Float64Array> {
@@ -106,9 +106,9 @@ export class Shard extends ShardCore {
 
   audit() {
     const { supply, imported, erased } = this.store().state;
-    const { received, used, abandoned } = supply;
+    const { leases, received, used, abandoned } = supply;
     const bytes = this.ctx.storage.sql.databaseSize;
-    return { received, used, unused: available(supply), abandoned, imported, erased, bytes };
+    return { leases, received, used, unused: available(supply), abandoned, imported, erased, bytes };
   }
 
   #find(keys: Uint32Array): Uint32Array {

@@ -2,9 +2,9 @@ import type { BlobStore } from "../platform/blob-store.ts";
 
 export const ALLOCATOR_PREFIX = "offsets/";
 const TOTALS = `${ALLOCATOR_PREFIX}totals`;
-const SEGMENTS = `${ALLOCATOR_PREFIX}segments/`;
+export const SEGMENTS_PREFIX = `${ALLOCATOR_PREFIX}segments/`;
 const SEGMENTS_PER_PAGE = 256;
-const pageKey = (start: number) => SEGMENTS + String(start).padStart(12, "0");
+const pageKey = (start: number) => SEGMENTS_PREFIX + String(start).padStart(12, "0");
 const leaseKey = (shard: number) => `${ALLOCATOR_PREFIX}leases/${shard}`;
 
 /** The owner of offsets that imports may take. No shard ever leases them. */
@@ -32,6 +32,12 @@ interface Lease {
   segment: Segment;
   /** The offsets in all of the shard's leases. */
   total: number;
+}
+
+/** How many leases a shard has received, and the offsets in them. */
+export interface Receipts {
+  leases: number;
+  received: number;
 }
 
 /** A space's high-water mark, and the owner of every offset below it. */
@@ -71,6 +77,15 @@ export class Allocator {
     this.#extend(end, SET_ASIDE);
   }
 
+  /** After a restore: the leases that came after a shard's backup become gaps, and the old space's ceiling is dropped. */
+  forgetLeasesAfter(receipts: Receipts[]): void {
+    for (const [shard, { leases, received }] of receipts.entries()) {
+      this.totals.setAside += this.lastLease(shard).total - received;
+      this.blobs.putJson(leaseKey(shard), { sequence: leases, segment: [0, 0], total: received });
+    }
+    this.update({ ceiling: undefined });
+  }
+
   /** For each of `offsets`, which are in rising order: the shard that leased it, `SET_ASIDE` or `UNUSED`. */
   owners(offsets: Float64Array): Int16Array {
     const owners = new Int16Array(offsets.length).fill(UNUSED);
@@ -87,7 +102,7 @@ export class Allocator {
   }
 
   #pageAt(offset: number): Page {
-    const [key] = this.blobs.keys({ from: SEGMENTS, to: pageKey(offset + 1) }, { descending: true, limit: 1 });
+    const [key] = this.blobs.keys({ from: SEGMENTS_PREFIX, to: pageKey(offset + 1) }, { descending: true, limit: 1 });
     return key === undefined ? [] : (this.blobs.getJson(key) as Page);
   }
 

@@ -50,6 +50,12 @@ export class ChangeLog {
     }
   }
 
+  /** The length in bytes of each row after `sequence`. */
+  sizesAfter(sequence: number): { sequence: number; bytes: number }[] {
+    const query = "SELECT sequence, length(entries) AS bytes FROM changes WHERE sequence > ? ORDER BY sequence";
+    return this.#sql.exec<{ sequence: number; bytes: number }>(query, sequence).toArray();
+  }
+
   dropThrough(sequence: number): void {
     this.#sql.exec("DELETE FROM changes WHERE sequence <= ?", sequence);
   }

@@ -15,12 +15,12 @@ const ROW_BYTES = 16 * KB;
 const OPEN_ROW_BYTES = 2 * KB;
 const VOLUME_NAMES = 16_384;
 
-export interface NameRow {
+interface NameRow {
   start: number;
   names: Names;
 }
 
-export interface Volume {
+interface Volume {
   start: number;
   erasures: number;
 }
@@ -85,6 +85,12 @@ export class NameLog {
 
   volumes(): Volume[] {
     return this.#sql.exec<{ start: number; erasures: number }>("SELECT * FROM volumes ORDER BY start").toArray();
+  }
+
+  /** The position after the last name that lies below `limit`. */
+  endBelow(limit: number): number {
+    const query = "SELECT start + count AS position FROM names WHERE start < ? ORDER BY start DESC LIMIT 1";
+    return this.#sql.exec<{ position: number }>(query, limit).toArray()[0]?.position ?? 0;
   }
 
   /** The rows that start from `start` up to, but not including, `end`. */

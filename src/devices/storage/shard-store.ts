@@ -27,7 +27,8 @@ export const CLAIMED_NAMES = 2 ** 40;
 /** Small writes are moved out of the change log after this many, which bounds the rows read on waking. */
 const MAX_UNFLUSHED_CHANGES = 4096;
 
-export const CLAIM = { held: 0, taken: 1, erased: 2 };
+/** How an offset stood when a name asked for it: `held` by that same name, or `taken` by another. */
+export const CLAIM = { free: 0, held: 1, taken: 2, erased: 3 };
 
 export interface ShardState {
   /** Kept for the alarm, which has no caller to say it. */
@@ -44,8 +45,6 @@ export interface ShardState {
   announced: number;
   /** The last row that changed who is opted out. */
   lastOptChange: number;
-  /** While a backup is under way: what had been announced before the Ranges were backed up. */
-  replayAfter?: number;
 }
 
 /** All that one shard stores. Nothing here waits, and the caller makes each write one transaction. Keys are distinct. */
@@ -82,14 +81,12 @@ export class ShardStore {
   flush(): void {
     this.index.flush();
     this.state.flushed = this.state.logged;
-    this.trimChanges();
+    this.saveState();
   }
 
   /** Drops the changes that no reader needs any more. */
   trimChanges(): void {
-    const { flushed, announced, replayAfter = announced } = this.state;
-    this.changes.dropThrough(Math.min(flushed, announced, replayAfter));
-    this.saveState();
+    this.changes.dropThrough(Math.min(this.state.flushed, this.state.announced));
   }
 
   /** Gives the next offsets to the filled entries at `indexes`. The supply must hold enough. */
@@ -106,14 +103,13 @@ export class ShardStore {
     this.#record({ kind: "assign", entries: pickEntries(entries, indexes) });
   }
 
-  /** Gives each ID that has no offset the imported one beside it. Returns the indexes of those. */
-  bind(entries: Uint32Array, offsets: Float64Array): number[] {
+  /** Gives each ID that has no offset the imported one beside it. */
+  bind(entries: Uint32Array, offsets: Float64Array): void {
     this.index.fill(entries);
     const fresh = indexesWhere(entries, (at) => numberOf(entries, at) === NONE);
     for (const index of fresh) setNumber(entries, index * ENTRY_WORDS, offsets[index]);
     this.state.imported += fresh.length;
     this.#record({ kind: "assign", entries: pickEntries(entries, fresh) });
-    return fresh;
   }
 
   setOptOut(entries: Uint32Array, optedOut: boolean): void {
@@ -133,17 +129,16 @@ export class ShardStore {
     this.#record({ kind: "erase", entries: entry, erased: offset });
   }
 
-  /** Claims each free offset for the name beside it, unless this is a dry run. Says how each stands, as a `CLAIM`. */
+  /** Claims each free offset for the name beside it, unless this is a dry run. Says how each stood, as a `CLAIM`. */
   claim(claims: Uint32Array, names: Names, dryRun: boolean): Float64Array {
     const holders = new Names(this.claimedNames(claims), names.count);
-    const free: number[] = [];
     const outcomes = numbersOf(claims).map((number, index) => {
-      if (number === NONE) free.push(index);
-      else if (holders.isEmpty(index)) return CLAIM.erased;
-      else if (Buffer.compare(holders.at(index), names.at(index)) !== 0) return CLAIM.taken;
-      return CLAIM.held;
+      if (number === NONE) return CLAIM.free;
+      if (holders.isEmpty(index)) return CLAIM.erased;
+      return Buffer.compare(holders.at(index), names.at(index)) === 0 ? CLAIM.held : CLAIM.taken;
     });
     if (dryRun) return outcomes;
+    const free = indexesWhere(claims, (_, index) => outcomes[index] === CLAIM.free);
     const earlier = this.state.claims;
     for (const index of free) setNumber(claims, index * ENTRY_WORDS, this.state.claims++);
     this.names.append(CLAIMED_NAMES + earlier, new Names(names.pick(free), free.length), earlier);
@@ -160,7 +155,7 @@ export class ShardStore {
   /** Frees the claims that are held by the name beside each. */
   release(claims: Uint32Array, names: Names): void {
     const outcomes = this.claim(claims, names, true);
-    const held = indexesWhere(claims, (at, index) => outcomes[index] === CLAIM.held && numberOf(claims, at) !== NONE);
+    const held = indexesWhere(claims, (_, index) => outcomes[index] === CLAIM.held);
     const released = pickEntries(claims, held);
     this.eraseClaims(released);
     for (let at = 0; at < released.length; at += ENTRY_WORDS) setNumber(released, at, NONE);

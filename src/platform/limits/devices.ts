@@ -1,4 +1,4 @@
-import { GB, MB } from "../units.ts";
+import { GB, KB, MB } from "../units.ts";
 
 /** Spaces in one deployment. */
 export const MAX_SPACES = 1000;
@@ -16,3 +16,11 @@ export const MAX_SEGMENT_OFFSETS = 262_144;
 export const MAX_SHARD_BYTES = 8 * GB;
 /** Tables, caches and filters that all the shards in one isolate hold together. */
 export const SHARD_MEMORY_BYTES = 48 * MB;
+/** Rows that an import checks and commits together. */
+export const IMPORT_CHUNK_ROWS = 20_000;
+/** The longest row of an imported table. */
+export const MAX_IMPORT_ROW_BYTES = 64 * KB;
+/** Rejected rows that an import lists when `maxErrors` asks for more than usual. */
+export const MAX_IMPORT_ERRORS = 50_000;
+/** Rows that a dry run compares with each other. It checks every row against the space. */
+export const DRY_RUN_ROWS_COMPARED = 400_000;

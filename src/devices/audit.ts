@@ -1,0 +1,48 @@
+import { z } from "@hono/zod-openapi";
+import { Problem } from "../platform/problem.ts";
+import { defineRoute } from "../platform/route.ts";
+import { openSpace, type SpaceInfo, spaceParams } from "../spaces/directory.ts";
+import { callAllocator } from "../spaces/space.ts";
+import { callEveryShard } from "./shard-calls.ts";
+
+/**
+ * Every figure comes from its own record, and none is what the others leave over, so their sum is a real check.
+ * The shards are asked first: whatever is leased or set aside in between then counts as not yet used.
+ */
+async function audit(env: Env, space: SpaceInfo) {
+  const shards = await callEveryShard(env, space, (stub) => stub.audit());
+  const totals = await callAllocator(env, space, (stub) => stub.auditLeases(space.shards));
+  const sum = (field: keyof Awaited<(typeof shards)[number]> & string) =>
+    shards.reduce((total, shard) => total + shard[field], 0);
+  return {
+    highWater: totals.highWater,
+    assigned: sum("used") + sum("imported") - sum("erased"),
+    leased: sum("unused") + totals.leased - sum("received"),
+    erased: sum("erased"),
+    gaps: totals.setAside - sum("imported") + sum("abandoned"),
+    storedBytes: sum("bytes"),
+  };
+}
+
+export const auditRoute = defineRoute(
+  {
+    method: "get",
+    path: "/v1/spaces/{space}/ids/audit",
+    summary: "Account for every offset below the high-water mark",
+    access: ["read", "devices"],
+    params: spaceParams,
+    reply: z.object({
+      highWater: z.int().describe("The sum of assigned, leased, erased and gaps"),
+      assigned: z.int(),
+      leased: z.int().describe("Leased to a shard and not used yet"),
+      erased: z.int(),
+      gaps: z.int().describe("Holes in imported tables, and offsets passed over by a floor or a restore"),
+      storedBytes: z.int().describe("The size of the dictionary"),
+    }),
+  },
+  async ({ env, params }) => {
+    const space = await openSpace(env, params.space);
+    if (space.idFormat === "offset") throw new Problem(400, "An offset space has no dictionary to audit.");
+    return audit(env, space);
+  },
+);

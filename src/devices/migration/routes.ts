@@ -1,0 +1,118 @@
+import { z } from "@hono/zod-openapi";
+import { streamBody } from "../../platform/body.ts";
+import { withBuffers } from "../../platform/buffer-budget.ts";
+import { DRY_RUN_ROWS_COMPARED, IMPORT_CHUNK_ROWS, MAX_IMPORT_ERRORS } from "../../platform/limits/devices.ts";
+import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
+import { logFailure } from "../../platform/log.ts";
+import { isProblem, Problem } from "../../platform/problem.ts";
+import { defineRoute } from "../../platform/route.ts";
+import { flagSchema } from "../../platform/schemas.ts";
+import { MB } from "../../platform/units.ts";
+import { openSpace, spaceParams } from "../../spaces/directory.ts";
+import { flushAssigned } from "../dictionary.ts";
+import { exportTable } from "./exporter.ts";
+import { Importer } from "./importer.ts";
+import { TableReader } from "./table-reader.ts";
+
+const IMPORT_BYTES = 16 * MB;
+/** A dry run also remembers the rows that it has let through. */
+const DRY_RUN_BYTES = 32 * MB;
+const FORGOTTEN = `Every row was checked against the space, but against other rows only in runs of ${DRY_RUN_ROWS_COMPARED}.`;
+
+// workerd ends a reply whose stream fails just as it ends a whole one. An open quote makes CSV readers refuse the file.
+const CUT_SHORT = '"EXPORT FAILED: this file is incomplete. Go on with from= one above the last offset.\n';
+
+const wholeNumber = z.coerce.number().int().min(0);
+const importReply = z.object({
+  imported: z.int(),
+  unchanged: z.int(),
+  rejected: z.int(),
+  errors: z.array(z.object({ line: z.int(), reason: z.string() })),
+  ignoredColumns: z.array(z.string()).optional(),
+  warning: z.string().optional(),
+});
+
+export const migrationRoutes = [
+  defineRoute(
+    {
+      method: "post",
+      path: "/v1/spaces/{space}/ids/import",
+      summary: "Import a table of IDs, with or without their offsets",
+      description: "Bad rows and conflicts are reported by line while the rest goes through. It can be sent again.",
+      access: ["devices"],
+      params: spaceParams,
+      query: {
+        dryRun: flagSchema,
+        dateOrder: z.enum(["dmy", "mdy"]).optional().describe("How to read a date such as 01/02/2026"),
+        ignore: z.string().default("").describe("Columns to pass over, parted by commas"),
+        maxErrors: wholeNumber.max(MAX_IMPORT_ERRORS).default(MAX_LISTED_ERRORS),
+      },
+      upload: "CSV of id, optional offset and optional first_seen, plain or compressed",
+      reply: importReply,
+    },
+    async ({ env, request, params, query: { dryRun, dateOrder, ignore, maxErrors } }) => {
+      const space = await openSpace(env, params.space);
+      const reader = new TableReader({ space, nowMs: Date.now(), dateOrder, ignore: ignore.split(",") });
+      const importer = new Importer(env, space, dryRun);
+      const reply: z.input<typeof importReply> = { imported: 0, unchanged: 0, rejected: 0, errors: [] };
+      await withBuffers(dryRun ? DRY_RUN_BYTES : IMPORT_BYTES, async (renew) => {
+        for await (const rows of reader.chunks(streamBody(request), IMPORT_CHUNK_ROWS)) {
+          const imported = await importer.add(rows);
+          const errors = rows.flatMap(({ line, reason }) => (reason === undefined ? [] : { line, reason }));
+          reply.imported += imported;
+          reply.unchanged += rows.length - imported - errors.length;
+          reply.rejected += errors.length;
+          reply.errors.push(...errors.slice(0, maxErrors - reply.errors.length));
+          renew();
+        }
+      }).catch((error) => {
+        // The chunks before the fault have gone through, and the sender should know.
+        throw isProblem(error) ? new Problem(error.status, error.message, reply) : error;
+      });
+      if (reader.layout?.ignored.length) reply.ignoredColumns = reader.layout.ignored;
+      if (importer.hasForgotten) reply.warning = FORGOTTEN;
+      if (reply.rejected === 0 || importer.hasReadAnId) return reply;
+      const [first] = reply.errors;
+      const cause = first ? ` On line ${first.line}, ${first.reason}.` : "";
+      throw new Problem(400, `No row could be read.${cause} Send CSV with the header id,offset,first_seen.`, reply);
+    },
+  ),
+  defineRoute(
+    {
+      method: "get",
+      path: "/v1/spaces/{space}/ids/export",
+      summary: "Stream the table of IDs as CSV, in offset order",
+      access: ["devices"],
+      params: spaceParams,
+      query: {
+        from: wholeNumber.default(0).describe("The first offset"),
+        to: wholeNumber.optional().describe("The offset to stop before"),
+      },
+      download: "text/csv",
+    },
+    async ({ env, params, query }) => {
+      const space = await openSpace(env, params.space);
+      await flushAssigned(env, space);
+      const pages = exportTable(env, space, query.from, query.to ?? space.capacity);
+      // A failure before the first page is an ordinary error reply.
+      const first = await pages.next();
+      const encoder = new TextEncoder();
+      const body = new ReadableStream({
+        start: (controller) => controller.enqueue(encoder.encode(`id,offset,first_seen\n${first.value ?? ""}`)),
+        async pull(controller) {
+          const { done, value } = await pages.next().catch((error) => {
+            logFailure("export_failed", error, { space: space.name });
+            return { done: false, value: CUT_SHORT };
+          });
+          if (done) controller.close();
+          else controller.enqueue(encoder.encode(value));
+        },
+      });
+      const headers = {
+        "content-type": "text/csv; charset=utf-8",
+        "content-disposition": `attachment; filename="${space.name}-ids.csv"`,
+      };
+      return new Response(body, { headers });
+    },
+  ),
+];

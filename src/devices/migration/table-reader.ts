@@ -1,0 +1,105 @@
+import type { SpaceSettings } from "../../spaces/directory.ts";
+import { NONE } from "../entry.ts";
+import { parseOffset } from "../id-format.ts";
+import { type DateOrder, isMissing, plainDigits, type Refusal, readDay, unguard } from "./cells.ts";
+import { type CsvRow, CsvSplitter } from "./csv.ts";
+import { findLayout, type TableLayout } from "./table-layout.ts";
+
+/** Enough to find the layout in. */
+const MIN_PIECE_LENGTH = 64 * 1024;
+const DAYS_REMEMBERED = 10_000;
+
+export interface Row {
+  line: number;
+  id: string;
+  /** `NONE` if the space is to choose. */
+  offset: number;
+  firstSeen: string | null;
+  /** Why the row is rejected, once it is. */
+  reason?: string;
+}
+
+interface Options {
+  space: Omit<SpaceSettings, "weekStart">;
+  nowMs: number;
+  dateOrder?: DateOrder;
+  ignore: string[];
+}
+
+const quoted = (cell: string) => JSON.stringify(cell.slice(0, 40));
+
+/** Reads a CSV table of `id`, `offset` and `first_seen`, a piece at a time. */
+export class TableReader {
+  layout: TableLayout | undefined;
+  readonly #days = new Map<string, string | Refusal>();
+
+  constructor(private readonly options: Options) {}
+
+  /** The rows in lists of `size`, bad ones included. Blank lines, the title and the header are left out. */
+  async *chunks(pieces: AsyncIterable<Uint8Array>, size: number): AsyncGenerator<Row[]> {
+    let splitter: CsvSplitter | undefined;
+    let rows: Row[] = [];
+    for await (const { text, isLast } of decode(pieces)) {
+      this.layout ??= findLayout(this.options.space, text.slice(0, MIN_PIECE_LENGTH), this.options.ignore);
+      const { layout } = this;
+      splitter ??= new CsvSplitter(layout.delimiter);
+      for (const row of splitter.split(text, isLast)) {
+        if (row.line > layout.headerLine && !this.#isFiller(row.cells, layout)) rows.push(this.#row(row, layout));
+        if (rows.length < size) continue;
+        yield rows;
+        rows = [];
+      }
+    }
+    if (rows.length > 0) yield rows;
+  }
+
+  /** A blank row, or the header again where files were joined. */
+  #isFiller(cells: string[], { header }: TableLayout): boolean {
+    const isText = this.options.space.idFormat === "text";
+    if (cells.every((cell) => cell.trim() === "")) return true;
+    return header.length > (isText ? 1 : 0) && header.every((name, column) => cells[column] === name);
+  }
+
+  #row({ line, cells, hasOpenQuote }: CsvRow, layout: TableLayout): Row {
+    const { idFormat, capacity } = this.options.space;
+    const cellAt = (column: number | undefined) => (column === undefined ? "" : (cells[column]?.trim() ?? ""));
+    const id = idFormat === "text" ? unguard(cells[layout.id] ?? "") : cellAt(layout.id);
+    const row: Row = { line, id, offset: NONE, firstSeen: null, reason: undefined };
+    if (idFormat === "offset") row.id = plainDigits(id, layout.delimiter);
+    if (id.includes("\ufffd")) row.reason = "the ID is not UTF-8: save the file as CSV UTF-8";
+    if (cells.length > layout.width && cells.slice(layout.width).some((cell) => cell.trim() !== "")) {
+      row.reason = `the row has ${cells.length} cells, and the table ${layout.width} columns`;
+    }
+    if (hasOpenQuote) row.reason = "a quote is not closed";
+    if (!isMissing(cellAt(layout.offset))) {
+      const offset = parseOffset(plainDigits(cellAt(layout.offset), layout.delimiter), capacity);
+      if (typeof offset === "number") row.offset = offset;
+      else row.reason ??= `the offset ${quoted(cellAt(layout.offset))} is ${offset}`;
+    }
+    if (!isMissing(cellAt(layout.firstSeen))) {
+      const day = this.#day(cellAt(layout.firstSeen));
+      if (typeof day === "string") row.firstSeen = day;
+      else row.reason ??= `first_seen ${quoted(cellAt(layout.firstSeen))} ${day.reason}`;
+    }
+    return row;
+  }
+
+  #day(cell: string): string | Refusal {
+    const { space, nowMs, dateOrder } = this.options;
+    const day = this.#days.get(cell) ?? readDay(cell, space.timeZone, nowMs, dateOrder);
+    if (this.#days.size < DAYS_REMEMBERED && cell.length <= 32) this.#days.set(cell, day);
+    return day;
+  }
+}
+
+async function* decode(pieces: AsyncIterable<Uint8Array>) {
+  const decoder = new TextDecoder();
+  let text = "";
+  for await (const piece of pieces) {
+    text += decoder.decode(piece, { stream: true });
+    if (text.length < MIN_PIECE_LENGTH) continue;
+    yield { text, isLast: false };
+    text = "";
+  }
+  yield { text: text + decoder.decode(), isLast: true };
+}
