@@ -30,8 +30,15 @@ export function note(books: Books, name: string, changes: Partial<PacerMemo>): v
  * Why the sender is down, if it is. A post that fails halfway cannot be told from one that never arrived, so people
  * are only picked for a sender that has just answered an empty one.
  */
-export async function ping(desk: Desk, sender: Sender): Promise<string | undefined> {
-  const answer = await post(sender, "campaign.ping", { space: desk.space.name, ids: [], offsets: [], messages: [] });
+export async function ping({ space }: Desk, campaign: string, sender: Sender): Promise<string | undefined> {
+  const answer = await post(sender, "campaign.ping", {
+    space: space.name,
+    campaign,
+    ids: [],
+    offsets: [],
+    messages: [],
+    publishers: [],
+  });
   return answer.result === "taken" ? undefined : `The sender ${answer.cause}, so nobody was picked.`;
 }
 

@@ -49,13 +49,21 @@ export async function readPage(
     const lists = pieces.map(list);
     return lists.length === 1 ? lists[0] : new Float64Array(lists.flatMap((each) => [...each]));
   };
+  let total = 0;
+  const earners = parts.flatMap(({ shares }) =>
+    shares.map(({ reserved, publisher }) => {
+      total += reserved;
+      return { end: total, publisher };
+    }),
+  );
   return {
     offsets: joined(({ offsets }) => offsets),
     positions: joined(({ positions, start }) => positions.map((position) => start + position)),
     withheld: joined(({ withheld }) => withheld),
     next,
-    remaining: Math.max(0, tallyOf(parts).reserved - next),
+    remaining: Math.max(0, total - next),
     campaign,
+    earners,
   };
 }
 

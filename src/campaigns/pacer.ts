@@ -97,7 +97,7 @@ async function withSendersUp(desk: Desk, turns: Turn[]): Promise<Turn[]> {
   const down = new Set<Turn>();
   const bySender = Map.groupBy(turns, ({ sender }) => `${sender.secret} ${sender.url}`);
   await fanOut(bySender.values(), SENDERS_AT_ONCE, async (own) => {
-    const trouble = await ping(desk, own[0].sender);
+    const trouble = await ping(desk, own[0].campaign.name, own[0].sender);
     for (const turn of own) {
       if (trouble) down.add(turn);
       note(desk.books, turn.campaign.name, { trouble: trouble ?? null });

@@ -13,6 +13,8 @@ export interface Page extends PickPage {
   /** How many positions come after this page. */
   remaining: number;
   campaign: Reservation["campaign"];
+  /** For each run of positions, where it ends and for whom it earns. */
+  earners: { end: number; publisher: string | null }[];
 }
 
 /** Leaves out a device that has just been erased, and so has no ID. */
@@ -20,12 +22,20 @@ export async function nameRecipients(env: Env, space: SpaceInfo, page: Page) {
   const found = await reverseOffsets(env, space, page.offsets);
   const cycle = page.campaign ? messageCycle(page.campaign.messages) : [null];
   const firstMessage = page.campaign?.firstMessage ?? 0;
-  const named = { ids: [] as string[], offsets: [] as number[], messages: [] as (string | null)[] };
+  const named = {
+    ids: [] as string[],
+    offsets: [] as number[],
+    messages: [] as (string | null)[],
+    publishers: [] as (string | null)[],
+  };
+  let run = 0;
   for (const [at, id] of found.entries()) {
     if (id === null) continue;
     named.ids.push(id);
     named.offsets.push(page.offsets[at]);
     named.messages.push(cycle[(firstMessage + page.positions[at]) % cycle.length]);
+    while (page.positions[at] >= page.earners[run].end) run++;
+    named.publishers.push(page.earners[run].publisher);
   }
   return named;
 }

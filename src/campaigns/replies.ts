@@ -36,6 +36,7 @@ export const recipientsSchema = z.object({
   ids: z.array(z.string()),
   offsets: z.array(z.int()),
   messages: z.array(z.string().nullable()).describe("Each recipient's message ID, or null without a campaign"),
+  publishers: z.array(z.string().nullable()).describe("The publisher that each send earns for, or null"),
 });
 
 export const settledSchema = z.object({

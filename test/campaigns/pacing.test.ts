@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { audiencePace, budgetPace, publisherOffers, scheduleOf } from "../../src/campaigns/pacing.ts";
+import { audiencePace, budgetPace, DELIVERY_MS, publisherOffers, scheduleOf } from "../../src/campaigns/pacing.ts";
 import { isQuiet, openTicks } from "../../src/campaigns/policy.ts";
 import { DAY_MS, HOUR_MS } from "../../src/platform/units.ts";
 
@@ -50,7 +50,8 @@ test("a budget is all spent, never ahead of the day, from whichever tick it star
 test("an audience's first round ends in time for the last to fit", () => {
   let sent = 0;
   // Four sends four hours apart fit in 14 hours only if the first goes within two.
-  for (const nowMs of ticks.slice(0, 24)) sent += audiencePace(2400, sent, scheduleOf(ticks, nowMs, 4 * HOUR_MS, []));
+  const restMs = 4 * HOUR_MS - DELIVERY_MS;
+  for (const nowMs of ticks.slice(0, 24)) sent += audiencePace(2400, sent, scheduleOf(ticks, nowMs, restMs, []));
   expect(sent).toBe(2400);
 });
 

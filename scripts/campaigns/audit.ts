@@ -1,0 +1,57 @@
+// Checks a day's send log against the policy and the budgets, with none of the product's code.
+import { POLICY } from "./market.ts";
+
+/** One post to the sender. The lists hold device numbers, and `publishers[i]` belongs to `handedOut[i]`. */
+export interface LoggedBatch {
+  timeMs: number;
+  localTime: string;
+  campaign: string;
+  handedOut: number[];
+  publishers: (string | null)[];
+  failed: Set<number>;
+  invalid: Set<number>;
+  clicks: number;
+}
+
+export function audit(market, optedOut: Set<number>, log: LoggedBatch[], kpis) {
+  const faults = new Map<string, number>();
+  const check = (holds: boolean, fault: string) => holds || faults.set(fault, (faults.get(fault) ?? 0) + 1);
+  const campaigns = new Map(market.campaigns.map((each) => [each.name, { ...each, sends: 0, clicks: 0 }]));
+  const sites = new Map(market.publishers.map(({ name, devices }) => [name, { devices: new Set(devices), sends: 0 }]));
+  const sendTimesMs = new Map<number, number[]>();
+  const invalid = new Set<number>();
+
+  for (const batch of log) {
+    const campaign = campaigns.get(batch.campaign);
+    check(batch.localTime >= POLICY.quietHours.to && batch.localTime < POLICY.quietHours.from, "sent in quiet hours");
+    campaign.clicks += batch.clicks;
+    for (const [at, device] of batch.handedOut.entries()) {
+      const earlier = sendTimesMs.get(device) ?? [];
+      const within = (seconds: number) => earlier.filter((timeMs) => batch.timeMs - timeMs < seconds * 1000).length;
+      const site = sites.get(batch.publishers[at]);
+      check(within(POLICY.restSeconds) === 0, "broken rest");
+      for (const { sends, windowSeconds } of POLICY.caps) check(within(windowSeconds) < sends, "broken cap");
+      check(!optedOut.has(device) && !invalid.has(device), "opted out or invalid");
+      check(campaign.segments.has(market.segmentOf[device]), "outside the audience");
+      check(site?.devices.has(device), "not the publisher's subscriber");
+      if (batch.invalid.has(device)) invalid.add(device);
+      if (batch.invalid.has(device) || batch.failed.has(device)) continue;
+      sendTimesMs.set(device, [...earlier, batch.timeMs]);
+      campaign.sends++;
+      if (site) site.sends++;
+    }
+  }
+
+  let spent = 0;
+  for (const reported of kpis.campaigns) {
+    const { pricing, dailyBudget, sends, clicks } = campaigns.get(reported.name);
+    const billable = pricing.per === "send" ? sends : Math.min(clicks, Math.floor(dailyBudget / pricing.amount));
+    check(billable * pricing.amount <= dailyBudget, "broken budget");
+    check(reported.spent === billable * pricing.amount && reported.held === 0, "a ledger differs from the log");
+    spent += billable * pricing.amount;
+  }
+  for (const { name, sends } of kpis.publishers) check(sites.get(name).sends === sends, "earnings differ from the log");
+  check(kpis.publishers.reduce((sum, { revenue }) => sum + revenue, 0) === spent, "revenue differs from spend");
+  check(kpis.reach.reached === sendTimesMs.size, "reach differs from the log");
+  return { faults: Object.fromEntries(faults), spent, reached: sendTimesMs.size };
+}

@@ -1,0 +1,95 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { countRemoved, sliceByRank } from "../../src/campaigns/picks/bitmap-tools.ts";
+import { pickByPreference, pickEvenly } from "../../src/campaigns/picks/picking.ts";
+import { SendCounts } from "../../src/campaigns/picks/send-counts.ts";
+import { Roaring } from "../../src/structures/roaring.ts";
+
+const listOf = (bitmap: Roaring) => [...bitmap.values()];
+const few = fc.uniqueArray(fc.nat(30).map((n) => 2 ** 32 - 100_000 + n * 9000));
+/** Runs and dense stretches, so that every kind of container turns up. */
+const many = fc
+  .array(fc.record({ from: fc.nat(150_000), length: fc.nat(6000), step: fc.constantFrom(1, 2, 17) }), { maxLength: 3 })
+  .map((spans) => spans.flatMap(({ from, length, step }) => Array.from({ length }, (_, n) => from + n * step)));
+
+test("send counts agree with a Map", () => {
+  fc.assert(
+    fc.property(fc.array(few, { maxLength: 12 }), fc.nat(12), few, (sends, undone, among) => {
+      const counts = new SendCounts();
+      for (const devices of sends) counts.increment(Roaring.of(devices));
+      for (const devices of sends.slice(0, undone)) counts.decrement(Roaring.of(devices));
+      const model = new Map();
+      for (const device of sends.slice(undone).flat()) model.set(device, (model.get(device) ?? 0) + 1);
+      const countOf = (device) => model.get(device) ?? 0;
+      for (let least = 1; least < 14; least++) {
+        expect(new Set(counts.atLeast(least).values())).toEqual(
+          new Set([...model.keys()].filter((each) => countOf(each) >= least)),
+        );
+      }
+      expect(counts.total(Roaring.of(among))).toBe(among.reduce((sum, device) => sum + countOf(device), 0));
+      const lowest = Math.min(...among.map(countOf));
+      const { devices } = counts.fewest(Roaring.of(among));
+      expect(new Set(devices.values())).toEqual(new Set(among.filter((each) => countOf(each) === lowest)));
+    }),
+  );
+});
+
+test("counting a funnel agrees with subtracting its filters, and slicing with an array's", () => {
+  fc.assert(
+    fc.property(many, fc.array(many, { maxLength: 4 }), fc.nat(9000), fc.nat(9000), (values, filters, first, count) => {
+      const people = Roaring.of(values);
+      const left = new Set(values);
+      const removed = filters.map((filter) => filter.filter((value) => left.delete(value)).length);
+      expect(countRemoved(people, filters.map(Roaring.of))).toEqual(removed);
+      expect(listOf(sliceByRank(people, first, count)).join()).toBe(
+        listOf(people)
+          .slice(first, first + count)
+          .join(),
+      );
+    }),
+    { numRuns: 40 },
+  );
+});
+
+const poolsOf = (...rows: number[][]) =>
+  rows.map((values, row) => ({ row, size: values.length, people: () => Roaring.of(values) }));
+
+test("over all starting points, everyone is picked equally often", () => {
+  const pools = poolsOf([1, 5, 9], [], [9_000_000], [13_000_000, 13_000_001]);
+  const picks = [0, 1, 2, 3, 4, 5].flatMap((rank) => listOf(pickEvenly(pools, 4, (rank + 0.5) / 6)));
+  expect([...new Set(picks)].map((device) => picks.filter((each) => each === device).length)).toEqual(Array(6).fill(4));
+});
+
+test("the pacer's pick is full, takes the best people first, and credits only publishers that they subscribe to", () => {
+  const publishers = fc.array(fc.record({ devices: few, sends: fc.nat(5) }), { maxLength: 3 });
+  const start = fc.nat(99).map((n) => n / 100);
+  fc.assert(
+    fc.property(few, few, fc.array(few, { maxLength: 3 }), publishers, fc.nat(30), start, (...drawn) => {
+      const [eligible, avoided, sends, publishers, quota, start] = drawn;
+      const counts = new SendCounts();
+      for (const devices of sends) counts.increment(Roaring.of(devices));
+      const shares = pickByPreference(poolsOf(eligible), quota, start, {
+        sendsToday: () => counts,
+        avoided: () => Roaring.of(avoided),
+        publishers: publishers.map(({ devices, sends }, n) => ({
+          name: `${n}`,
+          sends,
+          subscribers: () => Roaring.of(devices),
+        })),
+      });
+      const picked = [...shares.values()].flatMap(listOf);
+      expect(picked.filter((device) => eligible.includes(device))).toEqual([...new Set(picked)]);
+      const rank = (device) =>
+        10 * Number(avoided.includes(device)) + sends.filter((each) => each.includes(device)).length;
+      const ranks = (devices) => devices.map(rank).sort((a, b) => a - b);
+      expect(ranks(picked)).toEqual(ranks(eligible).slice(0, quota));
+      for (const [name, people] of shares) {
+        const isRight = (device) =>
+          name === null
+            ? publishers.every(({ devices }) => !devices.includes(device))
+            : publishers[name].devices.includes(device);
+        expect(listOf(people).every(isRight)).toBe(true);
+      }
+    }),
+  );
+});
