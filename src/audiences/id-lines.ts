@@ -1,5 +1,6 @@
 // The `ids` format: one ID to a line, or a CSV file whose header names a column of IDs.
 import { CsvError, parse } from "csv-parse/sync";
+import { unguard } from "../devices/migration/cells.ts";
 import { MAX_ID_LINE_BYTES } from "../platform/limits/audiences.ts";
 import { Problem } from "../platform/problem.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
@@ -8,7 +9,9 @@ const BATCH_IDS = 50_000;
 /** The header is looked for in this many lines, since a title may stand above it. */
 const HEAD_LINES = 10;
 const SEPARATORS = [",", ";", "\t", "|"];
-const ID_COLUMN = /^((device|user)[ _-]?)?(ids?|uuids?)$|^devices?$/i;
+const ID_COLUMN = /^((device|user|install|installation)[ _-]?)?(ids?|uuids?)$|^devices?$/i;
+const PADDING = /^[\s"',;|]+|(?<![\s"',;|])[\s"',;|]+$/g;
+const AWKWARD = /^["\ufeff]|^\s+$|[\p{Cc}\ufffd]/u;
 
 type IdFormat = SpaceInfo["idFormat"];
 
@@ -24,19 +27,25 @@ interface Header {
   separator: string;
   column: number;
   isOnlyColumn: boolean;
+  /** The names of the columns, joined by the separator. */
+  names: string;
 }
 
 const unreadable = (cause: string) => new Problem(400, `Nothing was replaced: ${cause}.`);
 
+const notText = () => unreadable("the body is not UTF-8 text. Save it so, or add format=roaring32 or format=roaring64");
+
 async function* splitLines(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<{ lines: string[]; isLast: boolean }> {
-  const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: false });
+  // workerd's TextDecoder can take a U+FEFF that follows a cut for the byte order mark, so that is removed here.
+  const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
+  let hasStarted = false;
   let rest = "";
   let count = 0;
   for await (const piece of pieces) {
-    const text = rest + decoder.decode(piece, { stream: true });
-    if (text.includes("\0")) {
-      throw unreadable("the body is binary or UTF-16. Save it as UTF-8, or add format=roaring32 or format=roaring64");
-    }
+    const more = decoder.decode(piece, { stream: true });
+    const text = rest + (hasStarted ? more : more.replace(/^\ufeff/, ""));
+    hasStarted ||= more !== "";
+    if (text.includes("\0")) throw notText();
     // A carriage return at the very end may be half of a line ending.
     const lines = text.includes("\r") ? text.split(/\r\n|\n|\r(?!$)/) : text.split("\n");
     rest = lines.pop() as string;
@@ -53,7 +62,8 @@ function headerIn(line: string, index: number): Header | undefined {
   for (const separator of SEPARATORS) {
     const names = line.split(separator).map((name) => name.trim().replace(/^"(.*)"$/, "$1"));
     const column = names.findIndex((name) => ID_COLUMN.test(name));
-    if (column >= 0) return { lines: index + 1, separator, column, isOnlyColumn: names.length === 1 };
+    if (column >= 0)
+      return { lines: index + 1, separator, column, isOnlyColumn: names.length === 1, names: names.join(separator) };
   }
   return undefined;
 }
@@ -70,8 +80,12 @@ function findHeader(head: string[], idFormat: IdFormat): Header | undefined {
 
 /** A `text` ID is taken as it is, unless it is in double quotes. Any other loses what a spreadsheet puts round it. */
 function idOnLine(line: string, idFormat: IdFormat): string {
-  if (idFormat !== "text")
-    return /[\s"',;|]/.test(line) ? line.trim().split(/["']/).join("").replace(PADDING, "") : line;
+  if (idFormat !== "text") {
+    const id = line.replace(PADDING, "");
+    // Where files were joined, the header comes again.
+    return id.length < 20 && ID_COLUMN.test(id) ? "" : id;
+  }
+  if (line.trim() === "") return "";
   if (line.length < 2 || !line.startsWith('"') || !line.endsWith('"')) return line;
   try {
     return JSON.parse(line);
@@ -79,8 +93,6 @@ function idOnLine(line: string, idFormat: IdFormat): string {
     return line.slice(1, -1).replaceAll('""', '"');
   }
 }
-
-const PADDING = /^[\s,;|]+|(?<![\s,;|])[\s,;|]+$/g;
 
 /** Takes lines in order, the first of them numbered `number`, and adds their IDs to the batch. */
 type LineReader = (lines: string[], number: number, batch: IdBatch, isLast: boolean) => void;
@@ -96,7 +108,7 @@ function plainReader(idFormat: IdFormat): LineReader {
   };
 }
 
-function columnReader({ separator, column }: Header, idFormat: IdFormat): LineReader {
+function columnReader({ separator, column, names }: Header, idFormat: IdFormat): LineReader {
   /** The start of a record whose quoted field goes on in the next lines. */
   let unfinished: string[] = [];
   return (more, number, batch, isLast) => {
@@ -113,8 +125,9 @@ function columnReader({ separator, column }: Header, idFormat: IdFormat): LineRe
         max_record_size: MAX_ID_LINE_BYTES,
         on_record(record: string[], info) {
           finished = info.lines;
-          if (record.every((field) => field.trim() === "")) return null;
-          batch.ids.push(idFormat === "text" ? (record[column] ?? "") : (record[column] ?? "").trim());
+          const cell = record[column] ?? "";
+          if (record.every((field) => field.trim() === "") || record.join(separator) === names) return null;
+          batch.ids.push(idFormat === "text" ? unguard(cell) : cell.trim());
           batch.lines.push(before + finished);
           return null;
         },
@@ -135,6 +148,8 @@ export async function* readIdLines(pieces: AsyncIterable<Uint8Array>, idFormat: 
   let number = 1;
   const batch: IdBatch = { ids: [], lines: [] };
   for await (const { lines, isLast } of splitLines(pieces)) {
+    // A title may be in any encoding, but a text ID that was mangled would become somebody else.
+    if (idFormat === "text" && lines.some((line) => line.includes("\ufffd"))) throw notText();
     waiting = waiting.concat(lines);
     if (!read) {
       if (waiting.length < HEAD_LINES && !isLast) continue;
@@ -153,7 +168,7 @@ export async function* readIdLines(pieces: AsyncIterable<Uint8Array>, idFormat: 
 
 /** Lines that `readIdLines` reads back as the same IDs. One that would not survive as it is becomes a JSON string. */
 export function writeIdLines(ids: string[], startsFile: boolean): string {
-  const lines = ids.map((id) => (/^["\ufeff]|\p{Cc}/u.test(id) ? JSON.stringify(id) : id));
+  const lines = ids.map((id) => (AWKWARD.test(id) ? JSON.stringify(id).replaceAll("\ufffd", "\\ufffd") : id));
   if (startsFile && lines.slice(0, HEAD_LINES).some(headerIn)) lines.unshift("id");
   return lines.map((line) => `${line}\n`).join("");
 }

@@ -1,0 +1,94 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { readIdLines, writeIdLines } from "../../src/audiences/id-lines.ts";
+
+/** Each ID as "line:id". */
+async function read(text: string | Uint8Array, idFormat = "device", pieceBytes = 1e6) {
+  const bytes = typeof text === "string" ? new TextEncoder().encode(text) : text;
+  async function* pieces() {
+    for (let at = 0; at < bytes.length; at += pieceBytes) yield bytes.subarray(at, at + pieceBytes);
+  }
+  const batches = await Array.fromAsync(readIdLines(pieces(), idFormat));
+  return batches.flatMap(({ ids, lines }) => ids.map((id, at) => `${lines[at]}:${id}`));
+}
+
+test.each([
+  ["a1\nb2\n", ["1:a1", "2:b2"]],
+  ["\ufeffa1\r\n\r\n  b2 \t", ["1:a1", "3:b2"]],
+  ["a1\rb2\r", ["1:a1", "2:b2"]],
+  ['"a1";;\n;;\n\'b2,', ["1:a1", "3:b2"]],
+  ["Lapsed users\n\nDevice ID\na1", ["4:a1"]],
+  ["id\na1\nid\nb2", ["2:a1", "4:b2"]],
+  ["id,offset,first_seen\na1,7,2027-01-02\n,,\nb2,8,\nid,offset,first_seen", ["2:a1", "4:b2"]],
+  ['Report;\nnote;"user_id"\n"x;\ny";a1\n5" screen; b2\nnone', ["4:a1", "5:b2", "6:"]],
+  ["a1,7\n1'000", ["1:a1,7", "2:1'000"]],
+])("%j is read alike however it is cut", async (text, ids) => {
+  for (const pieceBytes of [1, 3, 1e6]) expect(await read(text, "device", pieceBytes)).toEqual(ids);
+});
+
+test("a quoted field may span the pieces of a long file", async () => {
+  const text = `note,id\n${'"one\ntwo",x\n'.repeat(20)}`;
+  expect(await read(text, "device", 5)).toEqual(Array.from({ length: 20 }, (_, at) => `${3 + 2 * at}:x`));
+});
+
+test("text IDs are taken as they are", async () => {
+  expect(await read('id\n a,b \n"say ""x"""\né\n  \n', "text", 1)).toEqual(["2: a,b ", '3:say "x"', "4:é"]);
+  expect(await read("id,offset\n'=x,1", "text")).toEqual(["2:=x"]);
+});
+
+test.each([
+  ["Title\nid\nann", "text", "line 2 may be a header"],
+  ['id,note\na,"open\nb,c', "device", "starts on line 2"],
+  [new Uint8Array([0xff, 0xfe, 0x61, 0]), "text", "UTF-8"],
+  [new Uint8Array([0x61, 0x0a, 0xe9, 0x0a]), "text", "UTF-8"],
+  ["x".repeat(70_000), "device", "line 1 is longer"],
+])("an unreadable file is refused with its cause (%#)", async (text, idFormat, cause) => {
+  await expect(read(text, idFormat)).rejects.toThrow(cause);
+});
+
+const awkward = fc.constantFrom(
+  "id",
+  "ID",
+  ",",
+  ";",
+  '"',
+  "'",
+  "\\",
+  "\n",
+  "\r",
+  " ",
+  "\t",
+  "\0",
+  "\ufeff",
+  "\ufffd",
+  "é",
+  "a",
+);
+
+test("whatever IDs are written are read back", async () => {
+  const ids = fc.array(fc.string({ unit: awkward, minLength: 1, maxLength: 4 }), { maxLength: 14 });
+  await fc.assert(
+    fc.asyncProperty(ids, fc.integer({ min: 1, max: 30 }), async (all, pieceBytes) => {
+      const found = await read(writeIdLines(all, true), "text", pieceBytes);
+      expect(found.map((each) => each.slice(each.indexOf(":") + 1))).toEqual(all);
+    }),
+    { numRuns: 500 },
+  );
+});
+
+test("any text is read or refused, the same however it is cut", async () => {
+  const outcome = (text, idFormat, pieceBytes) =>
+    read(text, idFormat, pieceBytes).catch((error) => error.status ?? Promise.reject(error));
+  await fc.assert(
+    fc.asyncProperty(
+      fc.string({ unit: awkward, maxLength: 80, size: "max" }),
+      fc.constantFrom("device", "text"),
+      async (body, idFormat) => {
+        for (const text of [body, `a,id\n${"x,y\n".repeat(10)}${body.replaceAll("\0", "")}`]) {
+          expect(await outcome(text, idFormat, 2)).toEqual(await outcome(text, idFormat, 1e6));
+        }
+      },
+    ),
+    { numRuns: 300 },
+  );
+});
