@@ -17,8 +17,7 @@ import { containerSizes, randomContainer } from "./sample.ts";
 
 const SPACE = "/v1/spaces/large";
 const BATCH = 100_000;
-const SAMPLE_EVERY_MS = 50;
-const SAMPLES_PER_COLLECTION = 20;
+const SAMPLE_EVERY_MS = 200;
 
 /** The day in the portable format, made as it is sent. `onContainer` sees each container go by. */
 function* dayPieces(active: number, offsets: number, onContainer) {
@@ -43,40 +42,38 @@ async function put(url: string, pieces: Iterable<Uint8Array>) {
 
 /**
  * Loads one day of `active` devices among `offsets`, marks some of them and some newcomers on the next day, and checks
- * every count. Returns each step's time and memory. Locally the Worker and all the objects share one isolate, so its
+ * every count. Returns each step's time, sampling included, and memory. Locally the Worker and all the objects share one isolate, so its
  * memory bounds that of each.
  */
 export async function loadLargeDay({ active, offsets, marked }: { active: number; offsets: number; marked: number }) {
   const inspectorPort = await freePort();
-  const service = await Service.start({ harness: false, inspectorPort });
+  const service = await Service.start({ inspectorPort });
   const inspector = await inspect(inspectorPort);
   const steps = [];
   async function step(name: string, work: () => Promise<unknown>) {
     let working = true;
-    let [samples, peakBytes, withGarbageBytes] = [0, 0, 0];
+    const live: number[] = [];
+    const withGarbage: number[] = [];
     const sampling = (async () => {
       do {
         await sleep(SAMPLE_EVERY_MS);
-        withGarbageBytes = Math.max(withGarbageBytes, await inspector.memoryBytes());
-        if (++samples % SAMPLES_PER_COLLECTION !== 1) continue;
+        withGarbage.push(await inspector.memoryBytes());
         // Nothing presses a local isolate to collect its garbage, as the limit does in production. A snapshot does.
         await inspector.send("HeapProfiler.takeHeapSnapshot");
-        peakBytes = Math.max(peakBytes, await inspector.memoryBytes());
+        live.push(await inspector.memoryBytes());
       } while (working);
     })();
     const taken = await seconds(work).finally(() => {
       working = false;
     });
     await sampling;
-    steps.push({
-      step: name,
-      seconds: taken,
-      "peak MB": peakBytes / 2 ** 20,
-      "with garbage": withGarbageBytes / 2 ** 20,
-    });
+    const [peak, garbage] = [live, withGarbage].map((samples) => Math.max(...samples) / 2 ** 20);
+    steps.push({ step: name, seconds: taken, samples: live.length, "peak MB": peak, "with garbage": garbage });
   }
 
   try {
+    // workerd answers the inspector only while it waits for something, so memory is sampled between calls to Ranges.
+    await service.setFaults([{ call: "RANGE", when: "delay", delayMs: 2 }]);
     await service.ok("PUT", SPACE, { idFormat: "offset", capacity: offsets + marked });
     const [first, second] = [-2, -1].map((days) => addDays(new Date().toISOString().slice(0, 10), days));
     const drawn: number[] = [];
