@@ -13,6 +13,7 @@ import { ShardStore } from "./storage/shard-store.ts";
 /** Queries ask for the outbox when they need it, so the alarm can wait and send many writes at once. */
 const ANNOUNCE_AFTER_MS = 5 * SECOND_MS;
 const MERGES_PER_ALARM = 64;
+const MERGE_GAP_MS = 5;
 /** With this many runs to look in, writes stop leaving the merging to the alarm. */
 const MAX_DEPTH = 24;
 
@@ -93,7 +94,7 @@ export abstract class ShardCore extends StoredObject {
     for (let merges = 0; merges < MERGES_PER_ALARM && this.#canMerge(); merges++) {
       this.#mergeOnce();
       // Commits the merge, and lets in the requests that wait.
-      await scheduler.wait(0);
+      await scheduler.wait(MERGE_GAP_MS);
     }
     await this.announce();
     this.#alarmMs = Number.POSITIVE_INFINITY;

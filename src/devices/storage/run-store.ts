@@ -35,11 +35,10 @@ export interface Run {
   filter: BloomFilter | undefined;
 }
 
-/** A key to look for in a run: where its entry is, and whether it was found. */
+/** A key to look for in a run: where its entry is. */
 export interface Probe {
   at: number;
   run: Run;
-  found: boolean;
 }
 
 const pageCount = (count: number) => Math.ceil(count / PAGE_ENTRIES);
@@ -118,21 +117,24 @@ export class RunStore {
     this.#sql.exec("DELETE FROM runs WHERE first_page = ?", run.firstPage);
   }
 
-  /** False only if the key at `at` is certainly not in the run. */
-  mayHave(run: Run, entries: Uint32Array, at: number): boolean {
-    if (!run.filtered) return run.count > 0;
-    run.filter ??= new BloomFilter(new Int32Array(this.#column(run, "filter")));
-    return run.filter.mayHave(entries[at + 1], entries[at]);
+  /** Adds a probe for each of the keys at `wanted` that the run's filter does not rule out. */
+  addProbes(run: Run, entries: Uint32Array, wanted: number[], probes: Probe[]): void {
+    if (run.count === 0) return;
+    if (run.filtered) run.filter ??= new BloomFilter(new Int32Array(this.#column(run, "filter")));
+    const { filter } = run;
+    for (const at of wanted) if (!filter || filter.mayHave(entries[at + 1], entries[at])) probes.push({ at, run });
   }
 
-  /** Completes the entry of each probe whose key is in its run. */
-  search(probes: Probe[], entries: Uint32Array): void {
+  /** Completes the entry of each probe whose key is in its run, and returns where those are. */
+  search(probes: Probe[], entries: Uint32Array): number[] {
+    const found: number[] = [];
     for (let start = 0; start < probes.length; start += PROBES_PER_QUERY) {
-      this.#searchWindows(probes.slice(start, start + PROBES_PER_QUERY), entries);
+      this.#searchWindows(probes.slice(start, start + PROBES_PER_QUERY), entries, found);
     }
+    return found;
   }
 
-  #searchWindows(probes: Probe[], entries: Uint32Array): void {
+  #searchWindows(probes: Probe[], entries: Uint32Array, found: number[]): void {
     const places: number[] = [];
     const lengths: number[] = [];
     for (const { at, run } of probes) {
@@ -151,8 +153,8 @@ export class RunStore {
       const end = start + lengths[index];
       const word = entries[probe.at];
       const isEnclosed = windows[start] < word && word < windows[end - ENTRY_WORDS];
-      probe.found =
-        fillFrom(windows, start, end, entries, probe.at) || (!isEnclosed && this.#searchPages(probe, entries));
+      if (fillFrom(windows, start, end, entries, probe.at) || (!isEnclosed && this.#searchPages(probe, entries)))
+        found.push(probe.at);
     }
   }
 

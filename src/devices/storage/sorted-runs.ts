@@ -73,24 +73,26 @@ export class SortedRuns {
 
   /** Completes the entries at `wanted` whose keys are stored, and calls `onFound` with each. */
   fill(entries: Uint32Array, wanted: number[], onFound: (at: number) => void): void {
-    let probes: Probe[] = [];
-    const probeBefore = (at: number, searched?: Run) => {
-      const { runs } = this.#partitionFor(entries[at]);
-      for (let index = (searched ? runs.indexOf(searched) : runs.length) - 1; index >= 0; index--) {
-        if (!this.store.mayHave(runs[index], entries, at)) continue;
-        probes.push({ at, run: runs[index], found: false });
-        return;
+    const groups: number[][] = [];
+    for (const at of wanted) {
+      const partition = this.#partitionFor(entries[at]);
+      groups[partition] ??= [];
+      groups[partition].push(at);
+    }
+    // A run at a time, and not a key at a time: one filter is then read in a tight loop, and one query serves a round.
+    const isFound = new Uint8Array(entryCount(entries));
+    let searches = groups.flatMap((pending, partition) => ({ pending, runs: this.#partitions[partition].runs }));
+    for (let age = 1; searches.length > 0; age++) {
+      searches = searches.filter(({ pending, runs }) => pending.length > 0 && runs.length >= age);
+      const probes: Probe[] = [];
+      for (const { pending, runs } of searches) this.store.addProbes(runs[runs.length - age], entries, pending, probes);
+      const found = this.store.search(probes, entries);
+      for (const at of found) {
+        isFound[at / ENTRY_WORDS] = 1;
+        onFound(at);
       }
-    };
-    for (const at of wanted) probeBefore(at);
-    while (probes.length > 0) {
-      const round = probes;
-      probes = [];
-      this.store.search(round, entries);
-      for (const { at, run, found } of round) {
-        if (found) onFound(at);
-        else probeBefore(at, run);
-      }
+      if (found.length === 0) continue;
+      for (const search of searches) search.pending = search.pending.filter((at) => !isFound[at / ENTRY_WORDS]);
     }
   }
 
@@ -145,7 +147,7 @@ export class SortedRuns {
     this.#partitions.splice(this.#partitions.indexOf(partition) + 1, 0, upper);
   }
 
-  #partitionFor(word: number): Partition {
+  #partitionFor(word: number): number {
     const partitions = this.#partitions;
     let low = 0;
     for (let high = partitions.length - 1; low < high; ) {
@@ -153,6 +155,6 @@ export class SortedRuns {
       if (partitions[middle].low <= word) low = middle;
       else high = middle - 1;
     }
-    return partitions[low];
+    return low;
   }
 }

@@ -1,0 +1,143 @@
+// The same streams of IDs against edgetally, Redis and PostgreSQL, one system at a time. Every write is synced.
+import { Service } from "../harness/service.ts";
+import { CLIENTS, drawnBatches, freshBatches, resolveAll } from "../ids/load.ts";
+import { type Peer, startPostgres, startRedis } from "../ids/peers.ts";
+import { deviceId, deviceStream, idsBody } from "../ids/stream.ts";
+import { requestRate } from "../ids/wrk.ts";
+import { type BenchOptions, benchService, inParallel, printTable, seconds, send } from "./bench.ts";
+
+const MIX = { known: 0.14, fresh: 0.06 };
+const SPACE = "/v1/spaces/default";
+/** More than wrk can send in a second, so that its list of requests is never used twice. */
+const SINGLES_A_SECOND = 40_000;
+
+interface Work {
+  name: string;
+  batches: number[][];
+  peer: "Redis" | "PostgreSQL";
+  target: number;
+}
+
+function plan(stored: number, seed: number): Work[] {
+  const cold = drawnBatches(deviceStream({ stored, known: 1, fresh: 0 }, seed), stored / 10);
+  const fresh = [...freshBatches(stored, stored / 5)];
+  const mixed = drawnBatches(deviceStream({ stored, ...MIX, firstFresh: 2 * stored }, seed + 1), stored / 2.5);
+  return [
+    { name: "Known but cold", batches: cold, peer: "PostgreSQL", target: 1 },
+    { name: "All new", batches: fresh, peer: "PostgreSQL", target: 2 },
+    { name: "14% known, 6% new, 80% repeats", batches: mixed, peer: "Redis", target: 2 },
+  ];
+}
+
+const rate = ({ batches }: Work, taken: number) => batches.reduce((sum, batch) => sum + batch.length, 0) / taken;
+
+async function measurePeer(start: () => Promise<Peer>, stored: number, works: Work[], seed: number) {
+  const peer = await start();
+  const idsOf = (numbers: number[]) => numbers.map((number) => deviceId(number, seed));
+  try {
+    await inParallel(freshBatches(0, stored), CLIENTS, (numbers) => peer.load(idsOf(numbers)));
+    await peer.settle();
+    const rates = [];
+    for (const work of works) {
+      const batches = work.batches.map(idsOf);
+      const resolve = async (ids: string[]) => {
+        if ((await peer.resolve(ids)).includes(null)) throw new Error("A peer left an ID without an offset.");
+      };
+      rates.push(rate(work, await seconds(() => inParallel(batches, CLIENTS, resolve))));
+    }
+    return { rates, ...(await peer.size()) };
+  } finally {
+    await peer.stop();
+  }
+}
+
+async function measureOurs(options: BenchOptions, stored: number, works: Work[]) {
+  const { seed, scale } = options;
+  const { service, seconds } = await benchService(options);
+  const audit = () => service.ok("GET", `${SPACE}/ids/audit`);
+  // Counting everyone makes the shards feed the bitmaps, so that this work falls inside the time too.
+  const settle = () => service.ok("POST", `${SPACE}/count`, { audience: { all: true } });
+  try {
+    await resolveAll(service.url + SPACE, freshBatches(0, stored), seed);
+    await settle();
+    const rates = [];
+    for (const work of works) {
+      const bodies = work.batches.map((numbers) => idsBody(numbers, seed));
+      const resolve = async (body: Buffer) => {
+        const { rejected } = JSON.parse(String(await send("POST", `${service.url}${SPACE}/ids/resolve`, body)));
+        if (rejected > 0) throw new Error("An ID was refused.");
+      };
+      rates.push(rate(work, await seconds(() => inParallel(bodies, CLIENTS, resolve).then(settle))));
+    }
+    const { assigned, storedBytes } = await audit();
+
+    const wrkSeconds = Math.ceil(5 * Math.min(scale, 1));
+    const next = deviceStream({ stored, ...MIX, firstFresh: 3 * stored }, seed + 2);
+    const paths = Array.from({ length: wrkSeconds * SINGLES_A_SECOND }, () => `${SPACE}/ids/${deviceId(next(), seed)}`);
+    const singles = { empty: await requestRate(service.url, "GET", ["/healthz"], wrkSeconds), ids: 0 };
+    await seconds(async () => {
+      singles.ids = await requestRate(service.url, "PUT", paths, wrkSeconds);
+    });
+    return { rates, ids: assigned, bytes: storedBytes, singles };
+  } finally {
+    await service.stop();
+  }
+}
+
+/** Counted apart, because counting takes the harness. It covers every object, merging and the bitmaps included. */
+async function idsPerRowWritten(stored: number, seed: number): Promise<number> {
+  const service = await Service.start();
+  try {
+    await resolveAll(service.url + SPACE, freshBatches(0, stored), seed);
+    await service.runAlarms(Date.now() + 60_000);
+    return stored / Object.values((await service.counts()).rowsWritten).reduce((sum, rows) => sum + rows, 0);
+  } finally {
+    await service.stop();
+  }
+}
+
+export async function run(options: BenchOptions): Promise<void> {
+  const stored = Math.ceil(500 * options.scale) * 10_000;
+  const works = plan(stored, options.seed);
+  const ours = await measureOurs(options, stored, works);
+  if (options.profile) return;
+  const peers = {
+    Redis: await measurePeer(startRedis, stored, works, options.seed),
+    PostgreSQL: await measurePeer(startPostgres, stored, works, options.seed),
+  };
+  if (Object.values(peers).some(({ ids }) => ids !== ours.ids)) throw new Error("The systems hold different IDs.");
+
+  console.log(
+    `IDs a second with ${stored.toLocaleString("en")} stored, in batches of 10,000 from ${CLIENTS} clients\n`,
+  );
+  printTable(
+    works.map(({ name, peer, target }, index) => ({
+      Work: name,
+      edgetally: ours.rates[index],
+      Redis: peers.Redis.rates[index],
+      PostgreSQL: peers.PostgreSQL.rates[index],
+      Target: `${target}x ${peer}`,
+      Ratio: ours.rates[index] / peers[peer].rates[index],
+    })),
+  );
+  const { empty, ids } = ours.singles;
+  printTable([
+    {
+      Work: "One ID a request, that mix, 100 connections",
+      "Requests/s": ids,
+      "Empty route": empty,
+      Target: "0.5x",
+      Ratio: ids / empty,
+    },
+  ]);
+  printTable([
+    {
+      Measure: "Bytes an ID (edgetally: disk, both directions; Redis: memory, one; PostgreSQL: disk, one)",
+      edgetally: ours.bytes / ours.ids,
+      Redis: peers.Redis.bytes / ours.ids,
+      PostgreSQL: peers.PostgreSQL.bytes / ours.ids,
+      Target: "at most 40",
+    },
+    { Measure: "New IDs a row written", edgetally: await idsPerRowWritten(stored, options.seed), Target: "over 20" },
+  ]);
+}
