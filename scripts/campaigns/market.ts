@@ -6,7 +6,7 @@ export const POLICY = {
   caps: [{ sends: 3, windowSeconds: 86_400 }],
   quietHours: { from: "22:00", to: "08:00" },
 };
-export const SENDS_A_DAY = 3;
+const SENDS_A_DAY = 3;
 /** Each device has one value of each trait. A segment is one combination of them. */
 export const TRAITS = { region: 8, platform: 2, interest: 10 };
 const SEGMENTS = Object.values(TRAITS).reduce((all, values) => all * values);

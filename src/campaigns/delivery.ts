@@ -17,7 +17,7 @@ export interface Sender {
 
 export const NO_TROUBLE: PacerMemo = { failures: 0, retryAtMs: 0, trouble: null };
 
-/** Ordinary objects, since a sender's reply may well hold more than the four lists. */
+/** A sender's reply may well hold more than the four lists. */
 const replySchema = outcomesSchema.loose();
 
 export function note(books: Books, name: string, changes: Partial<PacerMemo>): void {
@@ -43,11 +43,10 @@ export async function ping({ space }: Desk, campaign: string, sender: Sender): P
 }
 
 function outcomesIn(reply: string | undefined): OutcomeIds | undefined {
+  if (reply === undefined) return undefined;
   try {
     // Anything but a JSON object, such as nothing or "OK", is how a sender that settles later says that it has them.
-    return reply?.trimStart().startsWith("{") === false
-      ? replySchema.parse({})
-      : replySchema.parse(JSON.parse(reply ?? ""));
+    return replySchema.parse(reply.trimStart().startsWith("{") ? JSON.parse(reply) : {});
   } catch {
     return undefined;
   }

@@ -6,6 +6,7 @@ import { type Desk, picked, today } from "./desk.ts";
 import { DispatcherStorage } from "./dispatcher-storage.ts";
 import { claim, finishDue, listRecipients, settle } from "./handing-out.ts";
 import { type Census, closeDays, kpisOf, takeCensus } from "./kpis.ts";
+import { Lanes } from "./lanes.ts";
 import { isPaced, pacerStatus, runTick, tickOf } from "./pacer.ts";
 import type { Settlement } from "./picks/settling.ts";
 import type { Policy } from "./policy.ts";
@@ -24,6 +25,7 @@ const SCRAPED_KEY = "scraped-census/v1";
 /** A space's policy, campaigns, publishers, reservations and ledgers. Every method may be called again after a lost reply. */
 export class Dispatcher extends DispatcherStorage {
   readonly #store = this.lazy(() => new ReservationStore(this.ctx.storage));
+  readonly #lanes = new Lanes();
 
   getPolicy(): Policy {
     return this.books.settings.policy;
@@ -137,13 +139,11 @@ export class Dispatcher extends DispatcherStorage {
     }
     const { books, store } = desk;
     const [openDay] = books.openDays.names();
-    const dueMs = Math.min(
-      store.nextDueMs() ?? Number.POSITIVE_INFINITY,
-      // A day that should have closed already waits for another try.
-      openDay ? laterOr(spanOfDay(openDay, space.timeZone).toMs, startMs) : Number.POSITIVE_INFINITY,
-      [...books.campaigns.all().values()].some(isPaced) ? tickOf(startMs) + PACER_TICK_MS : Number.POSITIVE_INFINITY,
-    );
-    if (Number.isFinite(dueMs)) await this.wakeBy(dueMs);
+    const dueMs = [store.nextDueMs()].filter((each) => each !== null);
+    // A day that failed to close waits a minute for another try.
+    if (openDay) dueMs.push(Math.max(spanOfDay(openDay, space.timeZone).toMs, startMs + MINUTE_MS));
+    if (books.campaigns.all().values().some(isPaced)) dueMs.push(tickOf(startMs) + PACER_TICK_MS);
+    if (dueMs.length > 0) await this.wakeBy(Math.min(...dueMs));
   }
 
   #scrapedCensus() {
@@ -172,7 +172,7 @@ export class Dispatcher extends DispatcherStorage {
     return {
       env: this.env,
       space,
-      lanes: this.lanes,
+      lanes: this.#lanes,
       books: this.books,
       store: this.#store(),
       transaction: (work) => this.transaction(work),
@@ -180,5 +180,3 @@ export class Dispatcher extends DispatcherStorage {
     };
   }
 }
-
-const laterOr = (dueMs: number, startMs: number) => (dueMs > startMs ? dueMs : Date.now() + MINUTE_MS);

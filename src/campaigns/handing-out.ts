@@ -146,7 +146,7 @@ export function finish(desk: Desk, key: string): Promise<void> {
     const reservation = desk.store.get(key);
     if (!reservation) return;
     if (!reservation.picking && Date.now() >= keptUntilMs(reservation)) return desk.store.delete(key);
-    if (!isUnfinished(reservation)) return;
+    if (!isUnfinished(reservation)) return desk.store.save(reservation, Date.now());
     await resumePicking(desk, reservation);
     await settleHeld(desk, reservation, reservation.paced?.delivering ? { unsentFrom: reservation.claimed } : {});
     if (reservation.paced) desk.store.save({ ...reservation, paced: { delivering: false } }, Date.now());

@@ -1,20 +1,19 @@
 import { Problem } from "../platform/problem.ts";
+import { Turns } from "../spaces/turns.ts";
 
 const MAX_WAITING = 1000;
 
 /** Runs work one piece at a time for each name, in the order it came. */
 export class Lanes {
-  readonly #lanes = new Map<string, { last: Promise<unknown>; waiting: number }>();
+  readonly #lanes = new Map<string, { turns: Turns; waiting: number }>();
 
   async run<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
-    const lane = this.#lanes.get(name) ?? { last: Promise.resolve(), waiting: 0 };
+    const lane = this.#lanes.get(name) ?? { turns: new Turns(), waiting: 0 };
     if (lane.waiting >= MAX_WAITING) throw new Problem(429, `Too many requests wait for ${name}. Send this one again.`);
     this.#lanes.set(name, lane);
     lane.waiting++;
-    const result = lane.last.then(work, work);
-    lane.last = result;
     try {
-      return await result;
+      return await lane.turns.take(work);
     } finally {
       if (--lane.waiting === 0) this.#lanes.delete(name);
     }

@@ -6,7 +6,6 @@ import { isProblem } from "../platform/problem.ts";
 import type { Expression, Pin } from "../spaces/range-expression.ts";
 import { deliver, NO_TROUBLE, note, ping, type Sender } from "./delivery.ts";
 import { type Desk, today } from "./desk.ts";
-import { reachable } from "./funnel.ts";
 import { sendsOf } from "./ledger.ts";
 import { audiencePace, budgetPace, DELIVERY_MS, publisherOffers, scheduleOf } from "./pacing.ts";
 import { openTicks } from "./policy.ts";
@@ -82,7 +81,7 @@ async function planTurns(desk: Desk, pin: Pin, campaigns: Campaign[], audiences:
     if (schedule.ticksLeft === 0 || funnels[at].eligible === 0) return [];
     const sendsToday = sendsOf(ledger);
     const wanted = budgetPace(sendsToday, affordable, schedule);
-    const supply = audiencePace(reachable(funnels[at]), sends[at], schedule);
+    const supply = audiencePace(funnels[at], sends[at], schedule);
     if (wanted === 0 || supply === 0) return [];
     const sender = { ...campaign.webhook, secret: books.secret(campaign.name) } as Sender;
     const spared = Math.max(0, funnels[at].eligible - supply);

@@ -1,5 +1,6 @@
 // How many people each campaign may take at one tick of the pacer, and for which publishers.
 import { PACER_TICK_MS } from "../platform/limits/campaigns.ts";
+import { type Funnel, reachable } from "./funnel.ts";
 import type { Cap } from "./policy.ts";
 
 /** A publisher's target, as a multiple of its daily capacity. */
@@ -61,10 +62,12 @@ export function budgetPace(sendsToday: number, affordable: number, schedule: Sch
  * The sends that an audience should get at this tick from all campaigns together. A budget far beyond its audience
  * would otherwise use up everyone's caps in the morning, and leave nobody for the campaigns that are paced.
  */
-export function audiencePace(people: number, sendsToday: number, schedule: Schedule): number {
+export function audiencePace(funnel: Funnel, sendsToday: number, schedule: Schedule): number {
+  const people = reachable(funnel);
   const { roundsInDay, roundDeadlines, ticksLeft } = schedule;
-  const remaining = Math.min(people * roundsInDay - sendsToday, people * roundDeadlines.length);
-  if (remaining <= 0) return 0;
+  const room = Math.min(people * roundsInDay - sendsToday, people * roundDeadlines.length);
+  // Sends with a shorter rest than this schedule's can fill the day's rounds and still leave people free.
+  const remaining = Math.max(room, funnel.eligible);
   const needed = Math.max(...roundDeadlines.map((ticks, roundsAfter) => (remaining - roundsAfter * people) / ticks));
   // An early round is hurried so that the later ones fit, but one that only just fits is not worth a burst.
   const hurried = Math.floor(Math.min(needed, (2 * remaining) / ticksLeft));

@@ -154,7 +154,7 @@ export class Range extends BitmapRange {
     return rows;
   }
 
-  /** In the order of `FILTERS`. */
+  /** In the funnel's order. */
   #filters({ caps }: Rules, row: number): Roaring[] {
     const [optedOut, suppressed] = [OPTED_OUT, SUPPRESSED].map((name) => this.bitmaps().read(name, row));
     return [optedOut, suppressed, this.#rests().capped(caps, row), this.#rests().resting(row)];

@@ -123,13 +123,13 @@ function open(
   };
   if (campaign) {
     const { name, pricing } = campaign;
-    const { ledger, cost, affordable } = books.purse(day, campaign, createdMs);
+    const { ledger, affordable } = books.purse(day, campaign, createdMs);
     reservation.quota = Math.min(request.limit, affordable);
     // The messages go on from where the day's last reservation left off, and each day starts with another.
     const firstMessage = ledger.reserved + daysBetween("1970-01-01", day);
     const messages = campaign.messages.map(({ id, weight }) => ({ id, weight }));
     reservation.campaign = { name, pricing, messages, firstMessage };
-    picking.held = Math.floor(reservation.quota * cost);
+    picking.held = pricing.per === "send" ? reservation.quota * pricing.amount : 0;
     books.ledgers(day).put(name, { ...ledger, held: ledger.held + picking.held });
   }
   if (restMs > books.settings.longestRestMs) books.changeSettings({ longestRestMs: restMs });

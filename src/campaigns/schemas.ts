@@ -40,15 +40,21 @@ export const policySchema = z.strictObject({
 const orJust = <Schema extends z.ZodType>(field: string, schema: Schema) =>
   z.preprocess((value) => (typeof value === "string" ? { [field]: value } : value), schema);
 
+function isSmallContent(content: unknown): boolean {
+  try {
+    return new TextEncoder().encode(JSON.stringify(content)).length <= MAX_MESSAGE_CONTENT_BYTES;
+  } catch {
+    // It nests too deep to be written out.
+    return false;
+  }
+}
+
 const messageSchema = z.strictObject({
   id: z.string().min(1).max(256),
   weight: z.int().min(1).max(100).default(1),
   content: z
     .any()
-    .refine(
-      (content) => new TextEncoder().encode(JSON.stringify(content)).length <= MAX_MESSAGE_CONTENT_BYTES,
-      `keep it within ${MAX_MESSAGE_CONTENT_BYTES} bytes of JSON`,
-    )
+    .refine(isSmallContent, `keep it within ${MAX_MESSAGE_CONTENT_BYTES} bytes of JSON`)
     .optional()
     .describe("Any JSON, passed on to the webhook"),
 });

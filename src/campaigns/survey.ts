@@ -19,8 +19,15 @@ export interface Context {
   books: Books;
 }
 
+/** Working a day's span out takes a dozen time zone look-ups, and nearly every call asks about the same day. */
+let lastSpan = { day: "", timeZone: "", span: { fromMs: 0, toMs: 0 } };
+
 export function spanOfDay(day: string, timeZone: string): Span {
-  return { fromMs: startOfDayMs(day, timeZone), toMs: startOfDayMs(addDays(day, 1), timeZone) };
+  if (day !== lastSpan.day || timeZone !== lastSpan.timeZone) {
+    const span = { fromMs: startOfDayMs(day, timeZone), toMs: startOfDayMs(addDays(day, 1), timeZone) };
+    lastSpan = { day, timeZone, span };
+  }
+  return lastSpan.span;
 }
 
 export function rulesFor({ books, space }: Context, day: string): Rules {
@@ -33,7 +40,7 @@ export function rulesFor({ books, space }: Context, day: string): Rules {
 type Pinned = { pin: Pin; expressions: (Expression | Problem)[] };
 
 /** Pins audiences together. One that can no longer be read, such as a deleted set's, gives its Problem and spares the rest. */
-export async function pinEach(context: Context, audiences: Audience[]): Promise<Pinned> {
+async function pinEach(context: Context, audiences: Audience[]): Promise<Pinned> {
   const { env, space } = context;
   const terms = audiences.flatMap(termsOf);
   const sets = [...new Set(terms.flatMap((term) => term.set ?? []))];

@@ -2,35 +2,40 @@
 import { Buffer } from "node:buffer";
 import { createHmac, randomBytes } from "node:crypto";
 import { collect, inflate, readPieces } from "../platform/body.ts";
-import { MAX_WEBHOOK_REPLY_BYTES, WEBHOOK_TIMEOUT_MS } from "../platform/limits/campaigns.ts";
+import { MAX_WEBHOOK_REPLY_BYTES, PING_TIMEOUT_MS, WEBHOOK_TIMEOUT_MS } from "../platform/limits/campaigns.ts";
 import { SECOND_MS } from "../platform/units.ts";
 
 const SECRET_PREFIX = "whsec_";
+const TIMEOUTS_MS = { "campaign.ping": PING_TIMEOUT_MS, "campaign.send": WEBHOOK_TIMEOUT_MS };
 
 export const newSecret = () => SECRET_PREFIX + randomBytes(32).toString("base64");
 
-export function signedHeaders(secret: string, id: string, timeMs: number, body: string): Record<string, string> {
+function signedHeaders(secret: string, id: string, timeMs: number, body: string): Record<string, string> {
   const timestamp = String(Math.floor(timeMs / SECOND_MS));
   const key = Buffer.from(secret.slice(SECRET_PREFIX.length), "base64");
   const signature = createHmac("sha256", key).update(`${id}.${timestamp}.`).update(body).digest("base64");
   return { "webhook-id": id, "webhook-timestamp": timestamp, "webhook-signature": `v1,${signature}` };
 }
 
-export type Answer =
+type Answer =
   /** `reply` is undefined if it could not be read to its end. */
   | { result: "taken"; reply: string | undefined }
   /** The sender said that it sent nothing, or nobody can know what it sent. */
   | { result: "refused" | "unknown"; cause: string };
 
 /** Never throws. A cause holds neither the URL nor the sender's words, since either may hold a secret. */
-export async function post(to: { url: string; secret: string }, type: string, data: object): Promise<Answer> {
+export async function post(
+  to: { url: string; secret: string },
+  type: keyof typeof TIMEOUTS_MS,
+  data: object,
+): Promise<Answer> {
   const nowMs = Date.now();
   const body = JSON.stringify({ type, timestamp: new Date(nowMs).toISOString(), data });
   const id = `msg_${randomBytes(16).toString("hex")}`;
   const headers = { "content-type": "application/json", ...signedHeaders(to.secret, id, nowMs, body) };
   // A timer that is left running would keep the object awake, and billed.
   const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(), WEBHOOK_TIMEOUT_MS);
+  const timer = setTimeout(() => deadline.abort(), TIMEOUTS_MS[type]);
   try {
     const response = await fetch(to.url, {
       method: "POST",
@@ -48,7 +53,7 @@ export async function post(to: { url: string; secret: string }, type: string, da
     const refused = response.status < 500 || response.status === 503;
     return { result: refused ? "refused" : "unknown", cause: `answered ${response.status}` };
   } catch {
-    const late = `did not answer within ${WEBHOOK_TIMEOUT_MS / SECOND_MS} seconds`;
+    const late = `did not answer within ${TIMEOUTS_MS[type] / SECOND_MS} seconds`;
     return { result: "unknown", cause: deadline.signal.aborted ? late : "could not be reached or hung up" };
   } finally {
     clearTimeout(timer);

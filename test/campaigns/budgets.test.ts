@@ -111,12 +111,22 @@ test.each([
   ["campaigns/c", perSend(1, { audience: { set: "typo" } }), "typo"],
   ["campaigns/c", perSend(1, { webhook: "ftp://127.0.0.1/" }), "http or https"],
   ["campaigns/c", perSend(1, { paused: true, webhook: { url: "http://127.0.0.1/", secret: "short" } }), "whsec_"],
+  ["campaigns/c", perSend(1, { webhook: "not a URL" }), "http or https"],
   ["policy", { quietHours: { from: "10pm", to: "08:00" } }, "HH:MM"],
   ["policy", { caps: [{ sends: 2 }] }, "windowSeconds"],
   ["publishers/p", { audience: EVERYONE, capacity: 1 }, '"capacity"'],
 ])("PUT /%s %j is refused with its cause", async (path, body, cause) => {
   const space = await world.space([1]);
   expect((await space.request("PUT", `/${path}`, body)).body.detail).toContain(cause);
+});
+
+test("content that is too long or nests too deep is refused", async () => {
+  const space = await world.space([1]);
+  const campaign = JSON.stringify(perSend(1, { messages: [{ id: "m", content: "CONTENT" }] }));
+  for (const content of [`"${"x".repeat(5000)}"`, "[".repeat(200_000) + "]".repeat(200_000)]) {
+    const { status, body } = await space.request("PUT", "/campaigns/c", campaign.replace('"CONTENT"', content));
+    expect([status, body.detail]).toEqual([400, expect.stringContaining("4096 bytes")]);
+  }
 });
 
 test("what GET shows of a campaign, a publisher and the policy is what was put", async () => {
@@ -134,30 +144,40 @@ test("what GET shows of a campaign, a publisher and the policy is what was put",
   ]);
 });
 
-test("restored books are paused, hold no secret or reservation, and send nobody while old rests may last", async () => {
+test("a restored space keeps its rests and spend, is paused, and sends nothing while later rests may last", async () => {
   const old = await world.space(upTo(3));
-  const { secret } = await old.ok("PUT", "/campaigns/c", perSend(9000, { paused: true, webhook: "http://127.0.0.1/" }));
+  const webhook = "http://127.0.0.1/never-called";
+  const { secret } = await old.ok("PUT", "/campaigns/c", perSend(9000, { paused: true, webhook }));
   await old.ok("PUT", "/campaigns/d", perSend(9000));
-  await old.reserve("r", { campaign: "d", limit: 1, restSeconds: 7200 });
-  const call = async (space, ...args) => world.service.callObject("DISPATCHER", await space.key(), ...args);
-  const { id } = await call(old, "backup");
-  expect((await call(old, "backup")).id).toBe(id);
-  const restored = await world.space(upTo(3));
-  await call(restored, "restore", await old.key(), id);
+  await old.reserve("before", { campaign: "d", limit: 1, restSeconds: 7200 });
+  await old.ok("POST", "/backups");
+  await old.reserve("after", { limit: 1 });
+  const copy = (method: string, path: string, body?) => world.service.request(method, `/v1/spaces/copy${path}`, body);
+  expect((await copy("POST", "/restore", { from: old.name })).status).toBe(200);
 
-  const stored = await world.service.sql("DISPATCHER", await restored.key(), "SELECT cast(bytes AS TEXT) FROM blobs");
-  expect(JSON.stringify(stored)).not.toContain(secret);
-  expect((await restored.ok("GET", "/campaigns/d")).paused).toBe(true);
-  expect((await restored.ledger("d")).spent).toBe(1000);
-  expect((await restored.request("POST", "/reservations/r/claim", {})).status).toBe(404);
+  const stored = "SELECT cast(bytes AS TEXT) FROM blobs UNION SELECT secret FROM secrets";
+  expect(JSON.stringify(await world.service.sql("DISPATCHER", await world.keyOf("copy"), stored))).not.toContain(
+    secret,
+  );
+  expect((await copy("GET", "/campaigns/d")).body.paused).toBe(true);
+  expect((await copy("GET", "/kpis")).body.spend.spent).toBe(1000);
+  expect((await copy("POST", "/reservations/before/claim", {})).status).toBe(404);
+  const reserve = async () => (await copy("PUT", "/reservations/new", { audience: EVERYONE, limit: 9 })).body;
   await world.at(NOON + 2 * HOUR_MS - 1);
-  expect((await restored.tryReserve("new")).body).toMatchObject({ status: 409, reason: "restore" });
-  await restored.ok("DELETE", "/restore-hold");
-  expect((await restored.reserve("new")).count).toBe(3);
+  expect(await reserve()).toMatchObject({ status: 409, reason: "restore" });
+  await copy("DELETE", "/restore-hold");
+  expect(await reserve()).toMatchObject({ count: 2, skipped: { resting: 1 } });
+});
 
-  await call(old, "destroy");
-  expect(await old.ok("GET", "/campaigns")).toEqual({ campaigns: [] });
-  await expect(call(restored, "restore", await old.key(), id)).rejects.toThrow("no snapshot");
+test("a deleted space's Dispatcher keeps nothing", async () => {
+  const space = await world.space(upTo(3));
+  await space.ok("PUT", "/campaigns/c", perSend(9000));
+  await space.reserve("r", { campaign: "c" });
+  const key = await space.key();
+  await space.ok("DELETE", "");
+  await world.service.runAlarms(NOON + DAY_MS);
+  const tables = "SELECT name FROM sqlite_master WHERE name IN ('blobs', 'reservations', 'secrets')";
+  expect(await world.service.sql("DISPATCHER", key, tables)).toEqual([]);
 });
 
 test("a space with no devices reserves nobody", async () => {

@@ -97,6 +97,23 @@ test("a broad campaign leaves a narrow one's people alone", async () => {
   expect([run.posted("narrow").length, run.posted("broad").length]).toEqual([120, 360]);
 });
 
+test("a campaign with a long rest of its own still gets people who were messaged earlier in the day", async () => {
+  const run = await paced(120, { ...ONE_HOUR_A_DAY, restSeconds: 60 });
+  await run.space.reserve("earlier");
+  await run.put("c", 10 ** 12, { restSeconds: 86_400 });
+  await run.until(60);
+  expect(run.posted()).toHaveLength(120);
+});
+
+test("a rest runs from the end of the time that a batch has to be posted", async () => {
+  const run = await paced(1, { ...ONE_HOUR_A_DAY, restSeconds: 1800 });
+  await run.put("c", 1000);
+  await run.until(33.9);
+  expect([run.posted(), (await run.space.dryRun()).count]).toEqual([["0"], 0]);
+  await run.until(34);
+  expect((await run.space.dryRun()).count).toBe(1);
+});
+
 test("sends go to the publishers that are short of their target", async () => {
   const run = await paced(1000);
   for (const [n, dailyCapacity] of [10_000, 30_000, 20_000].entries()) {

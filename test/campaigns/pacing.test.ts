@@ -48,10 +48,12 @@ test("a budget is all spent, never ahead of the day, from whichever tick it star
 });
 
 test("an audience's first round ends in time for the last to fit", () => {
+  const everyone = { audience: 2400, optedOut: 0, suppressed: 0 };
   let sent = 0;
   // Four sends four hours apart fit in 14 hours only if the first goes within two.
   const restMs = 4 * HOUR_MS - DELIVERY_MS;
-  for (const nowMs of ticks.slice(0, 24)) sent += audiencePace(2400, sent, scheduleOf(ticks, nowMs, restMs, []));
+  for (const nowMs of ticks.slice(0, 24))
+    sent += audiencePace({ ...everyone, eligible: 2400 - sent }, sent, scheduleOf(ticks, nowMs, restMs, []));
   expect(sent).toBe(2400);
 });
 

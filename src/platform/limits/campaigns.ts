@@ -32,7 +32,9 @@ export const SCRAPED_SURVEY_AGE_MS = 5 * MINUTE_MS;
 export const PACER_TICK_MS = 5 * MINUTE_MS;
 /** Recipients in one post to a webhook. */
 export const MAX_WEBHOOK_BATCH = 10_000;
-/** How long a sender has to answer a post. */
+/** How long a sender has to answer the empty post that comes before a tick's batches. */
+export const PING_TIMEOUT_MS = 10 * SECOND_MS;
+/** How long a sender has to answer a batch. */
 export const WEBHOOK_TIMEOUT_MS = 30 * SECOND_MS;
 /** The longest reply that is read from a sender. */
 export const MAX_WEBHOOK_REPLY_BYTES = 4 * MB;
