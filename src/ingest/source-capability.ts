@@ -1,3 +1,14 @@
+import { exposeForwarding } from "../forwarding/exposition.ts";
+import { keepsBatches } from "../forwarding/settings.ts";
 import type { Capability } from "../platform/worker.ts";
+import { sourceRoutes } from "./source-routes.ts";
+import { allSources } from "./source-settings.ts";
 
-export const sources: Capability = { routes: [] };
+export const sources: Capability = {
+  routes: sourceRoutes,
+  async collect(exposition, env, access) {
+    if (!access.seesEveryDomain) return;
+    const names = [...(await allSources(env))].filter(([, settings]) => keepsBatches(settings)).map(([name]) => name);
+    await exposeForwarding(exposition, env, names);
+  },
+};

@@ -1,0 +1,34 @@
+import { gzipSync } from "node:zlib";
+import { callObject } from "../platform/call.ts";
+import { Problem } from "../platform/problem.ts";
+import { KB } from "../platform/units.ts";
+
+/** The `v1` names the format: gzipped NDJSON of the product's own records. */
+export const batchKey = (source: string, batchId: string) => `batches/v1/${source}/${batchId}.ndjson.gz`;
+
+/** Log lines repeat so much that the fastest level gets most of what the slower ones would. */
+export const gzip = (bytes: Uint8Array): Uint8Array => gzipSync(bytes, { level: 1, chunkSize: 256 * KB });
+
+interface NewBatch {
+  /** The chunk's name, the same on every try. */
+  id: string;
+  ndjson: Uint8Array;
+  records: number;
+  arrivedMs: number;
+}
+
+/**
+ * Adds a batch to a source's log, once however often it is tried. Throws 429 at the backlog's cap.
+ * The Source hears of the upload first, so that it can delete an object whose commit never comes.
+ */
+export async function appendBatch(env: Env, source: string, { id: chunk, ndjson, records, arrivedMs }: NewBatch) {
+  if (records === 0) return;
+  const id = await callObject(env.SOURCE, source, (stub) => stub.openBatch(chunk, ndjson.length));
+  if (id === null) return;
+  await env.BUCKET.put(batchKey(source, id), gzip(ndjson));
+  const facts = { arrivedMs, records, bytes: ndjson.length };
+  const outcome = await callObject(env.SOURCE, source, (stub) => stub.commitBatch(chunk, id, facts));
+  if (outcome === "kept") return;
+  await env.BUCKET.delete(batchKey(source, id));
+  if (outcome === "lapsed") throw new Problem(503, "The batch took too long to store. Send it again.");
+}

@@ -1,0 +1,117 @@
+import { recordMatcher } from "../logs/conditions.ts";
+import { inflate } from "../platform/body.ts";
+import { MAX_SINK_BACKOFF_MS, SINK_TIMEOUT_MS } from "../platform/limits/forwarding.ts";
+import { MAX_INFLATED_BYTES } from "../platform/limits/platform.ts";
+import { logFailure } from "../platform/log.ts";
+import { KB } from "../platform/units.ts";
+import type { Batch, BatchIndex } from "./batch-index.ts";
+import { batchKey } from "./batch-log.ts";
+import { backoffMs, type Cursor, type Cursors } from "./cursors.ts";
+import { cutAtLines, filterLines, splitLines } from "./lines.ts";
+import { scrubSecrets } from "./secrets.ts";
+import type { Sink } from "./settings.ts";
+import { connectSink } from "./sinks/connect.ts";
+import type { Connection } from "./sinks/connection.ts";
+import { Refusal } from "./sinks/request.ts";
+import { within } from "./within.ts";
+
+/** A task then starts afresh, so that no connection outlives its credentials or its view of a cluster for long. */
+const BATCHES_PER_TASK = 200;
+const MAX_ERROR_LENGTH = 300;
+/** Inflating is fed this much at a time, so that only about one part is ever held in the clear. */
+const GZIPPED_PIECE_BYTES = 32 * KB;
+
+interface Log {
+  bucket: R2Bucket;
+  source: string;
+  index(): BatchIndex;
+  cursors(): Cursors;
+}
+
+type Progress = Pick<Cursor, "partsDone" | "deliveredRecords">;
+
+const inTime = <Result>(work: Promise<Result>) => within(SINK_TIMEOUT_MS, work);
+
+async function* inPieces(bytes: Uint8Array): AsyncGenerator<Uint8Array> {
+  for (let start = 0; start < bytes.length; start += GZIPPED_PIECE_BYTES) {
+    yield bytes.subarray(start, start + GZIPPED_PIECE_BYTES);
+  }
+}
+
+/** Sends the parts of a batch that `progress` does not count yet, and counts them. False if R2 has no such batch. */
+async function sendBatch(log: Log, sink: Sink, connection: Connection, batch: Batch, progress: Progress) {
+  const object = await inTime(log.bucket.get(batchKey(log.source, batch.id)));
+  if (!object) return false;
+  const gzipped = new Uint8Array(await inTime(object.arrayBuffer()));
+  const part = { source: log.source, batchId: batch.id, sequence: batch.sequence, arrivedMs: batch.arrivedMs };
+  if (connection.sendGzipped && !sink.filter) {
+    await inTime(connection.sendGzipped({ ...part, index: 0 }, gzipped));
+    progress.deliveredRecords += batch.records;
+    return true;
+  }
+  const matches = sink.filter && recordMatcher(sink.filter);
+  let index = -1;
+  for await (const lines of cutAtLines(inflate(inPieces(gzipped), MAX_INFLATED_BYTES), connection.partBytes)) {
+    if (++index < progress.partsDone) continue;
+    const ndjson = matches ? filterLines(lines, matches) : lines;
+    if (ndjson.length > 0) await inTime(connection.send({ ...part, index }, ndjson));
+    progress.partsDone++;
+    progress.deliveredRecords += splitLines(ndjson).length;
+  }
+  return true;
+}
+
+function afterFailure(cursor: Cursor, progress: Progress, message: string, error: unknown): Partial<Cursor> {
+  // A sink that takes some parts on each try is only slow, and should not be left for longer each time.
+  const failuresInRow = progress.partsDone > cursor.partsDone ? 1 : cursor.failuresInRow + 1;
+  const askedMs = error instanceof Refusal ? Math.min(error.retryAfterMs, MAX_SINK_BACKOFF_MS) : 0;
+  return {
+    ...progress,
+    failures: cursor.failures + 1,
+    failuresInRow,
+    nextTryMs: Date.now() + Math.max(askedMs, backoffMs(failuresInRow, Math.random())),
+    lastError: { timeMs: Date.now(), message },
+  };
+}
+
+/** Tries one batch, and returns what that changes in the sink's cursor. */
+async function tryBatch(log: Log, sink: Sink, connect: () => Connection, batch: Batch, cursor: Cursor) {
+  const progress = { partsDone: cursor.partsDone, deliveredRecords: cursor.deliveredRecords };
+  const report = (message: string) => {
+    logFailure("sink_failed", message, { source: log.source, sink: sink.name, batch: batch.sequence });
+    return message;
+  };
+  try {
+    const found = await sendBatch(log, sink, connect(), batch, progress);
+    const passed = { ...progress, after: batch.sequence, partsDone: 0, failuresInRow: 0, nextTryMs: 0 };
+    if (found) return { ...passed, lastDeliveryMs: Date.now() };
+    // R2 is strongly consistent, so waiting would only hold up the batches that are still there.
+    const message = report(`Batch ${batch.sequence} is gone from R2. Let no lifecycle rule cover batches/`);
+    return { ...passed, lostRecords: cursor.lostRecords + batch.records, lastError: { timeMs: Date.now(), message } };
+  } catch (error) {
+    const message = scrubSecrets(sink, error instanceof Error ? error.message : String(error));
+    return afterFailure(cursor, progress, report(message.slice(0, MAX_ERROR_LENGTH)), error);
+  }
+}
+
+/** Sends a sink its batches in order, until it has them all, fails, or is changed. */
+export async function deliverBacklog(log: Log, name: string): Promise<void> {
+  const sink = log.cursors().sink(name) as Sink;
+  const closer = new AbortController();
+  let connection: Connection | undefined;
+  const connect = () => (connection ??= connectSink(sink, { bucket: log.bucket, signal: closer.signal }));
+  try {
+    for (let sent = 0; sent < BATCHES_PER_TASK; sent++) {
+      const cursor = log.cursors().of(name);
+      const [batch] = log.index().after(cursor.after, 1);
+      if (!batch) return;
+      const change: Partial<Cursor> = await tryBatch(log, sink, connect, batch, cursor);
+      // The operator has moved, changed or removed the sink meanwhile, and that stands.
+      if (log.cursors().of(name) !== cursor) return;
+      log.cursors().update(name, change);
+      if (change.failuresInRow) return;
+    }
+  } finally {
+    closer.abort();
+  }
+}

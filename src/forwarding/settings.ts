@@ -1,0 +1,148 @@
+import { z } from "@hono/zod-openapi";
+import { fieldSchema, filterSchema } from "../logs/conditions.ts";
+import { MAX_RETENTION_MS, MAX_SINKS } from "../platform/limits/forwarding.ts";
+import { nameSchema } from "../platform/schemas.ts";
+import { KB, MB, SECOND_MS } from "../platform/units.ts";
+
+function urlSchema(schemes: string[], example: string) {
+  const fits = (given: string) => {
+    const url = URL.parse(given);
+    return url !== null && url.hostname !== "" && schemes.includes(url.protocol.slice(0, -1));
+  };
+  return z
+    .string()
+    .trim()
+    .max(2000)
+    .refine(fits, { error: `use a URL such as ${example} (${schemes.join(" or ")})`, abort: true });
+}
+
+/** Only an HTTP sink's URL may hold secrets, since only that one is masked when it is shown. */
+const plainUrlSchema = (schemes: string[], example: string) =>
+  urlSchema(schemes, example).refine((given) => !/[@?#]/.test(given), {
+    error: "leave credentials and parameters out of the URL: they have fields of their own",
+    abort: true,
+  });
+
+const credential = z.string().min(1).max(4096);
+const headerText = credential.regex(/^[\x20-\x7e]+$/, "use printable ASCII on one line");
+const PREFIX = /^(\/[\w=-][\w.=-]*)*\/?$/;
+const PREFIX_ADVICE = "use letters, digits and . _ = - in the names of folders";
+
+const common = {
+  name: nameSchema,
+  filter: filterSchema.optional().describe("Only records that meet one of these conditions are sent"),
+  start: z.enum(["now", "oldest"]).optional().describe("Where a new sink begins in the batch log. By default, now"),
+  paused: z.boolean().optional().describe("Sends nothing, and lets the backlog grow"),
+};
+
+const r2Sink = z.strictObject({
+  ...common,
+  type: z.literal("r2"),
+  url: plainUrlSchema(["r2"], "r2://FOLDER")
+    .refine((given) => PREFIX.test(given.slice("r2:/".length)), PREFIX_ADVICE)
+    .optional()
+    .describe("r2://FOLDER, under archive/ in the service's own bucket. By default, the sink's name"),
+});
+
+const s3Sink = z.strictObject({
+  ...common,
+  type: z.literal("s3"),
+  url: plainUrlSchema(["https", "http"], "https://BUCKET.s3.REGION.amazonaws.com/FOLDER").refine(
+    (given) => PREFIX.test(new URL(given).pathname),
+    PREFIX_ADVICE,
+  ),
+  region: nameSchema.optional().describe("By default, the one in the host name, or else us-east-1"),
+  accessKeyId: headerText,
+  secretAccessKey: credential,
+  sessionToken: headerText.optional(),
+});
+
+const syslogSink = z.strictObject({
+  ...common,
+  type: z.literal("syslog"),
+  url: plainUrlSchema(["tls", "tcp"], "tls://logs.example.com:6514"),
+  framing: z.enum(["octet-counting", "newline"]).optional(),
+  facility: z.int().min(0).max(23).optional().describe("By default 16, local0"),
+  appName: z
+    .string()
+    .regex(/^[!-~]{1,48}$/, "use 1 to 48 ASCII characters without spaces")
+    .optional(),
+});
+
+const RESERVED_HEADERS = /^(host|connection|content-length|content-encoding|transfer-encoding|idempotency-key)$/i;
+
+const httpSink = z.strictObject({
+  ...common,
+  type: z.literal("http"),
+  url: urlSchema(["https", "http"], "https://logs.example.com/ingest"),
+  headers: z
+    .record(z.string(), headerText)
+    .superRefine((headers, context) => {
+      for (const name of Object.keys(headers)) {
+        if (/^[\w-]{1,100}$/.test(name) && !RESERVED_HEADERS.test(name)) continue;
+        context.addIssue({ code: "custom", path: [name], message: "this is not a header that a sink can set" });
+      }
+    })
+    .optional(),
+  compression: z.enum(["none", "gzip"]).optional(),
+  maxRequestBytes: z
+    .int()
+    .min(KB)
+    .max(4 * MB)
+    .optional()
+    .describe("Before compression. By default 1,000,000"),
+});
+
+const kafkaSink = z.strictObject({
+  ...common,
+  type: z.literal("kafka"),
+  url: plainUrlSchema(["kafka+tls", "kafka"], "kafka+tls://broker.example.com:9093/TOPIC").refine(
+    (given) => /^\/[\w.-]{1,249}$/.test(new URL(given).pathname),
+    "end the URL with the topic's name, as in kafka+tls://broker.example.com:9093/TOPIC",
+  ),
+  brokers: z
+    .array(z.string().regex(/^([\w.-]{1,253}|\[[\da-fA-F:]+\]):\d{1,5}$/, "use HOST:PORT"))
+    .max(8)
+    .optional()
+    .describe("Further brokers to ask when the URL's does not answer"),
+  sasl: z
+    .strictObject({
+      mechanism: z
+        .string()
+        .toLowerCase()
+        .pipe(z.enum(["plain", "scram-sha-256", "scram-sha-512"])),
+      username: credential,
+      password: credential,
+    })
+    .optional(),
+  key: fieldSchema.optional().describe("The field that keys messages. Without it, all go to one partition, in order"),
+  compression: z.enum(["none", "gzip"]).optional(),
+});
+
+const sinkSchema = z.discriminatedUnion("type", [r2Sink, s3Sink, syslogSink, httpSink, kafkaSink]).meta({ id: "Sink" });
+
+export type Sink = z.output<typeof sinkSchema>;
+export type SinkOf<Type extends Sink["type"]> = Extract<Sink, { type: Type }>;
+
+/** The members of a source's settings that say where its records go. */
+export const forwardingSettings = {
+  sinks: z
+    .array(sinkSchema)
+    .max(MAX_SINKS)
+    .refine((sinks) => new Set(sinks.map(({ name }) => name)).size === sinks.length, "give each sink its own name")
+    .optional(),
+  retentionSeconds: z
+    .int()
+    .min(0)
+    .max(MAX_RETENTION_MS / SECOND_MS)
+    .optional()
+    .describe("Keeps every batch at least this long, for other consumers and for replays"),
+  maxBacklogBytes: z.int().min(1).optional().describe("Ingest answers 429 while this much NDJSON waits for a sink"),
+};
+
+export type ForwardingSettings = z.output<z.ZodObject<typeof forwardingSettings>>;
+
+/** Whether a source's batches go to the batch log. */
+export function keepsBatches({ sinks, retentionSeconds }: { sinks?: unknown[]; retentionSeconds?: number }): boolean {
+  return Boolean(sinks?.length || retentionSeconds);
+}
