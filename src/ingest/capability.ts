@@ -1,3 +1,37 @@
+import { callObject, fanOut } from "../platform/call.ts";
+import type { Family } from "../platform/exposition.ts";
 import type { Capability } from "../platform/worker.ts";
+import { logRoutes } from "./log-routes.ts";
+import { allSources } from "./source-settings.ts";
 
-export const ingest: Capability = { routes: [] };
+const SOURCES_AT_ONCE = 16;
+
+const LINES: Family = {
+  name: "edgetally_ingest_lines_total",
+  type: "counter",
+  help: "Log lines received, by what became of them: accepted, rejected, dropped or duplicate.",
+};
+const LAST_BATCH: Family = {
+  name: "edgetally_ingest_last_batch_timestamp_seconds",
+  type: "gauge",
+  help: "When the source last received a batch.",
+};
+
+export const ingest: Capability = {
+  routes: logRoutes,
+
+  async collect(exposition, env, access) {
+    if (!access.seesEveryDomain) return;
+    await fanOut((await allSources(env)).keys(), SOURCES_AT_ONCE, async (source) => {
+      const { accepted, rejected, dropped, duplicates, lastBatchTime } = await callObject(
+        env.SOURCE,
+        source,
+        async (stub) => stub.intake(),
+      );
+      for (const [result, lines] of Object.entries({ accepted, rejected, dropped, duplicate: duplicates })) {
+        exposition.add(LINES, { source, result }, lines);
+      }
+      if (lastBatchTime) exposition.add(LAST_BATCH, { source }, Date.parse(lastBatchTime) / 1000);
+    });
+  },
+};

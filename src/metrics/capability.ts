@@ -1,3 +1,32 @@
+import { Access, matchesAny } from "../platform/access.ts";
+import { callObject, fanOut } from "../platform/call.ts";
+import { logFailure } from "../platform/log.ts";
 import type { Capability } from "../platform/worker.ts";
+import { visibleDomains } from "./admission.ts";
+import { OTHER_DOMAIN } from "./dimensions.ts";
+import { DOMAINS_AT_ONCE } from "./reach.ts";
+import { domainRoutes } from "./routes.ts";
+import { scrapeDomains } from "./scrape.ts";
+import { readSettings, settingsRoutes } from "./settings.ts";
+import { snapshotRoutes } from "./snapshot-routes.ts";
 
-export const metrics: Capability = { routes: [] };
+/** The gap between one domain's snapshot and the next one's. */
+const STAGGER_MS = 100;
+
+export const metrics: Capability = {
+  routes: [...domainRoutes, ...snapshotRoutes, ...settingsRoutes],
+
+  collect: async (exposition, env, access) => scrapeDomains(exposition, env, await visibleDomains(env, access)),
+
+  async scheduled(env) {
+    const { domainCap, allowedDomains } = await readSettings(env, 0);
+    const domains = await visibleDomains(env, Access.admin);
+    const isAtCap = domains.filter((domain) => domain !== OTHER_DOMAIN).length >= domainCap;
+    await fanOut(domains, DOMAINS_AT_ONCE, async (domain, index) => {
+      const mayRetire = isAtCap && domain !== OTHER_DOMAIN && !matchesAny(allowedDomains, domain);
+      await callObject(env.DOMAIN, domain, (stub) => stub.wake(mayRetire, index * STAGGER_MS)).catch((error) => {
+        logFailure("domain_not_woken", error, { domain });
+      });
+    });
+  },
+};

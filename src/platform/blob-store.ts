@@ -73,8 +73,7 @@ export class BlobStore {
   /** The store as it is now. Writes go on: the first to touch a key sets its old value aside on disk. */
   freeze(): FrozenState {
     if (this.#unchangedSinceFreeze) throw new Error("The store is frozen already.");
-    const query = "SELECT key, stamp FROM blobs WHERE part = 0 ORDER BY key";
-    const parts = this.#sql.exec<{ key: string; stamp: number }>(query).toArray();
+    const parts = this.#parts();
     const unchanged = new Set(parts.map(({ key }) => key));
     this.#unchangedSinceFreeze = unchanged;
     return {
@@ -86,6 +85,10 @@ export class BlobStore {
         this.#sql.exec("DELETE FROM held_blobs");
       },
     };
+  }
+
+  differsFrom(frozen: FrozenState): boolean {
+    return JSON.stringify(this.#parts()) !== JSON.stringify(frozen.parts);
   }
 
   /** Replaces everything with `values`, or nothing if reading them fails. `alongside` runs in the same transaction. */
@@ -101,6 +104,11 @@ export class BlobStore {
     } finally {
       this.#sql.exec("DELETE FROM staged_blobs");
     }
+  }
+
+  #parts(): FrozenState["parts"] {
+    const query = "SELECT key, stamp FROM blobs WHERE part = 0 ORDER BY key";
+    return this.#sql.exec<{ key: string; stamp: number }>(query).toArray();
   }
 
   #hold(key: string): void {

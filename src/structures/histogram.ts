@@ -36,12 +36,6 @@ export class Histogram {
     this.#bins[binOf(value)] += weight;
   }
 
-  merge(other: Histogram): void {
-    if (other.count === 0) return;
-    this.#include(other.count, other.sum, other.#min, other.#max);
-    for (let bin = binOf(other.#min), last = binOf(other.#max); bin <= last; bin++) this.#bins[bin] += other.#bins[bin];
-  }
-
   /** How many values are at or below each of `bounds`, which must ascend. */
   countsUpTo(bounds: readonly number[]): number[] {
     let count = 0;
@@ -58,7 +52,7 @@ export class Histogram {
     const rank = Math.max(1, Math.ceil(share * this.count));
     let bin = 0;
     for (let seen = this.#bins[0]; seen < rank && bin < BINS - 1; seen += this.#bins[bin]) bin++;
-    return Math.min(this.#max, Math.max(this.#min, (endOf(bin - 1) + 1 + endOf(bin)) / 2));
+    return Math.min(this.#max, Math.max(this.#min, bin <= EXACT_BINS ? bin : (endOf(bin - 1) + endOf(bin)) / 2));
   }
 
   write(writer: VarintWriter): void {

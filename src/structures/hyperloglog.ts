@@ -40,11 +40,6 @@ export class HyperLogLog {
     if (rank > this.#registers[index]) this.#registers[index] = rank;
   }
 
-  merge(other: HyperLogLog): void {
-    if (other.#listed) for (const hash of other.#listed) this.add(hash);
-    else this.#mergeRegisters(other.#registers);
-  }
-
   /** Ertl's estimator, which needs no table of corrections at either end of its range. */
   count(): number {
     if (this.#listed) return this.#listed.size;

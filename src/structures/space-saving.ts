@@ -38,19 +38,23 @@ export class SpaceSaving {
     this.#lower = new Float64Array(expectedKeys);
   }
 
-  static decode(bytes: Uint8Array): SpaceSaving {
+  /** Reads what `encode` gave, merging it into another sketch if one is given. */
+  static decode(bytes: Uint8Array, into?: SpaceSaving): SpaceSaving {
     const reader = new VarintReader(bytes);
     reader.version("sketch", VERSION);
-    const slots = reader.uint();
-    const count = reader.uint();
-    const sketch = new SpaceSaving(slots, 2 * count);
-    sketch.total = reader.uint();
-    sketch.unlisted = reader.uint();
+    const [slots, count, total, unlisted] = [reader.uint(), reader.uint(), reader.uint(), reader.uint()];
+    const sketch = into ?? new SpaceSaving(slots, 2 * count);
+    // The error follows the smallest sketch that has evicted. One that has not is exact, whatever its size.
+    const evicted = [...(unlisted > 0 ? [slots] : []), ...(sketch.unlisted > 0 ? [sketch.slots] : [])];
+    sketch.slots = Math.min(Math.max(slots, sketch.slots), ...evicted);
+    sketch.total += total;
+    sketch.unlisted += unlisted;
     for (let index = 0; index < count; index++) {
       const id = sketch.#keys.read(reader);
-      sketch.#lower[id] = reader.uint();
-      sketch.#excess[id] = sketch.#lower[id] - reader.uint();
+      const lower = reader.uint();
+      sketch.#count(id, lower - reader.uint(), lower);
     }
+    sketch.#evictIfFull();
     return sketch;
   }
 
@@ -62,7 +66,7 @@ export class SpaceSaving {
     intern: (into: KeyTable, index: number) => number,
   ) {
     const { indexes, cutoff } = heaviest(weights, count, slots);
-    const sketch = new SpaceSaving(slots, indexes.length);
+    const sketch = new SpaceSaving(slots, 2 * indexes.length);
     for (let index = 0; index < count; index++) sketch.total += weights[index];
     sketch.unlisted = cutoff;
     for (const index of indexes) {
@@ -75,24 +79,14 @@ export class SpaceSaving {
   add(source: DataView, start: number, end: number, weight: number): void {
     this.total += weight;
     this.#count(this.#keys.intern(source, start, end), weight, weight);
-    if (this.#keys.size >= HEADROOM * this.slots) this.#evict();
+    this.#evictIfFull();
   }
 
-  merge(other: SpaceSaving): void {
-    // A smaller sketch that has evicted brings its wider error with it. One that has not is exact.
-    if (other.unlisted > 0) this.slots = Math.min(this.slots, other.slots);
-    this.total += other.total;
-    this.unlisted += other.unlisted;
-    for (let id = 0; id < other.#keys.size; id++) {
-      this.#count(this.#keys.internFrom(other.#keys, id), other.#excess[id], other.#lower[id]);
-    }
-    if (this.#keys.size >= HEADROOM * this.slots) this.#evict();
-  }
-
-  /** The keys with the greatest lower bounds, greatest first. */
-  top(limit = this.#keys.size): Bounded[] {
+  /** The keys with the greatest lower bounds, greatest first, leaving out any below `atLeast`. */
+  top(limit = this.#keys.size, atLeast = 0): Bounded[] {
     const { indexes } = heaviest(this.#lower, this.#keys.size, limit);
-    return Array.from(indexes, (id) => ({
+    const listed = indexes.filter((id) => this.#lower[id] >= atLeast);
+    return Array.from(listed, (id) => ({
       key: this.#keys.text(id),
       lower: this.#lower[id],
       upper: this.#excess[id] + this.unlisted,
@@ -124,6 +118,10 @@ export class SpaceSaving {
       larger.set(counts);
       return larger;
     });
+  }
+
+  #evictIfFull(): void {
+    if (this.#keys.size >= HEADROOM * this.slots) this.#evict();
   }
 
   #evict(): void {

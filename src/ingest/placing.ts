@@ -1,0 +1,31 @@
+import type { RecordBatch } from "../logs/batch.ts";
+import { MISSING } from "../logs/column.ts";
+import type { ReadChunk } from "../logs/reading.ts";
+import { OTHER_DOMAIN } from "../metrics/dimensions.ts";
+import type { Access } from "../platform/access.ts";
+
+export function fillHosts(batch: RecordBatch, domain: string): void {
+  const { ids, values } = batch.column("host");
+  const id = values.internText(domain);
+  for (let row = 0; row < batch.rows; row++) if (ids[row] === MISSING) ids[row] = id;
+}
+
+/** A record with no time, or one in the future, takes the time at which it arrived. */
+export function fillTimes({ rows, numbers: { time } }: RecordBatch, arrivedMs: number): void {
+  for (let row = 0; row < rows; row++) if (!(time[row] <= arrivedMs)) time[row] = arrivedMs;
+}
+
+/** Refuses the records of hosts that the token may not write to, and returns how many there were. */
+export function withholdForeign({ batch, refusals }: ReadChunk, access: Access): number {
+  if (access.seesEveryDomain) return 0;
+  const objection = batch.column("host").memoized((host) => {
+    if (access.seesDomain(host || OTHER_DOMAIN)) return "";
+    return host
+      ? `this token may not write to ${JSON.stringify(host.slice(0, 253))}`
+      : "the record has no host: add ?domain= to the URL";
+  });
+  return batch.filter((row) => {
+    if (objection(row)) refusals.add(batch.lines[row], objection(row));
+    return !objection(row);
+  });
+}

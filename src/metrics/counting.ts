@@ -1,0 +1,50 @@
+import type { RecordBatch } from "../logs/batch.ts";
+import { callObject, fanOut } from "../platform/call.ts";
+import type { Receipt } from "../platform/journal.ts";
+import { encodeDeltas } from "./delta.ts";
+import { OTHER_DOMAIN } from "./dimensions.ts";
+import { groupRows } from "./groups.ts";
+import { DOMAINS_AT_ONCE } from "./reach.ts";
+
+/** The hosts of a batch's records, busiest first. "" stands for records that have none. */
+export function hostsOf(batch: RecordBatch): string[] {
+  const { ids, values } = batch.column("host");
+  const counts = new Int32Array(values.size);
+  for (let row = 0; row < batch.rows; row++) counts[ids[row]]++;
+  const used = [...counts.keys()].filter((id) => counts[id] > 0);
+  return used.sort((a, b) => counts[b] - counts[a]).map((id) => values.text(id));
+}
+
+/** A batch's rows by domain, and each domain's delta. Hosts that are not `admitted` go to `_other`. */
+export function splitByDomain(batch: RecordBatch, admitted: readonly string[]) {
+  const names = [...admitted, OTHER_DOMAIN];
+  const positions = new Map(admitted.map((host, position) => [host, position]));
+  const positionOf = batch.column("host").memoized((host) => positions.get(host) ?? admitted.length);
+  const domainOf = new Int32Array(batch.rows);
+  for (let row = 0; row < batch.rows; row++) domainOf[row] = positionOf(row);
+  const shares = groupRows(domainOf, names.length)
+    .map((rows, position) => ({ domain: names[position], rows }))
+    .filter(({ rows }) => rows.length > 0);
+  const deltas = encodeDeltas(
+    batch,
+    shares.map(({ rows }) => rows),
+  );
+  return shares.map(({ domain, rows }, index) => ({ domain, records: rows.length, delta: deltas[index] }));
+}
+
+/** Stores each share in its Domain, once for this receipt. Returns how many records were there already. */
+export async function storeShares(
+  env: Env,
+  shares: ReturnType<typeof splitByDomain>,
+  receipt: Receipt,
+): Promise<number> {
+  const repeated = await fanOut(
+    shares,
+    Math.min(shares.length, DOMAINS_AT_ONCE),
+    async ({ domain, records, delta }) => {
+      const isNew = await callObject(env.DOMAIN, domain, (stub) => stub.append(delta, receipt));
+      return isNew ? 0 : records;
+    },
+  );
+  return repeated.reduce((sum, records) => sum + records, 0);
+}

@@ -1,0 +1,144 @@
+// A delta is one domain's share of a chunk: its rows column by column, with each distinct text once.
+import type { RecordBatch } from "../logs/batch.ts";
+import { Column, MISSING } from "../logs/column.ts";
+import { MAX_KEY_BYTES } from "../platform/limits/metrics.ts";
+import { VarintReader, VarintWriter } from "../structures/varint.ts";
+import { dimensionOf } from "./dimensions.ts";
+import { cacheCode, methodCode, statusCode } from "./labels.ts";
+
+const VERSION = 1;
+
+/** Whole numbers. A duration is its microseconds plus one, so that 0 can mean that there is none. */
+const NUMBERS = [
+  "second",
+  "labelSet",
+  "bytes",
+  "requestBytes",
+  "duration",
+  "upstreamDuration",
+  "weight",
+  "sampled",
+] as const;
+type Numbers = Record<(typeof NUMBERS)[number], Float64Array>;
+
+export interface Rows extends Numbers {
+  count: number;
+  /** By dimension. */
+  text: Map<string, Column>;
+}
+
+function allocateNumbers(count: number): Numbers {
+  const all = new Float64Array(NUMBERS.length * count);
+  return Object.fromEntries(
+    NUMBERS.map((name, index) => [name, all.subarray(index * count, (index + 1) * count)]),
+  ) as Numbers;
+}
+
+function numbersOf(batch: RecordBatch): Numbers {
+  const numbers = allocateNumbers(batch.rows);
+  const { time, status, bytes, requestBytes, duration, upstreamDuration } = batch.numbers;
+  const method = batch.column("method").memoized(methodCode);
+  const cache = batch.column("cache").memoized(cacheCode);
+  for (let row = 0; row < batch.rows; row++) {
+    numbers.second[row] = Math.floor(time[row] / 1000);
+    numbers.labelSet[row] = statusCode(status[row]) + method(row) + cache(row);
+    numbers.bytes[row] = bytes[row] || 0;
+    numbers.requestBytes[row] = requestBytes[row] || 0;
+    numbers.duration[row] = Math.round(duration[row] * 1e6) + 1 || 0;
+    numbers.upstreamDuration[row] = Math.round(upstreamDuration[row] * 1e6) + 1 || 0;
+  }
+  if (batch.weights) numbers.weight.set(batch.weights.subarray(0, batch.rows));
+  else numbers.weight.fill(1);
+  numbers.sampled.fill(batch.weights ? 1 : 0);
+  return numbers;
+}
+
+/** The least value, then whether any differs from it, then if so each one's distance from it. */
+function writeNumbers(writer: VarintWriter, values: Float64Array, rows: Int32Array): void {
+  let least = values[rows[0]];
+  let greatest = least;
+  for (let index = 1; index < rows.length; index++) {
+    const value = values[rows[index]];
+    if (value < least) least = value;
+    if (value > greatest) greatest = value;
+  }
+  writer.uint(least);
+  writer.uint(least === greatest ? 0 : 1);
+  if (least !== greatest) for (let index = 0; index < rows.length; index++) writer.uint(values[rows[index]] - least);
+}
+
+function readNumbers(reader: VarintReader, values: Float64Array, start: number, end: number): void {
+  const least = reader.uint();
+  if (reader.uint() === 0) values.fill(least, start, end);
+  else for (let row = start; row < end; row++) values[row] = least + reader.uint();
+}
+
+/** Each row's value is numbered by first appearance, from 1, and is spelt out where it first appears. */
+function writeText(writer: VarintWriter, { ids, values }: Column, rows: Int32Array, numbering: Int32Array): void {
+  let count = 0;
+  for (let index = 0; index < rows.length; index++) {
+    const id = ids[rows[index]];
+    if (id === MISSING || numbering[id] > 0) {
+      writer.uint(numbering[id]);
+    } else {
+      numbering[id] = ++count;
+      writer.uint(count);
+      values.write(id, writer);
+    }
+  }
+  for (let index = 0; index < rows.length; index++) numbering[ids[rows[index]]] = 0;
+}
+
+function readText(reader: VarintReader, { ids, values }: Column, start: number, end: number, idOf: Int32Array): void {
+  for (let row = start, count = 0; row < end; row++) {
+    const number = reader.uint();
+    if (number > count) idOf[++count] = values.read(reader);
+    ids[row] = idOf[number];
+  }
+}
+
+/** One delta for each group of rows. Every record must have a time. Long keys are cut in `batch` itself. */
+export function encodeDeltas(batch: RecordBatch, groups: Int32Array[]): Uint8Array[] {
+  const numbers = numbersOf(batch);
+  const texts = [...batch.text].flatMap(([field, column]) => {
+    const dimension = dimensionOf(field);
+    if (!dimension || column.values.size === 1) return [];
+    column.cut(batch.rows, MAX_KEY_BYTES);
+    return [{ dimension, column }];
+  });
+  const numbering = new Int32Array(Math.max(0, ...texts.map(({ column }) => column.values.size)));
+  const writer = new VarintWriter(128 * Math.max(0, ...groups.map((rows) => rows.length)));
+  return groups.map((rows) => {
+    for (const value of [VERSION, rows.length, texts.length]) writer.uint(value);
+    for (const name of NUMBERS) writeNumbers(writer, numbers[name], rows);
+    for (const { dimension, column } of texts) {
+      writer.text(dimension);
+      writeText(writer, column, rows, numbering);
+    }
+    return writer.take();
+  });
+}
+
+/** The rows of many deltas, one after another. */
+export function decodeDeltas(deltas: Uint8Array[]): Rows {
+  const opened = deltas.map((delta) => {
+    const reader = new VarintReader(delta);
+    reader.version("delta", VERSION);
+    return { reader, length: reader.uint(), textCount: reader.uint() };
+  });
+  const count = opened.reduce((sum, { length }) => sum + length, 0);
+  const rows: Rows = { count, text: new Map(), ...allocateNumbers(count) };
+  const idOf = new Int32Array(Math.max(...opened.map(({ length }) => length)) + 1);
+  let start = 0;
+  for (const { reader, length, textCount } of opened) {
+    for (const name of NUMBERS) readNumbers(reader, rows[name], start, start + length);
+    for (let text = 0; text < textCount; text++) {
+      const dimension = reader.text();
+      const column = rows.text.get(dimension) ?? new Column(count);
+      rows.text.set(dimension, column);
+      readText(reader, column, start, start + length, idOf);
+    }
+    start += length;
+  }
+  return rows;
+}

@@ -1,0 +1,111 @@
+import { BlobStore, withPrefix } from "../platform/blob-store.ts";
+import { Journal, type Receipt } from "../platform/journal.ts";
+import { FOLD_AT_BYTES, FOLD_AT_ENTRIES, JUNK_REQUESTS } from "../platform/limits/metrics.ts";
+import { migrate } from "../platform/migrations.ts";
+import { decodeDeltas } from "./delta.ts";
+import { History } from "./history.ts";
+import { Tally } from "./tally.ts";
+import { Totals } from "./totals.ts";
+
+const LAYOUT = ["CREATE TABLE marks (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID"];
+
+/** What a restore must not roll back, and so is kept apart from the blobs. */
+interface Marks {
+  /** Present once the domain is known to be listed. */
+  listed: 1;
+  /** The Prometheus counters: encoded Totals. */
+  counters: ArrayBuffer;
+  /** Present while the blobs differ from the last snapshot: when they first did. */
+  changedMs: number;
+  snapshotMs: number;
+  /** Kept only while the domain is small enough to be junk. */
+  foldedMs: number;
+  /** JSON: the keys that have a Prometheus series, by dimension. */
+  scrapedKeys: string;
+  /** Present from when deletion begins. */
+  closing: "forget" | "retire";
+}
+
+/** While a domain could still prove to be junk, its deltas are kept as they came, ready to be handed to `_other`. */
+const EARLY_DELTAS = withPrefix("early/");
+
+/** Everything that one Domain stores. */
+export class DomainStore {
+  readonly blobs: BlobStore;
+  readonly journal: Journal;
+  readonly #history: History;
+  readonly #sql: SqlStorage;
+
+  /** `ranksHosts` is for `_other`. Any other domain has only its own. */
+  constructor(
+    storage: DurableObjectStorage,
+    private readonly ranksHosts: boolean,
+  ) {
+    migrate(storage, "domain", LAYOUT);
+    this.#sql = storage.sql;
+    this.blobs = new BlobStore(storage);
+    this.journal = new Journal(storage, this.blobs);
+    this.#history = new History(this.blobs);
+  }
+
+  get storedBytes(): number {
+    return this.#sql.databaseSize;
+  }
+
+  mark<Name extends keyof Marks>(name: Name): Marks[Name] | undefined {
+    const [row] = this.#sql.exec<{ value: Marks[Name] }>("SELECT value FROM marks WHERE name = ?", name);
+    return row?.value;
+  }
+
+  setMark<Name extends keyof Marks>(name: Name, value: Marks[Name] | undefined): void {
+    if (value === undefined) this.#sql.exec("DELETE FROM marks WHERE name = ?", name);
+    else this.#sql.exec("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value);
+  }
+
+  noteChange(): void {
+    if (this.mark("changedMs") === undefined) this.setMark("changedMs", Date.now());
+  }
+
+  append(delta: Uint8Array, receipt: Receipt): boolean {
+    // Folding first, so that a fold that fails refuses the write and does not strike after it.
+    const { entries, bytes } = this.journal.depth();
+    if (entries >= FOLD_AT_ENTRIES || bytes >= FOLD_AT_BYTES) this.fold();
+    return this.journal.append(delta, receipt);
+  }
+
+  /** With every acknowledged write in it. */
+  history(): History {
+    this.fold();
+    return this.#history;
+  }
+
+  /** The totals since the domain was first seen, which no restore lowers. */
+  counters(): Totals {
+    const encoded = this.mark("counters");
+    return new Totals().merge(encoded && new Uint8Array(encoded));
+  }
+
+  earlyDeltas(): [key: string, delta: Uint8Array][] {
+    return [...this.blobs.entries(EARLY_DELTAS)];
+  }
+
+  fold(): void {
+    this.journal.fold((deltas) => {
+      const rows = decodeDeltas(deltas);
+      if (!this.ranksHosts) rows.text.delete("host");
+      const tally = new Tally(rows);
+      this.#history.add(rows, tally);
+      const counters = this.counters();
+      const before = counters.requests;
+      counters.merge(tally.counters(new Int32Array(rows.count).map((_, row) => row)).encode());
+      this.setMark("counters", counters.encode().buffer as ArrayBuffer);
+      this.noteChange();
+      if (counters.requests < JUNK_REQUESTS) {
+        for (const [index, delta] of deltas.entries()) this.blobs.put(`${EARLY_DELTAS.from}${before + index}`, delta);
+        this.setMark("foldedMs", Date.now());
+      } else if (before < JUNK_REQUESTS) {
+        for (const key of this.blobs.keys(EARLY_DELTAS)) this.blobs.delete(key);
+      }
+    });
+  }
+}

@@ -1,0 +1,160 @@
+import { z } from "@hono/zod-openapi";
+import { cleanAddress, cleanHost } from "../logs/clean.ts";
+import { callObject, fanOut } from "../platform/call.ts";
+import { EXPOSITION_TYPE, Exposition } from "../platform/exposition.ts";
+import { SKETCH_SLOTS } from "../platform/limits/metrics.ts";
+import { Problem } from "../platform/problem.ts";
+import { defineRoute, notFound } from "../platform/route.ts";
+import { admittedDomains, isHostName, visibleDomains } from "./admission.ts";
+import { staleSummary } from "./backup.ts";
+import { BYTES_DIMENSIONS, DIMENSIONS, OTHER_DOMAIN } from "./dimensions.ts";
+import type { Domain } from "./domain.ts";
+import { askEach, DOMAINS_AT_ONCE } from "./reach.ts";
+import { type Summary, seriesSchema, staleness, summarySchema, topSchema } from "./replies.ts";
+import { scrapeDomains } from "./scrape.ts";
+import { spanOf, spanQuery } from "./span-query.ts";
+
+export const domainSchema = z
+  .string()
+  .overwrite(cleanHost)
+  .refine((name) => name === OTHER_DOMAIN || isHostName(name), "use a host name, such as www.example.com");
+export const domainParams = { domain: domainSchema };
+
+/** Only a listed domain is ever called, so that asking about a name makes no object. */
+async function checkListed(env: Env, domain: string): Promise<void> {
+  if (domain !== OTHER_DOMAIN && !(await admittedDomains.get(env, domain))) throw notFound("domain", domain);
+}
+
+async function ask<Reply>(env: Env, domain: string, call: (stub: DurableObjectStub<Domain>) => Promise<Reply>) {
+  await checkListed(env, domain);
+  return callObject(env.DOMAIN, domain, call);
+}
+
+const listedSchema = z.object({
+  name: z.string(),
+  ...summarySchema.pick({ requests: true, bytes: true, errors: true, from: true, to: true }).partial().shape,
+  ...staleness,
+  up: z.boolean().describe("Whether the domain answered. If not, its figures are stale or missing"),
+});
+
+const query = { method: "get", access: ["read"], params: domainParams } as const;
+
+export const domainRoutes = [
+  defineRoute(
+    {
+      method: "get",
+      path: "/v1/domains",
+      summary: "The domains that the token may see, busiest first",
+      access: ["read"],
+      query: spanQuery,
+      reply: z.object({ domains: z.array(listedSchema) }),
+    },
+    async ({ env, access, query }) => {
+      const span = spanOf(query, Date.now());
+      const domains: z.output<typeof listedSchema>[] = [];
+      const list = (name: string, summary: Partial<Summary> = {}, up = false) => {
+        const { requests, bytes, errors, from, to, stale, snapshotTime } = summary;
+        if (name !== OTHER_DOMAIN || requests !== 0)
+          domains.push({ name, requests, bytes, errors, from, to, stale, snapshotTime, up });
+      };
+      const down: string[] = [];
+      await askEach(
+        env,
+        await visibleDomains(env, access),
+        (stub) => stub.summary(span),
+        (name, summary) => (summary ? list(name, summary, true) : down.push(name)),
+      );
+      await fanOut(down, DOMAINS_AT_ONCE, async (name) => list(name, span ? undefined : await staleSummary(env, name)));
+      return { domains: domains.sort((a, b) => (b.requests ?? 0) - (a.requests ?? 0) || (a.name < b.name ? -1 : 1)) };
+    },
+  ),
+  defineRoute(
+    {
+      method: "delete",
+      path: "/v1/domains/{domain}",
+      summary: "Forget a domain, with its snapshots",
+      access: "admin",
+      params: domainParams,
+    },
+    ({ env, params }) => ask(env, params.domain, (stub) => stub.forget()),
+  ),
+  defineRoute(
+    {
+      ...query,
+      path: "/v1/domains/{domain}/summary",
+      summary: "Counts, statuses, clients and durations",
+      description: "If the domain cannot be reached, the all-time summary comes from its last snapshot, marked stale.",
+      query: spanQuery,
+      reply: summarySchema,
+    },
+    async ({ env, params: { domain }, query }) => {
+      const span = spanOf(query, Date.now());
+      await checkListed(env, domain);
+      let summary: Summary | undefined;
+      await askEach(
+        env,
+        [domain],
+        (stub) => stub.summary(span),
+        (_, reply) => {
+          summary = reply;
+        },
+      );
+      summary ??= span ? undefined : await staleSummary(env, domain);
+      if (!summary) throw new Problem(503, `${domain} cannot be reached just now. Try again.`);
+      return summary;
+    },
+  ),
+  defineRoute(
+    {
+      ...query,
+      path: "/v1/domains/{domain}/top/{dimension}",
+      summary: "A top list, with bounds between which each key's true count lies",
+      params: { ...domainParams, dimension: z.string().describe(`${DIMENSIONS.join(", ")}, or a source's extra one`) },
+      query: {
+        ...spanQuery,
+        limit: z.coerce.number<number>().int().min(1).max(SKETCH_SLOTS).default(10),
+        by: z.enum(["requests", "bytes"]).default("requests"),
+        ip: z.string().overwrite(cleanAddress).optional().describe("With path: what this address fetched"),
+      },
+      reply: topSchema,
+    },
+    async ({ env, params: { domain, dimension }, query: { limit, by, ip, ...time } }) => {
+      if (by === "bytes" && !BYTES_DIMENSIONS.includes(dimension)) {
+        throw new Problem(400, `by=bytes serves only ${BYTES_DIMENSIONS.join(" and ")}. Leave it out.`);
+      }
+      if (ip !== undefined && (dimension !== "path" || by === "bytes")) {
+        throw new Problem(400, "ip narrows only the paths by requests. Ask for top/path, without by.");
+      }
+      const span = spanOf(time, Date.now());
+      return ask(env, domain, (stub) => stub.top(span, { dimension, by, limit, ip }));
+    },
+  ),
+  defineRoute(
+    {
+      ...query,
+      path: "/v1/domains/{domain}/series",
+      summary: "The summary's figures for each minute, hour or day",
+      query: { ...spanQuery, step: z.enum(["1m", "1h", "1d"]).optional().describe("Left out, the finest that fits") },
+      reply: seriesSchema,
+    },
+    async ({ env, params, query }) => {
+      const span = spanOf(query, Date.now());
+      return ask(env, params.domain, (stub) => stub.series(span, query.step));
+    },
+  ),
+  defineRoute(
+    {
+      ...query,
+      path: "/v1/domains/{domain}/metrics",
+      summary: "Prometheus metrics for one domain",
+      access: ["metrics", "read"],
+      download: EXPOSITION_TYPE,
+    },
+    async ({ env, params: { domain } }) => {
+      await checkListed(env, domain);
+      const exposition = new Exposition();
+      await scrapeDomains(exposition, env, [domain]);
+      return exposition.toResponse();
+    },
+  ),
+];

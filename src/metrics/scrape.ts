@@ -1,0 +1,82 @@
+import type { Exposition, Family } from "../platform/exposition.ts";
+import { OTHER_DOMAIN } from "./dimensions.ts";
+import { labelsOf } from "./labels.ts";
+import { askEach } from "./reach.ts";
+import { type Buckets, DURATION_BOUNDS, type ScrapeReading } from "./scrape-reading.ts";
+import { readSettings } from "./settings.ts";
+
+const family = (type: Family["type"], name: string, help: string): Family => ({
+  name: `edgetally_${name}`,
+  type,
+  help,
+});
+
+const REQUESTS = family("counter", "http_requests_total", "Requests logged.");
+const SAMPLED = family("counter", "http_estimated_requests_total", "The requests that are scaled up from a sample.");
+const RESPONSE_BYTES = family("counter", "http_response_bytes_total", "Bytes sent to clients.");
+const REQUEST_BYTES = family("counter", "http_request_bytes_total", "Bytes received from clients.");
+const DURATION = family("histogram", "http_request_duration_seconds", "Time taken to serve a request.");
+const UPSTREAM = family("histogram", "http_upstream_duration_seconds", "Time spent waiting for an upstream.");
+const TOP = family("gauge", "top_requests", "A lower bound on a key's requests in the last five minutes.");
+const TOP_ERROR = family("gauge", "top_requests_error", "How many more requests than that the key may have had.");
+const CLIENTS = family("gauge", "unique_clients", "Distinct client addresses in the last five minutes.");
+const UP = family("gauge", "domain_up", "Whether the domain answered in time. If not, its other series are left out.");
+const LAST_RECORD = family("gauge", "last_record_timestamp_seconds", "The time of the newest record.");
+const JOURNAL = family("gauge", "journal_entries", "Batches that were waiting to be folded when this scrape came.");
+const STORED = family("gauge", "stored_bytes", "The size of the domain's database.");
+const SNAPSHOT_AGE = family("gauge", "snapshot_age_seconds", "Time since the last snapshot. Absent before the first.");
+const SNAPSHOT_LAG = family("gauge", "snapshot_lag_seconds", "Age of the oldest change that no snapshot holds, or 0.");
+
+function addHistogram(
+  exposition: Exposition,
+  histogram: Family,
+  domain: string,
+  { counts, count, sumSeconds }: Buckets,
+) {
+  // Many logs have no durations, and a histogram is fourteen series.
+  if (count === 0) return;
+  for (const [index, bound] of DURATION_BOUNDS.entries()) {
+    exposition.add(histogram, { domain, le: String(bound) }, counts[index], "_bucket");
+  }
+  exposition.add(histogram, { domain, le: "+Inf" }, count, "_bucket");
+  exposition.add(histogram, { domain }, sumSeconds, "_sum");
+  exposition.add(histogram, { domain }, count, "_count");
+}
+
+function addDomain(exposition: Exposition, domain: string, reading: ScrapeReading): void {
+  const add = (to: Family, value: number, labels = {}) => exposition.add(to, { domain, ...labels }, value);
+  const secondsSince = (timeMs: number) => Math.max(0, Date.now() - timeMs) / 1000;
+  for (const { labelSet, requests } of reading.requests) add(REQUESTS, requests, labelsOf(labelSet));
+  if (reading.sampled > 0) add(SAMPLED, reading.sampled);
+  add(RESPONSE_BYTES, reading.bytes);
+  add(REQUEST_BYTES, reading.requestBytes);
+  addHistogram(exposition, DURATION, domain, reading.duration);
+  addHistogram(exposition, UPSTREAM, domain, reading.upstreamDuration);
+  for (const { dimension, keys } of reading.top) {
+    for (const { key, lower, upper } of keys) {
+      add(TOP, lower, { dimension, key });
+      add(TOP_ERROR, upper - lower, { dimension, key });
+    }
+  }
+  add(CLIENTS, reading.uniqueClients);
+  if (reading.lastSecond > 0) add(LAST_RECORD, reading.lastSecond);
+  add(JOURNAL, reading.journalEntries);
+  add(STORED, reading.storedBytes);
+  if (reading.snapshotMs) add(SNAPSHOT_AGE, secondsSince(reading.snapshotMs));
+  add(SNAPSHOT_LAG, reading.changedMs ? secondsSince(reading.changedMs) : 0);
+}
+
+/** A domain that does not answer has no series but `domain_up`: older values of its counters would read as a reset. */
+export async function scrapeDomains(exposition: Exposition, env: Env, domains: string[]): Promise<void> {
+  const { addressLabels } = await readSettings(env);
+  await askEach(
+    env,
+    domains,
+    (stub) => stub.scrape(addressLabels),
+    (domain, reading) => {
+      if (domain === OTHER_DOMAIN && reading?.requests.length === 0) return;
+      exposition.add(UP, { domain }, reading ? 1 : 0);
+      if (reading) addDomain(exposition, domain, reading);
+    },
+  );
+}
