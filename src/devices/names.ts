@@ -32,9 +32,14 @@ export class Names {
     let length = 0;
     for (let n = 0; n < indexes.length; n++) length += bytes[starts[indexes[n]]] + 1;
     const picked = new Uint8Array(length);
+    // Four bytes at a time. `set` would cost more to call than a name takes to copy.
+    const source = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    const target = new DataView(picked.buffer);
     for (let n = 0, to = 0; n < indexes.length; n++) {
       const end = starts[indexes[n] + 1];
-      for (let from = starts[indexes[n]]; from < end; from++) picked[to++] = bytes[from];
+      let from = starts[indexes[n]];
+      for (; from + 4 <= end; from += 4, to += 4) target.setInt32(to, source.getInt32(from, true), true);
+      while (from < end) picked[to++] = bytes[from++];
     }
     return picked;
   }

@@ -16,6 +16,8 @@ const MERGES_PER_ALARM = 64;
 const MERGE_GAP_MS = 5;
 /** With this many runs to look in, writes stop leaving the merging to the alarm. */
 const MAX_DEPTH = 24;
+/** Asking for the database's size is a query of its own. This many writes cannot use up the room above the limit. */
+const WRITES_PER_SIZE_CHECK = 32;
 
 const memory = new MemoryPool(SHARD_MEMORY_BYTES);
 
@@ -26,6 +28,7 @@ export abstract class ShardCore extends StoredObject {
   protected isBackingUp = false;
   /** Until then, a backup that has begun may still need changes that the runs and the Ranges have been given. */
   protected keepChangesUntilMs = 0;
+  #uncheckedWrites = 0;
   readonly #announcing = new Turns();
   /** When the alarm is known to be set for, which spares asking on every write. */
   #alarmMs = Number.POSITIVE_INFINITY;
@@ -78,7 +81,11 @@ export abstract class ShardCore extends StoredObject {
   }
 
   protected checkRoom(): void {
-    if (this.ctx.storage.sql.databaseSize < MAX_SHARD_BYTES) return;
+    if (this.#uncheckedWrites-- > 0) return;
+    if (this.ctx.storage.sql.databaseSize < MAX_SHARD_BYTES) {
+      this.#uncheckedWrites = WRITES_PER_SIZE_CHECK;
+      return;
+    }
     const detail = `Shard ${this.shardIndex} holds ${MAX_SHARD_BYTES / GB} GB and takes no more IDs.`;
     throw new Problem(507, `${detail} Export the space and import it into one with a larger capacity.`);
   }

@@ -23,6 +23,8 @@ export class KeyIndex {
   #cache: EntryCache | undefined;
   #runs: SortedRuns | undefined;
   #shareBytes = 0;
+  /** Never read. It keeps the compiler from dropping the prefetches. */
+  prefetched = 0;
 
   constructor(
     private readonly store: RunStore,
@@ -61,6 +63,7 @@ export class KeyIndex {
     const table = this.#latest();
     const cache = this.#cache;
     const cold: number[] = [];
+    this.prefetched = table.prefetch(entries) | (cache?.prefetch(entries) ?? 0);
     for (let at = 0; at < entries.length; at += ENTRY_WORDS) {
       if (!table.fill(entries, at) && !cache?.fill(entries, at)) cold.push(at);
     }

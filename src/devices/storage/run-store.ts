@@ -11,8 +11,8 @@ const LAYOUT = [
 /** As many as fit one 4 KB page of SQLite, so that a cold key costs one read of the disk. */
 const PAGE_ENTRIES = 253;
 const PAGE_WORDS = PAGE_ENTRIES * ENTRY_WORDS;
-/** Fingerprints are even, so a key's place in a page can be guessed. This many entries around it miss 1 time in 200. */
-const WINDOW_ENTRIES = 40;
+/** Fingerprints are even, so a key's place in a page can be guessed. This many entries around it seldom miss it. */
+const WINDOW_ENTRIES = 36;
 /** Keeps the reply to one query below the size of a row. */
 const PROBES_PER_QUERY = 1024;
 
@@ -35,10 +35,13 @@ export interface Run {
   filter: BloomFilter | undefined;
 }
 
-/** A key to look for in a run: where its entry is. */
+/** A key to look for in a run: where its entry is, and the window of a page in which it should be. */
 export interface Probe {
   at: number;
   run: Run;
+  page: number;
+  first: number;
+  count: number;
 }
 
 const pageCount = (count: number) => Math.ceil(count / PAGE_ENTRIES);
@@ -57,6 +60,14 @@ function pageFor(fences: Uint32Array, word: number): number {
     else high = middle - 1;
   }
   return low;
+}
+
+function probeFor(run: Run, fences: Uint32Array, entries: Uint32Array, at: number): Probe {
+  const page = pageFor(fences, entries[at]);
+  const count = Math.min(PAGE_ENTRIES, run.count - page * PAGE_ENTRIES);
+  const guess = ((entries[at] - fences[page]) / (fences[page + 1] - fences[page] + 1)) * count;
+  const first = Math.max(0, Math.min(Math.floor(guess) - WINDOW_ENTRIES / 2, count - WINDOW_ENTRIES)) | 0;
+  return { at, run, page: run.firstPage + page, first, count: Math.min(count, WINDOW_ENTRIES) };
 }
 
 function fillFrom(stored: Uint32Array, start: number, end: number, entries: Uint32Array, at: number): boolean {
@@ -122,39 +133,40 @@ export class RunStore {
     if (run.count === 0) return;
     if (run.filtered) run.filter ??= new BloomFilter(new Int32Array(this.#column(run, "filter")));
     const { filter } = run;
-    for (const at of wanted) if (!filter || filter.mayHave(entries[at + 1], entries[at])) probes.push({ at, run });
+    for (let index = 0; index < wanted.length; index++) {
+      const at = wanted[index];
+      if (!filter || filter.mayHave(entries[at + 1], entries[at]))
+        probes.push(probeFor(run, this.#fences(run), entries, at));
+    }
   }
 
-  /** Completes the entry of each probe whose key is in its run, and returns where those are. */
+  /** Completes the entry of each probe whose key is in its run, from the newest such run. Returns where those are. */
   search(probes: Probe[], entries: Uint32Array): number[] {
+    // In page order, keys that share a page share its read, and a newer run comes after an older one.
+    const order = new Float64Array(probes.length);
+    for (let index = 0; index < probes.length; index++) order[index] = probes[index].page * probes.length + index;
+    order.sort();
     const found: number[] = [];
     for (let start = 0; start < probes.length; start += PROBES_PER_QUERY) {
-      this.#searchWindows(probes.slice(start, start + PROBES_PER_QUERY), entries, found);
+      const next: Probe[] = [];
+      const end = Math.min(start + PROBES_PER_QUERY, probes.length);
+      for (let index = start; index < end; index++) next.push(probes[order[index] % probes.length]);
+      this.#searchWindows(next, entries, found);
     }
     return found;
   }
 
   #searchWindows(probes: Probe[], entries: Uint32Array, found: number[]): void {
-    const places: number[] = [];
-    const lengths: number[] = [];
-    for (const { at, run } of probes) {
-      const fences = this.#fences(run);
-      const page = pageFor(fences, entries[at]);
-      const count = Math.min(PAGE_ENTRIES, run.count - page * PAGE_ENTRIES);
-      const guess = ((entries[at] - fences[page]) / (fences[page + 1] - fences[page] + 1)) * count;
-      const first = Math.max(0, Math.min(Math.floor(guess) - WINDOW_ENTRIES / 2, count - WINDOW_ENTRIES));
-      places.push((run.firstPage + page) * 256 + first);
-      lengths.push(Math.min(count, WINDOW_ENTRIES) * ENTRY_WORDS);
-    }
-    const reply = this.#sql.exec<{ windows: ArrayBuffer }>(READ_WINDOWS, JSON.stringify(places)).one();
-    const windows = new Uint32Array(reply.windows);
-    for (let index = 0, start = 0; index < probes.length; start += lengths[index++]) {
-      const probe = probes[index];
-      const end = start + lengths[index];
-      const word = entries[probe.at];
-      const isEnclosed = windows[start] < word && word < windows[end - ENTRY_WORDS];
-      if (fillFrom(windows, start, end, entries, probe.at) || (!isEnclosed && this.#searchPages(probe, entries)))
-        found.push(probe.at);
+    const places = JSON.stringify(probes.map(({ page, first }) => page * 256 + first));
+    const windows = new Uint32Array(this.#sql.exec<{ windows: ArrayBuffer }>(READ_WINDOWS, places).one().windows);
+    let end = 0;
+    for (const probe of probes) {
+      const { at } = probe;
+      const start = end;
+      end += probe.count * ENTRY_WORDS;
+      const isEnclosed = windows[start] < entries[at] && entries[at] < windows[end - ENTRY_WORDS];
+      if (fillFrom(windows, start, end, entries, at) || (!isEnclosed && this.#searchPages(probe, entries)))
+        found.push(at);
     }
   }
 

@@ -79,20 +79,23 @@ export class SortedRuns {
       groups[partition] ??= [];
       groups[partition].push(at);
     }
-    // A run at a time, and not a key at a time: one filter is then read in a tight loop, and one query serves a round.
+    // A round reads one filter after another in a tight loop, and then asks SQLite once. It stops short of a run without
+    // a filter, which only the keys that are still missing should pay for.
+    let searches = groups.flatMap((pending, partition) => ({ pending, runs: [...this.#partitions[partition].runs] }));
     const isFound = new Uint8Array(entryCount(entries));
-    let searches = groups.flatMap((pending, partition) => ({ pending, runs: this.#partitions[partition].runs }));
-    for (let age = 1; searches.length > 0; age++) {
-      searches = searches.filter(({ pending, runs }) => pending.length > 0 && runs.length >= age);
+    while (searches.length > 0) {
       const probes: Probe[] = [];
-      for (const { pending, runs } of searches) this.store.addProbes(runs[runs.length - age], entries, pending, probes);
-      const found = this.store.search(probes, entries);
-      for (const at of found) {
+      for (const { pending, runs } of searches) {
+        const first = runs.at(-1)?.filtered ? runs.findLastIndex((run) => !run.filtered) + 1 : runs.length - 1;
+        for (const run of runs.splice(first)) this.store.addProbes(run, entries, pending, probes);
+      }
+      for (const at of this.store.search(probes, entries)) {
         isFound[at / ENTRY_WORDS] = 1;
         onFound(at);
       }
-      if (found.length === 0) continue;
-      for (const search of searches) search.pending = search.pending.filter((at) => !isFound[at / ENTRY_WORDS]);
+      searches = searches
+        .filter(({ runs }) => runs.length > 0)
+        .map(({ pending, runs }) => ({ pending: pending.filter((at) => !isFound[at / ENTRY_WORDS]), runs }));
     }
   }
 

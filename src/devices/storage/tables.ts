@@ -3,6 +3,10 @@ import { compareKeys, copyEntry, ENTRY_WORDS, newEntries, sameKey } from "../ent
 const FIRST_SLOTS = 256;
 const MAX_LOAD = 0.8;
 
+// A table is far larger than the processor's cache, and a lookup branches on what it reads, so lookups wait for memory
+// one after another. `prefetch` reads a batch's slots first without branching, and those waits overlap. It returns what
+// it read only so that the compiler keeps the reads.
+
 /** A growing hash table of entries. A slot follows from a key's top bits, so the table is always nearly sorted. */
 export class EntryTable {
   #slots = newEntries(FIRST_SLOTS);
@@ -11,6 +15,14 @@ export class EntryTable {
 
   get bytes(): number {
     return this.#slots.byteLength;
+  }
+
+  prefetch(entries: Uint32Array): number {
+    const slots = this.#slots;
+    const shift = this.#shift;
+    let read = 0;
+    for (let at = 0; at < entries.length; at += ENTRY_WORDS) read |= slots[(entries[at] >>> shift) * ENTRY_WORDS];
+    return read;
   }
 
   /** Completes the entry at `at` if its key is here, and says whether it was. */
@@ -85,6 +97,14 @@ export class EntryCache {
   constructor(readonly bytes: number) {
     this.#slots = new Uint32Array(bytes / 4);
     this.#mask = this.#slots.length / BUCKET_WORDS - 1;
+  }
+
+  prefetch(entries: Uint32Array): number {
+    const slots = this.#slots;
+    const mask = this.#mask;
+    let read = 0;
+    for (let at = 0; at < entries.length; at += ENTRY_WORDS) read |= slots[(entries[at] & mask) * BUCKET_WORDS];
+    return read;
   }
 
   fill(entries: Uint32Array, at: number): boolean {
