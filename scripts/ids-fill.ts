@@ -2,7 +2,7 @@
 // Fills one shard through the HTTP API and reports its speed, memory, pauses and wake-up. It needs 40 bytes of disk an ID.
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { IDS_PER_SHARD } from "../src/platform/limits/devices.ts";
+import { DEVICE_IDS_PER_SHARD } from "../src/platform/limits/devices.ts";
 import { MB } from "../src/platform/units.ts";
 import { median, printTable, seconds, send } from "./bench/bench.ts";
 import { inspect } from "./harness/inspector.ts";
@@ -15,9 +15,9 @@ const STAGES = 10;
 const SEED = 1;
 
 const { values } = parseArgs({
-  options: { ids: { type: "string", default: String(IDS_PER_SHARD) }, profile: { type: "boolean", default: false } },
+  options: { ids: { type: "string", default: "50000000" }, profile: { type: "boolean", default: false } },
 });
-const stageIds = Math.ceil(Math.min(Number(values.ids), IDS_PER_SHARD) / STAGES);
+const stageIds = Math.ceil(Math.min(Number(values.ids), DEVICE_IDS_PER_SHARD) / STAGES);
 const total = stageIds * STAGES;
 
 // The harness is here to count rows. It adds little to calls that carry 10,000 IDs.
@@ -97,7 +97,7 @@ async function afterRestart() {
 }
 
 try {
-  await send("PUT", spaceUrl, JSON.stringify({ capacity: IDS_PER_SHARD }));
+  await send("PUT", spaceUrl, JSON.stringify({ capacity: DEVICE_IDS_PER_SHARD }));
   printTable([{ ...(await fill()), ...(await afterRestart()) }]);
 } finally {
   await service.stop();

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { IDS_PER_SHARD, MAX_SPACES } from "../platform/limits/devices.ts";
+import { DEVICE_IDS_PER_SHARD, MAX_SPACES, TEXT_IDS_PER_SHARD } from "../platform/limits/devices.ts";
 import { Problem } from "../platform/problem.ts";
 import { RegistrySection } from "../platform/registry.ts";
 import { notFound } from "../platform/route.ts";
@@ -42,7 +42,9 @@ export const spaceParams = { space: nameSchema.toLowerCase() };
 export const newSpaceKey = (name: string) => `${name}~${randomBytes(6).toString("hex")}`;
 
 export function newSpace(name: string, settings: SpaceSettings): SpaceInfo {
-  const shards = settings.idFormat === "offset" ? 0 : Math.ceil(settings.capacity / IDS_PER_SHARD);
+  // As few as the size of an object allows: every shard that a batch touches costs a call and a commit.
+  const idsPerShard = settings.idFormat === "text" ? TEXT_IDS_PER_SHARD : DEVICE_IDS_PER_SHARD;
+  const shards = settings.idFormat === "offset" ? 0 : Math.ceil(settings.capacity / idsPerShard);
   return { name, key: newSpaceKey(name), ...settings, shards, secret: randomBytes(16).toString("hex") };
 }
 

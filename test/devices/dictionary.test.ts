@@ -73,6 +73,62 @@ test("with the lease delayed, 50 new IDs at once all wait; with the allocator do
   expect((await service.request("POST", `${space.path}/ids/resolve`, { ids: deviceIds(50, 99) })).status).toBe(503);
 });
 
+test.each([
+  ["fails", "before", false],
+  ["loses its reply", "after", false],
+  ["loses its reply and is tried again", "after", true],
+])("a lease that %s makes no duplicate and burns no segment", async (_, when, retryable) => {
+  const space = await makeSpace(service, ONE_SHARD);
+  await service.setFaults([{ call: "SPACE.lease", when, retryable, times: 1 }]);
+  const ids = deviceIds(0, 10);
+  const { status } = await service.request("POST", `${space.path}/ids/resolve`, { ids: ids.slice(0, 4) });
+  expect(status).toBe(retryable ? 200 : 503);
+  await space.audit();
+  await service.resetObject("SHARD", `${space.key}/0`);
+  expect((await space.resolve(ids)).offsets).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
+  expect(await space.audit()).toMatchObject({ highWater: 10, assigned: 10 });
+});
+
+test("a busy shard leases ahead in growing steps, and the offsets stay dense", async () => {
+  const space = await makeSpace(service, ONE_SHARD);
+  const leases = async () => (await service.counts()).calls["SPACE.lease"];
+  for (let batch = 0; batch < 40; batch++) await space.resolve(deviceIds(batch * 500, 500));
+  const before = await leases();
+  for (let batch = 0; batch < 40; batch++) await space.resolve(deviceIds(20_000 + batch * 50, 50));
+  expect((await leases()) - before).toBeLessThan(4);
+  const { assigned, leased, gaps } = await space.audit();
+  expect([assigned, gaps, leased > 0, leased < assigned / 8]).toEqual([22_000, 0, true, true]);
+
+  await service.ok("PATCH", space.path, { offsetFloor: 500_000 });
+  expect((await space.resolve(deviceIds(30_000, 1))).offsets).toEqual([500_000]);
+  expect((await space.audit()).gaps).toBe(500_000 - assigned);
+});
+
+test("every acknowledged ID is a member, though the Range was down and the shard restarted", async () => {
+  const space = await makeSpace(service);
+  await service.setFaults([{ call: "RANGE", when: "before" }]);
+  await space.resolve(deviceIds(0, 100));
+  expect((await service.request("POST", `${space.path}/count`, { audience: { all: true } })).status).toBe(503);
+  await service.restart();
+  expect(await space.count()).toBe(100);
+});
+
+test("an opt-out holds for an ID not seen yet, outlives erasure, and reaches the Range before the offset is used", async () => {
+  const space = await makeSpace(service);
+  const optedOut = async (offset: number) =>
+    (await service.callObject("RANGE", `${space.key}/0`, "areMarked", "optedOut", [offset]))[0];
+  await space.post("opt-outs/add", { ids: [A, B] });
+  expect((await space.audit()).highWater).toBe(0);
+  await service.setFaults([{ call: "RANGE.change", when: "before", times: 1, retryable: false }]);
+  expect((await service.request("PUT", `${space.path}/ids/${A}`)).status).toBe(503);
+  expect([await space.lookup([A]), await optedOut(0)]).toEqual([[0], 1]);
+  await space.erase(A);
+  expect([(await space.resolve([A])).offsets, await optedOut(1)]).toEqual([[1], 1]);
+  await space.import(`${B},5\n${C},6`);
+  await space.post("opt-outs/remove", { ids: [A] });
+  expect([await optedOut(1), await optedOut(5), await optedOut(6)]).toEqual([0, 1, 0]);
+});
+
 test("concurrent single requests share calls", async () => {
   const space = await makeSpace(service, ONE_SHARD);
   const ids = deviceIds(0, 40).flatMap((id) => [id, id]);

@@ -14,7 +14,7 @@ afterEach(() => service.setFaults([]));
 afterAll(() => service.stop());
 
 const [A, B, C, D, E] = deviceIds(0, 5);
-const THREE_SHARDS = { capacity: 150_000_000 };
+const THREE_SHARDS = { capacity: 375_000_000 };
 const HEADER = "id,offset,first_seen\n";
 const table = (...rows: unknown[][]) => HEADER + rows.map((row) => `${row.join(",")}\n`).join("");
 
@@ -57,7 +57,7 @@ test("conflicts in either direction are reported by line, and a dry run says the
     [E],
     [E],
   ];
-  const csv = table(...rows, ["nonsense", 30], [E, 2e8], [E, "", "2026-02-30"]);
+  const csv = table(...rows, ["nonsense", 30], [E, 4e8], [E, "", "2026-02-30"]);
   const dry = await space.import(csv, "?dryRun=true");
   expect([await space.lookup([C, D, E]), (await space.audit()).highWater]).toEqual([[null, null, null], 12]);
   expect(await space.import(csv)).toEqual(dry);

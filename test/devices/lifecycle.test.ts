@@ -11,7 +11,7 @@ afterEach(() => service.setFaults([]));
 afterAll(() => service.stop());
 
 const [A, B, C] = deviceIds(0, 3);
-const TWO_SHARDS = { capacity: 100_000_000 };
+const TWO_SHARDS = { capacity: 250_000_000 };
 
 async function restore(name: string, body: object) {
   return spaceClient(service, name, (await service.ok("POST", `/v1/spaces/${name}/restore`, body)).key);
@@ -25,7 +25,7 @@ async function keysInR2(spaceKey: string): Promise<string[]> {
 test("settings are fixed, `default` always exists, and a token sees only its spaces", async () => {
   expect((await service.ok("GET", "/v1/spaces")).spaces).toMatchObject([{ name: "default", capacity: 5e8 }]);
   const made = await service.ok("PUT", "/v1/spaces/Default", { timeZone: "europe/berlin", weekStart: "Sunday" });
-  expect(made).toMatchObject({ name: "default", timeZone: "Europe/Berlin", weekStart: "sunday", shards: 10 });
+  expect(made).toMatchObject({ name: "default", timeZone: "Europe/Berlin", weekStart: "sunday", shards: 4 });
   expect(JSON.stringify(made)).not.toContain("secret");
   expect(await service.ok("PUT", "/v1/spaces/default", { timeZone: "Europe/Berlin" })).toEqual(made);
   expect((await service.request("PUT", "/v1/spaces/default", { idFormat: "text" })).status).toBe(409);

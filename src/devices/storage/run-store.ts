@@ -13,8 +13,8 @@ const PAGE_ENTRIES = 253;
 const PAGE_WORDS = PAGE_ENTRIES * ENTRY_WORDS;
 /** Fingerprints are even, so a key's place in a page can be guessed. This many entries around it seldom miss it. */
 const WINDOW_ENTRIES = 36;
-/** Keeps the reply to one query below the size of a row. */
-const PROBES_PER_QUERY = 1024;
+/** The reply to one query is copied several times, which is quick while it fits the processor's cache. */
+const PROBES_PER_QUERY = 256;
 
 // One query and one value for many keys: a query or a row for each would cost more than the reads themselves.
 const READ_WINDOWS = `SELECT CAST(group_concat(

@@ -4,8 +4,10 @@ import { GB, KB, MB } from "../units.ts";
 export const MAX_SPACES = 1000;
 /** The largest capacity that a space can declare. */
 export const MAX_CAPACITY = 50_000_000_000;
-/** A space has one shard for each this many IDs of its capacity. */
-export const IDS_PER_SHARD = 50_000_000;
+/** A `device` space has one shard for each this many IDs of its capacity. */
+export const DEVICE_IDS_PER_SHARD = 125_000_000;
+/** A `text` space has one shard for each this many, since its IDs may be longer. */
+export const TEXT_IDS_PER_SHARD = 50_000_000;
 /** IDs or offsets in one request. */
 export const MAX_BATCH_IDS = 100_000;
 /** The longest ID in a `text` space, as UTF-8. */
