@@ -1,8 +1,10 @@
 import type { Chunk } from "./chunks.ts";
-import { TEXT_FIELDS } from "./fields.ts";
-import { FORMATS, FORMATS_BY_NAME } from "./formats/all.ts";
+import { formatsFor } from "./custom/formats.ts";
+import { TEXT_FIELDS, type TextField } from "./fields.ts";
 import { Grammar } from "./grammar.ts";
 import { type Carried, type ParsedChunk, parseChunk } from "./parse.ts";
+import { planRules } from "./rules/plan.ts";
+import type { Step } from "./rules/values.ts";
 import type { ReadingSettings } from "./settings.ts";
 
 const MAX_CACHED_READINGS = 16;
@@ -15,16 +17,33 @@ export interface ReadChunk extends ParsedChunk {
 /** A source's settings, made ready to turn chunks into records. */
 class Reading {
   readonly #grammar: Grammar;
+  readonly #steps: Step[];
+  /** The columns that leave here. Others are read only for the rules' sake. */
+  readonly #kept: Set<TextField>;
+  readonly #hidesAddresses: boolean;
 
-  constructor({ format }: ReadingSettings, withRequestIds: boolean) {
+  constructor(settings: ReadingSettings, withRequestIds: boolean) {
+    const { rules = {} } = settings;
+    const { steps, reads, writes } = planRules(rules);
     // Every request ID is different, so they are costly to hold, and counting does not need them.
     const wanted = TEXT_FIELDS.filter((field) => withRequestIds || field !== "requestId");
-    this.#grammar = new Grammar(FORMATS_BY_NAME.get(format ?? "") ?? FORMATS, wanted);
+    this.#grammar = new Grammar(formatsFor(settings), [...new Set([...wanted, ...reads])]);
+    this.#steps = steps;
+    this.#kept = new Set([...wanted, ...writes]);
+    this.#hidesAddresses = (rules.addresses ?? "keep") !== "keep";
   }
 
   /** The same arguments always give the same records, which is what lets a retry count once. */
   read(chunk: Chunk, carried: Carried): ReadChunk {
-    return { ...parseChunk(chunk, this.#grammar, carried), dropped: 0 };
+    const parsed = parseChunk(chunk, this.#grammar, carried);
+    const { batch, refusals } = parsed;
+    const { rows } = batch;
+    for (const step of this.#steps) step(batch);
+    for (const field of batch.text.keys()) if (!this.#kept.has(field)) batch.text.delete(field);
+    // Reasons are stored, and the value that one quotes from a line that is out of step may be an address.
+    if (this.#hidesAddresses)
+      for (const each of refusals.listed) each.reason = each.reason.replace(/ is ".*", which/, "");
+    return { ...parsed, dropped: rows - batch.rows };
   }
 }
 

@@ -1,11 +1,21 @@
 import { z } from "@hono/zod-openapi";
+import { MAX_LOG_FORMAT_LENGTH } from "../platform/limits/rules.ts";
+import { fieldsSchema } from "./custom/mapping.ts";
 import { FORMATS_BY_NAME } from "./formats/all.ts";
+import { rulesSchema } from "./rules/settings.ts";
 
 export const formatSchema = z.enum([...FORMATS_BY_NAME.keys()]);
 
-/** The members of a source's settings that say how its logs are read. */
+/** The members of a source's settings that say how its logs are read. `readingToSave` checks them as a whole. */
 export const readingSettings = {
   format: formatSchema.optional(),
+  logFormat: z
+    .string()
+    .max(MAX_LOG_FORMAT_LENGTH)
+    .optional()
+    .describe("An nginx log_format or an Apache LogFormat, as it stands in the configuration"),
+  fields: fieldsSchema.optional().describe("Where each of the record's fields is found, with dots for nested JSON"),
+  rules: rulesSchema.optional(),
 };
 
 export type ReadingSettings = z.output<z.ZodObject<typeof readingSettings>>;

@@ -1,4 +1,4 @@
-import { BACKSLASH, COLON, COMMA, isBlank, NEWLINE, QUOTE, RETURN, SPACE } from "../ascii.ts";
+import { BACKSLASH, COLON, COMMA, isBlank, NEWLINE, QUOTE, RETURN, SLASH, SPACE } from "../ascii.ts";
 import { BACKSLASHES, Binding, PLAIN, SPAN } from "../binding.ts";
 import type { ChunkText } from "../chunk-text.ts";
 import type { TextField } from "../fields.ts";
@@ -8,16 +8,36 @@ import { type LineReader, NO_MATCH } from "./reader.ts";
 /** Variables that hold spaces even where they stand without quotes or brackets. */
 const SPACES_WITHIN: Record<string, number> = { time_local: 1, request: 2 };
 
+const SEMICOLON = 0x3b;
+const LAST_ASCII = 0x7f;
+
+/** How far a variable's value reaches, where that is not simply to the first byte of the text behind it: its stop. */
+export interface Extent {
+  /** The stops that the value always holds. */
+  stopsWithin?: number;
+  /** Whether it runs on past a stop that is not followed by the rest of that text. */
+  runsOn?: boolean;
+  /** It takes every word until the line has this many spaces left. With 0, that is the rest of the line. */
+  spacesAfter?: number;
+  /** A path follows with nothing in between. */
+  endsAtSlash?: boolean;
+}
+
+/** A user's layout. No other has to be told from it, so it can be read more generously than a built-in one. */
+export interface CustomLayout extends Layout {
+  extents: Extent[];
+  escapes: boolean;
+}
+
 /** A variable, and the text that comes before it. */
-interface Part {
+interface Part extends Required<Extent> {
   before: Uint8Array;
   /** The text that ends it: the next part's `before`, or the layout's last words. */
   after: Uint8Array;
   /** The byte at which to look for that text. */
   stop: number;
-  spacesWithin: number;
-  /** Whether it runs on past a `stop` that is not followed by the rest of `after`. */
-  runsOn: boolean;
+  /** The stop is a lone comma or semicolon, and one with a space behind it belongs to the value. */
+  isPunctuation: boolean;
 }
 
 /** The variables of a pattern, and the text around them: one more of those than of variables. */
@@ -29,7 +49,7 @@ export function splitPattern(pattern: string): { names: string[]; literals: stri
   };
 }
 
-function startsWith(bytes: Uint8Array, at: number, literal: Uint8Array): boolean {
+export function startsWith(bytes: Uint8Array, at: number, literal: Uint8Array): boolean {
   for (let index = 0; index < literal.length; index++) if (bytes[at + index] !== literal[index]) return false;
   return true;
 }
@@ -40,27 +60,56 @@ function isInsideList(bytes: Uint8Array, at: number): boolean {
   return (bytes[at + 1] === COLON && bytes[at + 2] === SPACE) || (bytes[at - 1] === COLON && bytes[at - 2] === SPACE);
 }
 
-/** Reads lines that follow an nginx `log_format` pattern, in one pass and never going back. Text behind it is ignored. */
+/** The spaces that part values, from `start` to the end of the line. */
+function spacesFrom(text: ChunkText, start: number): number {
+  const { bytes } = text;
+  let end = text.lineEnd(start);
+  while (end > start && isBlank(bytes[end - 1])) end--;
+  let spaces = 0;
+  for (let at = start; at < end; at++) if (bytes[at] === SPACE && !isInsideList(bytes, at)) spaces++;
+  return spaces;
+}
+
+/** `scanTo` for any byte. */
+function scan(text: ChunkText, stop: number, start: number): number {
+  if (stop <= LAST_ASCII) return text.scanTo(stop, start);
+  const { bytes } = text;
+  let at = start;
+  while (bytes[at] !== stop && bytes[at] !== BACKSLASH && bytes[at] !== NEWLINE) at++;
+  return at;
+}
+
+/** Reads lines that follow an nginx `log_format` pattern, never going back. Text behind it is ignored. */
 export class LayoutReader implements LineReader {
   readonly spans: Int32Array;
   binding: Binding;
   readonly #parts: Part[];
   readonly #requiredCount: number;
+  readonly #escapes: boolean;
   readonly #whole: Binding;
   readonly #withoutOptional: Binding;
 
-  constructor(format: Format, { pattern, optional }: Layout, wanted: readonly TextField[]) {
+  constructor(format: Format, layout: Layout & Partial<CustomLayout>, wanted: readonly TextField[]) {
+    const { pattern, optional, extents = [], escapes = true } = layout;
+    this.#escapes = escapes;
     const { names, literals } = splitPattern(pattern + (optional?.pattern ?? ""));
     const encoded = literals.map((literal) => new TextEncoder().encode(literal));
     this.#requiredCount = splitPattern(pattern).names.length;
     this.#parts = names.map((name, index) => {
-      const stop = encoded[index + 1][0] ?? SPACE;
+      const extent = extents[index] ?? {};
+      // Where the path is missing, the value must still end where the path would have.
+      const after = encoded[extent.endsAtSlash ? index + 2 : index + 1];
+      const stop = extent.spacesAfter === 0 ? NEWLINE : (after[0] ?? SPACE);
       return {
         before: encoded[index],
-        after: encoded[index + 1],
+        after,
         stop,
-        spacesWithin: stop === SPACE && Object.hasOwn(SPACES_WITHIN, name) ? SPACES_WITHIN[name] : 0,
-        runsOn: stop !== SPACE || name === "remote_user",
+        isPunctuation: after.length === 1 && (stop === COMMA || stop === SEMICOLON),
+        stopsWithin:
+          extent.stopsWithin ?? (stop === SPACE && Object.hasOwn(SPACES_WITHIN, name) ? SPACES_WITHIN[name] : 0),
+        runsOn: extent.runsOn ?? (stop !== SPACE || name === "remote_user"),
+        spacesAfter: extent.spacesAfter ?? 0,
+        endsAtSlash: extent.endsAtSlash ?? false,
       };
     });
     this.spans = new Int32Array(SPAN * names.length);
@@ -88,18 +137,23 @@ export class LayoutReader implements LineReader {
 
   #value(text: ChunkText, index: number, start: number): number {
     const { bytes } = text;
-    const { after, stop, runsOn, spacesWithin } = this.#parts[index];
+    const part = this.#parts[index];
+    const { stop } = part;
     let escaping = PLAIN;
-    let spacesLeft = spacesWithin;
-    let end = text.scanTo(stop, start);
-    for (; bytes[end] !== NEWLINE; end = text.scanTo(stop, end + 1)) {
+    let stopsLeft = part.spacesAfter > 0 ? spacesFrom(text, start) - part.spacesAfter : part.stopsWithin;
+    let end = scan(text, stop, start);
+    for (; bytes[end] !== NEWLINE; end = scan(text, stop, end + 1)) {
       if (bytes[end] !== stop) {
+        if (!this.#escapes) continue;
         escaping = BACKSLASHES;
         if (bytes[end + 1] === QUOTE || bytes[end + 1] === BACKSLASH) end++;
-      } else if (runsOn) {
-        if (startsWith(bytes, end, after) || bytes[end + 1] === NEWLINE || bytes[end + 1] === RETURN) break;
-      } else if (spacesLeft-- <= 0 && !isInsideList(bytes, end)) break;
+      } else if (!part.runsOn) {
+        if (!isInsideList(bytes, end) && stopsLeft-- <= 0) break;
+      } else if (stopsLeft-- <= 0 && !(part.isPunctuation && bytes[end + 1] === SPACE)) {
+        if (startsWith(bytes, end, part.after) || bytes[end + 1] === NEWLINE || bytes[end + 1] === RETURN) break;
+      }
     }
+    if (part.endsAtSlash) end = text.findEither(SLASH, SLASH, start, end);
     // A line that was cut off ends its last value.
     let valueEnd = end;
     if (bytes[end] === NEWLINE) while (valueEnd > start && isBlank(bytes[valueEnd - 1])) valueEnd--;

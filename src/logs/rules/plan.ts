@@ -1,0 +1,47 @@
+import type { TextField } from "../fields.ts";
+import { hashAddresses, truncateAddresses } from "./anonymize.ts";
+import { filteredFields, filterRecords } from "./filters.ts";
+import { groupPaths } from "./paths.ts";
+import { pickStep, picksOf } from "./picking.ts";
+import { trustProxies } from "./proxies.ts";
+import { weighSample } from "./sampling.ts";
+import type { Rules } from "./settings.ts";
+import type { Step } from "./values.ts";
+
+interface Plan {
+  steps: Step[];
+  /** The columns that the steps read, beside those that records have. */
+  reads: TextField[];
+  /** The columns that they add to the records. */
+  writes: TextField[];
+}
+
+/** Filters see the real client and the path as it was logged. What is stored has been through every rule. */
+export function planRules(rules: Rules): Plan {
+  const { trustedProxies = [], keep, drop, paths = [], groupIds, addresses, hashKey, sampleRate = 1 } = rules;
+  const picks = picksOf(rules);
+  const reads = picks.flatMap(({ from, name, column }): TextField[] => {
+    if (from === "record") return name === "requestId" ? [name] : [];
+    return from === "line" ? [column] : [column, from];
+  });
+  if (filteredFields(rules).includes("requestId")) reads.push("requestId");
+
+  const steps: Step[] = [];
+  if (trustedProxies.length > 0) {
+    reads.push("forwardedFor");
+    steps.push(trustProxies(trustedProxies));
+  }
+  // A copy of a record's field waits until the field is final, so that it cannot keep what a rule removes.
+  const late = new Set(picks.filter(({ from }) => from === "record").map(({ target }) => target));
+  steps.push(...picks.filter(({ target }) => !late.has(target)).map(pickStep));
+  if (keep || drop) steps.push(filterRecords(rules));
+  if (paths.length > 0 || groupIds) steps.push(groupPaths(rules));
+  if (addresses === "truncate") steps.push(truncateAddresses);
+  if (addresses === "hash") {
+    if (!hashKey) throw new Error("Addresses are to be hashed, but the source was saved without a key.");
+    steps.push(hashAddresses(hashKey));
+  }
+  steps.push(...picks.filter(({ target }) => late.has(target)).map(pickStep));
+  if (sampleRate < 1) steps.push(weighSample(sampleRate));
+  return { steps, reads, writes: picks.map(({ target }) => target) };
+}

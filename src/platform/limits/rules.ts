@@ -1,0 +1,16 @@
+/** The characters in a source's `logFormat`. */
+export const MAX_LOG_FORMAT_LENGTH = 16_384;
+/** The variables in a source's `logFormat`. */
+export const MAX_LOG_FORMAT_VARIABLES = 256;
+/** The characters in a path pattern, or in the name of a field, query parameter or cookie. */
+export const MAX_RULE_TEXT_LENGTH = 256;
+/** The places in which one mapped field, dimension or device ID is looked for. */
+export const MAX_ALTERNATIVES = 8;
+/** A source's path patterns. */
+export const MAX_PATH_PATTERNS = 200;
+/** A source's extra dimensions. */
+export const MAX_SOURCE_DIMENSIONS = 8;
+/** A source's trusted proxies, each an address or a network. */
+export const MAX_TRUSTED_PROXIES = 256;
+/** The requests that one sampled record may stand for. */
+export const MAX_SAMPLE_WEIGHT = 100_000;
