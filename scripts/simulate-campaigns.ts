@@ -58,7 +58,7 @@ const service = await Service.start({ inspectorPort });
 try {
   const run = async () => {
     process.exitCode = report(await simulateDay(service, options)) ? 0 : 1;
-    console.log(JSON.stringify(await service.counts()));
+    for (const line of service.output) console.error(line);
   };
   if (inspectorPort) {
     const inspector = await inspect(inspectorPort);

@@ -24,6 +24,8 @@ export async function startSender(answer: (event, response) => unknown, secret =
       response.writeHead(400).end();
     }
   }).listen(0, "127.0.0.1");
+  // On a frozen clock the pacer cannot tell that a connection has been idle.
+  server.keepAliveTimeout = 0;
   await once(server, "listening");
   const { port } = server.address();
   return {

@@ -84,6 +84,7 @@ export class Books {
   /** Days that still need their closing census. */
   readonly openDays: Shelf<true>;
   readonly #settings: Shelf<Settings>;
+  readonly #ledgers: Shelf<[campaign: string, Ledger][]>;
   readonly #earnings: Shelf<[publisher: string, Earnings][]>;
   readonly #sql: SqlStorage;
 
@@ -98,6 +99,7 @@ export class Books {
     this.censuses = new Shelf(this.blobs, "censuses/");
     this.openDays = new Shelf(this.blobs, "open-days/");
     this.#settings = new Shelf(this.blobs, "settings");
+    this.#ledgers = new Shelf(this.blobs, "ledgers/");
     this.#earnings = new Shelf(this.blobs, "earnings/");
   }
 
@@ -115,8 +117,12 @@ export class Books {
     this.#settings.put("", { ...this.settings, ...changes });
   }
 
-  ledgers(day: string): Shelf<Ledger> {
-    return new Shelf(this.blobs, `ledgers/${day}/`);
+  ledgers(day: string): Map<string, Ledger> {
+    return new Map(this.#ledgers.get(day));
+  }
+
+  putLedger(day: string, campaign: string, ledger: Ledger): void {
+    this.#ledgers.put(day, [...this.ledgers(day).set(campaign, ledger)]);
   }
 
   ledger(day: string, { name, dailyBudget }: Campaign): Ledger {

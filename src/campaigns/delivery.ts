@@ -1,5 +1,7 @@
 // The pacer's side of the conversation with a campaign's sender.
 import { MAX_SENDER_BACKOFF_MS, PACER_TICK_MS } from "../platform/limits/campaigns.ts";
+import { logFailure } from "../platform/log.ts";
+import { SECOND_MS } from "../platform/units.ts";
 import type { Books, PacerMemo } from "./books.ts";
 import type { Desk } from "./desk.ts";
 import { finish, markClaimed, readPage, settle } from "./handing-out.ts";
@@ -14,6 +16,9 @@ export interface Sender {
   secret: string;
   batchSize: number;
 }
+
+/** Senders close idle connections after a few seconds, and a batch that met one closing could not be posted again. */
+const PING_HOLDS_MS = 2 * SECOND_MS;
 
 export const NO_TROUBLE: PacerMemo = { failures: 0, retryAtMs: 0, trouble: null };
 
@@ -39,7 +44,7 @@ export async function ping({ space }: Desk, campaign: string, sender: Sender): P
     messages: [],
     publishers: [],
   });
-  return answer.result === "taken" ? undefined : `The sender ${answer.cause}, so nobody was picked.`;
+  return answer.result === "taken" ? undefined : `The sender ${answer.cause}, so nobody was handed out.`;
 }
 
 function outcomesIn(reply: string | undefined): OutcomeIds | undefined {
@@ -77,15 +82,26 @@ async function deliverBatch(desk: Desk, reservation: Reservation, campaign: Camp
   return page;
 }
 
+export interface Window {
+  /** When the senders were last known to be up. */
+  pingedMs: number;
+  /** Batches that are not posted by then are given back. */
+  deadlineMs: number;
+}
+
 /** Posts a reservation batch by batch, until `deadlineMs` or the first failure, and gives back whoever is left. */
-export async function deliver(desk: Desk, reservation: Reservation, name: string, sender: Sender, deadlineMs: number) {
-  const { books } = desk;
+export async function deliver(desk: Desk, reservation: Reservation, sender: Sender, { pingedMs, deadlineMs }: Window) {
+  const { books, space } = desk;
+  const name = reservation.campaign?.name as string;
   try {
+    const trouble = Date.now() - pingedMs > PING_HOLDS_MS && (await ping(desk, name, sender));
+    if (trouble) return note(books, name, { trouble });
     for (let first = 0; Date.now() < deadlineMs; ) {
       const campaign = books.campaigns.get(name);
       if (campaign?.webhook?.url !== sender.url || blockOn(desk, campaign, Date.now())) return;
       const batch = await deliverBatch(desk, reservation, campaign, sender, first);
       if (typeof batch === "string") {
+        logFailure("batch_failed", batch, { space: space.name, campaign: name });
         const { failures } = books.pacerMemos.get(name) ?? NO_TROUBLE;
         const retryAtMs = Date.now() + Math.min(MAX_SENDER_BACKOFF_MS, (2 ** failures - 1) * PACER_TICK_MS);
         return note(books, name, { failures: failures + 1, retryAtMs, trouble: batch });

@@ -39,7 +39,7 @@ export function changeLedger(books: Books, { campaign, day }: Reservation, chang
   const ledger = campaign && books.ledgers(day).get(campaign.name);
   if (!ledger) return;
   change(ledger);
-  books.ledgers(day).put(campaign.name, ledger);
+  books.putLedger(day, campaign.name, ledger);
 }
 
 /**

@@ -67,7 +67,7 @@ const byName = <Named extends { name: string }>(all: Named[] = []) => new Map(al
 
 /** A campaign or publisher that was deleted still shows on the days when it had money. */
 export function kpisOf({ books, space }: Context, day: string, census: Census | undefined): Kpis {
-  const ledgers = books.ledgers(day).all();
+  const ledgers = books.ledgers(day);
   const counted = byName(census?.campaigns);
   const campaigns = sortedNames(counted.keys(), ledgers.keys()).map((name) => {
     const ledger = ledgers.get(name) ?? emptyLedger(counted.get(name)?.budget ?? 0);

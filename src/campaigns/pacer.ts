@@ -4,7 +4,7 @@ import { MAX_RESERVED, PACER_TICK_MS } from "../platform/limits/campaigns.ts";
 import { logFailure } from "../platform/log.ts";
 import { isProblem } from "../platform/problem.ts";
 import type { Expression, Pin } from "../spaces/range-expression.ts";
-import { deliver, NO_TROUBLE, note, ping, type Sender } from "./delivery.ts";
+import { deliver, NO_TROUBLE, note, ping, type Sender, type Window } from "./delivery.ts";
 import { type Desk, today } from "./desk.ts";
 import { sendsOf } from "./ledger.ts";
 import { audiencePace, budgetPace, DELIVERY_MS, publisherOffers, scheduleOf } from "./pacing.ts";
@@ -108,16 +108,13 @@ async function withSendersUp(desk: Desk, turns: Turn[]): Promise<Turn[]> {
 type PinnedPublisher = Publisher & { expression: Expression };
 
 /** What the turns of one tick share. */
-interface Round {
+interface Round extends Window {
   pin: Pin;
   publishers: Map<string, PinnedPublisher>;
-  /** The audiences of the campaigns that have sent less so far, and have no people to spare. */
-  avoid: Expression[];
-  /** Batches that are not posted by then are given back. */
-  deadlineMs: number;
+  turns: Turn[];
 }
 
-async function takeTurn(desk: Desk, { pin, publishers, avoid, deadlineMs }: Round, turn: Turn) {
+async function takeTurn(desk: Desk, { pin, publishers, turns, deadlineMs }: Round, turn: Turn) {
   const { campaign, audience } = turn;
   const day = today(desk);
   // Counted again, because earlier turns have taken some of the same people.
@@ -131,6 +128,7 @@ async function takeTurn(desk: Desk, { pin, publishers, avoid, deadlineMs }: Roun
   const offers = publisherOffers(standings, desk.books.purse(day, campaign, Date.now()).cost).map((offer) => {
     return { ...offer, audience: (publishers.get(offer.name) as PinnedPublisher).expression };
   });
+  const scarce = turns.filter((other) => other !== turn && other.isScarce).map((other) => other.audience);
   const key = `pacer:${campaign.name}:${crypto.randomUUID()}`;
   return reserve(
     desk,
@@ -139,7 +137,7 @@ async function takeTurn(desk: Desk, { pin, publishers, avoid, deadlineMs }: Roun
     {
       audience: { ...pin, expression: audience },
       deadlineMs,
-      steering: { avoid, publishers: offers },
+      steering: { scarce, publishers: offers },
       eligibleByRange: byRange.map((part) => part.funnels[0].eligible),
       funnel: funnels[0],
     },
@@ -166,7 +164,9 @@ export async function runTick(desk: Desk): Promise<void> {
   }
   const campaigns = readable(due, 0);
   const audiences = campaigns.map(({ expression }) => expression);
-  const turns = await withSendersUp(desk, await planTurns(desk, pin, campaigns, audiences));
+  const planned = await planTurns(desk, pin, campaigns, audiences);
+  const pingedMs = Date.now();
+  const turns = await withSendersUp(desk, planned);
 
   const failed = (turn: Turn) => (error: unknown) => {
     logFailure("pacer_turn_failed", error, { space: space.name, campaign: turn.campaign.name });
@@ -175,16 +175,16 @@ export async function runTick(desk: Desk): Promise<void> {
   const round: Round = {
     pin,
     publishers: new Map(readable(publishers, due.length).map((publisher) => [publisher.name, publisher])),
-    avoid: [],
+    turns,
+    pingedMs,
     deadlineMs: Math.min(Date.now() + DELIVERY_MS, spanOfDay(today(desk), space.timeZone).toMs - 1),
   };
   const reserved: [Turn, Reservation][] = [];
   for (const turn of turns) {
     const reservation = await takeTurn(desk, round, turn).catch(failed(turn));
     if (reservation) reserved.push([turn, reservation]);
-    if (turn.isScarce) round.avoid.push(turn.audience);
   }
   await fanOut(reserved, SENDERS_AT_ONCE, ([turn, reservation]) =>
-    deliver(desk, reservation, turn.campaign.name, turn.sender, round.deadlineMs).catch(failed(turn)),
+    deliver(desk, reservation, turn.sender, round).catch(failed(turn)),
   );
 }

@@ -11,6 +11,7 @@ import { Roaring } from "../structures/roaring.ts";
 import { type Funnel, sumFunnels } from "./funnel.ts";
 import { emptyTally } from "./ledger.ts";
 import { countRemoved, sliceByRank, union } from "./picks/bitmap-tools.ts";
+import { DeviceCounts } from "./picks/device-counts.ts";
 import { type Pick, PickLog } from "./picks/pick-log.ts";
 import { pickByPreference, pickEvenly } from "./picks/picking.ts";
 import { Rests, type Rules } from "./picks/rests.ts";
@@ -21,7 +22,8 @@ const SCANNED_AT_ONCE = 65_536;
 
 /** How the pacer wants its people chosen. */
 export interface Steering {
-  avoid: Expression[];
+  /** The audiences of the other campaigns that are short of people. */
+  scarce: Expression[];
   publishers: { name: string; sends: number; audience: Expression }[];
 }
 
@@ -53,7 +55,7 @@ export interface PickPage {
 
 /** Adds rests, caps and reservations to a Range's bitmaps. Every method may be called again after a lost reply. */
 export class Range extends BitmapRange {
-  readonly #log = this.lazy(() => new PickLog(this.blobs()));
+  readonly #log = this.lazy(() => new PickLog(this.ctx.storage));
   readonly #rests = this.lazy(() => new Rests(this.blobs(), this.bitmaps(), this.#log()));
 
   /** Each audience's funnel. `withDay` adds how many sends it has had on the day, and the reach of the whole Range. */
@@ -142,6 +144,12 @@ export class Range extends BitmapRange {
     return { pick, agreed };
   }
 
+  /** Backups hold no picks, so these rests would never end. The Dispatcher holds the whole space back instead. */
+  override async restore(fromSpaceKey: string, snapshotId: string): Promise<void> {
+    await super.restore(fromSpaceKey, snapshotId);
+    this.transaction(() => this.#rests().forget());
+  }
+
   protected override async onAlarm(): Promise<void> {
     await super.onAlarm();
     const dueMs = this.transaction(() => this.#rests().purge(Date.now()));
@@ -177,7 +185,11 @@ export class Range extends BitmapRange {
     if (!steering) return { funnel, shares: new Map([[publisher, pickEvenly(pools, quota, start)]]) };
     const shares = pickByPreference(pools, quota, start, {
       sendsToday: (row) => this.#rests().sendsOn(rules.day, row),
-      avoided: (row) => members({ or: steering.avoid }, row),
+      demand: (row) => {
+        const demand = new DeviceCounts();
+        for (const wanted of steering.scarce) demand.increment(members(wanted, row));
+        return demand;
+      },
       publishers: steering.publishers.map((each) => ({ ...each, subscribers: (row) => members(each.audience, row) })),
     });
     return { funnel, shares };

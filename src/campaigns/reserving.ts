@@ -130,7 +130,7 @@ function open(
     const messages = campaign.messages.map(({ id, weight }) => ({ id, weight }));
     reservation.campaign = { name, pricing, messages, firstMessage };
     picking.held = pricing.per === "send" ? reservation.quota * pricing.amount : 0;
-    books.ledgers(day).put(name, { ...ledger, held: ledger.held + picking.held });
+    books.putLedger(day, name, { ...ledger, held: ledger.held + picking.held });
   }
   if (restMs > books.settings.longestRestMs) books.changeSettings({ longestRestMs: restMs });
   books.openDay(day);

@@ -35,7 +35,7 @@ const policyRoutes = [
     {
       method: "delete",
       ...inSpace("restore-hold"),
-      summary: "Let a restored space send now, though people messaged after its backup may be picked again",
+      summary: "Let a restored space send now, though people whom the old space messaged lately may be picked again",
       access: SENDERS,
     },
     (call) => askDispatcher(call, (stub, space) => stub.liftRestoreHold(space)),

@@ -33,7 +33,7 @@ export function putCampaign(context: Context, name: string, input: CampaignInput
   // The day's spend stays, so neither replacing nor deleting a campaign gives it its budget again.
   const day = today(context);
   const ledger = books.ledgers(day).get(name);
-  if (ledger) books.ledgers(day).put(name, { ...ledger, budget: campaign.dailyBudget });
+  if (ledger) books.putLedger(day, name, { ...ledger, budget: campaign.dailyBudget });
   books.openDay(day);
   return secret === spareSecret;
 }
@@ -50,16 +50,16 @@ export function putPublisher({ books }: Context, publisher: Publisher): void {
 }
 
 /**
- * A backup does not know who was messaged or what was spent after it. So campaigns come back paused, and nobody is
+ * A backup does not know who is resting, or what was spent after it. So campaigns come back paused, and nobody is
  * handed out until every rest and cap that the old space could have begun is over.
  */
 export function holdAfterRestore(books: Books): void {
   for (const [name, campaign] of books.campaigns.all()) books.campaigns.put(name, { ...campaign, paused: true });
   for (const day of books.openDays.names()) {
-    const ledgers = books.ledgers(day);
     // The reservations that held this are gone, and may have been sent.
-    for (const [name, ledger] of ledgers.all())
-      ledgers.put(name, { ...ledger, spent: ledger.spent + ledger.held, held: 0 });
+    for (const [name, ledger] of books.ledgers(day)) {
+      books.putLedger(day, name, { ...ledger, spent: ledger.spent + ledger.held, held: 0 });
+    }
   }
   const { policy, longestRestMs } = books.settings;
   const seconds = [policy.restSeconds, ...policy.caps.map(({ windowSeconds }) => windowSeconds)];

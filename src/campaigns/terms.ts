@@ -50,7 +50,7 @@ export function blockOn({ books, space }: Context, campaign: Campaign | undefine
   }
   if (nowMs < restoreHoldUntilMs) {
     const until = new Date(restoreHoldUntilMs).toISOString();
-    const cause = "This space was restored, and does not know who was messaged after its backup.";
+    const cause = "This space was restored, and does not know who was messaged lately.";
     return { reason: "restore", detail: `${cause} Wait until ${until}, or accept that with DELETE /restore-hold.` };
   }
   if (!isQuiet(policy.quietHours, space.timeZone, nowMs)) return undefined;

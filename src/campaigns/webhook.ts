@@ -32,7 +32,11 @@ export async function post(
   const nowMs = Date.now();
   const body = JSON.stringify({ type, timestamp: new Date(nowMs).toISOString(), data });
   const id = `msg_${randomBytes(16).toString("hex")}`;
-  const headers = { "content-type": "application/json", ...signedHeaders(to.secret, id, nowMs, body) };
+  const headers = {
+    "content-type": "application/json",
+    connection: "close",
+    ...signedHeaders(to.secret, id, nowMs, body),
+  };
   // A timer that is left running would keep the object awake, and billed.
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(), TIMEOUTS_MS[type]);

@@ -144,7 +144,7 @@ test("what GET shows of a campaign, a publisher and the policy is what was put",
   ]);
 });
 
-test("a restored space keeps its rests and spend, is paused, and sends nothing while later rests may last", async () => {
+test("a restored space keeps its spend, is paused, and sends nothing while the old space's rests may last", async () => {
   const old = await world.space(upTo(3));
   const webhook = "http://127.0.0.1/never-called";
   const { secret } = await old.ok("PUT", "/campaigns/c", perSend(9000, { paused: true, webhook }));
@@ -166,7 +166,7 @@ test("a restored space keeps its rests and spend, is paused, and sends nothing w
   await world.at(NOON + 2 * HOUR_MS - 1);
   expect(await reserve()).toMatchObject({ status: 409, reason: "restore" });
   await copy("DELETE", "/restore-hold");
-  expect(await reserve()).toMatchObject({ count: 2, skipped: { resting: 1 } });
+  expect(await reserve()).toMatchObject({ count: 3 });
 });
 
 test("a deleted space's Dispatcher keeps nothing", async () => {

@@ -169,6 +169,18 @@ test.each([
   expect((await run.space.ledger("c")).spent).toBe(1000);
 });
 
+test("a sender that goes down while a slow tick picks people is pinged again, and costs nothing", async () => {
+  const run = await paced(1000);
+  run.answer = async () => {
+    run.answer = hangUp;
+    await world.at(NOON + 5000);
+  };
+  await run.put("c", 120_000);
+  await run.until(1);
+  expect(run.batches).toEqual([]);
+  expect(await run.space.ledger("c")).toMatchObject({ spent: 0, funnel: { resting: 0 }, outcomes: { failed: 10 } });
+});
+
 test("when the Dispatcher dies during a post, that batch is never posted again and the rest is given back", async () => {
   const run = await paced(1000);
   run.answer = onlyBatches(async () => world.service.resetObject("DISPATCHER", await run.space.key()));

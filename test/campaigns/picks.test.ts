@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { countRemoved, sliceByRank } from "../../src/campaigns/picks/bitmap-tools.ts";
+import { DeviceCounts } from "../../src/campaigns/picks/device-counts.ts";
 import { pickByPreference, pickEvenly } from "../../src/campaigns/picks/picking.ts";
-import { SendCounts } from "../../src/campaigns/picks/send-counts.ts";
 import { Roaring } from "../../src/structures/roaring.ts";
 
 const listOf = (bitmap: Roaring) => [...bitmap.values()];
@@ -12,11 +12,16 @@ const many = fc
   .array(fc.record({ from: fc.nat(150_000), length: fc.nat(6000), step: fc.constantFrom(1, 2, 17) }), { maxLength: 3 })
   .map((spans) => spans.flatMap(({ from, length, step }) => Array.from({ length }, (_, n) => from + n * step)));
 
-test("send counts agree with a Map", () => {
+function countsOf(lists: number[][]): DeviceCounts {
+  const counts = new DeviceCounts();
+  for (const devices of lists) counts.increment(Roaring.of(devices));
+  return counts;
+}
+
+test("device counts agree with a Map", () => {
   fc.assert(
     fc.property(fc.array(few, { maxLength: 12 }), fc.nat(12), few, (sends, undone, among) => {
-      const counts = new SendCounts();
-      for (const devices of sends) counts.increment(Roaring.of(devices));
+      const counts = countsOf(sends);
       for (const devices of sends.slice(0, undone)) counts.decrement(Roaring.of(devices));
       const model = new Map();
       for (const device of sends.slice(undone).flat()) model.set(device, (model.get(device) ?? 0) + 1);
@@ -64,32 +69,39 @@ test("the pacer's pick is full, takes the best people first, and credits only pu
   const publishers = fc.array(fc.record({ devices: few, sends: fc.nat(5) }), { maxLength: 3 });
   const start = fc.nat(99).map((n) => n / 100);
   fc.assert(
-    fc.property(few, few, fc.array(few, { maxLength: 3 }), publishers, fc.nat(30), start, (...drawn) => {
-      const [eligible, avoided, sends, publishers, quota, start] = drawn;
-      const counts = new SendCounts();
-      for (const devices of sends) counts.increment(Roaring.of(devices));
-      const shares = pickByPreference(poolsOf(eligible), quota, start, {
-        sendsToday: () => counts,
-        avoided: () => Roaring.of(avoided),
-        publishers: publishers.map(({ devices, sends }, n) => ({
-          name: `${n}`,
-          sends,
-          subscribers: () => Roaring.of(devices),
-        })),
-      });
-      const picked = [...shares.values()].flatMap(listOf);
-      expect(picked.filter((device) => eligible.includes(device))).toEqual([...new Set(picked)]);
-      const rank = (device) =>
-        10 * Number(avoided.includes(device)) + sends.filter((each) => each.includes(device)).length;
-      const ranks = (devices) => devices.map(rank).sort((a, b) => a - b);
-      expect(ranks(picked)).toEqual(ranks(eligible).slice(0, quota));
-      for (const [name, people] of shares) {
-        const isRight = (device) =>
-          name === null
-            ? publishers.every(({ devices }) => !devices.includes(device))
-            : publishers[name].devices.includes(device);
-        expect(listOf(people).every(isRight)).toBe(true);
-      }
-    }),
+    fc.property(
+      few,
+      fc.array(few, { maxLength: 2 }),
+      fc.array(few, { maxLength: 1 }),
+      publishers,
+      fc.nat(30),
+      start,
+      (...drawn) => {
+        const [eligible, wanted, sends, publishers, quota, start] = drawn;
+        const shares = pickByPreference(poolsOf(eligible), quota, start, {
+          sendsToday: () => countsOf(sends),
+          demand: () => countsOf(wanted),
+          publishers: publishers.map(({ devices, sends }, n) => ({
+            name: `${n}`,
+            sends,
+            subscribers: () => Roaring.of(devices),
+          })),
+        });
+        const picked = [...shares.values()].flatMap(listOf);
+        expect(picked.filter((device) => eligible.includes(device))).toEqual([...new Set(picked)]);
+        const rank = (device) =>
+          10 * wanted.filter((each) => each.includes(device)).length +
+          sends.filter((each) => each.includes(device)).length;
+        const ranks = (devices) => devices.map(rank).sort((a, b) => a - b);
+        expect(ranks(picked)).toEqual(ranks(eligible).slice(0, quota));
+        for (const [name, people] of shares) {
+          const isRight = (device) =>
+            name === null
+              ? publishers.every(({ devices }) => !devices.includes(device))
+              : publishers[name].devices.includes(device);
+          expect(listOf(people).every(isRight)).toBe(true);
+        }
+      },
+    ),
   );
 });

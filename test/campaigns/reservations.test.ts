@@ -216,7 +216,8 @@ test("old reservations are forgotten, and leave nothing behind, though a long re
   expect((await space.dryRun()).count).toBe(1);
   await world.service.runAlarms(NOON + 32 * DAY_MS);
   const key = await space.key();
-  const left = "SELECT key FROM blobs WHERE key LIKE 'picks/v1/%/%' OR key LIKE '%resting' OR key LIKE '%sends/%'";
+  const left = `SELECT key FROM blobs WHERE key LIKE '%resting' OR key LIKE '%sends/%'
+    UNION SELECT id FROM picks UNION SELECT id FROM pick_bitmaps`;
   expect(await world.service.sql("RANGE", `${key}/0`, left)).toEqual([]);
   const rows = "SELECT key FROM reservations UNION SELECT key FROM claims";
   expect(await world.service.sql("DISPATCHER", key, rows)).toEqual([]);

@@ -1,4 +1,5 @@
-import { type BlobStore, type KeyRange, withPrefix } from "../../platform/blob-store.ts";
+import { migrate } from "../../platform/migrations.ts";
+import { joinRows, splitIntoRows } from "../../platform/rows.ts";
 import { decodeBitmap, encodeBitmap } from "../../spaces/bitmap-store.ts";
 import { Roaring } from "../../structures/roaring.ts";
 import type { Funnel } from "../funnel.ts";
@@ -6,11 +7,18 @@ import type { Tally } from "../ledger.ts";
 import type { Span } from "../policy.ts";
 import { union } from "./bitmap-tools.ts";
 
-const ROOT = "picks/v1/";
-const BY_TIME = `${ROOT}by-time/`;
-const BY_REST_END = `${ROOT}by-rest-end/`;
-const TIME_DIGITS = 16;
-const NOTHING = new Uint8Array();
+// Tables of its own keep the log out of backups, whose manifests would otherwise list every pick of the week.
+// A pick's `listed_ms` is its time, and `resting_until_ms` the end of its rest, for as long as each still matters.
+const LAYOUT = [
+  `CREATE TABLE picks (id TEXT PRIMARY KEY, listed_ms INTEGER, resting_until_ms INTEGER, json TEXT NOT NULL);
+   CREATE INDEX picks_by_time ON picks (listed_ms) WHERE listed_ms IS NOT NULL;
+   CREATE INDEX picks_by_rest_end ON picks (resting_until_ms) WHERE resting_until_ms IS NOT NULL;
+   CREATE TABLE pick_bitmaps (id TEXT NOT NULL, kind TEXT NOT NULL, part INTEGER NOT NULL, parts INTEGER NOT NULL,
+     bytes BLOB NOT NULL, PRIMARY KEY (id, kind, part))`,
+];
+
+type Kind = "members" | "outcomes";
+type Column = "listed_ms" | "resting_until_ms";
 
 /** The people of a pick who earn for one publisher, or for none. */
 export interface Share extends Tally {
@@ -35,10 +43,6 @@ export interface Outcomes {
   invalid: Roaring;
 }
 
-const indexKey = (index: string, timeMs: number, id = "") => index + String(timeMs).padStart(TIME_DIGITS, "0") + id;
-const bitmapsKey = (kind: "members" | "outcomes", id: string) => `${ROOT}${kind}/${id}`;
-const pickKey = (id: string) => `${ROOT}receipts/${id}`;
-
 /** The count of bitmaps and the length of each, in four bytes each, and then the bitmaps. */
 function pack(bitmaps: Roaring[]): Uint8Array {
   const parts = bitmaps.map(encodeBitmap);
@@ -52,8 +56,7 @@ function pack(bitmaps: Roaring[]): Uint8Array {
   return bytes;
 }
 
-function unpack(bytes: Uint8Array | undefined): Roaring[] {
-  if (!bytes) return [];
+function unpack(bytes: Uint8Array): Roaring[] {
   const [count] = new Uint32Array(bytes.buffer, 0, 1);
   let end = 4 * (1 + count);
   return Array.from(new Uint32Array(bytes.buffer, 4, count), (length) => {
@@ -64,34 +67,38 @@ function unpack(bytes: Uint8Array | undefined): Roaring[] {
 
 /** A Range's recent picks, with their people and outcomes, in order of time and in order of when their rests end. */
 export class PickLog {
-  constructor(private readonly blobs: BlobStore) {}
+  readonly #sql: SqlStorage;
+
+  constructor(storage: DurableObjectStorage) {
+    migrate(storage, "picks", LAYOUT);
+    this.#sql = storage.sql;
+  }
 
   get(id: string): Pick | undefined {
-    return this.blobs.getJson(pickKey(id));
+    const [row] = this.#sql.exec<{ json: string }>("SELECT json FROM picks WHERE id = ?", id);
+    return row && JSON.parse(row.json);
   }
 
   /** `members` has a bitmap for each share. */
   add(pick: Pick, members: Roaring[]): void {
-    this.blobs.putJson(pickKey(pick.id), pick);
-    this.blobs.put(indexKey(BY_TIME, pick.timeMs, pick.id), NOTHING);
-    if (members.length === 0) return;
-    this.blobs.put(bitmapsKey("members", pick.id), pack(members));
-    this.blobs.put(indexKey(BY_REST_END, pick.restUntilMs, pick.id), NOTHING);
+    const restingUntilMs = members.length > 0 ? pick.restUntilMs : null;
+    this.#sql.exec("INSERT INTO picks VALUES (?, ?, ?, ?)", pick.id, pick.timeMs, restingUntilMs, JSON.stringify(pick));
+    if (members.length > 0) this.#write(pick.id, "members", members);
   }
 
   members(id: string): Roaring[] {
-    return unpack(this.blobs.get(bitmapsKey("members", id)));
+    return this.#read(id, "members");
   }
 
   outcomes(id: string): Outcomes {
-    const stored = unpack(this.blobs.get(bitmapsKey("outcomes", id)));
+    const stored = this.#read(id, "outcomes");
     const [sent, clicked, failed, invalid] = [0, 1, 2, 3].map((at) => stored[at] ?? new Roaring());
     return { sent, clicked, failed, invalid };
   }
 
   putOutcomes(pick: Pick, { sent, clicked, failed, invalid }: Outcomes): void {
-    this.blobs.putJson(pickKey(pick.id), pick);
-    this.blobs.put(bitmapsKey("outcomes", pick.id), pack([sent, clicked, failed, invalid]));
+    this.#sql.exec("UPDATE picks SET json = ? WHERE id = ?", JSON.stringify(pick), pick.id);
+    this.#write(pick.id, "outcomes", [sent, clicked, failed, invalid]);
   }
 
   /** A pick's people, less those who are known not to have been messaged. */
@@ -100,50 +107,64 @@ export class PickLog {
     return union(this.members(id)).andNot(failed).andNot(invalid).compact();
   }
 
-  madeDuring({ fromMs, toMs }: Span, limit?: number): string[] {
-    return this.#ids(BY_TIME, { from: indexKey(BY_TIME, Math.max(0, fromMs)), to: indexKey(BY_TIME, toMs) }, limit);
+  madeDuring(span: Span, limit = -1): string[] {
+    return this.#ids("listed_ms", span, limit);
   }
 
   /** Picks whose rest is over, but whose people have not been taken out of the resting yet. */
   restsOver(nowMs: number): string[] {
-    return this.#ids(BY_REST_END, { from: BY_REST_END, to: indexKey(BY_REST_END, nowMs + 1) });
+    return this.#ids("resting_until_ms", { fromMs: 0, toMs: nowMs + 1 }, -1);
   }
 
-  isResting({ id, restUntilMs }: Pick): boolean {
-    return this.blobs.get(indexKey(BY_REST_END, restUntilMs, id)) !== undefined;
-  }
-
-  /** Whether `madeDuring` still lists the pick. */
-  isListed({ id, timeMs }: Pick): boolean {
-    return this.blobs.get(indexKey(BY_TIME, timeMs, id)) !== undefined;
+  /** Whether the pick's people are still among the resting, and whether `madeDuring` still lists it. */
+  standing(id: string): { isResting: boolean; isListed: boolean } {
+    const query = "SELECT listed_ms, resting_until_ms FROM picks WHERE id = ?";
+    const row = this.#sql.exec<Record<Column, number | null>>(query, id).one();
+    return { isResting: row.resting_until_ms !== null, isListed: row.listed_ms !== null };
   }
 
   endRest(id: string): void {
-    const pick = this.get(id) as Pick;
-    this.blobs.delete(indexKey(BY_REST_END, pick.restUntilMs, id));
-    if (!this.isListed(pick)) this.#delete(id);
+    this.#clear(id, "resting_until_ms");
   }
 
   unlist(id: string): void {
-    const pick = this.get(id) as Pick;
-    this.blobs.delete(indexKey(BY_TIME, pick.timeMs, id));
-    if (!this.isResting(pick)) this.#delete(id);
+    this.#clear(id, "listed_ms");
   }
 
   /** When the oldest listed pick was made, and when the next rest ends. */
-  earliest(): { madeMs: number | undefined; restEndMs: number | undefined } {
-    const [madeMs, restEndMs] = [BY_TIME, BY_REST_END].map((index) => {
-      const [key] = this.blobs.keys(withPrefix(index), { limit: 1 });
-      return key === undefined ? undefined : Number(key.slice(index.length, index.length + TIME_DIGITS));
+  earliest(): { madeMs: number | null; restEndMs: number | null } {
+    const [madeMs, restEndMs] = ["listed_ms", "resting_until_ms"].map((column) => {
+      const query = `SELECT min(${column}) AS timeMs FROM picks WHERE ${column} IS NOT NULL`;
+      return this.#sql.exec<{ timeMs: number | null }>(query).one().timeMs;
     });
     return { madeMs, restEndMs };
   }
 
-  #ids(index: string, keys: KeyRange, limit = -1): string[] {
-    return this.blobs.keys(keys, { limit }).map((key) => key.slice(index.length + TIME_DIGITS));
+  #ids(column: Column, { fromMs, toMs }: Span, limit: number): string[] {
+    const query = `SELECT id FROM picks WHERE ${column} >= ? AND ${column} < ? ORDER BY ${column} LIMIT ?`;
+    return Array.from(this.#sql.exec<{ id: string }>(query, fromMs, toMs, limit), ({ id }) => id);
   }
 
-  #delete(id: string): void {
-    for (const key of [pickKey(id), bitmapsKey("members", id), bitmapsKey("outcomes", id)]) this.blobs.delete(key);
+  /** A pick is deleted once it neither rests nor is listed. */
+  #clear(id: string, column: Column): void {
+    this.#sql.exec(`UPDATE picks SET ${column} = NULL WHERE id = ?`, id);
+    const { isResting, isListed } = this.standing(id);
+    if (isResting || isListed) return;
+    for (const table of ["picks", "pick_bitmaps"]) this.#sql.exec(`DELETE FROM ${table} WHERE id = ?`, id);
+  }
+
+  #read(id: string, kind: Kind): Roaring[] {
+    const query = "SELECT part, parts, bytes FROM pick_bitmaps WHERE id = ? AND kind = ? ORDER BY part";
+    const rows = this.#sql.exec<{ part: number; parts: number; bytes: ArrayBuffer }>(query, id, kind).toArray();
+    const [found] = joinRows(rows);
+    return found ? unpack(found[1]) : [];
+  }
+
+  #write(id: string, kind: Kind, bitmaps: Roaring[]): void {
+    const pieces = splitIntoRows(pack(bitmaps));
+    this.#sql.exec("DELETE FROM pick_bitmaps WHERE id = ? AND kind = ?", id, kind);
+    for (const [part, piece] of pieces.entries()) {
+      this.#sql.exec("INSERT INTO pick_bitmaps VALUES (?, ?, ?, ?, ?)", id, kind, part, pieces.length, piece);
+    }
   }
 }

@@ -1,15 +1,15 @@
 // Which of the eligible are picked, and for which publisher.
 import { Roaring } from "../../structures/roaring.ts";
 import { sliceByRank } from "./bitmap-tools.ts";
-import type { SendCounts } from "./send-counts.ts";
+import type { DeviceCounts } from "./device-counts.ts";
 
 /** After this many groups of equally preferred people, the remainder is picked without preference. */
 const MAX_TIERS = 8;
-/** Ranks everyone who is to be avoided after everyone who is not. */
-const AVOIDED_RANK = 2 ** 32;
+/** Demand outranks any count of sends. */
+const DEMAND_RANK = 2 ** 32;
 
 /** Candidates in one row of a Range. They are built only if the pick gets that far. */
-export interface Pool {
+interface Pool {
   row: number;
   size: number;
   people(): Roaring;
@@ -43,21 +43,21 @@ export function pickEvenly(pools: readonly Pool[], quota: number, start: number)
   return picked;
 }
 
-export interface Preferences {
-  sendsToday(row: number): SendCounts;
-  /** People whom another campaign needs more. */
-  avoided(row: number): Roaring;
+interface Preferences {
+  sendsToday(row: number): DeviceCounts;
+  /** For each device, how many of the campaigns that are short of people want it. */
+  demand(row: number): DeviceCounts;
   /** The neediest first. Each is offered `sends` before any gets more. */
   publishers: { name: string; sends: number; subscribers(row: number): Roaring }[];
 }
 
-/** The best of the candidates that are left: those not avoided, and among them the least messaged today. */
-function bestTier(left: readonly Chunk[], { sendsToday, avoided }: Preferences): Chunk[] {
+/** The best of the candidates that are left: those wanted by the fewest, and among them the least messaged today. */
+function bestTier(left: readonly Chunk[], { sendsToday, demand }: Preferences): Chunk[] {
   const ranked = left.flatMap(([row, people]) => {
     if (people.size === 0) return [];
-    const free = people.clone().andNot(avoided(row));
-    const { count, devices } = sendsToday(row).fewest(free.size > 0 ? free : people);
-    return { row, devices, rank: free.size > 0 ? count : AVOIDED_RANK + count };
+    const spare = demand(row).fewest(people);
+    const { count, devices } = sendsToday(row).fewest(spare.devices);
+    return { row, devices, rank: spare.count * DEMAND_RANK + count };
   });
   const best = Math.min(...ranked.map(({ rank }) => rank));
   return ranked.filter(({ rank }) => rank === best).map(({ row, devices }) => [row, devices]);

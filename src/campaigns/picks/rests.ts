@@ -5,8 +5,8 @@ import { type BitmapStore, splitByRow } from "../../spaces/bitmap-store.ts";
 import type { Roaring } from "../../structures/roaring.ts";
 import type { Cap, Span } from "../policy.ts";
 import { union } from "./bitmap-tools.ts";
+import { DeviceCounts } from "./device-counts.ts";
 import type { Pick, PickLog } from "./pick-log.ts";
-import { SendCounts } from "./send-counts.ts";
 
 const COUNTERS_KEY = "picks/v1/counters";
 const RESTING = "resting";
@@ -76,7 +76,7 @@ export class Rests {
     return union(caps.map((cap) => this.#counts(this.#counter(windowName(cap)), row).atLeast(cap.sends)));
   }
 
-  sendsOn(day: Span, row: number): SendCounts {
+  sendsOn(day: Span, row: number): DeviceCounts {
     return this.#counts(this.#counter(dayName(day)), row);
   }
 
@@ -90,12 +90,19 @@ export class Rests {
 
   /** Undoes `begin` for some of a pick's people. Once its rest is over they may rest for another pick, which stands. */
   undo(pick: Pick, people: Roaring): void {
-    const isResting = this.log.isResting(pick);
-    const counters = this.log.isListed(pick) ? this.#covering(pick) : [];
+    const { isResting, isListed } = this.log.standing(pick.id);
+    const counters = isListed ? this.#covering(pick) : [];
     for (const [row, own] of splitByRow(people)) {
       if (isResting) this.bitmaps.write(RESTING, row, this.resting(row).andNot(own));
       for (const counter of counters) this.#count(counter, row, [own], "decrement");
     }
+  }
+
+  /** Drops everything that follows from a log which is gone. */
+  forget(): void {
+    this.bitmaps.drop(RESTING);
+    this.#keepCounters(() => false);
+    this.#save();
   }
 
   /** Deletes some of the picks that nothing needs any more. Returns when to do so again, if ever. */
@@ -107,8 +114,8 @@ export class Rests {
     for (const id of old) this.log.unlist(id);
     if (old.length === PURGED_AT_ONCE) return nowMs + SECOND_MS;
     const { madeMs, restEndMs } = this.log.earliest();
-    const dueMs = madeMs === undefined ? restEndMs : madeMs + keptMs;
-    return dueMs === undefined ? undefined : dueMs + HOUR_MS;
+    const dueMs = madeMs === null ? restEndMs : madeMs + keptMs;
+    return dueMs === null ? undefined : dueMs + HOUR_MS;
   }
 
   #expire(nowMs: number): void {
@@ -122,7 +129,7 @@ export class Rests {
     for (const counter of this.#counters) {
       if (counter.windowMs === undefined) continue;
       const fromMs = nowMs - counter.windowMs + 1;
-      const passed = this.log.madeDuring({ fromMs: counter.fromMs, toMs: Math.max(0, fromMs) });
+      const passed = this.log.madeDuring({ fromMs: counter.fromMs, toMs: fromMs });
       if (passed.length === 0) continue;
       this.#eachRow(passed, (row, picks) => this.#count(counter, row, picks, "decrement"));
       counter.fromMs = fromMs;
@@ -157,9 +164,9 @@ export class Rests {
     return this.#counters.filter(({ fromMs, toMs }) => timeMs >= fromMs && timeMs < toMs);
   }
 
-  #counts(counter: Counter, row: number): SendCounts {
+  #counts(counter: Counter, row: number): DeviceCounts {
     const read = (_: unknown, bit: number) => this.bitmaps.read(digitBitmap(counter, bit), row);
-    return new SendCounts(Array.from({ length: counter.digits }, read));
+    return new DeviceCounts(Array.from({ length: counter.digits }, read));
   }
 
   #count(counter: Counter, row: number, picks: Roaring[], change: "increment" | "decrement"): void {

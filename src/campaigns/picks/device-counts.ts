@@ -1,7 +1,7 @@
 import { Roaring } from "../../structures/roaring.ts";
 
 /** A count for every device, as one bitmap for each binary digit, the lowest first. Its methods change the digits. */
-export class SendCounts {
+export class DeviceCounts {
   constructor(readonly digits: Roaring[] = []) {}
 
   increment(devices: Roaring): void {
