@@ -89,20 +89,36 @@ function clearValues(block: Int32Array, values: Uint16Array): void {
   for (let at = 0, end = values.length; at < end; at++) block[values[at] >>> 5] &= ~(1 << values[at]);
 }
 
+/** 1 if a member ends the gap, and 0 for `LONG_GAP`. A branch here slows the loops that use it by half. */
+function bitAfter(gap: number): number {
+  return (gap - 255) >>> 31;
+}
+
 function setGaps(block: Int32Array, gaps: Uint8Array): void {
   for (let at = 0, value = 0, end = gaps.length; at < end; at++) {
     const gap = gaps[at];
     value = (value + gap) | 0;
-    if (gap !== LONG_GAP) block[value >>> 5] |= 1 << value;
+    block[value >>> 5] |= bitAfter(gap) << value;
   }
 }
 
+function clearAfter(block: Int32Array, previous: number, gap: number): number {
+  const value = (previous + gap) | 0;
+  block[value >>> 5] &= ~(bitAfter(gap) << value);
+  return value;
+}
+
+/** Most of the time of a count with exclusions is spent here, so it takes four gaps to a turn. */
 function clearGaps(block: Int32Array, gaps: Uint8Array): void {
-  for (let at = 0, value = 0, end = gaps.length; at < end; at++) {
-    const gap = gaps[at];
-    value = (value + gap) | 0;
-    if (gap !== LONG_GAP) block[value >>> 5] &= ~(1 << value);
+  let at = 0;
+  let value = 0;
+  for (const end = gaps.length - 3; at < end; at += 4) {
+    value = clearAfter(block, value, gaps[at]);
+    value = clearAfter(block, value, gaps[at + 1]);
+    value = clearAfter(block, value, gaps[at + 2]);
+    value = clearAfter(block, value, gaps[at + 3]);
   }
+  for (; at < gaps.length; at++) value = clearAfter(block, value, gaps[at]);
 }
 
 export function orInto(block: Int32Array, { kind, data }: Container): void {
@@ -181,8 +197,9 @@ export function valuesOf(held: Container, room?: Uint16Array): Uint16Array {
   const values = room ?? new Uint16Array(sizeOf(held));
   if (held.kind === "gaps") {
     for (let at = 0, value = 0, count = 0, gaps = held.data; at < gaps.length; at++) {
-      value += gaps[at];
-      if (gaps[at] !== LONG_GAP) values[count++] = value;
+      value = (value + gaps[at]) | 0;
+      values[count] = value;
+      count += bitAfter(gaps[at]);
     }
     return values;
   }
