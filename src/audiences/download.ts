@@ -10,7 +10,7 @@ import { ROW_SPAN, rangeOf, setBitmap } from "../spaces/range-layout.ts";
 import { CONTAINER_SPAN } from "../structures/roaring-container.ts";
 import { unpackRoaring } from "../structures/roaring-packed.ts";
 import { joinBytes, RoaringWriter, type Width } from "../structures/roaring-writer.ts";
-import { writeIdLines } from "./id-lines.ts";
+import { CUT_SHORT, writeIdLines } from "./id-lines.ts";
 import { pageOfMembers } from "./members.ts";
 import { discardStaged, stageGeneration } from "./staging.ts";
 
@@ -55,7 +55,10 @@ async function* roaringPieces(env: Env, space: SpaceInfo, audience: PinnedAudien
   }
 }
 
-/** Streams an audience. A failure before the first piece is an error reply, and one after it breaks the connection. */
+/**
+ * Streams an audience. A failure before the first piece is an error reply. After it, workerd ends the body as if it were whole:
+ * every Roaring reader notices that, and a list of IDs gets a last line that no upload takes.
+ */
 export async function download(env: Env, space: SpaceInfo, audience: PinnedAudience, format: Format) {
   const pieces =
     format === "ids" ? idPieces(env, space, audience) : roaringPieces(env, space, audience, widthOf(format));
@@ -65,7 +68,8 @@ export async function download(env: Env, space: SpaceInfo, audience: PinnedAudie
     async pull(controller) {
       const { done, value } = await pieces.next().catch((error) => {
         logFailure("download_failed", error, { space: space.name });
-        throw error;
+        if (format !== "ids") throw error;
+        return { done: false, value: new TextEncoder().encode(CUT_SHORT) };
       });
       if (done) controller.close();
       else controller.enqueue(value);

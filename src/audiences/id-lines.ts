@@ -13,6 +13,9 @@ const ID_COLUMN = /^((device|user|install|installation)[ _-]?)?(ids?|uuids?)$|^d
 const PADDING = /^[\s"',;|]+|(?<![\s"',;|])[\s"',;|]+$/g;
 const AWKWARD = /^["\ufeff]|^\s+$|[\p{Cc}\ufffd]/u;
 
+/** Ends an export that failed after it had begun. */
+export const CUT_SHORT = "\0 This export failed here and is incomplete. Export it again.\n";
+
 type IdFormat = SpaceInfo["idFormat"];
 
 interface IdBatch {
@@ -45,6 +48,7 @@ async function* splitLines(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<{ 
     const more = decoder.decode(piece, { stream: true });
     const text = rest + (hasStarted ? more : more.replace(/^\ufeff/, ""));
     hasStarted ||= more !== "";
+    if (text.includes(CUT_SHORT)) throw unreadable("the body is an export that failed. Export it again");
     if (text.includes("\0")) throw notText();
     // A carriage return at the very end may be half of a line ending.
     const lines = text.includes("\r") ? text.split(/\r\n|\n|\r(?!$)/) : text.split("\n");

@@ -56,8 +56,8 @@ export class Planner {
       return this.#counted(expression.or.length, expression);
     }
     if (audience.new) {
-      const { from, to } = overlap(audience.new, this.kept);
-      return this.#counted(Math.max(1, daysBetween(from, to) + 1), { new: audience.new });
+      const days = daysBetween(audience.new.from, audience.new.to) + 1;
+      return this.#counted(Math.min(days, ACTIVITY_DAYS_KEPT), { new: audience.new });
     }
     if (audience.or) return { or: audience.or.map((term) => this.#plan(term)) };
     const both = { and: [], without: [] };

@@ -91,21 +91,6 @@ export function areMarked(env: Env, space: SpaceKey, bitmap: string, offsets: Fl
   return askByOffset(env, space, offsets, new Uint8Array(offsets.length), (stub, own) => stub.areMarked(bitmap, own));
 }
 
-/**
- * Assigns those offsets that are neither assigned nor erased, and returns 1 for each that `claim` holds. The same claim
- * gets the same answer for a day, so name it after what is being imported. Of a repeated offset only the first is 1.
- */
-export function claimOffsets(env: Env, space: SpaceKey, offsets: Float64Array, claim: string): Promise<Uint8Array> {
-  return askByOffset(env, space, offsets, new Uint8Array(offsets.length), (stub, own) => stub.claim(claim, own));
-}
-
-/** Frees those offsets that `claim` holds. Safe to repeat: it never frees what another claim has taken since. */
-export async function releaseOffsets(env: Env, space: SpaceKey, offsets: Float64Array, claim: string): Promise<void> {
-  await fanOut(splitByRange(offsets), RANGES_AT_ONCE, (part) =>
-    callRange(env, space, part.range, (stub) => stub.releaseClaim(claim, part.offsets)),
-  );
-}
-
 /** For each offset, the day on which it was first seen, or `null` if it was not or has no date. */
 export async function readFirstSeen(env: Env, space: SpaceKey, offsets: Float64Array): Promise<(string | null)[]> {
   const { dayGenerations } = await currentPin(env, space);

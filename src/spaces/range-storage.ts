@@ -87,10 +87,10 @@ export abstract class RangeStorage extends StoredObject {
     });
   }
 
-  /** Deletes the Range and, unless told to keep them, its backups. */
-  destroy({ keepBackups = false } = {}): Promise<void> {
+  /** Deletes the Range and its backups. */
+  destroy(): Promise<void> {
     return this.#snapshotTurns.take(async () => {
-      if (!keepBackups) await this.#snapshots(this.objectName).deleteAll();
+      await this.#snapshots(this.objectName).deleteAll();
       await this.wipe();
     });
   }

@@ -3,7 +3,6 @@ import { Roaring } from "../structures/roaring.ts";
 import { packRoaring, unpackRoaring } from "../structures/roaring-packed.ts";
 import { type Outline, outlineOf } from "../structures/roaring-writer.ts";
 import { splitByRow } from "./bitmap-store.ts";
-import { Claim } from "./range-claims.ts";
 import { type Expression, evaluate, type Pin, type PinnedAudience } from "./range-expression.ts";
 import { ASSIGNED, type DayGenerations, ERASED, RANGE_SPAN, ROW_SPAN, rowOf } from "./range-layout.ts";
 import { RangeStorage } from "./range-storage.ts";
@@ -27,15 +26,6 @@ export class BitmapRange extends RangeStorage {
   areMarked(bitmap: string, offsets: Float64Array): Uint8Array {
     this.fold();
     return this.bitmaps().has(bitmap, offsets);
-  }
-
-  async claim(name: string, offsets: Float64Array): Promise<Uint8Array> {
-    await this.enlist();
-    return this.transaction(() => this.#claim(name).take(offsets));
-  }
-
-  releaseClaim(name: string, offsets: Float64Array): void {
-    this.transaction(() => this.#claim(name).release(offsets));
   }
 
   /**
@@ -167,11 +157,6 @@ export class BitmapRange extends RangeStorage {
     };
     const erased = source.read(ERASED);
     return (expression) => evaluate(expression, source).andNot(erased);
-  }
-
-  #claim(name: string): Claim {
-    this.fold();
-    return new Claim(this.blobs(), this.bitmaps(), name, Date.now());
   }
 }
 

@@ -89,7 +89,7 @@ function clearValues(block: Int32Array, values: Uint16Array): void {
   for (let at = 0, end = values.length; at < end; at++) block[values[at] >>> 5] &= ~(1 << values[at]);
 }
 
-/** 1 if a member ends the gap, and 0 for `LONG_GAP`. A branch here slows the loops that use it by half. */
+/** 1 if a member ends the gap, and 0 for `LONG_GAP`. A branch, or loading that constant, slows the hottest loops. */
 function bitAfter(gap: number): number {
   return (gap - 255) >>> 31;
 }
@@ -102,23 +102,12 @@ function setGaps(block: Int32Array, gaps: Uint8Array): void {
   }
 }
 
-function clearAfter(block: Int32Array, previous: number, gap: number): number {
-  const value = (previous + gap) | 0;
-  block[value >>> 5] &= ~(bitAfter(gap) << value);
-  return value;
-}
-
-/** Most of the time of a count with exclusions is spent here, so it takes four gaps to a turn. */
 function clearGaps(block: Int32Array, gaps: Uint8Array): void {
-  let at = 0;
-  let value = 0;
-  for (const end = gaps.length - 3; at < end; at += 4) {
-    value = clearAfter(block, value, gaps[at]);
-    value = clearAfter(block, value, gaps[at + 1]);
-    value = clearAfter(block, value, gaps[at + 2]);
-    value = clearAfter(block, value, gaps[at + 3]);
+  for (let at = 0, value = 0, end = gaps.length; at < end; at++) {
+    const gap = gaps[at];
+    value = (value + gap) | 0;
+    block[value >>> 5] &= ~(bitAfter(gap) << value);
   }
-  for (; at < gaps.length; at++) value = clearAfter(block, value, gaps[at]);
 }
 
 export function orInto(block: Int32Array, { kind, data }: Container): void {

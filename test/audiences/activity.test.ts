@@ -206,7 +206,7 @@ test("expired days are dropped and refused, and their devices never become new a
   expect(await space.count({ active: { from: "2000-01-01", to: "2099-01-01" } })).toBe(3);
   await service.setClock("2030-02-01T12:00:00Z");
   await service.cron();
-  const keys = await service.sql("RANGE", `${await space.key()}/0`, "SELECT key FROM blobs");
+  const keys = await service.sql("RANGE", `${space.key}/0`, "SELECT key FROM blobs");
   expect(keys.filter(({ key }) => /\/(day|event)\//.test(key))).toEqual([]);
   await space.mark([A, B, replaced]);
   await space.ok("PUT", "/activity/2029-01-01", C);

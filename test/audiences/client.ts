@@ -8,15 +8,15 @@ let spacesMade = 0;
 
 /** A new space, and short ways to call its routes. */
 export async function makeSpace(service: Service, settings = {}, name = `app${spacesMade++}`) {
-  await service.ok("PUT", `/v1/spaces/${name}`, settings);
-  return spaceCalled(service, name);
+  return clientOf(service, await service.ok("PUT", `/v1/spaces/${name}`, settings));
 }
 
-export function spaceCalled(service: Service, name: string) {
+export function clientOf(service: Service, { name, key }: { name: string; key: string }) {
   const base = `/v1/spaces/${name}`;
   const ok = (method, path, body?, options?) => service.ok(method, base + path, body, options);
   return {
     name,
+    key,
     base,
     ok,
     /** The status and detail of a request that should fail. */
@@ -30,10 +30,5 @@ export function spaceCalled(service: Service, name: string) {
     /** Each point as [period, active, new]. */
     series: async (query) => (await ok("GET", `/activity?${query}`)).points.map((p) => [p.period, p.active, p.new]),
     bytes: async (path) => new Uint8Array(await (await service.fetch("GET", base + path)).arrayBuffer()),
-    /** The name that the space's objects go by. */
-    async key() {
-      const rows = await service.sql("REGISTRY", "registry", "SELECT * FROM entries");
-      return RegExp(`"key\\W+(${name}~\\w+)`).exec(JSON.stringify(rows))[1];
-    },
   };
 }

@@ -16,8 +16,7 @@ afterAll(() => service.stop());
 const WIDE = { idFormat: "offset", capacity: 9e9 };
 const roaring = (values: number[], width = 64) => writeRoaring(Roaring.of(values), width);
 const storedSets = async (space, range = 0) =>
-  (await service.sql("RANGE", `${await space.key()}/${range}`, "SELECT key FROM blobs WHERE key LIKE '%/set/%'"))
-    .length;
+  (await service.sql("RANGE", `${space.key}/${range}`, "SELECT key FROM blobs WHERE key LIKE '%/set/%'")).length;
 
 test("sets change by ID and by offset, and combine", async () => {
   const space = await makeSpace(service);
@@ -224,7 +223,7 @@ test("replaced and deleted versions are swept once no query can be reading them"
     ["gone", "4"],
   ])
     await space.ok("PUT", `/sets/${name}`, text);
-  const key = await space.key();
+  const key = space.key;
   const { pin } = await service.callObject("SPACE", key, "viewCatalogue");
   await space.ok("DELETE", "/sets/gone");
   await service.cron();
