@@ -1,12 +1,147 @@
-import { program } from "commander";
-import { serve } from "./serve.ts";
+#!/usr/bin/env node
+import { readFileSync } from "node:fs";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { DEFAULT_PORT, findService, signInLink } from "./connection.ts";
+import { DEFAULT_DATA_DIRECTORY } from "./data-directory.ts";
+import { demo } from "./demo/fill.ts";
+import { exportIds, importIds, verifyIds } from "./ids.ts";
+import { clearProgress, report, say, warn } from "./output.ts";
+import { config, projectFile } from "./project.ts";
+import { send } from "./send.ts";
+import { createToken, listTokens, revokeToken } from "./tokens.ts";
+import { top } from "./top.ts";
 
-program
-  .name("edgetally")
-  .command("serve")
-  .description("run the service on this machine")
-  .option("--port <port>", "the port on 127.0.0.1", Number, 8787)
-  .option("--data <directory>", "where state is kept", ".edgetally")
-  .action(serve);
+const { version, description } = JSON.parse(readFileSync(projectFile("package.json"), "utf8"));
 
-await program.parseAsync();
+const between = (least: number, most: number) => (text: string) => {
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+  throw new InvalidArgumentError(`Use a whole number from ${least} to ${most}.`);
+};
+const list = (text: string, earlier: string[] = []) => [...earlier, ...text.split(",").map((each) => each.trim())];
+const examples = (...lines: string[]) => `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
+const fromEnvironment = (flags: string, help: string, name: string) => new Option(flags, help).env(name);
+
+const program = new Command("edgetally")
+  .description(description)
+  .version(version)
+  .showHelpAfterError("--help lists the options.");
+
+function command(parent: Command, usage: string, summary: string): Command {
+  return parent.command(usage).description(summary).option("--json", "print the result, or the error, as JSON");
+}
+
+const dataOption = (help: string) =>
+  fromEnvironment("--data <directory>", help, "EDGETALLY_DATA").default(DEFAULT_DATA_DIRECTORY);
+
+/** A command that talks to a running service. */
+function clientCommand(parent: Command, usage: string, summary: string): Command {
+  const group = "Finding the service:";
+  return command(parent, usage, summary)
+    .addOption(fromEnvironment("--url <url>", "left out, the local `serve`", "EDGETALLY_URL").helpGroup(group))
+    .addOption(
+      fromEnvironment("--token <token>", "left out, the local admin token", "EDGETALLY_TOKEN").helpGroup(group),
+    )
+    .addOption(dataOption("the local `serve`'s data directory").helpGroup(group));
+}
+
+command(program, "serve", "run the service and its dashboard on this machine")
+  .option("--port <port>", "the port on 127.0.0.1; 0 takes any free one", between(0, 65535), DEFAULT_PORT)
+  .addOption(dataOption("where state is kept"))
+  .option("--demo", "fill it with synthetic traffic, devices and campaigns")
+  .addHelpText(
+    "after",
+    "\nThe admin token is EDGETALLY_TOKEN, or else one that is made once and kept in the data directory.",
+  )
+  // Miniflare and esbuild take longer to load than most commands take to run.
+  .action(async (options) => (await import("./serve.ts")).serve({ ...options, token: process.env.EDGETALLY_TOKEN }));
+
+clientCommand(program, "send [files...]", "send access logs, and show what they hold")
+  .option("--domain <domain>", "the host of lines that name none")
+  .option("--format <format>", "left out, the format is recognised")
+  .option("--source <source>", "whose rules and sinks apply")
+  .option("-f, --follow", "keep sending as the files grow, through rotation")
+  .option("--from-start", "also send what an earlier run sent")
+  .option("--dry-run", "show how the lines are read, and store nothing")
+  .option("--parallel <requests>", "requests under way at once", between(1, 16), 2)
+  .addHelpText(
+    "after",
+    examples(
+      "edgetally send --domain example.com /var/log/nginx/access.log*",
+      "edgetally send --domain example.com --follow /var/log/nginx/access.log",
+      "kubectl logs deploy/traefik | edgetally send",
+    ),
+  )
+  .action(send);
+
+clientCommand(program, "top [domain] [dimension]", "list the domains, or one domain's busiest paths, clients and more")
+  .option("-w, --window <window>", "such as 5m, 1h or 7d; left out, all time")
+  .option("--from <time>", "such as 2027-01-02T10:00:00Z")
+  .option("--to <time>", "the end of the span")
+  .option("-n, --limit <rows>", "rows in each list", between(1, 1000), 10)
+  .addOption(new Option("--by <weight>", "what paths and clients are ranked by").choices(["requests", "bytes"]))
+  .option("--ip <address>", "only the paths that this client fetched")
+  .addHelpText(
+    "after",
+    `\nDimensions: path, ip, referer, user_agent, country, asn, content_type, error_path, ip_path.\n${examples(
+      "edgetally top example.com --window 1h",
+      "edgetally top example.com ip --by bytes",
+      "edgetally top example.com --ip 192.0.2.7",
+    )}`,
+  )
+  .action(top);
+
+const ids = program.command("ids").description("import, export and check a table of device IDs");
+const idCommand = (usage: string, summary: string) =>
+  clientCommand(ids, usage, summary).option("--space <space>", "the app's space", "default");
+const tableCommand = (usage: string, summary: string) =>
+  idCommand(usage, summary)
+    .addOption(new Option("--date-order <order>", "how to read a date such as 01/02/2026").choices(["dmy", "mdy"]))
+    .option("--ignore <columns>", "columns to pass over, parted by commas");
+tableCommand("import [file]", "import a CSV of id, optional offset and optional first_seen")
+  .option("--dry-run", "check every row, and store nothing")
+  .action(importIds);
+idCommand("export [file]", "export the table as CSV, gzipped if the name ends in .gz").action(exportIds);
+tableCommand("verify [file]", "check that every offset is accounted for, and that a table is in the space").action(
+  verifyIds,
+);
+
+const tokens = program.command("tokens").description("make, list and revoke tokens");
+clientCommand(tokens, "create <name>", "make a token, and print its secret")
+  .requiredOption("--scopes <scopes>", "any of ingest, metrics, read, devices, campaigns, parted by commas", list)
+  .option("--domains <domains>", "names, '*.example.com' or '*'", list)
+  .option("--spaces <spaces>", "names or '*'", list)
+  .addHelpText("after", examples("edgetally tokens create prometheus --scopes metrics --domains '*' --spaces '*'"))
+  .action(createToken);
+clientCommand(tokens, "list", "list tokens, without their secrets").action(listTokens);
+clientCommand(tokens, "revoke <id>", "revoke a token").action(revokeToken);
+
+clientCommand(program, "dashboard", "print a link that signs in to the dashboard").action((options) => {
+  const { url, token } = findService(options);
+  report(options, { url: signInLink(url.replace(/\/+$/, ""), token) }, (link) => say(link.url));
+});
+
+clientCommand(program, "demo", "fill a local service with synthetic traffic, devices and campaigns")
+  .option("--remove", "delete what the demo made")
+  .action(demo);
+
+command(program, "deploy", "deploy to your Cloudflare account, making the KV namespace, the bucket and the admin token")
+  .option("--name <name>", "of the Worker and its bucket", config.name)
+  .option("--domain <host>", "a custom domain in one of the account's zones")
+  .option("--dry-run", "bundle and check, and deploy nothing")
+  .action(async (options) => (await import("./deploy.ts")).deploy(options));
+
+// A reader such as `head` has seen enough.
+process.stdout.on("error", () => process.exit());
+
+try {
+  await program.parseAsync();
+  clearProgress();
+} catch (error) {
+  const { message, stack, status, problem } = error as Error & { status?: number; problem?: { requestId?: string } };
+  const requestId = problem?.requestId;
+  if (process.argv.includes("--json")) say(JSON.stringify({ error: message, status, requestId }));
+  else warn(`edgetally: ${message}${(status ?? 0) >= 500 && requestId ? ` (request ${requestId})` : ""}`);
+  if (process.env.EDGETALLY_DEBUG) warn(...(stack?.split("\n") ?? []));
+  // Standard input or a runtime may still be open.
+  process.exit(1);
+}

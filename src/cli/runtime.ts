@@ -1,38 +1,12 @@
-import { readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
+import type { ChildProcess } from "node:child_process";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { Miniflare } from "miniflare";
-import { parse } from "smol-toml";
+import { config } from "./project.ts";
 
-const HOST = "127.0.0.1";
-const projectFile = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+export { bundleWorker } from "./bundle.ts";
+export { config };
 
-interface WranglerConfig {
-  name: string;
-  main: string;
-  compatibility_date: string;
-  compatibility_flags: string[];
-  triggers: { crons: string[] };
-  kv_namespaces: { binding: string }[];
-  r2_buckets: { binding: string }[];
-  durable_objects: { bindings: { name: string; class_name: string }[] };
-}
-
-export const config = parse(readFileSync(projectFile("wrangler.toml"), "utf8")) as unknown as WranglerConfig;
-
-/** The Worker as one module. */
-export async function bundleWorker(entry = config.main): Promise<string> {
-  const { outputFiles } = await build({
-    entryPoints: [projectFile(entry)],
-    bundle: true,
-    format: "esm",
-    target: "es2024",
-    conditions: ["workerd", "worker"],
-    external: ["cloudflare:*", "node:*"],
-    write: false,
-  });
-  return outputFiles[0].text;
-}
+export const HOST = "127.0.0.1";
 
 interface RuntimeOptions {
   script: string;
@@ -47,12 +21,17 @@ interface RuntimeOptions {
 export interface Runtime {
   url: string;
   miniflare: Miniflare;
+  workerd: ChildProcess;
   fireCron(cron: string): Promise<void>;
 }
 
 /** Runs the Worker in workerd, with the bindings of wrangler.toml and its state on disk. */
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   const { onOutput = console.error } = options;
+  // Miniflare keeps its process to itself, and does not say when it dies.
+  const children: ChildProcess[] = [];
+  const onSpawn = (message: unknown) => children.push((message as { process: ChildProcess }).process);
+  subscribe("child_process", onSpawn);
   const miniflare = new Miniflare({
     name: config.name,
     modules: [{ type: "ESModule", path: "worker.js", contents: options.script }],
@@ -83,9 +62,12 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
       const trigger = `http://localhost/cdn-cgi/handler/scheduled?cron=${encodeURIComponent(cron)}`;
       await (await miniflare.dispatchFetch(trigger)).arrayBuffer();
     };
-    return { url, miniflare, fireCron };
+    const workerd = children.findLast((child) => child.spawnfile.includes("workerd")) as ChildProcess;
+    return { url, miniflare, workerd, fireCron };
   } catch (error) {
     await miniflare.dispose().catch(() => {});
     throw error;
+  } finally {
+    unsubscribe("child_process", onSpawn);
   }
 }

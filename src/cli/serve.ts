@@ -1,29 +1,77 @@
-import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { Cron } from "croner";
-import { bundleWorker, config, startRuntime } from "./runtime.ts";
+import { Client } from "../client/index.ts";
+import { signInLink } from "./connection.ts";
+import { DataDirectory, newToken } from "./data-directory.ts";
+import { fillWithDemo } from "./demo/fill.ts";
+import { report, say, UsageError, warn } from "./output.ts";
+import { bundleWorker, config, HOST, startRuntime } from "./runtime.ts";
 
-/** The admin token, and how to name it in a shell command without showing it a second time. */
-function adminToken(dataDirectory: string): { token: string; inShell: string } {
-  if (process.env.EDGETALLY_TOKEN) return { token: process.env.EDGETALLY_TOKEN, inShell: "$EDGETALLY_TOKEN" };
-  const file = join(dataDirectory, "token");
-  if (existsSync(file)) return { token: readFileSync(file, "utf8").trim(), inShell: `$(cat '${file}')` };
-  const token = `et_${randomBytes(24).toString("base64url")}`;
-  writeFileSync(file, `${token}\n`, { mode: 0o600 });
-  console.log(`Admin token, shown this once and kept in ${file}:\n\n  EDGETALLY_TOKEN=${token}\n`);
-  return { token, inShell: token };
+interface ServeOptions {
+  port: number;
+  data: string;
+  token?: string;
+  demo?: boolean;
+  json?: boolean;
 }
 
-export async function serve({ port, data }: { port: number; data: string }): Promise<void> {
-  const dataDirectory = resolve(data);
-  mkdirSync(dataDirectory, { recursive: true });
-  const { token, inShell } = adminToken(dataDirectory);
-  const { url, fireCron } = await startRuntime({ script: await bundleWorker(), dataDirectory, port, token });
-  for (const cron of config.triggers.crons) new Cron(cron, { timezone: "UTC", catch: true }, () => fireCron(cron));
-  console.log(`edgetally is listening on ${url}, with its data in ${dataDirectory}. Send a log:
+async function checkPort(port: number): Promise<void> {
+  const server = createServer().listen(port, HOST);
+  await once(server, "listening").catch(({ code }) => {
+    const cause = code === "EADDRINUSE" ? "is in use" : `cannot be opened (${code})`;
+    throw new UsageError(`Port ${port} ${cause}. Choose another with --port, or any free one with --port 0.`);
+  });
+  await new Promise((resolve) => server.close(resolve));
+}
 
-  curl -H "Authorization: Bearer ${inShell}" '${url}/v1/logs?domain=example.com' --data-binary \\
-    '192.0.2.7 - - [02/Jan/2027:10:00:00 +0000] "GET /hello HTTP/1.1" 200 512 "-" "curl/8"'
-`);
+/** Miniflare stops workerd on every exit but `kill -9`. This process outlives that one, and notices its pipe close. */
+function stopWithThisProcess(pid: number) {
+  const watch = `process.stdin.resume().on("close", () => process.kill(${pid}, "SIGKILL"))`;
+  const watchdog = spawn(process.execPath, ["-e", watch], { stdio: ["pipe", "ignore", "ignore"], env: {} });
+  process.on("exit", () => watchdog.kill());
+}
+
+function greet(url: string, directory: DataDirectory, token: string, origin: "given" | "kept" | "new"): void {
+  const inShell = { given: "$EDGETALLY_TOKEN", kept: `$(cat '${directory.tokenFile}')`, new: token }[origin];
+  if (origin === "new") {
+    say(`Admin token, shown this once and kept in ${directory.tokenFile}:`, "", `  EDGETALLY_TOKEN=${token}`, "");
+  }
+  say(
+    `edgetally is listening on ${url}, with its data in ${directory.path}. Send a log:`,
+    "",
+    `  curl -H "Authorization: Bearer ${inShell}" '${url}/v1/logs?domain=example.com' --data-binary \\`,
+    `    '192.0.2.7 - - [02/Jan/2027:10:00:00 +0000] "GET /hello HTTP/1.1" 200 512 "-" "curl/8"'`,
+    "",
+    origin === "new"
+      ? `Dashboard: ${signInLink(url, token)}`
+      : `Dashboard: ${url}/ (\`edgetally dashboard\` prints a link that signs you in)`,
+  );
+}
+
+export async function serve(options: ServeOptions): Promise<void> {
+  const directory = new DataDirectory(options.data);
+  directory.lock();
+  await checkPort(options.port);
+  const origin = options.token ? "given" : directory.token ? "kept" : "new";
+  const token = options.token || directory.token || newToken();
+  if (/[^!-~]/.test(token)) throw new UsageError("The admin token must be ASCII without spaces, to fit in a header.");
+  const { url, workerd, fireCron } = await startRuntime({
+    script: await bundleWorker(),
+    dataDirectory: directory.path,
+    port: options.port,
+    token,
+  });
+  stopWithThisProcess(workerd.pid as number);
+  workerd.once("exit", (code, signal) => {
+    warn(`workerd stopped (${signal ?? `exit code ${code}`}). What it acknowledged is on disk: start it again.`);
+    process.exit(1);
+  });
+  if (origin === "new") directory.saveToken(token);
+  directory.announce(url);
+  for (const cron of config.triggers.crons) new Cron(cron, { timezone: "UTC", catch: true }, () => fireCron(cron));
+  if (options.demo) await fillWithDemo(new Client({ url, token }));
+  const started = { url, data: directory.path, ...(origin === "new" && { token }) };
+  report(options, started, () => greet(url, directory, token, origin));
 }

@@ -1,0 +1,41 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
+
+/** The Chromium on PATH, kept from calling anywhere by itself. */
+export function launchBrowser(): Promise<Browser> {
+  const executablePath = process.env.PATH.split(delimiter)
+    .map((directory) => join(directory, "chromium"))
+    .find(existsSync);
+  if (!executablePath) throw new Error("chromium is not on PATH. `source .ci/install-tools` installs it.");
+  const args = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"];
+  return chromium.launch({
+    executablePath,
+    args: [...args, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+  });
+}
+
+/** A fresh profile's page, and everything that has gone wrong in it: exceptions, and breaches of the policy. */
+export async function openPage(browser: Browser, url: string, options: BrowserContextOptions = {}) {
+  const page = await (await browser.newContext({ viewport: { width: 1360, height: 900 }, ...options })).newPage();
+  const faults: string[] = [];
+  page.on("pageerror", ({ message }) => faults.push(message));
+  page.on("console", (message) => {
+    if (message.type() === "error" && !message.text().startsWith("Failed to load resource"))
+      faults.push(message.text());
+  });
+  await page.goto(url);
+  return { page, faults };
+}
+
+/** Waits until the page has its data. Parts that have loaded go on to load more, so it must hold for two frames. */
+export async function drawn(page: Page): Promise<void> {
+  await page.evaluate(`new Promise((resolve) => {
+    let calm = 0;
+    const look = () => {
+      calm = document.querySelector("main") && !document.querySelector("[aria-busy=true]") ? calm + 1 : 0;
+      calm > 2 ? resolve() : requestAnimationFrame(look);
+    };
+    look();
+  })`);
+}

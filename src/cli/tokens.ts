@@ -1,0 +1,43 @@
+import type { Input } from "../client/index.ts";
+import { type ConnectionOptions, connect } from "./connection.ts";
+import { report, say, table, UsageError, warn } from "./output.ts";
+
+type Grant = Omit<Input<"POST /v1/tokens">["body"], "name">;
+
+const DOMAIN_SCOPES = ["ingest", "metrics", "read"];
+
+export async function createToken(name: string, options: ConnectionOptions & Grant): Promise<void> {
+  const { scopes, domains, spaces } = options;
+  const needsDomains = scopes.includes("ingest") && !domains;
+  const needsSpaces = scopes.some((scope) => scope === "devices" || scope === "campaigns") && !spaces;
+  if (needsDomains || needsSpaces || (!domains && !spaces && scopes.every((scope) => DOMAIN_SCOPES.includes(scope)))) {
+    const fix = needsSpaces ? "--spaces default" : "--domains example.com";
+    throw new UsageError(`This token would reach nothing. Add ${fix}, or ${fix.split(" ")[0]} '*' for all of them.`);
+  }
+  const made = await connect(options).call("POST /v1/tokens", { body: { name, scopes, domains, spaces } });
+  report(options, made, () => {
+    warn(`Made token ${made.id}. Its secret is shown this once:`);
+    say(made.token);
+  });
+}
+
+export async function listTokens(options: ConnectionOptions): Promise<void> {
+  report(options, await connect(options).call("GET /v1/tokens"), ({ tokens }) => {
+    if (tokens.length === 0) return say("There is only the admin token. `edgetally tokens create` makes others.");
+    const list = (names: string[]) => names.join(",") || "-";
+    table([
+      ["ID", "CREATED", "SCOPES", "DOMAINS", "SPACES", "NAME"],
+      ...tokens.map(({ id, created, scopes, domains, spaces, name }) => [
+        id,
+        created.slice(0, 10),
+        ...[scopes, domains, spaces].map(list),
+        name,
+      ]),
+    ]);
+  });
+}
+
+export async function revokeToken(id: string, options: ConnectionOptions): Promise<void> {
+  await connect(options).call("DELETE /v1/tokens/{id}", { params: { id } });
+  report(options, { revoked: id }, () => say(`Revoked ${id}. It stops working everywhere within 30 seconds.`));
+}

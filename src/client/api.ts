@@ -1,0 +1,2406 @@
+// Written by `npm run generate` from the routes' declarations. Do not edit.
+
+export interface Schemas {
+  Problem: {
+    type: string;
+    title: string;
+    status: number;
+    detail: string;
+    requestId: string;
+  };
+  Record: {
+    time?: string;
+    host?: string;
+    method?: string;
+    path?: string;
+    status: number;
+    bytes?: number;
+    requestBytes?: number;
+    duration?: number;
+    upstreamDuration?: number;
+    ip?: string;
+    referer?: string;
+    userAgent?: string;
+    country?: string;
+    asn?: number;
+    cache?: string;
+    contentType?: string;
+    requestId?: string;
+    deviceId?: string;
+    extra?: Record<string, string>;
+  };
+  Rules: {
+    /** Behind these, the client's address is taken from X-Forwarded-For */
+    trustedProxies?: Array<string>;
+    /** Where the device ID is found */
+    deviceId?: string | {
+      field: string;
+    } | {
+      query: string;
+    } | {
+      cookie: string;
+    } | Array<string | {
+      field: string;
+    } | {
+      query: string;
+    } | {
+      cookie: string;
+    }>;
+    /** Further top lists by name, and where each one's value is found */
+    dimensions?: Record<string, string | {
+      field: string;
+    } | {
+      query: string;
+    } | {
+      cookie: string;
+    } | Array<string | {
+      field: string;
+    } | {
+      query: string;
+    } | {
+      cookie: string;
+    }>>;
+    /** Only records that meet one of these conditions are kept */
+    keep?: Array<Schemas["Condition"]>;
+    /** Records that meet one of these conditions are dropped */
+    drop?: Array<Schemas["Condition"]>;
+    /** A path becomes the first pattern that it matches */
+    paths?: Array<string | {
+      match: string;
+      as: string;
+    }>;
+    /** In other paths, numbers, UUIDs and hashes become :id */
+    groupIds?: boolean;
+    /** What becomes of clients' addresses */
+    addresses?: "keep" | "truncate" | "hash";
+    /** The key of hashed addresses. It is never returned. Left out, the saved one is kept or one is made */
+    hashKey?: string;
+    /** The share of requests that the sender logs */
+    sampleRate?: number;
+  };
+  Condition: Record<string, string | number | Array<string | number> | {
+    equals?: string | number | Array<string | number>;
+    not?: string | number | Array<string | number>;
+    prefix?: string | Array<string>;
+    cidr?: string | Array<string>;
+    gt?: number;
+    gte?: number;
+    lt?: number;
+    lte?: number;
+    exists?: boolean;
+  }>;
+  Sink: {
+    name: string;
+    /** Only records that meet one of these conditions are sent */
+    filter?: Array<Schemas["Condition"]>;
+    /** Where a new sink begins in the batch log. By default, now */
+    start?: "now" | "oldest";
+    /** Sends nothing, and lets the backlog grow */
+    paused?: boolean;
+    type: "r2";
+    /** r2://FOLDER, under archive/ in the service's own bucket. By default, the sink's name */
+    url?: string;
+  } | {
+    name: string;
+    /** Only records that meet one of these conditions are sent */
+    filter?: Array<Schemas["Condition"]>;
+    /** Where a new sink begins in the batch log. By default, now */
+    start?: "now" | "oldest";
+    /** Sends nothing, and lets the backlog grow */
+    paused?: boolean;
+    type: "s3";
+    url: string;
+    /** By default, the one in the host name, or else us-east-1 */
+    region?: string;
+    accessKeyId: string;
+    secretAccessKey: string;
+    sessionToken?: string;
+  } | {
+    name: string;
+    /** Only records that meet one of these conditions are sent */
+    filter?: Array<Schemas["Condition"]>;
+    /** Where a new sink begins in the batch log. By default, now */
+    start?: "now" | "oldest";
+    /** Sends nothing, and lets the backlog grow */
+    paused?: boolean;
+    type: "syslog";
+    url: string;
+    framing?: "octet-counting" | "newline";
+    /** By default 16, local0 */
+    facility?: number;
+    appName?: string;
+  } | {
+    name: string;
+    /** Only records that meet one of these conditions are sent */
+    filter?: Array<Schemas["Condition"]>;
+    /** Where a new sink begins in the batch log. By default, now */
+    start?: "now" | "oldest";
+    /** Sends nothing, and lets the backlog grow */
+    paused?: boolean;
+    type: "http";
+    url: string;
+    headers?: Record<string, string>;
+    compression?: "none" | "gzip";
+    /** Before compression. By default 1,000,000 */
+    maxRequestBytes?: number;
+  } | {
+    name: string;
+    /** Only records that meet one of these conditions are sent */
+    filter?: Array<Schemas["Condition"]>;
+    /** Where a new sink begins in the batch log. By default, now */
+    start?: "now" | "oldest";
+    /** Sends nothing, and lets the backlog grow */
+    paused?: boolean;
+    type: "kafka";
+    url: string;
+    /** Further brokers to ask when the URL's does not answer */
+    brokers?: Array<string>;
+    sasl?: {
+      mechanism: string;
+      username: string;
+      password: string;
+    };
+    /** The field that keys messages. Without it, all go to one partition, in order */
+    key?: string;
+    compression?: "none" | "gzip";
+  };
+  SinkStatus: {
+    name: string;
+    state: "ok" | "failing" | "paused" | "removed";
+    /** The last batch that was delivered */
+    cursor: string;
+    lag: {
+      batches: number;
+      records: number;
+      /** As NDJSON, before compression */
+      bytes: number;
+      /** Since the oldest of them arrived */
+      seconds: number;
+    };
+    deliveredRecords: number;
+    /** Records whose batch someone else deleted from R2 before it was delivered */
+    lostRecords: number;
+    failures: number;
+    lastDelivery: string | null;
+    lastError: {
+      time: string;
+      message: string;
+    } | null;
+    nextTry: string | null;
+  };
+  Space: {
+    name: string;
+    timeZone: string;
+    weekStart: "monday" | "tuesday" | "wednesday" | "thursday" | "friday" | "saturday" | "sunday";
+    capacity: number;
+    idFormat: "device" | "text" | "offset";
+    shards: number;
+    /** Starts the names of the space's objects and backups */
+    key: string;
+    assign: boolean;
+    offsetFloor: number;
+  };
+  /** Exactly one of the fields. Days are inclusive, in the space's time zone. */
+  Audience: {
+    set?: string;
+    active?: {
+      from: string;
+      to: string;
+      event?: string;
+    };
+    new?: {
+      from: string;
+      to: string;
+    };
+    all?: true;
+    and?: Array<Schemas["Audience"]>;
+    or?: Array<Schemas["Audience"]>;
+    not?: Schemas["Audience"];
+  };
+}
+
+export interface Operations {
+  /** Whether the service answers */
+  "GET /healthz": {
+    reply: {
+      ok: boolean;
+    };
+  };
+  /** This document */
+  "GET /openapi.json": {
+    reply: Response;
+  };
+  /** Prometheus metrics for everything that the token may see */
+  "GET /metrics": {
+    reply: Response;
+  };
+  /** Make a token. Its secret is shown this once */
+  "POST /v1/tokens": {
+    body: {
+      name: string;
+      scopes: Array<"ingest" | "metrics" | "read" | "devices" | "campaigns">;
+      domains?: Array<string>;
+      spaces?: Array<string>;
+    };
+    reply: {
+      id: string;
+      created: string;
+      name: string;
+      scopes: Array<"ingest" | "metrics" | "read" | "devices" | "campaigns">;
+      domains: Array<string>;
+      spaces: Array<string>;
+      token: string;
+    };
+  };
+  /** List tokens, without their secrets */
+  "GET /v1/tokens": {
+    reply: {
+      tokens: Array<{
+        id: string;
+        created: string;
+        name: string;
+        scopes: Array<"ingest" | "metrics" | "read" | "devices" | "campaigns">;
+        domains: Array<string>;
+        spaces: Array<string>;
+      }>;
+    };
+  };
+  /** Revoke a token. Every isolate refuses it within 30 seconds */
+  "DELETE /v1/tokens/{id}": {
+    params: {
+      id: string;
+    };
+    reply: undefined;
+  };
+  /** What the calling token may do and see */
+  "GET /v1/access": {
+    reply: {
+      admin: boolean;
+      scopes: Array<"ingest" | "metrics" | "read" | "devices" | "campaigns">;
+      domains: Array<string>;
+      spaces: Array<string>;
+    };
+  };
+  /** Count a batch of access logs */
+  "POST /v1/logs": {
+    query?: {
+      /** The host of records that have none */
+      domain?: string;
+      /** Left out, it is recognised line by line */
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "common" | "vhost-common";
+      source?: string;
+      /** Show the records and store nothing */
+      dryRun?: boolean;
+    };
+    /** Text lines, NDJSON or a JSON array; plain, gzip, deflate or zstd */
+    upload: string | Uint8Array | Blob;
+    reply: {
+      /** Records that are now counted, those counted by an earlier try included */
+      accepted: number;
+      rejected: number;
+      /** How many of the accepted records an earlier try had counted */
+      duplicates: number;
+      /** Records that a rule left out */
+      dropped: number;
+      /** The first of the rejected lines */
+      errors: Array<{
+        line: number;
+        reason: string;
+      }>;
+      /** The format of the first record */
+      format: string | null;
+      domains: Array<string>;
+      /** The earliest record's time */
+      from: string | null;
+      /** The latest record's time */
+      to: string | null;
+      /** Records counted without marking their device: its ID or day is bad, or the token may not see the space */
+      devicesRefused?: number;
+      /** In a dry run, the first records */
+      records?: Array<Schemas["Record"]>;
+    };
+  };
+  /** What a source has been sent, and the lines it refused lately */
+  "GET /v1/sources/{source}/intake": {
+    params: {
+      source: string;
+    };
+    reply: {
+      /** Records taken, not counting repeats */
+      accepted: number;
+      /** Lines refused */
+      rejected: number;
+      /** Records that a rule left out */
+      dropped: number;
+      /** Records that were sent again */
+      duplicates: number;
+      lastBatchTime: string | null;
+      /** The newest first */
+      refusals: Array<{
+        time: string;
+        line: number;
+        reason: string;
+      }>;
+    };
+  };
+  /** Create or replace a source: how its logs are read, and where they are forwarded */
+  "PUT /v1/sources/{source}": {
+    params: {
+      source: string;
+    };
+    body: {
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "common" | "vhost-common";
+      /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
+      logFormat?: string;
+      /** Where each of the record's fields is found, with dots for nested JSON */
+      fields?: {
+        time?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        status?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        bytes?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        requestBytes?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        duration?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        upstreamDuration?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        host?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        method?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        path?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        ip?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        referer?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        userAgent?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        country?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        asn?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        cache?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        contentType?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        requestId?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        deviceId?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        query?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        cookie?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        forwardedFor?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+      };
+      rules?: Schemas["Rules"];
+      sinks?: Array<Schemas["Sink"]>;
+      /** Keeps every batch at least this long, for other consumers and for replays */
+      retentionSeconds?: number;
+      /** Ingest answers 429 while this much NDJSON waits for a sink */
+      maxBacklogBytes?: number;
+      /** The space in which the records' device IDs are marked active */
+      space?: string;
+      /** Ignored */
+      name?: string;
+      /** Ignored */
+      status?: unknown;
+    };
+    reply: {
+      name: string;
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "common" | "vhost-common";
+      /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
+      logFormat?: string;
+      /** Where each of the record's fields is found, with dots for nested JSON */
+      fields?: {
+        time?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        status?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        bytes?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        requestBytes?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        duration?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        upstreamDuration?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        host?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        method?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        path?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        ip?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        referer?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        userAgent?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        country?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        asn?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        cache?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        contentType?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        requestId?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        deviceId?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        query?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        cookie?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        forwardedFor?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+      };
+      rules?: Schemas["Rules"];
+      sinks?: Array<Schemas["Sink"]>;
+      /** Keeps every batch at least this long, for other consumers and for replays */
+      retentionSeconds?: number;
+      /** Ingest answers 429 while this much NDJSON waits for a sink */
+      maxBacklogBytes?: number;
+      /** The space in which the records' device IDs are marked active */
+      space?: string;
+      status: {
+        /** Everything in the batch log */
+        kept: {
+          batches: number;
+          records: number;
+          /** As NDJSON, before compression */
+          bytes: number;
+          /** Since the oldest of them arrived */
+          seconds: number;
+        };
+        /** What waits for the slowest sink */
+        backlog: {
+          batches: number;
+          records: number;
+          /** As NDJSON, before compression */
+          bytes: number;
+          /** Since the oldest of them arrived */
+          seconds: number;
+        };
+        maxBacklogBytes: number;
+        sinks: Array<Schemas["SinkStatus"]>;
+      };
+    };
+  };
+  /** A source's settings without their secrets, and each sink's lag and last error */
+  "GET /v1/sources/{source}": {
+    params: {
+      source: string;
+    };
+    reply: {
+      name: string;
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "common" | "vhost-common";
+      /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
+      logFormat?: string;
+      /** Where each of the record's fields is found, with dots for nested JSON */
+      fields?: {
+        time?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        status?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        bytes?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        requestBytes?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        duration?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        upstreamDuration?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        host?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        method?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        path?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        ip?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        referer?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        userAgent?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        country?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        asn?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        cache?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        contentType?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        requestId?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        deviceId?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        query?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        cookie?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        forwardedFor?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+      };
+      rules?: Schemas["Rules"];
+      sinks?: Array<Schemas["Sink"]>;
+      /** Keeps every batch at least this long, for other consumers and for replays */
+      retentionSeconds?: number;
+      /** Ingest answers 429 while this much NDJSON waits for a sink */
+      maxBacklogBytes?: number;
+      /** The space in which the records' device IDs are marked active */
+      space?: string;
+      status: {
+        /** Everything in the batch log */
+        kept: {
+          batches: number;
+          records: number;
+          /** As NDJSON, before compression */
+          bytes: number;
+          /** Since the oldest of them arrived */
+          seconds: number;
+        };
+        /** What waits for the slowest sink */
+        backlog: {
+          batches: number;
+          records: number;
+          /** As NDJSON, before compression */
+          bytes: number;
+          /** Since the oldest of them arrived */
+          seconds: number;
+        };
+        maxBacklogBytes: number;
+        sinks: Array<Schemas["SinkStatus"]>;
+      };
+    };
+  };
+  /** Delete a source, its sinks and its batch log, delivered or not. `default` goes back to no settings */
+  "DELETE /v1/sources/{source}": {
+    params: {
+      source: string;
+    };
+    reply: undefined;
+  };
+  /** List sources */
+  "GET /v1/sources": {
+    reply: {
+      sources: Array<{
+        name: string;
+        format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "common" | "vhost-common";
+        /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
+        logFormat?: string;
+        /** Where each of the record's fields is found, with dots for nested JSON */
+        fields?: {
+          time?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          status?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          bytes?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          requestBytes?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          duration?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          upstreamDuration?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          host?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          method?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          path?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          ip?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          referer?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          userAgent?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          country?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          asn?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          cache?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          contentType?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          requestId?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          deviceId?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          query?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          cookie?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          forwardedFor?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+        };
+        rules?: Schemas["Rules"];
+        sinks?: Array<{
+          name: string;
+          type: string;
+        }>;
+        /** Keeps every batch at least this long, for other consumers and for replays */
+        retentionSeconds?: number;
+        /** Ingest answers 429 while this much NDJSON waits for a sink */
+        maxBacklogBytes?: number;
+        /** The space in which the records' device IDs are marked active */
+        space?: string;
+      }>;
+    };
+  };
+  /** Try a sink now. With `after`, go on from that cursor, which replays or skips batches */
+  "POST /v1/sources/{source}/sinks/{sink}/retry": {
+    params: {
+      source: string;
+      sink: string;
+    };
+    body: {
+      after?: string;
+    };
+    reply: Schemas["SinkStatus"];
+  };
+  /** The batches that follow a cursor, oldest first */
+  "GET /v1/sources/{source}/batches": {
+    params: {
+      source: string;
+    };
+    query?: {
+      after?: string | null;
+      limit?: number;
+    };
+    reply: {
+      batches: Array<{
+        id: string;
+        cursor: string;
+        /** When it arrived */
+        time: string;
+        records: number;
+        /** As NDJSON, before compression */
+        bytes: number;
+        /** The path that downloads it */
+        url: string;
+      }>;
+      cursor: string;
+      more: boolean;
+    };
+  };
+  /** One batch's records */
+  "GET /v1/sources/{source}/batches/{cursor}": {
+    params: {
+      source: string;
+      cursor: string;
+    };
+    reply: Response;
+  };
+  /** The domains that the token may see, busiest first */
+  "GET /v1/domains": {
+    query?: {
+      /** The time up to now. With neither this nor from and to, all time */
+      window?: string;
+      from?: string;
+      /** Not part of the span, unless it is a day. Left out, now */
+      to?: string;
+    };
+    reply: {
+      domains: Array<{
+        name: string;
+        requests?: number;
+        bytes?: number;
+        /** Requests with status 400 and up */
+        errors?: number;
+        /** The start of the span really covered; null if there is no data at all */
+        from?: string | null;
+        /** Its end, which is not part of it */
+        to?: string | null;
+        /** Set if the domain could not be reached, and this is from its last snapshot */
+        stale?: boolean;
+        snapshotTime?: string;
+        /** Whether the domain answered. If not, its figures are stale or missing */
+        up: boolean;
+      }>;
+    };
+  };
+  /** Forget a domain, with its snapshots */
+  "DELETE /v1/domains/{domain}": {
+    params: {
+      domain: string;
+    };
+    reply: undefined;
+  };
+  /** Counts, statuses, clients and durations */
+  "GET /v1/domains/{domain}/summary": {
+    params: {
+      domain: string;
+    };
+    query?: {
+      /** The time up to now. With neither this nor from and to, all time */
+      window?: string;
+      from?: string;
+      /** Not part of the span, unless it is a day. Left out, now */
+      to?: string;
+    };
+    reply: {
+      requests: number;
+      bytes: number;
+      requestBytes: number;
+      /** Requests with status 400 and up */
+      errors: number;
+      statuses: Record<string, number>;
+      methods: Record<string, number>;
+      caches: Record<string, number>;
+      uniqueClients: number;
+      /** The standard error of uniqueClients, as a share of it */
+      uniqueClientsError: number;
+      /** In seconds. Quantiles are within 5% */
+      duration: {
+        count: number;
+        mean: number | null;
+        p50: number | null;
+        p95: number | null;
+        p99: number | null;
+      };
+      /** In seconds. Quantiles are within 5% */
+      upstreamDuration: {
+        count: number;
+        mean: number | null;
+        p50: number | null;
+        p95: number | null;
+        p99: number | null;
+      };
+      /** Whether some of the counts are scaled up from a sampled source */
+      estimated: boolean;
+      /** The start of the span really covered; null if there is no data at all */
+      from: string | null;
+      /** Its end, which is not part of it */
+      to: string | null;
+      dimensions: Array<string>;
+      /** Set if the domain could not be reached, and this is from its last snapshot */
+      stale?: boolean;
+      snapshotTime?: string;
+    };
+  };
+  /** A top list, with bounds between which each key's true count lies */
+  "GET /v1/domains/{domain}/top/{dimension}": {
+    params: {
+      domain: string;
+      /** path, ip, referer, user_agent, country, asn, content_type, error_path, ip_path, or a source's extra one */
+      dimension: string;
+    };
+    query?: {
+      /** The time up to now. With neither this nor from and to, all time */
+      window?: string;
+      from?: string;
+      /** Not part of the span, unless it is a day. Left out, now */
+      to?: string;
+      limit?: number;
+      by?: "requests" | "bytes";
+      /** With path: what this address fetched */
+      ip?: string;
+    };
+    reply: {
+      total: number;
+      items: Array<{
+        key: string;
+        lower: number;
+        upper: number;
+      }>;
+      /** No bounds are further apart than this, and no key that the sketch lacks weighs more */
+      maxError: number;
+      /** Whether some of the counts are scaled up from a sampled source */
+      estimated: boolean;
+      /** The start of the span really covered; null if there is no data at all */
+      from: string | null;
+      /** Its end, which is not part of it */
+      to: string | null;
+    };
+  };
+  /** The summary's figures for each minute, hour or day */
+  "GET /v1/domains/{domain}/series": {
+    params: {
+      domain: string;
+    };
+    query?: {
+      /** The time up to now. With neither this nor from and to, all time */
+      window?: string;
+      from?: string;
+      /** Not part of the span, unless it is a day. Left out, now */
+      to?: string;
+      /** Left out, the finest that fits */
+      step?: "1m" | "1h" | "1d";
+    };
+    reply: {
+      step: string;
+      /** Only the buckets that hold data */
+      points: Array<{
+        requests: number;
+        bytes: number;
+        requestBytes: number;
+        /** Requests with status 400 and up */
+        errors: number;
+        statuses: Record<string, number>;
+        methods: Record<string, number>;
+        caches: Record<string, number>;
+        uniqueClients: number;
+        /** The standard error of uniqueClients, as a share of it */
+        uniqueClientsError: number;
+        /** In seconds. Quantiles are within 5% */
+        duration: {
+          count: number;
+          mean: number | null;
+          p50: number | null;
+          p95: number | null;
+          p99: number | null;
+        };
+        /** In seconds. Quantiles are within 5% */
+        upstreamDuration: {
+          count: number;
+          mean: number | null;
+          p50: number | null;
+          p95: number | null;
+          p99: number | null;
+        };
+        /** Whether some of the counts are scaled up from a sampled source */
+        estimated: boolean;
+        time: string;
+      }>;
+      /** The start of the span really covered; null if there is no data at all */
+      from: string | null;
+      /** Its end, which is not part of it */
+      to: string | null;
+    };
+  };
+  /** Prometheus metrics for one domain */
+  "GET /v1/domains/{domain}/metrics": {
+    params: {
+      domain: string;
+    };
+    reply: Response;
+  };
+  /** Snapshot every domain that has changed, now */
+  "POST /v1/snapshots": {
+    reply: {
+      snapshots: Array<{
+        id: string;
+        time: string;
+        bytes: number;
+        domain: string;
+      }>;
+    };
+  };
+  /** A domain's snapshots, newest first */
+  "GET /v1/domains/{domain}/snapshots": {
+    params: {
+      domain: string;
+    };
+    reply: {
+      snapshots: Array<{
+        id: string;
+        time: string;
+        bytes: number;
+      }>;
+    };
+  };
+  /** Roll a domain back to a snapshot. Its Prometheus counters do not fall */
+  "POST /v1/domains/{domain}/restore": {
+    params: {
+      domain: string;
+    };
+    body: {
+      /** Left out, the newest snapshot */
+      id?: string;
+    };
+    reply: {
+      id: string;
+      time: string;
+      bytes: number;
+    };
+  };
+  /** How domains are admitted and scraped */
+  "GET /v1/settings": {
+    reply: {
+      /** Domains are admitted on sight up to this */
+      domainCap: number;
+      /** Admitted even at the cap, and never folded into _other */
+      allowedDomains: Array<string>;
+      /** Whether client addresses may become Prometheus labels */
+      addressLabels: boolean;
+    };
+  };
+  /** Replace those settings. What is left out takes its default */
+  "PUT /v1/settings": {
+    body: {
+      /** Domains are admitted on sight up to this */
+      domainCap?: number;
+      /** Admitted even at the cap, and never folded into _other */
+      allowedDomains?: Array<string>;
+      /** Whether client addresses may become Prometheus labels */
+      addressLabels?: boolean;
+    };
+    reply: {
+      /** Domains are admitted on sight up to this */
+      domainCap: number;
+      /** Admitted even at the cap, and never folded into _other */
+      allowedDomains: Array<string>;
+      /** Whether client addresses may become Prometheus labels */
+      addressLabels: boolean;
+    };
+  };
+  /** List the spaces that the token may see */
+  "GET /v1/spaces": {
+    reply: {
+      spaces: Array<{
+        name: string;
+        timeZone: string;
+        weekStart: "monday" | "tuesday" | "wednesday" | "thursday" | "friday" | "saturday" | "sunday";
+        capacity: number;
+        idFormat: "device" | "text" | "offset";
+        shards: number;
+      }>;
+    };
+  };
+  /** A space's settings */
+  "GET /v1/spaces/{space}": {
+    params: {
+      space: string;
+    };
+    reply: Schemas["Space"];
+  };
+  /** Make a space. Its settings are fixed from then on */
+  "PUT /v1/spaces/{space}": {
+    params: {
+      space: string;
+    };
+    body: {
+      timeZone?: string;
+      weekStart?: "monday" | "tuesday" | "wednesday" | "thursday" | "friday" | "saturday" | "sunday";
+      capacity?: number;
+      idFormat?: "device" | "text" | "offset";
+    };
+    reply: Schemas["Space"];
+  };
+  /** Stop or resume giving new offsets, or raise the floor that they start from */
+  "PATCH /v1/spaces/{space}": {
+    params: {
+      space: string;
+    };
+    body: {
+      assign?: boolean;
+      offsetFloor?: number;
+    };
+    reply: Schemas["Space"];
+  };
+  /** Delete a space with its devices, audiences, campaigns and backups */
+  "DELETE /v1/spaces/{space}": {
+    params: {
+      space: string;
+    };
+    reply: undefined;
+  };
+  /** Back a space up now */
+  "POST /v1/spaces/{space}/backups": {
+    params: {
+      space: string;
+    };
+    reply: {
+      id: string;
+      time: string;
+    };
+  };
+  /** List a space's backups, newest first */
+  "GET /v1/spaces/{space}/backups": {
+    params: {
+      space: string;
+    };
+    reply: {
+      backups: Array<{
+        id: string;
+        time: string;
+      }>;
+    };
+  };
+  /** Make this space, which must be new, from a backup of another */
+  "POST /v1/spaces/{space}/restore": {
+    params: {
+      space: string;
+    };
+    body: {
+      from: string;
+      /** Left out, the newest */
+      backup?: string;
+    };
+    reply: Schemas["Space"];
+  };
+  /** Import a table of IDs, with or without their offsets */
+  "POST /v1/spaces/{space}/ids/import": {
+    params: {
+      space: string;
+    };
+    query?: {
+      dryRun?: boolean;
+      /** How to read a date such as 01/02/2026 */
+      dateOrder?: "dmy" | "mdy";
+      /** Columns to pass over, parted by commas */
+      ignore?: string;
+      maxErrors?: number | null;
+    };
+    /** CSV of id, optional offset and optional first_seen, plain or compressed */
+    upload: string | Uint8Array | Blob;
+    reply: {
+      imported: number;
+      unchanged: number;
+      rejected: number;
+      errors: Array<{
+        line: number;
+        reason: string;
+      }>;
+      ignoredColumns?: Array<string>;
+      warning?: string;
+    };
+  };
+  /** Stream the table of IDs as CSV, in offset order */
+  "GET /v1/spaces/{space}/ids/export": {
+    params: {
+      space: string;
+    };
+    query?: {
+      /** The first offset */
+      from?: number | null;
+      /** The offset to stop before */
+      to?: number | null;
+    };
+    reply: Response;
+  };
+  /** Account for every offset below the high-water mark */
+  "GET /v1/spaces/{space}/ids/audit": {
+    params: {
+      space: string;
+    };
+    reply: {
+      /** The sum of assigned, leased, erased and gaps */
+      highWater: number;
+      assigned: number;
+      /** Leased to a shard and not used yet */
+      leased: number;
+      erased: number;
+      /** Holes in imported tables, and offsets passed over by a floor or a restore */
+      gaps: number;
+      /** The size of the dictionary */
+      storedBytes: number;
+    };
+  };
+  /** Get the offset of each ID, assigning one to those that have none */
+  "POST /v1/spaces/{space}/ids/resolve": {
+    params: {
+      space: string;
+    };
+    body: {
+      ids: Array<string | number>;
+    };
+    reply: {
+      offsets: Array<number | null>;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
+      created: number;
+    };
+  };
+  /** Get the offset of each ID that has one */
+  "POST /v1/spaces/{space}/ids/lookup": {
+    params: {
+      space: string;
+    };
+    body: {
+      ids: Array<string | number>;
+    };
+    reply: {
+      offsets: Array<number | null>;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
+    };
+  };
+  /** Get the ID of each offset that has one */
+  "POST /v1/spaces/{space}/ids/reverse": {
+    params: {
+      space: string;
+    };
+    body: {
+      offsets: Array<number>;
+    };
+    reply: {
+      ids: Array<string | null>;
+    };
+  };
+  /** Get or assign one ID's offset */
+  "PUT /v1/spaces/{space}/ids/{id}": {
+    params: {
+      space: string;
+      id: string;
+    };
+    reply: {
+      id: string;
+      offset: number;
+    };
+  };
+  /** Get one ID's offset */
+  "GET /v1/spaces/{space}/ids/{id}": {
+    params: {
+      space: string;
+      id: string;
+    };
+    reply: {
+      id: string;
+      offset: number;
+    };
+  };
+  /** Erase a device everywhere */
+  "DELETE /v1/spaces/{space}/ids/{id}": {
+    params: {
+      space: string;
+      id: string;
+    };
+    reply: undefined;
+  };
+  /** Mark devices active, now or at a given time, and as having done an event */
+  "POST /v1/spaces/{space}/activity": {
+    params: {
+      space: string;
+    };
+    body: {
+      ids?: Array<string | number>;
+      offsets?: Array<number>;
+      time?: string;
+      event?: string;
+    };
+    reply: {
+      accepted: number;
+      /** Devices that were given an offset */
+      created: number;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
+      day: string;
+    };
+  };
+  /** Active and new devices for each day, week or month */
+  "GET /v1/spaces/{space}/activity": {
+    params: {
+      space: string;
+    };
+    query?: {
+      from?: string;
+      to?: string;
+      step?: "day" | "week" | "month";
+      event?: string;
+      rolling?: number;
+    };
+    reply: {
+      timeZone: string;
+      points: Array<{
+        period: string;
+        from: string;
+        to: string;
+        partial: boolean;
+        active: number;
+        new: number;
+      }>;
+    };
+  };
+  /** Replace who was active on a day, all at once */
+  "PUT /v1/spaces/{space}/activity/{day}": {
+    params: {
+      space: string;
+      day: string;
+    };
+    query?: {
+      format?: "ids" | "roaring32" | "roaring64";
+      allowEmpty?: boolean;
+      skipInvalid?: boolean;
+    };
+    /** One ID to a line, a CSV with an id column, or a portable Roaring bitmap of offsets. Plain or compressed. */
+    upload: string | Uint8Array | Blob;
+    reply: {
+      count: number;
+      rejected: number;
+      errors: Array<{
+        line: number;
+        reason: string;
+      }>;
+    };
+  };
+  /** Export who was active on a day */
+  "GET /v1/spaces/{space}/activity/{day}": {
+    params: {
+      space: string;
+      day: string;
+    };
+    query?: {
+      format?: "ids" | "roaring32" | "roaring64";
+    };
+    reply: Response;
+  };
+  /** How many of each period's new or active devices were active in the periods after it */
+  "GET /v1/spaces/{space}/retention": {
+    params: {
+      space: string;
+    };
+    query?: {
+      from?: string;
+      to?: string;
+      step?: "day" | "week" | "month";
+      event?: string;
+      cohort?: "new" | "active";
+      periods?: number;
+    };
+    reply: {
+      timeZone: string;
+      cohorts: Array<{
+        period: string;
+        from: string;
+        to: string;
+        partial: boolean;
+        size: number;
+        retained: Array<number | null>;
+      }>;
+    };
+  };
+  /** List the events, each with its first and last day */
+  "GET /v1/spaces/{space}/events": {
+    params: {
+      space: string;
+    };
+    reply: {
+      events: Array<{
+        name: string;
+        from?: string;
+        to?: string;
+      }>;
+    };
+  };
+  /** Forget an event. Those who did it stay active */
+  "DELETE /v1/spaces/{space}/events/{event}": {
+    params: {
+      space: string;
+      event: string;
+    };
+    reply: undefined;
+  };
+  /** List the sets */
+  "GET /v1/spaces/{space}/sets": {
+    params: {
+      space: string;
+    };
+    reply: {
+      sets: Array<{
+        name: string;
+      }>;
+    };
+  };
+  /** Add devices to a set, making it if there is none */
+  "POST /v1/spaces/{space}/sets/{name}/add": {
+    params: {
+      space: string;
+      name: string;
+    };
+    body: {
+      ids?: Array<string | number>;
+      offsets?: Array<number>;
+    };
+    reply: {
+      accepted: number;
+      /** Devices that were given an offset */
+      created: number;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
+    };
+  };
+  /** Remove devices from a set */
+  "POST /v1/spaces/{space}/sets/{name}/remove": {
+    params: {
+      space: string;
+      name: string;
+    };
+    body: {
+      ids?: Array<string | number>;
+      offsets?: Array<number>;
+    };
+    reply: {
+      accepted: number;
+      /** Devices that were given an offset */
+      created: number;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
+    };
+  };
+  /** Make or replace a set, all at once */
+  "PUT /v1/spaces/{space}/sets/{name}": {
+    params: {
+      space: string;
+      name: string;
+    };
+    query?: {
+      format?: "ids" | "roaring32" | "roaring64";
+      allowEmpty?: boolean;
+      skipInvalid?: boolean;
+    };
+    /** One ID to a line, a CSV with an id column, or a portable Roaring bitmap of offsets. Plain or compressed. */
+    upload: string | Uint8Array | Blob;
+    reply: {
+      count: number;
+      rejected: number;
+      errors: Array<{
+        line: number;
+        reason: string;
+      }>;
+    };
+  };
+  /** Export a set */
+  "GET /v1/spaces/{space}/sets/{name}": {
+    params: {
+      space: string;
+      name: string;
+    };
+    query?: {
+      format?: "ids" | "roaring32" | "roaring64";
+    };
+    reply: Response;
+  };
+  /** Delete a set. Audiences that name it then fail */
+  "DELETE /v1/spaces/{space}/sets/{name}": {
+    params: {
+      space: string;
+      name: string;
+    };
+    reply: undefined;
+  };
+  /** Count an audience exactly */
+  "POST /v1/spaces/{space}/count": {
+    params: {
+      space: string;
+    };
+    body: {
+      audience: Schemas["Audience"];
+    };
+    reply: {
+      count: number;
+    };
+  };
+  /** List an audience's members in offset order, a page at a time */
+  "POST /v1/spaces/{space}/members": {
+    params: {
+      space: string;
+    };
+    body: {
+      audience: Schemas["Audience"];
+      cursor?: string | null;
+      limit?: number;
+    };
+    reply: {
+      ids: Array<string>;
+      offsets: Array<number>;
+      cursor: string | null;
+    };
+  };
+  /** Export a whole audience */
+  "POST /v1/spaces/{space}/members/export": {
+    params: {
+      space: string;
+    };
+    query?: {
+      format?: "ids" | "roaring32" | "roaring64";
+    };
+    body: {
+      audience: Schemas["Audience"];
+    };
+    reply: Response;
+  };
+  /** Pick eligible devices, start their rest and debit the campaign */
+  "PUT /v1/spaces/{space}/reservations/{key}": {
+    params: {
+      space: string;
+      key: string;
+    };
+    query?: {
+      dryRun?: boolean;
+    };
+    body: {
+      audience?: Schemas["Audience"];
+      limit: number;
+      restSeconds?: number;
+      campaign?: string;
+      publisher?: string;
+    };
+    reply: {
+      count: number;
+      /** How many could have been picked */
+      eligible: number;
+      skipped: {
+        optedOut: number;
+        suppressed: number;
+        capped: number;
+        resting: number;
+      };
+      /** Why `count` is below `limit` */
+      limitedBy: "audience" | "budget" | "paused" | "quietHours" | "restore" | null;
+      restUntil: string;
+    };
+  };
+  /** A reservation and its outcomes so far */
+  "GET /v1/spaces/{space}/reservations/{key}": {
+    params: {
+      space: string;
+      key: string;
+    };
+    reply: {
+      count: number;
+      /** How many could have been picked */
+      eligible: number;
+      skipped: {
+        optedOut: number;
+        suppressed: number;
+        capped: number;
+        resting: number;
+      };
+      /** Why `count` is below `limit` */
+      limitedBy: "audience" | "budget" | "paused" | "quietHours" | "restore" | null;
+      restUntil: string;
+      key: string;
+      created: string;
+      /** The day whose budget pays */
+      day: string;
+      campaign: string | null;
+      publisher: string | null;
+      claimed: number;
+      /** Those who clicked are among the sent */
+      outcomes: {
+        reserved: number;
+        sent: number;
+        failed: number;
+        invalid: number;
+        clicked: number;
+      };
+    };
+  };
+  /** A page of a reservation's people */
+  "GET /v1/spaces/{space}/reservations/{key}/recipients": {
+    params: {
+      space: string;
+      key: string;
+    };
+    query?: {
+      cursor?: string;
+      limit?: number;
+    };
+    reply: {
+      ids: Array<string>;
+      offsets: Array<number>;
+      /** Each recipient's message ID, or null without a campaign */
+      messages: Array<string | null>;
+      /** The publisher that each send earns for, or null */
+      publishers: Array<string | null>;
+      cursor: string | null;
+    };
+  };
+  /** The next recipients, each handed out once */
+  "POST /v1/spaces/{space}/reservations/{key}/claim": {
+    params: {
+      space: string;
+      key: string;
+    };
+    body: {
+      limit?: number;
+    };
+    reply: {
+      ids: Array<string>;
+      offsets: Array<number>;
+      /** Each recipient's message ID, or null without a campaign */
+      messages: Array<string | null>;
+      /** The publisher that each send earns for, or null */
+      publishers: Array<string | null>;
+      /** At most this many are left to claim */
+      remaining: number;
+    };
+  };
+  /** Say what became of recipients */
+  "POST /v1/spaces/{space}/reservations/{key}/settle": {
+    params: {
+      space: string;
+      key: string;
+    };
+    body: {
+      sent?: Array<string | number>;
+      failed?: Array<string | number>;
+      invalid?: Array<string | number>;
+      clicked?: Array<string | number>;
+    };
+    reply: {
+      /** The whole reservation, so far */
+      outcomes: {
+        reserved: number;
+        sent: number;
+        failed: number;
+        invalid: number;
+        clicked: number;
+      };
+      /** Listed IDs that are unknown, not in this reservation, or already settled another way */
+      ignored: number;
+    };
+  };
+  /** Never pick these devices, whether or not they have been seen yet */
+  "POST /v1/spaces/{space}/opt-outs/add": {
+    params: {
+      space: string;
+    };
+    body: {
+      ids: Array<string | number>;
+    };
+    reply: {
+      accepted: number;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
+    };
+  };
+  /** Let these devices be picked again */
+  "POST /v1/spaces/{space}/opt-outs/remove": {
+    params: {
+      space: string;
+    };
+    body: {
+      ids: Array<string | number>;
+    };
+    reply: {
+      accepted: number;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
+    };
+  };
+  /** Let devices that were settled as invalid be picked again */
+  "POST /v1/spaces/{space}/suppressions/remove": {
+    params: {
+      space: string;
+    };
+    body: {
+      ids: Array<string | number>;
+    };
+    reply: {
+      accepted: number;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
+    };
+  };
+  /** Replace the limits that hold for every send */
+  "PUT /v1/spaces/{space}/policy": {
+    params: {
+      space: string;
+    };
+    body: {
+      /** The least time between two sends to one device */
+      restSeconds?: number;
+      caps?: Array<{
+        sends: number;
+        windowSeconds: number;
+      }>;
+      /** In the space's time zone */
+      quietHours?: {
+        from: string;
+        to: string;
+      } | null;
+    };
+    reply: {
+      /** The least time between two sends to one device */
+      restSeconds: number;
+      caps: Array<{
+        sends: number;
+        windowSeconds: number;
+      }>;
+      /** In the space's time zone */
+      quietHours: {
+        from: string;
+        to: string;
+      } | null;
+    };
+  };
+  /** The policy */
+  "GET /v1/spaces/{space}/policy": {
+    params: {
+      space: string;
+    };
+    reply: {
+      /** The least time between two sends to one device */
+      restSeconds: number;
+      caps: Array<{
+        sends: number;
+        windowSeconds: number;
+      }>;
+      /** In the space's time zone */
+      quietHours: {
+        from: string;
+        to: string;
+      } | null;
+    };
+  };
+  /** Let a restored space send now, though people whom the old space messaged lately may be picked again */
+  "DELETE /v1/spaces/{space}/restore-hold": {
+    params: {
+      space: string;
+    };
+    reply: undefined;
+  };
+  /** Make or replace a campaign. What it has spent today stays */
+  "PUT /v1/spaces/{space}/campaigns/{name}": {
+    params: {
+      space: string;
+      name: string;
+    };
+    body: {
+      audience: Schemas["Audience"];
+      dailyBudget: number;
+      pricing: {
+        per: "send" | "click";
+        amount: number;
+        /** The rate assumed before any is seen */
+        clickRate?: number;
+      };
+      /** A rest after this campaign's sends, where it is longer than the policy's */
+      restSeconds?: number;
+      paused?: boolean;
+      /** A string stands for {id} */
+      messages: Array<{
+        id: string;
+        weight?: number;
+        /** Any JSON, passed on to the webhook */
+        content?: unknown;
+      }>;
+      /** With one, the pacer runs the campaign. A string stands for {url} */
+      webhook?: {
+        url: string;
+        batchSize?: number;
+        /** Left out, the campaign keeps its secret, or gets a new one that is shown once */
+        secret?: string;
+      } | null;
+    };
+    reply: {
+      name: string;
+      audience: Schemas["Audience"];
+      dailyBudget: number;
+      pricing: {
+        per: "send" | "click";
+        amount: number;
+        /** The rate assumed before any is seen */
+        clickRate?: number;
+      };
+      /** A rest after this campaign's sends, where it is longer than the policy's */
+      restSeconds?: number;
+      paused: boolean;
+      messages: Array<{
+        id: string;
+        weight: number;
+        /** Any JSON, passed on to the webhook */
+        content?: unknown;
+      }>;
+      webhook: {
+        url: string;
+        batchSize: number;
+      } | null;
+      pacer: {
+        state: "manual" | "paused" | "running" | "waiting" | "failing";
+        /** Why it waits or fails, and the fix */
+        detail: string | null;
+      };
+      /** The webhook's secret, only in the reply of the request that made it */
+      secret?: string;
+    };
+  };
+  /** Pause or resume a campaign */
+  "PATCH /v1/spaces/{space}/campaigns/{name}": {
+    params: {
+      space: string;
+      name: string;
+    };
+    body: {
+      paused: boolean;
+    };
+    reply: {
+      name: string;
+      audience: Schemas["Audience"];
+      dailyBudget: number;
+      pricing: {
+        per: "send" | "click";
+        amount: number;
+        /** The rate assumed before any is seen */
+        clickRate?: number;
+      };
+      /** A rest after this campaign's sends, where it is longer than the policy's */
+      restSeconds?: number;
+      paused: boolean;
+      messages: Array<{
+        id: string;
+        weight: number;
+        /** Any JSON, passed on to the webhook */
+        content?: unknown;
+      }>;
+      webhook: {
+        url: string;
+        batchSize: number;
+      } | null;
+      pacer: {
+        state: "manual" | "paused" | "running" | "waiting" | "failing";
+        /** Why it waits or fails, and the fix */
+        detail: string | null;
+      };
+    };
+  };
+  /** A campaign */
+  "GET /v1/spaces/{space}/campaigns/{name}": {
+    params: {
+      space: string;
+      name: string;
+    };
+    reply: {
+      name: string;
+      audience: Schemas["Audience"];
+      dailyBudget: number;
+      pricing: {
+        per: "send" | "click";
+        amount: number;
+        /** The rate assumed before any is seen */
+        clickRate?: number;
+      };
+      /** A rest after this campaign's sends, where it is longer than the policy's */
+      restSeconds?: number;
+      paused: boolean;
+      messages: Array<{
+        id: string;
+        weight: number;
+        /** Any JSON, passed on to the webhook */
+        content?: unknown;
+      }>;
+      webhook: {
+        url: string;
+        batchSize: number;
+      } | null;
+      pacer: {
+        state: "manual" | "paused" | "running" | "waiting" | "failing";
+        /** Why it waits or fails, and the fix */
+        detail: string | null;
+      };
+    };
+  };
+  /** Delete a campaign. Its ledgers stay */
+  "DELETE /v1/spaces/{space}/campaigns/{name}": {
+    params: {
+      space: string;
+      name: string;
+    };
+    reply: undefined;
+  };
+  /** List campaigns */
+  "GET /v1/spaces/{space}/campaigns": {
+    params: {
+      space: string;
+    };
+    reply: {
+      campaigns: Array<{
+        name: string;
+        audience: Schemas["Audience"];
+        dailyBudget: number;
+        pricing: {
+          per: "send" | "click";
+          amount: number;
+          /** The rate assumed before any is seen */
+          clickRate?: number;
+        };
+        /** A rest after this campaign's sends, where it is longer than the policy's */
+        restSeconds?: number;
+        paused: boolean;
+        messages: Array<{
+          id: string;
+          weight: number;
+          /** Any JSON, passed on to the webhook */
+          content?: unknown;
+        }>;
+        webhook: {
+          url: string;
+          batchSize: number;
+        } | null;
+        pacer: {
+          state: "manual" | "paused" | "running" | "waiting" | "failing";
+          /** Why it waits or fails, and the fix */
+          detail: string | null;
+        };
+      }>;
+    };
+  };
+  /** Make or replace a publisher: a site's subscribers, and what they are expected to earn in a day */
+  "PUT /v1/spaces/{space}/publishers/{name}": {
+    params: {
+      space: string;
+      name: string;
+    };
+    body: {
+      audience: Schemas["Audience"];
+      dailyCapacity: number;
+    };
+    reply: {
+      name: string;
+      audience: Schemas["Audience"];
+      dailyCapacity: number;
+    };
+  };
+  /** A publisher */
+  "GET /v1/spaces/{space}/publishers/{name}": {
+    params: {
+      space: string;
+      name: string;
+    };
+    reply: {
+      name: string;
+      audience: Schemas["Audience"];
+      dailyCapacity: number;
+    };
+  };
+  /** Delete a publisher. Its earnings stay */
+  "DELETE /v1/spaces/{space}/publishers/{name}": {
+    params: {
+      space: string;
+      name: string;
+    };
+    reply: undefined;
+  };
+  /** List publishers */
+  "GET /v1/spaces/{space}/publishers": {
+    params: {
+      space: string;
+    };
+    reply: {
+      publishers: Array<{
+        name: string;
+        audience: Schemas["Audience"];
+        dailyCapacity: number;
+      }>;
+    };
+  };
+  /** A day's spend, reach and publishers' revenue against their targets, with each campaign's funnel */
+  "GET /v1/spaces/{space}/kpis": {
+    params: {
+      space: string;
+    };
+    query?: {
+      /** In the space's time zone. Left out, today */
+      day?: string;
+    };
+    reply: {
+      day: string;
+      timeZone: string;
+      /** When the funnels and the reach were counted */
+      surveyed: string | null;
+      spend: {
+        budget: number;
+        spendable: number;
+        spent: number;
+        /** null where there is nothing to divide by */
+        share: number | null;
+        target: number;
+      };
+      reach: {
+        devices: number;
+        reached: number;
+        /** null where there is nothing to divide by */
+        share: number | null;
+        target: number;
+      };
+      campaigns: Array<{
+        name: string;
+        budget: number;
+        /** The budget, or what the audience could absorb under the policy if that is less */
+        spendable: number;
+        spent: number;
+        held: number;
+        /** The worth of clicks past the budget, which were not charged */
+        waived: number;
+        /** null where there is nothing to divide by */
+        budgetShare: number | null;
+        /** spent / spendable */
+        share: number | null;
+        target: number;
+        /** null if the audience could not be counted */
+        funnel: {
+          audience: number;
+          optedOut: number;
+          suppressed: number;
+          capped: number;
+          resting: number;
+          eligible: number;
+        } | null;
+        /** Those who clicked are among the sent */
+        outcomes: {
+          reserved: number;
+          sent: number;
+          failed: number;
+          invalid: number;
+          clicked: number;
+        };
+      }>;
+      publishers: Array<{
+        name: string;
+        dailyCapacity: number;
+        revenue: number;
+        sends: number;
+        clicks: number;
+        /** revenue / dailyCapacity */
+        multiple: number | null;
+        target: number;
+      }>;
+    };
+  };
+  /** The dashboard, which asks for a token */
+  "GET /": {
+    reply: Response;
+  };
+}

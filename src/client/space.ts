@@ -1,0 +1,146 @@
+import type { Operations, Schemas } from "./api.ts";
+import { exportIds, type ImportOptions, importIds } from "./id-tables.ts";
+import type { Content } from "./parts.ts";
+import type { Transport } from "./transport.ts";
+
+/** Half of what a request may hold, so that the longest IDs stay inside the limit on a body's size. */
+const BATCH_IDS = 50_000;
+const PAGE_SIZE = 10_000;
+
+export type Id = string | number;
+export type Audience = Schemas["Audience"];
+type InSpace<Method extends string, Path extends string> = Operations[`${Method} /v1/spaces/{space}/${Path}` &
+  keyof Operations];
+
+/** Adds up the replies to batches: numbers are summed, lists joined, and errors indexed into the whole list. */
+async function inBatches<Item, Total extends object>(
+  items: readonly Item[],
+  send: (batch: Item[]) => Promise<Total>,
+): Promise<Total> {
+  const total = (await send(items.slice(0, BATCH_IDS))) as Record<string, unknown>;
+  for (let first = BATCH_IDS; first < items.length; first += BATCH_IDS) {
+    for (const [field, value] of Object.entries(await send(items.slice(first, first + BATCH_IDS)))) {
+      if (typeof value === "number") (total[field] as number) += value;
+      if (!Array.isArray(value)) continue;
+      const list = total[field] as unknown[];
+      for (const each of value) list.push(field === "errors" ? { ...each, index: each.index + first } : each);
+    }
+  }
+  return total as Total;
+}
+
+async function* pages<Page extends { cursor: string | null }>(read: (cursor?: string) => Promise<Page>) {
+  let cursor: string | undefined;
+  do {
+    const page = await read(cursor);
+    yield page;
+    cursor = page.cursor ?? undefined;
+  } while (cursor !== undefined);
+}
+
+/** One app's devices. Lists of any length are sent in batches, and paged routes are iterators. */
+export class Space {
+  readonly #client: Transport;
+  readonly #params: { space: string };
+
+  constructor(client: Transport, name: string) {
+    this.#client = client;
+    this.#params = { space: name };
+  }
+
+  /** Each ID's offset, assigning one where there is none. */
+  resolve(ids: readonly Id[]) {
+    return inBatches(ids, (ids) => this.#client.call("POST /v1/spaces/{space}/ids/resolve", this.#with({ ids })));
+  }
+
+  lookup(ids: readonly Id[]) {
+    return inBatches(ids, (ids) => this.#client.call("POST /v1/spaces/{space}/ids/lookup", this.#with({ ids })));
+  }
+
+  reverse(offsets: readonly number[]) {
+    return inBatches(offsets, (offsets) =>
+      this.#client.call("POST /v1/spaces/{space}/ids/reverse", this.#with({ offsets })),
+    );
+  }
+
+  markActive(ids: readonly Id[], when: { time?: string; event?: string } = {}) {
+    return inBatches(ids, (ids) => this.#client.call("POST /v1/spaces/{space}/activity", this.#with({ ids, ...when })));
+  }
+
+  changeSet(name: string, change: "add" | "remove", ids: readonly Id[]) {
+    const params = { ...this.#params, name };
+    return inBatches(ids, (ids) =>
+      this.#client.call(`POST /v1/spaces/{space}/sets/{name}/${change}`, { params, body: { ids } }),
+    );
+  }
+
+  changeOptOuts(change: "add" | "remove", ids: readonly Id[]) {
+    return inBatches(ids, (ids) =>
+      this.#client.call(`POST /v1/spaces/{space}/opt-outs/${change}`, this.#with({ ids })),
+    );
+  }
+
+  async count(audience: Audience): Promise<number> {
+    return (await this.#client.call("POST /v1/spaces/{space}/count", this.#with({ audience }))).count;
+  }
+
+  /** Pages of an audience's members, in offset order. */
+  members(audience: Audience, limit = PAGE_SIZE) {
+    return pages((cursor) =>
+      this.#client.call("POST /v1/spaces/{space}/members", this.#with({ audience, limit, cursor })),
+    );
+  }
+
+  /** The same `key` always gives the same people. */
+  reserve(key: string, body: InSpace<"PUT", "reservations/{key}">["body"]) {
+    return this.#client.call("PUT /v1/spaces/{space}/reservations/{key}", { params: { ...this.#params, key }, body });
+  }
+
+  /** Pages of a reservation's people. Reading them again gives the same people. */
+  recipients(key: string, limit = PAGE_SIZE) {
+    const params = { ...this.#params, key };
+    return pages((cursor) =>
+      this.#client.call("GET /v1/spaces/{space}/reservations/{key}/recipients", { params, query: { cursor, limit } }),
+    );
+  }
+
+  /** Pages of a reservation's people, each handed out once among all who claim. */
+  async *claim(key: string, limit = PAGE_SIZE) {
+    const input = { params: { ...this.#params, key }, body: { limit } };
+    for (let remaining = 1; remaining > 0; ) {
+      const page = await this.#client.call("POST /v1/spaces/{space}/reservations/{key}/claim", input);
+      if (page.ids.length > 0) yield page;
+      remaining = page.remaining;
+    }
+  }
+
+  async settle(key: string, outcomes: InSpace<"POST", "reservations/{key}/settle">["body"]) {
+    const listed = Object.entries(outcomes).flatMap(([outcome, ids = []]) => ids.map((id) => ({ outcome, id })));
+    let ignored = 0;
+    for (let first = 0; ; first += BATCH_IDS) {
+      const body: Record<string, Id[]> = {};
+      for (const { outcome, id } of listed.slice(first, first + BATCH_IDS)) {
+        body[outcome] ??= [];
+        body[outcome].push(id);
+      }
+      const params = { ...this.#params, key };
+      const reply = await this.#client.call("POST /v1/spaces/{space}/reservations/{key}/settle", { params, body });
+      ignored += reply.ignored;
+      if (first + BATCH_IDS >= listed.length) return { ...reply, ignored };
+    }
+  }
+
+  /** Imports a CSV table of any size. Errors name lines of the whole table. */
+  importIds(table: Content, options: ImportOptions = {}) {
+    return importIds(this.#client, this.#params.space, table, options);
+  }
+
+  /** The table as CSV, in runs of whole rows. A download that breaks goes on from its last row. */
+  exportIds() {
+    return exportIds(this.#client, this.#params.space);
+  }
+
+  #with<Body>(body: Body) {
+    return { params: this.#params, body };
+  }
+}

@@ -1,0 +1,181 @@
+import type { Operations } from "./api.ts";
+
+export type Operation = keyof Operations;
+export type Reply<Name extends Operation> = Operations[Name]["reply"];
+export type Input<Name extends Operation> = Omit<Operations[Name], "reply"> & CallOptions;
+
+export interface CallOptions {
+  /** Left out, each write gets a random one that its retries share. */
+  idempotencyKey?: string;
+  signal?: AbortSignal;
+}
+
+export interface ClientOptions {
+  /** The service's origin, such as `http://127.0.0.1:8787`. */
+  url: string;
+  token: string;
+  /** Further tries after a 429, a 5xx or a broken connection. Default 8, which spans about a minute. */
+  retries?: number;
+  /** How long one try may wait for its reply. Default five minutes. */
+  timeoutMs?: number;
+  /** Whether to gzip large bodies. Default true, except on loopback, where it would only cost time. */
+  compress?: boolean;
+  /** Called before each wait. Throw from it to give up. */
+  onRetry?: (error: EdgetallyError, waitMs: number) => void;
+  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+}
+
+/** A refusal, or with `status` 0 a request that got no reply. The message names the cause and the fix. */
+export class EdgetallyError extends Error {
+  override readonly name = "EdgetallyError";
+
+  constructor(
+    message: string,
+    readonly status: number,
+    /** The whole RFC 9457 document, with its `requestId`. */
+    readonly problem: Record<string, unknown> = {},
+    readonly retryAfterMs = 0,
+  ) {
+    super(message);
+  }
+}
+
+const FIRST_WAIT_MS = 250;
+const MAX_WAIT_MS = 30_000;
+const COMPRESS_FROM_BYTES = 16 * 1024;
+const TEMPORARY_STATUSES = new Set([0, 408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524]);
+/** Repeating this would leave a token that nobody knows. */
+const NOT_REPEATABLE: Operation = "POST /v1/tokens";
+
+export const isLoopback = (url: string) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+
+/** Whether these bytes begin a gzip, zstd or zlib stream. */
+export function isCompressed([first, second]: Uint8Array): boolean {
+  if (first === 0x78) return [0x01, 0x5e, 0x9c, 0xda].includes(second);
+  return (first === 0x1f && second === 0x8b) || (first === 0x28 && second === 0xb5);
+}
+
+function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const wake = () => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", wake);
+      resolve();
+    };
+    const timer = setTimeout(wake, ms);
+    signal?.addEventListener("abort", wake);
+  });
+}
+
+async function refusalOf(response: Response): Promise<EdgetallyError> {
+  const { status, headers } = response;
+  const problem = ((await response.json().catch(() => null)) ?? {}) as Record<string, unknown>;
+  const detail = problem.detail ?? `The reply was ${status}, and did not come from edgetally. Check the URL.`;
+  return new EdgetallyError(String(detail), status, problem, 1000 * Number(headers.get("retry-after")) || 0);
+}
+
+type Body = string | Uint8Array | Blob;
+
+interface Parts extends CallOptions {
+  params?: Record<string, string | number>;
+  query?: Record<string, unknown>;
+  body?: unknown;
+  upload?: Body;
+}
+
+/** Calls any route by its method and path, with types that follow from the route's declaration. */
+export class Transport {
+  readonly url: string;
+  readonly #options: ClientOptions;
+
+  constructor(options: ClientOptions) {
+    if (!/^https?:\/\/[^/]/.test(options.url) || !URL.canParse(options.url)) {
+      throw new TypeError(`The URL ${JSON.stringify(options.url)} should look like https://edgetally.example.com.`);
+    }
+    if (!/^[!-~]+$/.test(options.token ?? "")) throw new TypeError("The token is empty, or has a space in it.");
+    this.url = options.url.replace(/\/+$/, "");
+    this.#options = options;
+  }
+
+  async call<Name extends Operation>(
+    name: Name,
+    ...[input]: Record<never, never> extends Input<Name> ? [Input<Name>?] : [Input<Name>]
+  ): Promise<Reply<Name>> {
+    const { params, query, body, upload, idempotencyKey, signal } = (input ?? {}) as Parts;
+    const [method, path] = name.split(" ");
+    const url = this.#urlOf(path, params, query);
+    const headers: Record<string, string> = { authorization: `Bearer ${this.#options.token}` };
+    if (method !== "GET") headers["idempotency-key"] = idempotencyKey ?? crypto.randomUUID();
+    if (body !== undefined) headers["content-type"] = "application/json";
+    const plain = body === undefined ? upload : JSON.stringify(body);
+    const sent = plain && (await this.#compressed(plain));
+    if (sent !== plain) headers["content-encoding"] = "gzip";
+    const attempt = () => this.#attempt(url, { method, headers, body: sent as RequestInit["body"] }, signal);
+    return (name === NOT_REPEATABLE ? attempt() : this.retrying(attempt, signal)) as Promise<Reply<Name>>;
+  }
+
+  /** Runs `attempt` until it succeeds, fails for good or has had its tries. */
+  async retrying<Result>(attempt: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    for (let tries = 0; ; tries++) {
+      signal?.throwIfAborted();
+      try {
+        return await attempt();
+      } catch (error) {
+        const isTemporary = error instanceof EdgetallyError && TEMPORARY_STATUSES.has(error.status);
+        if (!isTemporary || tries >= (this.#options.retries ?? 8)) throw error;
+        const backoffMs = Math.min(MAX_WAIT_MS, FIRST_WAIT_MS * 2 ** tries) * (0.75 + Math.random() / 2);
+        const waitMs = Math.max(backoffMs, Math.min(error.retryAfterMs, 2 * MAX_WAIT_MS));
+        this.#options.onRetry?.(error, waitMs);
+        await sleep(waitMs, signal);
+      }
+    }
+  }
+
+  #urlOf(path: string, params: Parts["params"] = {}, query: Parts["query"] = {}): string {
+    const filled = path.replace(/\{(\w+)\}/g, (_, name) => {
+      const value = String(params[name] ?? "");
+      // URLs drop these segments, so the request would reach another route: deleting the ID `..` would delete a space.
+      if (/^\.{0,2}$/.test(value)) throw new TypeError(`The ${name} ${JSON.stringify(value)} cannot be part of a URL.`);
+      return encodeURIComponent(value);
+    });
+    const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== null);
+    const search = new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)]));
+    return `${this.url}${filled}${given.length > 0 ? `?${search}` : ""}`;
+  }
+
+  async #compressed(body: Body): Promise<Body> {
+    if (!(this.#options.compress ?? !isLoopback(this.url))) return body;
+    const blob = new Blob([body as Blob]);
+    if (blob.size < COMPRESS_FROM_BYTES || isCompressed(new Uint8Array(await blob.slice(0, 2).arrayBuffer()))) {
+      return body;
+    }
+    return new Uint8Array(await new Response(blob.stream().pipeThrough(new CompressionStream("gzip"))).arrayBuffer());
+  }
+
+  /** A JSON reply is read inside the try, so that one which breaks off is retried too. */
+  async #attempt(url: string, init: RequestInit, signal?: AbortSignal): Promise<unknown> {
+    const { fetch: send = fetch, timeoutMs = 300_000 } = this.#options;
+    const stop = new AbortController();
+    const timer = setTimeout(() => stop.abort(new Error(`no reply in ${timeoutMs / 1000} s`)), timeoutMs);
+    const abort = () => stop.abort(signal?.reason);
+    signal?.addEventListener("abort", abort);
+    try {
+      const response = await send(url, { ...init, signal: stop.signal });
+      if (!response.ok) throw await refusalOf(response);
+      if (response.status === 204) return undefined;
+      const isJson = response.headers.get("content-type")?.startsWith("application/json");
+      return isJson ? await response.json() : response;
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw error instanceof EdgetallyError ? error : unreachable(this.url, error);
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
+    }
+  }
+}
+
+export function unreachable(url: string, error: unknown): EdgetallyError {
+  const { message, code } = ((error as Error).cause ?? error) as Error & { code?: string };
+  return new EdgetallyError(`No reply from ${url}: ${message || code}.`, 0, { code });
+}

@@ -1,0 +1,52 @@
+import { isLoopback } from "../../client/transport.ts";
+import { Notice } from "../parts/blocks.tsx";
+import { Logo } from "../parts/icons.tsx";
+
+interface Props {
+  refusal?: string;
+  onSubmit(token: string, beyondThisTab: boolean): void;
+}
+
+export function SignIn({ refusal, onSubmit }: Props) {
+  function submit(event: SubmitEvent) {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget as HTMLFormElement);
+    // People paste the whole line that `serve` printed.
+    const token = String(form.get("token"))
+      .trim()
+      .replace(/^(EDGETALLY_TOKEN=|Bearer )/, "");
+    onSubmit(token, form.has("remember"));
+  }
+  return (
+    <main class="sign-in">
+      <form class="card" onSubmit={submit}>
+        <h1>
+          <Logo />
+        </h1>
+        <label>
+          Token
+          <input
+            name="token"
+            type="password"
+            autocomplete="current-password"
+            placeholder="et_…"
+            required
+            ref={(input) => input?.focus()}
+          />
+        </label>
+        <label class="check">
+          <input name="remember" type="checkbox" defaultChecked={isLoopback(location.origin)} />
+          Stay signed in on this browser
+        </label>
+        {refusal && <Notice tone="bad">{refusal}</Notice>}
+        <button type="submit" class="primary">
+          Sign in
+        </button>
+        <p class="note">
+          Use the admin token, or one with the scope <code>read</code>. <code>edgetally dashboard</code> prints a link
+          that signs you in.
+        </p>
+      </form>
+    </main>
+  );
+}

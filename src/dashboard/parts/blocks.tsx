@@ -1,0 +1,205 @@
+// The pieces that every page is made of.
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { isLoopback } from "../../client/transport.ts";
+import { hrefWith } from "../location.ts";
+import type { Loaded } from "../session.ts";
+
+export type Tone = "good" | "warn" | "bad" | "quiet" | "main" | "second";
+type Parent<Props = unknown> = Props & { children?: ComponentChildren };
+
+export function PageHead({ title, note, children }: Parent<{ title: string; note?: ComponentChildren }>) {
+  return (
+    <div class="page-head">
+      <div>
+        <h1 tabIndex={-1}>
+          {title}
+          {/\.demo\.example$|^synthetic-demo$/.test(title) && <Badge tone="warn">Synthetic data</Badge>}
+        </h1>
+        <p class="note">{note}</p>
+      </div>
+      <div class="controls">{children}</div>
+    </div>
+  );
+}
+
+export function Card({
+  title,
+  note,
+  aside,
+  children,
+}: Parent<{ title: string; note?: ComponentChildren; aside?: ComponentChildren }>) {
+  return (
+    <section class="card" aria-label={title}>
+      <header>
+        <div>
+          <h2>{title}</h2>
+          {note && <p class="note">{note}</p>}
+        </div>
+        {aside}
+      </header>
+      {children}
+    </section>
+  );
+}
+
+export function Stat({
+  label,
+  value,
+  note,
+  tone,
+  children,
+}: Parent<{ label: string; value?: string; note?: string; tone?: Tone }>) {
+  return (
+    <div class="stat">
+      <dt>{label}</dt>
+      <dd>
+        <strong class={tone}>{value ?? "–"}</strong>
+        {children}
+        <span class="note">{note}</span>
+      </dd>
+    </div>
+  );
+}
+
+export const Badge = ({ tone, children }: Parent<{ tone: Tone }>) => <span class={`badge ${tone}`}>{children}</span>;
+
+export const percentOf = (share: number) => `${100 * Math.min(1, Math.max(0, share || 0))}%`;
+
+/** A share of a track, and a mark to hold it against. The figures that it shows are always written beside it. */
+export function Meter({ share, mark, tone = "main" }: { share: number; mark?: number; tone?: Tone }) {
+  return (
+    <span class={`meter ${tone}`} aria-hidden="true">
+      <i style={{ width: percentOf(share) }} />
+      {mark !== undefined && <b style={{ left: percentOf(mark) }} />}
+    </span>
+  );
+}
+
+export function Legend({ items }: { items: { label: string; tone: Tone }[] }) {
+  return (
+    <ul class="legend">
+      {items.map(({ label, tone }) => (
+        <li key={label}>
+          <i class={`swatch ${tone}`} />
+          {label}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+interface ChoicesProps {
+  label: string;
+  /** The setting in the address that this chooses. */
+  name: string;
+  value?: string;
+  /** Labels by value. */
+  options: Record<string, string>;
+  clears?: Record<string, undefined>;
+}
+
+export function Choices({ label, name, value, options, clears }: ChoicesProps) {
+  return (
+    <nav class="choices" aria-label={label}>
+      {Object.entries(options).map(([option, text]) => (
+        <a key={option} href={hrefWith({ ...clears, [name]: option })} aria-current={option === value || undefined}>
+          {text}
+        </a>
+      ))}
+    </nav>
+  );
+}
+
+/** Column titles that start with `>` hold numbers. */
+export function Table({ columns, children }: Parent<{ columns: string[] }>) {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll a wide table.
+    <div class="scrolls" tabIndex={0}>
+      <table>
+        <thead>
+          <tr>
+            {columns.map((column) => (
+              <th key={column} class={column.startsWith(">") ? "number" : undefined}>
+                {column.replace(/^>/, "")}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
+  );
+}
+
+export function Command({ text }: { text: string }) {
+  const [isCopied, setCopied] = useState(false);
+  return (
+    <div class="command">
+      <pre>{text}</pre>
+      <button
+        type="button"
+        onClick={() => navigator.clipboard.writeText(text).then(() => setCopied(true))}
+        onBlur={() => setCopied(false)}
+      >
+        {isCopied ? "Copied" : "Copy"}
+      </button>
+    </div>
+  );
+}
+
+export const curl = (method: string, path: string, body: object) =>
+  `curl -X ${method} -H "Authorization: Bearer $EDGETALLY_TOKEN" \\\n  ${location.origin}${path} \\\n  -d '${JSON.stringify(body)}'`;
+
+export function Empty({
+  title,
+  command,
+  hasDemo,
+  children,
+}: Parent<{ title: string; command: string; hasDemo?: boolean }>) {
+  return (
+    <section class="card empty">
+      <h2>{title}</h2>
+      <p>{children}</p>
+      <Command text={command} />
+      {hasDemo && isLoopback(location.origin) && (
+        <>
+          <p>Or look around with synthetic data first:</p>
+          <Command text="edgetally demo" />
+        </>
+      )}
+    </section>
+  );
+}
+
+export const Notice = ({ tone, children }: Parent<{ tone: Tone }>) => (
+  <p class={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
+    {children}
+  </p>
+);
+
+/** What was loaded, or why not, or a place held for it. */
+export function When<Data>({
+  loaded,
+  children,
+}: {
+  loaded: Loaded<Data>;
+  children: (data: Data) => ComponentChildren;
+}) {
+  const { data, error, isLoading } = loaded;
+  if (error) return <Notice tone="bad">{error.message}</Notice>;
+  return (
+    <div class={data === undefined ? "placeholder" : "stack"} aria-busy={isLoading}>
+      {data !== undefined && children(data)}
+    </div>
+  );
+}
+
+/** A row's last cells. */
+export function Numbers({ cells }: { cells: string[] }) {
+  return cells.map((cell, column) => (
+    <td key={column} class="number">
+      {cell}
+    </td>
+  ));
+}

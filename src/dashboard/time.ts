@@ -1,0 +1,30 @@
+import { formatSeconds } from "../client/format.ts";
+
+export const MINUTE_MS = 60_000;
+export const HOUR_MS = 60 * MINUTE_MS;
+export const DAY_MS = 24 * HOUR_MS;
+
+const formatter = (options: Intl.DateTimeFormatOptions) => {
+  const format = new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...options });
+  return (time: number | string) => format.format(new Date(time));
+};
+
+export const formatClock = formatter({ hour: "2-digit", minute: "2-digit" });
+export const formatShortDay = formatter({ day: "numeric", month: "short" });
+export const formatDay = formatter({ day: "numeric", month: "short", year: "numeric" });
+export const formatMonth = formatter({ month: "short", year: "numeric" });
+export const formatMoment = (time: number | string) => `${formatDay(time)}, ${formatClock(time)}`;
+
+export function formatAgo(time: string): string {
+  const seconds = Math.round((Date.now() - Date.parse(time)) / 1000);
+  return seconds < 5 ? "just now" : `${formatSeconds(seconds)} ago`;
+}
+
+/** The day and the time of day that it is in a time zone. */
+export function localNow(timeZone: string): { day: string; clock: string } {
+  const [day, clock] = new Date().toLocaleString("sv-SE", { timeZone }).split(" ");
+  return { day, clock };
+}
+
+export const addDays = (day: string, days: number) =>
+  new Date(Date.parse(day) + days * DAY_MS).toISOString().slice(0, 10);

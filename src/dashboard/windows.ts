@@ -1,0 +1,48 @@
+// Which span of a domain's traffic is on screen.
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "./time.ts";
+
+export const STEP_MS: Record<string, number> = { "1m": MINUTE_MS, "1h": HOUR_MS, "1d": DAY_MS };
+
+/** Each is a whole number of the buckets that the service keeps for that long. */
+const WINDOWS: Record<string, [buckets: number, stepMs: number]> = {
+  "1h": [60, MINUTE_MS],
+  "24h": [24, HOUR_MS],
+  "3d": [72, HOUR_MS],
+  "7d": [7, DAY_MS],
+  "30d": [30, DAY_MS],
+  "90d": [90, DAY_MS],
+};
+
+export const WINDOW_LABELS = { ...Object.fromEntries(Object.keys(WINDOWS).map((name) => [name, name])), all: "All" };
+
+export interface Span {
+  from?: string;
+  to?: string;
+}
+
+export interface View {
+  /** Left out for a span of the user's own. */
+  window?: string;
+  span: Span;
+  /** Whether the window ends at the newest record, because ending now it would be empty. */
+  isMovedBack?: boolean;
+}
+
+/** `data` is the span from a domain's first record to its last. The view has data unless `asked` names a span without. */
+export function chooseView(
+  asked: Span & { window?: string },
+  data: { from: string | null; to: string | null },
+  nowMs: number,
+): View {
+  if (asked.from || asked.to) return { span: { from: asked.from, to: asked.to } };
+  const [firstMs, endMs] = [data.from, data.to].map((time) => (time ? Date.parse(time) : nowMs));
+  const usual = nowMs - firstMs < HOUR_MS - MINUTE_MS ? "1h" : nowMs - endMs < HOUR_MS ? "24h" : "all";
+  const window = asked.window && Object.hasOwn(WINDOW_LABELS, asked.window) ? asked.window : usual;
+  if (window === "all") return { window, span: {} };
+  const [buckets, stepMs] = WINDOWS[window];
+  const startOf = (lastMs: number) => (Math.floor(lastMs / stepMs) + 1 - buckets) * stepMs;
+  const isMovedBack = endMs <= startOf(nowMs);
+  const fromMs = startOf(isMovedBack ? endMs - 1 : Math.max(nowMs, endMs - 1));
+  const [from, to] = [fromMs, fromMs + buckets * stepMs].map((timeMs) => new Date(timeMs).toISOString());
+  return { window, span: { from, to }, isMovedBack };
+}
