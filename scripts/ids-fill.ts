@@ -46,6 +46,7 @@ async function watched(inspector, work: () => Promise<unknown>) {
 async function fill() {
   const inspector = await inspect(inspectorPort);
   await resolveAll(spaceUrl, [[0]], SEED);
+  const liveBytes = () => inspector.send("HeapProfiler.collectGarbage").then(inspector.memoryBytes);
   const stages = [];
   let fillSeconds = 0;
   for (let stage = 0; stage < STAGES; stage++) {
@@ -64,6 +65,7 @@ async function fill() {
       "Median wait (ms)": median(waitsMs),
       "Longest pause (ms)": Math.max(...waitsMs),
       "Peak memory with garbage (MB)": peakBytes / MB,
+      "Memory in use (MB)": (await liveBytes()) / MB,
       "Bytes an ID": storedBytes / stored,
     });
     console.error(`${stored.toLocaleString("en")} stored`);

@@ -89,7 +89,7 @@ async function idsPerRowWritten(stored: number, seed: number): Promise<number> {
   const service = await Service.start();
   try {
     await resolveAll(service.url + SPACE, freshBatches(0, stored), seed);
-    await service.runAlarms(Date.now() + 60_000);
+    await service.runAlarms(Date.now() + 120_000);
     return stored / Object.values((await service.counts()).rowsWritten).reduce((sum, rows) => sum + rows, 0);
   } finally {
     await service.stop();

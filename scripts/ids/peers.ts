@@ -3,9 +3,9 @@ import { execFileSync } from "node:child_process";
 import { chownSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import Redis from "ioredis";
 import pg from "pg";
 import { eventually, freePort, startProgram } from "../harness/programs.ts";
+import { startRedisServer } from "../harness/redis.ts";
 import { CLIENTS } from "./load.ts";
 
 export interface Peer {
@@ -38,37 +38,12 @@ end
 return offsets`;
 
 export async function startRedis(): Promise<Peer> {
-  const directory = mkdtempSync(join(tmpdir(), "edgetally-redis-"));
-  const port = await freePort();
-  const durable = [
-    "--appendonly",
-    "yes",
-    "--appendfsync",
-    "always",
-    "--save",
-    "",
-    "--auto-aof-rewrite-percentage",
-    "0",
-  ];
-  const address = ["--bind", "127.0.0.1", "--port", `${port}`];
-  const server = await startProgram("redis-server", [...address, "--dir", directory, ...durable], { port });
-  const client = new Redis(port, "127.0.0.1");
+  const durable = ["--appendonly", "yes", "--appendfsync", "always", "--auto-aof-rewrite-percentage", "0"];
+  const { client, usedBytes, stop } = await startRedisServer(durable);
   const script = await client.script("LOAD", GET_OR_ASSIGN);
   const resolve = (ids: string[]) => client.evalsha(script, 1, "ids", ids);
-  return {
-    resolve,
-    load: resolve,
-    settle: async () => {},
-    size: async () => ({
-      ids: await client.hlen("ids"),
-      bytes: Number(/used_memory:(\d+)/.exec(await client.info("memory"))[1]),
-    }),
-    async stop() {
-      client.disconnect();
-      await server.stop("SIGKILL");
-      rmSync(directory, { recursive: true });
-    },
-  };
+  const size = async () => ({ ids: await client.hlen("ids"), bytes: await usedBytes() });
+  return { resolve, load: resolve, settle: async () => {}, size, stop };
 }
 
 const DEBIAN_POSTGRES = "/usr/lib/postgresql";

@@ -42,7 +42,7 @@ export async function resolveIds(env: Env, space: SpaceInfo, ids: readonly unkno
   return { offsets: answers, created, errors };
 }
 
-export async function lookupNames(env: Env, space: SpaceInfo, names: Names): Promise<Float64Array> {
+async function lookupNames(env: Env, space: SpaceInfo, names: Names): Promise<Float64Array> {
   return (await askOnce(env, space, batchOfIds(space, names), (stub, keys) => stub.lookup(keys))).answers;
 }
 

@@ -3,6 +3,7 @@ import type { SpaceInfo } from "../spaces/directory.ts";
 import type { Resolution } from "./integer-ids.ts";
 
 const GATHER_MS = 1;
+const MAX_WAITS = 8;
 const MAX_GATHERED_IDS = 1000;
 /** The runtime may end the request that leads a group, and its calls with it. The others then go alone. */
 const PATIENCE_MS = 2 * SECOND_MS;
@@ -34,11 +35,16 @@ export class Gatherer {
 
   #lead(env: Env, space: SpaceInfo): Group {
     const ids: string[] = [];
-    const answer = scheduler.wait(GATHER_MS).then(() => {
+    const gather = async () => {
+      // The group stays open while others keep joining. A request that comes alone waits once.
+      for (let waits = 0, size = 1; waits < MAX_WAITS; waits++, size = ids.length) {
+        await scheduler.wait(GATHER_MS);
+        if (ids.length === size) break;
+      }
       this.#close(space, group);
       return this.ask(env, space, ids);
-    });
-    const group: Group = { ids, answer };
+    };
+    const group: Group = { ids, answer: gather() };
     this.#open.set(space.key, group);
     return group;
   }

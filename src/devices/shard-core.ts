@@ -1,7 +1,7 @@
 import { MAX_SHARD_BYTES, SHARD_MEMORY_BYTES } from "../platform/limits/devices.ts";
 import { Problem } from "../platform/problem.ts";
 import { StoredObject } from "../platform/stored-object.ts";
-import { GB, SECOND_MS } from "../platform/units.ts";
+import { GB, MINUTE_MS } from "../platform/units.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
 import { changeBitmaps } from "../spaces/range-calls.ts";
 import { Turns } from "../spaces/turns.ts";
@@ -11,7 +11,7 @@ import { MemoryPool } from "./storage/memory-pool.ts";
 import { ShardStore } from "./storage/shard-store.ts";
 
 /** Queries ask for the outbox when they need it, so the alarm can wait and send many writes at once. */
-const ANNOUNCE_AFTER_MS = 5 * SECOND_MS;
+const ANNOUNCE_AFTER_MS = MINUTE_MS;
 const MERGES_PER_ALARM = 64;
 const MERGE_GAP_MS = 5;
 /** With this many runs to look in, writes stop leaving the merging to the alarm. */
@@ -92,7 +92,8 @@ export abstract class ShardCore extends StoredObject {
 
   protected async scheduleUpkeep(): Promise<void> {
     const { state } = this.store();
-    if (this.#canMerge()) await this.#wakeIn(0);
+    // Once the runs have a change, only the outbox keeps it in the log.
+    if (this.#canMerge() || state.announced < state.flushed) await this.#wakeIn(0);
     else if (state.announced < state.logged) await this.#wakeIn(ANNOUNCE_AFTER_MS);
   }
 

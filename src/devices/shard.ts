@@ -20,7 +20,7 @@ interface Resolved {
 }
 
 /**
- * The one writer of a hash slice of a space's IDs. `keys` are entries that hold only a fingerprint, each key once, and
+ * The one writer of a hash slice of a space's IDs. `keys` are entries that hold only a fingerprint, each once in a write, and
  * `names` are the bytes of the IDs' `Names`. Every method can be called again after a lost reply.
  */
 export class Shard extends BackedUpShard {

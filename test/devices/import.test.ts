@@ -135,6 +135,8 @@ test.each(
 
 test.each([
   ["a misnamed offset column", `id,number\n${A},7`, /number may be the offset/],
+  ["an empty file", "", /empty/],
+  ["NaN for an offset", table([A, "NaN"]), /line 2.*"NaN"/],
   ["a header of other names", `token,visits\n${A},7`, /Line 1 looks like a header/],
   ["two ID columns", `id,device_id\n7,${A}`, /id and device_id mean the same/],
   ["an ambiguous date", table([A, 7, "01/02/2026"]), /line 2.*dateOrder/],
@@ -148,6 +150,13 @@ test.each([
   const { status, body } = await service.request("POST", `${space.path}/ids/import`, csv);
   expect([status < 500, body.detail]).toEqual([true, expect.stringMatching(cause)]);
   expect((await space.audit()).highWater).toBe(0);
+});
+
+test("a row without an offset takes none that a later chunk of the file wants", async () => {
+  const space = await makeSpace(service, { capacity: 1e6 });
+  const pairs = deviceIds(100, IMPORT_CHUNK_ROWS + 5).map((id, offset) => [id, offset]);
+  expect(await space.import(table([A], ...pairs))).toMatchObject({ imported: pairs.length + 1, rejected: 0 });
+  expect(await space.lookup([A])).toEqual([pairs.length]);
 });
 
 test("options settle what is ambiguous", async () => {
@@ -164,6 +173,7 @@ test("text IDs come through an export and an import unchanged, and a spreadsheet
   expect(csv).not.toMatch(/^"?[=@]/m);
   expect(await to.import(csv)).toMatchObject({ imported: ids.length, rejected: 0 });
   expect(await to.lookup(ids)).toEqual(offsets);
+  expect((await to.import("id\nplain\n padded ")).errors).toMatchObject([{ line: 3 }]);
 });
 
 test("an offset space imports its integers, and exports a part of them", async () => {

@@ -172,5 +172,6 @@ test("separators in an offset are read only where they cannot be a decimal mark"
     "12.5",
     "1,23",
   ]);
+  expect(["1.234000E+03", "1.2E+03"].map((cell) => plainDigits(cell, ","))).toEqual(["1234", "1.2E+03"]);
   expect(cells.slice(0, 2).map((cell) => plainDigits(cell, ";"))).toEqual(["1,234", "1234"]);
 });

@@ -15,7 +15,7 @@ const NAMED_MONTH = RegExp(
   "i",
 );
 
-export const isMissing = (cell: string) => /^(|null|\\N|n\/?a|nan|none|-)$/i.test(cell);
+export const isMissing = (cell: string) => /^(|null|\\N)$/i.test(cell);
 
 const dayAt = (timeMs: number, timeZone: string) =>
   new Date(timeMs + tzOffset(timeZone, new Date(timeMs)) * MINUTE_MS).toISOString().slice(0, 10);
@@ -63,6 +63,12 @@ export function readDay(cell: string, timeZone: string, nowMs: number, order?: D
 
 /** The digits of a whole number that may have thousands separators or a zero fraction. Anything else comes back as it is. */
 export function plainDigits(cell: string, delimiter: string): string {
+  if (/^\d+$/.test(cell)) return cell;
+  // An exponent is read only where every digit is there: a spreadsheet writes 12345678 as 1.2E+07.
+  const [, digit, decimals = "", exponent] = /^(\d)(?:[.,](\d+))?e\+?(\d\d?)$/i.exec(cell) ?? [];
+  if (digit && decimals.length >= Number(exponent) && /^0*$/.test(decimals.slice(Number(exponent)))) {
+    return digit + decimals.slice(0, Number(exponent));
+  }
   const fraction = /^\+?(\d+(?:([., '\u00a0\u202f])\d{3}(?:\2\d{3})*)?)(?:[.,]00?)?$/.exec(cell);
   if (!fraction) return cell;
   // In 1.000 the dot may be a decimal mark, and so may the comma where semicolons part the cells.

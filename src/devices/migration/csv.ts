@@ -11,7 +11,7 @@ const LINE_END = /\r\n?|\n|$/g;
 export interface CsvRow {
   line: number;
   cells: string[];
-  hasOpenQuote: boolean;
+  quotes: "none" | "closed" | "open";
 }
 
 /** Cuts CSV text into rows, as RFC 4180 has them but with any delimiter and any line ends. */
@@ -32,7 +32,7 @@ export class CsvSplitter {
     const stop = isLast ? text.length : text.length - MAX_IMPORT_ROW_BYTES - 3 * MAX_QUOTED_LENGTH;
     let at = 0;
     while (at < stop) {
-      const row: CsvRow = { line: this.#line, cells: [], hasOpenQuote: false };
+      const row: CsvRow = { line: this.#line, cells: [], quotes: "none" };
       let end = lineEnd(text, at);
       const line = text.slice(at, end);
       if (line.includes('"')) end = this.#readQuoted(text, at, row);
@@ -56,8 +56,10 @@ export class CsvSplitter {
       this.#cell.lastIndex = at;
       const [whole, quoted] = this.#cell.exec(text) as RegExpExecArray;
       row.cells.push(quoted?.replaceAll('""', '"') ?? whole);
-      if (quoted === undefined) row.hasOpenQuote ||= whole.startsWith('"');
-      else this.#line += quoted.match(/\r\n?|\n/g)?.length ?? 0;
+      if (quoted !== undefined) {
+        if (row.quotes === "none") row.quotes = "closed";
+        this.#line += quoted.match(/\r\n?|\n/g)?.length ?? 0;
+      } else if (whole.startsWith('"')) row.quotes = "open";
       at += whole.length;
       if (text[at] !== this.delimiter || at - start > MAX_IMPORT_ROW_BYTES) return at;
     }

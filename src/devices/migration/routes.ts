@@ -62,7 +62,12 @@ export const migrationRoutes = [
           reply.imported += imported;
           reply.unchanged += rows.length - imported - errors.length;
           reply.rejected += errors.length;
-          reply.errors.push(...errors.slice(0, maxErrors - reply.errors.length));
+          if (errors.length > 0) {
+            reply.errors = reply.errors
+              .concat(errors)
+              .sort((a, b) => a.line - b.line)
+              .slice(0, maxErrors);
+          }
           renew();
         }
       }).catch((error) => {

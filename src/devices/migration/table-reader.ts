@@ -1,23 +1,15 @@
+import { Problem } from "../../platform/problem.ts";
 import type { SpaceSettings } from "../../spaces/directory.ts";
 import { NONE } from "../entry.ts";
 import { parseOffset } from "../id-format.ts";
 import { type DateOrder, isMissing, plainDigits, type Refusal, readDay, unguard } from "./cells.ts";
 import { type CsvRow, CsvSplitter } from "./csv.ts";
+import type { Row } from "./rows.ts";
 import { findLayout, type TableLayout } from "./table-layout.ts";
 
 /** Enough to find the layout in. */
 const MIN_PIECE_LENGTH = 64 * 1024;
 const DAYS_REMEMBERED = 10_000;
-
-export interface Row {
-  line: number;
-  id: string;
-  /** `NONE` if the space is to choose. */
-  offset: number;
-  firstSeen: string | null;
-  /** Why the row is rejected, once it is. */
-  reason?: string;
-}
 
 interface Options {
   space: Omit<SpaceSettings, "weekStart">;
@@ -35,22 +27,26 @@ export class TableReader {
 
   constructor(private readonly options: Options) {}
 
-  /** The rows in lists of `size`, bad ones included. Blank lines, the title and the header are left out. */
+  /** The rows in lists of at most `size`, bad ones included. Blank lines, the title and the header are left out. */
   async *chunks(pieces: AsyncIterable<Uint8Array>, size: number): AsyncGenerator<Row[]> {
     let splitter: CsvSplitter | undefined;
-    let rows: Row[] = [];
+    const withOffset: Row[] = [];
+    // These are given offsets above all that were imported so far, which later rows may want. So they wait if they can.
+    const without: Row[] = [];
     for await (const { text, isLast } of decode(pieces)) {
       this.layout ??= findLayout(this.options.space, text.slice(0, MIN_PIECE_LENGTH), this.options.ignore);
       const { layout } = this;
       splitter ??= new CsvSplitter(layout.delimiter);
-      for (const row of splitter.split(text, isLast)) {
-        if (row.line > layout.headerLine && !this.#isFiller(row.cells, layout)) rows.push(this.#row(row, layout));
-        if (rows.length < size) continue;
-        yield rows;
-        rows = [];
+      for (const csvRow of splitter.split(text, isLast)) {
+        if (csvRow.line <= layout.headerLine || this.#isFiller(csvRow.cells, layout)) continue;
+        const row = this.#row(csvRow, layout);
+        const rows = row.offset === NONE && row.reason === undefined ? without : withOffset;
+        if (rows.push(row) < size) continue;
+        if (withOffset.length > 0) yield withOffset.splice(0);
+        if (rows === without) yield without.splice(0);
       }
     }
-    if (rows.length > 0) yield rows;
+    yield* [withOffset, without].filter((rows) => rows.length > 0);
   }
 
   /** A blank row, or the header again where files were joined. */
@@ -60,7 +56,7 @@ export class TableReader {
     return header.length > (isText ? 1 : 0) && header.every((name, column) => cells[column] === name);
   }
 
-  #row({ line, cells, hasOpenQuote }: CsvRow, layout: TableLayout): Row {
+  #row({ line, cells, quotes }: CsvRow, layout: TableLayout): Row {
     const { idFormat, capacity } = this.options.space;
     const cellAt = (column: number | undefined) => (column === undefined ? "" : (cells[column]?.trim() ?? ""));
     const id = idFormat === "text" ? unguard(cells[layout.id] ?? "") : cellAt(layout.id);
@@ -70,7 +66,9 @@ export class TableReader {
     if (cells.length > layout.width && cells.slice(layout.width).some((cell) => cell.trim() !== "")) {
       row.reason = `the row has ${cells.length} cells, and the table ${layout.width} columns`;
     }
-    if (hasOpenQuote) row.reason = "a quote is not closed";
+    if (quotes === "none" && id !== id.trim())
+      row.reason = "the ID has spaces around it: remove them, or quote it to keep them";
+    if (quotes === "open") row.reason = "a quote is not closed";
     if (!isMissing(cellAt(layout.offset))) {
       const offset = parseOffset(plainDigits(cellAt(layout.offset), layout.delimiter), capacity);
       if (typeof offset === "number") row.offset = offset;
@@ -95,11 +93,14 @@ export class TableReader {
 async function* decode(pieces: AsyncIterable<Uint8Array>) {
   const decoder = new TextDecoder();
   let text = "";
+  let isEmpty = true;
   for await (const piece of pieces) {
+    isEmpty = false;
     text += decoder.decode(piece, { stream: true });
     if (text.length < MIN_PIECE_LENGTH) continue;
     yield { text, isLast: false };
     text = "";
   }
+  if (isEmpty) throw new Problem(400, "The body is empty. Send CSV with the header id,offset,first_seen.");
   yield { text: text + decoder.decode(), isLast: true };
 }
