@@ -44,7 +44,8 @@ export function connect(options: ConnectionOptions, retries?: number): Client {
           `${message} Start it with \`edgetally serve\`, or name another with EDGETALLY_URL or --url.`,
         );
       }
-      if (status !== 429 || waitMs > 5000) warn(`${message} Trying again in ${formatSeconds(waitMs / 1000)}.`);
+      // A connection that the service closed while it was idle is not worth a word, nor is brief backpressure.
+      if (waitMs > (status === 429 ? 5000 : 400)) warn(`${message} Trying again in ${formatSeconds(waitMs / 1000)}.`);
     },
   });
 }

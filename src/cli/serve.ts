@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { Cron } from "croner";
+import { stop as stopBundler } from "esbuild";
 import { Client } from "../client/index.ts";
 import { signInLink } from "./connection.ts";
 import { DataDirectory, newToken } from "./data-directory.ts";
@@ -57,8 +58,10 @@ export async function serve(options: ServeOptions): Promise<void> {
   const origin = options.token ? "given" : directory.token ? "kept" : "new";
   const token = options.token || directory.token || newToken();
   if (/[^!-~]/.test(token)) throw new UsageError("The admin token must be ASCII without spaces, to fit in a header.");
+  const script = await bundleWorker();
+  await stopBundler();
   const { url, workerd, fireCron } = await startRuntime({
-    script: await bundleWorker(),
+    script,
     dataDirectory: directory.path,
     port: options.port,
     token,

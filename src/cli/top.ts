@@ -29,7 +29,7 @@ function printList(title: string, { items, total }: List, by: TopQuery["by"]): v
   heading(title);
   if (items.length === 0) say("  Nothing in this span.");
   const rows = items.map(({ key, lower, upper }) => [
-    lower === upper ? format(lower) : `${format(lower)} to ${format(upper)}`,
+    [...new Set([lower, upper].map(format))].join(" to "),
     formatShare(lower / total),
     bar(lower / (items[0].lower || 1), BAR_CELLS),
     key,

@@ -28,7 +28,7 @@ export function formatShare(share: number, decimals = 1): string {
   const least = 10 ** -decimals;
   const percent = share * 100;
   if (percent > 0 && percent < least / 2) return `<${least.toFixed(decimals)}%`;
-  return `${(percent < 100 ? Math.min(percent, 100 - least) : percent).toFixed(decimals).replace(/\.0+$/, "")}%`;
+  return `${(percent < 100 ? Math.min(percent, 100 - least) : percent).toFixed(decimals)}%`;
 }
 
 /** Control characters, and those that reorder or hide text, as visible escapes. */

@@ -27,9 +27,9 @@ export async function fillDevices(client: Client, nowMs: number): Promise<string
     const launch = day >= 44 ? 420 * Math.exp((44 - day) / 3) : 0;
     const installs = (90 + 1.5 * day + launch) * weekend * (0.9 + Math.random() / 5);
     for (let count = 0; count < installs; count++)
-      devices.push({ id: randomUUID(), firstDay: day, loyalty: Math.random() ** 3 });
+      devices.push({ id: randomUUID(), firstDay: day, loyalty: Math.random() ** 1.5 });
     const active = devices.filter(({ firstDay, loyalty }) => {
-      return firstDay === day || Math.random() < weekend * loyalty * (1 + day - firstDay) ** -(1 - loyalty);
+      return firstDay === day || Math.random() < weekend * 1.6 * loyalty * (1 + day - firstDay) ** -(0.9 - loyalty / 2);
     });
     await client.space(DEMO_SPACE).markActive(
       active.map(({ id }) => id),

@@ -29,7 +29,10 @@ async function removeDemo(client: Client): Promise<void> {
 export async function fillWithDemo(client: Client) {
   const nowMs = Date.now();
   await removeDemo(client);
-  await client.call("PUT /v1/sources/{source}", { params: { source: DEMO_SOURCE }, body: {} });
+  await client.call("PUT /v1/sources/{source}", {
+    params: { source: DEMO_SOURCE },
+    body: { sinks: [{ name: "archive", type: "r2" }] },
+  });
   const lines = [...Array.from(demoTraffic(nowMs), (record) => JSON.stringify(record)), ...BAD_LINES];
   const { accepted } = await client.sendLog(lines.join("\n"), { source: DEMO_SOURCE });
   const ids = await fillDevices(client, nowMs);

@@ -42,7 +42,7 @@ function Kpi({ label, value, target, full = 1, format = formatShare, note, daySh
   return (
     <Stat label={label} value={value === null ? undefined : format(value)} note={note}>
       <span class="against">
-        target {format(target)} <Badge tone={tone}>{verdict}</Badge>
+        target {format(target).replace(".0", "")} <Badge tone={tone}>{verdict}</Badge>
       </span>
       <Meter share={(value ?? 0) / full} mark={target / full} />
     </Stat>

@@ -6,7 +6,7 @@ import { Choices, Empty, Notice, PageHead, When } from "../parts/blocks.tsx";
 import { useLoad } from "../session.ts";
 import { formatMoment } from "../time.ts";
 import { chooseView, type View, WINDOW_LABELS } from "../windows.ts";
-import { TopLists } from "./top-lists.tsx";
+import { ClientsAndPaths, OtherLists } from "./top-lists.tsx";
 import { TrafficCharts, TrafficStats } from "./traffic.tsx";
 
 const LISTED_DOMAINS = 100;
@@ -95,8 +95,14 @@ function Domain({ domain, query }: { domain: string; query: Place["query"] }) {
         {({ view, summary, series }) => (
           <>
             <TrafficStats summary={summary} />
-            {series && <TrafficCharts summary={summary} series={series} isAllTime={view.window === "all"} />}
-            {series && <TopLists domain={domain} span={view.span} summary={summary} query={query} />}
+            {series && (
+              <>
+                <TrafficCharts summary={summary} series={series} isAllTime={view.window === "all"}>
+                  <ClientsAndPaths domain={domain} span={view.span} query={query} />
+                </TrafficCharts>
+                <OtherLists domain={domain} span={view.span} dimensions={summary.dimensions} />
+              </>
+            )}
           </>
         )}
       </When>

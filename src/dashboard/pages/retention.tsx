@@ -19,13 +19,14 @@ export function periodLabels({ from, partial }: Period, step: Step) {
   return { tick: step === "month" ? title : formatShortDay(from), title: partial ? `${title}, so far` : title };
 }
 
-function Cell({ retained, size }: { retained: number | null; size: number }) {
+/** Shaded against the `best` share in the table, since 20% is a poor day for one app and a great one for another. */
+function Cell({ retained, size, best }: { retained: number | null; size: number; best: number }) {
   if (retained === null || size === 0) return <td class="heat" />;
   const share = retained / size;
   return (
     <td
       class="heat filled"
-      style={{ "--share": Math.sqrt(share) }}
+      style={{ "--heat": share / (best || 1) }}
       title={`${formatCount(retained)} of ${formatCount(size)}`}
     >
       {formatShare(share, 0)}
@@ -53,10 +54,13 @@ export function Retention({ space, step, periods, cohort }: Props) {
   const shown = periods.slice(-COHORTS);
   const query = { step, cohort, from: shown[0].from, to: shown[shown.length - 1].to, periods: COHORTS - 1 };
   const loaded = useLoad(
-    async (client) => ({
-      step,
-      ...(await client.call("GET /v1/spaces/{space}/retention", { params: { space }, query })),
-    }),
+    async (client) => {
+      const { cohorts } = await client.call("GET /v1/spaces/{space}/retention", { params: { space }, query });
+      const shares = cohorts.flatMap(({ retained, size }) =>
+        retained.slice(1).map((count) => (count ?? 0) / (size || 1)),
+      );
+      return { step, cohorts, best: Math.max(0, ...shares) };
+    },
     [query],
   );
   const later = Array.from({ length: query.periods - 1 }, (_, index) => index + 1);
@@ -67,14 +71,14 @@ export function Retention({ space, step, periods, cohort }: Props) {
       aside={<Choices label="Cohort" name="cohort" value={cohort} options={{ new: "New", active: "Active" }} />}
     >
       <When loaded={loaded}>
-        {({ cohorts, step }) => (
+        {({ cohorts, step, best }) => (
           <div class="retention">
             <Table columns={["Cohort", ">Devices", ...later.map((count) => `+${count}`)]}>
               <tr class="overall">
                 <th scope="row">All</th>
                 <td />
                 {later.map((column) => (
-                  <Cell key={column} {...overall(cohorts, column)} />
+                  <Cell key={column} {...overall(cohorts, column)} best={best} />
                 ))}
               </tr>
               {cohorts
@@ -89,7 +93,7 @@ export function Retention({ space, step, periods, cohort }: Props) {
                     <th scope="row">{periodLabels(row, step).tick}</th>
                     <td class="number">{formatCount(row.size)}</td>
                     {later.map((column) => (
-                      <Cell key={column} retained={row.retained[column]} size={row.size} />
+                      <Cell key={column} retained={row.retained[column]} size={row.size} best={best} />
                     ))}
                   </tr>
                 ))}

@@ -6,7 +6,6 @@ import { hrefWith, type Place } from "../location.ts";
 import { Card, Choices, percentOf, type Tone, When } from "../parts/blocks.tsx";
 import { useLoad } from "../session.ts";
 import type { Span } from "../windows.ts";
-import type { Summary } from "./traffic.tsx";
 
 const FEW_ROWS = 8;
 const MANY_ROWS = 50;
@@ -21,6 +20,7 @@ const TITLES: Record<string, string> = {
   asn: "Networks",
   content_type: "Content types",
 };
+const LONG_KEYS = ["host", "error_path", "referer"];
 const regions = new Intl.DisplayNames("en", { type: "region" });
 
 type List = Reply<"GET /v1/domains/{domain}/top/{dimension}">;
@@ -94,11 +94,11 @@ function TopList({ domain, span, dimension, by, ip, chosen, aside }: ListProps) 
   // A log that lacks a field has no use for its list.
   if (items?.length === 0 && !aside) return null;
   const isExact = items?.slice(0, limit).every(({ lower, upper }) => lower === upper);
-  const bounds = isExact ? "Exact" : "At least the number, and at most the hatched part more";
+  const bounds = isExact ? "Exact" : "Hatched: how many more it may be";
   const note =
     items &&
     (items.length === 0
-      ? "None among the keys that are kept"
+      ? "Nothing to list"
       : `${bounds}${dimension === "ip" ? ". Choose one to see what it fetched" : ""}`);
   return (
     <Card title={ip ? `Fetched by ${printable(ip)}` : (TITLES[dimension] ?? dimension)} note={note} aside={aside}>
@@ -116,17 +116,9 @@ function TopList({ domain, span, dimension, by, ip, chosen, aside }: ListProps) 
   );
 }
 
-export function TopLists({
-  domain,
-  span,
-  summary,
-  query,
-}: {
-  domain: string;
-  span: Span;
-  summary: Summary;
-  query: Place["query"];
-}) {
+type Scope = Pick<ListProps, "domain" | "span">;
+
+export function ClientsAndPaths({ domain, span, query }: Scope & Pick<Place, "query">) {
   const { ip } = query;
   const by = query.by === "bytes" ? "bytes" : undefined;
   const weights = (
@@ -137,16 +129,25 @@ export function TopLists({
       All paths
     </a>
   );
-  const others = [...new Set([...Object.keys(TITLES), ...summary.dimensions])].filter(
-    (each) => summary.dimensions.includes(each) && !["path", "ip", "ip_path"].includes(each),
-  );
   return (
-    <div class="grid lists">
+    <div class="grid">
       <TopList {...{ domain, span, by }} dimension="ip" chosen={ip} aside={weights} />
       <TopList {...{ domain, span, ip }} dimension="path" by={ip ? undefined : by} aside={ip ? back : weights} />
-      {others.map((dimension) => (
-        <TopList key={dimension} {...{ domain, span, dimension }} />
-      ))}
     </div>
+  );
+}
+
+export function OtherLists({ domain, span, dimensions }: Scope & { dimensions: string[] }) {
+  const placed = [...LONG_KEYS, "user_agent", "path", "ip", "ip_path"];
+  const listsOf = (some: string[]) =>
+    some
+      .filter((each) => dimensions.includes(each))
+      .map((dimension) => <TopList key={dimension} {...{ domain, span, dimension }} />);
+  return (
+    <>
+      <div class="grid">{listsOf(LONG_KEYS)}</div>
+      {listsOf(["user_agent"])}
+      <div class="grid thirds">{listsOf(dimensions.filter((each) => !placed.includes(each)))}</div>
+    </>
   );
 }

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { formatBytes, formatCompact, formatCount, formatSeconds, formatShare } from "../../client/format.ts";
 import type { Reply } from "../../client/index.ts";
 import { go } from "../location.ts";
@@ -6,7 +7,7 @@ import { Chart } from "../parts/chart.tsx";
 import { DAY_MS, formatClock, formatDay, formatMoment, formatShortDay } from "../time.ts";
 import { STEP_MS } from "../windows.ts";
 
-export type Summary = Reply<"GET /v1/domains/{domain}/summary">;
+type Summary = Reply<"GET /v1/domains/{domain}/summary">;
 type Series = Reply<"GET /v1/domains/{domain}/series">;
 type Figures = Omit<Series["points"][number], "time">;
 
@@ -42,6 +43,7 @@ function cacheHitShare({ requests, caches }: Figures): number | null {
 
 const orNothing = (value: number | null, format: (value: number) => string) =>
   value === null ? undefined : format(value);
+const roundShare = (share: number) => `${Number((100 * share).toFixed(2))}%`;
 const tidy = (count: number) => (count < 1e7 ? formatCount(count) : formatCompact(count));
 
 export function TrafficStats({ summary }: { summary: Summary }) {
@@ -90,15 +92,15 @@ function bucketTimes({ from, to, step }: Series, isAllTime: boolean): number[] {
   return Array.from({ length }, (_, index) => Date.parse(to) - (length - index) * STEP_MS[step]);
 }
 
-export function TrafficCharts({
-  summary,
-  series,
-  isAllTime,
-}: {
+interface ChartsProps {
   summary: Summary;
   series: Series;
   isAllTime: boolean;
-}) {
+  /** Goes between the requests and the lesser charts. */
+  children: ComponentChildren;
+}
+
+export function TrafficCharts({ summary, series, isAllTime, children }: ChartsProps) {
   const stepMs = STEP_MS[series.step];
   const { name, tickSteps } = UNITS[series.step];
   const times = bucketTimes(series, isAllTime);
@@ -117,7 +119,7 @@ export function TrafficCharts({
     if (points.has(times[index])) go({ from, to, window: undefined });
   };
   const shared = { columns, tickSteps, onPick: times.length > 1 ? zoom : undefined };
-  const shares = { ...shared, format: formatShare, leastStep: 0.001, height: 150 };
+  const shares = { ...shared, format: formatShare, formatTick: roundShare, leastStep: 0.001, height: 150 };
   const classes = CLASSES.filter((each) => each !== OTHER_STATUSES || inClass(summary, each) > 0);
   return (
     <>
@@ -128,6 +130,7 @@ export function TrafficCharts({
         kind="bars"
         series={classes.map((each) => line(each.label, each.tone, (point) => inClass(point, each), 0))}
       />
+      {children}
       <div class="grid">
         <Chart
           {...shares}
