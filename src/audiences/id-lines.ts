@@ -11,7 +11,9 @@ const HEAD_LINES = 10;
 const SEPARATORS = [",", ";", "\t", "|"];
 const ID_COLUMN = /^((device|user|install|installation)[ _-]?)?(ids?|uuids?)$|^devices?$/i;
 const PADDING = /^[\s"',;|]+|(?<![\s"',;|])[\s"',;|]+$/g;
-const AWKWARD = /^["\ufeff]|^\s+$|[\p{Cc}\ufffd]/u;
+const JSON_START = /^[[{]\s*($|["\]])/;
+const CODE_FENCE = "```";
+const AWKWARD = /^["[{\ufeff]|^\s+$|[\p{Cc}\ufffd]/u;
 
 /** Ends an export that failed after it had begun. */
 export const CUT_SHORT = "\0 This export failed here and is incomplete. Export it again.\n";
@@ -29,13 +31,12 @@ interface Header {
   lines: number;
   separator: string;
   column: number;
-  isOnlyColumn: boolean;
-  /** The names of the columns, joined by the separator. */
-  names: string;
+  names: string[];
 }
 
 const unreadable = (cause: string) => new Problem(400, `Nothing was replaced: ${cause}.`);
 
+const isBlank = (text: string) => text.trim() === "";
 const notText = () => unreadable("the body is not UTF-8 text. Save it so, or add format=roaring32 or format=roaring64");
 
 async function* splitLines(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<{ lines: string[]; isLast: boolean }> {
@@ -66,30 +67,38 @@ function headerIn(line: string, index: number): Header | undefined {
   for (const separator of SEPARATORS) {
     const names = line.split(separator).map((name) => name.trim().replace(/^"(.*)"$/, "$1"));
     const column = names.findIndex((name) => ID_COLUMN.test(name));
-    if (column >= 0)
-      return { lines: index + 1, separator, column, isOnlyColumn: names.length === 1, names: names.join(separator) };
+    if (column >= 0) return { lines: index + 1, separator, column, names };
   }
   return undefined;
 }
 
 function findHeader(head: string[], idFormat: IdFormat): Header | undefined {
+  // The other routes take JSON, and in a text space it would pass for one long ID.
+  if (JSON_START.test(head[0]))
+    throw unreadable("the body is JSON. Send one ID to a line, or POST it to add or activity");
   const header = head.slice(0, HEAD_LINES).map(headerIn).find(Boolean);
-  const above = head.slice(0, (header?.lines ?? 1) - 1).filter((line) => line.trim() !== "");
+  const above = head.slice(0, (header?.lines ?? 1) - 1).filter((line) => !isBlank(line));
   // Any text is an ID there, so a title cannot be told from one.
-  if (idFormat === "text" && header?.isOnlyColumn && above.length > 0) {
+  if (idFormat === "text" && header?.names.length === 1 && above.length > 0) {
     throw unreadable(`line ${header.lines} may be a header or an ID. Make the first line the header \`id\``);
   }
   return header;
 }
 
-/** A `text` ID is taken as it is, unless it is in double quotes. Any other loses what a spreadsheet puts round it. */
+/** A device ID or an integer, without what spreadsheets and data frames put round it. */
+function bare(text: string, idFormat: IdFormat): string {
+  const id = text.replace(PADDING, "");
+  return idFormat === "offset" && id.endsWith(".0") ? id.slice(0, -2) : id;
+}
+
+/** A `text` ID is taken as it is, unless it is in double quotes. */
 function idOnLine(line: string, idFormat: IdFormat): string {
   if (idFormat !== "text") {
-    const id = line.replace(PADDING, "");
+    const id = bare(line, idFormat);
     // Where files were joined, the header comes again.
-    return id.length < 20 && ID_COLUMN.test(id) ? "" : id;
+    return id.length < 20 && (ID_COLUMN.test(id) || id === CODE_FENCE) ? "" : id;
   }
-  if (line.trim() === "") return "";
+  if (isBlank(line)) return "";
   if (line.length < 2 || !line.startsWith('"') || !line.endsWith('"')) return line;
   try {
     return JSON.parse(line);
@@ -130,8 +139,15 @@ function columnReader({ separator, column, names }: Header, idFormat: IdFormat):
         on_record(record: string[], info) {
           finished = info.lines;
           const cell = record[column] ?? "";
-          if (record.every((field) => field.trim() === "") || record.join(separator) === names) return null;
-          batch.ids.push(idFormat === "text" ? unguard(cell) : cell.trim());
+          const isHeader = names.every((name, at) => record[at] === name);
+          if (isHeader || record[0] === CODE_FENCE || record.every(isBlank)) return null;
+          // A separator that should have been quoted moves the cells after it.
+          if (column > 0 && !record.slice(names.length).every(isBlank)) {
+            throw unreadable(
+              `line ${before + finished} has more cells than the header. Quote those with a ${separator}`,
+            );
+          }
+          batch.ids.push(idFormat === "text" ? unguard(cell) : bare(cell, idFormat));
           batch.lines.push(before + finished);
           return null;
         },
@@ -158,7 +174,7 @@ export async function* readIdLines(pieces: AsyncIterable<Uint8Array>, idFormat: 
     if (!read) {
       if (waiting.length < HEAD_LINES && !isLast) continue;
       const header = findHeader(waiting, idFormat);
-      read = header && !header.isOnlyColumn ? columnReader(header, idFormat) : plainReader(idFormat);
+      read = header && header.names.length > 1 ? columnReader(header, idFormat) : plainReader(idFormat);
       number += waiting.splice(0, header?.lines ?? 0).length;
     }
     read(waiting, number, batch, isLast);

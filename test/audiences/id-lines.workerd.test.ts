@@ -31,12 +31,20 @@ test("a quoted field may span the pieces of a long file", async () => {
   expect(await read(text, "device", 5)).toEqual(Array.from({ length: 20 }, (_, at) => `${3 + 2 * at}:x`));
 });
 
+test("integers may end in .0, as a data frame writes them, and a pasted table may keep its fence", async () => {
+  expect(await read("7.0\n7.5\n1,000", "offset")).toEqual(["1:7", "2:7.5", "3:1,000"]);
+  expect(await read("```csv\nid,plan\n7.0,pro\n```\n", "offset")).toEqual(["3:7"]);
+});
+
 test("text IDs are taken as they are", async () => {
   expect(await read('id\n a,b \n"say ""x"""\né\n  \n', "text", 1)).toEqual(["2: a,b ", '3:say "x"', "4:é"]);
   expect(await read("id,offset\n'=x,1", "text")).toEqual(["2:=x"]);
 });
 
 test.each([
+  ["name,id\nDoe, Ann,ann", "text", "line 2 has more cells"],
+  ['{"ids": ["ann"]}', "text", "is JSON"],
+  ['[\n  "ann"\n]', "text", "is JSON"],
   ["Title\nid\nann", "text", "line 2 may be a header"],
   ['id,note\na,"open\nb,c', "device", "starts on line 2"],
   [new Uint8Array([0xff, 0xfe, 0x61, 0]), "text", "UTF-8"],
@@ -47,6 +55,7 @@ test.each([
 });
 
 const awkward = fc.constantFrom(
+  "{",
   "id",
   "ID",
   ",",
