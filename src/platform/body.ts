@@ -1,6 +1,5 @@
 import { Buffer } from "node:buffer";
-import { pipeline, Readable, type Transform } from "node:stream";
-import zlib from "node:zlib";
+import { type Compression, compressionOf, decompress } from "./compression.ts";
 import { MAX_INFLATED_BYTES, MAX_JSON_BODY_BYTES } from "./limits/platform.ts";
 import { isProblem, Problem } from "./problem.ts";
 import { KB, MB } from "./units.ts";
@@ -8,8 +7,6 @@ import { KB, MB } from "./units.ts";
 const PIECE_BYTES = 256 * KB;
 /** Cloudflare refuses longer bodies on most plans, so a sender cannot be waiting to finish one. */
 const MAX_DRAINED_BYTES = 100 * MB;
-/** A zstd frame declares its own window, which the decoder would allocate: 16 MB covers every level up to 19. */
-const ZSTD_WINDOW_LOG_MAX = 24;
 
 type Pieces = AsyncGenerator<Uint8Array>;
 
@@ -28,42 +25,19 @@ export async function* readPieces(stream: ReadableStream | null, pieceBytes = PI
   }
 }
 
-function decompressorFor(first: Uint8Array, declared: string | undefined): [name: string, Transform] | undefined {
-  const options = { chunkSize: PIECE_BYTES };
-  const startsWith = (...magic: number[]) => magic.every((byte, index) => first[index] === byte);
-  // Shippers leave out or misstate Content-Encoding, so it is asked only about formats that have no signature.
-  if (startsWith(0x1f, 0x8b)) return ["gzip", zlib.createGunzip(options)];
-  if (startsWith(0x28, 0xb5, 0x2f, 0xfd)) {
-    const params = { [zlib.constants.ZSTD_d_windowLogMax]: ZSTD_WINDOW_LOG_MAX };
-    return ["zstd", zlib.createZstdDecompress({ ...options, params })];
-  }
-  if ([0x01, 0x5e, 0x9c, 0xda].some((level) => startsWith(0x78, level)))
-    return ["deflate", zlib.createInflate(options)];
-  if (declared === "deflate") return ["deflate", zlib.createInflateRaw(options)];
-  if (declared === "br") return ["brotli", zlib.createBrotliDecompress(options)];
-  if (declared === "snappy") throw new Problem(415, "Snappy is not supported. Compress with gzip or zstd.");
-  return undefined;
-}
-
 /** Inflates `pieces` if they are compressed, no faster than the caller reads, and at most to `maxBytes`. */
 export async function* inflate(pieces: Pieces, maxBytes: number, contentEncoding?: string | null): Pieces {
-  let compression: string | undefined;
+  let compression: Compression | undefined;
   try {
     const first = await pieces.next();
     if (first.done) return;
-    async function* all(): Pieces {
+    async function* plain(): Pieces {
       yield first.value;
       yield* pieces;
     }
-    let output: AsyncIterable<Uint8Array> = all();
-    const decompressor = decompressorFor(first.value, contentEncoding?.toLowerCase());
-    if (decompressor) {
-      compression = decompressor[0];
-      // Failures reach the loop below through the last stream.
-      output = pipeline(Readable.from(output, { highWaterMark: 1 }), decompressor[1], () => {});
-    }
+    compression = compressionOf(first.value, contentEncoding?.toLowerCase());
     let bytes = 0;
-    for await (const piece of output) {
+    for await (const piece of compression ? decompress(compression, first.value, pieces) : plain()) {
       bytes += piece.length;
       if (bytes > maxBytes) throw tooLarge(maxBytes);
       yield piece;

@@ -1,0 +1,68 @@
+import zlib from "node:zlib";
+import { MAX_COMPRESSED_FRAMES } from "./limits/platform.ts";
+import { Problem } from "./problem.ts";
+import { KB } from "./units.ts";
+
+const options = { chunkSize: 256 * KB };
+/** A zstd frame declares its own window, which the decoder would allocate: 16 MB covers every level up to 19. */
+const ZSTD_WINDOW_LOG_MAX = 24;
+
+const DECOMPRESSORS = {
+  gzip: () => zlib.createGunzip(options),
+  zstd: () =>
+    zlib.createZstdDecompress({ ...options, params: { [zlib.constants.ZSTD_d_windowLogMax]: ZSTD_WINDOW_LOG_MAX } }),
+  zlib: () => zlib.createInflate(options),
+  deflate: () => zlib.createInflateRaw(options),
+  brotli: () => zlib.createBrotliDecompress(options),
+};
+
+export type Compression = keyof typeof DECOMPRESSORS;
+
+/** Shippers leave out or misstate Content-Encoding, so it is asked only about formats that have no signature. */
+export function compressionOf(first: Uint8Array, declared: string | undefined): Compression | undefined {
+  const startsWith = (...magic: number[]) => magic.every((byte, index) => first[index] === byte);
+  if (startsWith(0x1f, 0x8b)) return "gzip";
+  // pzstd begins with a frame that is there to be skipped.
+  if (startsWith(0x28, 0xb5, 0x2f, 0xfd) || startsWith(0x50, 0x2a, 0x4d, 0x18)) return "zstd";
+  if ([0x01, 0x5e, 0x9c, 0xda].some((level) => startsWith(0x78, level))) return "zlib";
+  if (declared === "deflate") return "deflate";
+  if (declared === "br") return "brotli";
+  if (declared === "snappy") throw new Problem(415, "Snappy is not supported. Compress with gzip or zstd.");
+  return undefined;
+}
+
+/** Writes a piece at a time, each once the last is used up. Returns what lay behind the end of the stream, if anything. */
+async function feed(decompressor: zlib.Gunzip, first: Uint8Array, rest: AsyncIterator<Uint8Array>) {
+  let fedBytes = 0;
+  for (let piece: Uint8Array | undefined = first; piece && !decompressor.destroyed; piece = (await rest.next()).value) {
+    fedBytes += piece.length;
+    await new Promise((resolve) => decompressor.write(piece, resolve));
+    if (decompressor.bytesWritten < fedBytes) return piece.subarray(decompressor.bytesWritten - fedBytes);
+  }
+  decompressor.end();
+  return undefined;
+}
+
+/**
+ * Decompresses every frame of a body. Except for gzip, a decompressor stops after the first and says nothing of the
+ * rest, so the rest goes to a new one.
+ */
+export async function* decompress(
+  compression: Compression,
+  first: Uint8Array,
+  rest: AsyncIterator<Uint8Array>,
+): AsyncGenerator<Uint8Array> {
+  let next: Uint8Array | undefined = first;
+  for (let frames = 1; next; frames++) {
+    if (frames > MAX_COMPRESSED_FRAMES) {
+      throw new Problem(413, `The body joins more than ${MAX_COMPRESSED_FRAMES} frames. Compress it as one.`);
+    }
+    const decompressor = DECOMPRESSORS[compression]();
+    const feeding: Promise<Uint8Array | undefined> = feed(decompressor, next, rest).catch((error) => {
+      decompressor.destroy(error);
+      return undefined;
+    });
+    yield* decompressor;
+    next = await feeding;
+  }
+}
