@@ -53,7 +53,7 @@ export class KeyIndex {
   /** Keeps the cache and the filters to their parts of `shareBytes`. The table's part is kept by `needsFlush`. */
   fit(shareBytes: number): void {
     this.#shareBytes = shareBytes;
-    const cacheBytes = powerOfTwoWithin(shareBytes / 4, MAX_CACHE_BYTES);
+    const cacheBytes = powerOfTwoWithin(shareBytes / 3, MAX_CACHE_BYTES);
     if (this.#cache?.bytes !== cacheBytes) this.#cache = this.runs.isEmpty ? undefined : new EntryCache(cacheBytes);
     this.runs.fitFilters(shareBytes - this.#tableBytes - cacheBytes);
   }
