@@ -1,0 +1,16 @@
+// Wrangler runs this before it bundles the Worker: see `build` and `alias` in wrangler.toml.
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { bundleDashboard } from "../src/cli/bundle.ts";
+import { newToken } from "../src/cli/data-directory.ts";
+import { projectFile } from "../src/cli/project.ts";
+
+mkdirSync(projectFile(".wrangler"), { recursive: true });
+writeFileSync(projectFile(".wrangler/dashboard.json"), await bundleDashboard());
+
+// Without a secret the service refuses everyone. A .dev.vars would hide the other ways of giving one.
+const hasSecrets =
+  process.env.CLOUDFLARE_INCLUDE_PROCESS_ENV || [".dev.vars", ".env"].some((name) => existsSync(projectFile(name)));
+if (process.env.WRANGLER_COMMAND === "dev" && !hasSecrets) {
+  writeFileSync(projectFile(".dev.vars"), `EDGETALLY_TOKEN=${newToken()}\n`, { mode: 0o600 });
+  console.log("Made an admin token for local use, in .dev.vars.");
+}

@@ -1,0 +1,98 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { gunzipSync } from "node:zlib";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { CLI, run, scratch } from "../../scripts/front/commands.ts";
+import { eventually, startProgram } from "../../scripts/harness/programs.ts";
+import { deviceIds } from "../../scripts/ids/stream.ts";
+import { findService } from "../../src/cli/connection.ts";
+import { publish } from "../../src/cli/deploy.ts";
+
+const home = scratch();
+const cli = (args: string) => run(process.execPath, [...CLI, ...args.split(" ")], home.options);
+const json = async (args: string) => JSON.parse((await cli(`${args} --json`)).stdout);
+const answers = (url) =>
+  fetch(`${url}/healthz`).then(
+    ({ ok }) => ok,
+    () => false,
+  );
+
+async function serve(port = "0") {
+  const program = await startProgram(process.execPath, [...CLI, "serve", "--port", port], home.options);
+  await eventually("serve to greet", () => program.output().includes("Dashboard:"));
+  return { ...program, url: /listening on (\S+),/.exec(program.output())[1] };
+}
+
+let server: Awaited<ReturnType<typeof serve>>;
+beforeAll(async () => {
+  server = await serve();
+});
+afterAll(async () => {
+  await server.stop();
+  home.remove();
+});
+
+test("the command that serve prints works as pasted, and other commands find the service by themselves", async () => {
+  const [command] = /curl [\s\S]*?"curl\/8"'/.exec(server.output());
+  expect(JSON.parse((await run("sh", ["-c", command], home.options)).stdout).accepted).toBe(1);
+  expect((await json("top example.com --ip 192.0.2.7")).items).toEqual([{ key: "/hello", lower: 1, upper: 1 }]);
+  expect((await cli("top")).stdout).toMatch(/1 +0.0% +512 B +example.com/);
+});
+
+test("a port or a data directory that is in use is named, with the fix", async () => {
+  const { port } = new URL(server.url);
+  expect((await cli("serve --port 0")).stderr).toMatch(/data directory .* is in use by process \d+.*--data/);
+  expect((await cli(`serve --port ${port} --data other`)).stderr).toMatch(`Port ${port} is in use`);
+});
+
+test("the local admin token is offered to no other host", () => {
+  const options = { data: home.path(".edgetally") };
+  expect(findService(options).url).toBe(server.url);
+  expect(() => findService({ ...options, url: "https://edgetally.example" })).toThrow(/no token/);
+});
+
+test("a token is made, listed and revoked", async () => {
+  const token = (await cli("tokens create viewer --scopes read --domains other.example")).stdout.trim();
+  expect(await json(`top --token ${token}`)).toEqual({ domains: [] });
+  await cli(`tokens revoke ${(await json("tokens list")).tokens[0].id}`);
+  expect(await json(`top --token ${token}`)).toMatchObject({ status: 401 });
+});
+
+test("a table is imported, exported and verified, and verifying fails where it differs", async () => {
+  const [a, b, c] = deviceIds(0, 3);
+  const table = `id,offset,first_seen\n${a},7,2026-01-01\n${b},9,\n`;
+  writeFileSync(home.path("ids.csv"), table);
+  writeFileSync(home.path("other.csv"), `id,offset\n${a},8\n${b},9\n${c},10\n`);
+  expect(await json("ids import ids.csv")).toMatchObject({ imported: 2 });
+  await cli("ids export out.csv.gz");
+  expect(gunzipSync(readFileSync(home.path("out.csv.gz"))).toString()).toBe(table);
+  expect((await cli("ids verify out.csv.gz")).status).toBe(0);
+  const { status, stdout } = await cli("ids verify other.csv");
+  expect([status, stdout]).toEqual([1, expect.stringMatching(/1 match, 1 are missing and 1 conflict.\n {2}line 2: /)]);
+});
+
+test.each(["SIGTERM", "SIGKILL"] as const)(
+  "workerd ends with serve on %s, and a restart has the same data",
+  async (signal) => {
+    const { url } = server;
+    await server.stop(signal);
+    await eventually("workerd to end", async () => !(await answers(url)));
+    server = await serve(new URL(url).port);
+    expect(server.output()).not.toMatch(/et_\S{32}/);
+    expect((await json("top")).domains).toMatchObject([{ name: "example.com", requests: 1 }]);
+  },
+);
+
+test("deploying makes an admin token only where there is none", () => {
+  const deployed = (secrets: string, options = {}) => {
+    const calls = [];
+    const wrangler = (args, { input } = {}) => {
+      calls.push([...args.slice(0, 3), ...(input ? [`< ${input}`] : [])].join(" "));
+      return secrets;
+    };
+    return { token: publish(wrangler, options), calls };
+  };
+  const first = deployed("[]");
+  expect(first.calls).toEqual(["deploy", "secret list --format", `secret put EDGETALLY_TOKEN < ${first.token}`]);
+  expect(deployed('[{"name": "EDGETALLY_TOKEN"}]')).toEqual({ token: undefined, calls: first.calls.slice(0, 2) });
+  expect(deployed("[]", { dryRun: true }).calls).toEqual(["deploy --dry-run"]);
+});

@@ -1,0 +1,124 @@
+import { appendFileSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { CLI, run, scratch } from "../../scripts/front/commands.ts";
+import { eventually, startProgram } from "../../scripts/harness/programs.ts";
+import { Service } from "../../scripts/harness/service.ts";
+import { withPauses } from "../../src/cli/input.ts";
+import { PAUSE } from "../../src/client/parts.ts";
+
+let service: Service;
+let home: ReturnType<typeof scratch>;
+const cli = (args: string, input?) => run(process.execPath, [...CLI, ...args.split(" ")], { ...home.options, input });
+const json = async (args: string, input?) => JSON.parse((await cli(`${args} --json`, input)).stdout);
+const requests = async (domain) => (await service.ok("GET", `/v1/domains/${domain}/summary`)).requests;
+const reaches = (domain, count) => eventually(`${count} requests`, async () => (await requests(domain)) >= count);
+
+let written = 0;
+const lines = (count: number) =>
+  Array.from(
+    { length: count },
+    () => `192.0.2.7 - - [01/Mar/2026:10:00:00 +0000] "GET /${written++} HTTP/1.1" 200 5 "-" "-"\n`,
+  ).join("");
+
+beforeAll(async () => {
+  service = await Service.start();
+  home = scratch(service.url);
+});
+afterAll(async () => {
+  await service.stop();
+  home.remove();
+});
+
+test("a log counts once, though it grows, is renamed, is compressed or is sent from the start", async () => {
+  writeFileSync(home.path("a.log"), `${lines(5)}junk\n`);
+  const { stdout } = await cli("send --domain a.example a.log");
+  expect(stdout).toMatch(
+    /Counted 5 requests as combined[\s\S]*a\.log:6: [\s\S]*192\.0\.2\.7[\s\S]*#\/domains\?domain=a\.example/,
+  );
+  expect(await json("send --domain a.example --from-start a.log")).toMatchObject({ accepted: 5, duplicates: 5 });
+  appendFileSync(home.path("a.log"), `${lines(3)}junk\n`);
+  const log = readFileSync(home.path("a.log"));
+  writeFileSync(
+    home.path("a.log.1.gz"),
+    Buffer.concat([log.subarray(0, 100), log.subarray(100)].map((half) => gzipSync(half))),
+  );
+  expect(await json("send --domain a.example a.log.1.gz a.log")).toMatchObject({ accepted: 3, errors: [{ line: 10 }] });
+  expect(await requests("a.example")).toBe(8);
+});
+
+test("another log that only starts alike is sent whole, and a dry run leaves no mark", async () => {
+  const first = lines(1);
+  writeFileSync(home.path("b.log"), first + lines(2));
+  writeFileSync(home.path("c.log"), first + lines(2));
+  expect((await json("send --domain b.example --dry-run b.log")).records).toHaveLength(3);
+  expect(await json("send --domain b.example b.log c.log")).toMatchObject({ accepted: 6, skippedBytes: 0 });
+});
+
+test("a follower goes through half lines, rotation, truncation, an outage and its own kill -9", async () => {
+  const file = home.path("live.log");
+  const follow = () =>
+    startProgram(process.execPath, [...CLI, "send", "-f", "--domain", "f.example", "live.log"], home.options);
+  const halved = lines(1);
+  writeFileSync(file, lines(2) + halved.slice(0, 30));
+  let follower = await follow();
+  try {
+    await reaches("f.example", 2);
+    renameSync(file, `${file}.1`);
+    appendFileSync(`${file}.1`, halved.slice(30) + lines(1));
+    writeFileSync(file, lines(2));
+    await reaches("f.example", 6);
+    writeFileSync(file, lines(3));
+    await reaches("f.example", 9);
+    // The next part is stored, but its sender never hears so.
+    await service.setFaults([{ call: "^DOMAIN\\.(?!summary)", when: "after", retryable: false }]);
+    appendFileSync(file, lines(1));
+    await eventually("a retry", () => follower.output().includes("Trying again"));
+    await follower.stop("SIGKILL");
+    await service.setFaults([]);
+    expect(await requests("f.example")).toBe(10);
+    appendFileSync(file, lines(2));
+    follower = await follow();
+    await reaches("f.example", 12);
+  } finally {
+    await follower.stop("SIGINT");
+  }
+  expect([follower.child.exitCode, await requests("f.example")]).toEqual([0, 12]);
+});
+
+test("a live pipe's lines do not wait for a part to fill", async () => {
+  let release: () => void;
+  async function* pipe() {
+    yield Buffer.from("a\n");
+    await new Promise<void>((resolve) => {
+      release = resolve;
+    });
+    yield Buffer.from("b\n");
+  }
+  const seen = [];
+  for await (const piece of withPauses(pipe(), 10, 1000)) {
+    seen.push(piece === PAUSE ? "pause" : piece.toString());
+    if (piece === PAUSE) release();
+  }
+  expect(seen).toEqual(["a\n", "pause", "b\n"]);
+});
+
+test("a log's text reaches the terminal without its escapes", async () => {
+  const record = { status: 200, path: "/\x1b]0;title\x07\u009b2J\u202e", userAgent: "\x1b[31mred" };
+  writeFileSync(home.path("\x1b[2J.log"), `${JSON.stringify(record)}\n\x1b[1mjunk\n`);
+  for (const args of ["send --domain e.example \x1b[2J.log", "top e.example --json", "send \x1b[1m"]) {
+    const { stdout, stderr } = await cli(args);
+    expect(stdout + stderr).toMatch(/title|no file/);
+    expect(stdout + stderr).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
+  }
+});
+
+test("what is not a log, or not a whole one, fails with its cause", async () => {
+  writeFileSync(home.path("cut.gz"), gzipSync(lines(50)).subarray(0, 100));
+  expect(await cli("send --domain g.example cut.gz")).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/cut\.gz is cut short/),
+  });
+  expect(await json("send", "Dear diary\n")).toMatchObject({ status: 400, error: expect.stringMatching(/Line 1/) });
+  expect((await cli("send a.log .")).stderr).toMatch(/is a directory/);
+});
