@@ -1,0 +1,117 @@
+// Log ingestion against the programs that it replaces.
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { freePort, startProgram } from "../harness/programs.ts";
+import { logBatches } from "../log-generator.ts";
+import { type BenchOptions, benchService, inParallel, median, printTable, seconds, send } from "./bench.ts";
+import { BATCH_LINES, CONNECTIONS, ingestion } from "./ingest.ts";
+
+const ROUNDS = 5;
+const peerFile = (name: string) => join(import.meta.dirname, "peers", name);
+const output = (command: string, ...args: string[]) =>
+  execFileSync(command, args, { encoding: "utf8", maxBuffer: 2 ** 29, stdio: ["ignore", "pipe", "ignore"] });
+
+function check(peer: string, read: number, lines: number): void {
+  if (read !== lines) throw new Error(`${peer} read ${read} lines, not ${lines}.`);
+}
+
+export async function run(options: BenchOptions) {
+  const directory = mkdtempSync(join(tmpdir(), "edgetally-bench-"));
+  const file = join(directory, "access.log");
+  execFileSync("go", ["build", "-o", join(directory, "exporter"), peerFile("exporter.go")], {
+    env: { ...process.env, CGO_ENABLED: "0" },
+  });
+  const port = await freePort();
+  const exporter = await startProgram(join(directory, "exporter"), [String(port)], { port });
+  const ours = await benchService(options);
+
+  /** Each gives the seconds that it took. Those that read a file have no HTTP to serve, and none of them stores anything. */
+  const peers = {
+    "Go exporter": (batches: Buffer[]) =>
+      seconds(() =>
+        inParallel(batches, CONNECTIONS, async (batch) => {
+          check(
+            "The exporter",
+            JSON.parse(await send("POST", `http://127.0.0.1:${port}/`, batch)).accepted,
+            BATCH_LINES,
+          );
+        }),
+      ),
+    DuckDB(_, lines: number) {
+      const [read, taken] = output("python", peerFile("top_k.py"), file).split(" ").map(Number);
+      check("DuckDB", read, lines);
+      return taken;
+    },
+    async mtail(_, lines: number) {
+      let scrape = "";
+      const taken = await seconds(() => {
+        scrape = output(
+          "mtail",
+          "--progs",
+          peerFile("access.mtail"),
+          "--logs",
+          file,
+          "--one_shot",
+          "--one_shot_format=prometheus",
+          "--logtostderr",
+        );
+      });
+      check(
+        "mtail",
+        [...scrape.matchAll(/^requests\{.*\} (\S+)/gm)].reduce((sum, [, count]) => sum + Number(count), 0),
+        lines,
+      );
+      return taken;
+    },
+    async GoAccess(_, lines: number) {
+      const report = join(directory, "report.json");
+      const taken = await seconds(() =>
+        output("goaccess", file, "--log-format=VCOMBINED", "--no-global-config", "-o", report),
+      );
+      check("GoAccess", JSON.parse(readFileSync(report, "utf8")).general.valid_requests, lines);
+      return taken;
+    },
+  };
+  const works = [
+    { format: "logpush", batchCount: 100, targets: { "Go exporter": "2x", DuckDB: "ceiling" }, peerRounds: ROUNDS },
+    { format: "vhost-combined", batchCount: 50, targets: { mtail: "10x", GoAccess: "10x" }, peerRounds: 1 },
+  ];
+
+  try {
+    const rows = [];
+    for (const { format, batchCount, targets, peerRounds } of works) {
+      const count = Math.ceil(batchCount * options.scale);
+      const lines = count * BATCH_LINES;
+      const taken = Object.fromEntries(["edgetally", ...Object.keys(targets)].map((name) => [name, []]));
+      let lineBytes = 0;
+      for (let round = 0; round < ROUNDS; round++) {
+        const batches = [...logBatches(format, count, BATCH_LINES, { seed: options.seed + round })];
+        lineBytes = batches[0].length / BATCH_LINES;
+        taken.edgetally.push(await ours.seconds(await ingestion(ours.service.url, batches, lines)));
+        if (round >= peerRounds || options.profile) continue;
+        writeFileSync(file, Buffer.concat(batches), { flush: true });
+        for (const name in targets) taken[name].push(await peers[name](batches, lines));
+      }
+      const rate = (name: string) => lines / 1000 / median(taken[name]);
+      for (const [peer, target] of Object.entries(targets)) {
+        const figures = {
+          "edgetally, thousand lines/s": rate("edgetally"),
+          Peer: peer,
+          "Its thousand lines/s": rate(peer),
+        };
+        rows.push({
+          Log: `${format}, ${Math.round(lineBytes)} B a line`,
+          ...figures,
+          Ratio: rate("edgetally") / rate(peer),
+          Target: target,
+        });
+      }
+    }
+    printTable(rows);
+  } finally {
+    await Promise.all([exporter.stop(), ours.service.stop()]);
+    rmSync(directory, { recursive: true });
+  }
+}
