@@ -39,7 +39,7 @@ export function setOptedOut(entries: Uint32Array, at: number, optedOut: boolean)
 }
 
 /** A blank entry says nothing, and is stored only to hide an older one. */
-export function isBlank(entries: Uint32Array, at: number): boolean {
+function isBlank(entries: Uint32Array, at: number): boolean {
   return entries[at + 3] === 0 && (entries[at + 2] & (HIGH_BITS | OPTED_OUT)) === 0;
 }
 
