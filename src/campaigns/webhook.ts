@@ -34,7 +34,6 @@ export async function post(
   const id = `msg_${randomBytes(16).toString("hex")}`;
   const headers = {
     "content-type": "application/json",
-    connection: "close",
     ...signedHeaders(to.secret, id, nowMs, body),
   };
   // A timer that is left running would keep the object awake, and billed.
