@@ -16,8 +16,10 @@ function withForwardedFor(layout: Layout): Layout {
 
 /** The formats that a source's lines may be in, with its own fields in place of theirs. */
 export function formatsFor({ format, logFormat, fields, rules = {} }: ReadingSettings): readonly Format[] {
-  const mapped: FieldMap = { ...mappedFields(fields), ...pickedFields(rules) };
-  if (logFormat !== undefined) return [new LogFormat(logFormat).format(mapped)];
+  // Only a request's own `format` can meet a logFormat. It sets that aside, and the fields that name its variables.
+  const isSetAside = format !== undefined && logFormat !== undefined;
+  const mapped: FieldMap = { ...mappedFields(isSetAside ? {} : fields), ...pickedFields(rules) };
+  if (logFormat !== undefined && !isSetAside) return [new LogFormat(logFormat).format(mapped)];
   // A status of its own means JSON of the user's own, which must not be taken for some server's.
   const formats = FORMATS_BY_NAME.get(format ?? "") ?? (mapped.status ? [own, nginx] : FORMATS);
   return formats.map((each) => ({
