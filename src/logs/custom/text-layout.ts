@@ -44,7 +44,9 @@ export function textLayout(template: Template, isRead: (name: string) => boolean
     if (after === "" && index + 1 < names.length) return { endsAtSlash: true };
     if (example) return { stopsWithin: count(example, after[0] ?? " "), runsOn: true };
     const mayHoldSpaces = FREE_TEXT.test(name) || WORDS.test(name) || PATHS.test(name) || name === "request";
-    if (after === "") return mayHoldSpaces ? { spacesAfter: 0 } : {};
+    // An unescaped quote inside the last value cannot be taken for its end, since the line's end is known.
+    if (index + 1 === names.length && (after === "" || !template.escapes))
+      return mayHoldSpaces ? { spacesAfter: 0 } : {};
     if (after === " ") return WORDS.test(name) ? { spacesAfter: spacesAfter(index) } : { runsOn: false };
     return mayHoldSpaces ? { runsOn: true, stopsWithin: 0 } : {};
   });

@@ -17,7 +17,7 @@ export interface Extent {
   stopsWithin?: number;
   /** Whether it runs on past a stop that is not followed by the rest of that text. */
   runsOn?: boolean;
-  /** It takes every word until the line has this many spaces left. With 0, that is the rest of the line. */
+  /** It takes every word until the line has this many spaces left. With 0, all but the layout's last words. */
   spacesAfter?: number;
   /** A path follows with nothing in between. */
   endsAtSlash?: boolean;
@@ -156,7 +156,11 @@ export class LayoutReader implements LineReader {
     if (part.endsAtSlash) end = text.findEither(SLASH, SLASH, start, end);
     // A line that was cut off ends its last value.
     let valueEnd = end;
-    if (bytes[end] === NEWLINE) while (valueEnd > start && isBlank(bytes[valueEnd - 1])) valueEnd--;
+    if (bytes[end] === NEWLINE) {
+      while (valueEnd > start && isBlank(bytes[valueEnd - 1])) valueEnd--;
+      const lastWords = valueEnd - part.after.length;
+      if (stop === NEWLINE && lastWords >= start && startsWith(bytes, lastWords, part.after)) valueEnd = lastWords;
+    }
     const { spans } = this;
     spans[SPAN * index] = start;
     spans[SPAN * index + 1] = valueEnd;

@@ -11,6 +11,8 @@ import { copyToScratch, internScratch, perValue, type Step, scratch, translate }
 
 const BLOCK_BYTES = 16;
 const HASH_BYTES = 8;
+/** workerd refuses the `null` that Node takes for this. */
+const NO_IV = new Uint8Array(0);
 const HEX_DIGITS = new TextEncoder().encode("0123456789abcdef");
 
 const address = new Int32Array(ADDRESS_WORDS);
@@ -69,7 +71,7 @@ export function hashAddresses(hashKey: string): Step {
         for (let word = 0; word < ADDRESS_WORDS; word++) view.setInt32(BLOCK_BYTES * id + 4 * word, address[word]);
         return 1;
       });
-      const hashes = createCipheriv("aes-256-ecb", key, null).setAutoPadding(false).update(blocks);
+      const hashes = createCipheriv("aes-256-ecb", key, NO_IV).setAutoPadding(false).update(blocks);
       return isAddress.map((flag, id) => {
         if (!flag) return MISSING;
         for (let index = 0; index < HASH_BYTES; index++) {
