@@ -40,8 +40,9 @@ const LOGPUSH_FIELDS = {
   requestId: "RayID",
 };
 
-/** Every other request comes through a proxy, and one in five has a campaign. */
+/** Every other request comes through a proxy, one in five has a campaign, and one in 200 is a health check. */
 function withWorkForRules(record: GeneratedRecord, index: number) {
+  if (index % 200 === 199) return { ...record, path: "/healthz" };
   const path = index % 5 === 0 ? `${record.path}?page=2&utm_campaign=sale${index % 70}` : record.path;
   return index % 2 === 0 ? { ...record, path, ip: PROXY, forwardedFor: record.ip } : { ...record, path };
 }

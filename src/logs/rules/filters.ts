@@ -1,5 +1,3 @@
-import { Buffer } from "node:buffer";
-import type { KeyTable } from "../../structures/key-table.ts";
 import type { RecordBatch } from "../batch.ts";
 import { MISSING } from "../column.ts";
 import { type Condition, fieldTests, type ValueTest } from "../conditions.ts";
@@ -7,28 +5,17 @@ import { listOf } from "../custom/mapping.ts";
 import { NUMBER_FIELDS, type NumberField, type TextField } from "../fields.ts";
 import { isNetwork, Networks } from "./networks.ts";
 import type { Rules } from "./settings.ts";
+import { needlesOf, ValueTexts } from "./value-texts.ts";
 import type { Step } from "./values.ts";
 
 const PASSES = 1;
 const FAILS = 2;
 const STATUSES = 1000;
 
-/** The batch as a filter sees it. */
-class Subject {
-  readonly #decoded = new Map<KeyTable, string>();
-
-  constructor(readonly batch: RecordBatch) {}
-
-  /** Reads a table's values as slices of one string. Decoding them one by one would cost as much as parsing did. */
-  textsOf(values: KeyTable): (id: number) => string {
-    const last = values.size - 1;
-    const all =
-      this.#decoded.get(values) ??
-      Buffer.from(values.bytes.buffer, 0, values.start(last) + values.length(last)).toString("latin1");
-    this.#decoded.set(values, all);
-    return (id) =>
-      values.isAscii(id) ? all.slice(values.start(id), values.start(id) + values.length(id)) : values.text(id);
-  }
+/** The batch as filters see it. Each column is decoded once, however many conditions test it. */
+interface Subject {
+  batch: RecordBatch;
+  texts: Map<TextField, ValueTexts>;
 }
 
 /** Moves the rows that pass a test to the front of `rows`, and returns them. */
@@ -60,11 +47,18 @@ function numberSieve(field: NumberField, test: ValueTest): Sieve {
   };
 }
 
-function textSieve(field: TextField, test: ValueTest): Sieve {
-  return (subject, rows) => {
-    const { values, ids } = subject.batch.column(field);
-    const textOf = subject.textsOf(values);
-    return sift(rows, ids, values.size, (id) => test(id === MISSING ? undefined : textOf(id)));
+function textSieve(field: TextField, test: ValueTest, needles: string[] | undefined): Sieve {
+  return ({ batch, texts }, rows) => {
+    const { values, ids } = batch.column(field);
+    const decoded = texts.get(field) ?? new ValueTexts(values);
+    texts.set(field, decoded);
+    const mayPass = needles && decoded.holdingAny(needles);
+    return sift(
+      rows,
+      ids,
+      values.size,
+      (id) => mayPass?.[id] !== 0 && test(id === MISSING ? undefined : decoded.text(id)),
+    );
   };
 }
 
@@ -95,7 +89,7 @@ function sievesOf(condition: Condition): Sieve[] {
     if (field === "ip" && networks && networks.every(isNetwork)) return networkSieve(new Networks(networks));
     const [[, test]] = fieldTests({ [field]: given });
     const numberField = NUMBER_FIELDS.find((each) => each === field);
-    return numberField ? numberSieve(numberField, test) : textSieve(field as TextField, test);
+    return numberField ? numberSieve(numberField, test) : textSieve(field as TextField, test, needlesOf(field, given));
   });
 }
 
@@ -116,7 +110,7 @@ export function filterRecords({ keep, drop = [] }: Rules): Step {
   const keeping = (keep ?? []).map(sievesOf);
   const dropping = drop.map(sievesOf);
   return (batch) => {
-    const subject = new Subject(batch);
+    const subject = { batch, texts: new Map() };
     const isKept = new Uint8Array(batch.rows).fill(keep ? 0 : 1);
     decide(subject, keeping, isKept, 1);
     decide(subject, dropping, isKept, 0);
