@@ -6,6 +6,7 @@ import { mappedFields } from "./custom/mapping.ts";
 import { FormatFault } from "./custom/template.ts";
 import { type Field, isExtra } from "./fields.ts";
 import { type Format, originOf } from "./format.ts";
+import { nginx } from "./formats/nginx.ts";
 import { filteredFields } from "./rules/filters.ts";
 import { type Pick, picksOf } from "./rules/picking.ts";
 import { HIDDEN_KEY } from "./rules/settings.ts";
@@ -76,8 +77,10 @@ function check(settings: ReadingSettings): void {
   const formats = formatsFor(settings);
   if (logFormat !== undefined) checkAgainstLogFormat(settings, new LogFormat(logFormat), formats[0]);
   const picks = picksOf(rules);
+  // A field that is mapped elsewhere leaves its usual place as private as it was.
+  const unmapped = logFormat === undefined ? formatsFor({ format }) : [nginx];
   for (const pick of picks)
-    if (pick.from === "line") checkPrivacy(pick, formats, (rules.addresses ?? "keep") !== "keep");
+    if (pick.from === "line") checkPrivacy(pick, [...formats, ...unmapped], (rules.addresses ?? "keep") !== "keep");
   for (const field of filteredFields(rules)) {
     const own = picks.filter(({ target }) => target === field);
     const copied = own.find(({ from }) => from === "record");

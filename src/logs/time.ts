@@ -1,5 +1,18 @@
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../platform/units.ts";
-import { COLON, COMMA, DASH, DOT, isDigit, isLetter, PLUS, SLASH, SPACE, ZERO } from "./ascii.ts";
+import {
+  CLOSE_BRACKET,
+  COLON,
+  COMMA,
+  DASH,
+  DOT,
+  isDigit,
+  isLetter,
+  OPEN_BRACKET,
+  PLUS,
+  SLASH,
+  SPACE,
+  ZERO,
+} from "./ascii.ts";
 import type { ChunkText } from "./chunk-text.ts";
 import { readDecimal, UNREADABLE } from "./numbers.ts";
 
@@ -81,9 +94,13 @@ function epochMs(text: ChunkText): number {
 }
 
 function timeMs(text: ChunkText): number {
-  const { bytes, end } = text;
+  const { bytes } = text;
+  // Apache's %t keeps its brackets even inside JSON.
+  const brackets = bytes[text.start] === OPEN_BRACKET && bytes[text.end - 1] === CLOSE_BRACKET ? 1 : 0;
+  const first = text.start + brackets;
+  const end = text.end - brackets;
   // HTTP's dates begin with the day's name.
-  const start = isLetter(bytes[text.start]) && bytes[text.start + 3] === COMMA ? text.start + 5 : text.start;
+  const start = isLetter(bytes[first]) && bytes[first + 3] === COMMA ? first + 5 : first;
   const separator = bytes[start + 4];
   if (end - start >= 10 && (separator === DASH || separator === SLASH) && bytes[start + 7] === separator) {
     const year = 100 * pair(bytes, start) + pair(bytes, start + 2);

@@ -41,7 +41,7 @@ export function picksOf({ deviceId, dimensions = {} }: Rules): Pick[] {
 }
 
 /** The names under which a line may have a pick's value. nginx, Apache and Logpush can log one cookie alone. */
-export function namesInLine({ from, name }: Pick): string[] {
+function namesInLine({ from, name }: Pick): string[] {
   if (from === "query") return [`arg_${asVariableName(name)}`];
   if (from === "cookie") return [`cookie_${asVariableName(name)}`, `cookies.${name}`];
   return from === "line" ? [name] : [];

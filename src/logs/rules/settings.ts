@@ -51,7 +51,6 @@ const pickSchema = z.union([
 const picksSchema = z.union([pickSchema, z.array(pickSchema).min(1).max(MAX_ALTERNATIVES)], {
   error: `give {"field": name}, {"query": name}, {"cookie": name}, or a list of up to ${MAX_ALTERNATIVES} of those`,
 });
-export type Picks = z.output<typeof picksSchema>;
 
 function dimensionNameFault(name: string): string | undefined {
   if (!/^[a-z]\w{0,31}$/i.test(name)) return "name it with a letter and up to 31 more letters, digits and underscores";

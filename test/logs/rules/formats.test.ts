@@ -144,8 +144,8 @@ describe("a format that writes JSON", () => {
   });
 
   test("from Apache", () => {
-    const format = `LogFormat "${escaped('{ "at":"%{%d/%b/%Y:%T %z}t", "s":"%>s", "us":%D, "to":"%U%q" }')}" json`;
-    const record = only({ logFormat: format }, { at: "02/Jan/2027:10:00:00 +0000", s: "200", us: 500, to: "/a?b" });
+    const format = `LogFormat "${escaped('{ "at":"%t", "s":"%>s", "us":%D, "to":"%U%q" }')}" json`;
+    const record = only({ logFormat: format }, { at: "[02/Jan/2027:10:00:00 +0000]", s: "200", us: 500, to: "/a?b" });
     expect(record).toEqual({ time: RECORD.time, status: 200, duration: 0.0005, path: "/a" });
   });
 });
@@ -231,6 +231,7 @@ test.each([
   ],
   [{ logFormat: "$status", rules: { deviceId: { cookie: "d" } } }, "does not log d"],
   [{ logFormat: "$status", rules: { trustedProxies: ["private"] } }, "no X-Forwarded-For"],
+  [{ fields: { path: "url" }, rules: { dimensions: { a: "request_uri" } } }, "may hold a query"],
   [{ fields: { url: "a" } }, '"url"'],
   [{ fields: { status: [] } }, "needs a status"],
   [{ fields: { duration: "latencyMs" } }, "may not be in seconds"],
