@@ -50,7 +50,10 @@ export function send(method: string, url: string, body?: string | Uint8Array, he
       if (reply.statusCode < 300) resolve(bytes);
       else reject(new Error(`${method} ${url} gave ${reply.statusCode}: ${bytes}`));
     };
-    request(url, options, onReply).on("error", reject).end(body);
+    const sent = request(url, options, onReply);
+    // The server closes an idle connection, perhaps while this process was too busy making data to notice.
+    sent.on("error", (error) => (sent.reusedSocket ? resolve(send(method, url, body, headers)) : reject(error)));
+    sent.end(body);
   });
 }
 
