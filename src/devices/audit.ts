@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
-import { Problem } from "../platform/problem.ts";
 import { defineRoute } from "../platform/route.ts";
 import { openSpace, type SpaceInfo, spaceParams } from "../spaces/directory.ts";
+import { callRanges, listRanges } from "../spaces/range-calls.ts";
 import { callAllocator } from "../spaces/space.ts";
 import { callEveryShard } from "./shard-calls.ts";
 
@@ -24,6 +24,15 @@ async function audit(env: Env, space: SpaceInfo) {
   };
 }
 
+/** An `offset` space leases nothing and has no dictionary. The numbers that it has not seen are its gaps. */
+async function auditIntegers(env: Env, space: SpaceInfo) {
+  const ranges = await callRanges(env, space, await listRanges(env, space), (stub) => stub.census());
+  const assigned = ranges.reduce((total, range) => total + range.assigned, 0);
+  const erased = ranges.reduce((total, range) => total + range.erased, 0);
+  const highWater = Math.max(0, ...ranges.map((range) => range.highWater));
+  return { highWater, assigned, leased: 0, erased, gaps: highWater - assigned - erased, storedBytes: 0 };
+}
+
 export const auditRoute = defineRoute(
   {
     method: "get",
@@ -42,7 +51,6 @@ export const auditRoute = defineRoute(
   },
   async ({ env, params }) => {
     const space = await openSpace(env, params.space);
-    if (space.idFormat === "offset") throw new Problem(400, "An offset space has no dictionary to audit.");
-    return audit(env, space);
+    return space.idFormat === "offset" ? auditIntegers(env, space) : audit(env, space);
   },
 );

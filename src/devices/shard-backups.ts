@@ -1,8 +1,8 @@
 import { type SnapshotInfo, Snapshots } from "../platform/snapshots.ts";
+import { Turns } from "../platform/turns.ts";
 import { MINUTE_MS } from "../platform/units.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
 import { ObjectBackups } from "../spaces/object-backups.ts";
-import { Turns } from "../spaces/turns.ts";
 import { ShardCore } from "./shard-core.ts";
 import { freezeShard, restorePart } from "./storage/shard-snapshot.ts";
 

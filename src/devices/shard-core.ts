@@ -1,10 +1,10 @@
 import { MAX_SHARD_BYTES, SHARD_MEMORY_BYTES } from "../platform/limits/devices.ts";
 import { Problem } from "../platform/problem.ts";
 import { StoredObject } from "../platform/stored-object.ts";
+import { Turns } from "../platform/turns.ts";
 import { GB, MINUTE_MS } from "../platform/units.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
 import { changeBitmaps } from "../spaces/range-calls.ts";
-import { Turns } from "../spaces/turns.ts";
 import { announcementOf } from "./announcements.ts";
 import { indexesWhere, isOptedOut } from "./entry.ts";
 import { MemoryPool } from "./storage/memory-pool.ts";

@@ -1,25 +1,24 @@
 import { BlobStore } from "../platform/blob-store.ts";
 import { callObject } from "../platform/call.ts";
-import { digest } from "../platform/digest.ts";
 import { Journal } from "../platform/journal.ts";
 import { MAX_RANGE_BYTES } from "../platform/limits/audiences.ts";
 import { Problem } from "../platform/problem.ts";
 import { type SnapshotInfo, Snapshots } from "../platform/snapshots.ts";
 import { StoredObject } from "../platform/stored-object.ts";
+import { Turns } from "../platform/turns.ts";
 import { GB, MB } from "../platform/units.ts";
 import { BitmapStore } from "./bitmap-store.ts";
 import { FirstSeen } from "./first-seen.ts";
+import { ObjectBackups } from "./object-backups.ts";
 import { type Change, decodeChanges, offsetsAt } from "./range-changes.ts";
 import { ASSIGNED, ERASED, rangeName } from "./range-layout.ts";
-import { Turns } from "./turns.ts";
 
 /** A fold may rewrite 8 MB for each bitmap, so it waits until there is about as much to write. */
 const FOLD_AT_BYTES = 8 * MB;
 const FOLD_AT_ENTRIES = 2000;
 
-// These two stay out of the blobs, and so out of backups: a restored Range belongs to another space.
+// This stays out of the blobs, and so out of backups: a restored Range belongs to another space.
 const ENLISTED_KEY = "enlisted/v1";
-const LAST_BACKUP_KEY = "last-backup/v1";
 
 /** The storage of a Range: its journal, its bitmaps and their backups. */
 export abstract class RangeStorage extends StoredObject {
@@ -58,17 +57,10 @@ export abstract class RangeStorage extends StoredObject {
     return this.#snapshotTurns.take(async () => {
       this.fold();
       this.#frozenBlobs = this.blobs();
-      const state = this.#frozenBlobs.freeze();
       try {
-        const snapshots = this.#snapshots(this.objectName);
-        const stamp = digest(JSON.stringify(state.parts));
-        const last = this.ctx.storage.kv.get<{ stamp: string; info: SnapshotInfo }>(LAST_BACKUP_KEY);
-        if (last?.stamp === stamp) return last.info;
-        const info = await snapshots.save(state);
-        this.ctx.storage.kv.put(LAST_BACKUP_KEY, { stamp, info });
-        return info;
+        const backups = new ObjectBackups(this.ctx.storage, this.env.BUCKET, `ranges/${this.objectName}`);
+        return await backups.save(this.#frozenBlobs.freeze());
       } finally {
-        state.release();
         this.#frozenBlobs = undefined;
       }
     });

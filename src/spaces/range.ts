@@ -56,6 +56,20 @@ export class BitmapRange extends RangeStorage {
     return this.rowsFor(audience).reduce((sum, row) => sum + this.evaluate(audience, row).size, 0);
   }
 
+  /** How many offsets are assigned and how many erased, and one more than the highest of them all. */
+  census(): { assigned: number; erased: number; highWater: number } {
+    this.fold();
+    const census = { assigned: 0, erased: 0, highWater: 0 };
+    for (const row of this.bitmaps().rows()) {
+      const erased = this.bitmaps().read(ERASED, row);
+      const seen = this.bitmaps().read(ASSIGNED, row).or(erased);
+      census.assigned += seen.size - erased.size;
+      census.erased += erased.size;
+      if (seen.size > 0) census.highWater = Math.max(census.highWater, (seen.select(seen.size - 1) as number) + 1);
+    }
+    return census;
+  }
+
   /** The first `limit` members that are at least `from`, in order. */
   members(audience: PinnedAudience, from: number, limit: number): Float64Array {
     const found = new Roaring();

@@ -2,11 +2,11 @@ import { BlobStore } from "../platform/blob-store.ts";
 import { callObject } from "../platform/call.ts";
 import { type FrozenState, type SnapshotInfo, Snapshots } from "../platform/snapshots.ts";
 import { StoredObject } from "../platform/stored-object.ts";
+import { Turns } from "../platform/turns.ts";
 import { ALLOCATOR_PREFIX, Allocator, type Receipts, SEGMENTS_PREFIX, type Segment, type Totals } from "./allocator.ts";
 import { deleteCeilings, writeCeiling } from "./ceiling.ts";
 import type { SpaceInfo } from "./directory.ts";
 import { ObjectBackups, stampOf } from "./object-backups.ts";
-import { Turns } from "./turns.ts";
 
 /** The allocator is backed up after the Shards, and all else that the Space holds before the Ranges. */
 type Half = "catalogue" | "offsets";

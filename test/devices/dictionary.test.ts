@@ -60,6 +60,7 @@ test("an offset space assigns an integer when first seen, and never again once i
   await space.erase("6");
   expect(await space.lookup([6, 8589934598])).toEqual([null, 8589934598]);
   expect((await space.resolve([6])).errors[0].reason).toContain("erased");
+  expect(await space.audit()).toMatchObject({ highWater: 8589934599, assigned: 1, erased: 1 });
 });
 
 test("with the lease delayed, 50 new IDs at once all wait; with the allocator down, known IDs still resolve", async () => {

@@ -101,6 +101,21 @@ test("IDs that arrive between the backups of the Ranges and the Shards are membe
   expect((await copy.audit()).assigned).toBe(3);
 });
 
+test("sets, activity and opt-outs are restored with the IDs, in an offset space too", async () => {
+  for (const [idFormat, ids] of Object.entries({ device: [A, B, C], offset: [5, 2 ** 26, 7] })) {
+    const space = await makeSpace(service, { ...TWO_SHARDS, idFormat });
+    await space.post("activity", { ids: ids.slice(0, 2), time: new Date().toISOString() });
+    await space.post("sets/buyers/add", { ids: ids.slice(1, 2) });
+    await space.post("opt-outs/add", { ids: ids.slice(2) });
+    await service.ok("POST", `${space.path}/backups`);
+    const copy = await restore(`whole-${idFormat}`, { from: space.name });
+    expect(await copy.export()).toBe(await space.export());
+    expect((await copy.post("members", { audience: { set: "buyers" } })).ids).toEqual([String(ids[1])]);
+    const [offset] = (await copy.resolve(ids.slice(2))).offsets;
+    expect((await service.callObject("RANGE", `${copy.key}/0`, "areMarked", "optedOut", [offset]))[0]).toBe(1);
+  }
+});
+
 test("the cron trigger uploads only what changed, and a damaged backup makes no space", async () => {
   const space = await makeSpace(service, TWO_SHARDS);
   await space.resolve(deviceIds(0, 100));
