@@ -3,6 +3,7 @@ import { batchKey } from "../forwarding/batch-log.ts";
 import { describeForwarding } from "../forwarding/exposition.ts";
 import type { Forwarding } from "../forwarding/forwarding-source.ts";
 import { type SinkStatus, sinkStatusSchema, statusSchema } from "../forwarding/status.ts";
+import { readingToSave, readingToShow } from "../logs/saving.ts";
 import type { Access } from "../platform/access.ts";
 import { callObject } from "../platform/call.ts";
 import { MAX_LISTED_BATCHES, MAX_SOURCE_SETTINGS_BYTES, MAX_SOURCES } from "../platform/limits/forwarding.ts";
@@ -27,7 +28,7 @@ const listedSchema = describedSchema
   .extend({ sinks: z.array(z.object({ name: z.string(), type: z.string() })).optional() });
 
 function describe(name: string, saved: SourceSettings, { settings, status }: Forwarding) {
-  return { name, ...saved, ...settings, sinks: settings.sinks ?? [], status };
+  return { name, ...readingToShow(saved), ...settings, sinks: settings.sinks ?? [], status };
 }
 
 const tooManySources = () => new Problem(409, `There are ${MAX_SOURCES} sources already. Delete one first.`);
@@ -64,12 +65,13 @@ const settingsRoutes = [
       if (given.space !== undefined) await openSpace(env, given.space);
       const existing = await allSources(env, 0);
       if (!existing.has(source) && existing.size >= MAX_SOURCES) throw tooManySources();
+      const checked = readingToSave(given, existing.get(source));
       // The Source comes first: it may refuse, and it must know the sinks before any isolate sends it a batch.
       const { sinks, retentionSeconds, maxBacklogBytes } = given;
       const forwarding = await callObject<Source, Forwarding>(env.SOURCE, source, (stub) =>
         stub.configureForwarding({ sinks, retentionSeconds, maxBacklogBytes }),
       );
-      const saved = { ...given, sinks: sinks?.map(({ name, type }) => ({ name, type })) };
+      const saved = { ...checked, sinks: sinks?.map(({ name, type }) => ({ name, type })) };
       if (!(await savedSources.put(env, source, saved, MAX_SOURCES))) {
         await callObject(env.SOURCE, source, (stub) => stub.eraseForwarding());
         throw tooManySources();
@@ -97,7 +99,9 @@ const settingsRoutes = [
       access: "admin",
       reply: z.object({ sources: z.array(listedSchema) }),
     },
-    async ({ env }) => ({ sources: Array.from(await allSources(env, 0), ([name, saved]) => ({ name, ...saved })) }),
+    async ({ env }) => ({
+      sources: Array.from(await allSources(env, 0), ([name, saved]) => ({ name, ...readingToShow(saved) })),
+    }),
   ),
   defineRoute(
     {
