@@ -3,6 +3,7 @@ import type { Family } from "../platform/exposition.ts";
 import type { Capability } from "../platform/worker.ts";
 import { logRoutes } from "./log-routes.ts";
 import { allSources } from "./source-settings.ts";
+import { unreadRoutes } from "./unread/routes.ts";
 
 const SOURCES_AT_ONCE = 16;
 
@@ -18,7 +19,7 @@ const LAST_BATCH: Family = {
 };
 
 export const ingest: Capability = {
-  routes: logRoutes,
+  routes: [...logRoutes, ...unreadRoutes],
 
   async collect(exposition, env, access) {
     if (!access.seesEveryDomain) return;

@@ -1,44 +1,69 @@
+import { z } from "@hono/zod-openapi";
 import { formatSchema } from "../logs/settings.ts";
 import { domainSchema } from "../metrics/routes.ts";
-import { streamBody } from "../platform/body.ts";
+import { bearerToken } from "../platform/access.ts";
+import { drain } from "../platform/body.ts";
 import { callObject } from "../platform/call.ts";
-import { Problem } from "../platform/problem.ts";
-import { defineRoute, notFound } from "../platform/route.ts";
+import { problemResponse } from "../platform/problem.ts";
+import { defineRoute, notFound, type Route } from "../platform/route.ts";
 import { flagSchema, nameSchema } from "../platform/schemas.ts";
 import { intakeSchema } from "./intake.ts";
-import { ingestLogs } from "./pipeline.ts";
-import { withoutProbe } from "./probe.ts";
 import { reportSchema } from "./report.ts";
+import { firehoseKey } from "./shippers/firehose.ts";
+import { receive, restateRefusal } from "./shippers/receive.ts";
 import { DEFAULT_SOURCE, openSource } from "./source-settings.ts";
 
-export const logRoutes = [
-  defineRoute(
+export const ingestReportSchema = reportSchema.extend({
+  kept: z.int().optional().describe("How many of the rejected lines the source keeps for a replay"),
+});
+
+function batchRoute(method: "post" | "put", summary: string): Route {
+  const route = defineRoute(
     {
-      method: "post",
+      method,
       path: "/v1/logs",
-      summary: "Count a batch of access logs",
+      summary,
       description:
-        "A batch that is sent again counts once. An `Idempotency-Key` header makes that hold for any content.",
+        "A batch that is sent again counts once. An `Idempotency-Key` header makes that hold for any content. " +
+        "OTLP exporters and Amazon Data Firehose are answered in their own protocols.",
       access: ["ingest"],
+      credentials: (request) => firehoseKey(request) ?? bearerToken(request),
       query: {
         domain: domainSchema.optional().describe("The host of records that have none"),
         format: formatSchema.optional().describe("Left out, it is recognised line by line"),
         source: nameSchema.default(DEFAULT_SOURCE),
         dryRun: flagSchema.describe("Show the records and store nothing"),
       },
-      upload: "Text lines, NDJSON or a JSON array; plain, gzip, deflate or zstd",
-      reply: reportSchema,
+      upload: "Text lines, NDJSON, a JSON array, OTLP or a Firehose delivery; plain, gzip, deflate or zstd",
+      reply: ingestReportSchema,
     },
-    async ({ env, request, access, query }) => {
+    ({ env, request, access, query }) => {
       if (query.domain && !access.seesDomain(query.domain)) throw notFound("domain", query.domain);
-      const key = request.headers.get("idempotency-key") || undefined;
-      const report = await ingestLogs(env, access, { ...query, key }, withoutProbe(streamBody(request)));
-      if (report.rejected > 0 && report.accepted + report.dropped === 0) {
-        const [{ line, reason }] = report.errors;
-        throw new Problem(400, `No line could be taken. Line ${line}: ${reason}.`, report);
-      }
-      return report;
+      return receive(env, access, query, request);
     },
+  );
+  return {
+    ...route,
+    respond: (call) =>
+      route.respond(call).catch(async (error) => {
+        await drain(call.request);
+        return restateRefusal(problemResponse(error, call.request), call.request);
+      }),
+  };
+}
+
+export const logRoutes = [
+  batchRoute("post", "Count a batch of access logs"),
+  batchRoute("put", "The same as POST, for Fastly endpoints that are set to PUT"),
+  defineRoute(
+    {
+      method: "get",
+      path: "/.well-known/fastly/logging/challenge",
+      summary: "Tells Fastly that any of its services may send logs here, given a token",
+      access: "public",
+      download: "text/plain",
+    },
+    async () => new Response("*\n"),
   ),
   defineRoute(
     {

@@ -10,6 +10,7 @@ import { hostsOf, splitByDomain, storeShares } from "../metrics/counting.ts";
 import type { Access } from "../platform/access.ts";
 import { withBuffers } from "../platform/buffer-budget.ts";
 import { callObject } from "../platform/call.ts";
+import { digest } from "../platform/digest.ts";
 import { DRY_RUN_RECORDS, REFUSALS_KEPT } from "../platform/limits/logs.ts";
 import { ChunkNames } from "./chunk-names.ts";
 import type { Pin } from "./pins.ts";
@@ -17,9 +18,10 @@ import { fillHosts, fillTimes, withholdForeign } from "./placing.ts";
 import { type Report, Reporter } from "./report.ts";
 import { markDevices } from "./sightings.ts";
 import { openSource, type SourceSettings } from "./source-settings.ts";
+import { keepUnread, type UnreadOrigin } from "./unread/keeping.ts";
 
 /** A chunk's text, its columns, and its deltas or its NDJSON are all held at once. */
-const MEMORY_PER_TEXT_BYTE = 3;
+export const MEMORY_PER_TEXT_BYTE = 3;
 
 export interface Upload {
   source: string;
@@ -30,7 +32,12 @@ export interface Upload {
   /** The sender's name for the body, the same on every try. */
   key?: string;
   dryRun?: boolean;
+  /** Set where the body is a batch that the source kept because it could not read it. */
+  replays?: UnreadOrigin;
 }
+
+/** `kept` counts the rejected lines that can be replayed. */
+export type IngestReport = Report & { kept?: number };
 
 type Read = ReadChunk & { withheld: number };
 
@@ -40,18 +47,19 @@ function readingSettingsJson(settings: SourceSettings, format: Upload["format"])
 }
 
 /** Takes one body through its stages, a chunk at a time: read, pin, forward, count, mark devices. */
-class Pipeline {
-  readonly reporter = new Reporter();
+export class Pipeline {
   readonly #names: ChunkNames;
   readonly #settingsJson: string;
-  #carried: Carried = { lines: 0 };
+  #carried: Carried;
 
   constructor(
     private readonly env: Env,
     private readonly access: Access,
     private readonly upload: Upload,
     private readonly settings: SourceSettings,
+    readonly reporter = new Reporter(),
   ) {
+    this.#carried = { lines: 0, header: upload.replays?.header };
     this.#names = new ChunkNames(upload);
     this.#settingsJson = readingSettingsJson(settings, upload.format);
   }
@@ -73,7 +81,7 @@ class Pipeline {
   async #preview(chunk: Chunk): Promise<Read> {
     const read = this.#read(chunk, this.#settingsJson);
     const { report } = this.reporter;
-    fillTimes(read.batch, Date.now());
+    fillTimes(read.batch, this.upload.replays?.arrivedMs ?? Date.now());
     const room = Math.min(read.batch.rows, DRY_RUN_RECORDS - (report.records?.length ?? 0));
     const lines = new TextDecoder().decode(toNdjson(read.batch, room)).split("\n").slice(0, -1);
     report.records = [...(report.records ?? []), ...lines.map((line) => JSON.parse(line))];
@@ -83,9 +91,9 @@ class Pipeline {
 
   async #store(chunk: Chunk): Promise<Read> {
     const { env, access, settings, reporter } = this;
-    const { source } = this.upload;
+    const { source, domain, replays } = this.upload;
     let read = this.#read(chunk, this.#settingsJson);
-    const { name, isRepeatable } = this.#names.next(chunk, read);
+    const { name, isRepeatable } = replays ? { name: replays.name, isRepeatable: true } : this.#names.next(chunk, read);
     const hosts = hostsOf(read.batch);
     const admitted = await admit(env, hosts);
     const withheld = read.withheld > 0 && admitted.length === hosts.length;
@@ -93,17 +101,21 @@ class Pipeline {
     const { batch, refusals, dropped } = read;
     const outcome = {
       accepted: batch.rows,
-      rejected: refusals.count,
+      // Replayed lines were counted as rejected when they came.
+      rejected: replays ? 0 : refusals.count,
       dropped,
-      refusals: refusals.listed.slice(0, REFUSALS_KEPT),
+      refusals: refusals.listed.slice(0, replays ? 0 : REFUSALS_KEPT),
     };
     // A chunk with no records is not pinned, so that it can be sent again once the settings are right.
     const offered = isRepeatable && batch.rows > 0 ? proposed : undefined;
-    const earlier = await callObject(env.SOURCE, source, async (stub) => stub.pin(name, offered, outcome));
+    const { earlier, wasUnread } = await callObject(env.SOURCE, source, async (stub) =>
+      stub.pin(name, offered, outcome),
+    );
     const pin = earlier ?? proposed;
     if (pin.settings !== this.#settingsJson) read = this.#read(chunk, pin.settings);
     const receipt = { name: earlier || offered ? name : crypto.randomUUID(), firstTriedMs: pin.arrivedMs };
-    fillTimes(read.batch, pin.arrivedMs);
+    const arrivedMs = replays?.arrivedMs ?? pin.arrivedMs;
+    fillTimes(read.batch, arrivedMs);
 
     // The log comes first: it is the one stage that may refuse for lack of room, and then nothing has been counted.
     if (keepsBatches(settings)) {
@@ -119,6 +131,18 @@ class Pipeline {
     const shares = splitByDomain(read.batch, pin.admitted);
     const repeated = await storeShares(env, shares, receipt);
     const devicesRefused = await markDevices(env, access, settings.space ?? "default", read.batch);
+
+    // A chunk with no records is kept under its own name, so that it counts once if it is both sent again and replayed.
+    const staysUnread = read.batch.rows === 0 && read.unread.lines.length > 0;
+    if (read.unread.lines.length > 0) {
+      const { header } = this.#carried;
+      const origin = { name: staysUnread ? name : digest(receipt.name, "unread"), arrivedMs, header, domain };
+      const lines = { chunk, linesBefore: this.#carried.lines, read };
+      const kept = await keepUnread(env, source, { ...origin, grant: access.grant }, lines);
+      const report: IngestReport = reporter.report;
+      if (kept > 0) report.kept = (report.kept ?? 0) + kept;
+    }
+    if (wasUnread && !staysUnread) await callObject(env.SOURCE, source, (stub) => stub.settleUnread(name));
 
     reporter.add(
       read,
@@ -137,7 +161,7 @@ export async function ingestLogs(
   access: Access,
   upload: Upload,
   body: AsyncGenerator<Uint8Array>,
-): Promise<Report> {
+): Promise<IngestReport> {
   try {
     const pipeline = new Pipeline(env, access, upload, await openSource(env, upload.source));
     const chunker = await Chunker.open(body);

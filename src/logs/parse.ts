@@ -8,13 +8,18 @@ import { ChunkText } from "./chunk-text.ts";
 import type { Chunk } from "./chunks.ts";
 import { clean } from "./clean.ts";
 import { unescapeBackslashes } from "./escapes.ts";
+import { findClientsInHost } from "./formats/shippers.ts";
 import type { Grammar } from "./grammar.ts";
 import { ColumnsReader } from "./readers/columns.ts";
 import { type LineReader, NO_MATCH } from "./readers/reader.ts";
+import { LESS_THAN, readSyslogPrefix } from "./syslog-prefix.ts";
+import { timeBetween, wrapperTime } from "./wrapper-time.ts";
 
 /** One digit and a newline, under a header that names only the status. */
 const MIN_RECORD_BYTES = 2;
 const MAX_HEADER_BYTES = 8 * KB;
+/** A shipper's wrapper may hold a container runtime's, which holds a syslog message. */
+const MAX_WRAPPERS = 3;
 
 export interface Refusal {
   line: number;
@@ -42,6 +47,8 @@ export interface Carried {
 export interface ParsedChunk {
   batch: RecordBatch;
   refusals: Refusals;
+  /** The numbers of the lines that could not be read, and of the `#Fields` headers that they may need. */
+  unread: { lines: number[]; headers: number[] };
   /** How much of the text this chunk is: all of it, or its first CHUNK_LINES lines. */
   length: number;
   /** The format of its first record. */
@@ -54,6 +61,7 @@ export interface ParsedChunk {
 class ChunkParser {
   readonly batch: RecordBatch;
   readonly refusals = new Refusals();
+  readonly unread: ParsedChunk["unread"] = { lines: [], headers: [] };
   format: string | undefined;
   distinctive = false;
   line: number;
@@ -89,16 +97,21 @@ class ChunkParser {
       batch.lines[rows] = ++this.line;
       this.#text.beginLine();
       this.#fault = undefined;
-      const end = this.#readLine(start, false);
-      if (this.#fault !== undefined) this.refusals.add(this.line, this.#fault);
+      const end = this.#readLine(start, 0);
+      if (this.#fault !== undefined) this.#refuse(this.#fault);
       else if (!this.distinctive && batch.rows > rows) this.#compareWithFirst(start, end);
       start = end + 1;
     }
     return start;
   }
 
+  #refuse(fault: string): void {
+    this.refusals.add(this.line, fault);
+    this.unread.lines.push(this.line);
+  }
+
   /** Returns where the line's newline is. */
-  #readLine(from: number, isWrapped: boolean): number {
+  #readLine(from: number, wrappers: number): number {
     const text = this.#text;
     const { bytes } = text;
     // Files that were joined have a byte order mark at each join.
@@ -108,16 +121,18 @@ class ChunkParser {
     if (first === NEWLINE) return start;
     if (first === HASH) return this.#readComment(start);
     if (first === OPEN_BRACE) {
-      const end = this.#readJson(start, isWrapped);
+      const end = this.#readJson(start, wrappers);
       if (end !== NO_MATCH) return end;
-    }
+    } else if (first === LESS_THAN && wrappers < MAX_WRAPPERS) return this.#readSyslog(start, wrappers);
     return this.#readText(start);
   }
 
   #readComment(start: number): number {
     const end = this.#text.lineEnd(start);
     const header = /^#\s*fields:(.*)/i.exec(this.#text.text(start, Math.min(end, start + MAX_HEADER_BYTES)))?.[1];
-    if (header !== undefined) this.#useHeader(header);
+    if (header === undefined) return end;
+    this.#useHeader(header);
+    this.unread.headers.push(this.line);
     return end;
   }
 
@@ -127,21 +142,43 @@ class ChunkParser {
     this.#lastReader = this.#columns;
   }
 
-  #readJson(start: number, isWrapped: boolean): number {
+  #readJson(start: number, wrappers: number): number {
     const text = this.#text;
     const { json } = this.grammar;
     const end = json.read(text, start);
     if (end === NO_MATCH) return NO_MATCH;
-    const span = json.binding.fault === undefined || isWrapped ? -1 : json.wrappedSpan();
-    if (span < 0) {
-      this.#write(json);
-    } else {
-      text.start = json.spans[span];
-      text.end = json.spans[span + 1];
-      text.decode(unescapeBackslashes);
-      this.#readLine(text.start, true);
+    const { rows } = this.batch;
+    const ownFault = json.binding.fault === undefined && !this.#write(json) ? this.#fault : undefined;
+    if (this.batch.rows === rows) {
+      const span = wrappers < MAX_WRAPPERS ? json.wrappedSpan() : -1;
+      this.#fault = span < 0 ? json.binding.fault : undefined;
+      if (span >= 0) {
+        text.start = json.spans[span];
+        text.end = json.spans[span + 1];
+        text.decode(unescapeBackslashes);
+        this.#readLine(text.start, wrappers + 1);
+      }
+      // A wrapper may have a `status` of its own, such as "info".
+      if (this.batch.rows === rows) this.#fault = ownFault ?? this.#fault;
     }
+    if (this.#lacksTime(rows)) this.batch.numbers.time[rows] = wrapperTime(text, start);
     return end;
+  }
+
+  #readSyslog(start: number, wrappers: number): number {
+    const prefix = readSyslogPrefix(this.#text, start);
+    if (!prefix) return this.#readText(start);
+    const { rows } = this.batch;
+    const end = this.#readLine(prefix.end, wrappers + 1);
+    if (this.#lacksTime(rows))
+      this.batch.numbers.time[rows] = timeBetween(this.#text, prefix.timeStart, prefix.timeEnd);
+    // A source's own format may spell the prefix out.
+    return this.#fault === undefined ? end : this.#readText(start);
+  }
+
+  /** Whether a record was just written in `row`, without a time. */
+  #lacksTime(row: number): boolean {
+    return this.batch.rows > row && Number.isNaN(this.batch.numbers.time[row]);
   }
 
   #readText(start: number): number {
@@ -203,7 +240,8 @@ export function parseChunk(chunk: Chunk, grammar: Grammar, carried: Carried): Pa
   let { length } = chunk;
   if (chunk.isOverlong) parser.refusals.add(++parser.line, `longer than ${CHUNK_BYTES / MB} MB`);
   else length = parser.readLines(length);
-  const { batch, refusals, format, distinctive, line, header } = parser;
+  const { batch, refusals, unread, format, distinctive, line, header } = parser;
+  findClientsInHost(batch, format);
   clean(batch);
-  return { batch, refusals, length, format, distinctive, carried: { lines: line, header } };
+  return { batch, refusals, unread, length, format, distinctive, carried: { lines: line, header } };
 }

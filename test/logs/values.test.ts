@@ -162,13 +162,11 @@ describe("JSON", () => {
       ),
     });
     const other = fc.tuple(fc.constantFrom("a", "bb", "status2", "x".repeat(70)), fc.jsonValue());
-    const members = fc
-      .tuple(text, fc.nat(999), fc.array(other))
-      .chain(([agent, status, others]) =>
-        fc.shuffledSubarray([["userAgent", `x${agent}`], ["status", status], ...others], {
-          minLength: others.length + 2,
-        }),
-      );
+    const members = fc.tuple(text, fc.nat(999), fc.array(other)).chain(([agent, status, others]) =>
+      fc.shuffledSubarray([["userAgent", `x${agent}`], ["status", status], ...others], {
+        minLength: others.length + 2,
+      }),
+    );
     const asAscii = (json: string) =>
       json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
     await fc.assert(

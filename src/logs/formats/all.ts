@@ -4,6 +4,7 @@ import { caddy } from "./caddy.ts";
 import { logpush } from "./logpush.ts";
 import { combined, nginx, vhostCombined } from "./nginx.ts";
 import { own } from "./own.ts";
+import { fastly, fluentBit, otlp, vector } from "./shippers.ts";
 import { traefik } from "./traefik.ts";
 import { cloudfront, iis, w3c } from "./w3c.ts";
 
@@ -20,6 +21,10 @@ export const FORMATS: readonly Format[] = [
   w3c,
   iis,
   cloudfront,
+  vector,
+  fluentBit,
+  fastly,
+  otlp,
 ];
 
 /** The formats that each name selects. */

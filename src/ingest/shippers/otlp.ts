@@ -1,0 +1,59 @@
+import type { Refusals } from "../../logs/parse.ts";
+import type { IngestReport } from "../pipeline.ts";
+import { jsonObjects } from "./json-objects.ts";
+import { encodeResponse, encodeStatus, type PartialSuccess, protobufParts } from "./otlp-protobuf.ts";
+import { lineOf, type OtlpPart, resourceOf } from "./otlp-record.ts";
+import { describeRejections, gather, type Pieces, type Protocol, TOO_LONG } from "./protocol.ts";
+
+const PROTOBUF = "application/x-protobuf";
+
+export const isProtobuf = ({ headers }: Request) =>
+  /^application\/(x-)?protobuf\b/i.test(headers.get("content-type") ?? "");
+
+export const isOtlpJson = (opening: string) => /^\s*\{\s*"resourceLogs"\s*:/.test(opening);
+
+async function* jsonParts(body: Pieces): AsyncGenerator<OtlpPart> {
+  for await (const { name, group, text } of jsonObjects(body, ["resource", "logRecords"])) {
+    yield { isResource: name === "resource", group, decode: text === undefined ? undefined : () => JSON.parse(text) };
+  }
+}
+
+/** One line for each record, so that a line's number is its record's. */
+async function* linesOf(parts: AsyncIterable<OtlpPart>, refusals: Refusals): AsyncGenerator<string> {
+  let resource: { group: number; attributes: Record<string, unknown> } | undefined;
+  let records = 0;
+  for await (const { isResource, group, decode } of parts) {
+    let line = "";
+    try {
+      if (decode && isResource) resource = { group, attributes: resourceOf(decode()) };
+      else if (decode) line = lineOf(decode(), resource?.group === group ? resource.attributes : undefined);
+    } catch {
+      // A record is reported below, and records count without their resource.
+    }
+    if (isResource) continue;
+    records++;
+    if (!line) refusals.add(records, decode ? "not a valid LogRecord" : TOO_LONG);
+    yield `${line}\n`;
+  }
+}
+
+/** Exporters send an application's other logs too, so even a batch with no request in it is a partial success. */
+function partialSuccessOf(report: IngestReport): PartialSuccess | undefined {
+  if (report.rejected === 0) return undefined;
+  return { rejectedLogRecords: String(report.rejected), errorMessage: describeRejections(report, "Record") };
+}
+
+export const otlpJson: Protocol = {
+  lines: (body, refusals) => gather(linesOf(jsonParts(body), refusals)),
+  reply: (report) => Response.json({ partialSuccess: partialSuccessOf(report) }),
+};
+
+export const otlpProtobuf: Protocol = {
+  lines: (body, refusals) => gather(linesOf(protobufParts(body), refusals)),
+  reply: (report) => new Response(encodeResponse(partialSuccessOf(report)), { headers: { "content-type": PROTOBUF } }),
+};
+
+export function protobufRefusal(detail: string, init: { status: number; headers: Headers }): Response {
+  init.headers.set("content-type", PROTOBUF);
+  return new Response(encodeStatus(detail), init);
+}

@@ -1,0 +1,69 @@
+import { Buffer } from "node:buffer";
+import type { Refusals } from "../../logs/parse.ts";
+import { MAX_INFLATED_BYTES } from "../../platform/limits/platform.ts";
+import { MAX_ENVELOPED_RECORD_BYTES } from "../../platform/limits/shippers.ts";
+import { Problem } from "../../platform/problem.ts";
+import { GB, KB, MB } from "../../platform/units.ts";
+import type { IngestReport } from "../pipeline.ts";
+
+const PIECE_BYTES = 256 * KB;
+
+export type Pieces = AsyncGenerator<Uint8Array>;
+
+/** How one kind of shipper wraps its lines, and what it expects back. */
+export interface Protocol {
+  /** The sender's name for the body, the same on every try. */
+  key?: string;
+  /** Opens the envelope. A record in it that gives no line is added to `refusals`. */
+  lines(body: Pieces, refusals: Refusals): Pieces;
+  reply(report: IngestReport): Response;
+}
+
+export const TOO_LONG = `longer than ${MAX_ENVELOPED_RECORD_BYTES / MB} MB`;
+
+/** A body's first piece, and the body again from its start. */
+export async function peek(body: Pieces): Promise<[first: Uint8Array, whole: Pieces]> {
+  const { done, value } = await body.next();
+  async function* whole(): Pieces {
+    try {
+      if (!done) yield value;
+      yield* body;
+    } finally {
+      await body.return(undefined);
+    }
+  }
+  return [value ?? new Uint8Array(), whole()];
+}
+
+export const openingOf = (piece: Uint8Array) => new TextDecoder().decode(piece.subarray(0, KB));
+
+/** Gathers text into large pieces. An envelope can hold far more than its own size, so the total is bounded again. */
+export async function* gather(texts: AsyncIterable<string | Uint8Array>): Pieces {
+  let waiting: Uint8Array[] = [];
+  let waitingBytes = 0;
+  let totalBytes = 0;
+  for await (const text of texts) {
+    const bytes = typeof text === "string" ? Buffer.from(text) : text;
+    waiting.push(bytes);
+    waitingBytes += bytes.length;
+    if (waitingBytes < PIECE_BYTES) continue;
+    totalBytes += waitingBytes;
+    if (totalBytes > MAX_INFLATED_BYTES) {
+      throw new Problem(413, `The records hold more than ${MAX_INFLATED_BYTES / GB} GB. Send smaller batches.`);
+    }
+    yield Buffer.concat(waiting);
+    [waiting, waitingBytes] = [[], 0];
+  }
+  if (waitingBytes > 0) yield Buffer.concat(waiting);
+}
+
+export function describeRejections({ errors: [{ line, reason }], kept }: IngestReport, unit = "Line"): string {
+  const replay = kept ? ` The source has kept ${kept} for a replay once its format is fixed.` : "";
+  return `${unit} ${line}: ${reason}.${replay}`;
+}
+
+export function checkAnyTaken(report: IngestReport): void {
+  if (report.rejected > 0 && report.accepted + report.dropped === 0) {
+    throw new Problem(400, `No line could be taken. ${describeRejections(report)}`, report);
+  }
+}

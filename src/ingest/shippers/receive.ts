@@ -1,0 +1,56 @@
+import { Refusals } from "../../logs/parse.ts";
+import type { Access } from "../../platform/access.ts";
+import { streamBody } from "../../platform/body.ts";
+import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
+import { Problem } from "../../platform/problem.ts";
+import { ingestLogs, type Upload } from "../pipeline.ts";
+import { withoutProbe } from "../probe.ts";
+import { firehose, firehoseRefusal, isFirehose } from "./firehose.ts";
+import { isOtlpJson, isProtobuf, otlpJson, otlpProtobuf, protobufRefusal } from "./otlp.ts";
+import { checkAnyTaken, openingOf, type Protocol, peek } from "./protocol.ts";
+
+/** Lines with no envelope, as Logpush, Vector, Fluent Bit, Fastly and syslog-ng send them. */
+const bareLines: Protocol = {
+  lines: withoutProbe,
+  reply(report) {
+    checkAnyTaken(report);
+    return Response.json(report);
+  },
+};
+
+function protocolOf(request: Request, first: Uint8Array): Protocol {
+  const opening = openingOf(first);
+  if (isFirehose(request)) return firehose(request, opening);
+  if (isOtlpJson(opening)) return otlpJson;
+  // Any content type may come with lines, and a request's one field has this tag.
+  if (isProtobuf(request) && (first[0] ?? 0x0a) === 0x0a) return otlpProtobuf;
+  if (request.headers.get("content-type") === "application/msgpack" && first[0] >= 0x80) {
+    throw new Problem(415, "MessagePack is not supported. In Fluent Bit's http output, set `format json_lines`.");
+  }
+  return bareLines;
+}
+
+/** Takes a batch in whichever protocol it comes, and answers in the same. */
+export async function receive(env: Env, access: Access, upload: Upload, request: Request): Promise<Response> {
+  const body = streamBody(request);
+  try {
+    const [first, whole] = await peek(body);
+    const protocol = protocolOf(request, first);
+    const key = request.headers.get("idempotency-key") || protocol.key;
+    const refusals = new Refusals();
+    const report = await ingestLogs(env, access, { ...upload, key }, protocol.lines(whole, refusals));
+    report.rejected += refusals.count;
+    report.errors = [...refusals.listed, ...report.errors].sort((a, b) => a.line - b.line).slice(0, MAX_LISTED_ERRORS);
+    return (upload.dryRun ? bareLines : protocol).reply(report);
+  } finally {
+    await body.return(undefined);
+  }
+}
+
+/** Restates a problem document for the shippers that cannot read one. */
+export async function restateRefusal(problem: Response, request: Request): Promise<Response> {
+  if (!isFirehose(request) && !isProtobuf(request)) return problem;
+  const { detail } = await problem.json<{ detail: string }>();
+  const init = { status: problem.status, headers: new Headers(problem.headers) };
+  return isFirehose(request) ? firehoseRefusal(request, detail, init) : protobufRefusal(detail, init);
+}

@@ -1,0 +1,76 @@
+import { build } from "esbuild";
+import { Hono } from "hono";
+import { Miniflare } from "miniflare";
+import { expect, test } from "vitest";
+import { eventually } from "../../scripts/harness/programs.ts";
+import { edgetally } from "../../src/client/middleware.ts";
+import { useLogService } from "../log-service.ts";
+
+const logs = useLogService();
+
+const APP = `
+import { Hono } from "hono";
+import { edgetally } from "./src/client/middleware.ts";
+const app = new Hono();
+app.use(edgetally(({ env }) => ({ url: env.URL, token: env.TOKEN, maxDelayMs: 300, maxRecords: 8 })));
+app.get("/ok", (c) => c.text("ok"));
+app.get("/broken", () => { throw new Error("broken"); });
+app.onError((_, c) => c.text("sorry", 500));
+export default app;`;
+
+test("a Worker's requests are reported in batches, once each, though a write fails", async () => {
+  const { token } = await logs.token({ scopes: ["ingest"], domains: ["app.example"] });
+  const { outputFiles } = await build({
+    stdin: { contents: APP, resolveDir: "." },
+    bundle: true,
+    format: "esm",
+    write: false,
+  });
+  const worker = new Miniflare({
+    modules: true,
+    script: outputFiles[0].text,
+    compatibilityDate: "2026-04-26",
+    host: "127.0.0.1",
+    cf: false,
+    bindings: { URL: logs.service.url, TOKEN: token },
+  });
+  try {
+    await logs.service.setFaults([{ call: "DOMAIN.append", when: "after", times: 1, retryable: false }]);
+    const paths = [...Array(18).fill("/ok?secret=1"), "/broken", "/absent"];
+    await Promise.all(paths.map(async (path) => (await worker.dispatchFetch(`http://app.example${path}`)).text()));
+    const intake = () => logs.service.ok("GET", "/v1/sources/default/intake");
+    await eventually(
+      "the reports",
+      async () => (await logs.get("app.example")).requests >= 20 && (await intake()).duplicates,
+    );
+    expect((await logs.get("app.example")).statuses).toEqual({ 200: 18, 404: 1, 500: 1 });
+    expect((await logs.get("app.example", "top/path?limit=1")).items).toMatchObject([{ key: "/ok", lower: 18 }]);
+  } finally {
+    await worker.dispose();
+  }
+});
+
+test("outside Workers it batches too, can leave requests out, and never fails one", async () => {
+  const [bodies, errors] = [[], []];
+  const fetch = async (_, { body }) => {
+    bodies.push(body.split("\n").map((line) => JSON.parse(line)));
+    return Response.json({ detail: "The token is unknown." }, { status: 401 });
+  };
+  const options = {
+    url: logs.service.url,
+    token: "t",
+    fetch,
+    maxRecords: 2,
+    onError: (error) => errors.push(error.message),
+  };
+  const app = new Hono()
+    .use(edgetally(({ req }) => (req.path === "/health" ? undefined : { ...options, record: { deviceId: "d" } })))
+    .get("*", (c) => c.text("ok"));
+  for (const path of ["/a?secret", "/health", "/b"]) {
+    const response = await app.request(path, { headers: { referer: "https://ref.example/?secret" } });
+    expect(await response.text()).toBe("ok");
+  }
+  await eventually("the refusal", () => errors.length);
+  expect(errors).toEqual(["The token is unknown."]);
+  expect(bodies).toMatchObject([[{ path: "/a", deviceId: "d", referer: "https://ref.example/" }, { path: "/b" }]]);
+});
