@@ -12,6 +12,9 @@ const LOOKS = {
   phone: { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true },
 } as const;
 
+/** The top of the first page, which is docs/dashboard.png. */
+const README_CLIP = { x: 0, y: 0, width: 1360, height: 960 };
+
 const [directory = "."] = process.argv.slice(2);
 const service = await Service.start({ harness: false });
 const browser = await launchBrowser();
@@ -24,6 +27,8 @@ try {
       await page.goto(`${service.url}/#/${name}`);
       await drawn(page);
       await page.screenshot({ path: join(directory, `${name}-${look}.png`), fullPage: true });
+      if (name === "domains" && look === "light")
+        await page.screenshot({ path: join(directory, "dashboard.png"), fullPage: true, clip: README_CLIP });
     }
     if (faults.length > 0) throw new Error(faults.join("\n"));
   }

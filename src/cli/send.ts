@@ -82,10 +82,10 @@ class Sender {
       });
       return isFile;
     } catch (error) {
-      if (error instanceof Error && !(error instanceof UsageError) && !signal.aborted) {
+      if (error instanceof Error && !signal.aborted) {
         const resume = isFile && sent.accepted > 0 ? " Run the same command again to go on from there." : "";
         const before = sent.accepted > 0 ? ` ${plural(sent.accepted, "line")} went before that.` : "";
-        error.message = `${input.name}: ${error.message}${before}${resume}`;
+        error.message = `${error instanceof UsageError ? "" : `${input.name}: `}${error.message}${before}${resume}`;
       }
       throw error;
     } finally {

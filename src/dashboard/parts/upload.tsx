@@ -103,7 +103,7 @@ export function Upload() {
   const isOver = useDrop((dropped) => take(dropped).catch(fail));
   return (
     <>
-      <button type="button" class="send" onClick={() => picker.current?.click()}>
+      <button type="button" class="send" aria-label="Send a log" onClick={() => picker.current?.click()}>
         <Icon name="upload" />
         <span>Send a log</span>
       </button>

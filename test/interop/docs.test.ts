@@ -1,0 +1,46 @@
+// Runs each page's `sh` blocks in order, in one shell, against a fresh service.
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { delimiter } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { CLI, run, scratch } from "../../scripts/front/commands.ts";
+import { Service } from "../../scripts/harness/service.ts";
+import { projectFile } from "../../src/cli/project.ts";
+
+const guides = readdirSync(projectFile("docs")).filter((name) => name.endsWith(".md"));
+const pages = ["README.md", ...guides.map((name) => `docs/${name}`)].map((path) => {
+  const text = readFileSync(projectFile(path), "utf8");
+  return {
+    path,
+    text,
+    script: Array.from(text.matchAll(/^ *```sh\n([\s\S]*?)^ *```$/gm), ([, block]) => block).join(""),
+  };
+});
+
+/** The CLI as `edgetally` and `npx edgetally`, beside the folders that guides name. */
+function installCommands(home: ReturnType<typeof scratch>): void {
+  const bin = home.path("node_modules/.bin");
+  mkdirSync(bin, { recursive: true });
+  const command = [process.execPath, ...CLI].map((word) => `'${word}'`).join(" ");
+  writeFileSync(`${bin}/edgetally`, `#!/bin/sh\nexec ${command} "$@"\n`, { mode: 0o755 });
+  symlinkSync(projectFile("node_modules/.bin/tsx"), `${bin}/tsx`);
+  for (const folder of ["scripts", "ops"]) symlinkSync(projectFile(folder), home.path(folder));
+  writeFileSync(home.path("package.json"), "{}");
+  Object.assign(home.options.env, { PATH: bin + delimiter + process.env.PATH, npm_config_offline: "true" });
+}
+
+test.each(pages.filter(({ script }) => script))("the commands of $path work", async ({ script }) => {
+  const service = await Service.start({ harness: false });
+  const home = scratch(service.url);
+  onTestFinished(() => service.stop().then(home.remove));
+  installCommands(home);
+  const { status, stdout, stderr } = await run("bash", ["-euo", "pipefail", "-c", script], home.options);
+  expect(status, `${stdout.slice(-2000)}\n${stderr}`).toBe(0);
+  // curl succeeds on a refusal unless it is told not to.
+  expect(stdout).not.toMatch(/"type":\s*"about:blank"/);
+});
+
+test.each(pages)("the links of $path lead somewhere", ({ path, text }) => {
+  const targets = Array.from(text.matchAll(/\]\((?!https?:|#)([^)#]+)[^)]*\)/g), ([, target]) => target);
+  const folder = path.startsWith("docs/") ? "docs/" : "";
+  expect(targets.filter((target) => !existsSync(projectFile(folder + target)))).toEqual([]);
+});

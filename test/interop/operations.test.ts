@@ -1,0 +1,43 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { expect, onTestFinished, test } from "vitest";
+import { mustRun, scratch } from "../../scripts/front/commands.ts";
+import { ADMIN_TOKEN, Service } from "../../scripts/harness/service.ts";
+import { fillWithDemo } from "../../src/cli/demo/fill.ts";
+import { projectFile } from "../../src/cli/project.ts";
+import { Client } from "../../src/client/index.ts";
+
+const read = (path) => readFileSync(projectFile(path), "utf8");
+const matches = (text: string, pattern: RegExp) => [...new Set(text.match(pattern))].sort();
+
+test("each alert has a case and an entry in the manual, and fires only when it should", async () => {
+  const alertsIn = (path) => matches(read(path), /Edgetally[A-Z]\w+/g);
+  expect(alertsIn("test/interop/alerts.test.yml")).toEqual(alertsIn("ops/alerts.yml"));
+  expect(alertsIn("docs/operations.md")).toEqual(alertsIn("ops/alerts.yml"));
+  expect(await mustRun("promtool", ["test", "rules", projectFile("test/interop/alerts.test.yml")])).toMatch("SUCCESS");
+});
+
+test("every Grafana query is PromQL", async () => {
+  const home = scratch();
+  onTestFinished(home.remove);
+  const rules = JSON.parse(read("ops/grafana.json"))
+    .panels.flatMap(({ targets = [] }) => targets)
+    .map(({ expr }, index) => ({ record: `panel${index}`, expr: expr.replaceAll("$__rate_interval", "5m") }));
+  writeFileSync(home.path("rules.yml"), JSON.stringify({ groups: [{ name: "grafana", rules }] }));
+  expect(await mustRun("promtool", ["check", "rules", home.path("rules.yml")])).toMatch(`${rules.length} rules found`);
+});
+
+test("the alerts and the Grafana dashboard name only metrics that a scrape has", async () => {
+  const service = await Service.start();
+  onTestFinished(() => service.stop());
+  const { space } = await fillWithDemo(new Client({ url: service.url, token: ADMIN_TOKEN }));
+  const campaign = {
+    audience: { set: "gamers" },
+    dailyBudget: 1,
+    pricing: { per: "send", amount: 1 },
+    messages: ["a"],
+  };
+  await service.ok("PUT", `/v1/spaces/${space}/campaigns/paced`, { ...campaign, webhook: `${service.url}/healthz` });
+  const used = matches(read("ops/alerts.yml") + read("ops/grafana.json"), /edgetally_\w+/g);
+  const scraped = matches(await service.ok("GET", "/metrics"), /^edgetally_\w+/gm);
+  expect(used.filter((name) => !scraped.includes(name))).toEqual([]);
+});
