@@ -5,15 +5,9 @@ import { nameSchema } from "../platform/schemas.ts";
 import { KB, MB, SECOND_MS } from "../platform/units.ts";
 
 function urlSchema(schemes: string[], example: string) {
-  const fits = (given: string) => {
-    const url = URL.parse(given);
-    return url !== null && url.hostname !== "" && schemes.includes(url.protocol.slice(0, -1));
-  };
-  return z
-    .string()
-    .trim()
-    .max(2000)
-    .refine(fits, { error: `use a URL such as ${example} (${schemes.join(" or ")})`, abort: true });
+  const protocol = RegExp(`^(${schemes.join("|").replaceAll("+", "\\+")})$`);
+  const error = `use a URL such as ${example} (${schemes.join(" or ")})`;
+  return z.url({ protocol, hostname: /./, error, abort: true }).max(2000);
 }
 
 /** Only an HTTP sink's URL may hold secrets, since only that one is masked when it is shown. */
