@@ -46,7 +46,8 @@ async function watched(inspector, work: () => Promise<unknown>) {
 async function fill() {
   const inspector = await inspect(inspectorPort);
   await resolveAll(spaceUrl, [[0]], SEED);
-  const liveBytes = () => inspector.send("HeapProfiler.collectGarbage").then(inspector.memoryBytes);
+  // A heap snapshot collects the garbage first. Asking for a collection alone is not always answered.
+  const liveBytes = () => inspector.send("HeapProfiler.takeHeapSnapshot").then(inspector.memoryBytes);
   const stages = [];
   let fillSeconds = 0;
   for (let stage = 0; stage < STAGES; stage++) {

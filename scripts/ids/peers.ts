@@ -104,7 +104,7 @@ export async function startPostgres(): Promise<Peer> {
     },
     async stop() {
       await pool.end();
-      await server.stop("SIGINT");
+      await server.stop();
       rmSync(directory, { recursive: true });
     },
   };
