@@ -50,6 +50,7 @@ interface Edit {
 export class BitmapStore {
   readonly #blobs: BlobStore;
   readonly #cachePrefix = `${storesOpened++} `;
+  #rows: number[] | undefined;
 
   constructor(blobs: BlobStore) {
     this.#blobs = blobs;
@@ -61,10 +62,10 @@ export class BitmapStore {
     const cacheKey = this.#cachePrefix + key;
     let entry = cache.get(cacheKey);
     if (!entry) {
+      // That a row is absent is cached too: every query asks for masks that most rows do not have.
       const bytes = this.#blobs.get(key);
-      if (!bytes) return new Roaring();
-      const bitmap = unpackRoaring(bytes);
-      entry = { bitmap, bytes: bytes.length + CONTAINER_OVERHEAD_BYTES * bitmap.containers.length };
+      const bitmap = bytes ? unpackRoaring(bytes) : new Roaring();
+      entry = { bitmap, bytes: (bytes?.length ?? 0) + CONTAINER_OVERHEAD_BYTES * (2 + bitmap.containers.length) };
     }
     uncache(cacheKey);
     cache.set(cacheKey, entry);
@@ -78,7 +79,7 @@ export class BitmapStore {
     if (bitmap.equals(this.read(name, row))) return false;
     if (bitmap.size === 0) this.dropRow(name, row);
     else this.#blobs.put(keyOf(name, row), packRoaring(bitmap));
-    uncache(this.#cachePrefix + keyOf(name, row));
+    this.#forget(name, row);
     return true;
   }
 
@@ -119,7 +120,7 @@ export class BitmapStore {
 
   dropRow(name: string, row: number): void {
     this.#blobs.delete(keyOf(name, row));
-    uncache(this.#cachePrefix + keyOf(name, row));
+    this.#forget(name, row);
   }
 
   drop(name: string): void {
@@ -128,12 +129,18 @@ export class BitmapStore {
 
   /** The rows in which any bitmap has members. */
   rows(): number[] {
-    return ALL_ROWS.filter((row) => this.#blobs.keys(withPrefix(keyOf("", row)), { limit: 1 }).length > 0);
+    this.#rows ??= ALL_ROWS.filter((row) => this.#blobs.keys(withPrefix(keyOf("", row)), { limit: 1 }).length > 0);
+    return [...this.#rows];
   }
 
   /** In order, the bitmaps with members in `row` whose names start with `prefix` and go on with `from` to `to`. */
   names(prefix: string, row: number, from = "", to = ""): string[] {
     const keys = this.#blobs.keys({ from: keyOf(prefix + from, row), to: withPrefix(keyOf(prefix + to, row)).to });
     return keys.map((key) => key.slice(keyOf("", row).length));
+  }
+
+  #forget(name: string, row: number): void {
+    uncache(this.#cachePrefix + keyOf(name, row));
+    this.#rows = undefined;
   }
 }
