@@ -1,7 +1,7 @@
 import { type SnapshotInfo, Snapshots } from "../platform/snapshots.ts";
 import { StoredObject } from "../platform/stored-object.ts";
+import { Turns } from "../platform/turns.ts";
 import { ObjectBackups } from "../spaces/object-backups.ts";
-import { Turns } from "../spaces/turns.ts";
 import { Books } from "./books.ts";
 import { holdAfterRestore } from "./settings.ts";
 

@@ -1,5 +1,5 @@
 import { Problem } from "../platform/problem.ts";
-import { Turns } from "../spaces/turns.ts";
+import { Turns } from "../platform/turns.ts";
 
 const MAX_WAITING = 1000;
 

@@ -1,3 +1,4 @@
+import { keepShape } from "../structures/shapes.ts";
 import { Column } from "./column.ts";
 import { NUMBER_FIELDS, type NumberField, type TextField } from "./fields.ts";
 
@@ -48,3 +49,6 @@ export class RecordBatch {
     return dropped;
   }
 }
+
+keepShape(new RecordBatch(0));
+keepShape(new Column(0));

@@ -1,7 +1,8 @@
 import { MAX_VALUE_BYTES } from "../platform/limits/logs.ts";
+import { keepShape } from "../structures/shapes.ts";
 import { DASH } from "./ascii.ts";
-import type { RecordBatch } from "./batch.ts";
-import type { ChunkText } from "./chunk-text.ts";
+import { RecordBatch } from "./batch.ts";
+import { ChunkText } from "./chunk-text.ts";
 import { type Column, MISSING } from "./column.ts";
 import { unescapeBackslashes, unescapeQuotes } from "./escapes.ts";
 import { NUMBER_FIELDS, type NumberField, type TextField } from "./fields.ts";
@@ -167,3 +168,5 @@ export class RowWriter {
     return `${name} is ${JSON.stringify(value)}, which is not ${USUAL[NUMBER_FIELDS[field]].expected}`;
   }
 }
+
+keepShape(new RowWriter(new RecordBatch(0), new ChunkText(new Uint8Array(), 0), new Int32Array(), [], []));

@@ -1,4 +1,5 @@
 import { KB } from "../platform/units.ts";
+import { keepShape } from "../structures/shapes.ts";
 import { viewOf } from "../structures/varint.ts";
 import { BACKSLASH, isBlank, NEWLINE } from "./ascii.ts";
 
@@ -95,3 +96,5 @@ export class ChunkText {
     return decoder.decode(this.bytes.subarray(start, end));
   }
 }
+
+keepShape(new ChunkText(new Uint8Array(), 0));

@@ -3,10 +3,21 @@ import { CHUNK_BYTES } from "../platform/limits/logs.ts";
 import { KB } from "../platform/units.ts";
 import { NEWLINE } from "./ascii.ts";
 import { allocateChunk } from "./chunk-text.ts";
-import { FRAMING_BYTES, JsonLines } from "./framing.ts";
+import { FRAMING_BYTES, type Reframer, reframerFor } from "./framing.ts";
 
 /** A body that ends within this much gets a buffer of its own size. */
 const HEAD_BYTES = 512 * KB;
+
+const lengthOf = (pieces: Uint8Array[]) => pieces.reduce((sum, piece) => sum + piece.length, 0);
+
+/** Full-size buffers that are done with. A new one must be zeroed, and brings the next collection nearer. */
+const spares: WeakRef<Uint8Array>[] = [];
+
+function takeSpare(): Uint8Array | undefined {
+  let spare: Uint8Array | undefined;
+  while (!spare && spares.length > 0) spare = spares.pop()?.deref();
+  return spare;
+}
 
 /** Whole lines at the start of `bytes`, valid until they are consumed. */
 export interface Chunk {
@@ -24,7 +35,7 @@ export interface Chunk {
 export class Chunker {
   /** The text that the buffer holds. */
   readonly capacity: number;
-  readonly #jsonLines: JsonLines | undefined;
+  readonly #reframer: Reframer | undefined;
   #buffer: Uint8Array | undefined;
   #filled = 0;
   #waiting: Uint8Array[];
@@ -35,19 +46,11 @@ export class Chunker {
     head: Uint8Array[],
     private ended: boolean,
   ) {
-    const headBytes = head.reduce((sum, piece) => sum + piece.length, 0);
-    const jsonLines = JsonLines.isNeededFor(Buffer.concat(head, Math.min(headBytes, FRAMING_BYTES)))
-      ? new JsonLines()
-      : undefined;
-    this.#jsonLines = jsonLines;
-    this.#waiting = jsonLines ? head.map((piece) => jsonLines.rewrite(piece)) : head;
-    if (ended) jsonLines?.finish();
-    this.capacity = ended
-      ? Math.min(
-          CHUNK_BYTES,
-          this.#waiting.reduce((sum, piece) => sum + piece.length, 1),
-        )
-      : CHUNK_BYTES;
+    const reframer = reframerFor(Buffer.concat(head, Math.min(lengthOf(head), FRAMING_BYTES)));
+    this.#reframer = reframer;
+    this.#waiting = reframer ? head.map((piece) => reframer.rewrite(piece)) : head;
+    if (ended) reframer?.finish?.();
+    this.capacity = ended ? Math.min(CHUNK_BYTES, lengthOf(this.#waiting) + 1) : CHUNK_BYTES;
   }
 
   /** Reads only the start of the body, and takes no buffer yet. */
@@ -64,10 +67,15 @@ export class Chunker {
 
   /** The lines that come next, the same again until some are consumed. */
   async next(): Promise<Chunk | undefined> {
-    this.#buffer ??= allocateChunk(this.capacity);
+    const isFullSize = this.capacity === CHUNK_BYTES;
+    this.#buffer ??= (isFullSize && takeSpare()) || allocateChunk(this.capacity);
     const bytes = this.#buffer;
     await this.#fill(bytes);
-    if (this.#filled === 0) return undefined;
+    if (this.#filled === 0) {
+      if (isFullSize) spares.push(new WeakRef(bytes));
+      this.#buffer = undefined;
+      return undefined;
+    }
     if (this.#filled < this.capacity && bytes[this.#filled - 1] !== NEWLINE) bytes[this.#filled++] = NEWLINE;
     const length = bytes.lastIndexOf(NEWLINE, this.#filled - 1) + 1;
     this.#skippingLine = length === 0;
@@ -99,9 +107,9 @@ export class Chunker {
   async #nextPiece(): Promise<Uint8Array | undefined> {
     if (this.ended) return undefined;
     const { done, value } = await this.pieces.next();
-    if (!done) return this.#jsonLines?.rewrite(value) ?? value;
+    if (!done) return this.#reframer?.rewrite(value) ?? value;
     this.ended = true;
-    this.#jsonLines?.finish();
+    this.#reframer?.finish?.();
     return undefined;
   }
 }

@@ -46,6 +46,11 @@ export class Column {
     );
   }
 
+  /** `code` of each distinct value, by its number. For hot loops over fields that have few values. */
+  codes(code: (value: string) => number): Int32Array {
+    return new Int32Array(this.values.size).map((_, id) => code(this.values.text(id)));
+  }
+
   /** `derive` of a row's value, worked out once per distinct value. A missing value is "". */
   memoized<Result>(derive: (value: string) => Result): (row: number) => Result {
     const results = new Array<Result>(this.values.size);

@@ -9,33 +9,29 @@ import {
   OPEN_BRACE,
   OPEN_BRACKET,
   QUOTE,
+  RETURN,
   SPACE,
 } from "./ascii.ts";
 
 /** How much of a body's start is looked at to tell how its records are laid out. */
 export const FRAMING_BYTES = 64 * KB;
 
+/** Rewrites a body, piece by piece, so that it has one record a line. */
+export interface Reframer {
+  rewrite(piece: Uint8Array): Uint8Array;
+  /** Throws if the body ended too soon. */
+  finish?(): void;
+}
+
+const returnsAsNewlines: Reframer = { rewrite: (piece) => piece.map((byte) => (byte === RETURN ? NEWLINE : byte)) };
+
 /** Rewrites JSON arrays, indented objects and objects that follow each other directly, as one record a line. */
-export class JsonLines {
+class JsonLines implements Reframer {
   #depth = 0;
   #inArray = false;
   #inString = false;
   #escaped = false;
   #lineIsEmpty = true;
-
-  /** Whether a body that begins with `head` needs rewriting. One record a line does not. */
-  static isNeededFor(head: Uint8Array): boolean {
-    const opening = new TextDecoder().decode(head.subarray(0, KB));
-    if (/^\s*(\[\s*[{\]]|\{\s*\n)/.test(opening)) return true;
-    if (!/^\s*\{/.test(opening)) return false;
-    const start = head.indexOf(OPEN_BRACE);
-    const newline = head.indexOf(NEWLINE, start);
-    const rewritten = new JsonLines().rewrite(
-      head.subarray(start, newline < 0 ? FRAMING_BYTES : Math.min(newline, FRAMING_BYTES)),
-    );
-    const firstEnd = rewritten.indexOf(NEWLINE);
-    return firstEnd >= 0 && rewritten[firstEnd + 1] === OPEN_BRACE;
-  }
 
   rewrite(piece: Uint8Array): Uint8Array {
     // The shortest record, `{}`, gains one byte.
@@ -82,4 +78,17 @@ export class JsonLines {
       );
     }
   }
+}
+
+/** What a body that begins with `head` needs. One that has a record a line, ended by newlines, needs nothing. */
+export function reframerFor(head: Uint8Array): Reframer | undefined {
+  const opening = new TextDecoder().decode(head.subarray(0, KB));
+  if (/^\s*(\[\s*[{\]]|\{\s*[\r\n])/.test(opening)) return new JsonLines();
+  if (head.includes(RETURN) && !head.subarray(0, -1).includes(NEWLINE)) return returnsAsNewlines;
+  if (!/^\s*\{/.test(opening)) return undefined;
+  const start = head.indexOf(OPEN_BRACE);
+  const newline = head.indexOf(NEWLINE, start);
+  const firstLine = new JsonLines().rewrite(head.subarray(start, newline < 0 ? head.length : newline));
+  const firstEnd = firstLine.indexOf(NEWLINE);
+  return firstEnd >= 0 && firstLine[firstEnd + 1] === OPEN_BRACE ? new JsonLines() : undefined;
 }

@@ -1,6 +1,7 @@
 import { CHUNK_BYTES, CHUNK_LINES } from "../platform/limits/logs.ts";
 import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
 import { KB, MB } from "../platform/units.ts";
+import { keepShape } from "../structures/shapes.ts";
 import { HASH, NEWLINE, OPEN_BRACE } from "./ascii.ts";
 import { RecordBatch } from "./batch.ts";
 import type { Binding, RowWriter } from "./binding.ts";
@@ -8,8 +9,9 @@ import { ChunkText } from "./chunk-text.ts";
 import type { Chunk } from "./chunks.ts";
 import { clean } from "./clean.ts";
 import { unescapeBackslashes } from "./escapes.ts";
+import { own } from "./formats/own.ts";
 import { findClientsInHost } from "./formats/shippers.ts";
-import type { Grammar } from "./grammar.ts";
+import { Grammar } from "./grammar.ts";
 import { ColumnsReader } from "./readers/columns.ts";
 import { type LineReader, NO_MATCH } from "./readers/reader.ts";
 import { LESS_THAN, readSyslogPrefix } from "./syslog-prefix.ts";
@@ -245,3 +247,6 @@ export function parseChunk(chunk: Chunk, grammar: Grammar, carried: Carried): Pa
   clean(batch);
   return { batch, refusals, unread, length, format, distinctive, carried: { lines: line, header } };
 }
+
+const NO_TEXT = { bytes: new Uint8Array(), length: 0, scratchStart: 0, isOverlong: false };
+keepShape(new ChunkParser(NO_TEXT, new Grammar([own], []), { lines: 0 }));

@@ -19,9 +19,10 @@ export function hostsOf(batch: RecordBatch): string[] {
 export function splitByDomain(batch: RecordBatch, admitted: readonly string[]) {
   const names = [...admitted, OTHER_DOMAIN];
   const positions = new Map(admitted.map((host, position) => [host, position]));
-  const positionOf = batch.column("host").memoized((host) => positions.get(host) ?? admitted.length);
+  const hosts = batch.column("host");
+  const positionOf = hosts.codes((host) => positions.get(host) ?? admitted.length);
   const domainOf = new Int32Array(batch.rows);
-  for (let row = 0; row < batch.rows; row++) domainOf[row] = positionOf(row);
+  for (let row = 0; row < batch.rows; row++) domainOf[row] = positionOf[hosts.ids[row]];
   const shares = groupRows(domainOf, names.length)
     .map((rows, position) => ({ domain: names[position], rows }))
     .filter(({ rows }) => rows.length > 0);

@@ -27,29 +27,30 @@ export interface Rows extends Numbers {
   text: Map<string, Column>;
 }
 
-function allocateNumbers(count: number): Numbers {
+function allocateRows(count: number): Rows {
   const all = new Float64Array(NUMBERS.length * count);
-  return Object.fromEntries(
-    NUMBERS.map((name, index) => [name, all.subarray(index * count, (index + 1) * count)]),
-  ) as Numbers;
+  const [second, labelSet, bytes, requestBytes, duration, upstreamDuration, weight, sampled] = NUMBERS.map((_, index) =>
+    all.subarray(index * count, (index + 1) * count),
+  );
+  return { count, text: new Map(), second, labelSet, bytes, requestBytes, duration, upstreamDuration, weight, sampled };
 }
 
 function numbersOf(batch: RecordBatch): Numbers {
-  const numbers = allocateNumbers(batch.rows);
+  const numbers = allocateRows(batch.rows);
   const { time, status, bytes, requestBytes, duration, upstreamDuration } = batch.numbers;
-  const method = batch.column("method").memoized(methodCode);
-  const cache = batch.column("cache").memoized(cacheCode);
+  const [methods, caches] = [batch.column("method"), batch.column("cache")];
+  const [methodCodes, cacheCodes] = [methods.codes(methodCode), caches.codes(cacheCode)];
+  if (batch.weights) numbers.weight.set(batch.weights.subarray(0, batch.rows));
+  else numbers.weight.fill(1);
+  numbers.sampled.fill(batch.weights ? 1 : 0);
   for (let row = 0; row < batch.rows; row++) {
     numbers.second[row] = Math.floor(time[row] / 1000);
-    numbers.labelSet[row] = statusCode(status[row]) + method(row) + cache(row);
+    numbers.labelSet[row] = statusCode(status[row]) + methodCodes[methods.ids[row]] + cacheCodes[caches.ids[row]];
     numbers.bytes[row] = bytes[row] || 0;
     numbers.requestBytes[row] = requestBytes[row] || 0;
     numbers.duration[row] = Math.round(duration[row] * 1e6) + 1 || 0;
     numbers.upstreamDuration[row] = Math.round(upstreamDuration[row] * 1e6) + 1 || 0;
   }
-  if (batch.weights) numbers.weight.set(batch.weights.subarray(0, batch.rows));
-  else numbers.weight.fill(1);
-  numbers.sampled.fill(batch.weights ? 1 : 0);
   return numbers;
 }
 
@@ -127,14 +128,14 @@ export function decodeDeltas(deltas: Uint8Array[]): Rows {
     return { reader, length: reader.uint(), textCount: reader.uint() };
   });
   const count = opened.reduce((sum, { length }) => sum + length, 0);
-  const rows: Rows = { count, text: new Map(), ...allocateNumbers(count) };
-  const idOf = new Int32Array(Math.max(...opened.map(({ length }) => length)) + 1);
+  const rows = allocateRows(count);
+  const idOf = new Int32Array(Math.max(0, ...opened.map(({ length }) => length)) + 1);
   let start = 0;
   for (const { reader, length, textCount } of opened) {
     for (const name of NUMBERS) readNumbers(reader, rows[name], start, start + length);
     for (let text = 0; text < textCount; text++) {
       const dimension = reader.text();
-      const column = rows.text.get(dimension) ?? new Column(count);
+      const column = rows.text.get(dimension) ?? new Column(count, count >> 2);
       rows.text.set(dimension, column);
       readText(reader, column, start, start + length, idOf);
     }

@@ -2,9 +2,10 @@ import { SPACE } from "../logs/ascii.ts";
 import { type Column, MISSING } from "../logs/column.ts";
 import { SKETCH_SLOTS } from "../platform/limits/metrics.ts";
 import type { KeyTable } from "../structures/key-table.ts";
+import { keepShape } from "../structures/shapes.ts";
 import { SpaceSaving } from "../structures/space-saving.ts";
 import { VarintWriter } from "../structures/varint.ts";
-import type { Rows } from "./delta.ts";
+import { decodeDeltas, type Rows } from "./delta.ts";
 import { BYTES_DIMENSIONS, bytesSketch } from "./dimensions.ts";
 import { FIRST_ERROR_STATUS, statusOf } from "./labels.ts";
 import { TopLists } from "./top-lists.ts";
@@ -137,3 +138,5 @@ export class Tally {
     return count;
   }
 }
+
+keepShape(new Tally(decodeDeltas([])));

@@ -1,6 +1,7 @@
 import { MAX_LABEL_SETS } from "../platform/limits/metrics.ts";
 import { Histogram } from "../structures/histogram.ts";
 import { HyperLogLog } from "../structures/hyperloglog.ts";
+import { keepShape } from "../structures/shapes.ts";
 import { VarintReader, VarintWriter } from "../structures/varint.ts";
 import { withStatusOnly } from "./labels.ts";
 
@@ -49,3 +50,5 @@ export class Totals {
     return this;
   }
 }
+
+keepShape(Object.assign(new Totals(), { requests: 0.5, bytes: 0.5, requestBytes: 0.5, sampled: 0.5, lastSecond: 0.5 }));

@@ -1,4 +1,5 @@
 import { digest } from "./digest.ts";
+import { MAX_TOKENS } from "./limits/platform.ts";
 import { Problem } from "./problem.ts";
 import { RegistrySection } from "./registry.ts";
 import { SECOND_MS } from "./units.ts";
@@ -58,19 +59,27 @@ export function bearerToken(request: Request): string | undefined {
   return /^bearer +(\S+)$/i.exec(request.headers.get("authorization") ?? "")?.[1];
 }
 
-let admin = { secret: "", hash: "" };
+/** The hashes of secrets that have been accepted. Hashing costs a small request a third of its time. */
+const knownHashes = new Map<string, string>();
+
+function rememberHash(secret: string): string {
+  const hash = knownHashes.get(secret) ?? digest(secret);
+  if (knownHashes.size > MAX_TOKENS) knownHashes.clear();
+  knownHashes.set(secret, hash);
+  return hash;
+}
 
 export async function authenticate(env: Env, secret: string | undefined): Promise<Access> {
   if (!env.EDGETALLY_TOKEN) {
     throw new Problem(503, "No admin secret is configured. Set one with `npx wrangler secret put EDGETALLY_TOKEN`.");
   }
   if (!secret) throw new Problem(401, "This route needs a token. Send the header `Authorization: Bearer TOKEN`.");
-  if (admin.secret !== env.EDGETALLY_TOKEN) admin = { secret: env.EDGETALLY_TOKEN, hash: digest(env.EDGETALLY_TOKEN) };
   // Comparing hashes tells a stopwatch nothing about the secret.
-  const hash = digest(secret);
-  if (hash === admin.hash) return Access.admin;
+  const hash = knownHashes.get(secret) ?? digest(secret);
+  if (hash === rememberHash(env.EDGETALLY_TOKEN)) return Access.admin;
   // Anyone can send a wrong token, so misses may reach the Registry only once a second.
   const token = await tokens.get(env, hash, SECOND_MS);
   if (!token) throw new Problem(401, "The token is unknown or was revoked. Make a new one with POST /v1/tokens.");
+  rememberHash(secret);
   return new Access(token);
 }

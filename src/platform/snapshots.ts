@@ -9,6 +9,9 @@ const MANIFEST_VERSION = 1;
 /** Parts are uploaded together up to this size: R2 bills by the call, and one pack is all that is held in memory. */
 const PACK_BYTES = 2 * MB;
 
+/** Local R2 answers without leaving the event loop's turn, so a long snapshot would hold up every socket. */
+const letOthersRun = () => scheduler.wait(0);
+
 /** An object's state at one moment. A part whose stamp has not changed is not uploaded again. */
 export interface FrozenState {
   parts: readonly { key: string; stamp: number }[];
@@ -97,6 +100,7 @@ export class Snapshots {
       if (!bytes) throw damaged(`pack ${pack} is missing`);
       if (digest(bytes) !== manifest.packs[pack].checksum) throw damaged(`pack ${pack} fails its checksum`);
       for (const { key, start, length } of parts) yield [key, bytes.slice(start, start + length)];
+      await letOthersRun();
     }
   }
 
@@ -133,6 +137,7 @@ export class Snapshots {
       waitingBytes = 0;
       const { etag } = (await this.#bucket.put(this.#packs + pack, bytes)) as R2Object;
       manifest.packs[pack] = { checksum: digest(bytes), etag };
+      await letOthersRun();
     };
     for (const { key, stamp } of state.parts) {
       const old = uploaded.get(key);

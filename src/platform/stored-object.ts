@@ -11,7 +11,7 @@ export abstract class StoredObject extends DurableObject<Env> {
     return this.ctx.id.name as string;
   }
 
-  /** State built from storage on first use, and built again after `wipe` or a failed `transaction`. */
+  /** State built from storage on first use, and built again after `forgetMemory`. */
   protected lazy<State>(open: () => State): () => State {
     return () => {
       if (!this.#opened.has(open)) this.#opened.set(open, open());
@@ -19,12 +19,16 @@ export abstract class StoredObject extends DurableObject<Env> {
     };
   }
 
+  protected forgetMemory(): void {
+    this.#opened.clear();
+  }
+
   /** Commits all of `work` or none. After a failure, memory may be ahead of storage, so it is dropped. */
   protected transaction<Result>(work: () => Result): Result {
     try {
       return this.ctx.storage.transactionSync(work);
     } catch (error) {
-      this.#opened.clear();
+      this.forgetMemory();
       throw error;
     }
   }
@@ -52,7 +56,7 @@ export abstract class StoredObject extends DurableObject<Env> {
   protected async wipe(): Promise<void> {
     await this.ctx.blockConcurrencyWhile(async () => {
       await this.ctx.storage.deleteAll();
-      this.#opened.clear();
+      this.forgetMemory();
     });
   }
 }

@@ -74,7 +74,7 @@ export abstract class RangeStorage extends StoredObject {
       const journal = this.#journal();
       await this.blobs().replaceAll(parts, () => {
         journal.clear();
-        this.#forgetMemory();
+        this.forgetMemory();
       });
     });
   }
@@ -118,18 +118,6 @@ export abstract class RangeStorage extends StoredObject {
     for (const [name, own] of Map.groupBy(uses, (use) => use.name)) {
       const edits = own.values().map(({ offsets, remove }) => ({ offsets: offsetsAt(offsets, range), remove }));
       this.firstSeen().noteChange(name, this.bitmaps().edit(name, edits));
-    }
-  }
-
-  /** Opens all lazy state afresh, a subclass's too, as a failed transaction does. */
-  #forgetMemory(): void {
-    const abandoned = new Error("Abandoned on purpose.");
-    try {
-      this.transaction(() => {
-        throw abandoned;
-      });
-    } catch (error) {
-      if (error !== abandoned) throw error;
     }
   }
 

@@ -1,3 +1,4 @@
+import { keepShape } from "./shapes.ts";
 import type { VarintReader, VarintWriter } from "./varint.ts";
 
 const EXACT_BINS = 100;
@@ -89,3 +90,7 @@ export class Histogram {
     if (max > this.#max) this.#max = max;
   }
 }
+
+const specimen = new Histogram();
+specimen.add(0.5, 0.5);
+keepShape(specimen);

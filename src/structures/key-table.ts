@@ -1,3 +1,4 @@
+import { keepShape } from "./shapes.ts";
 import { type VarintReader, type VarintWriter, viewOf } from "./varint.ts";
 
 const encoder = new TextEncoder();
@@ -217,3 +218,5 @@ export class KeyTable {
     this.#slots = slots;
   }
 }
+
+keepShape(new KeyTable());

@@ -1,5 +1,6 @@
 import { heaviest } from "./heaviest.ts";
 import { KeyTable } from "./key-table.ts";
+import { keepShape } from "./shapes.ts";
 import { VarintReader, VarintWriter } from "./varint.ts";
 
 const VERSION = 1;
@@ -136,3 +137,5 @@ export class SpaceSaving {
     this.unlisted += cutoff;
   }
 }
+
+keepShape(Object.assign(new SpaceSaving(1), { total: 0.5, unlisted: 0.5 }));

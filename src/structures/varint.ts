@@ -1,3 +1,5 @@
+import { keepShape } from "./shapes.ts";
+
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
 
@@ -96,3 +98,6 @@ export class VarintReader {
     return decoder.decode(this.block());
   }
 }
+
+keepShape(new VarintWriter(0));
+keepShape(new VarintReader(new Uint8Array()));

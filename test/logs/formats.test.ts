@@ -29,6 +29,10 @@ describe.each(SAMPLES)("$format", ({ format, header = "", line, record }) => {
     expect([records, errors]).toEqual([[record, record], []]);
   });
 
+  test("reads the same with carriage returns alone for line ends", async () => {
+    expect((await readLog(`${header}${line}\n${line}\n`.replaceAll("\n", "\r"))).records).toEqual([record, record]);
+  });
+
   test("repairs bytes that are not UTF-8", async () => {
     const body = Buffer.from(header + line.replace("/a/b", "/a/\xff"), "latin1");
     expect((await readLog(body)).records).toEqual([{ ...record, path: "/a/\ufffd" }]);
