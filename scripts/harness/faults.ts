@@ -1,3 +1,4 @@
+import { meterCall } from "./meter.ts";
 import { seededRandom } from "./random.ts";
 
 export interface Fault {
@@ -18,6 +19,8 @@ let faults: Fault[] = [];
 let random = seededRandom(0);
 /** Calls made through the bindings, by "BINDING.method". */
 export const callCounts: Record<string, number> = {};
+/** Calls that were made to fail, by "BINDING when". */
+export const faultCounts: Record<string, number> = {};
 
 export function setFaults(next: Fault[], seed: number): void {
   faults = next;
@@ -34,6 +37,8 @@ async function throughFaults(method: string, name: unknown, run: () => Promise<u
   if (fault.times) fault.times--;
   if (fault.delayMs) await scheduler.wait(fault.delayMs);
   if (fault.when === "delay") return run();
+  const kind = `${method.split(".")[0]} ${fault.when}`;
+  faultCounts[kind] = (faultCounts[kind] ?? 0) + 1;
   if (fault.when === "after") await run();
   throw Object.assign(new Error(`Injected fault ${fault.when} ${call}`), { retryable: fault.retryable ?? true });
 }
@@ -45,7 +50,9 @@ function faulty(binding: string, target: object, objectName?: string) {
       if (method === "then" || typeof target[method] !== "function")
         return method === "then" ? undefined : target[method];
       return (...args: unknown[]) =>
-        throughFaults(`${binding}.${method}`, objectName ?? args[0], () => target[method](...args));
+        throughFaults(`${binding}.${method}`, objectName ?? args[0], () =>
+          meterCall(`${binding}.${method}`, args, () => target[method](...args)),
+        );
     },
   });
 }

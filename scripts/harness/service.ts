@@ -1,5 +1,4 @@
 import type { ChildProcess } from "node:child_process";
-import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -51,26 +50,19 @@ export class Service {
     const entry = this.options.harness === false ? config.main : "scripts/harness/worker.ts";
     if (!scripts.has(entry)) scripts.set(entry, bundleWorker(entry));
     const script = await scripts.get(entry);
-    const children: ChildProcess[] = [];
-    const onSpawn = ({ process }) => children.push(process);
-    subscribe("child_process", onSpawn);
-    try {
-      this.runtime = await startRuntime({
-        script,
-        dataDirectory: this.dataDirectory,
-        port: this.url ? Number(new URL(this.url).port) : undefined,
-        token: this.options.token ?? ADMIN_TOKEN,
-        inspectorPort: this.options.inspectorPort,
-        onOutput: (line) => {
-          this.output.push(line);
-          if (process.env.EDGETALLY_DEBUG) console.error(line);
-        },
-      });
-    } finally {
-      unsubscribe("child_process", onSpawn);
-    }
+    this.runtime = await startRuntime({
+      script,
+      dataDirectory: this.dataDirectory,
+      port: this.url ? Number(new URL(this.url).port) : undefined,
+      token: this.options.token ?? ADMIN_TOKEN,
+      inspectorPort: this.options.inspectorPort,
+      onOutput: (line) => {
+        this.output.push(line);
+        if (process.env.EDGETALLY_DEBUG) console.error(line);
+      },
+    });
     this.url = this.runtime.url;
-    this.workerd = children.findLast((child) => child.spawnfile.includes("workerd"));
+    this.workerd = this.runtime.workerd;
     if (this.#clock) {
       const { timeMs, frozen, setAtMs } = this.#clock;
       await this.setClock(frozen ? timeMs : timeMs + Date.now() - setAtMs, { frozen });
@@ -164,9 +156,16 @@ export class Service {
     await this.callObject(binding, name, "testReset").catch(() => {});
   }
 
-  /** Since the last start: `calls` by "BINDING.method", and billed `rowsWritten` by binding. */
+  /** Since the last start: `calls` by "BINDING.method", `faults` that hit, billed `rowsWritten` by binding, and `objects` woken. */
   counts() {
     return this.#control("counts", {});
+  }
+
+  /** The largest row, call and count of subrequests in `work`, each with where it was met. */
+  async meter(work: () => Promise<unknown>) {
+    await this.#control("startMeter", {});
+    await work();
+    return this.#control("readMeter", {});
   }
 
   async #control(name: string, input: object) {

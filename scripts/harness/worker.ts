@@ -1,6 +1,8 @@
 // The real Worker and objects, with a clock, faults and a look inside added for tests. Never deployed.
+import { DurableObject } from "cloudflare:workers";
 import * as product from "../../src/index.ts";
-import { callCounts, faultyEnv, setFaults } from "./faults.ts";
+import { callCounts, faultCounts, faultyEnv, setFaults } from "./faults.ts";
+import { invocation, meterRow, readMeter, startMeter } from "./meter.ts";
 
 const realNow = Date.now.bind(Date);
 let clockOffsetMs = 0;
@@ -15,19 +17,36 @@ globalThis.Date = new Proxy(Date, {
 /** Alarms set since this process started, in the injected clock's time, by "BINDING name". */
 const alarms = new Map<string, number>();
 const rowsWritten: Record<string, number> = {};
+/** Objects that have woken since this process started, as "BINDING name". */
+const objects = new Set<string>();
+
+/** The names of the methods that a class and its ancestors define. */
+function methodsOf(prototype): string[] {
+  if (prototype === DurableObject.prototype) return [];
+  const own = Object.entries(Object.getOwnPropertyDescriptors(prototype));
+  const methods = own.filter(([name, { value }]) => name !== "constructor" && typeof value === "function");
+  return [...methods.map(([name]) => name), ...methodsOf(Object.getPrototypeOf(prototype))];
+}
 
 function observed(binding: string, Base) {
-  return class extends Base {
+  class Metered extends Base {}
+  for (const method of methodsOf(Base.prototype)) {
+    Metered.prototype[method] = function (...args) {
+      return invocation(`${binding}.${method}`, () => Base.prototype[method].apply(this, args));
+    };
+  }
+  return class extends Metered {
     constructor(ctx, env) {
       const { storage } = ctx;
       const { sql } = storage;
-      const key = `${binding} ${ctx.id.name}`;
+      let key: string;
       const [exec, setAlarm, getAlarm] = [
         sql.exec.bind(sql),
         storage.setAlarm.bind(storage),
         storage.getAlarm.bind(storage),
       ];
       sql.exec = (...args) => {
+        meterRow(binding, args);
         const cursor = exec(...args);
         rowsWritten[binding] = (rowsWritten[binding] ?? 0) + cursor.rowsWritten;
         return cursor;
@@ -44,10 +63,12 @@ function observed(binding: string, Base) {
         return deleteAll();
       };
       super(ctx, faultyEnv(env));
+      key = `${binding} ${this.objectName}`;
+      objects.add(key);
     }
 
     alarm() {
-      alarms.delete(`${binding} ${this.ctx.id.name}`);
+      alarms.delete(`${binding} ${this.objectName}`);
       return super.alarm();
     }
 
@@ -94,18 +115,21 @@ const controls = {
     throw new Error("The alarms never came to rest.");
   },
   object: (env, { binding, name, method, args }) => env[binding].getByName(name)[method](...args),
-  counts: () => ({ calls: callCounts, rowsWritten }),
+  counts: () => ({ calls: callCounts, faults: faultCounts, rowsWritten, objects: [...objects] }),
+  startMeter,
+  readMeter,
 };
 
 export default {
   async fetch(request: Request, env: Env, ctx: ExecutionContext) {
     const control = /\/__harness\/(\w+)$/.exec(request.url)?.[1];
-    if (!control) return product.default.fetch(request, faultyEnv(env), ctx);
+    if (!control) return invocation("Worker", () => product.default.fetch(request, faultyEnv(env), ctx));
     try {
       return Response.json({ result: await controls[control](env, await request.json()) });
     } catch (error) {
       return Response.json({ error: String(error) });
     }
   },
-  scheduled: (controller, env, ctx) => product.default.scheduled(controller, faultyEnv(env), ctx),
+  scheduled: (controller, env, ctx) =>
+    invocation("Cron", () => product.default.scheduled(controller, faultyEnv(env), ctx)),
 };

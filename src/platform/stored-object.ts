@@ -2,14 +2,14 @@ import { DurableObject } from "cloudflare:workers";
 import { logFailure } from "./log.ts";
 import { MINUTE_MS } from "./units.ts";
 
+const NAME_KEY = "object-name";
+
 /** What every object shares: state that opens on first use, one alarm that never gives up, and deletion. */
 export abstract class StoredObject extends DurableObject<Env> {
   readonly #opened = new Map<() => unknown, unknown>();
 
-  /** The name that this object was called by. */
-  protected get objectName(): string {
-    return this.ctx.id.name as string;
-  }
+  /** The name that this object is called by. An alarm wakes it without one, so `wakeBy` stores it. */
+  protected readonly objectName = (this.ctx.id.name ?? this.ctx.storage.kv.get(NAME_KEY)) as string;
 
   /** State built from storage on first use, and built again after `forgetMemory`. */
   protected lazy<State>(open: () => State): () => State {
@@ -36,7 +36,9 @@ export abstract class StoredObject extends DurableObject<Env> {
   /** Makes sure that `onAlarm` runs at `timeMs` or sooner. Setting an alarm is a billed write, so it is set sparingly. */
   protected async wakeBy(timeMs: number): Promise<void> {
     const scheduledMs = await this.ctx.storage.getAlarm();
-    if (scheduledMs === null || timeMs < scheduledMs) await this.ctx.storage.setAlarm(timeMs);
+    if (scheduledMs !== null && scheduledMs <= timeMs) return;
+    if (!this.ctx.storage.kv.get(NAME_KEY)) this.ctx.storage.kv.put(NAME_KEY, this.objectName);
+    await this.ctx.storage.setAlarm(timeMs);
   }
 
   /** Does whatever is due, and calls `wakeBy` for whatever is not due yet. */
