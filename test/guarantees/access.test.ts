@@ -3,8 +3,8 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { Service } from "../../scripts/harness/service.ts";
 import { SCOPES } from "../../src/platform/access.ts";
 
-/** A route that needs no token, or that any token may call without naming a domain or space, is a decision. List it here. */
-const PUBLIC = ["GET /", "GET /healthz", "GET /openapi.json"];
+/** Opening a route to everyone is a decision, so it is listed here. */
+const PUBLIC = ["GET /", "GET /.well-known/fastly/logging/challenge", "GET /healthz", "GET /openapi.json"];
 const THEIR_DOMAIN = "theirs.example";
 const TODAY = new Date().toISOString().slice(0, 10);
 /** Everything here exists and belongs to the other customer. A parameter that is not listed is called `thing`. */
