@@ -83,3 +83,8 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.domain }} stores {{ $value | humanize }}B of the 10 GB that an object can hold."
+      - alert: EdgetallySpaceNearCap
+        expr: edgetally_space_storage_used_ratio > 0.8
+        labels: { severity: critical }
+        annotations:
+          summary: "A {{ $labels.object }} of the space {{ $labels.space }} is {{ $value | humanizePercentage }} full."

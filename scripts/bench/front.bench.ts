@@ -1,5 +1,6 @@
 // `edgetally send` against plain HTTP, then each command and each dashboard page with 1,000 domains and 90 days.
 import { appendFileSync, createReadStream, statSync, writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { signInLink } from "../../src/cli/connection.ts";
 import { projectFile } from "../../src/cli/project.ts";
 import { Client } from "../../src/client/index.ts";
@@ -17,7 +18,11 @@ const REQUESTS_AT_ONCE = 2;
 const DAYS = 90;
 const DAY_MS = 86_400_000;
 const BUSIEST = "site0.example.com";
-const REPORT_MEMORY = "data:text/javascript,process.on('exit',()=>console.log(process.resourceUsage().maxRSS))";
+/** Linux's own figure. The one that Node reports starts from the size of the parent process. */
+const REPORT_MEMORY = `data:text/javascript,import fs from "node:fs";
+  process.on("exit", () => console.log(parseInt(fs.readFileSync("/proc/self/status", "utf8").split("VmHWM:")[1])));`;
+/** Objects lose their memory after ten idle seconds. */
+const IDLE_MS = 11_000;
 
 type Home = ReturnType<typeof scratch>;
 
@@ -113,6 +118,7 @@ async function benchPages(url: string): Promise<void> {
   try {
     const { page, faults } = await openPage(browser, signInLink(url, ADMIN_TOKEN));
     await drawn(page);
+    await sleep(IDLE_MS);
     for (const view of ["domains", `domains?domain=${BUSIEST}&window=90d`, "devices", "campaigns", "pipeline"]) {
       const runs = [];
       for (let round = 0; round < 3; round++) {
@@ -132,6 +138,7 @@ async function benchPages(url: string): Promise<void> {
   } finally {
     await browser.close();
   }
+  console.log("The first load of the first page finds every object asleep.\n");
   printTable(rows);
 }
 

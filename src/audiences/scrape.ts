@@ -6,6 +6,7 @@ import { SECOND_MS } from "../platform/units.ts";
 import { listSpaces, type SpaceInfo } from "../spaces/directory.ts";
 import { dayOf } from "./calendar.ts";
 import { activityReport } from "./reports.ts";
+import { FULLNESS, type Fullness, readFullness } from "./storage-gauge.ts";
 
 const SPACES_AT_ONCE = 16;
 /** Prometheus gives a whole scrape ten seconds unless told otherwise. */
@@ -20,10 +21,12 @@ const UP = gauge("edgetally_activity_up", "Whether today's devices could be coun
 export async function collectActivity(exposition: Exposition, env: Env, access: Access): Promise<void> {
   const visible = (await listSpaces(env)).filter(({ name }) => access.seesSpace(name));
   const counted = new Map<SpaceInfo, { active: number; new: number }>();
+  const fullness = new Map<SpaceInfo, Fullness>();
   const count = async (space: SpaceInfo) => {
     const today = dayOf(Date.now(), space.timeZone);
     const [point] = await activityReport(env, space, { from: today, to: today, step: "day", rolling: 1 });
     counted.set(space, point);
+    fullness.set(space, await readFullness(env, space));
   };
   const counting = fanOut(visible, SPACES_AT_ONCE, (space) =>
     count(space).catch((error) => logFailure("activity_scrape_failed", error, { space: space.name })),
@@ -38,5 +41,7 @@ export async function collectActivity(exposition: Exposition, env: Env, access: 
     if (!point) continue;
     exposition.add(ACTIVE, labels, point.active);
     exposition.add(NEW, labels, point.new);
+    for (const [object, share] of Object.entries(fullness.get(space) ?? {}))
+      exposition.add(FULLNESS, { ...labels, object }, share);
   }
 }

@@ -47,7 +47,7 @@ function greet(url: string, directory: DataDirectory, token: string, origin: "gi
     "",
     origin === "new"
       ? `Dashboard: ${signInLink(url, token)}`
-      : `Dashboard: ${url}/ (\`edgetally dashboard\` prints a link that signs you in)`,
+      : `Dashboard: ${url}/ (\`${process.env.npm_command ? "npx " : ""}edgetally dashboard\` prints a link that signs you in)`,
   );
 }
 

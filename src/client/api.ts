@@ -287,12 +287,12 @@ export interface Operations {
       /** The host of records that have none */
       domain?: string;
       /** Left out, it is recognised line by line */
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "common" | "vhost-common";
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "otlp" | "common" | "vhost-common";
       source?: string;
       /** Show the records and store nothing */
       dryRun?: boolean;
     };
-    /** Text lines, NDJSON or a JSON array; plain, gzip, deflate or zstd */
+    /** Text lines, NDJSON, a JSON array, OTLP or a Firehose delivery; plain, gzip, deflate or zstd */
     upload: string | Uint8Array | Blob;
     reply: {
       /** Records that are now counted, those counted by an earlier try included */
@@ -318,7 +318,54 @@ export interface Operations {
       devicesRefused?: number;
       /** In a dry run, the first records */
       records?: Array<Schemas["Record"]>;
+      /** How many of the rejected lines the source keeps for a replay */
+      kept?: number;
     };
+  };
+  /** The same as POST, for Fastly endpoints that are set to PUT */
+  "PUT /v1/logs": {
+    query?: {
+      /** The host of records that have none */
+      domain?: string;
+      /** Left out, it is recognised line by line */
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "otlp" | "common" | "vhost-common";
+      source?: string;
+      /** Show the records and store nothing */
+      dryRun?: boolean;
+    };
+    /** Text lines, NDJSON, a JSON array, OTLP or a Firehose delivery; plain, gzip, deflate or zstd */
+    upload: string | Uint8Array | Blob;
+    reply: {
+      /** Records that are now counted, those counted by an earlier try included */
+      accepted: number;
+      rejected: number;
+      /** How many of the accepted records an earlier try had counted */
+      duplicates: number;
+      /** Records that a rule left out */
+      dropped: number;
+      /** The first of the rejected lines */
+      errors: Array<{
+        line: number;
+        reason: string;
+      }>;
+      /** The format of the first record */
+      format: string | null;
+      domains: Array<string>;
+      /** The earliest record's time */
+      from: string | null;
+      /** The latest record's time */
+      to: string | null;
+      /** Records counted without marking their device: its ID or day is bad, or the token may not see the space */
+      devicesRefused?: number;
+      /** In a dry run, the first records */
+      records?: Array<Schemas["Record"]>;
+      /** How many of the rejected lines the source keeps for a replay */
+      kept?: number;
+    };
+  };
+  /** Tells Fastly that any of its services may send logs here, given a token */
+  "GET /.well-known/fastly/logging/challenge": {
+    reply: Response;
   };
   /** What a source has been sent, and the lines it refused lately */
   "GET /v1/sources/{source}/intake": {
@@ -343,13 +390,103 @@ export interface Operations {
       }>;
     };
   };
+  /** The batches of lines that a source could not read, oldest first */
+  "GET /v1/sources/{source}/unread": {
+    params: {
+      source: string;
+    };
+    query?: {
+      /** The cursor of an earlier reply */
+      after?: number | null;
+      limit?: number;
+    };
+    reply: {
+      /** In all the kept batches */
+      lines: number;
+      /** In all the kept batches, compressed */
+      bytes: number;
+      /** Lines that expired, made room or were deleted without being replayed */
+      discarded: number;
+      batches: Array<{
+        cursor: string;
+        /** When it arrived */
+        time: string;
+        lines: number;
+        /** Why its first line was rejected */
+        reason: string;
+        /** The path that downloads it */
+        url: string;
+      }>;
+      cursor: string;
+      more: boolean;
+    };
+  };
+  /** Discard every unread batch of a source */
+  "DELETE /v1/sources/{source}/unread": {
+    params: {
+      source: string;
+    };
+    reply: undefined;
+  };
+  /** One unread batch's lines, as they came */
+  "GET /v1/sources/{source}/unread/{cursor}": {
+    params: {
+      source: string;
+      cursor?: number | null;
+    };
+    reply: Response;
+  };
+  /** Read unread batches again with the source's present settings */
+  "POST /v1/sources/{source}/unread/replay": {
+    params: {
+      source: string;
+    };
+    query?: {
+      /** The cursor of an earlier reply */
+      after?: number | null;
+      limit?: number;
+      /** In place of the source's */
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "otlp" | "common" | "vhost-common";
+      /** Show the records and change nothing */
+      dryRun?: boolean;
+    };
+    reply: {
+      /** Records that are now counted, those counted by an earlier try included */
+      accepted: number;
+      rejected: number;
+      /** How many of the accepted records an earlier try had counted */
+      duplicates: number;
+      /** Records that a rule left out */
+      dropped: number;
+      /** The first of the rejected lines */
+      errors: Array<{
+        line: number;
+        reason: string;
+      }>;
+      /** The format of the first record */
+      format: string | null;
+      domains: Array<string>;
+      /** The earliest record's time */
+      from: string | null;
+      /** The latest record's time */
+      to: string | null;
+      /** Records counted without marking their device: its ID or day is bad, or the token may not see the space */
+      devicesRefused?: number;
+      /** In a dry run, the first records */
+      records?: Array<Schemas["Record"]>;
+      /** How many of the rejected lines the source keeps for a replay */
+      kept?: number;
+      cursor: string;
+      more: boolean;
+    };
+  };
   /** Create or replace a source: how its logs are read, and where they are forwarded */
   "PUT /v1/sources/{source}": {
     params: {
       source: string;
     };
     body: {
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "common" | "vhost-common";
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "otlp" | "common" | "vhost-common";
       /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
       logFormat?: string;
       /** Where each of the record's fields is found, with dots for nested JSON */
@@ -517,7 +654,7 @@ export interface Operations {
     };
     reply: {
       name: string;
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "common" | "vhost-common";
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "otlp" | "common" | "vhost-common";
       /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
       logFormat?: string;
       /** Where each of the record's fields is found, with dots for nested JSON */
@@ -709,7 +846,7 @@ export interface Operations {
     };
     reply: {
       name: string;
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "common" | "vhost-common";
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "otlp" | "common" | "vhost-common";
       /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
       logFormat?: string;
       /** Where each of the record's fields is found, with dots for nested JSON */
@@ -906,7 +1043,7 @@ export interface Operations {
     reply: {
       sources: Array<{
         name: string;
-        format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "common" | "vhost-common";
+        format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "otlp" | "common" | "vhost-common";
         /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
         logFormat?: string;
         /** Where each of the record's fields is found, with dots for nested JSON */

@@ -4,7 +4,7 @@ export type Operation = keyof Operations;
 export type Reply<Name extends Operation> = Operations[Name]["reply"];
 export type Input<Name extends Operation> = Omit<Operations[Name], "reply"> & CallOptions;
 
-export interface CallOptions {
+interface CallOptions {
   /** Left out, each write gets a random one that its retries share. */
   idempotencyKey?: string;
   signal?: AbortSignal;

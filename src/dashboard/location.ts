@@ -6,7 +6,7 @@ export interface Place {
   query: Record<string, string | undefined>;
 }
 
-export function readPlace(): Place {
+function readPlace(): Place {
   const [, page, query] = /^#?\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
   return { page, query: Object.fromEntries(new URLSearchParams(query)) };
 }

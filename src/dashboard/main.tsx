@@ -3,5 +3,6 @@ import { App } from "./app.tsx";
 import "./styles/base.css";
 import "./styles/layout.css";
 import "./styles/figures.css";
+import "./styles/tables.css";
 
 render(<App />, document.body);

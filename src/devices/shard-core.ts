@@ -80,6 +80,10 @@ export abstract class ShardCore extends StoredObject {
     if (indexesWhere(entries, (at) => isOptedOut(entries, at)).length > 0) await this.announce(lastOptChange);
   }
 
+  databaseBytes(): number {
+    return this.ctx.storage.sql.databaseSize;
+  }
+
   protected checkRoom(): void {
     if (this.#uncheckedWrites-- > 0) return;
     if (this.ctx.storage.sql.databaseSize < MAX_SHARD_BYTES) {

@@ -112,6 +112,10 @@ export abstract class RangeStorage extends StoredObject {
     );
   }
 
+  databaseBytes(): number {
+    return this.ctx.storage.sql.databaseSize;
+  }
+
   #apply(changes: Change<Uint32Array>[]): void {
     const uses = changes.flatMap((change) => change.bitmaps.map((name) => ({ name, ...change })));
     const range = this.rangeIndex;

@@ -184,3 +184,18 @@ tests:
           - exp_labels: { domain: large, severity: critical }
             exp_annotations:
               summary: "large stores 9GB of the 10 GB that an object can hold."
+
+  - name: a shard that fills up
+    interval: 1m
+    input_series:
+      - series: edgetally_space_storage_used_ratio{space="app",object="shard"}
+        values: "0.85"
+      - series: edgetally_space_storage_used_ratio{space="app",object="range"}
+        values: "0.1"
+    alert_rule_test:
+      - alertname: EdgetallySpaceNearCap
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { space: app, object: shard, severity: critical }
+            exp_annotations:
+              summary: "A shard of the space app is 85% full."

@@ -5,6 +5,7 @@ import { ADMIN_TOKEN, Service } from "../../scripts/harness/service.ts";
 import { fillWithDemo } from "../../src/cli/demo/fill.ts";
 import { projectFile } from "../../src/cli/project.ts";
 import { Client } from "../../src/client/index.ts";
+import { MAX_SHARD_BYTES } from "../../src/platform/limits/devices.ts";
 
 const read = (path) => readFileSync(projectFile(path), "utf8");
 const matches = (text: string, pattern: RegExp) => [...new Set(text.match(pattern))].sort();
@@ -37,7 +38,13 @@ test("the alerts and the Grafana dashboard name only metrics that a scrape has",
     messages: ["a"],
   };
   await service.ok("PUT", `/v1/spaces/${space}/campaigns/paced`, { ...campaign, webhook: `${service.url}/healthz` });
+  const { storedBytes } = await service.ok("GET", `/v1/spaces/${space}/ids/audit`);
   const used = matches(read("ops/alerts.yml") + read("ops/grafana.json"), /edgetally_\w+/g);
-  const scraped = matches(await service.ok("GET", "/metrics"), /^edgetally_\w+/gm);
+  const scrape = await service.ok("GET", "/metrics");
+  expect((Number(/storage_used_ratio\{.*"shard"\} (.*)/.exec(scrape)[1]) * MAX_SHARD_BYTES) / storedBytes).toBeCloseTo(
+    1,
+    0,
+  );
+  const scraped = matches(scrape, /^edgetally_\w+/gm);
   expect(used.filter((name) => !scraped.includes(name))).toEqual([]);
 });

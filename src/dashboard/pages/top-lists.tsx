@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { formatBytes, formatCompact, formatCount, formatShare, printable } from "../../client/format.ts";
+import { formatBytes, formatCompact, formatCount, formatShare, plural, printable } from "../../client/format.ts";
 import type { Reply } from "../../client/index.ts";
 import { hrefWith, type Place } from "../location.ts";
 import { Card, Choices, percentOf, type Tone, When } from "../parts/blocks.tsx";
@@ -78,6 +78,17 @@ function Rows({
   );
 }
 
+function noteOn({ items, maxError, estimated }: List, dimension: string): string {
+  if (items.length === 0) {
+    return maxError > 0
+      ? `Too rare to be kept: no path over ${plural(maxError, "time")}. A shorter window may have them`
+      : "Nothing in this window";
+  }
+  const isExact = items.every(({ lower, upper }) => lower === upper);
+  const accuracy = estimated ? "Scaled up from a sample" : isExact ? "Exact" : "Hatched: how many more it may be";
+  return dimension === "ip" ? `${accuracy}. Choose one to see what it fetched` : accuracy;
+}
+
 function TopList({ domain, span, dimension, by, ip, chosen, aside }: ListProps) {
   const [limit, setLimit] = useState(FEW_ROWS);
   const loaded = useLoad(
@@ -93,13 +104,7 @@ function TopList({ domain, span, dimension, by, ip, chosen, aside }: ListProps) 
   const items = loaded.data?.items;
   // A log that lacks a field has no use for its list.
   if (items?.length === 0 && !aside) return null;
-  const isExact = items?.slice(0, limit).every(({ lower, upper }) => lower === upper);
-  const bounds = isExact ? "Exact" : "Hatched: how many more it may be";
-  const note =
-    items &&
-    (items.length === 0
-      ? "Nothing to list"
-      : `${bounds}${dimension === "ip" ? ". Choose one to see what it fetched" : ""}`);
+  const note = loaded.data && noteOn({ ...loaded.data, items: loaded.data.items.slice(0, limit) }, dimension);
   return (
     <Card title={ip ? `Fetched by ${printable(ip)}` : (TITLES[dimension] ?? dimension)} note={note} aside={aside}>
       <When loaded={loaded}>

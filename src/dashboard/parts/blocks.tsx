@@ -168,6 +168,9 @@ export function Empty({
           <Command text="edgetally demo" />
         </>
       )}
+      {(hasDemo || command.startsWith("edgetally")) && (
+        <p class="note">In a clone of the repository, the command is npx edgetally.</p>
+      )}
     </section>
   );
 }

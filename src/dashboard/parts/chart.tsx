@@ -4,14 +4,14 @@ import { Card, Legend, type Tone } from "./blocks.tsx";
 const MARGIN = { top: 10, right: 4, bottom: 24, left: 52 };
 const LABEL_WIDTH = 84;
 
-export interface Series {
+interface Series {
   label: string;
   tone: Tone;
   /** `null` where there is nothing to measure, which leaves a gap in a line. */
   values: (number | null)[];
 }
 
-export interface Column {
+interface Column {
   /** Under the axis, and in the readout. */
   tick: string;
   title: string;

@@ -41,7 +41,8 @@ function useDrop(onFiles: (files: File[]) => void): boolean {
 /** Enough of a log to learn whether it names its hosts. Compressed data and JSON documents cannot be cut short. */
 async function sampleOf(file: File): Promise<Blob> {
   const head = new Uint8Array(await file.slice(0, SAMPLE_BYTES).arrayBuffer());
-  return canCut(head) && file.size > SAMPLE_BYTES ? file.slice(0, head.lastIndexOf(NEWLINE) + 1) : file;
+  const wholeLines = head.lastIndexOf(NEWLINE) + 1;
+  return canCut(head) && file.size > SAMPLE_BYTES && wholeLines > 0 ? file.slice(0, wholeLines) : file;
 }
 
 function Outcome({ total: { accepted, duplicates, rejected, errors, format } }: { total: LogTotal }) {
