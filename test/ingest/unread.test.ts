@@ -119,6 +119,14 @@ test("nothing raw is kept by an unsaved source, a dry run, or a source that hide
   }
 });
 
+test("keepUnreadSeconds overrides either default", async () => {
+  const source = await sourceWith("chosen", { rules: { addresses: "hash" }, keepUnreadSeconds: 3600 });
+  expect((await source.send("junk")).body.kept).toBe(1);
+  await source.put({ keepUnreadSeconds: 0 });
+  expect((await source.send("more junk")).body.kept).toBeUndefined();
+  expect((await source.list()).lines).toBe(0);
+});
+
 test("deleting the batches, or the source, drops them", async () => {
   for (const path of ["/v1/sources/gone/unread", "/v1/sources/gone"]) {
     const source = await sourceWith("gone");

@@ -8,8 +8,7 @@ import type { Access } from "../../platform/access.ts";
 import { callObject } from "../../platform/call.ts";
 import { DEFAULT_UNREAD_KEPT_MS } from "../../platform/limits/shippers.ts";
 import { SECOND_MS } from "../../platform/units.ts";
-import { type SourceSettings, savedSources } from "../source-settings.ts";
-import type { UnreadSettings } from "./settings.ts";
+import { savedSources } from "../source-settings.ts";
 
 /** What a replay needs in order to treat the lines as their first try would have. */
 export interface UnreadOrigin {
@@ -25,7 +24,7 @@ export interface UnreadOrigin {
 
 /** How long a source keeps unread lines. Only a saved source keeps any. */
 export async function unreadKeptMs(env: Env, source: string, maxAgeMs?: number): Promise<number> {
-  const settings: (SourceSettings & UnreadSettings) | undefined = (await savedSources.all(env, maxAgeMs)).get(source);
+  const settings = (await savedSources.all(env, maxAgeMs)).get(source);
   if (!settings) return 0;
   if (settings.keepUnreadSeconds !== undefined) return settings.keepUnreadSeconds * SECOND_MS;
   // There is no telling where the address is in a line that cannot be read.
