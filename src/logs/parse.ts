@@ -2,7 +2,7 @@ import { CHUNK_BYTES, CHUNK_LINES } from "../platform/limits/logs.ts";
 import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
 import { KB, MB } from "../platform/units.ts";
 import { keepShape } from "../structures/shapes.ts";
-import { HASH, NEWLINE, OPEN_BRACE } from "./ascii.ts";
+import { HASH, NEWLINE, OPEN_BRACE, SPACE } from "./ascii.ts";
 import { RecordBatch } from "./batch.ts";
 import type { Binding, RowWriter } from "./binding.ts";
 import { ChunkText } from "./chunk-text.ts";
@@ -58,6 +58,11 @@ export interface ParsedChunk {
   /** Whether it has a request ID or two different records, without which a repeat may well be new traffic. */
   distinctive: boolean;
   carried: Carried;
+}
+
+function hasText(bytes: Uint8Array, start: number, end: number): boolean {
+  for (let at = start; at < end; at++) if (bytes[at] > SPACE) return true;
+  return false;
 }
 
 class ChunkParser {
@@ -158,7 +163,11 @@ class ChunkParser {
         text.start = json.spans[span];
         text.end = json.spans[span + 1];
         text.decode(unescapeBackslashes);
-        this.#readLine(text.start, wrappers + 1);
+        const wrappedEnd = text.end;
+        const lineEnd = this.#readLine(text.start, wrappers + 1);
+        if (this.#fault === undefined && hasText(text.bytes, lineEnd, wrappedEnd)) {
+          this.refusals.add(this.line, "it wraps several lines, and only the first was read: send each on its own");
+        }
       }
       // A wrapper may have a `status` of its own, such as "info".
       if (this.batch.rows === rows) this.#fault = ownFault ?? this.#fault;

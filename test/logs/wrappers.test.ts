@@ -56,6 +56,14 @@ test("the shippers' Apache parsers call the client `host`, which is not a domain
   expect((await read([{ host: "192.0.2.7", status: 200 }])).records).toEqual([{ host: "192.0.2.7", status: 200 }]);
 });
 
+test("further lines in one wrapper are reported", async () => {
+  const { records, errors } = await read([{ message: `${LINE}\n${LINE}` }, { message: `${LINE}\r\n\n` }]);
+  expect([records, errors]).toEqual([
+    [RECORD, RECORD],
+    [{ line: 1, reason: expect.stringContaining("several lines") }],
+  ]);
+});
+
 test("an application's own log is not taken for a request", async () => {
   const { records, errors } = await read([{ code: 13, message: "disk full" }, { code: 200 }, { status: "info" }]);
   expect([records, errors.length]).toEqual([[], 3]);

@@ -5,7 +5,16 @@ import { inflate } from "../../platform/body.ts";
 import { MAX_FIREHOSE_RECORD_INFLATED_BYTES } from "../../platform/limits/shippers.ts";
 import { Problem } from "../../platform/problem.ts";
 import { jsonObjects } from "./json-objects.ts";
-import { checkAnyTaken, gather, openingOf, type Pieces, type Protocol, peek, TOO_LONG } from "./protocol.ts";
+import {
+  checkAnyTaken,
+  checkOpenedBytes,
+  gather,
+  openingOf,
+  type Pieces,
+  type Protocol,
+  peek,
+  TOO_LONG,
+} from "./protocol.ts";
 
 const KEY_HEADER = "x-amz-firehose-access-key";
 const ID_HEADER = "x-amz-firehose-request-id";
@@ -18,11 +27,23 @@ async function* only(bytes: Uint8Array): Pieces {
   yield bytes;
 }
 
-/** One record is some lines, or the events of a CloudWatch Logs subscription. Either may be gzipped. */
-async function* linesOfRecord(json: string, refuse: (reason: string) => void): AsyncGenerator<string | Uint8Array> {
-  const bytes = Buffer.from(JSON.parse(json).data, "base64");
-  const isGzip = bytes[0] === 0x1f && bytes[1] === 0x8b;
-  const [first, pieces] = await peek(isGzip ? inflate(only(bytes), MAX_FIREHOSE_RECORD_INFLATED_BYTES) : only(bytes));
+/** Decodes records, and adds up what they inflate to, since not all of that comes out as lines. */
+class RecordData {
+  inflatedBytes = 0;
+
+  async *of(json: string): Pieces {
+    const bytes = Buffer.from(JSON.parse(json).data, "base64");
+    const isGzip = bytes[0] === 0x1f && bytes[1] === 0x8b;
+    for await (const piece of isGzip ? inflate(only(bytes), MAX_FIREHOSE_RECORD_INFLATED_BYTES) : [bytes]) {
+      this.inflatedBytes += piece.length;
+      yield piece;
+    }
+  }
+}
+
+/** One record is some lines, or the events of a CloudWatch Logs subscription. */
+async function* linesOfRecord(data: Pieces, refuse: (reason: string) => void): AsyncGenerator<string | Uint8Array> {
+  const [first, pieces] = await peek(data);
   const messageType = /^\s*\{\s*"messageType"\s*:\s*"(DATA|CONTROL)_MESSAGE"/.exec(openingOf(first))?.[1];
   if (messageType) {
     for await (const { text } of jsonObjects(pieces, ["logEvents"])) {
@@ -44,17 +65,19 @@ async function* linesOfRecord(json: string, refuse: (reason: string) => void): A
 }
 
 async function* linesOfRecords(body: Pieces, refusals: Refusals): AsyncGenerator<string | Uint8Array> {
+  const data = new RecordData();
   let count = 0;
   for await (const { text } of jsonObjects(body, ["records"])) {
     const number = ++count;
     const refuse = (reason: string) => refusals.add(number, `Firehose record ${number}: ${reason}`);
     try {
       if (text === undefined) refuse(TOO_LONG);
-      else yield* linesOfRecord(text, refuse);
+      else yield* linesOfRecord(data.of(text), refuse);
     } catch (error) {
       const isTooLong = error instanceof Problem && error.status === 413;
       refuse(isTooLong ? "it inflates to too much" : "its `data` is missing, or its gzip or JSON is damaged");
     }
+    checkOpenedBytes(data.inflatedBytes);
   }
   if (count === 0) throw new Problem(400, "The body has no `records`, though its headers are those of Firehose.");
 }

@@ -37,7 +37,13 @@ export async function peek(body: Pieces): Promise<[first: Uint8Array, whole: Pie
 
 export const openingOf = (piece: Uint8Array) => new TextDecoder().decode(piece.subarray(0, KB));
 
-/** Gathers text into large pieces. An envelope can hold far more than its own size, so the total is bounded again. */
+/** An envelope can hold far more than its own size, so what comes out of it is bounded again. */
+export function checkOpenedBytes(bytes: number): void {
+  if (bytes <= MAX_INFLATED_BYTES) return;
+  throw new Problem(413, `The records hold more than ${MAX_INFLATED_BYTES / GB} GB. Send smaller batches.`);
+}
+
+/** Gathers text into large pieces. */
 export async function* gather(texts: AsyncIterable<string | Uint8Array>): Pieces {
   let waiting: Uint8Array[] = [];
   let waitingBytes = 0;
@@ -48,9 +54,7 @@ export async function* gather(texts: AsyncIterable<string | Uint8Array>): Pieces
     waitingBytes += bytes.length;
     if (waitingBytes < PIECE_BYTES) continue;
     totalBytes += waitingBytes;
-    if (totalBytes > MAX_INFLATED_BYTES) {
-      throw new Problem(413, `The records hold more than ${MAX_INFLATED_BYTES / GB} GB. Send smaller batches.`);
-    }
+    checkOpenedBytes(totalBytes);
     yield Buffer.concat(waiting);
     [waiting, waitingBytes] = [[], 0];
   }

@@ -53,7 +53,8 @@ export async function keepUnread(env: Env, source: string, origin: UnreadOrigin,
   const { unread, refusals } = lines.read;
   const head = JSON.stringify({ ...origin, grant: { scopes: [], domains: grant.domains, spaces: grant.spaces } });
   const packed = new Uint8Array(gzip(Buffer.concat([Buffer.from(`${head}\n`), ...unreadLines(lines)])));
-  const batch = { name, arrivedMs, lines: unread.lines.length, reason: refusals.listed[0].reason, packed };
+  const { reason } = refusals.listed.find(({ line }) => line === unread.lines[0]) ?? refusals.listed[0];
+  const batch = { name, arrivedMs, lines: unread.lines.length, reason, packed };
   return (await callObject(env.SOURCE, source, (stub) => stub.keepUnread(batch))) ? batch.lines : 0;
 }
 

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { PbfWriter } from "pbf";
 import { expect, test } from "vitest";
+import { firehose } from "../../../src/ingest/shippers/firehose.ts";
 import { jsonObjects } from "../../../src/ingest/shippers/json-objects.ts";
 import { otlpJson, otlpProtobuf } from "../../../src/ingest/shippers/otlp.ts";
 import { Refusals } from "../../../src/logs/parse.ts";
@@ -168,4 +169,27 @@ test("values nested without end are cut off", async () => {
     ],
   ]);
   expect(JSON.stringify((await open(otlpProtobuf, body)).lines)).toBe(`[{"a":${"[".repeat(9)}null${"]".repeat(9)}}]`);
+});
+
+test("an envelope is read no faster than its lines are taken", async () => {
+  const text = "x".repeat(100_000);
+  const [[, json], [, protobuf]] = encode([{ bodies: [text] }]);
+  const delivery = Buffer.from(JSON.stringify({ records: [{ data: btoa(text) }] }));
+  const hose = firehose(new Request("http://localhost"), "");
+  for (const [protocol, piece] of [
+    [otlpJson, json],
+    [otlpProtobuf, protobuf],
+    [hose, delivery],
+  ] as const) {
+    let pulled = 0;
+    async function* endless() {
+      for (; ; pulled++) yield piece;
+    }
+    let taken = 0;
+    for await (const { length } of protocol.lines(endless(), new Refusals())) {
+      taken += length / text.length;
+      expect(pulled).toBeLessThan(taken + 5);
+      if (taken > 30) break;
+    }
+  }
 });
