@@ -640,6 +640,8 @@ export interface Operations {
         }>;
       };
       rules?: Schemas["Rules"];
+      /** How long unreadable lines are kept as they came. By default three days, or none if addresses are hidden */
+      keepUnreadSeconds?: number;
       sinks?: Array<Schemas["Sink"]>;
       /** Keeps every batch at least this long, for other consumers and for replays */
       retentionSeconds?: number;
@@ -808,6 +810,8 @@ export interface Operations {
         }>;
       };
       rules?: Schemas["Rules"];
+      /** How long unreadable lines are kept as they came. By default three days, or none if addresses are hidden */
+      keepUnreadSeconds?: number;
       sinks?: Array<Schemas["Sink"]>;
       /** Keeps every batch at least this long, for other consumers and for replays */
       retentionSeconds?: number;
@@ -1000,6 +1004,8 @@ export interface Operations {
         }>;
       };
       rules?: Schemas["Rules"];
+      /** How long unreadable lines are kept as they came. By default three days, or none if addresses are hidden */
+      keepUnreadSeconds?: number;
       sinks?: Array<Schemas["Sink"]>;
       /** Keeps every batch at least this long, for other consumers and for replays */
       retentionSeconds?: number;
@@ -1197,6 +1203,8 @@ export interface Operations {
           }>;
         };
         rules?: Schemas["Rules"];
+        /** How long unreadable lines are kept as they came. By default three days, or none if addresses are hidden */
+        keepUnreadSeconds?: number;
         sinks?: Array<{
           name: string;
           type: string;
