@@ -24,7 +24,11 @@ function write(stream: NodeJS.WriteStream, lines: string[], style?: string): voi
 
 /** One argument for each line. */
 export const say = (...lines: string[]) => write(process.stdout, lines);
-export const heading = (text: string) => write(process.stdout, ["", text], "1");
+export function heading(text: string): void {
+  say("");
+  write(process.stdout, [text], "1");
+}
+
 export const warn = (...lines: string[]) => write(process.stderr, lines, "33");
 
 /** The result as one line of JSON, or else as `describe` tells it. */

@@ -10,6 +10,8 @@ import { fillWithDemo } from "./demo/fill.ts";
 import { report, say, UsageError, warn } from "./output.ts";
 import { bundleWorker, config, HOST, startRuntime } from "./runtime.ts";
 
+const PARENT_POLL_MS = 200;
+
 interface ServeOptions {
   port: number;
   data: string;
@@ -34,6 +36,13 @@ function stopWithThisProcess(pid: number) {
   process.on("exit", () => watchdog.kill());
 }
 
+/** npm passes a signal only to the shell that it started, which dies without passing it on. */
+function stopWithNpm(): void {
+  if (!/^(start|npx)$/.test(process.env.npm_lifecycle_event ?? "")) return;
+  const shell = process.ppid;
+  setInterval(() => process.ppid === shell || process.exit(), PARENT_POLL_MS).unref();
+}
+
 function greet(url: string, directory: DataDirectory, token: string, origin: "given" | "kept" | "new"): void {
   const inShell = { given: "$EDGETALLY_TOKEN", kept: `$(cat '${directory.tokenFile}')`, new: token }[origin];
   if (origin === "new") {
@@ -54,6 +63,7 @@ function greet(url: string, directory: DataDirectory, token: string, origin: "gi
 export async function serve(options: ServeOptions): Promise<void> {
   const directory = new DataDirectory(options.data);
   directory.lock();
+  stopWithNpm();
   await checkPort(options.port);
   const origin = options.token ? "given" : directory.token ? "kept" : "new";
   const token = options.token || directory.token || newToken();

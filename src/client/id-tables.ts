@@ -22,6 +22,13 @@ function headerOf(firstPart: Uint8Array): Uint8Array {
   return new TextEncoder().encode(header === undefined ? "" : `${header}\n`);
 }
 
+/** A part of nothing but bad rows is refused whole, though in the middle of a table they are only bad rows. */
+function asBadRows(error: unknown): Imported {
+  if (!(error instanceof EdgetallyError && error.message.startsWith("No row could be read"))) throw error;
+  const { imported, unchanged, rejected, errors } = error.problem as Imported;
+  return { imported, unchanged, rejected, errors };
+}
+
 export async function importIds(client: Transport, space: string, table: Content, options: ImportOptions) {
   const { partBytes, onProgress, ...query } = options;
   const total: Imported = { imported: 0, unchanged: 0, rejected: 0, errors: [] };
@@ -29,11 +36,8 @@ export async function importIds(client: Transport, space: string, table: Content
   let linesBefore = 0;
   for await (const { bytes } of cutAtLineEnds(piecesOf(table), { partBytes })) {
     const upload = header ? concat([header, bytes]) : bytes;
-    const { imported, unchanged, rejected, errors, ...notes } = await client.call(IMPORT, {
-      params: { space },
-      query,
-      upload,
-    });
+    const sending = client.call(IMPORT, { params: { space }, query, upload });
+    const { imported, unchanged, rejected, errors, ...notes } = await (header ? sending.catch(asBadRows) : sending);
     const shift = linesBefore - (header?.length ? 1 : 0);
     const room = (query.maxErrors ?? LISTED_ERRORS) - total.errors.length;
     for (const error of errors.slice(0, room)) total.errors.push({ ...error, line: error.line + shift });

@@ -152,7 +152,8 @@ test.each([
 ])("a table with %s is imported in parts", async (name, head, row) => {
   const space = await newSpace(`table-${name.length}`);
   const ids = deviceIds(0, 30);
-  const table = head + [...ids, "bad", deviceIds(30, 1)[0]].map((id, index) => row(id, 1000 + index)).join("\n");
+  const table =
+    head + [...ids, "bad".repeat(150), deviceIds(30, 1)[0]].map((id, index) => row(id, 1000 + index)).join("\n");
   const { imported, errors } = await space.importIds(table, { partBytes: 400 });
   expect([imported, errors[0].line]).toEqual([31, head.split("\n").length + 30]);
   expect((await space.lookup(ids)).offsets).toEqual(ids.map((_, index) => 1000 + index));

@@ -59,6 +59,19 @@ describe("straight after npm ci", SLOW, () => {
     );
   });
 
+  test("stopping npm start stops the service", async () => {
+    const port = await freePort();
+    const args = ["start", "--", "--port", String(port), "--data", home.path("stopped")];
+    const npm = await startProgram("npm", args, within("clone"));
+    await eventually("the greeting", () => npm.output().includes("Dashboard:")).finally(npm.stop);
+    const isRefused = () =>
+      fetch(`http://127.0.0.1:${port}/healthz`).then(
+        () => false,
+        () => true,
+      );
+    expect(await eventually("the service to stop", isRefused)).toBe(true);
+  });
+
   test("wrangler dev serves the dashboard, with a token of its own", async () => {
     const url = await startServer("clone", `npx wrangler dev --ip 127.0.0.1 --inspector-port ${await freePort()}`);
     const [, token] = readFileSync(home.path("clone/.dev.vars"), "utf8").trim().split("=");
