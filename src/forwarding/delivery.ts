@@ -24,6 +24,8 @@ const GZIPPED_PIECE_BYTES = 32 * KB;
 interface Log {
   bucket: R2Bucket;
   source: string;
+  /** Aborting it closes the connection, and so ends the task. */
+  signal: AbortSignal;
   index(): BatchIndex;
   cursors(): Cursors;
 }
@@ -53,6 +55,7 @@ async function sendBatch(log: Log, sink: Sink, connection: Connection, batch: Ba
   let index = -1;
   for await (const lines of cutAtLines(inflate(inPieces(gzipped), MAX_INFLATED_BYTES), connection.partBytes)) {
     if (++index < progress.partsDone) continue;
+    log.signal.throwIfAborted();
     const ndjson = matches ? filterLines(lines, matches) : lines;
     if (ndjson.length > 0) await inTime(connection.send({ ...part, index }, ndjson));
     progress.partsDone++;
@@ -89,29 +92,25 @@ async function tryBatch(log: Log, sink: Sink, connect: () => Connection, batch: 
     const message = report(`Batch ${batch.sequence} is gone from R2. Let no lifecycle rule cover batches/`);
     return { ...passed, lostRecords: cursor.lostRecords + batch.records, lastError: { timeMs: Date.now(), message } };
   } catch (error) {
+    if (log.signal.aborted) return {};
     const message = scrubSecrets(sink, error instanceof Error ? error.message : String(error));
     return afterFailure(cursor, progress, report(message.slice(0, MAX_ERROR_LENGTH)), error);
   }
 }
 
-/** Sends a sink its batches in order, until it has them all, fails, or is changed. */
+/** Sends a sink its batches in order, until it has them all, fails, or is changed. The caller then aborts `log.signal`. */
 export async function deliverBacklog(log: Log, name: string): Promise<void> {
   const sink = log.cursors().sink(name) as Sink;
-  const closer = new AbortController();
   let connection: Connection | undefined;
-  const connect = () => (connection ??= connectSink(sink, { bucket: log.bucket, signal: closer.signal }));
-  try {
-    for (let sent = 0; sent < BATCHES_PER_TASK; sent++) {
-      const cursor = log.cursors().of(name);
-      const [batch] = log.index().after(cursor.after, 1);
-      if (!batch) return;
-      const change: Partial<Cursor> = await tryBatch(log, sink, connect, batch, cursor);
-      // The operator has moved, changed or removed the sink meanwhile, and that stands.
-      if (log.cursors().of(name) !== cursor) return;
-      log.cursors().update(name, change);
-      if (change.failuresInRow) return;
-    }
-  } finally {
-    closer.abort();
+  const connect = () => (connection ??= connectSink(sink, log));
+  for (let sent = 0; sent < BATCHES_PER_TASK; sent++) {
+    const cursor = log.cursors().of(name);
+    const [batch] = log.index().after(cursor.after, 1);
+    if (!batch) return;
+    const change: Partial<Cursor> = await tryBatch(log, sink, connect, batch, cursor);
+    // The operator has moved, changed or removed the sink meanwhile, and that stands.
+    if (log.signal.aborted || log.cursors().of(name) !== cursor) return;
+    log.cursors().update(name, change);
+    if (change.failuresInRow) return;
   }
 }

@@ -29,12 +29,12 @@ export class ForwardingSource extends StoredObject {
   readonly #index = this.lazy(() => new BatchIndex(this.ctx.storage));
   readonly #cursors = this.lazy(() => new Cursors(this.ctx.storage));
   readonly #sweeper = this.lazy(() => new Sweeper(this.env.BUCKET, this.objectName, this.#index(), this.#cursors()));
-  readonly #delivering = new Set<string>();
+  readonly #delivering = new Map<string, AbortController>();
 
   async configureForwarding(settings: ForwardingSettings): Promise<Forwarding> {
     const [cursors, index] = [this.#cursors(), this.#index()];
     const sinks = settings.sinks?.map((sink) => restoreSecrets(sink, cursors.sink(sink.name)));
-    this.transaction(() => cursors.configure({ ...settings, sinks }, index, Date.now()));
+    this.#steer(() => cursors.configure({ ...settings, sinks }, index, Date.now()));
     await this.#resume();
     return this.describeForwarding();
   }
@@ -42,7 +42,7 @@ export class ForwardingSource extends StoredObject {
   /** Drops the sinks and the whole log. The numbering stays, so an old cursor never means a new batch. */
   async eraseForwarding(): Promise<void> {
     const [cursors, index] = [this.#cursors(), this.#index()];
-    this.transaction(() => {
+    this.#steer(() => {
       cursors.configure({}, index, Date.now());
       for (const name of cursors.all.keys()) cursors.delete(name);
       index.raiseFloor(index.head);
@@ -88,10 +88,10 @@ export class ForwardingSource extends StoredObject {
   async retrySink(name: string, after?: number): Promise<void> {
     const cursors = this.#cursors();
     if (!cursors.sink(name)) throw notFound("sink", name);
-    if (after === undefined) cursors.update(name, { nextTryMs: 0 });
+    if (after === undefined) this.#steer(() => cursors.update(name, { nextTryMs: 0 }));
     else {
       this.#checkCursor(after);
-      cursors.move(name, after);
+      this.#steer(() => cursors.move(name, after));
     }
     await this.#resume();
   }
@@ -101,6 +101,13 @@ export class ForwardingSource extends StoredObject {
     if (nextDeliveryMs !== undefined) await this.wakeBy(nextDeliveryMs);
     const nextSweepMs = await this.#sweeper().sweep(Date.now());
     if (nextSweepMs !== undefined) await this.wakeBy(nextSweepMs);
+  }
+
+  /** Makes an operator's change, and ends the tasks that it outdates: a repair should not wait for a timeout. */
+  #steer(change: () => void): void {
+    const before = new Map(this.#cursors().all);
+    this.transaction(change);
+    for (const [name, task] of this.#delivering) if (this.#cursors().of(name) !== before.get(name)) task.abort();
   }
 
   async #resume(): Promise<void> {
@@ -124,11 +131,13 @@ export class ForwardingSource extends StoredObject {
   }
 
   async #deliver(name: string): Promise<void> {
-    this.#delivering.add(name);
+    const task = new AbortController();
+    this.#delivering.set(name, task);
     try {
       const log = { bucket: this.env.BUCKET, source: this.objectName, index: this.#index, cursors: this.#cursors };
-      await deliverBacklog(log, name);
+      await deliverBacklog({ ...log, signal: task.signal }, name);
     } finally {
+      task.abort();
       this.#delivering.delete(name);
     }
     // A batch may have come, or the sink may have been changed, while the task was closing its connection.

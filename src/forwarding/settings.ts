@@ -87,6 +87,9 @@ const httpSink = z.strictObject({
     .describe("Before compression. By default 1,000,000"),
 });
 
+const isHostAndPort = (given: string) =>
+  /^[^/@?#\s]{1,253}:\d+$/.test(given) && z.url().safeParse(`kafka://${given}`).success;
+
 const kafkaSink = z.strictObject({
   ...common,
   type: z.literal("kafka"),
@@ -95,7 +98,7 @@ const kafkaSink = z.strictObject({
     "end the URL with the topic's name, as in kafka+tls://broker.example.com:9093/TOPIC",
   ),
   brokers: z
-    .array(z.string().regex(/^([\w.-]{1,253}|\[[\da-fA-F:]+\]):\d{1,5}$/, "use HOST:PORT"))
+    .array(z.string().refine(isHostAndPort, "use HOST:PORT"))
     .max(8)
     .optional()
     .describe("Further brokers to ask when the URL's does not answer"),

@@ -9,28 +9,35 @@ import { request } from "./request.ts";
 const PART_BYTES = 4 * MB;
 const CONTENT_TYPE = "application/gzip";
 
-/** Hive-style folders by arrival, and names that sort in the log's order. A second try overwrites the first. */
-function objectName({ source, batchId, sequence, arrivedMs, index }: Part): string {
+/**
+ * Hive-style folders by arrival, and names that sort in the log's order. A second try overwrites the first, but
+ * another sink that shares the folder does not.
+ */
+function objectName(sink: string, { source, batchId, sequence, arrivedMs, index }: Part): string {
   const time = new Date(arrivedMs).toISOString();
-  const name = `${String(sequence).padStart(12, "0")}-${String(index).padStart(2, "0")}-${batchId}`;
+  const name = `${String(sequence).padStart(12, "0")}-${String(index).padStart(2, "0")}-${sink}-${batchId}`;
   return `source=${source}/date=${time.slice(0, 10)}/hour=${time.slice(11, 13)}/${name}.ndjson.gz`;
 }
 
-function archive(folder: string, put: (path: string, gzipped: Uint8Array) => Promise<unknown>): Connection {
+function archive(
+  sink: string,
+  folder: string,
+  put: (path: string, gzipped: Uint8Array) => Promise<unknown>,
+): Connection {
   const sendGzipped = async (part: Part, gzipped: Uint8Array) => {
-    await put(`${folder.replace(/\/$/, "")}/${objectName(part)}`, gzipped);
+    await put(`${folder.replace(/\/$/, "")}/${objectName(sink, part)}`, gzipped);
   };
   return { partBytes: PART_BYTES, sendGzipped, send: (part, ndjson) => sendGzipped(part, gzip(ndjson)) };
 }
 
 /** Everything goes under archive/, so that no setting can reach the service's own objects. */
 export const connectR2: Connect<SinkOf<"r2">> = ({ name, url }, { bucket }) =>
-  archive(`archive/${url?.slice("r2://".length) ?? name}`, (key, gzipped) =>
+  archive(name, `archive/${url?.slice("r2://".length) ?? name}`, (key, gzipped) =>
     bucket.put(key, gzipped, { httpMetadata: { contentType: CONTENT_TYPE } }),
   );
 
 export const connectS3: Connect<SinkOf<"s3">> = (sink, { signal }) =>
-  archive(sink.url, async (url, body) => {
+  archive(sink.name, sink.url, async (url, body) => {
     const { accessKeyId, secretAccessKey, sessionToken, region } = sink;
     // With the body's hash signed, the store refuses an object that was changed on the way.
     const hash = Buffer.from(await crypto.subtle.digest("SHA-256", body)).toString("hex");

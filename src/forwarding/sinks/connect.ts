@@ -2,6 +2,8 @@ import type { Sink } from "../settings.ts";
 import { connectR2, connectS3 } from "./archive.ts";
 import type { Connect } from "./connection.ts";
 import { connectHttp } from "./http.ts";
+import { connectKafka } from "./kafka/producer.ts";
+import { connectSyslog } from "./syslog.ts";
 
 export const connectSink: Connect<Sink> = (sink, context) => {
   switch (sink.type) {
@@ -11,7 +13,9 @@ export const connectSink: Connect<Sink> = (sink, context) => {
       return connectS3(sink, context);
     case "http":
       return connectHttp(sink, context);
-    default:
-      throw new Error(`This release cannot deliver to a ${sink.type} sink`);
+    case "syslog":
+      return connectSyslog(sink, context);
+    case "kafka":
+      return connectKafka(sink, context);
   }
 };

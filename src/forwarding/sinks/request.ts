@@ -1,6 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import { readPieces } from "../../platform/body.ts";
 import { KB, SECOND_MS } from "../../platform/units.ts";
+import { connectionFailure } from "./socket.ts";
 
 const READ_REPLY_BYTES = 4 * KB;
 
@@ -29,7 +30,10 @@ function retryAfterMs(header: string | null): number {
  * what `explain` picks from it. Redirects are not followed: they would turn a POST into a GET that seems to succeed.
  */
 export async function request(url: string, init: RequestInit, explain?: (reply: string) => string | undefined) {
-  const response = await fetch(url, { ...init, redirect: "manual" });
+  const response = await fetch(url, { ...init, redirect: "manual" }).catch((error) => {
+    const { host, protocol } = new URL(url);
+    throw connectionFailure(host, protocol === "https:", error);
+  });
   const reason = !response.ok && explain?.(await startOf(response));
   await response.body?.cancel();
   if (response.ok) return;
