@@ -1,10 +1,18 @@
 import { describe, expect, test } from "vitest";
+import { eventually } from "../../scripts/harness/programs.ts";
 import { parseScrape, sumOf } from "../../scripts/harness/scrape.ts";
 import type { Service } from "../../scripts/harness/service.ts";
 import type { SinkServer } from "../../scripts/harness/sinks/server.ts";
 import { newSource } from "./source.ts";
 
 type Setting = () => { service: Service; servers: Record<string, SinkServer> };
+
+/** A server may write down what it has taken a moment later. */
+const readBack = (server: SinkServer, name: string, service: Service, count: number) =>
+  eventually(`${count} records in ${name}`, async () => {
+    const records = await server.records(name, service);
+    return records.length >= count && records;
+  });
 
 /** What every kind of sink must do. */
 export function sinkContract(kinds: string[], setting: Setting) {
@@ -14,8 +22,7 @@ export function sinkContract(kinds: string[], setting: Setting) {
       const [source, server] = [newSource(service), servers[kind]];
       await source.put({ sinks: [{ ...server.sink(source.name), ...more }] });
       const arrived = async () => {
-        await source.delivered(source.name);
-        return server.records(source.name, service);
+        return readBack(server, source.name, service, (await source.delivered(source.name)).deliveredRecords);
       };
       return { service, source, server, arrived };
     }
@@ -71,8 +78,9 @@ export function sinkContract(kinds: string[], setting: Setting) {
 
     const paths = (records) => records.map(({ path }) => path);
     for (const { server, name } of sinks) {
-      expect(await source.delivered(name, 90_000)).toMatchObject({ state: "ok", lostRecords: 0 });
-      const arrived = paths(await server.records(name, service));
+      const status = await source.delivered(name, 90_000);
+      expect(status).toMatchObject({ state: "ok", lostRecords: 0 });
+      const arrived = paths(await readBack(server, name, service, status.deliveredRecords));
       expect(arrived.slice(0, 60), name).toEqual(paths(acknowledged.slice(0, 60)));
       expect(arrived, name).toEqual(expect.arrayContaining(paths(acknowledged)));
     }

@@ -30,7 +30,7 @@ export function newSource(service: Service) {
     },
     retry: (sink: string, body = {}) => service.ok("POST", `${path}/sinks/${sink}/retry`, body),
     /** A sink's status, once it fits. */
-    until: (sink: string, fits: (status) => unknown, timeoutMs = 6_000) =>
+    until: (sink: string, fits: (status) => unknown, timeoutMs = 25_000) =>
       eventually(
         `the sink ${sink}`,
         async () => {

@@ -1,11 +1,14 @@
+import "../../scripts/harness/sinks/trusted.ts";
 import { writeFileSync } from "node:fs";
+import { text } from "node:stream/consumers";
+import { createServer } from "node:tls";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { eventually, freePort } from "../../scripts/harness/programs.ts";
 import { Service } from "../../scripts/harness/service.ts";
 import { startSinkServers } from "../../scripts/harness/sinks/all.ts";
 import { startKafka } from "../../scripts/harness/sinks/kafka.ts";
 import { startRsyslog } from "../../scripts/harness/sinks/rsyslog.ts";
-import { makeCertificate, scratchDirectory } from "../../scripts/harness/sinks/server.ts";
+import { listen, makeCertificate, scratchDirectory } from "../../scripts/harness/sinks/server.ts";
 import { sinkContract } from "../forwarding/contract.ts";
 import { newSource } from "../forwarding/source.ts";
 
@@ -63,10 +66,40 @@ describe("syslog", () => {
     expect(server.messages(name)).toEqual([]);
   });
 
+  test("a TLS server that dies with the messages unread gets them again", async () => {
+    const { key, cert } = real.certificate;
+    const lines: string[] = [];
+    let hasDied = false;
+    const server = await started(
+      listen(
+        createServer({ key, cert, allowHalfOpen: true }, async (socket) => {
+          const received = await text(socket.iterator({ destroyOnReturn: false })).catch(() => "");
+          if (!hasDied) {
+            hasDied = true;
+            return server.down();
+          }
+          lines.push(...received.split("\n").slice(0, -1));
+          socket.end();
+        }),
+      ),
+    );
+    const sink = (name: string) => ({
+      name,
+      type: "syslog",
+      url: `tls://127.0.0.1:${server.port}`,
+      framing: "newline",
+    });
+    const { error, delivered } = await sendTo({ sink });
+    expect(await error()).toMatch(/connection to/);
+    await server.up();
+    await delivered();
+    expect(lines).toHaveLength(3);
+  });
+
   test("plain text to a TLS port does not count as delivered", async () => {
     const server = real.servers["syslog-tls"];
     const { error } = await sendTo(server, { url: server.sink("").url.replace("tls:", "tcp:") });
-    expect(await error()).toMatch(/127\.0\.0\.1/);
+    expect(await error()).toMatch(/hung up first|connection to/);
   });
 });
 

@@ -2,15 +2,14 @@ import { startKafka } from "./kafka.ts";
 import { r2Archive, startHttpReceiver } from "./local.ts";
 import { startRsyslog } from "./rsyslog.ts";
 import { startSeaweed } from "./seaweed.ts";
-import { makeCertificate, type SinkServer } from "./server.ts";
+import type { SinkServer } from "./server.ts";
+import { certificate } from "./trusted.ts";
 
 /**
- * A real server for every kind of sink, plain and secured. Start the service afterwards, so that it trusts their
- * certificate. `sinks(prefix)` goes into a source's settings, and `servers[kind].records(prefix + kind, service)` reads back.
+ * A real server for every kind of sink, plain and secured. Import trusted.ts before the service.
+ * `sinks(prefix)` goes into a source's settings, and `servers[kind].records(prefix + kind, service)` reads back.
  */
 export async function startSinkServers() {
-  const certificate = makeCertificate();
-  certificate.trust();
   const sasl = { mechanism: "scram-sha-512", username: "edgetally", password: "test-kafka-password" };
   const starting = {
     r2: r2Archive(),

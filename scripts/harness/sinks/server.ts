@@ -30,7 +30,7 @@ export function scratchDirectory(name: string) {
   return { file: (file = "") => join(path, file), remove: () => rmSync(path, { recursive: true, force: true }) };
 }
 
-/** A self-signed certificate for 127.0.0.1. A service that is started after `trust` accepts it. */
+/** A self-signed certificate for 127.0.0.1. */
 export function makeCertificate() {
   const { file, remove } = scratchDirectory("certificate");
   const [keyFile, certFile] = [file("key.pem"), file("cert.pem")];
@@ -39,10 +39,7 @@ export function makeCertificate() {
   execFileSync("openssl", [...request.split(" "), "-addext", names, "-keyout", keyFile, "-out", certFile], {
     stdio: "pipe",
   });
-  const trust = () => {
-    process.env.NODE_EXTRA_CA_CERTS = certFile;
-  };
-  return { keyFile, certFile, key: readFileSync(keyFile), cert: readFileSync(certFile), trust, remove };
+  return { keyFile, certFile, key: readFileSync(keyFile), cert: readFileSync(certFile), remove };
 }
 
 export type Certificate = ReturnType<typeof makeCertificate>;

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import { readPieces } from "../../platform/body.ts";
 import { KB, SECOND_MS } from "../../platform/units.ts";
-import { connectionFailure } from "./socket.ts";
+import { ConnectionFailure } from "./socket.ts";
 
 const READ_REPLY_BYTES = 4 * KB;
 
@@ -32,7 +32,7 @@ function retryAfterMs(header: string | null): number {
 export async function request(url: string, init: RequestInit, explain?: (reply: string) => string | undefined) {
   const response = await fetch(url, { ...init, redirect: "manual" }).catch((error) => {
     const { host, protocol } = new URL(url);
-    throw connectionFailure(host, protocol === "https:", error);
+    throw new ConnectionFailure(host, protocol === "https:", error);
   });
   const reason = !response.ok && explain?.(await startOf(response));
   await response.body?.cancel();

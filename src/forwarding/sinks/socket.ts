@@ -11,10 +11,12 @@ export function addressOf(url: string, defaultPort: number): Address {
 }
 
 /** The runtime's own messages name neither the server nor, for a bad certificate, the cause. */
-export function connectionFailure(server: string, usesTls: boolean, error: unknown): Error {
-  const advice = `Check that it is up${usesTls ? ", speaks TLS, and has a trusted certificate for that name" : ""}`;
-  const cause = (error as Error).message.replace(/\.$/, "");
-  return new Error(`The connection to ${server} failed (${cause}). ${advice}`);
+export class ConnectionFailure extends Error {
+  constructor(server: string, usesTls: boolean, error: unknown) {
+    const advice = `Check that it is up${usesTls ? ", speaks TLS, and has a trusted certificate for that name" : ""}`;
+    const cause = (error as Error).message.replace(/\.$/, "");
+    super(`The connection to ${server} failed (${cause}). ${advice}`);
+  }
 }
 
 /** A TCP connection that closes when `signal` aborts. With TLS, the runtime checks the certificate and the name. */
@@ -36,10 +38,11 @@ export function openSocket({ host, port }: Address, usesTls: boolean, signal: Ab
   signal.addEventListener("abort", close);
   const explained = <Result>(work: Promise<Result>) =>
     Promise.race([work, closed]).catch((error) => {
-      throw connectionFailure(name, usesTls, error);
+      throw new ConnectionFailure(name, usesTls, error);
     });
   return {
     name,
+    opened: () => explained(socket.opened),
     write: (bytes: Uint8Array) => explained(writer.write(bytes)),
     /** Tells the other side that no more will come. Reading goes on. */
     end: () => explained(writer.close()),
