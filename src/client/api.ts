@@ -316,10 +316,10 @@ export interface Operations {
       to: string | null;
       /** Records counted without marking their device: its ID or day is bad, or the token may not see the space */
       devicesRefused?: number;
-      /** In a dry run, the first records */
-      records?: Array<Schemas["Record"]>;
       /** How many of the rejected lines the source keeps for a replay */
       kept?: number;
+      /** In a dry run, the first records */
+      records?: Array<Schemas["Record"]>;
     };
   };
   /** The same as POST, for Fastly endpoints that are set to PUT */
@@ -357,10 +357,10 @@ export interface Operations {
       to: string | null;
       /** Records counted without marking their device: its ID or day is bad, or the token may not see the space */
       devicesRefused?: number;
-      /** In a dry run, the first records */
-      records?: Array<Schemas["Record"]>;
       /** How many of the rejected lines the source keeps for a replay */
       kept?: number;
+      /** In a dry run, the first records */
+      records?: Array<Schemas["Record"]>;
     };
   };
   /** Tells Fastly that any of its services may send logs here, given a token */
@@ -472,10 +472,10 @@ export interface Operations {
       to: string | null;
       /** Records counted without marking their device: its ID or day is bad, or the token may not see the space */
       devicesRefused?: number;
-      /** In a dry run, the first records */
-      records?: Array<Schemas["Record"]>;
       /** How many of the rejected lines the source keeps for a replay */
       kept?: number;
+      /** In a dry run, the first records */
+      records?: Array<Schemas["Record"]>;
       cursor: string;
       more: boolean;
     };

@@ -60,7 +60,7 @@ export class ForwardingSource extends StoredObject {
 
   /** The ID under which to store a chunk of `bytes`, or null if there is no need to. */
   async openBatch(chunk: string, bytes: number): Promise<string | null> {
-    if (!keepsBatches(this.#cursors().settings) || this.#index().isCommitted(chunk)) return null;
+    if (!this.keepsBatches || this.#index().isCommitted(chunk)) return null;
     this.#checkRoom(bytes);
     const id = this.#index().open(chunk, Date.now());
     await this.wakeBy(Date.now() + WATCHDOG_MS);
@@ -94,6 +94,10 @@ export class ForwardingSource extends StoredObject {
       this.#steer(() => cursors.move(name, after));
     }
     await this.#resume();
+  }
+
+  protected get keepsBatches(): boolean {
+    return keepsBatches(this.#cursors().settings);
   }
 
   protected override async onAlarm(): Promise<void> {

@@ -1,10 +1,7 @@
-import { z } from "@hono/zod-openapi";
 import { formatSchema } from "../logs/settings.ts";
 import { domainSchema } from "../metrics/routes.ts";
 import { bearerToken } from "../platform/access.ts";
-import { drain } from "../platform/body.ts";
 import { callObject } from "../platform/call.ts";
-import { problemResponse } from "../platform/problem.ts";
 import { defineRoute, notFound, type Route } from "../platform/route.ts";
 import { flagSchema, nameSchema } from "../platform/schemas.ts";
 import { intakeSchema } from "./intake.ts";
@@ -13,12 +10,8 @@ import { firehoseKey } from "./shippers/firehose.ts";
 import { receive, restateRefusal } from "./shippers/receive.ts";
 import { DEFAULT_SOURCE, openSource } from "./source-settings.ts";
 
-export const ingestReportSchema = reportSchema.extend({
-  kept: z.int().optional().describe("How many of the rejected lines the source keeps for a replay"),
-});
-
 function batchRoute(method: "post" | "put", summary: string): Route {
-  const route = defineRoute(
+  return defineRoute(
     {
       method,
       path: "/v1/logs",
@@ -28,6 +21,7 @@ function batchRoute(method: "post" | "put", summary: string): Route {
         "OTLP exporters and Amazon Data Firehose are answered in their own protocols.",
       access: ["ingest"],
       credentials: (request) => firehoseKey(request) ?? bearerToken(request),
+      restateRefusal,
       query: {
         domain: domainSchema.optional().describe("The host of records that have none"),
         format: formatSchema.optional().describe("Left out, it is recognised line by line"),
@@ -35,21 +29,13 @@ function batchRoute(method: "post" | "put", summary: string): Route {
         dryRun: flagSchema.describe("Show the records and store nothing"),
       },
       upload: "Text lines, NDJSON, a JSON array, OTLP or a Firehose delivery; plain, gzip, deflate or zstd",
-      reply: ingestReportSchema,
+      reply: reportSchema,
     },
     ({ env, request, access, query }) => {
       if (query.domain && !access.seesDomain(query.domain)) throw notFound("domain", query.domain);
       return receive(env, access, query, request);
     },
   );
-  return {
-    ...route,
-    respond: (call) =>
-      route.respond(call).catch(async (error) => {
-        await drain(call.request);
-        return restateRefusal(problemResponse(error, call.request), call.request);
-      }),
-  };
 }
 
 export const logRoutes = [

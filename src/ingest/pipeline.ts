@@ -2,7 +2,7 @@ import { appendBatch } from "../forwarding/batch-log.ts";
 import { keepsBatches } from "../forwarding/settings.ts";
 import { type Chunk, Chunker } from "../logs/chunks.ts";
 import { toNdjson } from "../logs/ndjson.ts";
-import type { Carried } from "../logs/parse.ts";
+import { type Carried, Refusals } from "../logs/parse.ts";
 import { type ReadChunk, readingFor } from "../logs/reading.ts";
 import { type ReadingSettings, readingSettings } from "../logs/settings.ts";
 import { admit, previewAdmission } from "../metrics/admission.ts";
@@ -11,6 +11,7 @@ import type { Access } from "../platform/access.ts";
 import { withBuffers } from "../platform/buffer-budget.ts";
 import { callObject } from "../platform/call.ts";
 import { digest } from "../platform/digest.ts";
+import type { Receipt } from "../platform/journal.ts";
 import { DRY_RUN_RECORDS, REFUSALS_KEPT } from "../platform/limits/logs.ts";
 import { ChunkNames } from "./chunk-names.ts";
 import type { Pin } from "./pins.ts";
@@ -36,10 +37,17 @@ export interface Upload {
   replays?: UnreadOrigin;
 }
 
-/** `kept` counts the rejected lines that can be replayed. */
-export type IngestReport = Report & { kept?: number };
-
 type Read = ReadChunk & { withheld: number };
+
+interface Pinned {
+  read: Read;
+  pin: Pin;
+  /** The name that the content gives the chunk. Its receipt has another if it may count again. */
+  name: string;
+  receipt: Receipt;
+  isRetry: boolean;
+  wasUnread: boolean;
+}
 
 function readingSettingsJson(settings: SourceSettings, format: Upload["format"]): string {
   const own = Object.entries(settings).filter(([name]) => name in readingSettings);
@@ -51,6 +59,8 @@ export class Pipeline {
   readonly #names: ChunkNames;
   readonly #settingsJson: string;
   #carried: Carried;
+  /** The cached settings may predate the source's first sink, so the Source has the last word. */
+  #forwards: boolean;
 
   constructor(
     private readonly env: Env,
@@ -60,6 +70,7 @@ export class Pipeline {
     readonly reporter = new Reporter(),
   ) {
     this.#carried = { lines: 0, header: upload.replays?.header };
+    this.#forwards = keepsBatches(settings);
     this.#names = new ChunkNames(upload);
     this.#settingsJson = readingSettingsJson(settings, upload.format);
   }
@@ -73,7 +84,7 @@ export class Pipeline {
 
   #read(chunk: Chunk, settingsJson: string): Read {
     const { domain, dryRun } = this.upload;
-    const read = readingFor(settingsJson, dryRun || keepsBatches(this.settings)).read(chunk, this.#carried);
+    const read = readingFor(settingsJson, dryRun || this.#forwards).read(chunk, this.#carried);
     if (domain) fillHosts(read.batch, domain);
     return { ...read, withheld: withholdForeign(read, this.access) };
   }
@@ -90,68 +101,81 @@ export class Pipeline {
   }
 
   async #store(chunk: Chunk): Promise<Read> {
-    const { env, access, settings, reporter } = this;
-    const { source, domain, replays } = this.upload;
-    let read = this.#read(chunk, this.#settingsJson);
-    const { name, isRepeatable } = replays ? { name: replays.name, isRepeatable: true } : this.#names.next(chunk, read);
-    const hosts = hostsOf(read.batch);
-    const admitted = await admit(env, hosts);
-    const withheld = read.withheld > 0 && admitted.length === hosts.length;
-    const proposed: Pin = { arrivedMs: Date.now(), settings: this.#settingsJson, admitted, withheld };
-    const { batch, refusals, dropped } = read;
-    const outcome = {
-      accepted: batch.rows,
-      // Replayed lines were counted as rejected when they came.
-      rejected: replays ? 0 : refusals.count,
-      dropped,
-      refusals: refusals.listed.slice(0, replays ? 0 : REFUSALS_KEPT),
-    };
-    // A chunk with no records is not pinned, so that it can be sent again once the settings are right.
-    const offered = isRepeatable && batch.rows > 0 ? proposed : undefined;
-    const { earlier, wasUnread } = await callObject(env.SOURCE, source, async (stub) =>
-      stub.pin(name, offered, outcome),
-    );
-    const pin = earlier ?? proposed;
-    if (pin.settings !== this.#settingsJson) read = this.#read(chunk, pin.settings);
-    const receipt = { name: earlier || offered ? name : crypto.randomUUID(), firstTriedMs: pin.arrivedMs };
-    const arrivedMs = replays?.arrivedMs ?? pin.arrivedMs;
-    fillTimes(read.batch, arrivedMs);
+    const { env, reporter } = this;
+    const { source, replays } = this.upload;
+    const pinned = await this.#pin(chunk);
+    const { read, pin, receipt } = pinned;
+    const { batch } = read;
+    fillTimes(batch, replays?.arrivedMs ?? pin.arrivedMs);
 
     // The log comes first: it is the one stage that may refuse for lack of room, and then nothing has been counted.
-    if (keepsBatches(settings)) {
+    if (this.#forwards) {
       // A token that may write more of the same chunk sends on a different batch.
       const id = read.withheld > 0 ? `${receipt.name}-${read.withheld}` : receipt.name;
-      await appendBatch(env, source, {
-        id,
-        ndjson: toNdjson(read.batch),
-        records: read.batch.rows,
-        arrivedMs: pin.arrivedMs,
-      });
+      await appendBatch(env, source, { id, ndjson: toNdjson(batch), records: batch.rows, arrivedMs: pin.arrivedMs });
     }
-    const shares = splitByDomain(read.batch, pin.admitted);
+    const shares = splitByDomain(batch, pin.admitted);
     const repeated = await storeShares(env, shares, receipt);
-    const devicesRefused = await markDevices(env, access, settings.space ?? "default", read.batch);
-
-    // A chunk with no records is kept under its own name, so that it counts once if it is both sent again and replayed.
-    const staysUnread = read.batch.rows === 0 && read.unread.lines.length > 0;
-    if (read.unread.lines.length > 0) {
-      const { header } = this.#carried;
-      const origin = { name: staysUnread ? name : digest(receipt.name, "unread"), arrivedMs, header, domain };
-      const lines = { chunk, linesBefore: this.#carried.lines, read };
-      const kept = await keepUnread(env, source, { ...origin, grant: access.grant }, lines);
-      const report: IngestReport = reporter.report;
-      if (kept > 0) report.kept = (report.kept ?? 0) + kept;
-    }
-    if (wasUnread && !staysUnread) await callObject(env.SOURCE, source, (stub) => stub.settleUnread(name));
+    reporter.count("devicesRefused", await markDevices(env, this.access, this.settings.space ?? "default", batch));
+    await this.#keepUnread(chunk, pinned);
 
     reporter.add(
       read,
       shares.map(({ domain }) => domain),
     );
     // On a first try, a repeat is only a call of our own whose reply was lost.
-    if (earlier) reporter.report.duplicates += repeated;
-    if (devicesRefused > 0) reporter.report.devicesRefused = (reporter.report.devicesRefused ?? 0) + devicesRefused;
+    if (pinned.isRetry) reporter.count("duplicates", repeated);
     return read;
+  }
+
+  /** Reads the chunk as its first try did, which may be this one. */
+  async #pin(chunk: Chunk): Promise<Pinned> {
+    const { source, replays } = this.upload;
+    let read = this.#read(chunk, this.#settingsJson);
+    const { name, isRepeatable } = replays ? { name: replays.name, isRepeatable: true } : this.#names.next(chunk, read);
+    const hosts = hostsOf(read.batch);
+    const admitted = await admit(this.env, hosts);
+    const withheld = read.withheld > 0 && admitted.length === hosts.length;
+    const proposed: Pin = { arrivedMs: Date.now(), settings: this.#settingsJson, admitted, withheld };
+    // Replayed lines were counted as rejected when they came.
+    const { count: rejected, listed } = replays ? new Refusals() : read.refusals;
+    const outcome = {
+      accepted: read.batch.rows,
+      rejected,
+      dropped: read.dropped,
+      refusals: listed.slice(0, REFUSALS_KEPT),
+    };
+    // A chunk with no records is not pinned, so that it can be sent again once the settings are right.
+    const offered = isRepeatable && read.batch.rows > 0 ? proposed : undefined;
+    const { earlier, wasUnread, forwards } = await callObject(this.env.SOURCE, source, async (stub) =>
+      stub.pin(name, offered, outcome),
+    );
+
+    const pin = earlier ?? proposed;
+    const wasReadOtherwise = pin.settings !== this.#settingsJson || forwards !== this.#forwards;
+    this.#forwards = forwards;
+    if (wasReadOtherwise) read = this.#read(chunk, pin.settings);
+    const receipt = { name: earlier || offered ? name : crypto.randomUUID(), firstTriedMs: pin.arrivedMs };
+    return { read, pin, name, receipt, isRetry: earlier !== undefined, wasUnread };
+  }
+
+  async #keepUnread(chunk: Chunk, { read, pin, name, receipt, wasUnread }: Pinned): Promise<void> {
+    const { source, domain, replays } = this.upload;
+    const { header, lines: linesBefore } = this.#carried;
+    // A chunk with no records is kept under its own name, so that it counts once if it is both sent again and replayed.
+    const staysUnread = read.batch.rows === 0 && read.unread.lines.length > 0;
+    if (read.unread.lines.length > 0) {
+      const arrivedMs = replays?.arrivedMs ?? pin.arrivedMs;
+      const origin = {
+        name: staysUnread ? name : digest(receipt.name, "unread"),
+        arrivedMs,
+        header,
+        domain,
+        grant: this.access.grant,
+      };
+      this.reporter.count("kept", await keepUnread(this.env, source, origin, { chunk, linesBefore, read }));
+    }
+    if (wasUnread && !staysUnread) await callObject(this.env.SOURCE, source, (stub) => stub.settleUnread(name));
   }
 }
 
@@ -161,7 +185,7 @@ export async function ingestLogs(
   access: Access,
   upload: Upload,
   body: AsyncGenerator<Uint8Array>,
-): Promise<IngestReport> {
+): Promise<Report> {
   try {
     const pipeline = new Pipeline(env, access, upload, await openSource(env, upload.source));
     const chunker = await Chunker.open(body);

@@ -18,6 +18,7 @@ export const reportSchema = z.object({
     .int()
     .optional()
     .describe("Records counted without marking their device: its ID or day is bad, or the token may not see the space"),
+  kept: z.int().optional().describe("How many of the rejected lines the source keeps for a replay"),
   records: z.array(recordSchema).optional().describe("In a dry run, the first records"),
 });
 
@@ -48,6 +49,10 @@ export class Reporter {
     report.format ??= format ?? null;
     report.domains = [...new Set([...report.domains, ...domains])].sort();
     if (batch.rows > 0) this.#widen(batch);
+  }
+
+  count(what: "duplicates" | "devicesRefused" | "kept", lines: number): void {
+    if (lines > 0) this.report[what] = (this.report[what] ?? 0) + lines;
   }
 
   #widen({ rows, numbers: { time } }: RecordBatch): void {

@@ -20,7 +20,7 @@ export class Source extends ForwardingSource {
     chunk: string,
     proposed: Pin | undefined,
     outcome: Outcome,
-  ): Promise<{ earlier?: Pin; wasUnread: boolean }> {
+  ): Promise<{ earlier?: Pin; wasUnread: boolean; forwards: boolean }> {
     let earlier = this.#pins().get(chunk);
     if (proposed && earlier?.withheld) {
       const admitted = [...new Set([...earlier.admitted, ...proposed.admitted])];
@@ -31,7 +31,7 @@ export class Source extends ForwardingSource {
     }
     this.#intake().note(outcome, earlier !== undefined, Date.now());
     await this.wakeBy(Date.now() + HOUR_MS);
-    return { earlier, wasUnread: this.#unread().holds(chunk) };
+    return { earlier, wasUnread: this.#unread().holds(chunk), forwards: this.keepsBatches };
   }
 
   intake(): IntakeFigures {

@@ -2,7 +2,7 @@ import { CHUNK_BYTES, CHUNK_LINES } from "../platform/limits/logs.ts";
 import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
 import { KB, MB } from "../platform/units.ts";
 import { keepShape } from "../structures/shapes.ts";
-import { HASH, NEWLINE, OPEN_BRACE, SPACE } from "./ascii.ts";
+import { ESCAPE, HASH, NEWLINE, OPEN_BRACE, SPACE } from "./ascii.ts";
 import { RecordBatch } from "./batch.ts";
 import type { Binding, RowWriter } from "./binding.ts";
 import { ChunkText } from "./chunk-text.ts";
@@ -127,6 +127,10 @@ class ChunkParser {
     const first = bytes[start];
     if (first === NEWLINE) return start;
     if (first === HASH) return this.#readComment(start);
+    if (first === ESCAPE) {
+      this.#fault = "it begins with a terminal's colour code: save the log without colours";
+      return text.lineEnd(start);
+    }
     if (first === OPEN_BRACE) {
       const end = this.#readJson(start, wrappers);
       if (end !== NO_MATCH) return end;

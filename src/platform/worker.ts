@@ -77,6 +77,11 @@ async function authorize(route: Route, env: Env, request: Request): Promise<Acce
   throw new Problem(403, `This route needs a token with the scope ${route.access.join(" or ")}.`);
 }
 
+async function refuse(error: unknown, request: Request): Promise<Response> {
+  await drain(request);
+  return problemResponse(error, request);
+}
+
 export function createWorker(capabilities: Capability[]): ExportedHandler<Env> {
   const routes: Route[] = [
     ...serviceRoutes(capabilities, () => routes),
@@ -86,22 +91,23 @@ export function createWorker(capabilities: Capability[]): ExportedHandler<Env> {
   const app = new Hono<{ Bindings: Env }>();
   for (const route of routes) {
     app.on(route.method, route.path.replace(/\{(\w+)\}/g, ":$1"), async ({ env, req }) => {
-      const access = await authorize(route, env, req.raw);
-      return route.respond({
-        env,
-        request: req.raw,
-        access,
-        params: req.param(),
-        query: req.queries(),
-        body: undefined,
-      });
+      const request = req.raw;
+      try {
+        const access = await authorize(route, env, request);
+        return await route.respond({
+          env,
+          request,
+          access,
+          params: req.param(),
+          query: req.queries(),
+          body: undefined,
+        });
+      } catch (error) {
+        const problem = await refuse(error, request);
+        return route.restateRefusal?.(problem, request) ?? problem;
+      }
     });
   }
-  const refuse = async (error: unknown, request: Request) => {
-    await drain(request);
-    return problemResponse(error, request);
-  };
-  app.onError((error, { req }) => refuse(error, req.raw));
   app.notFound(({ req }) =>
     refuse(new Problem(404, `There is no route ${req.method} ${req.path}. /openapi.json lists them all.`), req.raw),
   );

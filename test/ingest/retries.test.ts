@@ -83,3 +83,10 @@ test("after kill -9 under load and a resend of everything, each line is counted 
   expect(sumOf(samples, "http_requests_total") - before).toBe(40_000);
   expect(sumOf(samples, "ingest_lines_total", { result: "duplicate" })).toBeGreaterThan(0);
 });
+
+test("a source's first sink gets every batch, though this isolate has not heard of it yet", async () => {
+  await logs.service.callObject("SOURCE", "default", "configureForwarding", { retentionSeconds: 60 });
+  await logs.send([{ requestId: "r2" }]);
+  const { batches } = await logs.service.callObject("SOURCE", "default", "listBatches", 0, 10);
+  expect(batches).toMatchObject([{ records: 1 }]);
+});

@@ -44,6 +44,11 @@ describe.each(SAMPLES)("$format", ({ format, header = "", line, record }) => {
     expect(errors.map(({ line }) => line)).toEqual([1, headerLines + 3]);
   });
 
+  test("refuses a line in terminal colours, which would become part of a value", async () => {
+    const { records, errors } = await readLog(`${header}\x1b[32m${line}\x1b[0m`);
+    expect([records, errors[0].reason]).toEqual([[], expect.stringContaining("colour")]);
+  });
+
   test("names a status that is not one", async () => {
     const { records, errors } = await readLog(header + line.replace("404", "4040"));
     expect([records, errors]).toEqual([[], [{ line: headerLines + 1, reason: expect.stringContaining('"4040"') }]]);

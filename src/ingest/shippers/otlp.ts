@@ -1,5 +1,5 @@
 import type { Refusals } from "../../logs/parse.ts";
-import type { IngestReport } from "../pipeline.ts";
+import type { Report } from "../report.ts";
 import { jsonObjects } from "./json-objects.ts";
 import { encodeResponse, encodeStatus, type PartialSuccess, protobufParts } from "./otlp-protobuf.ts";
 import { lineOf, type OtlpPart, resourceOf } from "./otlp-record.ts";
@@ -38,7 +38,7 @@ async function* linesOf(parts: AsyncIterable<OtlpPart>, refusals: Refusals): Asy
 }
 
 /** Exporters send an application's other logs too, so even a batch with no request in it is a partial success. */
-function partialSuccessOf(report: IngestReport): PartialSuccess | undefined {
+function partialSuccessOf(report: Report): PartialSuccess | undefined {
   if (report.rejected === 0) return undefined;
   return { rejectedLogRecords: String(report.rejected), errorMessage: describeRejections(report, "Record") };
 }

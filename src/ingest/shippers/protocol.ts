@@ -4,7 +4,7 @@ import { MAX_INFLATED_BYTES } from "../../platform/limits/platform.ts";
 import { MAX_ENVELOPED_RECORD_BYTES } from "../../platform/limits/shippers.ts";
 import { Problem } from "../../platform/problem.ts";
 import { GB, KB, MB } from "../../platform/units.ts";
-import type { IngestReport } from "../pipeline.ts";
+import type { Report } from "../report.ts";
 
 const PIECE_BYTES = 256 * KB;
 
@@ -16,7 +16,7 @@ export interface Protocol {
   key?: string;
   /** Opens the envelope. A record in it that gives no line is added to `refusals`. */
   lines(body: Pieces, refusals: Refusals): Pieces;
-  reply(report: IngestReport): Response;
+  reply(report: Report): Response;
 }
 
 export const TOO_LONG = `longer than ${MAX_ENVELOPED_RECORD_BYTES / MB} MB`;
@@ -61,12 +61,12 @@ export async function* gather(texts: AsyncIterable<string | Uint8Array>): Pieces
   if (waitingBytes > 0) yield Buffer.concat(waiting);
 }
 
-export function describeRejections({ errors: [{ line, reason }], kept }: IngestReport, unit = "Line"): string {
+export function describeRejections({ errors: [{ line, reason }], kept }: Report, unit = "Line"): string {
   const replay = kept ? ` The source has kept ${kept} for a replay once its format is fixed.` : "";
   return `${unit} ${line}: ${reason}.${replay}`;
 }
 
-export function checkAnyTaken(report: IngestReport): void {
+export function checkAnyTaken(report: Report): void {
   if (report.rejected > 0 && report.accepted + report.dropped === 0) {
     throw new Problem(400, `No line could be taken. ${describeRejections(report)}`, report);
   }

@@ -8,9 +8,8 @@ import { CHUNK_BYTES } from "../../platform/limits/logs.ts";
 import { MAX_UNREAD_PAGE } from "../../platform/limits/shippers.ts";
 import { defineRoute, notFound } from "../../platform/route.ts";
 import { flagSchema, nameSchema } from "../../platform/schemas.ts";
-import { ingestReportSchema } from "../log-routes.ts";
 import { MEMORY_PER_TEXT_BYTE, Pipeline, type Upload } from "../pipeline.ts";
-import { Reporter } from "../report.ts";
+import { Reporter, reportSchema } from "../report.ts";
 import { openSource } from "../source-settings.ts";
 import { readUnread } from "./keeping.ts";
 import type { UnreadPage } from "./store.ts";
@@ -118,7 +117,7 @@ export const unreadRoutes = [
         format: formatSchema.optional().describe("In place of the source's"),
         dryRun: flagSchema.describe("Show the records and change nothing"),
       },
-      reply: ingestReportSchema.extend(pageReply),
+      reply: reportSchema.extend(pageReply),
     },
     ({ env, params: { source }, query: { after, limit, ...query } }) => replay(env, { source, ...query }, after, limit),
   ),
