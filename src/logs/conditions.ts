@@ -73,7 +73,7 @@ function faultOf(field: string, test: Test): string | undefined {
 }
 
 /** Tests by field, all of which must hold: `{"status": {"gte": 500}, "path": "/api/*"}`. */
-export const conditionSchema = z
+const conditionSchema = z
   .record(z.string(), testSchema)
   .superRefine((condition, context) => {
     if (Object.keys(condition).length === 0) context.addIssue("name at least one field");

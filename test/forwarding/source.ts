@@ -3,6 +3,8 @@ import type { Service } from "../../scripts/harness/service.ts";
 import { ndjson } from "../log-service.ts";
 
 let sources = 0;
+/** Before any clock that a test sets: a time in the future would be replaced by the arrival. */
+const startTime = new Date().toISOString();
 
 /** A new source, with short ways to set it, send to it and follow its sinks. */
 export function newSource(service: Service) {
@@ -17,7 +19,7 @@ export function newSource(service: Service) {
     /** Records that no other call has made, as a sink should receive them. */
     make: (count: number, fields: (index: number) => object = () => ({})) =>
       Array.from({ length: count }, (_, index) => ({
-        time: new Date().toISOString(),
+        time: startTime,
         status: 200,
         host: `${name}.example.com`,
         path: `/${made++}`,
