@@ -46,8 +46,6 @@ async function watched(inspector, work: () => Promise<unknown>) {
 async function fill() {
   const inspector = await inspect(inspectorPort);
   await resolveAll(spaceUrl, [[0]], SEED);
-  // A heap snapshot collects the garbage first. Asking for a collection alone is not always answered.
-  const liveBytes = () => inspector.send("HeapProfiler.takeHeapSnapshot").then(inspector.memoryBytes);
   const stages = [];
   let fillSeconds = 0;
   for (let stage = 0; stage < STAGES; stage++) {
@@ -66,7 +64,7 @@ async function fill() {
       "Median wait (ms)": median(waitsMs),
       "Longest pause (ms)": Math.max(...waitsMs),
       "Peak memory with garbage (MB)": peakBytes / MB,
-      "Memory in use (MB)": (await liveBytes()) / MB,
+      "Memory in use (MB)": (await inspector.liveBytes()) / MB,
       "Bytes an ID": storedBytes / stored,
     });
     console.error(`${stored.toLocaleString("en")} stored`);

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 import { addDays } from "../../src/audiences/calendar.ts";
+import { MB } from "../../src/platform/units.ts";
 import { CONTAINER_SPAN, valuesOf } from "../../src/structures/roaring-container.ts";
 import { RoaringReader } from "../../src/structures/roaring-reader.ts";
 import { joinBytes, RoaringWriter } from "../../src/structures/roaring-writer.ts";
@@ -17,7 +17,6 @@ import { containerSizes, randomContainer } from "./sample.ts";
 
 const SPACE = "/v1/spaces/large";
 const BATCH = 100_000;
-const SAMPLE_EVERY_MS = 200;
 
 /** The day in the portable format, made as it is sent. `onContainer` sees each container go by. */
 function* dayPieces(active: number, offsets: number, onContainer) {
@@ -51,24 +50,11 @@ export async function loadLargeDay({ active, offsets, marked }: { active: number
   const inspector = await inspect(inspectorPort);
   const steps = [];
   async function step(name: string, work: () => Promise<unknown>) {
-    let working = true;
-    const live: number[] = [];
-    const withGarbage: number[] = [];
-    const sampling = (async () => {
-      do {
-        await sleep(SAMPLE_EVERY_MS);
-        withGarbage.push(await inspector.memoryBytes());
-        // Nothing presses a local isolate to collect its garbage, as the limit does in production. A snapshot does.
-        await inspector.send("HeapProfiler.takeHeapSnapshot");
-        live.push(await inspector.memoryBytes());
-      } while (working);
-    })();
-    const taken = await seconds(work).finally(() => {
-      working = false;
+    let taken = 0;
+    const { samples, liveBytes, withGarbageBytes } = await inspector.peakMemory(async () => {
+      taken = await seconds(work);
     });
-    await sampling;
-    const [peak, garbage] = [live, withGarbage].map((samples) => Math.max(...samples) / 2 ** 20);
-    steps.push({ step: name, seconds: taken, samples: live.length, "peak MB": peak, "with garbage": garbage });
+    steps.push({ step: name, seconds: taken, samples, "peak MB": liveBytes / MB, "with garbage": withGarbageBytes / MB });
   }
 
   try {

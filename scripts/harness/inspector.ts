@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import WebSocket from "ws";
 import { config } from "../../src/cli/runtime.ts";
 
@@ -25,6 +26,48 @@ export async function inspect(port: number) {
     return usedSize + backingStorageSize;
   }
 
+  /**
+   * What is left after a full collection. Nothing presses a local isolate to collect, as the limit does in production.
+   * workerd never answers `collectGarbage`, but V8 collects before it gives a sampling profile. It frees array buffers
+   * in the background, and the second collection waits for that.
+   */
+  async function liveBytes(): Promise<number> {
+    const [, , , , bytes] = await Promise.all([
+      send("HeapProfiler.startSampling", { samplingInterval: 2 ** 30 }),
+      send("HeapProfiler.getSamplingProfile"),
+      send("HeapProfiler.getSamplingProfile"),
+      send("HeapProfiler.stopSampling"),
+      memoryBytes(),
+    ]);
+    return bytes;
+  }
+
+  /**
+   * The highest readings during `work`: `liveBytes`, and `withGarbageBytes` just before each collection. The inspector
+   * answers only while the isolate waits for something, so what one synchronous step takes and drops is not in the first.
+   */
+  async function peakMemory(work: () => Promise<unknown>, everyMs = 100) {
+    const peak = { liveBytes: 0, withGarbageBytes: 0, samples: 0 };
+    let isWorking = true;
+    const sample = async () => {
+      const [withGarbage, live] = await Promise.all([memoryBytes(), liveBytes()]);
+      peak.withGarbageBytes = Math.max(peak.withGarbageBytes, withGarbage);
+      peak.liveBytes = Math.max(peak.liveBytes, live);
+      peak.samples++;
+    };
+    const sampling = (async () => {
+      for (; isWorking; await sleep(everyMs)) await sample();
+    })();
+    try {
+      await work();
+    } finally {
+      isWorking = false;
+      await sampling;
+    }
+    await sample();
+    return peak;
+  }
+
   /** The functions in which `work` spends its time, as lines of text. Native calls count towards their caller. */
   async function profile(work: () => Promise<unknown>, rows = 30): Promise<string> {
     await send("Profiler.enable");
@@ -43,5 +86,5 @@ export async function inspect(port: number) {
       .join("\n");
   }
 
-  return { send, memoryBytes, profile, close: () => socket.terminate() };
+  return { memoryBytes, liveBytes, peakMemory, profile, close: () => socket.terminate() };
 }
