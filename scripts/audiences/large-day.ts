@@ -54,7 +54,13 @@ export async function loadLargeDay({ active, offsets, marked }: { active: number
     const { samples, liveBytes, withGarbageBytes } = await inspector.peakMemory(async () => {
       taken = await seconds(work);
     });
-    steps.push({ step: name, seconds: taken, samples, "peak MB": liveBytes / MB, "with garbage": withGarbageBytes / MB });
+    steps.push({
+      step: name,
+      seconds: taken,
+      samples,
+      "peak MB": liveBytes / MB,
+      "with garbage": withGarbageBytes / MB,
+    });
   }
 
   try {

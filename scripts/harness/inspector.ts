@@ -56,7 +56,12 @@ export async function inspect(port: number) {
       peak.samples++;
     };
     const sampling = (async () => {
-      for (; isWorking; await sleep(everyMs)) await sample();
+      while (isWorking) {
+        const startMs = performance.now();
+        await sample();
+        // Collecting a large heap is slow, and must leave most of the time to the work.
+        await sleep(Math.min(Math.max(everyMs, 2 * (performance.now() - startMs)), 10 * everyMs));
+      }
     })();
     try {
       await work();

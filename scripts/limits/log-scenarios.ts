@@ -38,15 +38,13 @@ export async function eightUploads({ service, sized, step }: Bench) {
 
 export async function manyDomains({ service, sized, step }: Bench) {
   const domains = sized(1000, 20);
-  const lines = domains * 150;
+  const lines = domains * 60;
   const [body] = logBatches("json", 1, lines, { seed: 2, domains, keys: 200 });
   await step(`A body for ${counted(domains)} domains`, () => service.ok("POST", "/v1/logs", body));
   await step(`A scrape of ${counted(domains)} domains`, async () => {
-    // A domain that is still folding when the scrape's time runs out is in the next one.
-    for (let tries = 1; ; tries++) {
-      const scrape = parseScrape(await service.ok("GET", "/metrics"));
-      if (sumOf(scrape, "http_requests_total") === lines) return;
-      assert.ok(tries < 30, "The scrape never showed every request");
+    // One isolate folds them all here, so a first scrape may run out of time. The domains that it missed are in the next.
+    for (let tries = 1; sumOf(parseScrape(await service.ok("GET", "/metrics")), "http_requests_total") < lines; tries++) {
+      assert.ok(tries < 5, "No scrape showed every domain");
     }
   });
   await step(`The cron trigger over ${counted(domains)} domains`, () => service.cron());

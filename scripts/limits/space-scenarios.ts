@@ -26,9 +26,12 @@ export async function importAndMerge({ service, sized, step }: Bench) {
     const part = lines.slice(0, tried).join("");
     assert.equal((await service.ok("POST", `${space}/ids/import?dryRun=true`, part)).imported, tried);
   });
-  await step(`An import of ${counted(rows)} rows (${megabytes(body.length)}) into one shard, with its merges`, async () => {
-    assert.equal((await service.ok("POST", `${space}/ids/import`, body)).imported, rows);
-  });
+  await step(
+    `An import of ${counted(rows)} rows (${megabytes(body.length)}) into one shard, with its merges`,
+    async () => {
+      assert.equal((await service.ok("POST", `${space}/ids/import`, body)).imported, rows);
+    },
+  );
   await step("Backing that space up", () => service.ok("POST", `${space}/backups`));
 }
 
@@ -49,7 +52,10 @@ export async function largeBatches({ service, sized, step }: Bench) {
   );
   await step(`Eight pages of ${counted(size)} of those at once`, () =>
     atOnce(8, async () => {
-      const page = await patiently(service, "POST", "/v1/spaces/text/members", { audience: { all: true }, limit: size });
+      const page = await patiently(service, "POST", "/v1/spaces/text/members", {
+        audience: { all: true },
+        limit: size,
+      });
       assert.equal(page.ids.length, size);
     }),
   );
@@ -69,7 +75,9 @@ export async function queryAndReserve({ service, sized, step }: Bench) {
     for (const [at, day] of days.entries()) await ok("PUT", `/activity/${day}?format=roaring64`, bodies[at % 3]);
   });
   const lately = (back: number) => ({ from: addDays(today, -back), to: today });
-  const audience = { and: [{ active: lately(1099) }, { or: [1097, 1098, 1099].map((back) => ({ new: lately(back) })) }] };
+  const audience = {
+    and: [{ active: lately(1099) }, { or: [1097, 1098, 1099].map((back) => ({ new: lately(back) })) }],
+  };
   await step("A count and a page of an audience of 4,397 bitmaps", async () => {
     const { count } = await ok("POST", "/count", { audience });
     assert.equal(count, (await ok("POST", "/count", { audience: { all: true } })).count);
@@ -101,7 +109,11 @@ export async function together(bench: Bench) {
   const unmeasured = { ...bench, step: (_: string, work: () => Promise<void>) => work() };
   const { service, sized } = bench;
   for (let batch = 0; batch < sized(20); batch++) {
-    await service.ok("POST", "/v1/spaces/default/ids/resolve", idsBody(numbersFrom(batch * MAX_BATCH_IDS, MAX_BATCH_IDS)));
+    await service.ok(
+      "POST",
+      "/v1/spaces/default/ids/resolve",
+      idsBody(numbersFrom(batch * MAX_BATCH_IDS, MAX_BATCH_IDS)),
+    );
   }
   await queryAndReserve({ ...unmeasured, sized: (full, least) => sized(full === 30 ? 6 : full, least) });
   await eightUploads({ ...bench, step: (name, work) => bench.step(`${name}, beside full shards and Ranges`, work) });

@@ -1,6 +1,5 @@
 import { z } from "@hono/zod-openapi";
 import { reverseOffsets } from "../devices/dictionary.ts";
-import { MAX_MEMBERS_PAGE } from "../platform/limits/audiences.ts";
 import { logFailure } from "../platform/log.ts";
 import { Problem } from "../platform/problem.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
@@ -18,6 +17,9 @@ export const formatSchema = z.enum(["ids", "roaring32", "roaring64"]);
 export type Format = z.output<typeof formatSchema>;
 export const widthOf = (format: Format): Width => (format === "roaring32" ? 32 : 64);
 
+/** An export that has begun cannot be told to come back later, so it keeps to little memory and claims none. */
+const EXPORT_PAGE = 20_000;
+
 type Pieces = AsyncGenerator<Uint8Array, void>;
 
 /** The IDs of members. `null` stands for a device that was erased in the meantime. */
@@ -27,7 +29,7 @@ export async function idsOf(env: Env, space: SpaceInfo, offsets: Float64Array): 
 
 async function* idPieces(env: Env, space: SpaceInfo, audience: PinnedAudience): Pieces {
   for (let from: number | undefined = 0; from !== undefined; ) {
-    const { offsets, next } = await pageOfMembers(env, space, audience, from, MAX_MEMBERS_PAGE);
+    const { offsets, next } = await pageOfMembers(env, space, audience, from, EXPORT_PAGE);
     const ids = (await idsOf(env, space, offsets)).filter((id) => id !== null);
     yield new TextEncoder().encode(writeIdLines(ids, from === 0));
     from = next;

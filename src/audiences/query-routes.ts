@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { withRoomForIds } from "../devices/dictionary.ts";
 import { MAX_MEMBERS_PAGE } from "../platform/limits/audiences.ts";
 import { defineRoute } from "../platform/route.ts";
 import { openSpace, spaceParams } from "../spaces/directory.ts";
@@ -42,13 +43,15 @@ export const queryRoutes = [
     async ({ env, params, body }) => {
       const space = await openSpace(env, params.space);
       const audience = await pinAudience(env, space, body.audience);
-      const { offsets, next } = await pageOfMembers(env, space, audience, Number(body.cursor ?? 0), body.limit);
-      const ids = await idsOf(env, space, offsets);
-      return {
-        ids: ids.filter((id) => id !== null),
-        offsets: Array.from(offsets).filter((_, index) => ids[index] !== null),
-        cursor: next === undefined ? null : String(next),
-      };
+      return withRoomForIds(space, body.limit, async () => {
+        const { offsets, next } = await pageOfMembers(env, space, audience, Number(body.cursor ?? 0), body.limit);
+        const ids = await idsOf(env, space, offsets);
+        return {
+          ids: ids.filter((id) => id !== null),
+          offsets: Array.from(offsets).filter((_, index) => ids[index] !== null),
+          cursor: next === undefined ? null : String(next),
+        };
+      });
     },
   ),
   defineRoute(

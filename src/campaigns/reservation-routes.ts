@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { lookupIds, setOptOut } from "../devices/dictionary.ts";
+import { lookupIds, setOptOut, withRoomForIds } from "../devices/dictionary.ts";
 import { idsSchema } from "../devices/schemas.ts";
 import { digest } from "../platform/digest.ts";
 import { MAX_RECIPIENTS_PER_CALL } from "../platform/limits/campaigns.ts";
@@ -93,10 +93,12 @@ export const reservationRoutes = [
     },
     async ({ env, params, query: { cursor, limit } }) => {
       const space = await openSpace(env, params.space);
-      const page: Page = await callDispatcher(env, space, async (stub) => {
-        return await stub.recipients(space, params.key, Number(cursor ?? 0), limit);
+      return withRoomForIds(space, limit, async () => {
+        const page: Page = await callDispatcher(env, space, async (stub) => {
+          return await stub.recipients(space, params.key, Number(cursor ?? 0), limit);
+        });
+        return { ...(await nameRecipients(env, space, page)), cursor: page.remaining > 0 ? String(page.next) : null };
       });
-      return { ...(await nameRecipients(env, space, page)), cursor: page.remaining > 0 ? String(page.next) : null };
     },
   ),
   defineRoute(
@@ -113,10 +115,12 @@ export const reservationRoutes = [
     async ({ env, params, request, body: { limit } }) => {
       const space = await openSpace(env, params.space);
       const token = digest(request.headers.get("idempotency-key") || crypto.randomUUID());
-      const page: Page = await callDispatcher(env, space, async (stub) => {
-        return await stub.claim(space, params.key, limit, token);
+      return withRoomForIds(space, limit, async () => {
+        const page: Page = await callDispatcher(env, space, async (stub) => {
+          return await stub.claim(space, params.key, limit, token);
+        });
+        return { ...(await nameRecipients(env, space, page)), remaining: page.remaining };
       });
-      return { ...(await nameRecipients(env, space, page)), remaining: page.remaining };
     },
   ),
   defineRoute(

@@ -74,6 +74,8 @@ export const idRoutes = [
       summary: "Get the ID of each offset that has one",
       access: ["devices"],
       body: z.strictObject({ offsets: offsetsSchema }),
+      // An offset of a few digits becomes a whole ID.
+      bodyWeight: 40,
       reply: z.object({ ids: z.array(z.string().nullable()) }),
     },
     async ({ env, params, body }) => ({

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { type Compression, compressionOf, decompress } from "./compression.ts";
-import { MAX_INFLATED_BYTES, MAX_JSON_BODY_BYTES } from "./limits/platform.ts";
+import { MAX_INFLATED_BYTES } from "./limits/platform.ts";
 import { isProblem, Problem } from "./problem.ts";
 import { KB, MB } from "./units.ts";
 
@@ -26,7 +26,12 @@ export async function* readPieces(stream: ReadableStream | null, pieceBytes = PI
 }
 
 /** Inflates `pieces` if they are compressed, no faster than the caller reads, and at most to `maxBytes`. */
-export async function* inflate(pieces: Pieces, maxBytes: number, contentEncoding?: string | null): Pieces {
+export async function* inflate(
+  pieces: Pieces,
+  maxBytes: number,
+  contentEncoding?: string | null,
+  onCompressed?: () => void,
+): Pieces {
   let compression: Compression | undefined;
   try {
     const first = await pieces.next();
@@ -36,6 +41,7 @@ export async function* inflate(pieces: Pieces, maxBytes: number, contentEncoding
       yield* pieces;
     }
     compression = compressionOf(first.value, contentEncoding?.toLowerCase());
+    if (compression) onCompressed?.();
     let bytes = 0;
     for await (const piece of compression ? decompress(compression, first.value, pieces) : plain()) {
       bytes += piece.length;
@@ -56,26 +62,17 @@ function tooLarge(maxBytes: number): Problem {
 }
 
 /** A request's body in pieces, plain or compressed. A broken body throws 400, and one past `maxBytes` 413. */
-export function streamBody(request: Request, maxBytes = MAX_INFLATED_BYTES): Pieces {
+export function streamBody(request: Request, maxBytes = MAX_INFLATED_BYTES, onCompressed?: () => void): Pieces {
   const declaredBytes = Number(request.headers.get("content-length"));
   if (declaredBytes > maxBytes) throw tooLarge(maxBytes);
   // A small body should not pay for a large buffer.
   const pieceBytes = declaredBytes > 0 ? Math.min(declaredBytes, PIECE_BYTES) : PIECE_BYTES;
-  return inflate(readPieces(request.body, pieceBytes), maxBytes, request.headers.get("content-encoding"));
+  return inflate(readPieces(request.body, pieceBytes), maxBytes, request.headers.get("content-encoding"), onCompressed);
 }
 
 export async function collect(pieces: Pieces): Promise<Uint8Array> {
   const all = await Array.fromAsync(pieces);
   return all.length === 1 ? all[0] : Buffer.concat(all);
-}
-
-export async function readJson(request: Request): Promise<unknown> {
-  const text = new TextDecoder().decode(await collect(streamBody(request, MAX_JSON_BODY_BYTES)));
-  try {
-    return text.trim() === "" ? {} : JSON.parse(text);
-  } catch (error) {
-    throw new Problem(400, `The body is not JSON: ${(error as Error).message}`);
-  }
 }
 
 /** Reads what is left of a refused request. A sender that is cut off mid-upload sees a broken pipe and not the reason. */

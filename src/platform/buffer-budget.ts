@@ -1,11 +1,15 @@
 import { MAX_BUFFERED_BYTES } from "./limits/platform.ts";
 import { Problem } from "./problem.ts";
-import { MINUTE_MS, SECOND_MS } from "./units.ts";
+import { KB, MB, MINUTE_MS, SECOND_MS } from "./units.ts";
 
 const POLL_MS = 5;
 const MAX_WAIT_MS = 10 * SECOND_MS;
 /** The runtime may end a request without running its `finally`, so a claim that is not renewed lapses. */
 const CLAIM_LAPSES_MS = 2 * MINUTE_MS;
+/** Work that holds less than this never waits. */
+const SMALL_BYTES = 256 * KB;
+/** No two claims of this size fit together, but one fits beside a long upload of logs. */
+const LARGE_BYTES = 30 * MB;
 
 interface Claim {
   bytes: number;
@@ -46,4 +50,9 @@ export async function withBuffers<Result>(
   } finally {
     claims.delete(claim);
   }
+}
+
+/** `withBuffers` for a request or a reply that is held whole, and takes about `bytes`. */
+export function withRoomFor<Result>(bytes: number, work: () => Promise<Result>): Promise<Result> {
+  return bytes < SMALL_BYTES ? work() : withBuffers(Math.min(bytes, LARGE_BYTES), work);
 }

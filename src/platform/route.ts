@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { type Access, bearerToken, type Scope } from "./access.ts";
-import { readJson } from "./body.ts";
+import { withJson } from "./json-body.ts";
 import { Problem } from "./problem.ts";
 
 type Shape = Record<string, z.ZodType>;
@@ -22,6 +22,8 @@ interface Declaration<Params extends Shape, Query extends Shape, Body extends z.
   query?: Query;
   /** A JSON body, whatever the content type says. An empty body reads as `{}`. Use `z.strictObject`. */
   body?: Body;
+  /** The memory that the handler holds for each byte of that body, if it is more than usual. */
+  bodyWeight?: number;
   /** Describes a body that the handler streams from `request` itself. */
   upload?: string;
   /** The JSON reply. With neither this nor `download`, the reply is 204. */
@@ -93,10 +95,13 @@ export function defineRoute<
       const params = validate(paramsSchema, raw.params, "path");
       checkVisible(access, params);
       const query = validate(querySchema, singleValues(raw.query), "query");
-      const body = declaration.body && validate(declaration.body, await readJson(request), "body");
-      const reply = await handler({ env, request, access, params, query, body: body as z.output<Body> });
-      if (reply instanceof Response) return reply;
-      return reply === undefined ? new Response(null, { status: 204 }) : Response.json(reply);
+      const answer = async (json?: unknown) => {
+        const body = declaration.body && validate(declaration.body, json, "body");
+        const reply = await handler({ env, request, access, params, query, body: body as z.output<Body> });
+        if (reply instanceof Response) return reply;
+        return reply === undefined ? new Response(null, { status: 204 }) : Response.json(reply);
+      };
+      return declaration.body ? withJson(request, answer, declaration.bodyWeight) : answer();
     },
   };
 }

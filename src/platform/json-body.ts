@@ -1,0 +1,80 @@
+import { Buffer } from "node:buffer";
+import { streamBody } from "./body.ts";
+import { withRoomFor } from "./buffer-budget.ts";
+import { MAX_JSON_BODY_BYTES, MAX_JSON_VALUES } from "./limits/platform.ts";
+import { Problem } from "./problem.ts";
+import { KB } from "./units.ts";
+
+/** This much is read before any memory is claimed, to learn whether the body is small. */
+const HEAD_BYTES = 512 * KB;
+/** A list of IDs is held as strings, as stored names and as the calls that carry those. */
+const USUAL_WEIGHT = 5;
+const [QUOTE, BACKSLASH, COMMA, OPEN_BRACKET, OPEN_BRACE] = Buffer.from('"\\,[{');
+
+/** Where the string that opens at `at` closes. */
+function closingQuote(text: string, at: number): number {
+  for (let end = text.indexOf('"', at + 1); end >= 0; end = text.indexOf('"', end + 1)) {
+    let backslashes = 0;
+    while (text.charCodeAt(end - 1 - backslashes) === BACKSLASH) backslashes++;
+    if (backslashes % 2 === 0) return end;
+  }
+  return text.length;
+}
+
+/** The commas and opening brackets outside strings, which is about how many values parsing would make. */
+export function countValues(text: string): number {
+  let values = 0;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) at = closingQuote(text, at);
+    else if (code === COMMA || code === OPEN_BRACKET || code === OPEN_BRACE) values++;
+  }
+  return values;
+}
+
+/** Empties `pieces`, so that they are not held beside what is made of them. */
+function parse(pieces: Uint8Array[]): unknown {
+  const text = new TextDecoder().decode(pieces.length === 1 ? pieces.pop() : Buffer.concat(pieces.splice(0)));
+  // Three bytes of `{},` parse to twenty times as many, so the size of a body does not bound its memory.
+  if (text.length > MAX_JSON_VALUES && countValues(text) > MAX_JSON_VALUES) {
+    throw new Problem(413, `The body holds more than ${MAX_JSON_VALUES} values. Send it in smaller parts.`);
+  }
+  try {
+    return text.trim() === "" ? {} : JSON.parse(text);
+  } catch (error) {
+    throw new Problem(400, `The body is not JSON: ${(error as Error).message}`);
+  }
+}
+
+/** Runs `use` on a request's JSON, once the isolate has `weight` bytes free for each byte of it. */
+export async function withJson<Result>(
+  request: Request,
+  use: (json: unknown) => Promise<Result>,
+  weight = USUAL_WEIGHT,
+): Promise<Result> {
+  let wholeBytes = Number(request.headers.get("content-length")) || MAX_JSON_BODY_BYTES;
+  const body = streamBody(request, MAX_JSON_BODY_BYTES, () => {
+    wholeBytes = MAX_JSON_BODY_BYTES;
+  });
+  const pieces: Uint8Array[] = [];
+  let bytes = 0;
+  let isWhole = false;
+  const readTo = async (enough: number) => {
+    while (!isWhole && bytes < enough) {
+      const { done, value } = await body.next();
+      isWhole = done === true;
+      if (done) return;
+      pieces.push(value);
+      bytes += value.length;
+    }
+  };
+  try {
+    await readTo(HEAD_BYTES);
+    return await withRoomFor((isWhole ? bytes : wholeBytes) * weight, async () => {
+      await readTo(Number.POSITIVE_INFINITY);
+      return use(parse(pieces));
+    });
+  } finally {
+    await body.return(undefined);
+  }
+}
