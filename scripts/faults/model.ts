@@ -89,7 +89,7 @@ export class Model {
   async checkBatchLog(service: Service): Promise<void> {
     const logged: string[] = [];
     for (const { url } of (await service.ok("GET", "/v1/sources/edge/batches?limit=1000")).batches) {
-      const text = await (await service.fetch("GET", url)).text();
+      const text = await service.ok("GET", url);
       logged.push(...linesOf(text).map((line) => JSON.parse(line).requestId));
     }
     assert.deepEqual(sorted(logged), sorted(this.batches.flat().map(({ requestId }) => requestId)));

@@ -114,7 +114,13 @@ export class Service {
 
   /** The body of a request that must succeed. */
   async ok(method: string, path: string, body?: unknown, options?: RequestOptions) {
-    const reply = await this.request(method, path, body, options);
+    const { workerd } = this;
+    const reply = await this.request(method, path, body, options).catch((error) => {
+      // workerd closes idle connections, and on a busy machine this process may write to one before it notices.
+      const wasIdle = ["UND_ERR_SOCKET", "ECONNRESET", "EPIPE"].includes(error.cause?.code) && !workerd.killed;
+      if (!wasIdle || body instanceof ReadableStream) throw error;
+      return this.request(method, path, body, options);
+    });
     if (reply.status < 300) return reply.body;
     const logged = reply.status >= 500 ? `\n${this.output.slice(-3).join("\n")}` : "";
     throw new Error(`${method} ${path} gave ${reply.status}: ${JSON.stringify(reply.body)}${logged}`);

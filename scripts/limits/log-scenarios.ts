@@ -43,7 +43,11 @@ export async function manyDomains({ service, sized, step }: Bench) {
   await step(`A body for ${counted(domains)} domains`, () => service.ok("POST", "/v1/logs", body));
   await step(`A scrape of ${counted(domains)} domains`, async () => {
     // One isolate folds them all here, so a first scrape may run out of time. The domains that it missed are in the next.
-    for (let tries = 1; sumOf(parseScrape(await service.ok("GET", "/metrics")), "http_requests_total") < lines; tries++) {
+    for (
+      let tries = 1;
+      sumOf(parseScrape(await service.ok("GET", "/metrics")), "http_requests_total") < lines;
+      tries++
+    ) {
       assert.ok(tries < 5, "No scrape showed every domain");
     }
   });

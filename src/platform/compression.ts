@@ -3,17 +3,20 @@ import { MAX_COMPRESSED_FRAMES } from "./limits/platform.ts";
 import { Problem } from "./problem.ts";
 import { KB } from "./units.ts";
 
-const options = { chunkSize: 256 * KB };
+const PIECE_BYTES = 256 * KB;
+const SMALLEST_PIECE_BYTES = 16 * KB;
 /** A zstd frame declares its own window, which the decoder would allocate: 16 MB covers every level up to 19. */
 const ZSTD_WINDOW_LOG_MAX = 24;
 
+type Options = { chunkSize: number };
+
 const DECOMPRESSORS = {
-  gzip: () => zlib.createGunzip(options),
-  zstd: () =>
+  gzip: (options: Options) => zlib.createGunzip(options),
+  zstd: (options: Options) =>
     zlib.createZstdDecompress({ ...options, params: { [zlib.constants.ZSTD_d_windowLogMax]: ZSTD_WINDOW_LOG_MAX } }),
-  zlib: () => zlib.createInflate(options),
-  deflate: () => zlib.createInflateRaw(options),
-  brotli: () => zlib.createBrotliDecompress(options),
+  zlib: (options: Options) => zlib.createInflate(options),
+  deflate: (options: Options) => zlib.createInflateRaw(options),
+  brotli: (options: Options) => zlib.createBrotliDecompress(options),
 };
 
 export type Compression = keyof typeof DECOMPRESSORS;
@@ -53,16 +56,23 @@ export async function* decompress(
   rest: AsyncIterator<Uint8Array>,
 ): AsyncGenerator<Uint8Array> {
   let next: Uint8Array | undefined = first;
+  let chunkSize = PIECE_BYTES;
   for (let frames = 1; next; frames++) {
     if (frames > MAX_COMPRESSED_FRAMES) {
       throw new Problem(413, `The body joins more than ${MAX_COMPRESSED_FRAMES} frames. Compress it as one.`);
     }
-    const decompressor = DECOMPRESSORS[compression]();
+    const decompressor = DECOMPRESSORS[compression]({ chunkSize });
     const feeding: Promise<Uint8Array | undefined> = feed(decompressor, next, rest).catch((error) => {
       decompressor.destroy(error);
       return undefined;
     });
-    yield* decompressor;
+    let frameBytes = 0;
+    for await (const piece of decompressor) {
+      frameBytes += piece.length;
+      yield piece;
+    }
+    // Each decompressor allocates a piece, so a body of tiny frames gets small ones.
+    chunkSize = Math.min(Math.max(2 * frameBytes, SMALLEST_PIECE_BYTES), PIECE_BYTES);
     next = await feeding;
   }
 }

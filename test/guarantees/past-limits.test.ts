@@ -91,7 +91,7 @@ const BEYOND: [string, RegExp, (limit: number) => unknown[]][] = [
   ["MAX_INFLATED_BYTES", /more than 4096 MB/, (n) => ["POST", "/v1/logs", bomb(2 * n, "a")]],
   [
     "MAX_COMPRESSED_FRAMES",
-    /50000 frames/,
+    /20000 frames/,
     (n) => ["POST", "/v1/logs", Buffer.concat(Array(n + 1).fill(deflateSync("\n")))],
   ],
   ["CHUNK_BYTES", /longer than 6 MB/, (n) => ["POST", "/v1/logs", bomb(n + MB, "a")]],

@@ -7,7 +7,7 @@ export const MAX_JSON_VALUES = 500_000;
 /** The most that one streamed upload may hold, after inflating. */
 export const MAX_INFLATED_BYTES = 4 * GB;
 /** The zstd frames or zlib streams that one body may join. */
-export const MAX_COMPRESSED_FRAMES = 50_000;
+export const MAX_COMPRESSED_FRAMES = 20_000;
 /** Upload buffers that one isolate holds at once. Further uploads get 429. */
 export const MAX_BUFFERED_BYTES = 48 * MB;
 /** Errors that one reply lists. All of them are counted. */

@@ -1,4 +1,4 @@
-// npx tsx scripts/limits.ts [SCENARIO...] [--scale 1] [--cpu]
+// npx tsx scripts/production-limits.ts [SCENARIO...] [--scale 1] [--cpu]
 // Measures the largest jobs against the limits that production enforces and local workerd does not.
 import { parseArgs } from "node:util";
 import { printTable } from "./bench/bench.ts";
