@@ -7,7 +7,7 @@ import type { Figures, Series, Summary, Top } from "./replies.ts";
 import { ceilTo, DAYS, floorTo, RINGS, type Span } from "./rings.ts";
 import type { Totals } from "./totals.ts";
 
-export const timeOf = (second: number) => new Date(second * 1000).toISOString().replace(".000", "");
+const timeOf = (second: number) => new Date(second * 1000).toISOString().replace(".000", "");
 
 const coverage = (span: Span | undefined) => ({
   from: span ? timeOf(span.from) : null,

@@ -128,7 +128,8 @@ describe("Firehose", () => {
   test("needs a key that may ingest", async () => {
     const { token } = await logs.token({ scopes: ["read"], domains: ["*"] });
     const body = envelope("key", [line("/a")]);
-    expect((await deliver("", "key", body, "wrong")).status).toBe(401);
+    const refusal = { requestId: "key", errorMessage: expect.stringContaining("token") };
+    expect(await deliver("", "key", body, "wrong")).toMatchObject({ status: 401, body: refusal });
     expect((await deliver("", "key", body, token)).status).toBe(403);
   });
 });
