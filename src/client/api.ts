@@ -1270,6 +1270,8 @@ export interface Operations {
       from?: string;
       /** Not part of the span, unless it is a day. Left out, now */
       to?: string;
+      /** Ask only this many, those that the cron trigger last found busiest, and list the rest as it found them */
+      ask?: number | null;
     };
     reply: {
       domains: Array<{
@@ -1285,8 +1287,8 @@ export interface Operations {
         /** Set if the domain could not be reached, and this is from its last snapshot */
         stale?: boolean;
         snapshotTime?: string;
-        /** Whether the domain answered. If not, its figures are stale or missing */
-        up: boolean;
+        /** Whether the domain answered, if it was asked. If not, its figures are stale or missing */
+        up?: boolean;
       }>;
     };
   };

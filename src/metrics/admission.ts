@@ -4,21 +4,21 @@ import { RegistrySection } from "../platform/registry.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
 import { readSettings } from "./settings.ts";
 
-/** The hosts that have a Domain of their own. `_other` always has one, and is not among them. */
-export const admittedDomains = new RegistrySection<true>("domains");
+/** The hosts that have a Domain of their own, numbered as they were admitted. `_other` always has one, and is not among them. */
+export const admittedDomains = new RegistrySection<number>("domains");
 
 /** Whether a cleaned host could be a domain. Anyone can send anything as a Host header. */
 export function isHostName(host: string): boolean {
   return host !== OTHER_DOMAIN && /^(?:\w[\w.-]{0,252}|\[[\da-f:.]{2,45}\])$/.test(host);
 }
 
-async function add(env: Env, hosts: string[], cap: number): Promise<ReadonlyMap<string, true>> {
+async function add(env: Env, hosts: string[], cap: number): Promise<ReadonlyMap<string, number>> {
   const admitted = await admittedDomains.all(env);
   const missing = admitted.size >= cap ? [] : hosts.filter((host) => !admitted.has(host)).slice(0, cap);
   if (missing.length === 0) return admitted;
   return admittedDomains.addMissing(
     env,
-    missing.map((host) => [host, true]),
+    missing.map((host, index) => [host, admitted.size + index]),
     cap,
   );
 }
@@ -58,7 +58,8 @@ export async function ensureListed(env: Env, domain: string): Promise<boolean> {
   return (await add(env, [domain], MAX_DOMAINS)).has(domain);
 }
 
-/** Every domain that a token may see, as of now. */
+/** Every domain that a token may see, as of now, in the order of their admission. */
 export async function visibleDomains(env: Env, access: Access): Promise<string[]> {
-  return [...(await admittedDomains.all(env, 0)).keys(), OTHER_DOMAIN].filter((domain) => access.seesDomain(domain));
+  const admitted = [...(await admittedDomains.all(env, 0))].sort((a, b) => a[1] - b[1]);
+  return [...admitted.map(([domain]) => domain), OTHER_DOMAIN].filter((domain) => access.seesDomain(domain));
 }

@@ -4,6 +4,7 @@ import { logFailure } from "../platform/log.ts";
 import type { Capability } from "../platform/worker.ts";
 import { visibleDomains } from "./admission.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
+import { saveRanking } from "./listing.ts";
 import { DOMAINS_AT_ONCE } from "./reach.ts";
 import { domainRoutes } from "./routes.ts";
 import { scrapeDomains } from "./scrape.ts";
@@ -22,11 +23,11 @@ export const metrics: Capability = {
     const { domainCap, allowedDomains } = await readSettings(env, 0);
     const domains = await visibleDomains(env, Access.admin);
     const isAtCap = domains.filter((domain) => domain !== OTHER_DOMAIN).length >= domainCap;
-    await fanOut(domains, DOMAINS_AT_ONCE, async (domain, index) => {
+    const ranking = await fanOut(domains, DOMAINS_AT_ONCE, async (domain, index): Promise<[string, number]> => {
       const mayRetire = isAtCap && domain !== OTHER_DOMAIN && !matchesAny(allowedDomains, domain);
-      await callObject(env.DOMAIN, domain, (stub) => stub.wake(mayRetire, index * STAGGER_MS)).catch((error) => {
-        logFailure("domain_not_woken", error, { domain });
-      });
+      const woken = callObject(env.DOMAIN, domain, (stub) => stub.wake(mayRetire, index * STAGGER_MS));
+      return [domain, (await woken.catch((error) => logFailure("domain_not_woken", error, { domain }))) ?? 0];
     });
+    await saveRanking(env, ranking);
   },
 };

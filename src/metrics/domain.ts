@@ -47,10 +47,14 @@ export class Domain extends StoredObject {
     return readForScrape(this.#store(), Date.now(), withAddresses);
   }
 
-  /** The cron trigger's call. The work is left to an alarm `delayMs` from now, so that domains do not all start at once. */
-  async wake(mayRetire: boolean, delayMs: number): Promise<void> {
+  /**
+   * The cron trigger's call. The work is left to an alarm `delayMs` from now, so that domains do not all start at once.
+   * Returns the requests folded so far.
+   */
+  async wake(mayRetire: boolean, delayMs: number): Promise<number> {
     const store = this.#store();
-    if (mayRetire && store.journal.depth().entries === 0 && store.counters().requests < JUNK_REQUESTS) {
+    const { requests } = store.counters();
+    if (mayRetire && store.journal.depth().entries === 0 && requests < JUNK_REQUESTS) {
       // A domain that was admitted and never written to is idle from now on.
       const foldedMs = store.mark("foldedMs");
       if (foldedMs === undefined) store.setMark("foldedMs", Date.now());
@@ -59,6 +63,7 @@ export class Domain extends StoredObject {
     if (store.mark("closing") || store.mark("changedMs") || store.journal.depth().entries > 0) {
       await this.wakeBy(Date.now() + delayMs);
     }
+    return requests;
   }
 
   /** Snapshots the domain if it has changed since its last snapshot. */

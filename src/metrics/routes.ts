@@ -1,16 +1,17 @@
 import { z } from "@hono/zod-openapi";
 import { cleanAddress, cleanHost } from "../logs/clean.ts";
-import { callObject, fanOut } from "../platform/call.ts";
+import { callObject } from "../platform/call.ts";
 import { EXPOSITION_TYPE, Exposition } from "../platform/exposition.ts";
 import { SKETCH_SLOTS } from "../platform/limits/metrics.ts";
 import { Problem } from "../platform/problem.ts";
 import { defineRoute, notFound } from "../platform/route.ts";
-import { admittedDomains, isHostName, visibleDomains } from "./admission.ts";
+import { admittedDomains, isHostName } from "./admission.ts";
 import { staleSummary } from "./backup.ts";
 import { BYTES_DIMENSIONS, DIMENSIONS, OTHER_DOMAIN } from "./dimensions.ts";
 import type { Domain } from "./domain.ts";
-import { askEach, DOMAINS_AT_ONCE } from "./reach.ts";
-import { type Summary, seriesSchema, staleness, summarySchema, topSchema } from "./replies.ts";
+import { listDomains, listedSchema } from "./listing.ts";
+import { askEach } from "./reach.ts";
+import { type Summary, seriesSchema, summarySchema, topSchema } from "./replies.ts";
 import { scrapeDomains } from "./scrape.ts";
 import { spanOf, spanQuery } from "./span-query.ts";
 
@@ -30,13 +31,6 @@ async function ask<Reply>(env: Env, domain: string, call: (stub: DurableObjectSt
   return callObject(env.DOMAIN, domain, call);
 }
 
-const listedSchema = z.object({
-  name: z.string(),
-  ...summarySchema.pick({ requests: true, bytes: true, errors: true, from: true, to: true }).partial().shape,
-  ...staleness,
-  up: z.boolean().describe("Whether the domain answered. If not, its figures are stale or missing"),
-});
-
 const query = { method: "get", access: ["read"], params: domainParams } as const;
 
 export const domainRoutes = [
@@ -46,27 +40,22 @@ export const domainRoutes = [
       path: "/v1/domains",
       summary: "The domains that the token may see, busiest first",
       access: ["read"],
-      query: spanQuery,
+      query: {
+        ...spanQuery,
+        ask: z.coerce
+          .number<number>()
+          .int()
+          .min(0)
+          .optional()
+          .describe(
+            "Ask only this many, those that the cron trigger last found busiest, and list the rest as it found them",
+          ),
+      },
       reply: z.object({ domains: z.array(listedSchema) }),
     },
-    async ({ env, access, query }) => {
-      const span = spanOf(query, Date.now());
-      const domains: z.output<typeof listedSchema>[] = [];
-      const list = (name: string, summary: Partial<Summary> = {}, up = false) => {
-        const { requests, bytes, errors, from, to, stale, snapshotTime } = summary;
-        if (name !== OTHER_DOMAIN || requests !== 0)
-          domains.push({ name, requests, bytes, errors, from, to, stale, snapshotTime, up });
-      };
-      const down: string[] = [];
-      await askEach(
-        env,
-        await visibleDomains(env, access),
-        (stub) => stub.summary(span),
-        (name, summary) => (summary ? list(name, summary, true) : down.push(name)),
-      );
-      await fanOut(down, DOMAINS_AT_ONCE, async (name) => list(name, span ? undefined : await staleSummary(env, name)));
-      return { domains: domains.sort((a, b) => (b.requests ?? 0) - (a.requests ?? 0) || (a.name < b.name ? -1 : 1)) };
-    },
+    async ({ env, access, query }) => ({
+      domains: await listDomains(env, access, spanOf(query, Date.now()), query.ask),
+    }),
   ),
   defineRoute(
     {

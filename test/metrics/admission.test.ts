@@ -53,3 +53,14 @@ test("a deleted domain is gone, and a write that still remembers it is not lost 
   await logs.send(from({ "busy.example": 2 }), "", options);
   expect((await listed())["busy.example"]).toBe(2);
 });
+
+test("a list may ask only the busiest domains, and give the rest as the cron trigger saw them", async () => {
+  await logs.service.cron();
+  await logs.send(from({ "busy.example": 1, "a.vip.example": 1 }));
+  const { domains } = await logs.service.ok("GET", "/v1/domains?ask=2");
+  expect(domains.slice(0, 3)).toMatchObject([
+    { name: "_other", requests: 15, up: true },
+    { name: "busy.example", requests: 3, up: true },
+    { name: "a.vip.example", requests: 1, stale: true },
+  ]);
+});

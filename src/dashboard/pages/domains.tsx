@@ -10,7 +10,7 @@ import { ClientsAndPaths, OtherLists } from "./top-lists.tsx";
 import { TrafficCharts, TrafficStats } from "./traffic.tsx";
 
 const LISTED_DOMAINS = 100;
-/** Listing asks every domain, so a long list is read again only on request. */
+/** Asking every domain would take seconds. The others show their figures from the last cron run. */
 const LIVE_DOMAINS = 20;
 
 type Domains = Reply<"GET /v1/domains">["domains"];
@@ -35,7 +35,7 @@ function Rail({ domains, current, window }: { domains: Domains; current?: string
           <li key={name}>
             <a href={hrefTo("domains", { domain: name, window })} aria-current={name === current || undefined}>
               <span title={name}>{name}</span>
-              <span class="note">{up ? formatCompact(requests ?? 0) : "no reply"}</span>
+              <span class="note">{up === false ? "no reply" : requests !== undefined && formatCompact(requests)}</span>
             </a>
           </li>
         ))}
@@ -111,15 +111,9 @@ function Domain({ domain, query }: { domain: string; query: Place["query"] }) {
 }
 
 export function DomainsPage({ query }: Pick<Place, "query">) {
-  const [isShort, setShort] = useState(true);
   const list = useLoad(
-    async (client) => {
-      const { domains } = await client.call("GET /v1/domains");
-      setShort(domains.length <= LIVE_DOMAINS);
-      return domains;
-    },
+    async (client) => (await client.call("GET /v1/domains", { query: { ask: LIVE_DOMAINS } })).domains,
     [],
-    isShort,
   );
   const domain = query.domain ?? list.data?.[0]?.name;
   if (!domain) {

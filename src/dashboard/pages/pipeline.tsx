@@ -186,7 +186,7 @@ function Snapshots() {
   const [taking, setTaking] = useState<{ error?: string }>();
   const loaded = useLoad(
     async () => {
-      const { domains } = await client.call("GET /v1/domains");
+      const { domains } = await client.call("GET /v1/domains", { query: { ask: SNAPSHOT_DOMAINS } });
       const read = async ({ name }: { name: string }) => ({
         name,
         ...(await client.call("GET /v1/domains/{domain}/snapshots", { params: { domain: name } })),
