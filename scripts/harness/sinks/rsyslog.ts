@@ -1,13 +1,13 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { freePort, startProgram } from "../programs.ts";
-import { type Certificate, scratchDirectory } from "./server.ts";
+import { startProgram } from "../programs.ts";
+import { type Certificate, lastingPort, scratchDirectory } from "./server.ts";
 
 const PROPERTIES = ["protocol-version", "pri", "timereported:::date-rfc3339", "hostname", "app-name", "msgid", "msg"];
 
 /** rsyslog, over TLS if there is a certificate. It writes down each message as it has parsed it. */
 export async function startRsyslog(certificate?: Certificate) {
   const { file, remove } = scratchDirectory("rsyslog");
-  const port = await freePort();
+  const port = await lastingPort();
   const keys = certificate
     ? `defaultNetstreamDriverCAFile="${certificate.certFile}" defaultNetstreamDriverCertFile="${certificate.certFile}"
        defaultNetstreamDriverKeyFile="${certificate.keyFile}"`

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { AwsClient } from "aws4fetch";
-import { eventually, freePort, startProgram } from "../programs.ts";
-import { parseNdjson, type SinkServer, scratchDirectory } from "./server.ts";
+import { eventually, startProgram } from "../programs.ts";
+import { lastingPort, parseNdjson, type SinkServer, scratchDirectory } from "./server.ts";
 
 const KEYS = { accessKeyId: "test-access-key", secretAccessKey: "test-secret-key" };
 
@@ -28,10 +28,10 @@ export async function startSeaweed(): Promise<SinkServer> {
     "s3.port.iceberg": 0,
   };
   for (const part of ["master", "volume", "filer", "s3"]) {
-    flags[`${part}.port`] = await freePort();
-    flags[`${part}.port.grpc`] = await freePort();
+    flags[`${part}.port`] = await lastingPort();
+    flags[`${part}.port.grpc`] = await lastingPort();
   }
-  const args = ["server", ...Object.entries(flags).map(([name, value]) => `-${name}=${value}`)];
+  const args = [`-logdir=${file()}`, "server", ...Object.entries(flags).map(([name, value]) => `-${name}=${value}`)];
   const bucket = `http://127.0.0.1:${flags["s3.port"]}/logs`;
   const client = new AwsClient({ ...KEYS, service: "s3", retries: 0 });
   let program: Awaited<ReturnType<typeof startProgram>>;

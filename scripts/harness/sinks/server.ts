@@ -1,10 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import type { Server, Socket } from "node:net";
+import { createServer, type Server, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { LogRecord } from "../../../src/logs/record.ts";
+import { eventually } from "../programs.ts";
 import type { Service } from "../service.ts";
 
 /** The far end of a sink, on loopback. */
@@ -44,6 +45,18 @@ export function makeCertificate() {
 
 export type Certificate = ReturnType<typeof makeCertificate>;
 
+let nextPort = 12_000 + Math.floor(Math.random() * 18_000);
+
+/** A free port below those that the system hands out, so that nothing takes it while its server starts or is down. */
+export const lastingPort = () =>
+  eventually("a free port", async () => {
+    const port = nextPort++;
+    const server = createServer().listen(port, "127.0.0.1");
+    await once(server, "listening");
+    await new Promise((resolve) => server.close(resolve));
+    return port;
+  });
+
 /** Puts a Node server on a loopback port. `down` also cuts its connections. */
 export async function listen(server: Server) {
   const sockets = new Set<Socket>();
@@ -51,11 +64,12 @@ export async function listen(server: Server) {
     sockets.add(socket);
     socket.on("close", () => sockets.delete(socket)).on("error", () => {});
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address();
+  const port = await lastingPort();
+  const up = () => once(server.listen(port, "127.0.0.1"), "listening");
+  await up();
   const down = () => {
     for (const socket of sockets) socket.destroy();
     return new Promise((resolve) => server.close(resolve));
   };
-  return { port, down, stop: down, up: () => once(server.listen(port, "127.0.0.1"), "listening") };
+  return { port, down, stop: down, up };
 }
