@@ -4,7 +4,7 @@ import { RegistrySection } from "../platform/registry.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
 import { readSettings } from "./settings.ts";
 
-/** The hosts that have a Domain of their own, numbered as they were admitted. `_other` always has one, and is not among them. */
+/** The hosts that have a Domain of their own, numbered from 1 as they were admitted. `_other` always has one, and is not among them. */
 export const admittedDomains = new RegistrySection<number>("domains");
 
 /** Whether a cleaned host could be a domain. Anyone can send anything as a Host header. */
@@ -18,7 +18,7 @@ async function add(env: Env, hosts: string[], cap: number): Promise<ReadonlyMap<
   if (missing.length === 0) return admitted;
   return admittedDomains.addMissing(
     env,
-    missing.map((host, index) => [host, admitted.size + index]),
+    missing.map((host, index) => [host, admitted.size + index + 1]),
     cap,
   );
 }

@@ -60,9 +60,9 @@ export class Domain extends StoredObject {
       if (foldedMs === undefined) store.setMark("foldedMs", Date.now());
       else if (Date.now() - foldedMs >= JUNK_IDLE_MS && !store.mark("closing")) store.setMark("closing", "retire");
     }
-    if (store.mark("closing") || store.mark("changedMs") || store.journal.depth().entries > 0) {
-      await this.wakeBy(Date.now() + delayMs);
-    }
+    // Writes are refused while it closes, so that does not wait its turn.
+    if (store.mark("closing")) await this.wakeBy(Date.now());
+    else if (store.mark("changedMs") || store.journal.depth().entries > 0) await this.wakeBy(Date.now() + delayMs);
     return requests;
   }
 

@@ -55,6 +55,7 @@ test("a deleted domain is gone, and a write that still remembers it is not lost 
 });
 
 test("a list may ask only the busiest domains, and give the rest as the cron trigger saw them", async () => {
+  await logs.service.ok("PUT", "/v1/settings", {});
   await logs.service.cron();
   await logs.send(from({ "busy.example": 1, "a.vip.example": 1 }));
   const { domains } = await logs.service.ok("GET", "/v1/domains?ask=2");
