@@ -174,6 +174,11 @@ export class Service {
     return this.#control("readMeter", {});
   }
 
+  /** Makes the isolate hold a buffer of this size in place of the last, to check a gauge against. */
+  hold(bytes: number) {
+    return this.#control("hold", { bytes });
+  }
+
   async #control(name: string, input: object) {
     const { result, error } = await this.ok("POST", `/__harness/${name}`, input);
     if (error) throw new Error(error);

@@ -116,6 +116,9 @@ const controls = {
   },
   object: (env, { binding, name, method, args }) => env[binding].getByName(name)[method](...args),
   counts: () => ({ calls: callCounts, faults: faultCounts, rowsWritten, objects: [...objects] }),
+  hold(_, { bytes }) {
+    globalThis.heldByTest = new Uint8Array(bytes);
+  },
   startMeter,
   readMeter,
 };
