@@ -20,7 +20,7 @@ for (const name of positionals.length > 0 ? positionals : names) {
   try {
     rows.push(...(await measure(SCENARIOS[name], { scale: Number(values.scale), cpu: values.cpu })));
   } catch (error) {
-    failures.push(`${name} failed: ${error.stack}`);
+    failures.push(`${name} failed: ${error.stack} ${error.cause ?? ""}`);
   }
 }
 printTable(rows);

@@ -40,6 +40,7 @@ function logs(seed: number, lines: number, spanMs: number): Request {
 function sourceLines(path: string): Request {
   const lines = [
     `192.0.2.1 ${FROZEN_AT} "GET ${path}?did=${deviceId(900)}&plan=pro HTTP/1.1" 200 512`,
+    `192.0.2.2 ${FROZEN_AT} "GET ${path} HTTP/1.1" 404 0`,
     "not a log line",
   ];
   return ["POST", "/v1/logs?source=edge&domain=shop.example", lines.join("\n")];

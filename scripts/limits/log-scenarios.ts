@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
 import { DAYS_KEPT, HOURS_KEPT, MINUTES_KEPT, SKETCH_SLOTS } from "../../src/platform/limits/metrics.ts";
-import { DAY_MS, GB, HOUR_MS, MB, MINUTE_MS } from "../../src/platform/units.ts";
+import { DAY_MS, GB, HOUR_MS, KB, MB, MINUTE_MS } from "../../src/platform/units.ts";
 import { inParallel } from "../bench/bench.ts";
 import { parseScrape, select, sumOf } from "../harness/scrape.ts";
 import { logBatches } from "../log-generator.ts";
@@ -19,7 +19,7 @@ function gzipBody(bytes: number, seed: number) {
 }
 
 export async function largeBody({ service, sized, step }: Bench) {
-  const { body, lines, bytes } = gzipBody(sized(GB), 1);
+  const { body, lines, bytes } = gzipBody(sized(1.25 * GB), 1);
   await step(`${megabytes(body.length)} of gzip that inflates to ${megabytes(bytes)}`, async () => {
     assert.equal((await service.ok("POST", "/v1/logs", body)).accepted, lines);
   });
@@ -103,8 +103,8 @@ export async function flood({ service, sized, step, liveBytes }: Bench) {
   await step(`The rest of ${counted(batches * BLOCK_LINES)}`, () => send(batches - early));
   const [first, last] = marks;
   const liveLate = await liveBytes();
-  const figures = `memory ${[liveEarly, liveLate].map(megabytes).join(" to ")}, storage ${[first.stored, last.stored].map(megabytes).join(" to ")}`;
+  const figures = `memory ${[liveEarly, liveLate].map(megabytes).join(" to ")}, storage ${[first, last].map(({ stored }) => `${Math.round(stored / KB)} KB`).join(" to ")}`;
   console.error(`Over the flood: ${figures}.`);
   assert.equal(last.requests, batches * BLOCK_LINES);
-  assert.ok(liveLate < liveEarly + 4 * MB && last.stored < first.stored + 2 * MB, figures);
+  assert.ok(liveLate < liveEarly + 4 * MB && last.stored < first.stored + 512 * KB, figures);
 }

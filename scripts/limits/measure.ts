@@ -94,9 +94,11 @@ export const excesses = (rows: Row[]) =>
 /** Sends a request again for as long as it gets 429, as a shipper does. */
 export async function patiently(service: Service, method: string, path: string, body: unknown) {
   for (;;) {
-    const reply = await service.request(method, path, body);
-    if (reply.status < 300) return reply.body;
-    if (reply.status !== 429) throw new Error(`${method} ${path} gave ${reply.status}: ${JSON.stringify(reply.body)}`);
+    try {
+      return await service.ok(method, path, body);
+    } catch (error) {
+      if (!error.message.includes(" gave 429: ")) throw error;
+    }
   }
 }
 

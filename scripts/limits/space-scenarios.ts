@@ -39,16 +39,17 @@ export async function largeBatches({ service, sized, step }: Bench) {
   const size = sized(MAX_BATCH_IDS, 2000);
   await service.ok("PUT", "/v1/spaces/text", { idFormat: "text" });
   const longIds = (first: number) => numbersFrom(first, size).map((each) => `${each}`.padEnd(MAX_TEXT_ID_BYTES, "x"));
-  const sendEight = (space: string, bodyOf: (first: number) => unknown) =>
-    atOnce(8, async (index) => {
-      const reply = await patiently(service, "POST", `/v1/spaces/${space}/activity`, bodyOf(index * size));
-      assert.equal(reply.accepted, size);
+  const sendEight = (space: string, bodyOf: (first: number) => Buffer) => {
+    const bodies = numbersFrom(0, 8).map((index) => bodyOf(index * size));
+    return atOnce(8, async (index) => {
+      assert.equal((await patiently(service, "POST", `/v1/spaces/${space}/activity`, bodies[index])).accepted, size);
     });
+  };
   await step(`Eight batches of ${counted(size)} new device IDs at once`, () =>
     sendEight("default", (first) => idsBody(numbersFrom(first, size))),
   );
   await step(`Eight batches of ${counted(size)} of the longest text IDs at once`, () =>
-    sendEight("text", (first) => ({ ids: longIds(first) })),
+    sendEight("text", (first) => Buffer.from(JSON.stringify({ ids: longIds(first) }))),
   );
   await step(`Eight pages of ${counted(size)} of those at once`, () =>
     atOnce(8, async () => {
@@ -62,12 +63,12 @@ export async function largeBatches({ service, sized, step }: Bench) {
 }
 
 /** One whole Range with random members, which is the most that a bitmap can take. */
-export async function queryAndReserve({ service, sized, step }: Bench) {
+export async function queryAndReserve({ service, sized, step }: Bench, dayCount = sized(30, 3)) {
   const ok = (method: string, path: string, body?: unknown) => service.ok(method, `/v1/spaces/dense${path}`, body);
   const span = sized(RANGE_SPAN);
   const members = Math.floor(span / 6);
   const today = new Date().toISOString().slice(0, 10);
-  const days = numbersFrom(0, sized(30, 3)).map((back) => addDays(today, -1 - back));
+  const days = numbersFrom(0, dayCount).map((back) => addDays(today, -1 - back));
   const random = seededRandom(4);
   const bodies = numbersFrom(0, 3).map(() => writeRoaring(randomBitmap(members, span, random), 64));
   await ok("PUT", "", { idFormat: "offset" });
@@ -115,6 +116,6 @@ export async function together(bench: Bench) {
       idsBody(numbersFrom(batch * MAX_BATCH_IDS, MAX_BATCH_IDS)),
     );
   }
-  await queryAndReserve({ ...unmeasured, sized: (full, least) => sized(full === 30 ? 6 : full, least) });
+  await queryAndReserve(unmeasured, 5);
   await eightUploads({ ...bench, step: (name, work) => bench.step(`${name}, beside full shards and Ranges`, work) });
 }

@@ -1,5 +1,6 @@
 // The device dictionary as the rest of the service uses it, for all three ID formats.
 import { withRoomFor } from "../platform/buffer-budget.ts";
+import { MB } from "../platform/units.ts";
 import { SET_ASIDE } from "../spaces/allocator.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
 import { areAssigned, changeBitmaps, markOffsets } from "../spaces/range-calls.ts";
@@ -13,10 +14,15 @@ import { lookupIntegers, parseIntegers, type Resolution, resolveIntegers } from 
 import { Names } from "./names.ts";
 import { askShards, callEveryShard, callOwners, callShard } from "./shard-calls.ts";
 
+/** Each call under way holds a copy of its names, so a batch of long IDs goes to a few shards at a time. */
+const NAMES_SENT_BYTES = 4 * MB;
+
+type Ask = Parameters<typeof askShards>[3];
+
 /** Asks about each distinct key once, and gives its repeats the same answer. */
-async function askOnce(env: Env, space: SpaceInfo, batch: Batch, ask: Parameters<typeof askShards>[3]) {
+async function askOnce(env: Env, space: SpaceInfo, batch: Batch, ask: Ask, atOnce?: number) {
   const firsts = dropRepeats(batch);
-  const answers = await askShards(env, space, batch, ask);
+  const answers = await askShards(env, space, batch, ask, atOnce);
   for (let index = 0; index < answers.length; index++) answers[index] = answers[firsts[index]];
   return { answers, firsts };
 }
@@ -27,12 +33,17 @@ export async function resolveIds(env: Env, space: SpaceInfo, ids: readonly unkno
   const { names, errors } = parseIds(space, ids);
   const refusals = new Map<number, string>();
   let created = 0;
-  const { answers, firsts } = await askOnce(env, space, batchOfIds(space, names), async (stub, keys, indexes) => {
+  const resolve: Ask = async (stub, keys, indexes) => {
     const { offsets, refusal, ...reply } = await stub.resolve(space, keys, names.pick(indexes));
     created += reply.created;
     if (refusal) for (const [n, index] of indexes.entries()) if (offsets[n] === NONE) refusals.set(index, refusal);
     return offsets;
-  });
+  };
+  const atOnce =
+    names.bytes.length > NAMES_SENT_BYTES
+      ? Math.ceil((space.shards * NAMES_SENT_BYTES) / names.bytes.length)
+      : undefined;
+  const { answers, firsts } = await askOnce(env, space, batchOfIds(space, names), resolve, atOnce);
   if (refusals.size > 0) {
     for (const [index, first] of firsts.entries()) {
       const reason = refusals.get(first);

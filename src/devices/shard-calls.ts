@@ -26,9 +26,10 @@ export async function callOwners(
   space: SpaceInfo,
   shards: Int16Array,
   call: (stub: ShardStub, indexes: number[]) => Promise<void>,
+  atOnce = CALLS_AT_ONCE,
 ): Promise<void> {
   const groups = groupByShard(shards);
-  await fanOut(groups, Math.min(groups.length, CALLS_AT_ONCE), ([shard, indexes]) =>
+  await fanOut(groups, Math.min(groups.length, atOnce), ([shard, indexes]) =>
     callShard(env, space, shard, (stub) => call(stub, indexes)),
   );
 }
@@ -39,11 +40,18 @@ export async function askShards(
   space: SpaceInfo,
   batch: Batch,
   ask: (stub: ShardStub, keys: Uint32Array, indexes: number[]) => Promise<Float64Array>,
+  atOnce?: number,
 ): Promise<Float64Array> {
   const answers = new Float64Array(batch.shards.length).fill(NONE);
-  await callOwners(env, space, batch.shards, async (stub, indexes) => {
-    const numbers = await ask(stub, pickEntries(batch.keys, indexes), indexes);
-    for (let n = 0; n < indexes.length; n++) answers[indexes[n]] = numbers[n];
-  });
+  await callOwners(
+    env,
+    space,
+    batch.shards,
+    async (stub, indexes) => {
+      const numbers = await ask(stub, pickEntries(batch.keys, indexes), indexes);
+      for (let n = 0; n < indexes.length; n++) answers[indexes[n]] = numbers[n];
+    },
+    atOnce,
+  );
   return answers;
 }

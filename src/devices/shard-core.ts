@@ -1,3 +1,4 @@
+import { noteHeld } from "../platform/isolate-memory.ts";
 import { MAX_SHARD_BYTES, SHARD_MEMORY_BYTES } from "../platform/limits/devices.ts";
 import { Problem } from "../platform/problem.ts";
 import { StoredObject } from "../platform/stored-object.ts";
@@ -58,6 +59,7 @@ export abstract class ShardCore extends StoredObject {
   protected indexed(): ShardStore {
     const store = this.store();
     store.index.fit(memory.shareFor(this.objectName, store.index, Date.now()));
+    noteHeld("shards", memory.usedBytes);
     if (store.needsFlush) this.#advance(() => store.flush());
     return store;
   }

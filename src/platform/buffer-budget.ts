@@ -1,3 +1,4 @@
+import { noteHeld } from "./isolate-memory.ts";
 import { MAX_BUFFERED_BYTES } from "./limits/platform.ts";
 import { Problem } from "./problem.ts";
 import { KB, MB, MINUTE_MS, SECOND_MS } from "./units.ts";
@@ -42,6 +43,7 @@ export async function withBuffers<Result>(
   }
   const claim = { bytes, renewedMs: Date.now() };
   claims.add(claim);
+  noteHeld("uploads", claimedBytes());
   try {
     return await work(() => {
       claim.renewedMs = Date.now();
@@ -49,6 +51,7 @@ export async function withBuffers<Result>(
     });
   } finally {
     claims.delete(claim);
+    noteHeld("uploads", claimedBytes());
   }
 }
 

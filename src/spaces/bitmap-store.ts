@@ -1,4 +1,5 @@
 import { type BlobStore, withPrefix } from "../platform/blob-store.ts";
+import { spareBytes, whenMemoryIsTaken } from "../platform/isolate-memory.ts";
 import { BITMAP_CACHE_BYTES } from "../platform/limits/audiences.ts";
 import { Roaring } from "../structures/roaring.ts";
 import { asBitmap, CONTAINER_SPAN, type Container, contains } from "../structures/roaring-container.ts";
@@ -38,6 +39,13 @@ function uncache(key: string): void {
   cache.delete(key);
 }
 
+function trimCache(): void {
+  const roomBytes = Math.min(BITMAP_CACHE_BYTES, spareBytes());
+  while (cachedBytes > roomBytes) uncache(cache.keys().next().value as string);
+}
+
+whenMemoryIsTaken(trimCache);
+
 interface Edit {
   offsets: Float64Array;
   remove?: boolean;
@@ -70,7 +78,7 @@ export class BitmapStore {
     uncache(cacheKey);
     cache.set(cacheKey, entry);
     cachedBytes += entry.bytes;
-    while (cachedBytes > BITMAP_CACHE_BYTES) uncache(cache.keys().next().value as string);
+    trimCache();
     return entry.bitmap.clone();
   }
 

@@ -10,6 +10,8 @@ export const MAX_INFLATED_BYTES = 4 * GB;
 export const MAX_COMPRESSED_FRAMES = 20_000;
 /** Upload buffers that one isolate holds at once. Further uploads get 429. */
 export const MAX_BUFFERED_BYTES = 48 * MB;
+/** What uploads, shards and cached bitmaps hold together in one isolate. Only the bitmaps give way to keep to it. */
+export const SHARED_MEMORY_BYTES = 72 * MB;
 /** Errors that one reply lists. All of them are counted. */
 export const MAX_LISTED_ERRORS = 100;
 /** The largest value in one SQLite row. Longer values span several rows. */
