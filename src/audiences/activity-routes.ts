@@ -35,6 +35,7 @@ export const activityRoutes = [
       summary: "Mark devices active, now or at a given time, and as having done an event",
       access: ["devices"],
       params: spaceParams,
+      listsIds: true,
       body: selectionSchema.safeExtend({
         time: z.union([timeSchema, daySchema], "use RFC 3339, such as 2027-01-02T10:00:00Z, or a day").optional(),
         event: nameSchema.optional(),

@@ -13,7 +13,14 @@ import { lookupSelection, resolveSelection, selectionSchema, tally, tallySchema 
 import { replaceWithUpload } from "./upload.ts";
 
 const oneSet = { path: "/v1/spaces/{space}/sets/{name}", params: { ...spaceParams, name: nameSchema } };
-const changing = { ...oneSet, method: "post", access: ["devices"], body: selectionSchema, reply: tallySchema } as const;
+const changing = {
+  ...oneSet,
+  method: "post",
+  access: ["devices"],
+  body: selectionSchema,
+  listsIds: true,
+  reply: tallySchema,
+} as const;
 
 export const setRoutes = [
   defineRoute(

@@ -23,6 +23,7 @@ const idList = {
   access: SENDERS,
   params: spaceParams,
   body: z.strictObject({ ids: idsSchema }),
+  listsIds: true,
   reply: z.object({
     accepted: z.int(),
     rejected: z.int(),
@@ -134,6 +135,7 @@ export const reservationRoutes = [
       access: SENDERS,
       params,
       body: outcomesSchema,
+      listsIds: true,
       reply: settledSchema,
     },
     async ({ env, params, body }) => {

@@ -13,7 +13,7 @@ import { idsSchema, offsetsSchema } from "./schemas.ts";
 const resolver = new Gatherer(resolveIds);
 const finder = new Gatherer(lookupIds);
 
-const batch = { method: "post", params: spaceParams } as const;
+const batch = { method: "post", params: spaceParams, listsIds: true } as const;
 const single = { path: "/v1/spaces/{space}/ids/{id}", params: { ...spaceParams, id: z.string() } };
 const mapping = z.object({ id: z.string(), offset: z.int() });
 const found = z.object({

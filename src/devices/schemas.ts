@@ -9,4 +9,12 @@ export const idsSchema = z
   .refine((ids) => ids.length <= MAX_BATCH_IDS, tooMany)
   .meta({ type: "array", items: { type: ["string", "integer"] }, maxItems: MAX_BATCH_IDS });
 
-export const offsetsSchema = z.array(z.int().min(0)).max(MAX_BATCH_IDS, tooMany);
+/** It names only the first bad offset: an issue for each would take far more memory than the list. */
+export const offsetsSchema = z
+  .custom<number[]>(Array.isArray, { error: "use a list of offsets", abort: true })
+  .superRefine((offsets, context) => {
+    if (offsets.length > MAX_BATCH_IDS) context.addIssue(tooMany);
+    const bad = offsets.findIndex((offset) => !Number.isSafeInteger(offset) || offset < 0);
+    if (bad >= 0) context.addIssue({ code: "custom", path: [bad], message: "use a whole number from 0" });
+  })
+  .meta({ type: "array", items: { type: "integer", minimum: 0 }, maxItems: MAX_BATCH_IDS });

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { streamBody } from "./body.ts";
 import { withRoomFor } from "./buffer-budget.ts";
-import { MAX_JSON_BODY_BYTES, MAX_JSON_VALUES } from "./limits/platform.ts";
+import { MAX_JSON_BODY_BYTES, MAX_JSON_VALUES, MAX_JSON_VALUES_WITH_IDS } from "./limits/platform.ts";
 import { Problem } from "./problem.ts";
 import { KB } from "./units.ts";
 
@@ -33,11 +33,11 @@ export function countValues(text: string): number {
 }
 
 /** Empties `pieces`, so that they are not held beside what is made of them. */
-function parse(pieces: Uint8Array[]): unknown {
+function parse(pieces: Uint8Array[], maxValues: number): unknown {
   const text = new TextDecoder().decode(pieces.length === 1 ? pieces.pop() : Buffer.concat(pieces.splice(0)));
-  // Three bytes of `{},` parse to twenty times as many, so the size of a body does not bound its memory.
-  if (text.length > MAX_JSON_VALUES && countValues(text) > MAX_JSON_VALUES) {
-    throw new Problem(413, `The body holds more than ${MAX_JSON_VALUES} values. Send it in smaller parts.`);
+  // Three bytes of `{},` parse to twenty times as many, and their faults to more, so a size bounds little.
+  if (text.length > maxValues && countValues(text) > maxValues) {
+    throw new Problem(413, `The body holds more than ${maxValues} values. Send it in smaller parts.`);
   }
   try {
     return text.trim() === "" ? {} : JSON.parse(text);
@@ -46,11 +46,18 @@ function parse(pieces: Uint8Array[]): unknown {
   }
 }
 
-/** Runs `use` on a request's JSON, once the isolate has `weight` bytes free for each byte of it. */
+export interface JsonOptions {
+  /** The body holds long lists, whose schemas check their length before their items. */
+  listsIds?: boolean;
+  /** The memory that the handler holds for each byte of the body, if it is more than usual. */
+  bodyWeight?: number;
+}
+
+/** Runs `use` on a request's JSON, once the isolate has the memory for it. */
 export async function withJson<Result>(
   request: Request,
   use: (json: unknown) => Promise<Result>,
-  weight = USUAL_WEIGHT,
+  { listsIds, bodyWeight = USUAL_WEIGHT }: JsonOptions,
 ): Promise<Result> {
   let wholeBytes = Number(request.headers.get("content-length")) || MAX_JSON_BODY_BYTES;
   const body = streamBody(request, MAX_JSON_BODY_BYTES, () => {
@@ -70,9 +77,9 @@ export async function withJson<Result>(
   };
   try {
     await readTo(HEAD_BYTES);
-    return await withRoomFor((isWhole ? bytes : wholeBytes) * weight, async () => {
+    return await withRoomFor((isWhole ? bytes : wholeBytes) * bodyWeight, async () => {
       await readTo(Number.POSITIVE_INFINITY);
-      return use(parse(pieces));
+      return use(parse(pieces, listsIds ? MAX_JSON_VALUES_WITH_IDS : MAX_JSON_VALUES));
     });
   } finally {
     await body.return(undefined);

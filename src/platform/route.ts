@@ -1,12 +1,16 @@
 import { z } from "@hono/zod-openapi";
 import { type Access, bearerToken, type Scope } from "./access.ts";
-import { withJson } from "./json-body.ts";
+import { type JsonOptions, withJson } from "./json-body.ts";
 import { Problem } from "./problem.ts";
+
+/** A fault may quote its input, such as every unknown name. */
+const MAX_FAULT_LENGTH = 1000;
 
 type Shape = Record<string, z.ZodType>;
 
 /** A route, declared once. Access checks, validation and the OpenAPI document all follow from it. */
-interface Declaration<Params extends Shape, Query extends Shape, Body extends z.ZodType, Reply extends z.ZodType> {
+interface Declaration<Params extends Shape, Query extends Shape, Body extends z.ZodType, Reply extends z.ZodType>
+  extends JsonOptions {
   method: "get" | "post" | "put" | "patch" | "delete";
   /** A `{domain}` or `{space}` that the token may not see is 404 before the handler runs. */
   path: string;
@@ -22,8 +26,6 @@ interface Declaration<Params extends Shape, Query extends Shape, Body extends z.
   query?: Query;
   /** A JSON body, whatever the content type says. An empty body reads as `{}`. Use `z.strictObject`. */
   body?: Body;
-  /** The memory that the handler holds for each byte of that body, if it is more than usual. */
-  bodyWeight?: number;
   /** Describes a body that the handler streams from `request` itself. */
   upload?: string;
   /** The JSON reply. With neither this nor `download`, the reply is 204. */
@@ -51,7 +53,7 @@ export function validate<Schema extends z.ZodType>(schema: Schema, input: unknow
   const result = schema.safeParse(input);
   if (result.success) return result.data;
   const faults = result.error.issues.slice(0, 5).map(({ path, message }) => {
-    return path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message;
+    return (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message).slice(0, MAX_FAULT_LENGTH);
   });
   throw new Problem(400, `Invalid ${what}. ${faults.join("; ")}`);
 }
@@ -101,7 +103,7 @@ export function defineRoute<
         if (reply instanceof Response) return reply;
         return reply === undefined ? new Response(null, { status: 204 }) : Response.json(reply);
       };
-      return declaration.body ? withJson(request, answer, declaration.bodyWeight) : answer();
+      return declaration.body ? withJson(request, answer, declaration) : answer();
     },
   };
 }

@@ -123,7 +123,7 @@ test.each([
 test("content that is too long or nests too deep is refused", async () => {
   const space = await world.space([1]);
   const campaign = JSON.stringify(perSend(1, { messages: [{ id: "m", content: "CONTENT" }] }));
-  for (const content of [`"${"x".repeat(5000)}"`, "[".repeat(200_000) + "]".repeat(200_000)]) {
+  for (const content of [`"${"x".repeat(5000)}"`, "[".repeat(20_000) + "]".repeat(20_000)]) {
     const { status, body } = await space.request("PUT", "/campaigns/c", campaign.replace('"CONTENT"', content));
     expect([status, body.detail]).toEqual([400, expect.stringContaining("4096 bytes")]);
   }

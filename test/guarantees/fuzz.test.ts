@@ -1,9 +1,13 @@
-// The parsers that sit between HTTP and a capability. Each capability fuzzes its own beside its other tests.
+// Routes and bodies as a whole, and small parsers. Each capability fuzzes its larger ones beside its other tests.
+import { isIP } from "node:net";
 import { deflateSync, gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { seededRandom } from "../../scripts/harness/random.ts";
 import { Service } from "../../scripts/harness/service.ts";
+import { exportIds } from "../../src/client/id-tables.ts";
+import { readDay } from "../../src/devices/migration/cells.ts";
+import { readAddress } from "../../src/logs/rules/networks.ts";
 import { countValues } from "../../src/platform/json-body.ts";
 import { isProblem } from "../../src/platform/problem.ts";
 import { readLog } from "../logs/read.ts";
@@ -113,6 +117,46 @@ test("a damaged time that is still a time is read as the moment that it spells, 
     const spelling = spellings[record.path.slice(1)];
     // The reader is more lenient than Date, which refuses leap seconds and odd offsets.
     if (Date.parse(spelling)) expect(Date.parse(record.time), spelling).toBe(Date.parse(spelling));
+  }
+});
+
+test("a damaged address is read if, and only if, it is still an address", () => {
+  for (let run = 0; run < 5000; run++) {
+    const address = oneOf(["192.0.2.255", "2001:db8::ffff:1", "::ffff:192.0.2.1", "2001:db8:1:2:3:4:5:6"]);
+    const bytes = damaged(Buffer.from(address), Buffer.from("129af:.g "));
+    // Node refuses the leading zeros that some logs have.
+    if (/(^|[.:])0\d+(\.|$)/.test(String(bytes))) continue;
+    expect(readAddress(bytes, 0, bytes.length, new Int32Array(4)), String(bytes)).toBe(isIP(String(bytes)) > 0);
+  }
+});
+
+test("a damaged first_seen is a day of the calendar or a refusal", () => {
+  for (let run = 0; run < 3000; run++) {
+    const spelling = oneOf(["2026-02-28", "28/02/2026", "2026-02-28T23:30:00-05:00", "1772323200", "28 Feb 2026"]);
+    const cell = String(damaged(Buffer.from(spelling), Buffer.from("01239-/.: TZe")));
+    const day = readDay(cell, "Asia/Kolkata", Date.parse("2027-01-02"), oneOf(["dmy", "mdy", undefined]));
+    if (typeof day === "string") expect(new Date(day).toISOString().slice(0, 10), cell).toBe(day);
+    else expect(day.reason, cell).toMatch(/\w/);
+  }
+});
+
+test("the client passes an export on whole, wherever its pieces end", async () => {
+  for (let run = 0; run < 100; run++) {
+    const rows = Array.from({ length: 9 }, (_, offset) => `${oneOf(["a", "é", '"a\n,1,"', '"""\n"'])},${offset},\n`);
+    const table = Buffer.from(`id,offset,first_seen\n${rows.join("")}`);
+    const body = new ReadableStream({
+      start(controller) {
+        for (let at = 0, size = 0; at < table.length; at += size) {
+          size = 1 + Math.floor(random() * 12);
+          controller.enqueue(table.subarray(at, at + size));
+        }
+        controller.close();
+      },
+    });
+    let text = "";
+    for await (const piece of exportIds({ call: async () => ({ body }), retrying: (work) => work() }, "a"))
+      text += piece;
+    expect(text).toBe(String(table));
   }
 });
 

@@ -86,8 +86,9 @@ const EXACT: Record<string, (n: number) => unknown[]> = {
 /** Requests that are well past a limit, with what the refusal must say. */
 const BEYOND: [string, RegExp, (limit: number) => unknown[]][] = [
   ["MAX_JSON_BODY_BYTES", /more than 16 MB/, () => ["POST", `${APP}/ids/resolve`, bomb(10_000 * MB, " ")]],
-  ["MAX_JSON_VALUES", /500000 values/, () => ["POST", `${APP}/ids/resolve`, bomb(15 * MB, "[")]],
-  ["MAX_JSON_VALUES", /500000 values/, (n) => ["POST", `${APP}/ids/resolve`, { ids: list(n, () => ({})) }]],
+  ["MAX_JSON_VALUES_WITH_IDS", /500000 values/, () => ["POST", `${APP}/ids/resolve`, bomb(15 * MB, "[")]],
+  ["MAX_JSON_VALUES_WITH_IDS", /500000 values/, (n) => ["POST", `${APP}/ids/resolve`, { ids: list(n, () => ({})) }]],
+  ["MAX_JSON_VALUES", /50000 values/, (n) => campaign({ messages: list(n, () => "") })],
   ["MAX_INFLATED_BYTES", /more than 4096 MB/, (n) => ["POST", "/v1/logs", bomb(2 * n, "a")]],
   [
     "MAX_COMPRESSED_FRAMES",
@@ -103,7 +104,7 @@ const BEYOND: [string, RegExp, (limit: number) => unknown[]][] = [
   [
     "MAX_AUDIENCE_DEPTH",
     /nest 16 deep/,
-    () => ["POST", `${APP}/count`, `{"audience":${'{"not":'.repeat(1e5)}1${"}".repeat(1e5)}}`],
+    () => ["POST", `${APP}/count`, `{"audience":${'{"not":'.repeat(4e4)}1${"}".repeat(4e4)}}`],
   ],
   ["MAX_SOURCE_SETTINGS_BYTES", /longer than 64 KB/, (n) => condition(list(n / 200, (at) => `${at}`.padEnd(250)))],
 ];
@@ -147,4 +148,18 @@ test.each(Object.entries(CAPS))("one more than %s is refused, and those there st
   for (let n = 0; n < LIMITS[name]; n++) await service.ok(...nth(n));
   expect(await refusalOf(nth(LIMITS[name]))).toContain(String(LIMITS[name]));
   await service.ok(...nth(0));
+});
+
+test("every route that lists IDs or offsets refuses too long a list by its own limit", async () => {
+  const { paths } = await service.ok("GET", "/openapi.json");
+  const lists = Object.entries(paths).flatMap(([path, { post }]) =>
+    Object.entries(post?.requestBody?.content["application/json"]?.schema.properties ?? {})
+      .filter(([, { maxItems }]) => maxItems === LIMITS.MAX_BATCH_IDS)
+      .map(([member]) => [path.replace("{space}", "app").replace(/\{\w+\}/, "made"), member]),
+  );
+  expect(lists.length).toBeGreaterThan(12);
+  for (const [path, member] of lists) {
+    const tooLong = { [member]: list(LIMITS.MAX_BATCH_IDS + 1, () => 0) };
+    expect(await refusalOf(["POST", path, tooLong]), path).toContain(`at most ${LIMITS.MAX_BATCH_IDS} at once`);
+  }
 });

@@ -2,8 +2,10 @@ import { DAY_MS, GB, MB, SECOND_MS } from "../units.ts";
 
 /** The largest JSON request body. */
 export const MAX_JSON_BODY_BYTES = 16 * MB;
-/** The members, list items, lists and objects in one JSON request body. */
-export const MAX_JSON_VALUES = 500_000;
+/** The members and list items in one JSON request body. */
+export const MAX_JSON_VALUES = 50_000;
+/** The same in a body that lists IDs or offsets. */
+export const MAX_JSON_VALUES_WITH_IDS = 500_000;
 /** The most that one streamed upload may hold, after inflating. */
 export const MAX_INFLATED_BYTES = 4 * GB;
 /** The zstd frames or zlib streams that one body may join. */
