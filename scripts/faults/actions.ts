@@ -111,6 +111,7 @@ async function erase(turn: Turn) {
 
 async function optOut(turn: Turn) {
   const ids = someDevices(turn, 3);
+  for (const id of ids) turn.model.optOutsTried.add(id);
   await turn.send("POST", `${SPACE}/opt-outs/add`, { ids });
   for (const id of ids) turn.model.optedOut.add(id);
 }
@@ -122,9 +123,15 @@ async function reserveAndSend(turn: Turn) {
   const { count } = await send("PUT", path, terms);
   assert.ok(count <= terms.limit);
   if (turn.random() < 0.2) assert.equal((await send("PUT", path, terms)).count, count);
+  const unclaimed = new Set((await send("GET", `${path}/recipients`)).ids);
+  let wasRepeated = false;
+  const onFailure = () => {
+    wasRepeated = true;
+  };
   for (let part = 0, remaining = count; remaining > 0; part++) {
     const optedOut = new Set(model.optedOut);
-    const batch = await send("POST", `${path}/claim`, { limit: 8 }, { key: `${part}` });
+    const batch = await send("POST", `${path}/claim`, { limit: 8 }, { key: `${part}`, onFailure });
+    for (const id of batch.ids) unclaimed.delete(id);
     const failed = batch.ids.filter(() => turn.random() < 0.2);
     const sent = batch.ids.filter((id) => !failed.includes(id));
     for (const id of batch.ids) assert.ok(!optedOut.has(id), `${id} had opted out`);
@@ -133,6 +140,12 @@ async function reserveAndSend(turn: Turn) {
     await send("POST", `${path}/settle`, { sent, failed });
     remaining = batch.remaining;
   }
+  for (const id of unclaimed) assert.ok(model.optOutsTried.has(id), `${id} was never handed out`);
+  // A repeated claim leaves out whoever opted out since its first try. That try may have sent to them, so they stay charged.
+  const { outcomes } = await send("GET", path);
+  const unsettled = count - outcomes.sent - outcomes.failed;
+  assert.ok(unsettled >= 0 && unsettled <= (wasRepeated ? unclaimed.size : 0), `${unsettled} of ${path} are unsettled`);
+  model.possiblyMessaged += unsettled;
 }
 
 const snapshot = ({ send }: Turn) => send("POST", "/v1/snapshots");

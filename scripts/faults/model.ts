@@ -30,6 +30,9 @@ export class Model {
   readonly retiredOffsets = new Set<number>();
   readonly readers = new Set<string>();
   readonly optedOut = new Set<string>();
+  readonly optOutsTried = new Set<string>();
+  /** Handed out in a reply that was lost, and opted out before it was asked for again. */
+  possiblyMessaged = 0;
   /** Handed to a sender, and not reported as failed. */
   readonly messaged = new Set<string>();
 
@@ -126,7 +129,7 @@ export class Model {
   async checkMoney(service: Service): Promise<void> {
     const { campaigns, reach } = await service.ok("GET", `${SPACE}/kpis`);
     const [{ spent, held }] = campaigns;
-    const { size } = this.messaged;
+    const size = this.messaged.size + this.possiblyMessaged;
     assert.deepEqual({ spent, held, reached: reach.reached }, { spent: size * PRICE, held: 0, reached: size });
   }
 }

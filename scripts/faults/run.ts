@@ -145,6 +145,7 @@ class World {
     await model.checkDevices(service, "/v1/spaces/copy");
     await this.#countFaults();
     this.#count("restores checked");
+    this.#count("opted out between two tries of a claim", model.possiblyMessaged);
     this.#count("devices messaged", model.messaged.size);
   }
 }

@@ -49,7 +49,12 @@ export class Weather {
    * others meet the half-done write; it then calls `onPutOff`. Only 429 and 503 count as passing trouble.
    */
   client(onPutOff: () => void) {
-    return async (method: string, path: string, body?: unknown, { key = "", orStatus = 0 } = {}) => {
+    return async (
+      method: string,
+      path: string,
+      body?: unknown,
+      { key = "", orStatus = 0, onFailure = () => {} } = {},
+    ) => {
       for (let calmTries = 0; ; ) {
         await this.restarting;
         if (this.#isCalm) calmTries++;
@@ -60,6 +65,7 @@ export class Weather {
         const mayPass = (!reply || [429, 503].includes(reply.status)) && calmTries < TRIES_WHEN_CALM;
         assert.ok(mayPass, `${method} ${path} gave ${JSON.stringify(reply?.body)}`);
         this.interrupted++;
+        onFailure();
         if (this.random() < 0.25) {
           onPutOff();
           await this.#calm;

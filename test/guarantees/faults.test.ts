@@ -1,5 +1,7 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { newSpace } from "../../scripts/campaigns/space.ts";
 import { runSeeds } from "../../scripts/faults/run.ts";
+import { Service } from "../../scripts/harness/service.ts";
 
 test("through failing calls, resets and kills, nothing acknowledged is lost, counted twice or sent twice", async () => {
   const tally = await runSeeds({ first: 0, seeds: 12, killEvery: 6 });
@@ -13,4 +15,19 @@ test("through failing calls, resets and kills, nothing acknowledged is lost, cou
   ]) {
     expect(tally[what], what).toBeGreaterThan(0);
   }
+});
+
+test("someone who opts out between two tries of a claim is left out, and stays charged", async () => {
+  const service = await Service.start();
+  onTestFinished(() => service.stop());
+  const space = await newSpace(service);
+  await space.putSet("all", [1, 2]);
+  const pricing = { per: "send", amount: 10 };
+  await space.ok("PUT", "/campaigns/sale", { audience: { set: "all" }, dailyBudget: 99, pricing, messages: ["m"] });
+  await space.ok("PUT", "/reservations/r", { campaign: "sale", limit: 2, restSeconds: 3600 });
+  const claim = () => space.ok("POST", "/reservations/r/claim", {}, { headers: { "idempotency-key": "k" } });
+  expect((await claim()).offsets).toEqual([1, 2]);
+  await space.ok("POST", "/opt-outs/add", { ids: [2] });
+  expect((await claim()).offsets).toEqual([1]);
+  expect((await space.ok("GET", "/kpis")).campaigns[0].spent).toBe(20);
 });
