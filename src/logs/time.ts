@@ -51,7 +51,8 @@ function zoneMs(bytes: Uint8Array, start: number, end: number): number {
   const sign = bytes[at] === PLUS ? 1 : bytes[at] === DASH ? -1 : Number.NaN;
   const minutesAt = bytes[at + 3] === COLON ? at + 4 : at + 3;
   const minutes = length === 3 ? 0 : minutesAt + 2 === end ? pair(bytes, minutesAt) : Number.NaN;
-  return sign * (pair(bytes, at + 1) * HOUR_MS + minutes * MINUTE_MS);
+  const hours = pair(bytes, at + 1);
+  return hours < 24 && minutes < 60 ? sign * (hours * HOUR_MS + minutes * MINUTE_MS) : Number.NaN;
 }
 
 /** `10:00`, `10:00:00` or `10:00:00.123`, and a zone if there is one, as milliseconds from midnight UTC. */
