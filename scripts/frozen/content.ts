@@ -107,7 +107,7 @@ const domainReads = (domain: string): Request[] =>
     .map((path) => ["GET", `/v1/domains/${domain}/${path}`]);
 
 /** Reads whose replies a restore of the snapshots must give again. */
-export const RESTORED_READS = [...DOMAINS.flatMap(domainReads), ...Object.keys(SPACES).flatMap(spaceReads)];
+const RESTORED_READS = [...DOMAINS.flatMap(domainReads), ...Object.keys(SPACES).flatMap(spaceReads)];
 
 /** Reads whose replies the whole directory must give again. */
 export const READS: Request[] = [
