@@ -115,8 +115,8 @@ test("a damaged time that is still a time is read as the moment that it spells, 
   expect(read.length).toBeGreaterThan(100);
   for (const record of read) {
     const spelling = spellings[record.path.slice(1)];
-    // The reader is more lenient than Date, which refuses leap seconds and odd offsets.
-    if (Date.parse(spelling)) expect(Date.parse(record.time), spelling).toBe(Date.parse(spelling));
+    // A leap second is the one moment that Date cannot parse.
+    if (!/:60[.Z+-]/.test(spelling)) expect(Date.parse(record.time), spelling).toBe(Date.parse(spelling));
   }
 });
 
