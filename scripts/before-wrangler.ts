@@ -1,11 +1,12 @@
-// Wrangler runs this before it bundles the Worker: see `build` and `alias` in wrangler.toml.
+// Wrangler runs this to build the Worker: see `build` in wrangler.toml.
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { bundleDashboard } from "../src/cli/bundle.ts";
+import { dirname } from "node:path";
+import { bundleWorker } from "../src/cli/bundle.ts";
 import { newToken } from "../src/cli/data-directory.ts";
-import { projectFile } from "../src/cli/project.ts";
+import { config, projectFile } from "../src/cli/project.ts";
 
-mkdirSync(projectFile(".wrangler"), { recursive: true });
-writeFileSync(projectFile(".wrangler/dashboard.json"), await bundleDashboard());
+mkdirSync(dirname(projectFile(config.main)), { recursive: true });
+writeFileSync(projectFile(config.main), await bundleWorker());
 
 // Without a secret the service refuses everyone. A .dev.vars would hide the other ways of giving one.
 const hasSecrets =

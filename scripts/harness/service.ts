@@ -47,7 +47,7 @@ export class Service {
 
   /** Starts again after `kill`, on the same port and data and with the same clock. Faults are cleared. */
   async resume(): Promise<void> {
-    const entry = this.options.harness === false ? config.main : "scripts/harness/worker.ts";
+    const entry = this.options.harness === false ? undefined : "scripts/harness/worker.ts";
     if (!scripts.has(entry)) scripts.set(entry, bundleWorker(entry));
     const script = await scripts.get(entry);
     this.runtime = await startRuntime({

@@ -1,14 +1,14 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { build, type Plugin } from "esbuild";
-import { config, projectFile } from "./project.ts";
+import { projectFile } from "./project.ts";
 
 const DASHBOARD_MODULE = /^edgetally:dashboard$/;
 
 const sourceHash = (text: string) => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 
 /** The module `edgetally:dashboard`, as JSON: one page with everything inline, and the hashes that let it run. */
-export async function bundleDashboard(): Promise<string> {
+async function bundleDashboard(): Promise<string> {
   const { outputFiles } = await build({
     entryPoints: [projectFile("src/dashboard/main.tsx")],
     outdir: "unwritten",
@@ -28,7 +28,6 @@ export async function bundleDashboard(): Promise<string> {
   return JSON.stringify({ html, scriptHash: sourceHash(script), styleHash: sourceHash(style) });
 }
 
-/** Wrangler gets the same module from the `build` and `alias` of wrangler.toml. */
 const dashboardPlugin: Plugin = {
   name: "dashboard",
   setup({ onResolve, onLoad }) {
@@ -37,9 +36,26 @@ const dashboardPlugin: Plugin = {
   },
 };
 
-/** The Worker as one module. */
-export async function bundleWorker(entry = config.main): Promise<string> {
+/**
+ * esbuild turns every top-level `const` into `var`, which V8 must load and check on each use: that costs the byte
+ * scanners a third of their speed. This undoes it for our own modules, each of which follows a comment with its path.
+ */
+function restoreConstants(bundle: string): string {
+  const restore = (section: string) => {
+    const path = /^\/\/ (src\/.*\.ts)\n/.exec(section)?.[1];
+    if (!path) return section;
+    const variables = Array.from(readFileSync(projectFile(path), "utf8").matchAll(/^(?:export )?let (\w+)/gm), ([, name]) => name);
+    // esbuild numbers the names that clash.
+    const isVariable = (name: string) => variables.some((variable) => RegExp(`^${variable}\\d*$`).test(name));
+    return section.replace(/^var (\w+) = /gm, (declaration, name) => (isVariable(name) ? declaration : `const ${name} = `));
+  };
+  return bundle.split(/^(?=\/\/ )/m).map(restore).join("");
+}
+
+/** The Worker as one module. `serve`, `deploy` and Wrangler all run this same bundle. */
+export async function bundleWorker(entry = "src/index.ts"): Promise<string> {
   const { outputFiles } = await build({
+    absWorkingDir: projectFile(""),
     entryPoints: [projectFile(entry)],
     bundle: true,
     format: "esm",
@@ -49,5 +65,5 @@ export async function bundleWorker(entry = config.main): Promise<string> {
     plugins: [dashboardPlugin],
     write: false,
   });
-  return outputFiles[0].text;
+  return restoreConstants(outputFiles[0].text);
 }

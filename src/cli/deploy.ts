@@ -55,7 +55,7 @@ export async function deploy(options: DeployOptions): Promise<void> {
   try {
     const settings = {
       ...config,
-      ...{ name, main: "worker.js", no_bundle: true, build: undefined, alias: undefined },
+      ...{ name, main: "worker.js", build: undefined },
       r2_buckets: config.r2_buckets.map((bucket) => ({ ...bucket, bucket_name: name })),
     };
     writeFileSync(join(directory, "wrangler.json"), JSON.stringify(settings));
