@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { giveBack } from "../platform/body.ts";
 import { CHUNK_BYTES } from "../platform/limits/logs.ts";
 import { KB } from "../platform/units.ts";
 import { NEWLINE } from "./ascii.ts";
@@ -53,7 +54,7 @@ export class Chunker {
     this.capacity = ended ? Math.min(CHUNK_BYTES, lengthOf(this.#waiting) + 1) : CHUNK_BYTES;
   }
 
-  /** Reads only the start of the body, and takes no buffer yet. */
+  /** Reads only the start of the body, and takes no buffer yet. A piece belongs to the chunker once it is yielded. */
   static async open(pieces: AsyncIterator<Uint8Array>): Promise<Chunker> {
     const head: Uint8Array[] = [];
     for (let bytes = 0; bytes < HEAD_BYTES; ) {
@@ -101,6 +102,7 @@ export class Chunker {
       if (piece.length > room) this.#waiting.unshift(piece.subarray(room));
       bytes.set(piece.subarray(0, room), this.#filled);
       this.#filled += Math.min(room, piece.length);
+      if (piece.length <= room) giveBack(piece);
     }
   }
 

@@ -17,8 +17,8 @@ import { type LineReader, NO_MATCH } from "./readers/reader.ts";
 import { LESS_THAN, readSyslogPrefix } from "./syslog-prefix.ts";
 import { timeBetween, wrapperTime } from "./wrapper-time.ts";
 
-/** One digit and a newline, under a header that names only the status. */
-const MIN_RECORD_BYTES = 2;
+/** A shorter text has its lines counted first, so that a small batch does not pay for large columns. */
+const SHORT_TEXT_BYTES = 512 * KB;
 const MAX_HEADER_BYTES = 8 * KB;
 /** A shipper's wrapper may hold a container runtime's, which holds a syslog message. */
 const MAX_WRAPPERS = 3;
@@ -65,6 +65,12 @@ function hasText(bytes: Uint8Array, start: number, end: number): boolean {
   return false;
 }
 
+function countLines(text: ChunkText, length: number): number {
+  let lines = 0;
+  for (let start = 0; start < length && lines < CHUNK_LINES; start = text.lineEnd(start) + 1) lines++;
+  return lines;
+}
+
 class ChunkParser {
   readonly batch: RecordBatch;
   readonly refusals = new Refusals();
@@ -89,7 +95,7 @@ class ChunkParser {
     carried: Carried,
   ) {
     this.#text = new ChunkText(bytes, scratchStart);
-    this.batch = new RecordBatch(Math.min(CHUNK_LINES, Math.ceil(length / MIN_RECORD_BYTES)));
+    this.batch = new RecordBatch(length < SHORT_TEXT_BYTES ? countLines(this.#text, length) : CHUNK_LINES);
     this.line = carried.lines;
     if (carried.header !== undefined) this.#useHeader(carried.header);
   }

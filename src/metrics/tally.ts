@@ -7,10 +7,12 @@ import { SpaceSaving } from "../structures/space-saving.ts";
 import { VarintWriter } from "../structures/varint.ts";
 import { decodeDeltas, type Rows } from "./delta.ts";
 import { BYTES_DIMENSIONS, bytesSketch } from "./dimensions.ts";
-import { FIRST_ERROR_STATUS, statusOf } from "./labels.ts";
+import { FIRST_ERROR_STATUS, statusCode, statusOf } from "./labels.ts";
 import { TopLists } from "./top-lists.ts";
 import { Totals } from "./totals.ts";
 
+/** All zeros between counts. Few of its pages are ever touched. */
+const requestsByLabelSet = new Float64Array(statusCode(1000));
 const SALT = (Math.random() * 2 ** 32) | 1;
 
 /** What one sketch counts: each row's key as a number, each row's weight, and how to spell a key. */
@@ -75,6 +77,7 @@ export class Tally {
   readonly #sums: Float64Array;
   /** A key's place in those two, plus one. It is all zeros between sums. */
   readonly #places: Int32Array;
+  #countersOfAll: Uint8Array | undefined;
 
   constructor(private readonly rows: Rows) {
     this.#measures = measuresOf(rows);
@@ -85,20 +88,10 @@ export class Tally {
 
   /** Everything in `Totals` but the clients. */
   counters(chosen: Int32Array): Totals {
-    const { second, labelSet, bytes, requestBytes, duration, upstreamDuration, weight, sampled } = this.rows;
-    const totals = new Totals();
-    for (let index = 0; index < chosen.length; index++) {
-      const row = chosen[index];
-      const times = weight[row];
-      totals.countLabelSet(labelSet[row] | 0, times);
-      totals.bytes += times * bytes[row];
-      totals.requestBytes += times * requestBytes[row];
-      totals.sampled += times * sampled[row];
-      totals.lastSecond = Math.max(totals.lastSecond, second[row]);
-      if (duration[row] > 0) totals.duration.add(duration[row] - 1, times);
-      if (upstreamDuration[row] > 0) totals.upstreamDuration.add(upstreamDuration[row] - 1, times);
-    }
-    return totals;
+    // Live traffic is one minute, whose counters are those of all the rows too.
+    if (chosen.length < this.rows.count) return this.#count(chosen);
+    this.#countersOfAll ??= this.#count(chosen).encode();
+    return new Totals().merge(this.#countersOfAll);
   }
 
   bucket(chosen: Int32Array): { totals: Totals; topLists: TopLists } {
@@ -116,6 +109,30 @@ export class Tally {
       if (addresses) for (let index = 0; index < count; index++) totals.clients.add(addresses.stableHash(ids[index]));
     }
     return { totals, topLists };
+  }
+
+  #count(chosen: Int32Array): Totals {
+    const { second, labelSet, bytes, requestBytes, duration, upstreamDuration, weight, sampled } = this.rows;
+    const totals = new Totals();
+    const labelSets: number[] = [];
+    for (let index = 0; index < chosen.length; index++) {
+      const row = chosen[index];
+      const times = weight[row];
+      const set = labelSet[row] | 0;
+      if (requestsByLabelSet[set] === 0) labelSets.push(set);
+      requestsByLabelSet[set] += times;
+      totals.bytes += times * bytes[row];
+      totals.requestBytes += times * requestBytes[row];
+      totals.sampled += times * sampled[row];
+      totals.lastSecond = Math.max(totals.lastSecond, second[row]);
+      if (duration[row] > 0) totals.duration.add(duration[row] - 1, times);
+      if (upstreamDuration[row] > 0) totals.upstreamDuration.add(upstreamDuration[row] - 1, times);
+    }
+    for (const set of labelSets) {
+      totals.countLabelSet(set, requestsByLabelSet[set]);
+      requestsByLabelSet[set] = 0;
+    }
+    return totals;
   }
 
   #sum({ ids, weights }: Measure, chosen: Int32Array): number {

@@ -5,10 +5,19 @@ import { isProblem, Problem } from "./problem.ts";
 import { KB, MB } from "./units.ts";
 
 const PIECE_BYTES = 256 * KB;
+const MAX_SPARE_PIECES = 4;
 /** Cloudflare refuses longer bodies on most plans, so a sender cannot be waiting to finish one. */
 const MAX_DRAINED_BYTES = 100 * MB;
 
 type Pieces = AsyncGenerator<Uint8Array>;
+
+const lent = new WeakSet<Uint8Array>();
+const givenBack: Uint8Array<ArrayBuffer>[] = [];
+
+/** Lets `readPieces` fill a piece of its own again. That spares zeroing a new one, and this one is still in the cache. */
+export function giveBack(piece: Uint8Array): void {
+  if (lent.delete(piece) && givenBack.length < MAX_SPARE_PIECES) givenBack.push(piece as Uint8Array<ArrayBuffer>);
+}
 
 /** Reads a stream in large pieces. Its default reader gives 4 KB at a time, which is twenty times slower. */
 export async function* readPieces(stream: ReadableStream | null, pieceBytes = PIECE_BYTES): Pieces {
@@ -16,7 +25,9 @@ export async function* readPieces(stream: ReadableStream | null, pieceBytes = PI
   const reader = stream.getReader({ mode: "byob" });
   try {
     for (;;) {
-      const { done, value } = await reader.readAtLeast(pieceBytes, new Uint8Array(pieceBytes));
+      const room = (pieceBytes === PIECE_BYTES && givenBack.pop()) || new Uint8Array(pieceBytes);
+      const { done, value } = await reader.readAtLeast(pieceBytes, room);
+      if (value?.length === PIECE_BYTES) lent.add(value);
       if (value?.length) yield value;
       if (done) return;
     }
