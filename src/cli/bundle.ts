@@ -44,12 +44,20 @@ function restoreConstants(bundle: string): string {
   const restore = (section: string) => {
     const path = /^\/\/ (src\/.*\.ts)\n/.exec(section)?.[1];
     if (!path) return section;
-    const variables = Array.from(readFileSync(projectFile(path), "utf8").matchAll(/^(?:export )?let (\w+)/gm), ([, name]) => name);
+    const variables = Array.from(
+      readFileSync(projectFile(path), "utf8").matchAll(/^(?:export )?let (\w+)/gm),
+      ([, name]) => name,
+    );
     // esbuild numbers the names that clash.
     const isVariable = (name: string) => variables.some((variable) => RegExp(`^${variable}\\d*$`).test(name));
-    return section.replace(/^var (\w+) = /gm, (declaration, name) => (isVariable(name) ? declaration : `const ${name} = `));
+    return section.replace(/^var (\w+) = /gm, (declaration, name) =>
+      isVariable(name) ? declaration : `const ${name} = `,
+    );
   };
-  return bundle.split(/^(?=\/\/ )/m).map(restore).join("");
+  return bundle
+    .split(/^(?=\/\/ )/m)
+    .map(restore)
+    .join("");
 }
 
 /** The Worker as one module. `serve`, `deploy` and Wrangler all run this same bundle. */

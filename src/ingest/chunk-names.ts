@@ -1,8 +1,8 @@
 import { crc32 } from "node:zlib";
-import { KB } from "../platform/units.ts";
 import type { Chunk } from "../logs/chunks.ts";
 import type { ParsedChunk } from "../logs/parse.ts";
 import { digest } from "../platform/digest.ts";
+import { KB } from "../platform/units.ts";
 
 /** 132 bits. */
 const NAME_LENGTH = 22;
