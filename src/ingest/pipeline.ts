@@ -39,8 +39,13 @@ export interface Upload {
 
 type Read = ReadChunk & { withheld: number };
 
-interface Pinned {
+interface Encoded {
   read: Read;
+  ndjson: Uint8Array | undefined;
+  shares: ReturnType<typeof splitByDomain>;
+}
+
+interface Pinned extends Encoded {
   pin: Pin;
   /** The name that the content gives the chunk. Its receipt has another if it may count again. */
   name: string;
@@ -102,19 +107,16 @@ export class Pipeline {
 
   async #store(chunk: Chunk): Promise<Read> {
     const { env, reporter } = this;
-    const { source, replays } = this.upload;
     const pinned = await this.#pin(chunk);
-    const { read, pin, receipt } = pinned;
+    const { read, pin, receipt, ndjson, shares } = pinned;
     const { batch } = read;
-    fillTimes(batch, replays?.arrivedMs ?? pin.arrivedMs);
 
     // The log comes first: it is the one stage that may refuse for lack of room, and then nothing has been counted.
-    if (this.#forwards) {
+    if (ndjson) {
       // A token that may write more of the same chunk sends on a different batch.
       const id = read.withheld > 0 ? `${receipt.name}-${read.withheld}` : receipt.name;
-      await appendBatch(env, source, { id, ndjson: toNdjson(batch), records: batch.rows, arrivedMs: pin.arrivedMs });
+      await appendBatch(env, this.upload.source, { id, ndjson, records: batch.rows, arrivedMs: pin.arrivedMs });
     }
-    const shares = splitByDomain(batch, pin.admitted);
     const repeated = await storeShares(env, shares, receipt);
     reporter.count("devicesRefused", await markDevices(env, this.access, this.settings.space ?? "default", batch));
     await this.#keepUnread(chunk, pinned);
@@ -131,7 +133,7 @@ export class Pipeline {
   /** Reads the chunk as its first try did, which may be this one. */
   async #pin(chunk: Chunk): Promise<Pinned> {
     const { source, replays } = this.upload;
-    let read = this.#read(chunk, this.#settingsJson);
+    const read = this.#read(chunk, this.#settingsJson);
     const { name, isRepeatable } = replays ? { name: replays.name, isRepeatable: true } : this.#names.next(chunk, read);
     const hosts = hostsOf(read.batch);
     const admitted = await admit(this.env, hosts);
@@ -147,16 +149,26 @@ export class Pipeline {
     };
     // A chunk with no records is not pinned, so that it can be sent again once the settings are right.
     const offered = isRepeatable && read.batch.rows > 0 ? proposed : undefined;
+    // Nearly every try is the first, and the columns are still in the processor's cache now.
+    let encoded = this.#encode(read, proposed);
     const { earlier, wasUnread, forwards } = await callObject(this.env.SOURCE, source, async (stub) =>
       stub.pin(name, offered, outcome),
     );
 
     const pin = earlier ?? proposed;
-    const wasReadOtherwise = pin.settings !== this.#settingsJson || forwards !== this.#forwards;
-    this.#forwards = forwards;
-    if (wasReadOtherwise) read = this.#read(chunk, pin.settings);
+    if (earlier || forwards !== this.#forwards) {
+      this.#forwards = forwards;
+      encoded = this.#encode(this.#read(chunk, pin.settings), pin);
+    }
     const receipt = { name: earlier || offered ? name : crypto.randomUUID(), firstTriedMs: pin.arrivedMs };
-    return { read, pin, name, receipt, isRetry: earlier !== undefined, wasUnread };
+    return { ...encoded, pin, name, receipt, isRetry: earlier !== undefined, wasUnread };
+  }
+
+  #encode(read: Read, { arrivedMs, admitted }: Pin): Encoded {
+    fillTimes(read.batch, this.upload.replays?.arrivedMs ?? arrivedMs);
+    // Sinks get whole values, and splitting cuts them to the length of a key.
+    const ndjson = this.#forwards ? toNdjson(read.batch) : undefined;
+    return { read, ndjson, shares: splitByDomain(read.batch, admitted) };
   }
 
   async #keepUnread(chunk: Chunk, { read, pin, name, receipt, wasUnread }: Pinned): Promise<void> {

@@ -1,6 +1,7 @@
 // A delta is one domain's share of a chunk: its rows column by column, with each distinct text once.
 import type { RecordBatch } from "../logs/batch.ts";
 import { Column, MISSING } from "../logs/column.ts";
+import { CHUNK_LINES } from "../platform/limits/logs.ts";
 import { MAX_KEY_BYTES } from "../platform/limits/metrics.ts";
 import { VarintReader, VarintWriter } from "../structures/varint.ts";
 import { dimensionOf } from "./dimensions.ts";
@@ -27,8 +28,10 @@ export interface Rows extends Numbers {
   text: Map<string, Column>;
 }
 
-function allocateRows(count: number): Rows {
-  const all = new Float64Array(NUMBERS.length * count);
+/** Encoding is done with its numbers when it returns, so every chunk uses the same room. */
+const encodingRoom = new Float64Array(NUMBERS.length * CHUNK_LINES);
+
+function allocateRows(count: number, all = new Float64Array(NUMBERS.length * count)): Rows {
   const [second, labelSet, bytes, requestBytes, duration, upstreamDuration, weight, sampled] = NUMBERS.map((_, index) =>
     all.subarray(index * count, (index + 1) * count),
   );
@@ -36,7 +39,7 @@ function allocateRows(count: number): Rows {
 }
 
 function numbersOf(batch: RecordBatch): Numbers {
-  const numbers = allocateRows(batch.rows);
+  const numbers = allocateRows(batch.rows, encodingRoom);
   const { time, status, bytes, requestBytes, duration, upstreamDuration } = batch.numbers;
   const [methods, caches] = [batch.column("method"), batch.column("cache")];
   const [methodCodes, cacheCodes] = [methods.codes(methodCode), caches.codes(cacheCode)];
@@ -54,18 +57,27 @@ function numbersOf(batch: RecordBatch): Numbers {
   return numbers;
 }
 
-/** The least value, then whether any differs from it, then if so each one's distance from it. */
-function writeNumbers(writer: VarintWriter, values: Float64Array, rows: Int32Array): void {
-  let least = values[rows[0]];
-  let greatest = least;
-  for (let index = 1; index < rows.length; index++) {
-    const value = values[rows[index]];
-    if (value < least) least = value;
-    if (value > greatest) greatest = value;
+interface NumberColumn {
+  values: Float64Array;
+  least: number;
+  varies: boolean;
+}
+
+function numberColumn(values: Float64Array): NumberColumn {
+  let least = values[0];
+  let varies = false;
+  for (let row = 1; row < values.length; row++) {
+    varies ||= values[row] !== least;
+    if (values[row] < least) least = values[row];
   }
+  return { values, least, varies };
+}
+
+/** A least value, then whether any differs from it, then if so each one's distance from it. */
+function writeNumbers(writer: VarintWriter, { values, least, varies }: NumberColumn, rows: Int32Array): void {
   writer.uint(least);
-  writer.uint(least === greatest ? 0 : 1);
-  if (least !== greatest) for (let index = 0; index < rows.length; index++) writer.uint(values[rows[index]] - least);
+  writer.uint(varies ? 1 : 0);
+  if (varies) for (let index = 0; index < rows.length; index++) writer.uint(values[rows[index]] - least);
 }
 
 function readNumbers(reader: VarintReader, values: Float64Array, start: number, end: number): void {
@@ -101,6 +113,7 @@ function readText(reader: VarintReader, { ids, values }: Column, start: number, 
 /** One delta for each group of rows. Every record must have a time. Long keys are cut in `batch` itself. */
 export function encodeDeltas(batch: RecordBatch, groups: Int32Array[]): Uint8Array[] {
   const numbers = numbersOf(batch);
+  const columns = NUMBERS.map((name) => numberColumn(numbers[name]));
   const texts = [...batch.text].flatMap(([field, column]) => {
     const dimension = dimensionOf(field);
     if (!dimension || column.values.size === 1) return [];
@@ -111,7 +124,7 @@ export function encodeDeltas(batch: RecordBatch, groups: Int32Array[]): Uint8Arr
   const writer = new VarintWriter(128 * Math.max(0, ...groups.map((rows) => rows.length)));
   return groups.map((rows) => {
     for (const value of [VERSION, rows.length, texts.length]) writer.uint(value);
-    for (const name of NUMBERS) writeNumbers(writer, numbers[name], rows);
+    for (const column of columns) writeNumbers(writer, column, rows);
     for (const { dimension, column } of texts) {
       writer.text(dimension);
       writeText(writer, column, rows, numbering);
