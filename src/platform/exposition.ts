@@ -20,6 +20,10 @@ function formatLabels(labels: Labels): string {
 export class Exposition {
   readonly #lines = new Map<Family, string[]>();
 
+  get isEmpty(): boolean {
+    return this.#lines.size === 0;
+  }
+
   /** `suffix` is for a histogram's `_bucket`, `_sum` and `_count`. */
   add(family: Family, labels: Labels, value: number, suffix = ""): void {
     let lines = this.#lines.get(family);

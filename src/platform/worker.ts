@@ -2,12 +2,18 @@ import { z } from "@hono/zod-openapi";
 import { Hono } from "hono";
 import { Access, authenticate } from "./access.ts";
 import { drain } from "./body.ts";
-import { EXPOSITION_TYPE, Exposition } from "./exposition.ts";
+import { EXPOSITION_TYPE, Exposition, type Family } from "./exposition.ts";
 import { logFailure } from "./log.ts";
 import { openApiDocument } from "./openapi.ts";
 import { Problem, problemResponse } from "./problem.ts";
 import { defineRoute, type Route } from "./route.ts";
 import { tokenRoutes } from "./token-routes.ts";
+
+const FAILED_PARTS: Family = {
+  name: "edgetally_scrape_failed_parts",
+  type: "gauge",
+  help: "Parts of the service whose series this scrape lacks. Absent when there are none.",
+};
 
 /** What one folder adds to the service. */
 export interface Capability {
@@ -19,13 +25,16 @@ export interface Capability {
   scheduled?(env: Env): Promise<void>;
 }
 
-/** One capability's failure must not cost the others their turn. */
+/** One capability's failure must not cost the others their turn. Returns how many failed. */
 async function runEach(
   capabilities: Capability[],
   event: string,
   run: (each: Capability) => Promise<void> | undefined,
 ) {
-  await Promise.all(capabilities.map((each) => run(each)?.catch((error) => logFailure(event, error))));
+  const results = await Promise.allSettled(capabilities.map(run));
+  const failures = results.filter((result) => result.status === "rejected");
+  for (const { reason } of failures) logFailure(event, reason);
+  return failures.length;
 }
 
 function serviceRoutes(capabilities: Capability[], allRoutes: () => Route[]): Route[] {
@@ -60,7 +69,11 @@ function serviceRoutes(capabilities: Capability[], allRoutes: () => Route[]): Ro
       },
       async ({ env, access }) => {
         const exposition = new Exposition();
-        await runEach(capabilities, "collect_failed", (each) => each.collect?.(exposition, env, access));
+        const failed = await runEach(capabilities, "collect_failed", (each) => each.collect?.(exposition, env, access));
+        // With nothing to show, Prometheus must see the target as down and not as empty.
+        if (failed > 0 && exposition.isEmpty)
+          throw new Problem(503, "No metrics could be read just now. Scrape again.");
+        if (failed > 0) exposition.add(FAILED_PARTS, {}, failed);
         return exposition.toResponse();
       },
     ),
@@ -113,6 +126,8 @@ export function createWorker(capabilities: Capability[]): ExportedHandler<Env> {
   );
   return {
     fetch: app.fetch,
-    scheduled: (_, env) => runEach(capabilities, "cron_failed", (each) => each.scheduled?.(env)),
+    async scheduled(_, env) {
+      await runEach(capabilities, "cron_failed", (each) => each.scheduled?.(env));
+    },
   };
 }

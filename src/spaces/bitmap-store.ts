@@ -21,8 +21,6 @@ function rowsOf(offsets: Float64Array): number[] {
 
 const keyOf = (name: string, row: number) => `bitmaps/${row.toString(16)}/${name}`;
 
-export { packRoaring as encodeBitmap, unpackRoaring as decodeBitmap };
-
 /** Splits a bitmap within one Range into its rows. */
 export function splitByRow({ containers }: Roaring): Map<number, Roaring> {
   const rows = Map.groupBy(containers, ({ key }: Container) => rowOf(key * CONTAINER_SPAN));

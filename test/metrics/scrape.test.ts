@@ -83,3 +83,12 @@ test("a customer's scrape and list hold its own domains and nothing else", async
     { name: "odd", requests: 3 },
   ]);
 });
+
+test("a scrape that could not list the domains says so", async () => {
+  const customer = await logs.token({ scopes: ["metrics"], domains: ["odd"] });
+  await logs.scrape(customer);
+  await logs.service.setFaults([{ call: "REGISTRY.read", when: "before" }]);
+  expect((await logs.service.request("GET", "/metrics", undefined, customer)).status).toBe(503);
+  await logs.service.setFaults([{ call: "SOURCE.intake", when: "before" }]);
+  expect(sumOf(await logs.scrape(), "scrape_failed_parts")).toBe(1);
+});

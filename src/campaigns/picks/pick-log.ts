@@ -1,7 +1,7 @@
 import { migrate } from "../../platform/migrations.ts";
 import { joinRows, splitIntoRows } from "../../platform/rows.ts";
-import { decodeBitmap, encodeBitmap } from "../../spaces/bitmap-store.ts";
 import { Roaring } from "../../structures/roaring.ts";
+import { packRoaring, unpackRoaring } from "../../structures/roaring-packed.ts";
 import type { Funnel } from "../funnel.ts";
 import type { Tally } from "../ledger.ts";
 import type { Span } from "../policy.ts";
@@ -45,7 +45,7 @@ export interface Outcomes {
 
 /** The count of bitmaps and the length of each, in four bytes each, and then the bitmaps. */
 function pack(bitmaps: Roaring[]): Uint8Array {
-  const parts = bitmaps.map(encodeBitmap);
+  const parts = bitmaps.map(packRoaring);
   const header = new Uint8Array(Uint32Array.from([parts.length, ...parts.map(({ length }) => length)]).buffer);
   const bytes = new Uint8Array(parts.reduce((sum, { length }) => sum + length, header.length));
   let filled = 0;
@@ -61,7 +61,7 @@ function unpack(bytes: Uint8Array): Roaring[] {
   let end = 4 * (1 + count);
   return Array.from(new Uint32Array(bytes.buffer, 4, count), (length) => {
     end += length;
-    return decodeBitmap(bytes.subarray(end - length, end));
+    return unpackRoaring(bytes.subarray(end - length, end));
   });
 }
 

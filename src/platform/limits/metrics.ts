@@ -2,8 +2,8 @@ import { DAY_MS, MB, SECOND_MS } from "../units.ts";
 
 /** Domains admitted on sight, unless the settings say otherwise. The rest count under `_other`. */
 export const DEFAULT_DOMAIN_CAP = 1000;
-/** Domains in all, allow-listed ones included. */
-export const MAX_DOMAINS = 5000;
+/** Domains in all, allow-listed ones included. A scrape of them must fit in one isolate's memory. */
+export const MAX_DOMAINS = 3000;
 /** At the cap, a domain admitted on sight with fewer requests than this may be folded into `_other`. */
 export const JUNK_REQUESTS = 100;
 /** How long such a domain must have been idle. */
