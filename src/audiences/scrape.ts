@@ -1,6 +1,6 @@
 import type { Access } from "../platform/access.ts";
 import { fanOut } from "../platform/call.ts";
-import type { Exposition, Family } from "../platform/exposition.ts";
+import { type Exposition, gauge } from "../platform/exposition.ts";
 import { logFailure } from "../platform/log.ts";
 import { SECOND_MS } from "../platform/units.ts";
 import { listSpaces, type SpaceInfo } from "../spaces/directory.ts";
@@ -12,10 +12,9 @@ const SPACES_AT_ONCE = 16;
 /** Prometheus gives a whole scrape ten seconds unless told otherwise. */
 const DEADLINE_MS = 5 * SECOND_MS;
 
-const gauge = (name: string, help: string): Family => ({ name, type: "gauge", help });
-const ACTIVE = gauge("edgetally_active_devices", "Devices active today, in the space's time zone.");
-const NEW = gauge("edgetally_new_devices", "Devices first seen today, in the space's time zone.");
-const UP = gauge("edgetally_activity_up", "Whether today's devices could be counted in time.");
+const ACTIVE = gauge("active_devices", "Devices active today, in the space's time zone.");
+const NEW = gauge("new_devices", "Devices first seen today, in the space's time zone.");
+const UP = gauge("activity_up", "Whether today's devices could be counted in time.");
 
 /** A space that cannot be counted whole and in time has no counts in the scrape, rather than low ones. */
 export async function collectActivity(exposition: Exposition, env: Env, access: Access): Promise<void> {

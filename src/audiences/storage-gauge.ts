@@ -1,15 +1,14 @@
 import { callEveryShard } from "../devices/shard-calls.ts";
-import type { Family } from "../platform/exposition.ts";
+import { gauge } from "../platform/exposition.ts";
 import { MAX_RANGE_BYTES } from "../platform/limits/audiences.ts";
 import { MAX_SHARD_BYTES } from "../platform/limits/devices.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
 import { callRanges, listRanges } from "../spaces/range-calls.ts";
 
-export const FULLNESS: Family = {
-  name: "edgetally_space_storage_used_ratio",
-  type: "gauge",
-  help: "The size of the space's fullest shard or range, as a share of the size at which it refuses to grow.",
-};
+export const FULLNESS = gauge(
+  "space_storage_used_ratio",
+  "The size of the space's fullest shard or range, as a share of the size at which it refuses to grow.",
+);
 
 export type Fullness = Record<"shard" | "range", number>;
 

@@ -1,7 +1,7 @@
 // Today's KPIs as gauges. They start again at the space's midnight, and a refund lowers them.
 import type { Access } from "../platform/access.ts";
 import { fanOut } from "../platform/call.ts";
-import type { Exposition, Family } from "../platform/exposition.ts";
+import { type Exposition, type Family, gauge } from "../platform/exposition.ts";
 import { logFailure } from "../platform/log.ts";
 import { listSpaces } from "../spaces/directory.ts";
 import { callDispatcher } from "./calls.ts";
@@ -9,8 +9,6 @@ import type { Kpis } from "./replies.ts";
 
 const SPACES_AT_ONCE = 8;
 const MILLIONTHS = 1_000_000;
-
-const gauge = (name: string, help: string): Family => ({ name: `edgetally_${name}`, type: "gauge", help });
 
 const UP = gauge("campaigns_up", "Whether the space's campaign figures could be read.");
 const DEVICES = gauge("reach_devices", "Devices in the space.");

@@ -1,5 +1,5 @@
 import { callObject, fanOut } from "../platform/call.ts";
-import type { Exposition, Family } from "../platform/exposition.ts";
+import { counter, type Exposition, type Family, gauge } from "../platform/exposition.ts";
 import { logFailure } from "../platform/log.ts";
 import { SECOND_MS } from "../platform/units.ts";
 import type { Forwarding } from "./forwarding-source.ts";
@@ -12,8 +12,6 @@ const SCRAPE_DEADLINE_MS = 5 * SECOND_MS;
 
 type Reading<Of> = [family: Family, read: (of: Of) => number];
 
-const gauge = (name: string, help: string): Family => ({ name: `edgetally_${name}`, type: "gauge", help });
-const counter = (name: string, help: string): Family => ({ ...gauge(name, help), type: "counter" });
 const unixSeconds = (time?: string | null) => (time ? Date.parse(time) / SECOND_MS : 0);
 
 const SOURCE_UP = gauge("source_up", "Whether the source's batch log answered this scrape.");

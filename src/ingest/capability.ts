@@ -1,5 +1,5 @@
 import { callObject, fanOut } from "../platform/call.ts";
-import type { Family } from "../platform/exposition.ts";
+import { counter, gauge } from "../platform/exposition.ts";
 import type { Capability } from "../platform/worker.ts";
 import { logRoutes } from "./log-routes.ts";
 import { allSources } from "./source-settings.ts";
@@ -7,16 +7,11 @@ import { unreadRoutes } from "./unread/routes.ts";
 
 const SOURCES_AT_ONCE = 16;
 
-const LINES: Family = {
-  name: "edgetally_ingest_lines_total",
-  type: "counter",
-  help: "Log lines received, by what became of them: accepted, rejected, dropped or duplicate.",
-};
-const LAST_BATCH: Family = {
-  name: "edgetally_ingest_last_batch_timestamp_seconds",
-  type: "gauge",
-  help: "When the source last received a batch.",
-};
+const LINES = counter(
+  "ingest_lines_total",
+  "Log lines received, by what became of them: accepted, rejected, dropped or duplicate.",
+);
+const LAST_BATCH = gauge("ingest_last_batch_timestamp_seconds", "When the source last received a batch.");
 
 export const ingest: Capability = {
   routes: [...logRoutes, ...unreadRoutes],

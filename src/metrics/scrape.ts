@@ -1,46 +1,35 @@
-import type { Exposition, Family } from "../platform/exposition.ts";
+import { counter, type Exposition, type Family, gauge, histogram } from "../platform/exposition.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
 import { labelsOf } from "./labels.ts";
 import { askEach } from "./reach.ts";
 import { type Buckets, DURATION_BOUNDS, type ScrapeReading } from "./scrape-reading.ts";
 import { readSettings } from "./settings.ts";
 
-const family = (type: Family["type"], name: string, help: string): Family => ({
-  name: `edgetally_${name}`,
-  type,
-  help,
-});
+const REQUESTS = counter("http_requests_total", "Requests logged.");
+const SAMPLED = counter("http_estimated_requests_total", "The requests that are scaled up from a sample.");
+const RESPONSE_BYTES = counter("http_response_bytes_total", "Bytes sent to clients.");
+const REQUEST_BYTES = counter("http_request_bytes_total", "Bytes received from clients.");
+const DURATION = histogram("http_request_duration_seconds", "Time taken to serve a request.");
+const UPSTREAM = histogram("http_upstream_duration_seconds", "Time spent waiting for an upstream.");
+const TOP = gauge("top_requests", "A lower bound on a key's requests in the last five minutes.");
+const TOP_ERROR = gauge("top_requests_error", "How many more requests than that the key may have had.");
+const CLIENTS = gauge("unique_clients", "Distinct client addresses in the last five minutes.");
+const UP = gauge("domain_up", "Whether the domain answered in time. If not, its other series are left out.");
+const LAST_RECORD = gauge("last_record_timestamp_seconds", "The time of the newest record.");
+const JOURNAL = gauge("journal_entries", "Batches that were waiting to be folded when this scrape came.");
+const STORED = gauge("stored_bytes", "The size of the domain's database.");
+const SNAPSHOT_AGE = gauge("snapshot_age_seconds", "Time since the last snapshot. Absent before the first.");
+const SNAPSHOT_LAG = gauge("snapshot_lag_seconds", "Age of the oldest change that no snapshot holds, or 0.");
 
-const REQUESTS = family("counter", "http_requests_total", "Requests logged.");
-const SAMPLED = family("counter", "http_estimated_requests_total", "The requests that are scaled up from a sample.");
-const RESPONSE_BYTES = family("counter", "http_response_bytes_total", "Bytes sent to clients.");
-const REQUEST_BYTES = family("counter", "http_request_bytes_total", "Bytes received from clients.");
-const DURATION = family("histogram", "http_request_duration_seconds", "Time taken to serve a request.");
-const UPSTREAM = family("histogram", "http_upstream_duration_seconds", "Time spent waiting for an upstream.");
-const TOP = family("gauge", "top_requests", "A lower bound on a key's requests in the last five minutes.");
-const TOP_ERROR = family("gauge", "top_requests_error", "How many more requests than that the key may have had.");
-const CLIENTS = family("gauge", "unique_clients", "Distinct client addresses in the last five minutes.");
-const UP = family("gauge", "domain_up", "Whether the domain answered in time. If not, its other series are left out.");
-const LAST_RECORD = family("gauge", "last_record_timestamp_seconds", "The time of the newest record.");
-const JOURNAL = family("gauge", "journal_entries", "Batches that were waiting to be folded when this scrape came.");
-const STORED = family("gauge", "stored_bytes", "The size of the domain's database.");
-const SNAPSHOT_AGE = family("gauge", "snapshot_age_seconds", "Time since the last snapshot. Absent before the first.");
-const SNAPSHOT_LAG = family("gauge", "snapshot_lag_seconds", "Age of the oldest change that no snapshot holds, or 0.");
-
-function addHistogram(
-  exposition: Exposition,
-  histogram: Family,
-  domain: string,
-  { counts, count, sumSeconds }: Buckets,
-) {
+function addHistogram(exposition: Exposition, family: Family, domain: string, { counts, count, sumSeconds }: Buckets) {
   // Many logs have no durations, and a histogram is fourteen series.
   if (count === 0) return;
   for (const [index, bound] of DURATION_BOUNDS.entries()) {
-    exposition.add(histogram, { domain, le: String(bound) }, counts[index], "_bucket");
+    exposition.add(family, { domain, le: String(bound) }, counts[index], "_bucket");
   }
-  exposition.add(histogram, { domain, le: "+Inf" }, count, "_bucket");
-  exposition.add(histogram, { domain }, sumSeconds, "_sum");
-  exposition.add(histogram, { domain }, count, "_count");
+  exposition.add(family, { domain, le: "+Inf" }, count, "_bucket");
+  exposition.add(family, { domain }, sumSeconds, "_sum");
+  exposition.add(family, { domain }, count, "_count");
 }
 
 function addDomain(exposition: Exposition, domain: string, reading: ScrapeReading): void {

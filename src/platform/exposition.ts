@@ -6,6 +6,15 @@ export interface Family {
   help: string;
 }
 
+const familyOf =
+  (type: Family["type"]) =>
+  (name: string, help: string): Family => ({ name: `edgetally_${name}`, type, help });
+
+/** Each declares a family, and puts the product's prefix before its name. */
+export const counter = familyOf("counter");
+export const gauge = familyOf("gauge");
+export const histogram = familyOf("histogram");
+
 type Labels = Record<string, string>;
 
 const ESCAPES: Record<string, string> = { "\\": "\\\\", '"': '\\"', "\n": "\\n" };

@@ -2,18 +2,17 @@ import { z } from "@hono/zod-openapi";
 import { Hono } from "hono";
 import { Access, authenticate } from "./access.ts";
 import { drain } from "./body.ts";
-import { EXPOSITION_TYPE, Exposition, type Family } from "./exposition.ts";
+import { EXPOSITION_TYPE, Exposition, gauge } from "./exposition.ts";
 import { logFailure } from "./log.ts";
 import { openApiDocument } from "./openapi.ts";
 import { Problem, problemResponse } from "./problem.ts";
 import { defineRoute, type Route } from "./route.ts";
 import { tokenRoutes } from "./token-routes.ts";
 
-const FAILED_PARTS: Family = {
-  name: "edgetally_scrape_failed_parts",
-  type: "gauge",
-  help: "Parts of the service whose series this scrape lacks. Absent when there are none.",
-};
+const FAILED_PARTS = gauge(
+  "scrape_failed_parts",
+  "Parts of the service whose series this scrape lacks. Absent when there are none.",
+);
 
 /** What one folder adds to the service. */
 export interface Capability {
