@@ -4,6 +4,7 @@ import { MAX_SINK_BACKOFF_MS, SINK_TIMEOUT_MS } from "../platform/limits/forward
 import { MAX_INFLATED_BYTES } from "../platform/limits/platform.ts";
 import { logFailure } from "../platform/log.ts";
 import { KB } from "../platform/units.ts";
+import { within } from "../platform/within.ts";
 import type { Batch, BatchIndex } from "./batch-index.ts";
 import { batchKey } from "./batch-log.ts";
 import { backoffMs, type Cursor, type Cursors } from "./cursors.ts";
@@ -13,7 +14,6 @@ import type { Sink } from "./settings.ts";
 import { connectSink } from "./sinks/connect.ts";
 import type { Connection } from "./sinks/connection.ts";
 import { Refusal } from "./sinks/request.ts";
-import { within } from "./within.ts";
 
 /** A task then starts afresh, so that no connection outlives its credentials or its view of a cluster for long. */
 const BATCHES_PER_TASK = 200;

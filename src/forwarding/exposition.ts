@@ -2,9 +2,9 @@ import { callObject, fanOut } from "../platform/call.ts";
 import { counter, type Exposition, type Family, gauge } from "../platform/exposition.ts";
 import { logFailure } from "../platform/log.ts";
 import { SECOND_MS } from "../platform/units.ts";
+import { within } from "../platform/within.ts";
 import type { Forwarding } from "./forwarding-source.ts";
 import type { SinkStatus, Status } from "./status.ts";
-import { within } from "./within.ts";
 
 const SOURCES_AT_ONCE = 32;
 /** Well inside the ten seconds that Prometheus gives a scrape by default. */

@@ -1,10 +1,10 @@
 import { fieldReader } from "../../../logs/conditions.ts";
 import { fanOut } from "../../../platform/call.ts";
 import { KB, SECOND_MS } from "../../../platform/units.ts";
+import { within } from "../../../platform/within.ts";
 import { gzip } from "../../batch-log.ts";
 import { parseLines, splitLines } from "../../lines.ts";
 import type { SinkOf } from "../../settings.ts";
-import { within } from "../../within.ts";
 import type { Connect, Connection, Part } from "../connection.ts";
 import { type Address, addressOf, openSocket } from "../socket.ts";
 import { Broker } from "./broker.ts";

@@ -1,4 +1,4 @@
-import { SECOND_MS } from "../platform/units.ts";
+import { SECOND_MS } from "./units.ts";
 
 /** The result of `work`, or an error once `timeoutMs` have passed. Stopping the work is up to the caller. */
 export async function within<Result>(timeoutMs: number, work: Promise<Result>): Promise<Result> {
