@@ -5,6 +5,7 @@ interface Env {
   SUMMARIES: KVNamespace;
   REGISTRY: DurableObjectNamespace<import("./index.ts").Registry>;
   SOURCE: DurableObjectNamespace<import("./index.ts").Source>;
+  RELAY: DurableObjectNamespace<import("./index.ts").Relay>;
   DOMAIN: DurableObjectNamespace<import("./index.ts").Domain>;
   SPACE: DurableObjectNamespace<import("./index.ts").Space>;
   SHARD: DurableObjectNamespace<import("./index.ts").Shard>;

@@ -13,6 +13,7 @@ export { Range } from "./campaigns/range.ts";
 export { Shard } from "./devices/shard.ts";
 export { Source } from "./ingest/source.ts";
 export { Domain } from "./metrics/domain.ts";
+export { Relay } from "./metrics/relay/relay.ts";
 export { Registry } from "./platform/registry-object.ts";
 
 export default createWorker([ingest, sources, metrics, devices, audiences, campaigns, page]);

@@ -4,7 +4,7 @@ import { parseScrape, sumOf } from "../harness/scrape.ts";
 import type { Service } from "../harness/service.ts";
 
 export const SPACE = "/v1/spaces/app";
-export const DOMAINS = ["a.example", "b.example"];
+export const DOMAINS = ["a.example", "b.example", "c.example", "d.example"];
 export const PRICE = 700;
 
 export interface LogRecord {

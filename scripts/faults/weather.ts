@@ -3,7 +3,18 @@ import type { Fault } from "../harness/faults.ts";
 import type { Service } from "../harness/service.ts";
 
 /** Which calls one seed breaks. A few kinds fail often, since a fault deep in a request needs the calls before it to pass. */
-const TARGETS = ["REGISTRY", "SOURCE", "DOMAIN", "SPACE", "SHARD", "RANGE", "DISPATCHER", "BUCKET", "SUMMARIES"];
+const TARGETS = [
+  "REGISTRY",
+  "SOURCE",
+  "RELAY",
+  "DOMAIN",
+  "SPACE",
+  "SHARD",
+  "RANGE",
+  "DISPATCHER",
+  "BUCKET",
+  "SUMMARIES",
+];
 const TRIES_WHEN_CALM = 5;
 
 /** One seed's faults, and clients that get their requests through them. */

@@ -49,7 +49,7 @@ interface Pinned extends Encoded {
   pin: Pin;
   /** The name that the content gives the chunk. Its receipt has another if it may count again. */
   name: string;
-  receipt: Receipt;
+  receipt: Required<Receipt>;
   isRetry: boolean;
   wasUnread: boolean;
 }
@@ -108,7 +108,7 @@ export class Pipeline {
   async #store(chunk: Chunk): Promise<Read> {
     const { env, reporter } = this;
     const pinned = await this.#pin(chunk);
-    const { read, pin, receipt, ndjson, shares } = pinned;
+    const { read, pin, receipt, ndjson, shares, isRetry } = pinned;
     const { batch } = read;
 
     // The log comes first: it is the one stage that may refuse for lack of room, and then nothing has been counted.
@@ -117,7 +117,7 @@ export class Pipeline {
       const id = read.withheld > 0 ? `${receipt.name}-${read.withheld}` : receipt.name;
       await appendBatch(env, this.upload.source, { id, ndjson, records: batch.rows, arrivedMs: pin.arrivedMs });
     }
-    const repeated = await storeShares(env, shares, receipt);
+    reporter.count("duplicates", await storeShares(env, shares, { source: this.upload.source, receipt, isRetry }));
     reporter.count("devicesRefused", await markDevices(env, this.access, this.settings.space ?? "default", batch));
     await this.#keepUnread(chunk, pinned);
 
@@ -125,8 +125,6 @@ export class Pipeline {
       read,
       shares.map(({ domain }) => domain),
     );
-    // On a first try, a repeat is only a call of our own whose reply was lost.
-    if (pinned.isRetry) reporter.count("duplicates", repeated);
     return read;
   }
 

@@ -6,6 +6,7 @@ import { visibleDomains } from "./admission.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
 import { saveRanking } from "./listing.ts";
 import { DOMAINS_AT_ONCE } from "./reach.ts";
+import { catchUp } from "./relay/calls.ts";
 import { domainRoutes } from "./routes.ts";
 import { scrapeDomains } from "./scrape.ts";
 import { readSettings, settingsRoutes } from "./settings.ts";
@@ -17,14 +18,18 @@ const STAGGER_MS = 100;
 export const metrics: Capability = {
   routes: [...domainRoutes, ...snapshotRoutes, ...settingsRoutes],
 
-  collect: async (exposition, env, access) => scrapeDomains(exposition, env, await visibleDomains(env, access)),
+  async collect(exposition, env, access) {
+    const domains = await visibleDomains(env, access);
+    await scrapeDomains(exposition, env, { domains, areAll: access.seesEveryDomain });
+  },
 
   async scheduled(env) {
     const { domainCap, allowedDomains } = await readSettings(env, 0);
+    const isBehind = await catchUp(env);
     const domains = await visibleDomains(env, Access.admin);
     const isAtCap = domains.filter((domain) => domain !== OTHER_DOMAIN).length >= domainCap;
     const ranking = await fanOut(domains, DOMAINS_AT_ONCE, async (domain, index): Promise<[string, number]> => {
-      const mayRetire = isAtCap && domain !== OTHER_DOMAIN && !matchesAny(allowedDomains, domain);
+      const mayRetire = isAtCap && domain !== OTHER_DOMAIN && !matchesAny(allowedDomains, domain) && !isBehind(domain);
       const woken = callObject(env.DOMAIN, domain, (stub) => stub.wake(mayRetire, index * STAGGER_MS));
       return [domain, (await woken.catch((error) => logFailure("domain_not_woken", error, { domain }))) ?? 0];
     });

@@ -1,10 +1,15 @@
 import type { RecordBatch } from "../logs/batch.ts";
 import { callObject, fanOut } from "../platform/call.ts";
 import type { Receipt } from "../platform/journal.ts";
+import { RELAYED_DELTA_BYTES } from "../platform/limits/metrics.ts";
 import { encodeDeltas } from "./delta.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
 import { groupRows } from "./groups.ts";
 import { DOMAINS_AT_ONCE } from "./reach.ts";
+import { emptyRelay, relay } from "./relay/calls.ts";
+
+/** Fewer deltas than this are as quickly stored in their Domains. */
+const MIN_RELAYED = 3;
 
 /** The hosts of a batch's records, busiest first. "" stands for records that have none. */
 export function hostsOf(batch: RecordBatch): string[] {
@@ -33,19 +38,25 @@ export function splitByDomain(batch: RecordBatch, admitted: readonly string[]) {
   return shares.map(({ domain, rows }, index) => ({ domain, records: rows.length, delta: deltas[index] }));
 }
 
-/** Stores each share in its Domain, once for this receipt. Returns how many records were there already. */
+/** Stores each share once for this receipt. Returns how many records an earlier try had stored. */
 export async function storeShares(
   env: Env,
   shares: ReturnType<typeof splitByDomain>,
-  receipt: Receipt,
+  { source, receipt, isRetry }: { source: string; receipt: Required<Receipt>; isRetry: boolean },
 ): Promise<number> {
+  const small = shares.filter(({ delta }) => delta.length < RELAYED_DELTA_BYTES);
+  // Only a Domain can tell what it has had, once the Relay has handed over the earlier try.
+  if (isRetry) await emptyRelay(env, source);
+  const isRelayed = !isRetry && small.length >= MIN_RELAYED && (await relay(env, source, small, receipt));
+  const direct = isRelayed ? shares.filter(({ delta }) => delta.length >= RELAYED_DELTA_BYTES) : shares;
   const repeated = await fanOut(
-    shares,
-    Math.min(shares.length, DOMAINS_AT_ONCE),
+    direct,
+    Math.min(direct.length, DOMAINS_AT_ONCE),
     async ({ domain, records, delta }) => {
       const isNew = await callObject(env.DOMAIN, domain, (stub) => stub.append(delta, receipt));
       return isNew ? 0 : records;
     },
   );
-  return repeated.reduce((sum, records) => sum + records, 0);
+  // On a first try, a repeat is only a call of our own whose reply was lost.
+  return isRetry ? repeated.reduce((sum, records) => sum + records, 0) : 0;
 }

@@ -8,6 +8,8 @@ import { dimensionOf } from "./dimensions.ts";
 import { cacheCode, methodCode, statusCode } from "./labels.ts";
 
 const VERSION = 1;
+/** In place of the version: several deltas follow, each behind its length. */
+const JOINED = 2;
 
 /** Whole numbers. A duration is its microseconds plus one, so that 0 can mean that there is none. */
 const NUMBERS = [
@@ -133,16 +135,45 @@ export function encodeDeltas(batch: RecordBatch, groups: Int32Array[]): Uint8Arr
   });
 }
 
+/** Many deltas as one value. */
+export function joinDeltas(deltas: Uint8Array[]): Uint8Array {
+  if (deltas.length === 1) return deltas[0];
+  const writer = new VarintWriter(deltas.reduce((sum, delta) => sum + delta.length + 10, 10));
+  writer.uint(JOINED);
+  for (const delta of deltas) writer.block(delta);
+  return writer.bytes.subarray(0, writer.length);
+}
+
+/** The deltas that `joinDeltas` joined. */
+export function partDeltas(joined: Uint8Array): Uint8Array[] {
+  const reader = new VarintReader(joined);
+  if (reader.uint() !== JOINED) return [joined];
+  const deltas: Uint8Array[] = [];
+  while (reader.position < joined.length) deltas.push(reader.block());
+  return deltas;
+}
+
+function open(delta: Uint8Array) {
+  const reader = new VarintReader(delta);
+  reader.version("delta", VERSION);
+  return { reader, length: reader.uint(), textCount: reader.uint() };
+}
+
+/** Deltas in groups of about `records`. A row that repeats the last takes a few bytes stored, and a hundred decoded. */
+export function* inGroups(deltas: Uint8Array[], records: number): Generator<Uint8Array[]> {
+  for (let next = 0; next < deltas.length; ) {
+    const first = next;
+    for (let held = 0; next < deltas.length && held < records; next++) held += open(deltas[next]).length;
+    yield deltas.slice(first, next);
+  }
+}
+
 /** The rows of many deltas, one after another. */
 export function decodeDeltas(deltas: Uint8Array[]): Rows {
-  const opened = deltas.map((delta) => {
-    const reader = new VarintReader(delta);
-    reader.version("delta", VERSION);
-    return { reader, length: reader.uint(), textCount: reader.uint() };
-  });
+  const opened = deltas.map(open);
   const count = opened.reduce((sum, { length }) => sum + length, 0);
   const rows = allocateRows(count);
-  const idOf = new Int32Array(Math.max(0, ...opened.map(({ length }) => length)) + 1);
+  const idOf = new Int32Array(opened.reduce((most, { length }) => Math.max(most, length), 0) + 1);
   let start = 0;
   for (const { reader, length, textCount } of opened) {
     for (const name of NUMBERS) readNumbers(reader, rows[name], start, start + length);

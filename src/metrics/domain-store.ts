@@ -1,9 +1,10 @@
 import { BlobStore, withPrefix } from "../platform/blob-store.ts";
 import { Journal, type Receipt } from "../platform/journal.ts";
-import { FOLD_AT_BYTES, FOLD_AT_ENTRIES, JUNK_REQUESTS } from "../platform/limits/metrics.ts";
+import { FOLD_AT_BYTES, FOLD_AT_ENTRIES, FOLD_RECORDS, JUNK_REQUESTS } from "../platform/limits/metrics.ts";
 import { migrate } from "../platform/migrations.ts";
-import { decodeDeltas } from "./delta.ts";
+import { decodeDeltas, inGroups, joinDeltas, partDeltas } from "./delta.ts";
 import { History } from "./history.ts";
+import type { Parcel } from "./relay/parcels.ts";
 import { Tally } from "./tally.ts";
 import { Totals } from "./totals.ts";
 
@@ -24,6 +25,8 @@ interface Marks {
   scrapedKeys: string;
   /** Present from when deletion begins. */
   closing: "forget" | "retire";
+  /** The sequence number of the last parcel that came from that Relay. */
+  [relayed: `relayed/${string}`]: number;
 }
 
 /** While a domain could still prove to be junk, its deltas are kept as they came, ready to be handed to `_other`. */
@@ -66,11 +69,24 @@ export class DomainStore {
     if (this.mark("changedMs") === undefined) this.setMark("changedMs", Date.now());
   }
 
-  append(delta: Uint8Array, receipt: Receipt): boolean {
+  /** Stores those deltas whose receipts are new, in one row, and returns how many they were. */
+  append(writes: (Receipt & { delta: Uint8Array })[]): number {
+    const fresh = this.journal.unseen(writes);
+    if (fresh.length === 0) return 0;
     // Folding first, so that a fold that fails refuses the write and does not strike after it.
     const { entries, bytes } = this.journal.depth();
     if (entries >= FOLD_AT_ENTRIES || bytes >= FOLD_AT_BYTES) this.fold();
-    return this.journal.append(delta, receipt);
+    this.journal.append(joinDeltas(fresh.map(({ delta }) => delta)), fresh);
+    return fresh.length;
+  }
+
+  /** A Relay may send a parcel again after its receipt has expired or been rolled back, so its number decides first. */
+  receive(relay: string, parcels: Parcel[]): void {
+    const taken = this.mark(`relayed/${relay}`) ?? 0;
+    const due = parcels.filter(({ sequence }) => sequence > taken);
+    if (due.length === 0) return;
+    this.append(due);
+    this.setMark(`relayed/${relay}`, due[due.length - 1].sequence);
   }
 
   /** With every acknowledged write in it. */
@@ -90,22 +106,26 @@ export class DomainStore {
   }
 
   fold(): void {
-    this.journal.fold((deltas) => {
-      const rows = decodeDeltas(deltas);
-      if (!this.ranksHosts) rows.text.delete("host");
-      const tally = new Tally(rows);
-      this.#history.add(rows, tally);
-      const counters = this.counters();
-      const before = counters.requests;
-      counters.merge(tally.counters(new Int32Array(rows.count).map((_, row) => row)).encode());
-      this.setMark("counters", counters.encode().buffer as ArrayBuffer);
-      this.noteChange();
-      if (counters.requests < JUNK_REQUESTS) {
-        for (const [index, delta] of deltas.entries()) this.blobs.put(`${EARLY_DELTAS.from}${before + index}`, delta);
-        this.setMark("foldedMs", Date.now());
-      } else if (before < JUNK_REQUESTS) {
-        for (const key of this.blobs.keys(EARLY_DELTAS)) this.blobs.delete(key);
-      }
+    this.journal.fold((entries) => {
+      for (const deltas of inGroups(entries.flatMap(partDeltas), FOLD_RECORDS)) this.#count(deltas);
     });
+  }
+
+  #count(deltas: Uint8Array[]): void {
+    const rows = decodeDeltas(deltas);
+    if (!this.ranksHosts) rows.text.delete("host");
+    const tally = new Tally(rows);
+    this.#history.add(rows, tally);
+    const counters = this.counters();
+    const before = counters.requests;
+    counters.merge(tally.counters(new Int32Array(rows.count).map((_, row) => row)).encode());
+    this.setMark("counters", counters.encode().buffer as ArrayBuffer);
+    this.noteChange();
+    if (counters.requests < JUNK_REQUESTS) {
+      this.blobs.put(`${EARLY_DELTAS.from}${before}`, joinDeltas(deltas));
+      this.setMark("foldedMs", Date.now());
+    } else if (before < JUNK_REQUESTS) {
+      for (const key of this.blobs.keys(EARLY_DELTAS)) this.blobs.delete(key);
+    }
   }
 }

@@ -11,6 +11,7 @@ import { deleteBackups, savePointer, snapshotsOf } from "./backup.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
 import { DomainStore } from "./domain-store.ts";
 import { chart, rank, summarize, type TopQuery } from "./queries.ts";
+import { type Delivery, unpackDelivery } from "./relay/parcels.ts";
 import type { Series, Summary, Top } from "./replies.ts";
 import type { Span } from "./rings.ts";
 import { readForScrape, type ScrapeReading } from "./scrape-reading.ts";
@@ -23,7 +24,12 @@ export class Domain extends StoredObject {
 
   /** Stores a delta unless its receipt is known, and says whether it did. */
   async append(delta: Uint8Array, receipt: Receipt): Promise<boolean> {
-    return (await this.#storeForWriting()).append(delta, receipt);
+    return (await this.#storeForWriting()).append([{ ...receipt, delta }]) > 0;
+  }
+
+  /** Stores what a Relay has held for this domain. */
+  async receive(relay: string, delivery: Delivery): Promise<void> {
+    (await this.#storeForWriting()).receive(relay, unpackDelivery(delivery));
   }
 
   summary(span: Span | undefined): Summary {

@@ -50,10 +50,10 @@ export async function listDomains(
   const down: string[] = [];
   await askEach(
     env,
-    [...asked],
+    { domains: [...asked], areAll: access.seesEveryDomain && asked.size === names.length },
     (stub) => stub.summary(span),
-    (name, summary) => {
-      if (!summary) down.push(name);
+    (name, summary, isBehind) => {
+      if (!summary || isBehind) down.push(name);
       else if (name !== OTHER_DOMAIN || summary.requests > 0) domains.push(listed(name, true, summary));
     },
   );

@@ -11,6 +11,7 @@ import { BYTES_DIMENSIONS, DIMENSIONS, OTHER_DOMAIN } from "./dimensions.ts";
 import type { Domain } from "./domain.ts";
 import { listDomains, listedSchema } from "./listing.ts";
 import { askEach } from "./reach.ts";
+import { catchUpOrFail, discardRelayed, unreachable } from "./relay/calls.ts";
 import { type Summary, seriesSchema, summarySchema, topSchema } from "./replies.ts";
 import { scrapeDomains } from "./scrape.ts";
 import { spanOf, spanQuery } from "./span-query.ts";
@@ -28,6 +29,7 @@ async function checkListed(env: Env, domain: string): Promise<void> {
 
 async function ask<Reply>(env: Env, domain: string, call: (stub: DurableObjectStub<Domain>) => Promise<Reply>) {
   await checkListed(env, domain);
+  await catchUpOrFail(env, domain);
   return callObject(env.DOMAIN, domain, call);
 }
 
@@ -65,7 +67,11 @@ export const domainRoutes = [
       access: "admin",
       params: domainParams,
     },
-    ({ env, params }) => ask(env, params.domain, (stub) => stub.forget()),
+    async ({ env, params: { domain } }) => {
+      await checkListed(env, domain);
+      await discardRelayed(env, domain);
+      await callObject(env.DOMAIN, domain, (stub) => stub.forget());
+    },
   ),
   defineRoute(
     {
@@ -82,14 +88,14 @@ export const domainRoutes = [
       let summary: Summary | undefined;
       await askEach(
         env,
-        [domain],
+        { domains: [domain] },
         (stub) => stub.summary(span),
-        (_, reply) => {
-          summary = reply;
+        (_, reply, isBehind) => {
+          if (!isBehind) summary = reply;
         },
       );
       summary ??= span ? undefined : await staleSummary(env, domain);
-      if (!summary) throw new Problem(503, `${domain} cannot be reached just now. Try again.`);
+      if (!summary) throw unreachable(domain);
       return summary;
     },
   ),
@@ -142,7 +148,7 @@ export const domainRoutes = [
     async ({ env, params: { domain } }) => {
       await checkListed(env, domain);
       const exposition = new Exposition();
-      await scrapeDomains(exposition, env, [domain]);
+      await scrapeDomains(exposition, env, { domains: [domain] });
       return exposition.toResponse();
     },
   ),

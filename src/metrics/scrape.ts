@@ -1,7 +1,7 @@
 import { counter, type Exposition, type Family, gauge, histogram } from "../platform/exposition.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
 import { labelsOf } from "./labels.ts";
-import { askEach } from "./reach.ts";
+import { askEach, type Chosen } from "./reach.ts";
 import { type Buckets, DURATION_BOUNDS, type ScrapeReading } from "./scrape-reading.ts";
 import { readSettings } from "./settings.ts";
 
@@ -15,8 +15,9 @@ const TOP = gauge("top_requests", "A lower bound on a key's requests in the last
 const TOP_ERROR = gauge("top_requests_error", "How many more requests than that the key may have had.");
 const CLIENTS = gauge("unique_clients", "Distinct client addresses in the last five minutes.");
 const UP = gauge("domain_up", "Whether the domain answered in time. If not, its other series are left out.");
+const BEHIND = gauge("domain_behind", "Present if the newest batches may be missing. A later scrape has them.");
 const LAST_RECORD = gauge("last_record_timestamp_seconds", "The time of the newest record.");
-const JOURNAL = gauge("journal_entries", "Batches that were waiting to be folded when this scrape came.");
+const JOURNAL = gauge("journal_entries", "Writes that were waiting to be folded when this scrape came.");
 const STORED = gauge("stored_bytes", "The size of the domain's database.");
 const SNAPSHOT_AGE = gauge("snapshot_age_seconds", "Time since the last snapshot. Absent before the first.");
 const SNAPSHOT_LAG = gauge("snapshot_lag_seconds", "Age of the oldest change that no snapshot holds, or 0.");
@@ -56,15 +57,16 @@ function addDomain(exposition: Exposition, domain: string, reading: ScrapeReadin
 }
 
 /** A domain that does not answer has no series but `domain_up`: older values of its counters would read as a reset. */
-export async function scrapeDomains(exposition: Exposition, env: Env, domains: string[]): Promise<void> {
+export async function scrapeDomains(exposition: Exposition, env: Env, domains: Chosen): Promise<void> {
   const { addressLabels } = await readSettings(env);
   await askEach(
     env,
     domains,
     (stub) => stub.scrape(addressLabels),
-    (domain, reading) => {
+    (domain, reading, isBehind) => {
       if (domain === OTHER_DOMAIN && reading?.requests.length === 0) return;
       exposition.add(UP, { domain }, reading ? 1 : 0);
+      if (isBehind) exposition.add(BEHIND, { domain }, 1);
       if (reading) addDomain(exposition, domain, reading);
     },
   );

@@ -5,6 +5,7 @@ import { defineRoute, notFound } from "../platform/route.ts";
 import { admittedDomains, visibleDomains } from "./admission.ts";
 import { snapshotsOf } from "./backup.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
+import { catchUp, catchUpOrFail, unreachable } from "./relay/calls.ts";
 import { snapshotSchema } from "./replies.ts";
 import { domainParams } from "./routes.ts";
 
@@ -29,7 +30,9 @@ export const snapshotRoutes = [
       reply: z.object({ snapshots: z.array(snapshotSchema.extend({ domain: z.string() })) }),
     },
     async ({ env, access }) => {
+      const isBehind = await catchUp(env);
       const taken = await fanOut(await visibleDomains(env, access), SNAPSHOTS_AT_ONCE, async (domain) => {
+        if (isBehind(domain)) throw unreachable(domain);
         const snapshot = await callObject(env.DOMAIN, domain, async (stub) => stub.snapshot());
         return snapshot ? [{ domain, ...snapshot }] : [];
       });
@@ -65,6 +68,8 @@ export const snapshotRoutes = [
           `${domain} has no ${id ? `snapshot ${id}` : "snapshot"}. List its snapshots to see those kept.`,
         );
       }
+      // What was acknowledged before the restore is rolled back with the rest.
+      await catchUpOrFail(env, domain);
       await callObject(env.DOMAIN, domain, (stub) => stub.restore(snapshot.id));
       return snapshot;
     },

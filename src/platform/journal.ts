@@ -45,25 +45,29 @@ export class Journal {
     return this.#storage.sql.exec<{ entries: number; bytes: number }>(query).one();
   }
 
-  has({ name, firstTriedMs = 0 }: Receipt): boolean {
-    if (this.#storage.sql.exec("SELECT 1 FROM journal WHERE receipt = ? LIMIT 1", name).toArray().length > 0)
-      return true;
-    for (const [, lines] of this.#blobs.entries({ from: receiptsKey(firstTriedMs), to: RECEIPTS.to })) {
-      if (new TextDecoder().decode(lines).includes(`\n${name}\n`)) return true;
+  /** Those of `writes` whose receipts are not stored, and of two with one name only the first. */
+  unseen<Write extends Receipt>(writes: Write[]): Write[] {
+    const unseen = new Map(writes.toReversed().map((write) => [write.name, write]));
+    const sinceMs = Math.min(...writes.map(({ firstTriedMs = 0 }) => firstTriedMs), Number.MAX_SAFE_INTEGER);
+    const strike = (lines: string) => {
+      for (const name of lines.split("\n")) unseen.delete(name);
+    };
+    for (const { receipt } of this.#waitingReceipts(sinceMs)) strike(receipt);
+    for (const [, lines] of this.#blobs.entries({ from: receiptsKey(sinceMs), to: RECEIPTS.to })) {
+      strike(new TextDecoder().decode(lines));
     }
-    return false;
+    return writes.filter((write) => unseen.get(write.name) === write);
   }
 
-  /** Stores `entry`, unless a write with this receipt was stored before. Says whether it did. */
-  append(entry: Uint8Array, receipt?: Receipt): boolean {
-    if (receipt && this.has(receipt)) return false;
+  /** Stores `entry`, which is the outcome of the writes that `receipts` name. */
+  append(entry: Uint8Array, receipts: Receipt[] = []): void {
     const pieces = splitIntoRows(entry);
-    const firstTriedMs = receipt?.firstTriedMs ?? Date.now();
+    const names = receipts.map(({ name }) => name).join("\n") || null;
+    const newestMs = Math.max(0, ...receipts.map(({ firstTriedMs = Date.now() }) => firstTriedMs));
     const insert = "INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?)";
     for (const [part, piece] of pieces.entries()) {
-      this.#storage.sql.exec(insert, receipt?.name ?? null, firstTriedMs, part, pieces.length, piece);
+      this.#storage.sql.exec(insert, part === 0 ? names : null, newestMs, part, pieces.length, piece);
     }
-    return true;
   }
 
   /** Hands every entry to `apply`, oldest first, and empties the journal in the same transaction. */
@@ -83,11 +87,18 @@ export class Journal {
     this.#storage.sql.exec("DELETE FROM journal");
   }
 
+  /** A row's `receipt` has a name on each line, and its time is the newest first try among them. */
+  #waitingReceipts(sinceMs: number) {
+    const query = `SELECT receipt, first_tried_ms AS newestMs FROM journal
+      WHERE first_tried_ms >= ? AND receipt IS NOT NULL AND part = 0`;
+    return this.#storage.sql.exec<{ receipt: string; newestMs: number }>(query, sinceMs).toArray();
+  }
+
   #packReceipts(): void {
-    const query = `SELECT group_concat(receipt, char(10)) AS names, max(first_tried_ms) AS newestMs
-      FROM journal WHERE receipt IS NOT NULL AND part = 0`;
-    const { names, newestMs } = this.#storage.sql.exec<{ names: string | null; newestMs: number }>(query).one();
-    if (names === null) return;
+    const waiting = this.#waitingReceipts(0);
+    if (waiting.length === 0) return;
+    const names = waiting.map(({ receipt }) => receipt).join("\n");
+    const newestMs = waiting.reduce((newest, row) => Math.max(newest, row.newestMs), 0);
     const [lastKey] = this.#blobs.keys(RECEIPTS, { descending: true, limit: 1 });
     let lines = `\n${names}\n`;
     let timeMs = newestMs;

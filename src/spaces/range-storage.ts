@@ -44,7 +44,9 @@ export abstract class RangeStorage extends StoredObject {
     const changes = decodeChanges(entry);
     for (const { bitmaps, remove } of changes) if (!remove) this.checkRoomFor(bitmaps[0]);
     const depth = this.#depth();
-    if (!this.#journal().append(entry, receipt === undefined ? undefined : { name: receipt })) return;
+    const receipts = receipt === undefined ? [] : [{ name: receipt }];
+    if (receipts.length > 0 && this.#journal().unseen(receipts).length === 0) return;
+    this.#journal().append(entry, receipts);
     depth.entries++;
     depth.bytes += entry.length;
     // With these folded at once, an offset that the stored bitmaps call assigned and not erased really is.

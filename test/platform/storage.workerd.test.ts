@@ -38,25 +38,33 @@ test("a journal takes a receipt once, before and after folding, for a day", () =
   withStorage((storage) => {
     const journal = new Journal(storage, new BlobStore(storage));
     const startMs = Date.now();
-    const receipts = Array.from({ length: 3000 }, (_, n) => ({ name: `write-${n}`, firstTriedMs: startMs - (n % 7) }));
+    const receipts = Array.from({ length: 1000 }, (_, n) => ({
+      name: `write-${n}-${"x".repeat(20)}`,
+      firstTriedMs: startMs - (n % 7),
+    }));
     let folded = 0;
     const fold = () =>
       journal.fold((entries) => {
         folded += entries.length;
       });
     for (const [n, receipt] of receipts.entries()) {
-      expect([journal.append(text("x"), receipt), journal.append(text("x"), receipt)]).toEqual([true, false]);
+      const twin = { ...receipt, name: `twin-${n}` };
+      expect(journal.unseen([receipt, twin, { ...twin }])).toEqual([receipt, twin]);
+      journal.append(text("x"), [receipt, twin]);
+      expect(journal.unseen([receipt, twin])).toEqual([]);
       if (n % 100 === 99) fold();
     }
-    expect(folded).toBe(3000);
-    expect(receipts.every((receipt) => journal.has(receipt) && journal.has({ name: receipt.name }))).toBe(true);
-    expect(journal.has({ name: "write-" })).toBe(false);
+    expect(folded).toBe(1000);
+    expect(receipts.flatMap((receipt) => journal.unseen([receipt]))).toEqual([]);
+    expect(journal.unseen([...receipts.map(({ name }) => ({ name })), { name: "write-" }])).toEqual([
+      { name: "write-" },
+    ]);
 
     const clock = vi.spyOn(Date, "now").mockReturnValue(startMs + DAY_MS + 1000);
-    journal.append(text("x"), { name: "later" });
+    journal.append(text("x"), [{ name: "later" }]);
     fold();
     clock.mockRestore();
-    expect(journal.has(receipts[0])).toBe(false);
+    expect(journal.unseen([receipts[0]])).toEqual([receipts[0]]);
   }));
 
 test("a fold that fails keeps the journal and changes nothing", () =>

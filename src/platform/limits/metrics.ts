@@ -1,4 +1,4 @@
-import { DAY_MS, MB, SECOND_MS } from "../units.ts";
+import { DAY_MS, KB, MB, SECOND_MS } from "../units.ts";
 
 /** Domains admitted on sight, unless the settings say otherwise. The rest count under `_other`. */
 export const DEFAULT_DOMAIN_CAP = 1000;
@@ -24,7 +24,17 @@ export const MAX_LABEL_SETS = 512;
 export const SCRAPED_KEYS = 10;
 /** How long a scrape or a list waits for its domains. Prometheus gives up after 10 seconds by default. */
 export const DOMAIN_WAIT_MS = 9 * SECOND_MS;
+/** How much of that time it gives the relays to hand over what they hold. */
+export const RELAY_WAIT_MS = 5 * SECOND_MS;
+/** A domain's share of a chunk may go through a relay if its delta is smaller than this. */
+export const RELAYED_DELTA_BYTES = 32 * KB;
+/** The deltas that a relay packs into one row. */
+export const RELAY_ROW_BYTES = 256 * KB;
+/** The rows at which a relay hands over its deltas without waiting for a read. */
+export const RELAY_ROWS = 256;
 /** The journal at which a domain folds it without waiting for a read. */
 export const FOLD_AT_BYTES = 6 * MB;
-/** The batches in a journal at which the same happens. */
+/** The writes in a journal at which the same happens. */
 export const FOLD_AT_ENTRIES = 256;
+/** The records that a fold holds in memory at once. */
+export const FOLD_RECORDS = 100_000;
