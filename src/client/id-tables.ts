@@ -1,9 +1,11 @@
+import { KB } from "../platform/units.ts";
+import { LISTED_ERRORS } from "./logs.ts";
 import { type Content, concat, countLines, cutAtLineEnds, decode, piecesOf } from "./parts.ts";
 import { EdgetallyError, type Input, type Reply, type Transport, unreachable } from "./transport.ts";
 
 const IMPORT = "POST /v1/spaces/{space}/ids/import";
-const LISTED_ERRORS = 100;
-const HEADER_SEARCH_BYTES = 64 * 1024;
+const HEADER_SEARCH_LINES = 100;
+const HEADER_SEARCH_BYTES = 64 * KB;
 /** A line with a cell that the service takes for the name of the ID column. */
 const HEADER = /^(.*[,;\t|])?[" #]*((device|user|install|installation)([\s_.-]*ids?)?|ids?|uuid)[" ]*([,;\t| ].*)?$/im;
 /** As a row or a dated title has, and a header has not. */
@@ -17,7 +19,7 @@ export type ImportOptions = NonNullable<Input<typeof IMPORT>["query"]> & {
 
 /** The header line that each later part needs, or nothing if the table goes by position. */
 function headerOf(firstPart: Uint8Array): Uint8Array {
-  const lines = decode(firstPart.subarray(0, HEADER_SEARCH_BYTES)).split(/\r?\n/, LISTED_ERRORS);
+  const lines = decode(firstPart.subarray(0, HEADER_SEARCH_BYTES)).split(/\r?\n/, HEADER_SEARCH_LINES);
   const header = lines.find((line) => HEADER.test(line) && !HAS_A_NUMBER.test(line));
   return new TextEncoder().encode(header === undefined ? "" : `${header}\n`);
 }

@@ -3,7 +3,7 @@ import { concat, NEWLINE, type Part } from "./parts.ts";
 import { EdgetallyError, type Input, type Reply, type Transport } from "./transport.ts";
 
 const LOGS = "POST /v1/logs";
-const LISTED_ERRORS = 100;
+export const LISTED_ERRORS = 100;
 const HASH = 0x23;
 const FIELDS_HEADER = /^#\s*fields:/i;
 
@@ -138,7 +138,8 @@ export class LogBatcher {
     const { maxRecords = 5000, maxDelayMs = 1000 } = this.options;
     this.#lines.push(typeof record === "string" ? record : JSON.stringify({ time: new Date(), ...record }));
     if (this.#lines.length >= maxRecords) await this.flush();
-    else this.#timer ??= setTimeout(() => this.flush(), maxDelayMs);
+    // Records gather behind a request that is slow. Batches made by the clock would queue up without a bound.
+    else this.#timer ??= setTimeout(() => this.#sending.finally(() => this.flush()), maxDelayMs);
   }
 
   /** Resolves once everything added so far is stored, or was given to `onError`. */

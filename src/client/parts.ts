@@ -1,11 +1,11 @@
 // Cuts a file of lines into requests. The cuts depend on the content alone, so a file that is sent again is cut alike.
+import { KB, MB } from "../platform/units.ts";
 import { isCompressed } from "./transport.ts";
 
-const MB = 1024 * 1024;
 export const PART_BYTES = 8 * MB;
 /** Cloudflare refuses a body of 100 MB. */
 const MAX_UNCUT_BYTES = 95 * MB;
-const HEAD_BYTES = 1024;
+const HEAD_BYTES = KB;
 export const NEWLINE = 0x0a;
 
 /** Among a file's pieces: no more is coming for now, so the whole lines so far should go. */

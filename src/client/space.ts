@@ -6,6 +6,8 @@ import type { Transport } from "./transport.ts";
 /** Half of what a request may hold, so that the longest IDs stay inside the limit on a body's size. */
 const BATCH_IDS = 50_000;
 const PAGE_SIZE = 10_000;
+/** The order in which one request's outcomes win. Batches keep it, so that nobody who was sent to is freed as failed. */
+const OUTCOMES = ["sent", "clicked", "invalid", "failed"];
 
 export type Id = string | number;
 export type Audience = Schemas["Audience"];
@@ -115,7 +117,9 @@ export class Space {
   }
 
   async settle(key: string, outcomes: InSpace<"POST", "reservations/{key}/settle">["body"]) {
-    const listed = Object.entries(outcomes).flatMap(([outcome, ids = []]) => ids.map((id) => ({ outcome, id })));
+    const listed = Object.entries(outcomes)
+      .sort(([a], [b]) => OUTCOMES.indexOf(a) - OUTCOMES.indexOf(b))
+      .flatMap(([outcome, ids = []]) => ids.map((id) => ({ outcome, id })));
     let ignored = 0;
     for (let first = 0; ; first += BATCH_IDS) {
       const body: Record<string, Id[]> = {};

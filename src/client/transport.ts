@@ -1,3 +1,4 @@
+import { KB } from "../platform/units.ts";
 import type { Operations } from "./api.ts";
 
 export type Operation = keyof Operations;
@@ -42,18 +43,23 @@ export class EdgetallyError extends Error {
 
 const FIRST_WAIT_MS = 250;
 const MAX_WAIT_MS = 30_000;
-const COMPRESS_FROM_BYTES = 16 * 1024;
+const COMPRESS_FROM_BYTES = 16 * KB;
 const TEMPORARY_STATUSES = new Set([0, 408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524]);
 /** Repeating this would leave a token that nobody knows. */
 const NOT_REPEATABLE: Operation = "POST /v1/tokens";
 
 export const isLoopback = (url: string) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 
-/** Whether these bytes begin a gzip, zstd or zlib stream. */
-export function isCompressed([first, second]: Uint8Array): boolean {
-  if (first === 0x78) return [0x01, 0x5e, 0x9c, 0xda].includes(second);
-  return (first === 0x1f && second === 0x8b) || (first === 0x28 && second === 0xb5);
-}
+/** How gzip, zstd, pzstd and zlib streams begin. */
+const SIGNATURES = [
+  [0x1f, 0x8b],
+  [0x28, 0xb5, 0x2f, 0xfd],
+  [0x50, 0x2a, 0x4d, 0x18],
+  ...[0x01, 0x5e, 0x9c, 0xda].map((level) => [0x78, level]),
+];
+
+export const isCompressed = (head: Uint8Array) =>
+  SIGNATURES.some((signature) => signature.every((byte, index) => head[index] === byte));
 
 function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
@@ -146,7 +152,7 @@ export class Transport {
   async #compressed(body: Body): Promise<Body> {
     if (!(this.#options.compress ?? !isLoopback(this.url))) return body;
     const blob = new Blob([body as Blob]);
-    if (blob.size < COMPRESS_FROM_BYTES || isCompressed(new Uint8Array(await blob.slice(0, 2).arrayBuffer()))) {
+    if (blob.size < COMPRESS_FROM_BYTES || isCompressed(new Uint8Array(await blob.slice(0, KB).arrayBuffer()))) {
       return body;
     }
     return new Uint8Array(await new Response(blob.stream().pipeThrough(new CompressionStream("gzip"))).arrayBuffer());

@@ -1,5 +1,5 @@
 // Which span of a domain's traffic is on screen.
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "./time.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../platform/units.ts";
 
 export const STEP_MS: Record<string, number> = { "1m": MINUTE_MS, "1h": HOUR_MS, "1d": DAY_MS };
 

@@ -1,14 +1,15 @@
 import { readFileSync } from "node:fs";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { beforeAll, expect, test } from "vitest";
 import { clientTypes } from "../../scripts/front/openapi-types.ts";
-import { ADMIN_TOKEN, Service } from "../../scripts/harness/service.ts";
+import { ADMIN_TOKEN } from "../../scripts/harness/service.ts";
 import { deviceIds } from "../../scripts/ids/stream.ts";
 import { Client } from "../../src/client/index.ts";
+import { useLogService } from "../log-service.ts";
 
-let service: Service;
+const logs = useLogService();
 let client: Client;
-const clientWith = (options) => new Client({ url: service.url, token: ADMIN_TOKEN, ...options });
-const summary = (domain) => service.ok("GET", `/v1/domains/${domain}/summary`);
+const clientWith = (options) => new Client({ url: logs.service.url, token: ADMIN_TOKEN, ...options });
 
 async function all(iterable) {
   const items = [];
@@ -36,15 +37,13 @@ function forgetful() {
   });
 }
 
-beforeAll(async () => {
-  service = await Service.start();
+beforeAll(() => {
   client = clientWith({});
 });
-afterAll(() => service.stop());
 
 test("the types are those of today's routes: if not, run `npm run generate`", async () => {
   const written = readFileSync(new URL("../../src/client/api.ts", import.meta.url), "utf8");
-  expect(written).toBe(clientTypes(await service.ok("GET", "/openapi.json")));
+  expect(written).toBe(clientTypes(await logs.service.ok("GET", "/openapi.json")));
 });
 
 test("a refusal is thrown at once with its cause, and temporary trouble is tried again", async () => {
@@ -52,7 +51,7 @@ test("a refusal is thrown at once with its cause, and temporary trouble is tried
   const watched = clientWith({ onRetry: ({ status }) => retried.push(status) });
   const refusal = watched.call("GET /v1/domains/{domain}/summary", { params: { domain: "nobody.example" } });
   await expect(refusal).rejects.toMatchObject({ status: 404, message: /nobody.example/, problem: { requestId: /./ } });
-  await service.setFaults([{ call: "SOURCE.pin", when: "before", times: 1, retryable: false }]);
+  await logs.service.setFaults([{ call: "SOURCE.pin", when: "before", times: 1, retryable: false }]);
   expect((await watched.sendLog('{"status":200}', { domain: "retried.example" })).accepted).toBe(1);
   expect(retried).toEqual([503]);
 });
@@ -114,12 +113,12 @@ test("each part of a W3C log has the latest header, counts once, and reports lin
   expect(total).toMatchObject({ accepted: 40, rejected: 3, from: "2026-03-01T10:00:00Z", to: "2026-03-02T10:00:00Z" });
   expect(total.errors.map(({ line }) => line)).toEqual([33, 34, 35]);
   expect((await client.sendLog(new Blob([log]), options)).duplicates).toBe(40);
-  expect(await summary("w3c.example")).toMatchObject({ requests: 40, bytes: 20_200, statuses: { 200: 20, 404: 20 } });
+  expect(await logs.get("w3c.example")).toMatchObject({ requests: 40, bytes: 20_200, statuses: { 200: 20, 404: 20 } });
 });
 
 test("identical lines in different parts all count", async () => {
   await client.sendLog('{"status":200}\n'.repeat(30), { domain: "same.example", partBytes: 150 });
-  expect((await summary("same.example")).requests).toBe(30);
+  expect((await logs.get("same.example")).requests).toBe(30);
 });
 
 test("a batcher sends when full and when flushed, and hands back what is refused", async () => {
@@ -134,7 +133,7 @@ test("a batcher sends when full and when flushed, and hands back what is refused
   await batcher.flush();
   await batcher.add("no log line");
   await batcher.flush();
-  expect([(await summary("batched.example")).requests, failed]).toEqual([7, [["no log line"]]]);
+  expect([(await logs.get("batched.example")).requests, failed]).toEqual([7, [["no log line"]]]);
 });
 
 test("a source's batches are read across pages", async () => {
@@ -162,7 +161,7 @@ test.each([
 test("an export that breaks off goes on from its last whole row", async () => {
   const space = await newSpace("exported", { idFormat: "text" });
   await space.resolve(Array.from({ length: 9 }, (_, index) => `user ${index},7,\n"quoted"`));
-  const whole = await service.ok("GET", "/v1/spaces/exported/ids/export");
+  const whole = await logs.service.ok("GET", "/v1/spaces/exported/ids/export");
   let downloads = 0;
   const breaking = clientWith({
     async fetch(url, init) {
@@ -172,4 +171,32 @@ test("an export that breaks off goes on from its last whole row", async () => {
   });
   expect((await all(breaking.space("exported").exportIds())).join("")).toBe(whole);
   expect(downloads).toBe(3);
+});
+
+test("behind a slow request a batcher gathers one batch, and then makes its caller wait", async () => {
+  let release: () => void;
+  const held = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  const slow = clientWith({ fetch: (url, init) => held.then(() => fetch(url, init)) });
+  const batcher = slow.logBatcher({ domain: "slow.example", maxRecords: 5, maxDelayMs: 1 });
+  let added = 0;
+  const adding = (async () => {
+    for (; added < 20; added++) await batcher.add({ status: 200 }).then(() => sleep(3));
+  })();
+  await sleep(200);
+  expect(added).toBeLessThanOrEqual(5);
+  release();
+  await adding;
+  await batcher.flush();
+  expect((await logs.get("slow.example")).requests).toBe(20);
+});
+
+test("someone listed as failed and as sent is sent, however the lists are cut into batches", async () => {
+  const space = await newSpace("settled-twice");
+  const ids = deviceIds(0, 1);
+  await space.markActive(ids);
+  await space.reserve("once", { audience: { all: true }, limit: 1, restSeconds: 3600 });
+  const { outcomes } = await space.settle("once", { failed: Array(50_000).fill(ids[0]), sent: ids });
+  expect(outcomes).toMatchObject({ sent: 1, failed: 0 });
 });

@@ -83,3 +83,10 @@ test("figures never round some to none, or nearly all to all", () => {
   expect([0, 999, 999_999, 2_747_282_740].map(formatBytes)).toEqual(["0 B", "999 B", "1 MB", "2.75 GB"]);
   expect(printable("a\x1b[2J\x9b\u202eé")).toBe("a\\u001b[2J\\u009b\\u202eé");
 });
+
+test("a pzstd file is not cut at bytes that look like line ends", async () => {
+  const file = Buffer.concat([Buffer.from([0x50, 0x2a, 0x4d, 0x18]), Buffer.alloc(100, "a\n")]);
+  const ends = [];
+  for await (const { end } of cutAtLineEnds([file], { partBytes: 10 })) ends.push(end);
+  expect(ends).toEqual([file.length]);
+});

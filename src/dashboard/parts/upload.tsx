@@ -3,13 +3,14 @@ import { formatBytes, formatCount, plural, printable } from "../../client/format
 import type { LogTotal } from "../../client/index.ts";
 import { addToTotal, emptyTotal } from "../../client/logs.ts";
 import { canCut, NEWLINE } from "../../client/parts.ts";
+import { KB } from "../../platform/units.ts";
 import { hrefTo } from "../location.ts";
 import { clientFor, useSession } from "../session.ts";
 import { Meter, Notice } from "./blocks.tsx";
 import { Icon } from "./icons.tsx";
 
 const UPLOAD_RETRIES = 8;
-const SAMPLE_BYTES = 256 * 1024;
+const SAMPLE_BYTES = 256 * KB;
 const LISTED_ERRORS = 5;
 
 /** A file that names no host stops at `asking`, because lines counted under `_other` cannot be moved. */
