@@ -4,12 +4,15 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, wri
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Part } from "../client/parts.ts";
+import { DAY_MS, KB } from "../platform/units.ts";
 import type { Input } from "./input.ts";
 import { warn } from "./output.ts";
 
 const VERSION = 1;
-const KEPT_MS = 400 * 24 * 60 * 60 * 1000;
-const HEAD_BYTES = 64 * 1024;
+const KEPT_MS = 400 * DAY_MS;
+const HEAD_BYTES = 64 * KB;
+/** Logs with the same first record, such as a health check on several servers, that are remembered side by side. */
+const MAX_NAMESAKES = 64;
 
 interface State {
   version: number;
@@ -38,19 +41,44 @@ export function pruneCheckpoints(): void {
   }
 }
 
-async function hashOfStart(input: Input, bytes: number): Promise<string> {
-  const hash = createHash("sha256");
-  let left = bytes;
-  for await (const piece of input.read()) {
-    hash.update(piece.subarray(0, left));
-    left -= piece.length;
-    if (left <= 0) break;
+function readState(file: string): { file: string; state: State }[] {
+  try {
+    const state: State = JSON.parse(readFileSync(file, "utf8"));
+    return state.version === VERSION ? [{ file, state }] : [];
+  } catch {
+    return [];
   }
-  return hash.digest("hex");
+}
+
+/** Of the states in `files`, the furthest whose sent bytes are those that `input` starts with. One pass checks all. */
+async function furthestState(input: Input, files: string[]) {
+  const pending = files.flatMap(readState).sort((a, b) => a.state.sentBytes - b.state.sentBytes);
+  const hash = createHash("sha256");
+  let furthest: (typeof pending)[number] | undefined;
+  let position = 0;
+  for await (const piece of input.read()) {
+    while (pending.length > 0 && pending[0].state.sentBytes <= position + piece.length) {
+      const [next] = pending.splice(0, 1);
+      const start = hash.copy().update(piece.subarray(0, next.state.sentBytes - position));
+      if (start.digest("hex") === next.state.hash) furthest = next;
+    }
+    if (pending.length === 0) break;
+    hash.update(piece);
+    position += piece.length;
+  }
+  return furthest;
+}
+
+/** The first that is free, or else the one that has been idle longest. */
+function roomAmong(files: string[]): string {
+  const usedMs = files.map((file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0);
+  return files[usedMs.indexOf(Math.min(...usedMs))];
 }
 
 export class Checkpoint {
   #state: State = { version: VERSION, sentBytes: 0, hash: createHash("sha256").digest("hex"), cuts: [] };
+  /** Where this log's state, and that of any other with its first record, may be. */
+  #places: string[] | undefined;
   #file: string | undefined;
   #isWritable = true;
 
@@ -65,20 +93,16 @@ export class Checkpoint {
     return [this.#state.sentBytes, ...this.#state.cuts];
   }
 
-  /** Takes up an earlier run's state, if `input` still starts with every byte that it sent. */
-  async resume(input: Input): Promise<void> {
+  /** Looks for an earlier run's state, and takes it up if this run `resumes`. If not, this run writes over it. */
+  async find(input: Input, resumes: boolean): Promise<void> {
+    if (!this.destination) return;
     for await (const head of input.read()) {
       this.#name(head);
       break;
     }
-    let earlier: State;
-    try {
-      earlier = JSON.parse(readFileSync(this.#file ?? "", "utf8"));
-    } catch {
-      return;
-    }
-    if (earlier.version === VERSION && earlier.hash === (await hashOfStart(input, earlier.sentBytes)))
-      this.#state = earlier;
+    const earlier = this.#places && (await furthestState(input, this.#places));
+    this.#file = earlier?.file;
+    if (earlier && resumes) this.#state = earlier.state;
   }
 
   /** Notes each part before it goes. */
@@ -98,17 +122,19 @@ export class Checkpoint {
 
   /** By the first record, since many logs share a header. */
   #name(bytes: Uint8Array): void {
-    if (this.#file || !this.destination) return;
+    if (this.#places || !this.destination) return;
     const first = /^[^#\r\n].*/m.exec(new TextDecoder().decode(bytes.subarray(0, HEAD_BYTES)))?.[0];
-    if (first)
-      this.#file = join(directory(), createHash("sha256").update(`${this.destination}\n${first}`).digest("hex"));
+    if (!first) return;
+    const file = join(directory(), createHash("sha256").update(`${this.destination}\n${first}`).digest("hex"));
+    this.#places = Array.from({ length: MAX_NAMESAKES }, (_, index) => (index === 0 ? file : `${file}-${index}`));
   }
 
   #save(change: Partial<State>): void {
     Object.assign(this.#state, change);
-    if (!this.#file || !this.#isWritable) return;
+    if (!this.#places || !this.#isWritable) return;
     try {
       mkdirSync(directory(), { recursive: true, mode: 0o700 });
+      this.#file ??= roomAmong(this.#places);
       const draft = `${this.#file}.${process.pid}`;
       writeFileSync(draft, JSON.stringify(this.#state));
       renameSync(draft, this.#file);

@@ -11,7 +11,7 @@ import { config } from "./project.ts";
 const SECRET = "EDGETALLY_TOKEN";
 
 interface DeployOptions {
-  name: string;
+  name?: string;
   domain?: string;
   dryRun?: boolean;
   json?: boolean;
@@ -47,7 +47,7 @@ export function publish(wrangler: Wrangler, { domain, dryRun }: Omit<DeployOptio
 
 /** Deploys the very bundle that `serve` runs, from a folder of its own, so that it works from an installed package. */
 export async function deploy(options: DeployOptions): Promise<void> {
-  const { name, dryRun = false } = options;
+  const { name = config.name, dryRun = false } = options;
   if (!/^[a-z0-9][a-z0-9-]{1,48}[a-z0-9]$/.test(name)) {
     throw new UsageError("The name is a Worker's and a bucket's: use 3 to 50 lower-case letters, digits and dashes.");
   }

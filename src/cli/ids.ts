@@ -1,5 +1,5 @@
 import { createWriteStream } from "node:fs";
-import { rename, rm, stat } from "node:fs/promises";
+import { realpath, rename, rm, stat } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { formatBytes, formatCount, plural } from "../client/format.ts";
@@ -63,12 +63,15 @@ export async function exportIds(path: string | undefined, options: IdOptions): P
     }
   }
   // A file under its real name is always a whole table. A device or a pipe must not be replaced by one.
-  const isSpecial = (await stat(path).catch(() => undefined))?.isFile() === false;
-  const draft = isSpecial ? path : `${path}.partial`;
+  const earlier = await stat(path).catch(() => undefined);
+  const isSpecial = earlier?.isFile() === false;
+  // A link stays a link, and a file that was private stays so.
+  const target = earlier?.isFile() ? await realpath(path) : path;
+  const draft = isSpecial ? path : `${target}.partial`;
   try {
-    const file = createWriteStream(draft);
+    const file = createWriteStream(draft, { mode: earlier?.mode });
     await (path.endsWith(".gz") ? pipeline(counted, createGzip(), file) : pipeline(counted, file));
-    if (!isSpecial) await rename(draft, path);
+    if (!isSpecial) await rename(draft, target);
   } finally {
     if (!isSpecial) await rm(draft, { force: true });
   }

@@ -4,9 +4,10 @@ import { pipeline } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createGunzip } from "node:zlib";
 import { PAUSE } from "../client/parts.ts";
+import { MB } from "../platform/units.ts";
 import { UsageError } from "./output.ts";
 
-const PIECE_BYTES = 1024 * 1024;
+const PIECE_BYTES = MB;
 /** How often a followed file is looked at, and so how many requests a quiet one costs. */
 const POLL_MS = 1000;
 /** How much of what was last read must still be there for a followed file to count as the same. */

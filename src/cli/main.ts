@@ -3,15 +3,9 @@ import { readFileSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULT_PORT, findService, signInLink } from "./connection.ts";
 import { DEFAULT_DATA_DIRECTORY } from "./data-directory.ts";
-import { demo } from "./demo/fill.ts";
-import { exportIds, importIds, verifyIds } from "./ids.ts";
 import { clearProgress, report, say, warn } from "./output.ts";
-import { config, projectFile } from "./project.ts";
-import { send } from "./send.ts";
-import { createToken, listTokens, revokeToken } from "./tokens.ts";
-import { top } from "./top.ts";
 
-const { version, description } = JSON.parse(readFileSync(projectFile("package.json"), "utf8"));
+const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
 
 const between = (least: number, most: number) => (text: string) => {
   if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
@@ -20,6 +14,14 @@ const between = (least: number, most: number) => (text: string) => {
 const list = (text: string, earlier: string[] = []) => [...earlier, ...text.split(",").map((each) => each.trim())];
 const examples = (...lines: string[]) => `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
 const fromEnvironment = (flags: string, help: string, name: string) => new Option(flags, help).env(name);
+
+/** An action whose module is loaded only when it runs, so that no command waits for another's libraries. */
+function lazy<Name extends string>(
+  load: () => Promise<Record<NoInfer<Name>, (...args: never[]) => Promise<void>>>,
+  name: Name,
+) {
+  return async (...args: unknown[]) => (await load())[name](...(args as never[]));
+}
 
 const program = new Command("edgetally")
   .description(description)
@@ -52,8 +54,7 @@ command(program, "serve", "run the service and its dashboard on this machine")
     "after",
     "\nThe admin token is EDGETALLY_TOKEN, or else one that is made once and kept in the data directory.",
   )
-  // Miniflare and esbuild take longer to load than most commands take to run.
-  .action(async (options) => (await import("./serve.ts")).serve({ ...options, token: process.env.EDGETALLY_TOKEN }));
+  .action(lazy(() => import("./serve.ts"), "serve"));
 
 clientCommand(program, "send [files...]", "send access logs, and show what they hold")
   .option("--domain <domain>", "the host of lines that name none")
@@ -71,7 +72,7 @@ clientCommand(program, "send [files...]", "send access logs, and show what they 
       "kubectl logs deploy/traefik | edgetally send",
     ),
   )
-  .action(send);
+  .action(lazy(() => import("./send.ts"), "send"));
 
 clientCommand(program, "top [domain] [dimension]", "list the domains, or one domain's busiest paths, clients and more")
   .option("-w, --window <window>", "such as 5m, 1h or 7d; left out, all time")
@@ -88,8 +89,9 @@ clientCommand(program, "top [domain] [dimension]", "list the domains, or one dom
       "edgetally top example.com --ip 192.0.2.7",
     )}`,
   )
-  .action(top);
+  .action(lazy(() => import("./top.ts"), "top"));
 
+const loadIds = () => import("./ids.ts");
 const ids = program.command("ids").description("import, export and check a table of device IDs");
 const idCommand = (usage: string, summary: string) =>
   clientCommand(ids, usage, summary).option("--space <space>", "the app's space", "default");
@@ -99,21 +101,24 @@ const tableCommand = (usage: string, summary: string) =>
     .option("--ignore <columns>", "columns to pass over, parted by commas");
 tableCommand("import [file]", "import a CSV of id, optional offset and optional first_seen")
   .option("--dry-run", "check every row, and store nothing")
-  .action(importIds);
-idCommand("export [file]", "export the table as CSV, gzipped if the name ends in .gz").action(exportIds);
+  .action(lazy(loadIds, "importIds"));
+idCommand("export [file]", "export the table as CSV, gzipped if the name ends in .gz").action(
+  lazy(loadIds, "exportIds"),
+);
 tableCommand("verify [file]", "check that every offset is accounted for, and that a table is in the space").action(
-  verifyIds,
+  lazy(loadIds, "verifyIds"),
 );
 
+const loadTokens = () => import("./tokens.ts");
 const tokens = program.command("tokens").description("make, list and revoke tokens");
 clientCommand(tokens, "create <name>", "make a token, and print its secret")
   .requiredOption("--scopes <scopes>", "any of ingest, metrics, read, devices, campaigns, parted by commas", list)
   .option("--domains <domains>", "names, '*.example.com' or '*'", list)
   .option("--spaces <spaces>", "names or '*'", list)
   .addHelpText("after", examples("edgetally tokens create prometheus --scopes metrics --domains '*' --spaces '*'"))
-  .action(createToken);
-clientCommand(tokens, "list", "list tokens, without their secrets").action(listTokens);
-clientCommand(tokens, "revoke <id>", "revoke a token").action(revokeToken);
+  .action(lazy(loadTokens, "createToken"));
+clientCommand(tokens, "list", "list tokens, without their secrets").action(lazy(loadTokens, "listTokens"));
+clientCommand(tokens, "revoke <id>", "revoke a token").action(lazy(loadTokens, "revokeToken"));
 
 clientCommand(program, "dashboard", "print a link that signs in to the dashboard").action((options) => {
   const { url, token } = findService(options);
@@ -122,16 +127,20 @@ clientCommand(program, "dashboard", "print a link that signs in to the dashboard
 
 clientCommand(program, "demo", "fill a local service with synthetic traffic, devices and campaigns")
   .option("--remove", "delete what the demo made")
-  .action(demo);
+  .action(lazy(() => import("./demo/fill.ts"), "demo"));
 
 command(program, "deploy", "deploy to your Cloudflare account, making the KV namespace, the bucket and the admin token")
-  .option("--name <name>", "of the Worker and its bucket", config.name)
+  .option("--name <name>", "of the Worker and its bucket; left out, the one in wrangler.toml")
   .option("--domain <host>", "a custom domain in one of the account's zones")
   .option("--dry-run", "bundle and check, and deploy nothing")
-  .action(async (options) => (await import("./deploy.ts")).deploy(options));
+  .action(lazy(() => import("./deploy.ts"), "deploy"));
 
-// A reader such as `head` has seen enough.
-process.stdout.on("error", () => process.exit());
+process.stdout.on("error", ({ code, message }) => {
+  // A reader such as `head` has seen enough.
+  if (code === "EPIPE") process.exit();
+  warn(`edgetally: The output is incomplete, because it could not be written (${message}).`);
+  process.exit(1);
+});
 
 try {
   await program.parseAsync();

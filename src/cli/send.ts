@@ -7,7 +7,7 @@ import { Checkpoint, pruneCheckpoints } from "./checkpoint.ts";
 import { type ConnectionOptions, connect, findService } from "./connection.ts";
 import { checkHasInput, Input, withPauses } from "./input.ts";
 import { listErrors, progress, report, say, UsageError, warn } from "./output.ts";
-import { printOverview, readOverview } from "./top.ts";
+import { printOverview, readBusiest, readOverview } from "./top.ts";
 
 /** A pipe that takes longer than this to fill a part is a live one, and its lines should not wait. */
 const PIPE_PAUSE_MS = 5000;
@@ -66,7 +66,7 @@ class Sender {
     const draw = progress(input.name);
     let sent = emptyTotal();
     try {
-      if (isFile && resumes) await checkpoint.resume(input);
+      await checkpoint.find(input, resumes);
       this.skippedBytes += checkpoint.sentBytes;
       const live = () => (isFile ? input.follow(signal) : withPauses(input.read(), PIPE_PAUSE_MS, PART_BYTES));
       const parts = cutAtLineEnds(isFile && !follow ? input.read() : live(), { cuts: checkpoint.cuts });
@@ -134,8 +134,7 @@ export async function send(files: string[], options: SendOptions): Promise<void>
 }
 
 async function showBusiest(client: Client, total: LogTotal): Promise<void> {
-  const listed =
-    total.domains.length === 1 ? total.domains : (await client.call("GET /v1/domains")).domains.map(({ name }) => name);
+  const listed = total.domains.length === 1 ? total.domains : (await readBusiest(client, 1)).map(({ name }) => name);
   const busiest = listed.find((name) => total.domains.includes(name));
   if (busiest) printOverview(client.url, await readOverview(client, busiest, { limit: 5 }), {});
   if (total.domains.length > 1)

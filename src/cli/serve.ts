@@ -15,7 +15,6 @@ const PARENT_POLL_MS = 200;
 interface ServeOptions {
   port: number;
   data: string;
-  token?: string;
   demo?: boolean;
   json?: boolean;
 }
@@ -65,8 +64,9 @@ export async function serve(options: ServeOptions): Promise<void> {
   directory.lock();
   stopWithNpm();
   await checkPort(options.port);
-  const origin = options.token ? "given" : directory.token ? "kept" : "new";
-  const token = options.token || directory.token || newToken();
+  const given = process.env.EDGETALLY_TOKEN;
+  const origin = given ? "given" : directory.token ? "kept" : "new";
+  const token = given || directory.token || newToken();
   if (/[^!-~]/.test(token)) throw new UsageError("The admin token must be ASCII without spaces, to fit in a header.");
   const script = await bundleWorker();
   await stopBundler();

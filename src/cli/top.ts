@@ -5,6 +5,8 @@ import { bar, heading, report, say, table, UsageError } from "./output.ts";
 
 const OVERVIEW = ["path", "ip", "error_path", "referer", "user_agent"];
 const BAR_CELLS = 12;
+/** Asked beyond those that are shown, in case the order has changed since the last cron run. */
+const SPARE_DOMAINS = 40;
 
 interface TopQuery {
   window?: string;
@@ -67,21 +69,33 @@ export function printOverview(
   say("", `Dashboard: ${url}/#/domains?${view}`);
 }
 
-function printDomains({ domains }: Reply<"GET /v1/domains">, limit: number): void {
+type Domains = Reply<"GET /v1/domains">["domains"];
+
+const wasAsked = ({ up }: Domains[number]) => up !== undefined;
+
+/** By all-time requests, with the first `limit` as they are now. Those that the last cron run found quiet sleep on. */
+export async function readBusiest(client: Client, limit: number): Promise<Domains> {
+  const { domains } = await client.call("GET /v1/domains", { query: { ask: limit + SPARE_DOMAINS } });
+  // A domain that is newer than that run has no figure, and may be the busiest of all.
+  const isEnough = domains.every((each, place) => wasAsked(each) || (place >= limit && each.requests !== undefined));
+  return isEnough ? domains : (await client.call("GET /v1/domains")).domains;
+}
+
+function domainRow({ name, requests, errors = 0, bytes = 0, up, snapshotTime }: Domains[number]): string[] {
+  const label = up ? name : `${name} (not answering${snapshotTime ? `; as of ${snapshotTime}` : ""})`;
+  if (requests === undefined) return ["-", "-", "-", label];
+  return [formatCount(requests), formatShare(errors / (requests || 1)), formatBytes(bytes), label];
+}
+
+function printDomains(domains: Domains, limit: number): void {
   if (domains.length === 0) {
     say("There are no domains yet. `edgetally send access.log` counts a log, and `edgetally demo` makes one up.");
     return;
   }
-  const rows = domains.slice(0, limit).map(({ name, requests = 0, errors = 0, bytes = 0, up }) => {
-    return [
-      formatCount(requests),
-      formatShare(errors / (requests || 1)),
-      formatBytes(bytes),
-      up ? name : `${name} (not answering)`,
-    ];
-  });
-  table([["REQUESTS", "ERRORS", "BYTES", "DOMAIN"], ...rows], 3);
-  if (domains.length > limit) say(`  and ${formatCount(domains.length - limit)} more: raise --limit`);
+  table([["REQUESTS", "ERRORS", "BYTES", "DOMAIN"], ...domains.slice(0, limit).map(domainRow)], 3);
+  const asleep = domains.filter((each) => !wasAsked(each)).length;
+  const ranked = asleep > 0 ? `, ${formatCount(asleep)} of them ranked as of the last cron run` : "";
+  if (domains.length > limit) say(`  and ${formatCount(domains.length - limit)} more${ranked}: raise --limit`);
 }
 
 export async function top(
@@ -93,9 +107,13 @@ export async function top(
   const { limit, by, ip } = options;
   if (!domain) {
     if (ip || by) throw new UsageError("--ip and --by are for one domain. Name it: edgetally top example.com");
-    return report(options, await client.call("GET /v1/domains", { query: spanOf(options) }), (all) =>
-      printDomains(all, limit),
-    );
+    const query = spanOf(options);
+    // JSON has every domain's figures, and the cron run's ranking says nothing of a span.
+    const needsAll = options.json || Object.values(query).some(Boolean);
+    const domains = needsAll
+      ? (await client.call("GET /v1/domains", { query })).domains
+      : await readBusiest(client, limit);
+    return report(options, { domains }, () => printDomains(domains, limit));
   }
   if (!dimension && !ip) {
     return report(options, await readOverview(client, domain, options), (all) =>

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { lstatSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { CLI, run, scratch } from "../../scripts/front/commands.ts";
@@ -95,4 +95,18 @@ test("deploying makes an admin token only where there is none", () => {
   expect(first.calls).toEqual(["deploy", "secret list --format", `secret put EDGETALLY_TOKEN < ${first.token}`]);
   expect(deployed('[{"name": "EDGETALLY_TOKEN"}]')).toEqual({ token: undefined, calls: first.calls.slice(0, 2) });
   expect(deployed("[]", { dryRun: true }).calls).toEqual(["deploy --dry-run"]);
+});
+
+test("an export goes through a link and keeps a file private, and fails if its output cannot be written", async () => {
+  writeFileSync(home.path("private.csv"), "", { mode: 0o600 });
+  symlinkSync("private.csv", home.path("latest.csv"));
+  await cli("ids export latest.csv");
+  expect(lstatSync(home.path("latest.csv")).isSymbolicLink()).toBe(true);
+  expect(readFileSync(home.path("private.csv"), "utf8")).toMatch(/^id,offset/);
+  expect(statSync(home.path("private.csv")).mode & 0o777).toBe(0o600);
+  const toReadOnly = ["-c", '"$@" 1< private.csv', "sh", process.execPath, ...CLI, "ids", "export"];
+  expect(await run("sh", toReadOnly, home.options)).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/incomplete/),
+  });
 });

@@ -3,15 +3,15 @@ import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { CLI, run, scratch } from "../../scripts/front/commands.ts";
 import { eventually, startProgram } from "../../scripts/harness/programs.ts";
-import { Service } from "../../scripts/harness/service.ts";
 import { withPauses } from "../../src/cli/input.ts";
 import { PAUSE } from "../../src/client/parts.ts";
+import { useLogService } from "../log-service.ts";
 
-let service: Service;
+const logs = useLogService();
 let home: ReturnType<typeof scratch>;
 const cli = (args: string, input?) => run(process.execPath, [...CLI, ...args.split(" ")], { ...home.options, input });
 const json = async (args: string, input?) => JSON.parse((await cli(`${args} --json`, input)).stdout);
-const requests = async (domain) => (await service.ok("GET", `/v1/domains/${domain}/summary`)).requests;
+const requests = async (domain) => (await logs.get(domain)).requests;
 const reaches = (domain, count) => eventually(`${count} requests`, async () => (await requests(domain)) >= count);
 
 let written = 0;
@@ -21,14 +21,10 @@ const lines = (count: number) =>
     () => `192.0.2.7 - - [01/Mar/2026:10:00:00 +0000] "GET /${written++} HTTP/1.1" 200 5 "-" "-"\n`,
   ).join("");
 
-beforeAll(async () => {
-  service = await Service.start();
-  home = scratch(service.url);
+beforeAll(() => {
+  home = scratch(logs.service.url);
 });
-afterAll(async () => {
-  await service.stop();
-  home.remove();
-});
+afterAll(() => home.remove());
 
 test("a log counts once, though it grows, is renamed, is compressed or is sent from the start", async () => {
   writeFileSync(home.path("a.log"), `${lines(5)}junk\n`);
@@ -53,6 +49,9 @@ test("another log that only starts alike is sent whole, and a dry run leaves no 
   writeFileSync(home.path("c.log"), first + lines(2));
   expect((await json("send --domain b.example --dry-run b.log")).records).toHaveLength(3);
   expect(await json("send --domain b.example b.log c.log")).toMatchObject({ accepted: 6, skippedBytes: 0 });
+  for (const name of ["b.log", "c.log"]) appendFileSync(home.path(name), lines(1));
+  expect(await json("send --domain b.example b.log c.log")).toMatchObject({ accepted: 2 });
+  expect(await requests("b.example")).toBe(8);
 });
 
 test("a follower goes through half lines, rotation, truncation, an outage and its own kill -9", async () => {
@@ -71,11 +70,11 @@ test("a follower goes through half lines, rotation, truncation, an outage and it
     writeFileSync(file, lines(3));
     await reaches("f.example", 9);
     // The next part is stored, but its sender never hears so.
-    await service.setFaults([{ call: "^DOMAIN\\.(?!summary)", when: "after", retryable: false }]);
+    await logs.service.setFaults([{ call: "^DOMAIN\\.(?!summary)", when: "after", retryable: false }]);
     appendFileSync(file, lines(1));
     await eventually("a retry", () => follower.output().includes("Trying again"));
     await follower.stop("SIGKILL");
-    await service.setFaults([]);
+    await logs.service.setFaults([]);
     expect(await requests("f.example")).toBe(10);
     appendFileSync(file, lines(2));
     follower = await follow();
@@ -121,4 +120,15 @@ test("what is not a log, or not a whole one, fails with its cause", async () => 
   });
   expect(await json("send", "Dear diary\n")).toMatchObject({ status: 400, error: expect.stringMatching(/Line 1/) });
   expect((await cli("send a.log .")).stderr).toMatch(/is a directory/);
+});
+
+test("top leaves quiet domains asleep, and shows only figures of now", async () => {
+  const hosts = Array.from({ length: 60 }, (_, index) => ({ host: `quiet${index}.example` }));
+  await logs.send([...hosts, ...Array(100).fill({ host: "busy.example" })]);
+  await logs.service.cron();
+  await logs.send([{ host: "busy.example" }]);
+  expect((await cli("top -n 1")).stdout).toMatch(/ 101 .* busy.example\n.*\d+ of them ranked as of the last cron run/);
+  expect((await json("top -n 1")).domains.filter(({ stale }) => stale)).toEqual([]);
+  await logs.send(Array(200).fill({ host: "new.example" }));
+  expect((await cli("top -n 1")).stdout).toMatch(/ 200 .* new.example\n +and \d+ more: raise/);
 });

@@ -1,11 +1,11 @@
 // Ten weeks of a made-up app's devices, and today's campaigns to them.
 import { randomUUID } from "node:crypto";
 import type { Client } from "../../client/index.ts";
+import { DAY_MS } from "../../platform/units.ts";
 
 export const DEMO_SPACE = "synthetic-demo";
 
 const DAYS = 70;
-const DAY_MS = 86_400_000;
 const MILLIONTHS = 1_000_000;
 const params = { space: DEMO_SPACE };
 

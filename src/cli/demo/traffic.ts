@@ -1,9 +1,7 @@
 // A month of made-up requests, with a flood and an outage in the last day. Addresses and networks are reserved ones.
 import type { Schemas } from "../../client/index.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../platform/units.ts";
 
-const MINUTE_MS = 60_000;
-const HOUR_MS = 60 * MINUTE_MS;
-const DAY_MS = 24 * HOUR_MS;
 const DAYS = 30;
 
 type Page = [path: string, contentType: string, bytes: number, seconds: number, hitChance: number];
