@@ -1,22 +1,30 @@
-// `edgetally send` against plain HTTP, then each command and each dashboard page with 1,000 domains and 90 days.
+// `edgetally send` against plain HTTP, the shippers' protocols, each command at three sizes, and each dashboard page.
 import { appendFileSync, createReadStream, statSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { signInLink } from "../../src/cli/connection.ts";
 import { projectFile } from "../../src/cli/project.ts";
 import { Client } from "../../src/client/index.ts";
+import { DAY_MS } from "../../src/platform/units.ts";
 import { drawn, launchBrowser, openPage } from "../front/browser.ts";
 import { mustRun, scratch } from "../front/commands.ts";
+import { bareLines, SHIPPERS, type Shipper } from "../front/shipper-bodies.ts";
 import { eventually, startProgram } from "../harness/programs.ts";
-import { ADMIN_TOKEN } from "../harness/service.ts";
+import { ADMIN_TOKEN, type Service } from "../harness/service.ts";
 import { deviceIds } from "../ids/stream.ts";
-import { logBatches } from "../log-generator.ts";
+import { logBatches, recordGenerator } from "../log-generator.ts";
 import { type BenchOptions, benchService, inParallel, median, printTable, seconds, send } from "./bench.ts";
+import { BATCH_LINES, CONNECTIONS } from "./ingest.ts";
 
 const LOG_BYTES = 1e9;
-const BATCH_LINES = 10_000;
 const REQUESTS_AT_ONCE = 2;
+const SHIPPED_BATCHES = 10;
+/** Small, usual, and ten times that. */
+const SIZES = [
+  { domains: 1, lines: 100, ids: 100 },
+  { domains: 100, lines: 30_000, ids: 30_000 },
+  { domains: 1000, lines: 300_000, ids: 300_000 },
+];
 const DAYS = 90;
-const DAY_MS = 86_400_000;
 const BUSIEST = "site0.example.com";
 /** Linux's own figure. The one that Node reports starts from the size of the parent process. */
 const REPORT_MEMORY = `data:text/javascript,import fs from "node:fs";
@@ -49,9 +57,9 @@ function writeLog(file: string, bytes: number, seed: number): number[] {
   return lengths;
 }
 
-async function onFreshService<Result>(work: (url: string) => Promise<Result>): Promise<Result> {
+async function onFreshService<Result>(work: (url: string, service: Service) => Promise<Result>): Promise<Result> {
   const { service } = await benchService({ profile: false });
-  return work(service.url).finally(() => service.stop());
+  return work(service.url, service).finally(() => service.stop());
 }
 
 async function benchSend(home: Home, { scale, seed }: BenchOptions): Promise<void> {
@@ -89,6 +97,77 @@ async function benchSend(home: Home, { scale, seed }: BenchOptions): Promise<voi
       "Peak MB": tenth.peakMegabytes,
     },
   ]);
+}
+
+/** The first batch of each only warms the code. With a sink, the clock runs until the sink has everything. */
+async function benchShippers(url: string, { scale, seed }: BenchOptions): Promise<void> {
+  const next = recordGenerator({ seed });
+  const count = Math.ceil(SHIPPED_BATCHES * scale);
+  const cases: [string, Shipper, object?][] = [
+    ["Bare lines", bareLines],
+    ...Object.entries(SHIPPERS),
+    ["Bare lines, to an R2 sink", bareLines, { sinks: [{ name: "archive", type: "r2" }] }],
+  ];
+  const rows = [];
+  for (const [index, [name, ship, settings = {}]] of cases.entries()) {
+    const source = `${url}/v1/sources/s${index}`;
+    const read = async (path: string) => JSON.parse(String(await send("GET", source + path)));
+    const post = ({ body, headers }) => send("POST", `${url}/v1/logs?source=s${index}`, body, headers);
+    await send("PUT", source, JSON.stringify(settings));
+    const [first, ...batches] = Array.from({ length: count + 1 }, () =>
+      ship(Array.from({ length: BATCH_LINES }, next)),
+    ).map(({ body, headers }) => ({ body: Buffer.from(body), headers }));
+    await post(first);
+    const taken = await seconds(async () => {
+      await inParallel(batches, CONNECTIONS, post);
+      await eventually("the sink", async () => (await read("")).status.backlog.batches === 0);
+    });
+    const { accepted } = await read("/intake");
+    if (accepted !== (count + 1) * BATCH_LINES) throw new Error(`${name}: ${accepted} lines were counted.`);
+    const megabytes = batches.reduce((sum, { body }) => sum + body.length, 0) / 1e6;
+    rows.push({ Shipper: name, "Lines/s": (count * BATCH_LINES) / taken, "MB/s": megabytes / taken });
+  }
+  printTable(rows);
+}
+
+/** Each command whose work has a size. Returns their seconds. */
+async function timeSized(home: Home, service: Service, size: (typeof SIZES)[number], { scale, seed }: BenchOptions) {
+  const [domains, lines, ids] = [size.domains, size.lines, size.ids].map((count) => Math.ceil(count * scale));
+  const long = { seed, domains: 1, startMs: Date.now() - DAYS * DAY_MS, stepMs: (DAYS * DAY_MS) / lines };
+  writeFileSync(home.path("sized.log"), logBatches("json", 1, lines, long).next().value);
+  writeFileSync(home.path("ids.csv"), `id\n${deviceIds(0, ids, seed).join("\n")}\n`);
+  await send("POST", `${service.url}/v1/logs`, logBatches("json", 1, 20 * domains, { seed, domains }).next().value);
+  const column: Record<string, string | number> = { "Domains, lines, IDs": [domains, lines, ids].join(", ") };
+  const time = async (args: string, note = "") => {
+    column[args + note] = (await command(home, service.url, args)).taken;
+  };
+  await time("send --from-start sized.log");
+  await time("send sized.log", ", with nothing new");
+  await time(`top ${BUSIEST} --window 90d`);
+  await time(`top ${BUSIEST} path`);
+  for (const args of ["ids import ids.csv", "ids export out.csv", "ids verify out.csv"]) await time(args);
+  // With the snapshots taken, the cron run leaves no work behind.
+  await send("POST", `${service.url}/v1/snapshots`);
+  await service.cron();
+  for (const args of ["top", "top --window 1h"]) {
+    await service.restart();
+    await time(args, ", after a restart");
+  }
+  return column;
+}
+
+async function benchSized(home: Home, options: BenchOptions): Promise<void> {
+  const columns = [];
+  for (const size of SIZES) columns.push(await onFreshService((_, service) => timeSized(home, service, size, options)));
+  const [small, usual, large] = columns;
+  printTable(
+    Object.keys(small).map((name) => ({
+      "Command, s": name,
+      Small: small[name],
+      Usual: usual[name],
+      "Ten times": large[name],
+    })),
+  );
 }
 
 /** Many domains with a little traffic, the busiest with 90 days of it, and a space with 90 days and campaigns. */
@@ -143,19 +222,17 @@ async function benchPages(url: string): Promise<void> {
 }
 
 async function benchCommands(home: Home, url: string): Promise<void> {
-  await send("PUT", `${url}/v1/spaces/copy`, "{}");
+  const { id } = JSON.parse(String(await send("POST", `${url}/v1/tokens`, '{"name": "old", "scopes": ["read"]}')));
   await send("PUT", `${url}/v1/settings`, '{"allowedDomains": ["*.demo.example"]}');
   const rows = [];
   for (const args of [
     "--version",
-    "top",
-    `top ${BUSIEST} --window 90d`,
+    "dashboard",
     "tokens create bench --scopes read --domains *",
     "tokens list",
-    "ids export ids.csv",
-    "ids import ids.csv --space copy",
-    "ids verify ids.csv --space copy",
+    `tokens revoke ${id}`,
     "demo",
+    "demo --remove",
     "deploy --dry-run",
   ]) {
     const { taken, peakMegabytes } = await command(home, url, args);
@@ -174,6 +251,8 @@ export async function run(options: BenchOptions): Promise<void> {
   const home = scratch();
   try {
     await benchSend(home, options);
+    await onFreshService((url) => benchShippers(url, options));
+    await benchSized(home, options);
     await onFreshService(async (url) => {
       const domains = Math.ceil(1000 * options.scale);
       await fill(url, domains, options);
