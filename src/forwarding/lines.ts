@@ -1,7 +1,6 @@
 import { Buffer } from "node:buffer";
+import { NEWLINE } from "../logs/ascii.ts";
 import type { LogRecord } from "../logs/record.ts";
-
-const NEWLINE = 0x0a;
 
 /** Regroups `pieces` into runs of whole lines, each as long as fits `maxBytes`. A longer line is a run by itself. */
 export async function* cutAtLines(pieces: AsyncIterable<Uint8Array>, maxBytes: number): AsyncGenerator<Uint8Array> {

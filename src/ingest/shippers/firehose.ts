@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import { NEWLINE } from "../../logs/ascii.ts";
 import type { Refusals } from "../../logs/parse.ts";
 import { inflate } from "../../platform/body.ts";
+import { compressionOf } from "../../platform/compression.ts";
 import { MAX_FIREHOSE_RECORD_INFLATED_BYTES } from "../../platform/limits/shippers.ts";
 import { Problem } from "../../platform/problem.ts";
 import { jsonObjects } from "./json-objects.ts";
@@ -33,7 +34,7 @@ class RecordData {
 
   async *of(json: string): Pieces {
     const bytes = Buffer.from(JSON.parse(json).data, "base64");
-    const isGzip = bytes[0] === 0x1f && bytes[1] === 0x8b;
+    const isGzip = compressionOf(bytes, undefined) === "gzip";
     for await (const piece of isGzip ? inflate(only(bytes), MAX_FIREHOSE_RECORD_INFLATED_BYTES) : [bytes]) {
       this.inflatedBytes += piece.length;
       yield piece;

@@ -1,21 +1,14 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
-import { Service } from "../../../scripts/harness/service.ts";
+import { expect, test } from "vitest";
+import { ndjson, useLogService } from "../../log-service.ts";
 import { read } from "./read.ts";
 
-let service: Service;
-beforeAll(async () => {
-  service = await Service.start();
-});
-afterAll(() => service.stop());
-
+const logs = useLogService();
 const KEY = "a key for these tests";
-const put = (source, settings) => service.ok("PUT", `/v1/sources/${source}`, settings);
-const post = (query, body) => service.ok("POST", `/v1/logs?${query}`, body);
-const summary = (domain) => service.ok("GET", `/v1/domains/${domain}/summary`);
-const ndjson = (records) => records.map((record) => JSON.stringify(record)).join("\n");
+const put = (source, settings) => logs.service.ok("PUT", `/v1/sources/${source}`, settings);
+const post = (query, body) => logs.send(body, query);
 
 async function top(domain, dimension) {
-  const { items } = await service.ok("GET", `/v1/domains/${domain}/top/${dimension}`);
+  const { items } = await logs.get(domain, `top/${dimension}`);
   return Object.fromEntries(items.map(({ key, lower }) => [key, lower]));
 }
 
@@ -51,17 +44,17 @@ test("a custom format and every rule reach the counts, the batch log and the dev
     dropped: 1,
     format: "custom",
   });
-  expect((await service.request("GET", "/v1/domains/shop.example/summary")).status).toBe(404);
+  expect((await logs.service.request("GET", "/v1/domains/shop.example/summary")).status).toBe(404);
   expect(await post("source=edge", lines.join("\n"))).toMatchObject({ accepted: 3, dropped: 1, rejected: 0 });
-  expect(await summary("shop.example")).toMatchObject({ requests: 12, estimated: true });
+  expect(await logs.get("shop.example")).toMatchObject({ requests: 12, estimated: true });
   expect(await top("shop.example", "path")).toEqual({ "/image/:id/*": 8, "/order/:id": 4 });
   expect(await top("shop.example", "tenant")).toEqual({ acme: 12 });
   expect(await top("shop.example", "ip")).toEqual({ [records[0].ip]: 12 });
   const day = now.toISOString().slice(0, 10);
-  expect((await service.ok("GET", `/v1/spaces/default/activity?from=${day}&to=${day}`)).points[0].active).toBe(2);
-  const { batches } = await service.ok("GET", "/v1/sources/edge/batches");
-  const kept = await service.ok("GET", batches[0].url);
-  expect(kept).toBe(`${ndjson(records)}\n`);
+  expect((await logs.service.ok("GET", `/v1/spaces/default/activity?from=${day}&to=${day}`)).points[0].active).toBe(2);
+  const { batches } = await logs.service.ok("GET", "/v1/sources/edge/batches");
+  const kept = await logs.service.ok("GET", batches[0].url);
+  expect(kept).toBe(records.map((record) => `${JSON.stringify(record)}\n`).join(""));
   expect(kept).not.toMatch(/secret|192\.0\.2|10\.0\.0/);
 });
 
@@ -71,24 +64,24 @@ test("the hash key is never returned, and outlasts an edit and a restart", async
   await put("made", { rules: { addresses: "hash" } });
   const replies = [
     await put("given", { rules: { addresses: "hash", hashKey: KEY } }),
-    await service.ok("GET", "/v1/sources/given"),
-    await service.ok("GET", "/v1/sources"),
+    await logs.service.ok("GET", "/v1/sources/given"),
+    await logs.service.ok("GET", "/v1/sources"),
   ];
   expect(JSON.stringify(replies)).not.toContain(KEY);
   const hash = await hashOf("made");
   expect(hash).not.toBe(await hashOf("given"));
-  const shown = await service.ok("GET", "/v1/sources/made");
+  const shown = await logs.service.ok("GET", "/v1/sources/made");
   expect(shown.rules.hashKey).toBe("REDACTED");
   await put("made", shown);
   await put("made", { rules: { addresses: "hash", groupIds: true } });
-  await service.restart();
+  await logs.service.restart();
   expect(await hashOf("made")).toBe(hash);
 });
 
 test("a bad rule is refused, and the saved ones stay", async () => {
   await put("strict", { logFormat: "$status $uri" });
   for (const settings of [{ logFormat: "$uri" }, { rules: { paths: ["^/a.*"] } }]) {
-    expect((await service.request("PUT", "/v1/sources/strict", settings)).status).toBe(400);
+    expect((await logs.service.request("PUT", "/v1/sources/strict", settings)).status).toBe(400);
   }
   expect((await post("source=strict&dryRun=true", "200 /a")).records).toMatchObject([{ path: "/a" }]);
   expect((await post("source=strict&dryRun=true&format=json", '{"status":201}')).records).toMatchObject([
@@ -115,9 +108,9 @@ test.each([
     })),
   );
   await put(source, { rules: { groupIds: true, drop: { path: "/u/4" } } });
-  await service.setFaults([{ call: `DOMAIN\\.\\w+ ${b}`, when: "before" }]);
-  expect((await service.request("POST", `/v1/logs?source=${source}`, body)).status).toBe(503);
-  await service.setFaults([]);
+  await logs.service.setFaults([{ call: `DOMAIN\\.\\w+ ${b}`, when: "before" }]);
+  expect((await logs.service.request("POST", `/v1/logs?source=${source}`, body)).status).toBe(503);
+  await logs.service.setFaults([]);
   await put(source, edited);
 
   expect(await post(`source=${source}`, body)).toMatchObject({
