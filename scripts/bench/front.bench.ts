@@ -146,9 +146,6 @@ async function timeSized(home: Home, service: Service, size: (typeof SIZES)[numb
   await time(`top ${BUSIEST} --window 90d`);
   await time(`top ${BUSIEST} path`);
   for (const args of ["ids import ids.csv", "ids export out.csv", "ids verify out.csv"]) await time(args);
-  // With the snapshots taken, the cron run leaves no work behind.
-  await send("POST", `${service.url}/v1/snapshots`);
-  await service.cron();
   for (const args of ["top", "top --window 1h"]) {
     await service.restart();
     await time(args, ", after a restart");

@@ -7,7 +7,7 @@ import { Checkpoint, pruneCheckpoints } from "./checkpoint.ts";
 import { type ConnectionOptions, connect, findService } from "./connection.ts";
 import { checkHasInput, Input, withPauses } from "./input.ts";
 import { listErrors, progress, report, say, UsageError, warn } from "./output.ts";
-import { printOverview, readBusiest, readOverview } from "./top.ts";
+import { printOverview, readOverview } from "./top.ts";
 
 /** A pipe that takes longer than this to fill a part is a live one, and its lines should not wait. */
 const PIPE_PAUSE_MS = 5000;
@@ -134,7 +134,8 @@ export async function send(files: string[], options: SendOptions): Promise<void>
 }
 
 async function showBusiest(client: Client, total: LogTotal): Promise<void> {
-  const listed = total.domains.length === 1 ? total.domains : (await readBusiest(client, 1)).map(({ name }) => name);
+  const ranked = async () => (await client.call("GET /v1/domains")).domains.map(({ name }) => name);
+  const listed = total.domains.length === 1 ? total.domains : await ranked();
   const busiest = listed.find((name) => total.domains.includes(name));
   if (busiest) printOverview(client.url, await readOverview(client, busiest, { limit: 5 }), {});
   if (total.domains.length > 1)

@@ -5,8 +5,6 @@ import { bar, heading, report, say, table, UsageError } from "./output.ts";
 
 const OVERVIEW = ["path", "ip", "error_path", "referer", "user_agent"];
 const BAR_CELLS = 12;
-/** Asked beyond those that are shown, in case the order has changed since the last cron run. */
-const SPARE_DOMAINS = 40;
 
 interface TopQuery {
   window?: string;
@@ -71,16 +69,6 @@ export function printOverview(
 
 type Domains = Reply<"GET /v1/domains">["domains"];
 
-const wasAsked = ({ up }: Domains[number]) => up !== undefined;
-
-/** By all-time requests, with the first `limit` as they are now. Those that the last cron run found quiet sleep on. */
-export async function readBusiest(client: Client, limit: number): Promise<Domains> {
-  const { domains } = await client.call("GET /v1/domains", { query: { ask: limit + SPARE_DOMAINS } });
-  // A domain that is newer than that run has no figure, and may be the busiest of all.
-  const isEnough = domains.every((each, place) => wasAsked(each) || (place >= limit && each.requests !== undefined));
-  return isEnough ? domains : (await client.call("GET /v1/domains")).domains;
-}
-
 function domainRow({ name, requests, errors = 0, bytes = 0, up, snapshotTime }: Domains[number]): string[] {
   const label = up ? name : `${name} (not answering${snapshotTime ? `; as of ${snapshotTime}` : ""})`;
   if (requests === undefined) return ["-", "-", "-", label];
@@ -93,9 +81,7 @@ function printDomains(domains: Domains, limit: number): void {
     return;
   }
   table([["REQUESTS", "ERRORS", "BYTES", "DOMAIN"], ...domains.slice(0, limit).map(domainRow)], 3);
-  const asleep = domains.filter((each) => !wasAsked(each)).length;
-  const ranked = asleep > 0 ? `, ${formatCount(asleep)} of them ranked as of the last cron run` : "";
-  if (domains.length > limit) say(`  and ${formatCount(domains.length - limit)} more${ranked}: raise --limit`);
+  if (domains.length > limit) say(`  and ${formatCount(domains.length - limit)} more: raise --limit`);
 }
 
 export async function top(
@@ -107,12 +93,8 @@ export async function top(
   const { limit, by, ip } = options;
   if (!domain) {
     if (ip || by) throw new UsageError("--ip and --by are for one domain. Name it: edgetally top example.com");
-    const query = spanOf(options);
-    // JSON has every domain's figures, and the cron run's ranking says nothing of a span.
-    const needsAll = options.json || Object.values(query).some(Boolean);
-    const domains = needsAll
-      ? (await client.call("GET /v1/domains", { query })).domains
-      : await readBusiest(client, limit);
+    // Every domain is asked: one that was quiet at the last cron run may be the one under attack now.
+    const { domains } = await client.call("GET /v1/domains", { query: spanOf(options) });
     return report(options, { domains }, () => printDomains(domains, limit));
   }
   if (!dimension && !ip) {

@@ -23,7 +23,7 @@ const FIELD_ADVICE = `use one of ${FIELDS.join(", ")} or extra.NAME`;
 /** A member of the record, or `extra.NAME` for an extra dimension. */
 export const fieldSchema = z.string().max(MAX_CONDITION_TEXT_LENGTH).refine(isField, FIELD_ADVICE);
 
-const listOf = <Item>(items: Item | Item[] | undefined): Item[] =>
+export const listOf = <Item>(items: Item | Item[] | undefined): Item[] =>
   items === undefined ? [] : ([items].flat() as Item[]);
 const oneOrMore = <Item extends z.ZodType>(item: Item, max: number) => z.union([item, z.array(item).min(1).max(max)]);
 const isGlob = (value: string | number): value is string => typeof value === "string" && value.includes("*");

@@ -122,13 +122,9 @@ test("what is not a log, or not a whole one, fails with its cause", async () => 
   expect((await cli("send a.log .")).stderr).toMatch(/is a directory/);
 });
 
-test("top leaves quiet domains asleep, and shows only figures of now", async () => {
-  const hosts = Array.from({ length: 60 }, (_, index) => ({ host: `quiet${index}.example` }));
-  await logs.send([...hosts, ...Array(100).fill({ host: "busy.example" })]);
+test("top ranks a domain that has surged since the last cron run", async () => {
+  await logs.send(Array.from({ length: 60 }, (_, index) => ({ host: `quiet${index}.example` })));
   await logs.service.cron();
-  await logs.send([{ host: "busy.example" }]);
-  expect((await cli("top -n 1")).stdout).toMatch(/ 101 .* busy.example\n.*\d+ of them ranked as of the last cron run/);
-  expect((await json("top -n 1")).domains.filter(({ stale }) => stale)).toEqual([]);
-  await logs.send(Array(200).fill({ host: "new.example" }));
-  expect((await cli("top -n 1")).stdout).toMatch(/ 200 .* new.example\n +and \d+ more: raise/);
+  await logs.send(Array(200).fill({ host: "quiet59.example" }));
+  expect((await cli("top -n 1")).stdout).toMatch(/ 201 .* quiet59.example\n +and \d+ more: raise/);
 });

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { MAX_ALTERNATIVES, MAX_RULE_TEXT_LENGTH } from "../../platform/limits/rules.ts";
+import { listOf } from "../conditions.ts";
 import { NUMBER_FIELDS, TEXT_FIELDS } from "../fields.ts";
 import type { FieldMap, Origin } from "../format.ts";
 
@@ -17,9 +18,6 @@ export const valueNameSchema = z
   .overwrite((name) => name.replace(/^\$\./, ""))
   .min(1)
   .max(MAX_RULE_TEXT_LENGTH);
-
-export const listOf = <Item>(items: Item | Item[] | undefined): Item[] =>
-  items === undefined ? [] : ([items].flat() as Item[]);
 
 const placeSchema = z.union([
   valueNameSchema,

@@ -1,7 +1,6 @@
 import type { RecordBatch } from "../batch.ts";
 import { MISSING } from "../column.ts";
-import { type Condition, fieldTests, type ValueTest } from "../conditions.ts";
-import { listOf } from "../custom/mapping.ts";
+import { type Condition, fieldTests, listOf, type ValueTest } from "../conditions.ts";
 import { NUMBER_FIELDS, type NumberField, type TextField } from "../fields.ts";
 import { isNetwork, Networks } from "./networks.ts";
 import type { Rules } from "./settings.ts";

@@ -2,8 +2,8 @@
 import { HASH, QUESTION, QUOTE } from "../ascii.ts";
 import type { RecordBatch } from "../batch.ts";
 import { type Column, MISSING } from "../column.ts";
+import { listOf } from "../conditions.ts";
 import { asVariableName } from "../custom/apache-config.ts";
-import { listOf } from "../custom/mapping.ts";
 import { decodePercents, decodePluses } from "../escapes.ts";
 import { TEXT_FIELDS, type TextField } from "../fields.ts";
 import type { FieldMap } from "../format.ts";
