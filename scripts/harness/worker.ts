@@ -81,6 +81,15 @@ function observed(binding: string, Base) {
       return this.ctx.storage.sql.exec(query, ...values).toArray();
     }
 
+    /** Until it is reset, a Shard or Range takes its database to be this large. */
+    testDatabaseBytes(bytes: number) {
+      this.pretendedBytes = bytes;
+    }
+
+    databaseBytes() {
+      return this.pretendedBytes ?? super.databaseBytes();
+    }
+
     testReset() {
       this.ctx.abort("Reset by a test");
     }

@@ -3,10 +3,11 @@ import { MAX_ACTIVITY_POINTS, MAX_ROLLING_PERIODS } from "../platform/limits/aud
 import { defineRoute } from "../platform/route.ts";
 import { nameSchema, timeSchema } from "../platform/schemas.ts";
 import { openSpace, spaceParams } from "../spaces/directory.ts";
+import { dayOf } from "../spaces/local-time.ts";
 import { changeBitmaps } from "../spaces/range-calls.ts";
 import { dayBitmap } from "../spaces/range-layout.ts";
 import { callAllocator } from "../spaces/space.ts";
-import { dayOf, daySchema, STEPS } from "./calendar.ts";
+import { daySchema, STEPS } from "./calendar.ts";
 import { download } from "./download.ts";
 import { checkKept, keptDays } from "./kept-days.ts";
 import { openDays, receiptOf } from "./marking.ts";

@@ -1,8 +1,8 @@
 // Days are `YYYY-MM-DD`, so they compare and sort as text.
-import { tzOffset } from "@date-fns/tz";
 import { z } from "@hono/zod-openapi";
-import { DAY_MS, MINUTE_MS } from "../platform/units.ts";
+import { DAY_MS } from "../platform/units.ts";
 import { type SpaceInfo, WEEKDAYS } from "../spaces/directory.ts";
+import { dayOf, zoneOffsetMs } from "../spaces/local-time.ts";
 
 export const STEPS = ["day", "week", "month"] as const;
 export type Step = (typeof STEPS)[number];
@@ -22,7 +22,6 @@ interface Period extends Days {
 }
 
 const utcDay = (timeMs: number) => new Date(timeMs).toISOString().slice(0, 10);
-const offsetMs = (timeZone: string, timeMs: number) => tzOffset(timeZone, new Date(timeMs)) * MINUTE_MS;
 
 export const addDays = (day: string, days: number) => utcDay(Date.parse(day) + days * DAY_MS);
 export const daysBetween = (from: string, to: string) => (Date.parse(to) - Date.parse(from)) / DAY_MS;
@@ -31,15 +30,10 @@ export function eachDay({ from, to }: Days): string[] {
   return Array.from({ length: Math.max(0, daysBetween(from, to) + 1) }, (_, index) => addDays(from, index));
 }
 
-/** The day on which an instant falls in a time zone. */
-export function dayOf(timeMs: number, timeZone: string): string {
-  return utcDay(timeMs + offsetMs(timeZone, timeMs));
-}
-
 /** A day's first instant. Where the clocks change at midnight, that may be 01:00, or the first of two midnights. */
 export function startOfDayMs(day: string, timeZone: string): number {
   const midnightMs = Date.parse(day);
-  const candidates = [-DAY_MS, 0, DAY_MS].map((shiftMs) => midnightMs - offsetMs(timeZone, midnightMs + shiftMs));
+  const candidates = [-DAY_MS, 0, DAY_MS].map((shiftMs) => midnightMs - zoneOffsetMs(midnightMs + shiftMs, timeZone));
   return Math.min(...candidates.filter((timeMs) => dayOf(timeMs, timeZone) >= day));
 }
 

@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { reverseOffsets } from "../devices/dictionary.ts";
-import { logFailure } from "../platform/log.ts";
+import { exportStream } from "../devices/export-stream.ts";
 import { Problem } from "../platform/problem.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
 import { callRange, callRanges } from "../spaces/range-calls.ts";
@@ -57,27 +57,12 @@ async function* roaringPieces(env: Env, space: SpaceInfo, audience: PinnedAudien
   }
 }
 
-/**
- * Streams an audience. A failure before the first piece is an error reply. After it, workerd ends the body as if it were whole:
- * every Roaring reader notices that, and a list of IDs gets a last line that no upload takes.
- */
+/** Streams an audience. Every Roaring reader notices a bitmap that was cut short, and no upload takes `CUT_SHORT`. */
 export async function download(env: Env, space: SpaceInfo, audience: PinnedAudience, format: Format) {
   const pieces =
     format === "ids" ? idPieces(env, space, audience) : roaringPieces(env, space, audience, widthOf(format));
-  const first = await pieces.next();
-  const body = new ReadableStream({
-    start: (controller) => controller.enqueue(first.value),
-    async pull(controller) {
-      const { done, value } = await pieces.next().catch((error) => {
-        logFailure("download_failed", error, { space: space.name });
-        if (format !== "ids") throw error;
-        return { done: false, value: new TextEncoder().encode(CUT_SHORT) };
-      });
-      if (done) controller.close();
-      else controller.enqueue(value);
-    },
-    cancel: async () => void (await pieces.return()),
-  });
+  const lastLine = format === "ids" ? CUT_SHORT : undefined;
+  const body = await exportStream(space, pieces, { logEvent: "download_failed", lastLine });
   const type = format === "ids" ? "text/plain; charset=utf-8" : "application/octet-stream";
   return new Response(body, { headers: { "content-type": type, "x-content-type-options": "nosniff" } });
 }

@@ -1,5 +1,5 @@
 // The `ids` format: one ID to a line, or a CSV file whose header names a column of IDs.
-import { CsvError, parse } from "csv-parse/sync";
+import { CsvSplitter, cellsOf, DELIMITERS, decodeText } from "../devices/csv.ts";
 import { unguard } from "../devices/migration/cells.ts";
 import { MAX_ID_LINE_BYTES } from "../platform/limits/audiences.ts";
 import { Problem } from "../platform/problem.ts";
@@ -8,7 +8,6 @@ import type { SpaceInfo } from "../spaces/directory.ts";
 const BATCH_IDS = 50_000;
 /** The header is looked for in this many lines, since a title may stand above it. */
 const HEAD_LINES = 10;
-const SEPARATORS = [",", ";", "\t", "|"];
 const ID_COLUMN = /^((device|user|install|installation)[ _-]?)?(ids?|uuids?)$|^devices?$/i;
 const PADDING = /^[\s"',;|]+|(?<![\s"',;|])[\s"',;|]+$/g;
 const JSON_START = /^[[{]\s*($|["\]])/;
@@ -35,37 +34,23 @@ interface Header {
 }
 
 const unreadable = (cause: string) => new Problem(400, `Nothing was replaced: ${cause}.`);
+const tooLong = (line: number) =>
+  unreadable(`line ${line} is longer than ${MAX_ID_LINE_BYTES} bytes. Send one ID to a line`);
 
 const isBlank = (text: string) => text.trim() === "";
-const notText = () => unreadable("the body is not UTF-8 text. Save it so, or add format=roaring32 or format=roaring64");
 
-async function* splitLines(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<{ lines: string[]; isLast: boolean }> {
-  // workerd's TextDecoder can take a U+FEFF that follows a cut for the byte order mark, so that is removed here.
-  const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
-  let hasStarted = false;
-  let rest = "";
-  let count = 0;
-  for await (const piece of pieces) {
-    const more = decoder.decode(piece, { stream: true });
-    const text = rest + (hasStarted ? more : more.replace(/^\ufeff/, ""));
-    hasStarted ||= more !== "";
-    if (text.includes(CUT_SHORT)) throw unreadable("the body is an export that failed. Export it again");
-    if (text.includes("\0")) throw notText();
-    // A carriage return at the very end may be half of a line ending.
-    const lines = text.includes("\r") ? text.split(/\r\n|\n|\r(?!$)/) : text.split("\n");
-    rest = lines.pop() as string;
-    count += lines.length;
-    if (rest.length > MAX_ID_LINE_BYTES) {
-      throw unreadable(`line ${count + 1} is longer than ${MAX_ID_LINE_BYTES} bytes. Send one ID to a line`);
-    }
-    yield { lines, isLast: false };
+function checkText(text: string, idFormat: IdFormat): void {
+  if (text.includes(CUT_SHORT)) throw unreadable("the body is an export that failed. Export it again");
+  // A title may be in any encoding, but a text ID that was mangled would become somebody else.
+  if (text.includes("\0") || (idFormat === "text" && text.includes("\ufffd"))) {
+    throw unreadable("the body is not UTF-8 text. Save it so, or add format=roaring32 or format=roaring64");
   }
-  yield { lines: [(rest + decoder.decode()).replace(/\r$/, "")], isLast: true };
 }
 
 function headerIn(line: string, index: number): Header | undefined {
-  for (const separator of SEPARATORS) {
-    const names = line.split(separator).map((name) => name.trim().replace(/^"(.*)"$/, "$1"));
+  if (line.length > MAX_ID_LINE_BYTES) return undefined;
+  for (const separator of DELIMITERS) {
+    const names = cellsOf(line, separator).map((name) => name.trim().replace(/^"(.*)"$/, "$1"));
     const column = names.findIndex((name) => ID_COLUMN.test(name));
     if (column >= 0) return { lines: index + 1, separator, column, names };
   }
@@ -76,7 +61,7 @@ function findHeader(head: string[], idFormat: IdFormat): Header | undefined {
   // The other routes take JSON, and in a text space it would pass for one long ID.
   if (JSON_START.test(head[0]))
     throw unreadable("the body is JSON. Send one ID to a line, or POST it to add or activity");
-  const header = head.slice(0, HEAD_LINES).map(headerIn).find(Boolean);
+  const header = head.map(headerIn).find(Boolean);
   const above = head.slice(0, (header?.lines ?? 1) - 1).filter((line) => !isBlank(line));
   // Any text is an ID there, so a title cannot be told from one.
   if (idFormat === "text" && header?.names.length === 1 && above.length > 0) {
@@ -107,79 +92,68 @@ function idOnLine(line: string, idFormat: IdFormat): string {
   }
 }
 
-/** Takes lines in order, the first of them numbered `number`, and adds their IDs to the batch. */
-type LineReader = (lines: string[], number: number, batch: IdBatch, isLast: boolean) => void;
+/** Takes the text below the header, a piece at a time, and gives the IDs that each piece completes. */
+type Reader = (text: string, isLast: boolean) => IdBatch;
 
-function plainReader(idFormat: IdFormat): LineReader {
-  return (lines, number, batch) => {
-    for (let at = 0; at < lines.length; at++) {
+function plainReader(firstLine: number, idFormat: IdFormat): Reader {
+  let line = firstLine;
+  let rest = "";
+  return (piece, isLast) => {
+    const text = rest + piece + (isLast ? "\n" : "");
+    // A carriage return at the very end may be half of a line ending.
+    const lines = text.includes("\r") ? text.split(/\r\n|\n|\r(?!$)/) : text.split("\n");
+    rest = lines.pop() as string;
+    const found: IdBatch = { ids: [], lines: [] };
+    for (let at = 0; at < lines.length; at++, line++) {
+      if (lines[at].length > MAX_ID_LINE_BYTES) throw tooLong(line);
       const id = idOnLine(lines[at], idFormat);
       if (id === "") continue;
-      batch.ids.push(id);
-      batch.lines.push(number + at);
+      found.ids.push(id);
+      found.lines.push(line);
     }
+    if (rest.length > MAX_ID_LINE_BYTES + 1) throw tooLong(line);
+    return found;
   };
 }
 
-function columnReader({ separator, column, names }: Header, idFormat: IdFormat): LineReader {
-  /** The start of a record whose quoted field goes on in the next lines. */
-  let unfinished: string[] = [];
-  return (more, number, batch, isLast) => {
-    const lines = unfinished.concat(more);
-    const before = number - unfinished.length - 1;
-    let finished = 0;
-    unfinished = [];
-    try {
-      parse(lines.join("\n"), {
-        delimiter: separator,
-        record_delimiter: "\n",
-        relax_column_count: true,
-        relax_quotes: true,
-        max_record_size: MAX_ID_LINE_BYTES,
-        on_record(record: string[], info) {
-          finished = info.lines;
-          const cell = record[column] ?? "";
-          const isHeader = names.every((name, at) => record[at] === name);
-          if (isHeader || record[0] === CODE_FENCE || record.every(isBlank)) return null;
-          // A separator that should have been quoted moves the cells after it.
-          if (column > 0 && !record.slice(names.length).every(isBlank)) {
-            throw unreadable(
-              `line ${before + finished} has more cells than the header. Quote those with a ${separator}`,
-            );
-          }
-          batch.ids.push(idFormat === "text" ? unguard(cell) : bare(cell, idFormat));
-          batch.lines.push(before + finished);
-          return null;
-        },
-      });
-    } catch (error) {
-      if (!(error instanceof CsvError)) throw error;
-      if (error.code !== "CSV_QUOTE_NOT_CLOSED" || isLast) {
-        throw unreadable(`the row that starts on line ${before + finished + 1} is too long, or has an unclosed quote`);
+function columnReader({ lines, separator, column, names }: Header, idFormat: IdFormat): Reader {
+  const options = { maxRowLength: MAX_ID_LINE_BYTES, maxQuotedLength: MAX_ID_LINE_BYTES, firstLine: lines + 1 };
+  const splitter = new CsvSplitter(separator, options);
+  return (text, isLast) => {
+    const found: IdBatch = { ids: [], lines: [] };
+    for (const { line, cells, quotes } of splitter.split(text, isLast)) {
+      if (quotes === "open") throw unreadable(`the row that starts on line ${line} has an unclosed quote`);
+      const isHeader = names.every((name, at) => cells[at]?.trim() === name);
+      if (isHeader || cells[0] === CODE_FENCE || cells.every(isBlank)) continue;
+      // A separator that should have been quoted moves the cells after it.
+      if (column > 0 && !cells.slice(names.length).every(isBlank)) {
+        throw unreadable(`line ${line} has more cells than the header. Quote those with a ${separator}`);
       }
-      unfinished = lines.slice(finished);
+      const cell = cells[column] ?? "";
+      found.ids.push(idFormat === "text" ? unguard(cell) : bare(cell, idFormat));
+      found.lines.push(line);
     }
+    return found;
   };
+}
+
+/** The reader for a file that starts like this, and the text below its header. */
+function openReader(start: string, idFormat: IdFormat): [Reader, string] {
+  const header = findHeader(start.split(/\r\n|\n|\r/, HEAD_LINES), idFormat);
+  const skipped = header?.lines ?? 0;
+  const below = start.replace(RegExp(`^(?:[^\r\n]*(?:\r\n|\n|\r|$)){${skipped}}`), "");
+  const isTable = header && header.names.length > 1;
+  return [isTable ? columnReader(header, idFormat) : plainReader(skipped + 1, idFormat), below];
 }
 
 export async function* readIdLines(pieces: AsyncIterable<Uint8Array>, idFormat: IdFormat): AsyncGenerator<IdBatch> {
-  let read: LineReader | undefined;
-  let waiting: string[] = [];
-  let number = 1;
-  const batch: IdBatch = { ids: [], lines: [] };
-  for await (const { lines, isLast } of splitLines(pieces)) {
-    // A title may be in any encoding, but a text ID that was mangled would become somebody else.
-    if (idFormat === "text" && lines.some((line) => line.includes("\ufffd"))) throw notText();
-    waiting = waiting.concat(lines);
-    if (!read) {
-      if (waiting.length < HEAD_LINES && !isLast) continue;
-      const header = findHeader(waiting, idFormat);
-      read = header && header.names.length > 1 ? columnReader(header, idFormat) : plainReader(idFormat);
-      number += waiting.splice(0, header?.lines ?? 0).length;
-    }
-    read(waiting, number, batch, isLast);
-    number += waiting.length;
-    waiting = [];
+  let read: Reader | undefined;
+  let batch: IdBatch = { ids: [], lines: [] };
+  for await (let { text, isLast } of decodeText(pieces, HEAD_LINES * MAX_ID_LINE_BYTES)) {
+    checkText(text, idFormat);
+    if (!read) [read, text] = openReader(text, idFormat);
+    const found = read(text, isLast);
+    batch = { ids: batch.ids.concat(found.ids), lines: batch.lines.concat(found.lines) };
     while (batch.ids.length >= (isLast ? 1 : BATCH_IDS)) {
       yield { ids: batch.ids.splice(0, BATCH_IDS), lines: batch.lines.splice(0, BATCH_IDS) };
     }

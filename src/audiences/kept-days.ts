@@ -1,6 +1,7 @@
 import { ACTIVITY_DAYS_KEPT, MAX_DAYS_AHEAD } from "../platform/limits/audiences.ts";
 import { Problem } from "../platform/problem.ts";
-import { addDays, type Days, dayOf } from "./calendar.ts";
+import { dayOf } from "../spaces/local-time.ts";
+import { addDays, type Days } from "./calendar.ts";
 
 /** The days for which a space takes and keeps activity. */
 export interface KeptDays extends Days {

@@ -3,8 +3,9 @@ import { MAX_BATCH_IDS } from "../platform/limits/devices.ts";
 import { isProblem } from "../platform/problem.ts";
 import { MINUTE_MS } from "../platform/units.ts";
 import { openSpace, type SpaceInfo } from "../spaces/directory.ts";
+import { dayOf } from "../spaces/local-time.ts";
 import { changeBitmaps } from "../spaces/range-calls.ts";
-import { addDays, dayOf, startOfDayMs } from "./calendar.ts";
+import { addDays, startOfDayMs } from "./calendar.ts";
 import { keptDays } from "./kept-days.ts";
 import { openDays } from "./marking.ts";
 

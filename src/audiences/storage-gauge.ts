@@ -10,7 +10,7 @@ export const FULLNESS = gauge(
   "The size of the space's fullest shard or range, as a share of the size at which it refuses to grow.",
 );
 
-export type Fullness = Record<"shard" | "range", number>;
+type Fullness = Record<"shard" | "range", number>;
 
 /** Reads only the databases' sizes, so a sleeping object loads nothing for it. */
 export async function readFullness(env: Env, space: SpaceInfo): Promise<Fullness> {

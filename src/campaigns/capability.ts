@@ -1,7 +1,8 @@
-import { dayOf, daySchema } from "../audiences/calendar.ts";
+import { daySchema } from "../audiences/calendar.ts";
 import { defineRoute } from "../platform/route.ts";
 import type { Capability } from "../platform/worker.ts";
 import { spaceParams } from "../spaces/directory.ts";
+import { dayOf } from "../spaces/local-time.ts";
 import { askDispatcher, READERS } from "./calls.ts";
 import { kpisSchema } from "./replies.ts";
 import { reservationRoutes } from "./reservation-routes.ts";

@@ -1,5 +1,5 @@
-import { dayOf } from "../audiences/calendar.ts";
 import { Problem } from "../platform/problem.ts";
+import { dayOf } from "../spaces/local-time.ts";
 import type { Books } from "./books.ts";
 import type { Lanes } from "./lanes.ts";
 import { addTally, emptyTally, enter, type Ledger, sendsOf } from "./ledger.ts";

@@ -1,6 +1,5 @@
-import { tzOffset } from "@date-fns/tz";
 import { PACER_TICK_MS } from "../platform/limits/campaigns.ts";
-import { MINUTE_MS } from "../platform/units.ts";
+import { timeOfDay } from "../spaces/local-time.ts";
 
 export interface Cap {
   sends: number;
@@ -24,7 +23,7 @@ export const NO_POLICY: Policy = { restSeconds: 0, caps: [], quietHours: null };
 export function isQuiet(quietHours: QuietHours | null, timeZone: string, timeMs: number): boolean {
   if (!quietHours) return false;
   const { from, to } = quietHours;
-  const time = new Date(timeMs + tzOffset(timeZone, new Date(timeMs)) * MINUTE_MS).toISOString().slice(11, 16);
+  const time = timeOfDay(timeMs, timeZone);
   return from < to ? time >= from && time < to : time >= from || time < to;
 }
 

@@ -1,8 +1,7 @@
 import { OPTED_OUT } from "../devices/announcements.ts";
-import { MAX_RANGE_BYTES } from "../platform/limits/audiences.ts";
 import { SETTLE_WINDOW_MS } from "../platform/limits/campaigns.ts";
 import { Problem } from "../platform/problem.ts";
-import { DAY_MS, GB } from "../platform/units.ts";
+import { DAY_MS } from "../platform/units.ts";
 import { splitByRow } from "../spaces/bitmap-store.ts";
 import { BitmapRange } from "../spaces/range.ts";
 import type { Expression, Pin, PinnedAudience } from "../spaces/range-expression.ts";
@@ -84,9 +83,7 @@ export class Range extends BitmapRange {
     await this.wakeBy(Date.now() + SETTLE_WINDOW_MS + DAY_MS);
     const earlier = this.#log().get(order.id);
     if (earlier) return earlier;
-    if (this.ctx.storage.sql.databaseSize >= MAX_RANGE_BYTES) {
-      throw new Problem(507, `A Range of this space holds ${MAX_RANGE_BYTES / GB} GB. Delete sets or events.`);
-    }
+    this.checkRoom();
     const { funnel, shares } = this.#choose(order);
     return this.#record(order, funnel, shares);
   }

@@ -1,16 +1,14 @@
 // Today's KPIs as gauges. They start again at the space's midnight, and a refund lowers them.
 import type { Access } from "../platform/access.ts";
-import { fanOut } from "../platform/call.ts";
 import { type Exposition, type Family, gauge } from "../platform/exposition.ts";
-import { logFailure } from "../platform/log.ts";
-import { listSpaces } from "../spaces/directory.ts";
+import type { SpaceInfo } from "../spaces/directory.ts";
+import { scrapeSpaces } from "../spaces/scraping.ts";
 import { callDispatcher } from "./calls.ts";
 import type { Kpis } from "./replies.ts";
 
-const SPACES_AT_ONCE = 8;
 const MILLIONTHS = 1_000_000;
 
-const UP = gauge("campaigns_up", "Whether the space's campaign figures could be read.");
+const UP = gauge("campaigns_up", "Whether the space's campaign figures could be read in time.");
 const DEVICES = gauge("reach_devices", "Devices in the space.");
 const REACHED = gauge("reach_reached_devices", "Devices messaged today.");
 const CAMPAIGN_MONEY = {
@@ -47,19 +45,14 @@ function addKpis(exposition: Exposition, space: string, { reach, campaigns, publ
 }
 
 export async function collectKpis(exposition: Exposition, env: Env, access: Access): Promise<void> {
-  const visible = (await listSpaces(env)).filter(({ name }) => access.seesSpace(name));
-  await fanOut(visible, SPACES_AT_ONCE, async (space) => {
-    const labels = { space: space.name };
-    try {
-      const figures = await callDispatcher(env, space, async (stub) => await stub.scrape(space));
-      if (!figures) return;
-      addKpis(exposition, space.name, figures.kpis);
-      for (const [campaign, failing] of figures.failing)
-        exposition.add(FAILING, { ...labels, campaign }, Number(failing));
-      exposition.add(UP, labels, 1);
-    } catch (error) {
-      logFailure("campaigns_scrape_failed", error, labels);
-      exposition.add(UP, labels, 0);
-    }
+  const read = (space: SpaceInfo) => callDispatcher(env, space, async (stub) => await stub.scrape(space));
+  await scrapeSpaces(env, access, "campaigns_scrape_failed", read, (labels, figures) => {
+    // The space has never sent.
+    if (figures === null) return;
+    exposition.add(UP, labels, figures ? 1 : 0);
+    if (!figures) return;
+    addKpis(exposition, labels.space, figures.kpis);
+    for (const [campaign, failing] of figures.failing)
+      exposition.add(FAILING, { ...labels, campaign }, Number(failing));
   });
 }

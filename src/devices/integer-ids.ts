@@ -31,11 +31,17 @@ export async function lookupIntegers(env: Env, space: SpaceInfo, ids: readonly u
   return { ...parsed, offsets: parsed.offsets.map((offset, index) => (assigned[index] ? offset : NONE)) };
 }
 
+interface ResolveOptions {
+  /** For a dry run: takes the new offsets in place of the Ranges, and says how many of them it had not taken before. */
+  pretend?(fresh: Float64Array): number;
+  imported?: boolean;
+}
+
 export async function resolveIntegers(
   env: Env,
   space: SpaceInfo,
   ids: readonly unknown[],
-  { dryRun = false, imported = false } = {},
+  { pretend, imported = false }: ResolveOptions = {},
 ): Promise<Resolution> {
   const { offsets, errors } = parseIntegers(space, ids);
   const assigned = await areAssigned(env, space, offsets);
@@ -54,6 +60,8 @@ export async function resolveIntegers(
       offsets[index] = NONE;
     }
   }
-  if (!dryRun) await markOffsets(env, space, ASSIGNED, Float64Array.from(fresh));
-  return { offsets, created: fresh.size, errors: errors.sort((a, b) => a.index - b.index) };
+  errors.sort((a, b) => a.index - b.index);
+  if (pretend) return { offsets, created: pretend(Float64Array.from(fresh)), errors };
+  await markOffsets(env, space, ASSIGNED, Float64Array.from(fresh));
+  return { offsets, created: fresh.size, errors };
 }

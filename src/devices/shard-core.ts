@@ -86,14 +86,20 @@ export abstract class ShardCore extends StoredObject {
     return this.ctx.storage.sql.databaseSize;
   }
 
+  protected isFull(): boolean {
+    if (this.#uncheckedWrites-- > 0) return false;
+    if (this.databaseBytes() >= MAX_SHARD_BYTES) return true;
+    this.#uncheckedWrites = WRITES_PER_SIZE_CHECK;
+    return false;
+  }
+
   protected checkRoom(): void {
-    if (this.#uncheckedWrites-- > 0) return;
-    if (this.ctx.storage.sql.databaseSize < MAX_SHARD_BYTES) {
-      this.#uncheckedWrites = WRITES_PER_SIZE_CHECK;
-      return;
-    }
+    if (this.isFull()) throw this.noRoom();
+  }
+
+  protected noRoom(): Problem {
     const detail = `Shard ${this.shardIndex} holds ${MAX_SHARD_BYTES / GB} GB and takes no more IDs.`;
-    throw new Problem(507, `${detail} Export the space and import it into one with a larger capacity.`);
+    return new Problem(507, `${detail} Export the space and import it into one with a larger capacity.`);
   }
 
   protected async scheduleUpkeep(): Promise<void> {

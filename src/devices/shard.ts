@@ -3,7 +3,7 @@ import { logFailure } from "../platform/log.ts";
 import { Problem } from "../platform/problem.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
 import { callAllocator } from "../spaces/space.ts";
-import { entryCount, indexesWhere, NONE, numberOf, numbersOf } from "./entry.ts";
+import { entryCount, indexesWhere, isOptedOut, NONE, numberOf, numbersOf, pickEntries } from "./entry.ts";
 import { REFUSALS } from "./id-format.ts";
 import { Names } from "./names.ts";
 import { available, isRunningLow, nextStep, raiseFloor, receive } from "./segments.ts";
@@ -81,10 +81,19 @@ export class Shard extends BackedUpShard {
     return numbersOf(keys);
   }
 
+  /** A full shard still opts out the devices that it has, since they could be messaged, and then refuses the others. */
   async setOptOut(space: SpaceInfo, keys: Uint32Array, optedOut: boolean): Promise<Float64Array> {
-    if (optedOut) this.checkRoom();
-    await this.write(space, (store) => store.setOptOut(keys, optedOut));
+    let taken = keys;
+    if (optedOut && this.isFull()) {
+      this.indexed().index.fill(keys);
+      taken = pickEntries(
+        keys,
+        indexesWhere(keys, (at) => numberOf(keys, at) !== NONE || isOptedOut(keys, at)),
+      );
+    }
+    await this.write(space, (store) => store.setOptOut(taken, optedOut));
     await this.announce(this.store().state.lastOptChange);
+    if (taken.length < keys.length) throw this.noRoom();
     return numbersOf(keys);
   }
 
@@ -107,7 +116,7 @@ export class Shard extends BackedUpShard {
   audit() {
     const { supply, imported, erased } = this.store().state;
     const { leases, received, used, abandoned } = supply;
-    const bytes = this.ctx.storage.sql.databaseSize;
+    const bytes = this.databaseBytes();
     return { leases, received, used, unused: available(supply), abandoned, imported, erased, bytes };
   }
 

@@ -107,7 +107,11 @@ export abstract class RangeStorage extends StoredObject {
 
   /** A full Range still takes assignments, erasures and opt-outs. */
   protected checkRoomFor(bitmap: string): void {
-    if (!/^(day|event|set)\//.test(bitmap) || this.ctx.storage.sql.databaseSize < MAX_RANGE_BYTES) return;
+    if (/^(day|event|set)\//.test(bitmap)) this.checkRoom();
+  }
+
+  protected checkRoom(): void {
+    if (this.databaseBytes() < MAX_RANGE_BYTES) return;
     throw new Problem(
       507,
       `Range ${this.rangeIndex} of this space holds ${MAX_RANGE_BYTES / GB} GB of bitmaps. Delete sets or events.`,

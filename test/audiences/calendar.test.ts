@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { addDays, dayOf, Periods, STEPS, startOfDayMs } from "../../src/audiences/calendar.ts";
+import { addDays, Periods, STEPS, startOfDayMs } from "../../src/audiences/calendar.ts";
 import { WEEKDAYS } from "../../src/spaces/directory.ts";
+import { dayOf } from "../../src/spaces/local-time.ts";
 
 test.each([
   ["America/New_York", "2027-03-15", "2027-03-15T04:00:00Z"],

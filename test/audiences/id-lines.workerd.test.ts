@@ -20,15 +20,23 @@ test.each([
   ["Lapsed users\n\nDevice ID\na1", ["4:a1"]],
   ["id\na1\nid\nb2", ["2:a1", "4:b2"]],
   ["id,offset,first_seen\na1,7,2027-01-02\n,,\nb2,8,\nid,offset,first_seen", ["2:a1", "4:b2"]],
-  ['Report;\nnote;"user_id"\n"x;\ny";a1\n5" screen; b2\nnone', ["4:a1", "5:b2", "6:"]],
+  ['Report;\nnote;"user_id"\n"x;\ny";a1\n5" screen; b2\nnone', ["3:a1", "5:b2", "6:"]],
   ["a1,7\n1'000", ["1:a1,7", "2:1'000"]],
 ])("%j is read alike however it is cut", async (text, ids) => {
   for (const pieceBytes of [1, 3, 1e6]) expect(await read(text, "device", pieceBytes)).toEqual(ids);
 });
 
-test("a quoted field may span the pieces of a long file", async () => {
-  const text = `note,id\n${'"one\ntwo",x\n'.repeat(20)}`;
-  expect(await read(text, "device", 5)).toEqual(Array.from({ length: 20 }, (_, at) => `${3 + 2 * at}:x`));
+test("a quoted field, a line ending or a character may span the pieces of a long file", async () => {
+  const rows = 90_000;
+  const table = await read(`note,id\n${'"one\ntwo",x\n'.repeat(rows)}`, "device", 9973);
+  expect(table.join()).toBe(Array.from({ length: rows }, (_, at) => `${2 + 2 * at}:x`).join());
+  const list = await read("a\ufeffé\r\n".repeat(3 * rows), "text", 9973);
+  expect(list.join()).toBe(Array.from({ length: 3 * rows }, (_, at) => `${1 + at}:a\ufeffé`).join());
+});
+
+test("a long note, or one that starts with a quotation, does not move the ID", async () => {
+  const text = `"note, short",id\n"${"x,\n".repeat(10_000)}",a1\n"Big, big" sale,b2`;
+  expect(await read(text)).toEqual(["2:a1", "10003:b2"]);
 });
 
 test("integers may end in .0, as a data frame writes them, and a pasted table may keep its fence", async () => {
@@ -39,6 +47,7 @@ test("integers may end in .0, as a data frame writes them, and a pasted table ma
 test("text IDs are taken as they are", async () => {
   expect(await read('id\n a,b \n"say ""x"""\né\n  \n', "text", 1)).toEqual(["2: a,b ", '3:say "x"', "4:é"]);
   expect(await read("id,offset\n'=x,1", "text")).toEqual(["2:=x"]);
+  expect(await read('id,offset\n"a\rb",1\n"c\r\nd",2', "text")).toEqual(["2:a\rb", "4:c\r\nd"]);
 });
 
 test.each([
@@ -47,6 +56,8 @@ test.each([
   ['[\n  "ann"\n]', "text", "is JSON"],
   ["Title\nid\nann", "text", "line 2 may be a header"],
   ['id,note\na,"open\nb,c', "device", "starts on line 2"],
+  ['id,note\na,"open\nb,plain\nc,"closed"', "device", "starts on line 2"],
+  ['id,offset\na,1\n"EXPORT FAILED: this file is incomplete.\n', "text", "starts on line 3"],
   [new Uint8Array([0xff, 0xfe, 0x61, 0]), "text", "UTF-8"],
   [new Uint8Array([0x61, 0x0a, 0xe9, 0x0a]), "text", "UTF-8"],
   ["x".repeat(70_000), "device", "line 1 is longer"],

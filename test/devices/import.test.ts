@@ -196,3 +196,10 @@ test("an export that fails is an error, or once it has begun a file that CSV rea
   expect(() => parse(partial)).toThrow("Quote Not Closed");
   expect((await space.import(partial)).rejected).toBe(1);
 });
+
+test("a dry run in an offset space counts an ID once, though it comes again in a later chunk", async () => {
+  const space = await makeSpace(service, { idFormat: "offset" });
+  const csv = `id\n${Array.from({ length: 30_000 }, (_, row) => row % 25_000).join("\n")}`;
+  const reply = { imported: 25_000, unchanged: 5000, rejected: 0, errors: [] };
+  expect([await space.import(csv, "?dryRun=true"), await space.import(csv)]).toEqual([reply, reply]);
+});

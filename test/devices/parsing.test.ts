@@ -3,9 +3,9 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { batchOfClaims, batchOfIds } from "../../src/devices/batch.ts";
 import { Chaskey } from "../../src/devices/chaskey.ts";
+import { CsvSplitter } from "../../src/devices/csv.ts";
 import { formatId, parseIds } from "../../src/devices/id-format.ts";
 import { plainDigits, readDay, toCell, unguard } from "../../src/devices/migration/cells.ts";
-import { CsvSplitter } from "../../src/devices/migration/csv.ts";
 import { TableReader } from "../../src/devices/migration/table-reader.ts";
 
 const stringOf = (characters: string, options = {}) => fc.string({ unit: fc.constantFrom(...characters), ...options });

@@ -2,6 +2,7 @@ import { migrate } from "../../platform/migrations.ts";
 import { joinRows, splitIntoRows } from "../../platform/rows.ts";
 import { Roaring } from "../../structures/roaring.ts";
 import { packRoaring, unpackRoaring } from "../../structures/roaring-packed.ts";
+import { joinBytes } from "../../structures/roaring-writer.ts";
 import type { Funnel } from "../funnel.ts";
 import type { Tally } from "../ledger.ts";
 import type { Span } from "../policy.ts";
@@ -47,13 +48,7 @@ export interface Outcomes {
 function pack(bitmaps: Roaring[]): Uint8Array {
   const parts = bitmaps.map(packRoaring);
   const header = new Uint8Array(Uint32Array.from([parts.length, ...parts.map(({ length }) => length)]).buffer);
-  const bytes = new Uint8Array(parts.reduce((sum, { length }) => sum + length, header.length));
-  let filled = 0;
-  for (const part of [header, ...parts]) {
-    bytes.set(part, filled);
-    filled += part.length;
-  }
-  return bytes;
+  return joinBytes([header, ...parts]);
 }
 
 function unpack(bytes: Uint8Array): Roaring[] {

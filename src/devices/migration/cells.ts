@@ -1,6 +1,7 @@
 // What the cells of an ID table mean, as databases and spreadsheets spell them.
-import { tzOffset } from "@date-fns/tz";
-import { DAY_MS, MINUTE_MS, SECOND_MS } from "../../platform/units.ts";
+
+import { DAY_MS, SECOND_MS } from "../../platform/units.ts";
+import { dayOf } from "../../spaces/local-time.ts";
 
 export type DateOrder = "dmy" | "mdy";
 export type Refusal = { reason: string };
@@ -17,9 +18,6 @@ const NAMED_MONTH = RegExp(
 
 export const isMissing = (cell: string) => /^(|null|\\N)$/i.test(cell);
 
-const dayAt = (timeMs: number, timeZone: string) =>
-  new Date(timeMs + tzOffset(timeZone, new Date(timeMs)) * MINUTE_MS).toISOString().slice(0, 10);
-
 function dayFrom(year: string, month: string | number, day: string): string | undefined {
   const text = `${year}-${String(month).padStart(2, "0")}-${day.padStart(2, "0")}`;
   const timeMs = Date.parse(text);
@@ -27,13 +25,13 @@ function dayFrom(year: string, month: string | number, day: string): string | un
 }
 
 function spelledDay(cell: string, timeZone: string, order: DateOrder | undefined): string | Refusal | undefined {
-  if (/^(\d{9,10}|\d{12,13})$/.test(cell)) return dayAt(Number(cell) * (cell.length > 10 ? 1 : SECOND_MS), timeZone);
+  if (/^(\d{9,10}|\d{12,13})$/.test(cell)) return dayOf(Number(cell) * (cell.length > 10 ? 1 : SECOND_MS), timeZone);
   const instant = INSTANT.exec(cell);
   if (instant) {
     const [, day, time, hours = "+00", minutes = "00"] = instant;
     const timeMs = Date.parse(`${day}T${time}${hours}:${minutes}`);
     const exists = !Number.isNaN(timeMs) && dayFrom(day.slice(0, 4), day.slice(5, 7), day.slice(8));
-    return exists ? dayAt(timeMs, timeZone) : undefined;
+    return exists ? dayOf(timeMs, timeZone) : undefined;
   }
   const yearFirst = YEAR_FIRST.exec(cell) ?? /^(\d{4})(\d\d)(\d\d)$/.exec(cell);
   if (yearFirst) return dayFrom(yearFirst[1], yearFirst[2], yearFirst[3]);

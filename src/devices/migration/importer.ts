@@ -2,7 +2,7 @@ import { DRY_RUN_ROWS_COMPARED } from "../../platform/limits/devices.ts";
 import type { SpaceInfo } from "../../spaces/directory.ts";
 import { markFirstSeen } from "../../spaces/range-calls.ts";
 import { callAllocator } from "../../spaces/space.ts";
-import { batchOfIds } from "../batch.ts";
+import { batchOfClaims, batchOfIds } from "../batch.ts";
 import { lookupIds, resolveIds } from "../dictionary.ts";
 import { ENTRY_WORDS, NONE } from "../entry.ts";
 import { parseIds, parseOffset, REFUSALS } from "../id-format.ts";
@@ -58,7 +58,12 @@ export class Importer {
       if (typeof id === "number" && row.offset !== NONE && row.offset !== id) row.reason = idConflict(id);
     }
     const rows = standing(all);
-    const options = { dryRun: this.dryRun, imported: true };
+    const pretend = (fresh: Float64Array) => {
+      const before = this.#seen.size;
+      this.#seen.putAll(batchOfClaims(this.space, fresh).keys);
+      return this.#seen.size - before;
+    };
+    const options = { pretend: this.dryRun ? pretend : undefined, imported: true };
     const { offsets, created, errors } = await resolveIntegers(this.env, this.space, idsOf(rows), options);
     for (const [index, row] of rows.entries()) row.offset = offsets[index];
     rejectRefused(rows, errors);

@@ -3,13 +3,13 @@ import { streamBody } from "../../platform/body.ts";
 import { withBuffers } from "../../platform/buffer-budget.ts";
 import { DRY_RUN_ROWS_COMPARED, IMPORT_CHUNK_ROWS, MAX_IMPORT_ERRORS } from "../../platform/limits/devices.ts";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
-import { logFailure } from "../../platform/log.ts";
 import { isProblem, Problem } from "../../platform/problem.ts";
 import { defineRoute } from "../../platform/route.ts";
 import { flagSchema } from "../../platform/schemas.ts";
 import { MB } from "../../platform/units.ts";
 import { openSpace, spaceParams } from "../../spaces/directory.ts";
 import { flushAssigned } from "../dictionary.ts";
+import { exportStream } from "../export-stream.ts";
 import { exportTable } from "./exporter.ts";
 import { Importer } from "./importer.ts";
 import { TableReader } from "./table-reader.ts";
@@ -19,7 +19,7 @@ const IMPORT_BYTES = 16 * MB;
 const DRY_RUN_BYTES = 32 * MB;
 const FORGOTTEN = `Every row was checked against the space, but against other rows only in runs of ${DRY_RUN_ROWS_COMPARED}.`;
 
-// workerd ends a reply whose stream fails just as it ends a whole one. An open quote makes CSV readers refuse the file.
+/** Ends an export that failed after it had begun. The open quote makes CSV readers refuse the file. */
 const CUT_SHORT = '"EXPORT FAILED: this file is incomplete. Go on with from= one above the last offset.\n';
 
 const wholeNumber = z.coerce.number().int().min(0);
@@ -99,20 +99,7 @@ export const migrationRoutes = [
       const space = await openSpace(env, params.space);
       await flushAssigned(env, space);
       const pages = exportTable(env, space, query.from, query.to ?? space.capacity);
-      // A failure before the first page is an ordinary error reply.
-      const first = await pages.next();
-      const encoder = new TextEncoder();
-      const body = new ReadableStream({
-        start: (controller) => controller.enqueue(encoder.encode(`id,offset,first_seen\n${first.value ?? ""}`)),
-        async pull(controller) {
-          const { done, value } = await pages.next().catch((error) => {
-            logFailure("export_failed", error, { space: space.name });
-            return { done: false, value: CUT_SHORT };
-          });
-          if (done) controller.close();
-          else controller.enqueue(encoder.encode(value));
-        },
-      });
+      const body = await exportStream(space, pages, { logEvent: "export_failed", lastLine: CUT_SHORT });
       const headers = {
         "content-type": "text/csv; charset=utf-8",
         "content-disposition": `attachment; filename="${space.name}-ids.csv"`,

@@ -1,10 +1,9 @@
 import { Problem } from "../../platform/problem.ts";
 import type { SpaceSettings } from "../../spaces/directory.ts";
+import { cellsOf, DELIMITERS } from "../csv.ts";
 import { parseIds } from "../id-format.ts";
 import { isMissing, plainDigits, readDay } from "./cells.ts";
-import { CsvSplitter } from "./csv.ts";
 
-const DELIMITERS = [",", ";", "\t", "|"];
 /** The header, or else the first row, must be among this many lines. */
 const LINES_SEARCHED = 100;
 const MAX_SEARCHED_LINE_LENGTH = 10_000;
@@ -34,12 +33,6 @@ const isNumber = (cell = "") => /^\d+$/.test(plainDigits(cell.trim(), ""));
 function isDate(cell = ""): boolean {
   const read = (order: "dmy" | "mdy") => readDay(cell.trim(), "UTC", Number.POSITIVE_INFINITY, order);
   return !isNumber(cell) && (typeof read("dmy") === "string" || typeof read("mdy") === "string");
-}
-
-function cellsOf(line: string, delimiter: string): string[] {
-  if (line.length > MAX_SEARCHED_LINE_LENGTH) return [];
-  const [row] = new CsvSplitter(delimiter).split(line, true);
-  return row?.cells ?? [];
 }
 
 /** Whether these cells are certainly a row, and no title. Any text can be a text ID, so there it takes a second cell. */
@@ -96,7 +89,8 @@ export function findLayout(space: Format, start: string, ignore: string[]): Tabl
   if (start.slice(0, 8).includes("\0") && (space.idFormat !== "text" || /^(\ufffd|PK)/.test(start))) {
     throw new Problem(415, "This is not UTF-8 text. Save the table as CSV UTF-8.");
   }
-  const lines = start.split(/\r\n|\n|\r/, 2 * LINES_SEARCHED);
+  const whole = start.split(/\r\n|\n|\r/, 2 * LINES_SEARCHED);
+  const lines = whole.map((line) => (line.length > MAX_SEARCHED_LINE_LENGTH ? "" : line));
   const rowsFrom = (index: number, delimiter: string) => lines.slice(index).map((line) => cellsOf(line, delimiter));
   const delimiters = space.idFormat === "device" ? [...DELIMITERS, " "] : DELIMITERS;
   for (const [index, line] of lines.slice(0, LINES_SEARCHED).entries()) {
@@ -112,7 +106,7 @@ export function findLayout(space: Format, start: string, ignore: string[]): Tabl
     for (const { delimiter, cells } of [...splits, ...(isSpaced ? [spaced] : [])].sort(byMostCells)) {
       const layout = headerLayout(cells, delimiter, index + 1);
       if (!layout) continue;
-      if (space.idFormat === "text" && cells.length === 1 && lines[index - 1]?.trim()) {
+      if (space.idFormat === "text" && cells.length === 1 && whole[index - 1]?.trim()) {
         const detail = `Line ${index + 1} looks like a header, but the lines above it could be IDs.`;
         throw new Problem(400, `${detail} Start the file with the header id.`);
       }

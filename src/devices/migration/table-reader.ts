@@ -1,14 +1,12 @@
 import { Problem } from "../../platform/problem.ts";
 import type { SpaceSettings } from "../../spaces/directory.ts";
+import { type CsvRow, CsvSplitter, decodeText, MIN_PIECE_LENGTH } from "../csv.ts";
 import { NONE } from "../entry.ts";
 import { parseOffset } from "../id-format.ts";
 import { type DateOrder, isMissing, plainDigits, type Refusal, readDay, unguard } from "./cells.ts";
-import { type CsvRow, CsvSplitter } from "./csv.ts";
 import type { Row } from "./rows.ts";
 import { findLayout, type TableLayout } from "./table-layout.ts";
 
-/** Enough to find the layout in. */
-const MIN_PIECE_LENGTH = 64 * 1024;
 const DAYS_REMEMBERED = 10_000;
 
 interface Options {
@@ -33,7 +31,9 @@ export class TableReader {
     const withOffset: Row[] = [];
     // These are given offsets above all that were imported so far, which later rows may want. So they wait if they can.
     const without: Row[] = [];
-    for await (const { text, isLast } of decode(pieces)) {
+    for await (const { text, isLast } of decodeText(pieces)) {
+      if (!splitter && text === "")
+        throw new Problem(400, "The body is empty. Send CSV with the header id,offset,first_seen.");
       this.layout ??= findLayout(this.options.space, text.slice(0, MIN_PIECE_LENGTH), this.options.ignore);
       const { layout } = this;
       splitter ??= new CsvSplitter(layout.delimiter);
@@ -68,6 +68,7 @@ export class TableReader {
     }
     if (quotes === "none" && id !== id.trim())
       row.reason = "the ID has spaces around it: remove them, or quote it to keep them";
+    if (quotes === "stray") row.reason = "a cell goes on after its closing quote";
     if (quotes === "open") row.reason = "a quote is not closed";
     if (!isMissing(cellAt(layout.offset))) {
       const offset = parseOffset(plainDigits(cellAt(layout.offset), layout.delimiter), capacity);
@@ -88,19 +89,4 @@ export class TableReader {
     if (this.#days.size < DAYS_REMEMBERED && cell.length <= 32) this.#days.set(cell, day);
     return day;
   }
-}
-
-async function* decode(pieces: AsyncIterable<Uint8Array>) {
-  const decoder = new TextDecoder();
-  let text = "";
-  let isEmpty = true;
-  for await (const piece of pieces) {
-    isEmpty = false;
-    text += decoder.decode(piece, { stream: true });
-    if (text.length < MIN_PIECE_LENGTH) continue;
-    yield { text, isLast: false };
-    text = "";
-  }
-  if (isEmpty) throw new Problem(400, "The body is empty. Send CSV with the header id,offset,first_seen.");
-  yield { text: text + decoder.decode(), isLast: true };
 }
