@@ -83,12 +83,21 @@ export async function inspect(port: number) {
     const names = new Map(
       nodes.map(({ id, callFrame }) => [id, `${callFrame.functionName}:${callFrame.lineNumber + 1}`]),
     );
-    const hits = new Map<string, number>();
-    for (const id of samples) hits.set(names.get(id), (hits.get(names.get(id)) ?? 0) + 1);
-    const busiest = [...hits].sort((a, b) => b[1] - a[1]).slice(0, rows);
-    return busiest
-      .map(([name, count]) => `${((100 * count) / samples.length).toFixed(1).padStart(5)}% ${name}`)
-      .join("\n");
+    const parents = new Map(nodes.flatMap(({ id, children = [] }) => children.map((child) => [child, id])));
+    const [own, withCallees] = [new Map<string, number>(), new Map<string, number>()];
+    for (const id of samples) {
+      const stack = [];
+      for (let node = id; parents.has(node); node = parents.get(node)) stack.push(names.get(node));
+      own.set(stack[0], (own.get(stack[0]) ?? 0) + 1);
+      for (const name of new Set(stack)) withCallees.set(name, (withCallees.get(name) ?? 0) + 1);
+    }
+    const [left, right] = [own, withCallees].map((hits) =>
+      [...hits]
+        .sort((a, b) => b[1] - a[1])
+        .map(([name, count]) => `${((100 * count) / samples.length).toFixed(1).padStart(5)}% ${name}`.padEnd(40)),
+    );
+    const lines = left.slice(0, rows).map((line, row) => line + right[row]);
+    return [`${"  In itself".padEnd(40)}  With what it calls`, ...lines].join("\n");
   }
 
   return { memoryBytes, liveBytes, peakMemory, profile, close: () => socket.terminate() };
