@@ -3,12 +3,12 @@ import { keepShape } from "../structures/shapes.ts";
 import { DASH } from "./ascii.ts";
 import { RecordBatch } from "./batch.ts";
 import { ChunkText } from "./chunk-text.ts";
-import { type Column, MISSING } from "./column.ts";
 import { unescapeBackslashes, unescapeQuotes } from "./escapes.ts";
 import { NUMBER_FIELDS, type NumberField, type TextField } from "./fields.ts";
 import { type Format, NUMBER_FORMS, type Origin, originOf, TEXT_FORMS } from "./format.ts";
 import { type NumberReader, readStatus, readWhole, UNREADABLE } from "./numbers.ts";
 import { queryOnly, type TextStep, withoutQuery } from "./parts.ts";
+import { TextQueue } from "./text-queue.ts";
 import { readTime } from "./time.ts";
 
 /** A reader describes each value of a line by three integers in its `spans`: start, end and escaping. */
@@ -50,10 +50,11 @@ function take(text: ChunkText, spans: Int32Array, span: number): boolean {
   text.start = spans[span];
   text.end = spans[span + 1];
   if (spans[span + 2] !== PLAIN) text.decode(spans[span + 2] === BACKSLASHES ? unescapeBackslashes : unescapeQuotes);
-  return isPresent(text);
+  return isPresent(text.bytes, text.start, text.end);
 }
 
-const isPresent = ({ bytes, start, end }: ChunkText) => end - start > 1 || (end > start && bytes[start] !== DASH);
+const isPresent = (bytes: Uint8Array, start: number, end: number) =>
+  end - start > 1 || (end > start && bytes[start] !== DASH);
 
 function textSteps(field: TextField, { as }: Origin): TextStep[] {
   const steps = as && as in TEXT_FORMS ? TEXT_FORMS[as as keyof typeof TEXT_FORMS] : [];
@@ -111,9 +112,9 @@ export class Binding {
   }
 
   /** A function that appends the line in `spans` to `batch`, or else says what is wrong with it. */
-  writerFor(batch: RecordBatch, text: ChunkText, spans: Int32Array): RowWriter {
-    const texts = this.#texts.map(({ field, span, steps }) => ({ column: batch.column(field), span, steps }));
-    return new RowWriter(batch, text, spans, this.#numbers, texts);
+  writerFor(batch: RecordBatch, text: ChunkText, queue: TextQueue, spans: Int32Array): RowWriter {
+    const texts = this.#texts.map(({ field, span, steps }) => ({ lane: queue.laneOf(field), span, steps }));
+    return new RowWriter(batch, text, queue, spans, this.#numbers, texts);
   }
 }
 
@@ -123,15 +124,16 @@ export class RowWriter {
   constructor(
     private readonly batch: RecordBatch,
     private readonly text: ChunkText,
+    private readonly queue: TextQueue,
     private readonly spans: Int32Array,
     private readonly numbers: NumberStep[],
-    private readonly texts: { column: Column; span: number; steps: TextStep[] }[],
+    private readonly texts: { lane: number; span: number; steps: TextStep[] }[],
   ) {
     this.#values = NUMBER_FIELDS.map((field) => batch.numbers[field]);
   }
 
   write(): string | undefined {
-    const { text, spans, numbers, texts } = this;
+    const { text, spans, numbers } = this;
     const values = this.#values;
     const row = this.batch.rows;
     for (let field = 0; field < values.length; field++) values[field][row] = Number.NaN;
@@ -150,15 +152,30 @@ export class RowWriter {
     // A dash for a status is a request that got no reply, which servers also log as 0.
     if (!(values[STATUS][row] >= 0)) values[STATUS][row] = 0;
 
-    for (let index = 0; index < texts.length; index++) {
-      const { column, span, steps } = texts[index];
-      if (column.ids[row] !== MISSING || !take(text, spans, span)) continue;
-      for (let step = 0; step < steps.length; step++) steps[step](text);
-      if (!isPresent(text)) continue;
-      column.ids[row] = column.values.intern(text.view, text.start, Math.min(text.end, text.start + MAX_VALUE_BYTES));
-    }
+    this.#queueTexts(row);
     this.batch.rows++;
     return undefined;
+  }
+
+  #queueTexts(row: number): void {
+    const { text, spans, texts, queue } = this;
+    const { ranges } = queue;
+    const { bytes } = text;
+    const place = 2 * (row - queue.firstRow);
+    for (let index = 0; index < texts.length; index++) {
+      const { lane, span, steps } = texts[index];
+      if (ranges[lane + place + 1] !== 0) continue;
+      let start = spans[span];
+      let end = spans[span + 1];
+      if (steps.length > 0 || spans[span + 2] !== PLAIN) {
+        if (!take(text, spans, span)) continue;
+        for (let step = 0; step < steps.length; step++) steps[step](text);
+        ({ start, end } = text);
+      }
+      if (!isPresent(bytes, start, end)) continue;
+      ranges[lane + place] = start;
+      ranges[lane + place + 1] = Math.min(end, start + MAX_VALUE_BYTES);
+    }
   }
 
   #unreadable({ name, field }: NumberStep): string {
@@ -169,4 +186,5 @@ export class RowWriter {
   }
 }
 
-keepShape(new RowWriter(new RecordBatch(0), new ChunkText(new Uint8Array(), 0), new Int32Array(), [], []));
+const [NO_ROWS, NO_TEXT] = [new RecordBatch(0), new ChunkText(new Uint8Array(), 0)];
+keepShape(new RowWriter(NO_ROWS, NO_TEXT, new TextQueue(NO_ROWS, NO_TEXT, 0), new Int32Array(), [], []));

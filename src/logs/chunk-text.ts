@@ -5,8 +5,9 @@ import { BACKSLASH, isBlank, NEWLINE } from "./ascii.ts";
 
 /** Scanning reads whole words, so this many bytes must follow the last newline. */
 const SLACK_BYTES = 8;
-/** Room for what one line's values become once unescaped. */
-const SCRATCH_BYTES = 256 * KB;
+/** Room for what one line's values become once unescaped, and for those of the lines before it that still wait. */
+const LINE_SCRATCH_BYTES = 256 * KB;
+const WAITING_SCRATCH_BYTES = 64 * KB;
 
 const ONES = 0x01010101;
 const HIGH_BITS = 0x80808080 | 0;
@@ -15,9 +16,32 @@ const decoder = new TextDecoder();
 /** The index of the first byte that a word's `hits` mark. */
 const firstHit = (hits: number) => (31 - Math.clz32(hits & -hits)) >> 3;
 
+/** Marks, among bytes that are ASCII, the first of a word that is `byte`. Later marks may be false. */
+const marksOf = (word: number, byte: number) => ((word ^ Math.imul(byte, ONES)) - ONES) | 0;
+
+/** The first `byte`, backslash or newline from `at` on. It looks at four bytes at a time. */
+export function scanTo(view: DataView, byte: number, at: number): number {
+  for (let next = at; ; next += 4) {
+    const word = view.getInt32(next, true);
+    const hits = (marksOf(word, byte) | marksOf(word, BACKSLASH) | marksOf(word, NEWLINE)) & ~word & HIGH_BITS;
+    if (hits !== 0) return next + firstHit(hits);
+  }
+}
+
+/** The first `a`, `b`, space or control character from `at` on. */
+export function scanWord(view: DataView, a: number, b: number, at: number): number {
+  for (let next = at; ; next += 4) {
+    const word = view.getInt32(next, true);
+    const hits = (marksOf(word, a) | marksOf(word, b) | (word - 0x21212121)) & ~word & HIGH_BITS;
+    if (hits !== 0) return next + firstHit(hits);
+  }
+}
+
 /** A buffer for `textBytes` of lines, with the room behind them that `ChunkText` needs. */
 export function allocateChunk(textBytes: number): Uint8Array {
-  return new Uint8Array(textBytes + 2 * SLACK_BYTES + Math.min(SCRATCH_BYTES, 8 * textBytes));
+  return new Uint8Array(
+    textBytes + 2 * SLACK_BYTES + Math.min(LINE_SCRATCH_BYTES + WAITING_SCRATCH_BYTES, 8 * textBytes),
+  );
 }
 
 /**
@@ -28,17 +52,21 @@ export class ChunkText {
   readonly view: DataView;
   start = 0;
   end = 0;
-  #free = 0;
+  #free: number;
 
   constructor(
     readonly bytes: Uint8Array,
     private readonly scratchStart: number,
   ) {
     this.view = viewOf(bytes);
+    this.#free = scratchStart;
   }
 
-  /** Frees the scratch space. */
-  beginLine(): void {
+  get isScratchLow(): boolean {
+    return this.#free - this.scratchStart > WAITING_SCRATCH_BYTES;
+  }
+
+  freeScratch(): void {
     this.#free = this.scratchStart;
   }
 
@@ -55,28 +83,12 @@ export class ChunkText {
     this.#free = Math.min(this.end + 1, this.bytes.length - SLACK_BYTES);
   }
 
-  /** The first `byte`, backslash or newline from `at` on. It looks at four bytes at a time. */
-  scanTo(byte: number, at: number): number {
-    const { view } = this;
-    const wanted = Math.imul(byte, ONES);
-    for (let next = at; ; next += 4) {
-      const word = view.getInt32(next, true);
-      const hits =
-        (((word ^ wanted) - ONES) | ((word ^ (BACKSLASH * ONES)) - ONES) | ((word ^ (NEWLINE * ONES)) - ONES)) &
-        ~word &
-        HIGH_BITS;
-      if (hits !== 0) return next + firstHit(hits);
-    }
-  }
-
   /** The first `a` or `b` from `at` on, or else `end`. Both must be ASCII. */
   findEither(a: number, b: number, at: number, end: number): number {
     const { view } = this;
-    const allA = Math.imul(a, ONES);
-    const allB = Math.imul(b, ONES);
     for (let next = at; next < end; next += 4) {
       const word = view.getInt32(next, true);
-      const hits = (((word ^ allA) - ONES) | ((word ^ allB) - ONES)) & ~word & HIGH_BITS;
+      const hits = (marksOf(word, a) | marksOf(word, b)) & ~word & HIGH_BITS;
       if (hits !== 0) return Math.min(end, next + firstHit(hits));
     }
     return end;

@@ -15,7 +15,7 @@ export class Grammar {
 
   constructor(
     readonly formats: readonly Format[],
-    private readonly wanted: readonly TextField[],
+    readonly wanted: readonly TextField[],
   ) {
     const keyed = formats.filter(({ layouts }) => !layouts);
     // Text lines may come wrapped in JSON, so there is always a JSON reader.

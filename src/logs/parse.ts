@@ -15,6 +15,7 @@ import { Grammar } from "./grammar.ts";
 import { ColumnsReader } from "./readers/columns.ts";
 import { type LineReader, NO_MATCH } from "./readers/reader.ts";
 import { LESS_THAN, readSyslogPrefix } from "./syslog-prefix.ts";
+import { TextQueue } from "./text-queue.ts";
 import { timeBetween, wrapperTime } from "./wrapper-time.ts";
 
 /** A shorter text has its lines counted first, so that a small batch does not pay for large columns. */
@@ -80,6 +81,7 @@ class ChunkParser {
   line: number;
   header: string | undefined;
   readonly #text: ChunkText;
+  readonly #queue: TextQueue;
   readonly #writers = new Map<Binding, RowWriter>();
   #binding: Binding | undefined;
   #writer: RowWriter | undefined;
@@ -96,6 +98,7 @@ class ChunkParser {
   ) {
     this.#text = new ChunkText(bytes, scratchStart);
     this.batch = new RecordBatch(length < SHORT_TEXT_BYTES ? countLines(this.#text, length) : CHUNK_LINES);
+    this.#queue = new TextQueue(this.batch, this.#text, grammar.wanted.length);
     this.line = carried.lines;
     if (carried.header !== undefined) this.#useHeader(carried.header);
   }
@@ -108,13 +111,14 @@ class ChunkParser {
     while (start < length && this.line < lastLine) {
       const { rows } = batch;
       batch.lines[rows] = ++this.line;
-      this.#text.beginLine();
+      this.#queue.makeRoom();
       this.#fault = undefined;
       const end = this.#readLine(start, 0);
       if (this.#fault !== undefined) this.#refuse(this.#fault);
       else if (!this.distinctive && batch.rows > rows) this.#compareWithFirst(start, end);
       start = end + 1;
     }
+    this.#queue.flush();
     return start;
   }
 
@@ -236,7 +240,7 @@ class ChunkParser {
       this.#binding = binding;
       this.#writer = this.#writers.get(binding);
       if (!this.#writer && binding.fault === undefined) {
-        this.#writer = binding.writerFor(this.batch, this.#text, spans);
+        this.#writer = binding.writerFor(this.batch, this.#text, this.#queue, spans);
         this.#writers.set(binding, this.#writer);
       }
     }

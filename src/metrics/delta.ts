@@ -1,9 +1,9 @@
 // A delta is one domain's share of a chunk: its rows column by column, with each distinct text once.
 import type { RecordBatch } from "../logs/batch.ts";
-import { Column, MISSING } from "../logs/column.ts";
+import { Column } from "../logs/column.ts";
 import { CHUNK_LINES } from "../platform/limits/logs.ts";
 import { MAX_KEY_BYTES } from "../platform/limits/metrics.ts";
-import { VarintReader, VarintWriter } from "../structures/varint.ts";
+import { MAX_UINT_BYTES, putUint, VarintReader, VarintWriter } from "../structures/varint.ts";
 import { dimensionOf } from "./dimensions.ts";
 import { cacheCode, methodCode, statusCode } from "./labels.ts";
 
@@ -79,7 +79,12 @@ function numberColumn(values: Float64Array): NumberColumn {
 function writeNumbers(writer: VarintWriter, { values, least, varies }: NumberColumn, rows: Int32Array): void {
   writer.uint(least);
   writer.uint(varies ? 1 : 0);
-  if (varies) for (let index = 0; index < rows.length; index++) writer.uint(values[rows[index]] - least);
+  if (!varies) return;
+  writer.reserve(MAX_UINT_BYTES * rows.length);
+  const { view } = writer;
+  let at = writer.length;
+  for (let index = 0; index < rows.length; index++) at = putUint(view, at, values[rows[index]] - least);
+  writer.length = at;
 }
 
 function readNumbers(reader: VarintReader, values: Float64Array, start: number, end: number): void {
@@ -88,28 +93,23 @@ function readNumbers(reader: VarintReader, values: Float64Array, start: number, 
   else for (let row = start; row < end; row++) values[row] = least + reader.uint();
 }
 
-/** Each row's value is numbered by first appearance, from 1, and is spelt out where it first appears. */
-function writeText(writer: VarintWriter, { ids, values }: Column, rows: Int32Array, numbering: Int32Array): void {
-  let count = 0;
-  for (let index = 0; index < rows.length; index++) {
-    const id = ids[rows[index]];
-    if (id === MISSING || numbering[id] > 0) {
-      writer.uint(numbering[id]);
-    } else {
-      numbering[id] = ++count;
-      writer.uint(count);
-      values.write(id, writer);
-    }
-  }
-  for (let index = 0; index < rows.length; index++) numbering[ids[rows[index]]] = 0;
-}
+/** For the texts that one delta spells out: where they lie in it, and by their numbers there, those in the column. */
+const spelt = new Int32Array(2 * CHUNK_LINES);
+const idOf = new Int32Array(CHUNK_LINES + 1);
 
-function readText(reader: VarintReader, { ids, values }: Column, start: number, end: number, idOf: Int32Array): void {
-  for (let row = start, count = 0; row < end; row++) {
+function readText(reader: VarintReader, { ids, values }: Column, start: number, end: number): void {
+  let count = 0;
+  for (let row = start; row < end; row++) {
     const number = reader.uint();
-    if (number > count) idOf[++count] = values.read(reader);
-    ids[row] = idOf[number];
+    ids[row] = number;
+    if (number <= count) continue;
+    const length = reader.uint();
+    spelt[2 * count] = reader.position;
+    reader.position += length;
+    spelt[2 * count++ + 1] = reader.position;
   }
+  values.internAll(reader.view, spelt, count, idOf, 1);
+  for (let row = start; row < end; row++) ids[row] = idOf[ids[row]];
 }
 
 /** One delta for each group of rows. Every record must have a time. Long keys are cut in `batch` itself. */
@@ -120,16 +120,16 @@ export function encodeDeltas(batch: RecordBatch, groups: Int32Array[]): Uint8Arr
     const dimension = dimensionOf(field);
     if (!dimension || column.values.size === 1) return [];
     column.cut(batch.rows, MAX_KEY_BYTES);
-    return [{ dimension, column }];
+    return [{ name: new TextEncoder().encode(dimension), column }];
   });
   const numbering = new Int32Array(Math.max(0, ...texts.map(({ column }) => column.values.size)));
   const writer = new VarintWriter(128 * Math.max(0, ...groups.map((rows) => rows.length)));
   return groups.map((rows) => {
     for (const value of [VERSION, rows.length, texts.length]) writer.uint(value);
     for (const column of columns) writeNumbers(writer, column, rows);
-    for (const { dimension, column } of texts) {
-      writer.text(dimension);
-      writeText(writer, column, rows, numbering);
+    for (const { name, column } of texts) {
+      writer.block(name);
+      column.values.writeNumbered(column.ids, rows, numbering, writer);
     }
     return writer.take();
   });
@@ -173,7 +173,6 @@ export function decodeDeltas(deltas: Uint8Array[]): Rows {
   const opened = deltas.map(open);
   const count = opened.reduce((sum, { length }) => sum + length, 0);
   const rows = allocateRows(count);
-  const idOf = new Int32Array(opened.reduce((most, { length }) => Math.max(most, length), 0) + 1);
   let start = 0;
   for (const { reader, length, textCount } of opened) {
     for (const name of NUMBERS) readNumbers(reader, rows[name], start, start + length);
@@ -181,7 +180,7 @@ export function decodeDeltas(deltas: Uint8Array[]): Rows {
       const dimension = reader.text();
       const column = rows.text.get(dimension) ?? new Column(count, count >> 2);
       rows.text.set(dimension, column);
-      readText(reader, column, start, start + length, idOf);
+      readText(reader, column, start, start + length);
     }
     start += length;
   }

@@ -75,15 +75,15 @@ export class Tally {
   /** The distinct keys of the last sum, and their weights. */
   readonly #ids: Int32Array;
   readonly #sums: Float64Array;
-  /** A key's place in those two, plus one. It is all zeros between sums. */
-  readonly #places: Int32Array;
+  /** The same weights by key. It is all zeros between sums. */
+  readonly #byId: Float64Array;
   #countersOfAll: Uint8Array | undefined;
 
   constructor(private readonly rows: Rows) {
     this.#measures = measuresOf(rows);
-    this.#ids = new Int32Array(rows.count);
+    this.#ids = new Int32Array(rows.count + 1);
     this.#sums = new Float64Array(rows.count);
-    this.#places = new Int32Array(rows.count + 1);
+    this.#byId = new Float64Array(rows.count + 1);
   }
 
   /** Everything in `Totals` but the clients. */
@@ -135,23 +135,28 @@ export class Tally {
     return totals;
   }
 
+  /** Whether a key is new cannot be predicted, so these loops count instead of branching. */
   #sum({ ids, weights }: Measure, chosen: Int32Array): number {
     const distinct = this.#ids;
     const sums = this.#sums;
-    const places = this.#places;
-    let count = 0;
+    const byId = this.#byId;
+    let listed = 0;
     for (let index = 0; index < chosen.length; index++) {
       const row = chosen[index];
       const id = ids[row];
-      if (id === MISSING || weights[row] === 0) continue;
-      if (places[id] === 0) {
-        distinct[count] = id;
-        sums[count] = 0;
-        places[id] = ++count;
-      }
-      sums[places[id] - 1] += weights[row];
+      distinct[listed] = id;
+      listed += +(byId[id] === 0) & +(weights[row] > 0);
+      byId[id] += weights[row];
     }
-    for (let index = 0; index < count; index++) places[distinct[index]] = 0;
+    byId[MISSING] = 0;
+    let count = 0;
+    for (let index = 0; index < listed; index++) {
+      const id = distinct[index];
+      distinct[count] = id;
+      sums[count] = byId[id];
+      byId[id] = 0;
+      count += +(id !== MISSING);
+    }
     return count;
   }
 }

@@ -1,59 +1,91 @@
 import { keepShape } from "./shapes.ts";
-import { type VarintReader, type VarintWriter, viewOf } from "./varint.ts";
+import { MAX_UINT_BYTES, putUint, type VarintReader, type VarintWriter, viewOf } from "./varint.ts";
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
 
-// Keys come from strangers, who could craft collisions for a hash that they know. No result depends on the seed.
-const SEED = (Math.random() * 2 ** 32) | 0;
+// Keys come from strangers, who could craft collisions for a hash that they know. No result depends on these.
+const secret = () => (Math.random() * 2 ** 32) | 0x10001;
+const LOW_FACTOR = secret();
+const HIGH_FACTOR = secret();
+const CHAIN_FACTOR = secret();
 
-/** Integers per key in `#keys`: where its words start, its length in bytes, and its hash. */
-const STRIDE = 3;
+/** A key's words follow its number, its hash and its length. */
+const HEADER_WORDS = 3;
+const NUMBER_BEFORE = 3;
+const HASH_BEFORE = 2;
+const LENGTH_BEFORE = 1;
 
-function mixWord(hash: number, word: number): number {
-  const spread = Math.imul(word, 0xcc9e2d51);
-  const mixed = hash ^ Math.imul((spread << 15) | (spread >>> 17), 0x1b873593);
-  return (Math.imul((mixed << 13) | (mixed >>> 19), 5) + 0xe6546b64) | 0;
+/** The last pair of words holds the 0 to 7 bytes that fill no pair, and zeros. */
+const wordsFor = (length: number) => 2 * (length >> 3) + 2;
+
+const rotated = (word: number, bits: number) => (word << bits) | (word >>> (32 - bits));
+
+function mixed(hash: number, low: number, high: number): number {
+  const both = rotated(Math.imul(low, LOW_FACTOR), 16) ^ rotated(Math.imul(high, HIGH_FACTOR), 8);
+  return rotated(Math.imul((hash + both) | 0, CHAIN_FACTOR), 15);
 }
 
-function grown(array: Int32Array, length: number): Int32Array<ArrayBuffer> {
-  const larger = new Int32Array(Math.max(length, 2 * array.length));
-  larger.set(array);
-  return larger;
+const PAIR_BYTES = 8;
+const ROW_SLACK_BYTES = 2 * MAX_UINT_BYTES + PAIR_BYTES;
+
+/** Copies whole pairs of words, and returns where the key itself ends. */
+function putKey(view: DataView, start: number, words: Int32Array, first: number): number {
+  const end = start + words[first - LENGTH_BEFORE];
+  for (let at = start, word = first; at < end; at += PAIR_BYTES, word += 2) {
+    view.setInt32(at, words[word], true);
+    view.setInt32(at + 4, words[word + 1], true);
+  }
+  return end;
 }
+
+const lastBytes = new DataView(new ArrayBuffer(8));
+
+/** For a key so near its buffer's end that a pair of words cannot be read there. */
+function copyOfLastBytes(source: DataView, start: number, end: number): DataView {
+  for (let at = start; at < end; at++) lastBytes.setUint8(at - start, source.getUint8(at));
+  return lastBytes;
+}
+
+const oneRange = new Int32Array(2);
+const oneId = new Int32Array(1);
 
 /**
  * Gives each distinct byte string a small integer, counting up from 0, without ever making a JavaScript string.
- * Keys are copied, compared and hashed four bytes at a time.
- * Memory: a key's bytes rounded up to four, and about 28 bytes beside them.
+ * Memory: a key's bytes and about 32 beside them.
  */
 export class KeyTable {
   size = 0;
-  /** Every key's bytes, padded with zeros to whole words. Valid until the next key is added. */
+  /** Every key, each behind a header. Valid until the next key is added. */
   bytes: Uint8Array;
-  #view: DataView;
   #words: Int32Array;
   #wordCount = 0;
-  #keys: Int32Array;
-  /** Open addressing, at most half full: a key's number plus one, or 0. */
+  #view: DataView | undefined;
+  /** By number, where a key's words start. */
+  #firsts: Int32Array;
+  /** The same by open addressing, at most half full. */
   #slots: Int32Array;
 
   constructor(expectedKeys = 8, expectedBytes = 16 * expectedKeys) {
-    this.#words = new Int32Array((expectedBytes >> 2) + 1);
+    this.#words = new Int32Array((expectedBytes >> 2) + (HEADER_WORDS + 1) * expectedKeys);
     this.bytes = new Uint8Array(this.#words.buffer);
-    this.#view = viewOf(this.bytes);
-    this.#keys = new Int32Array(STRIDE * expectedKeys);
-    this.#slots = new Int32Array(2 ** Math.ceil(Math.log2(2 * expectedKeys + 2)));
+    this.#firsts = new Int32Array(expectedKeys);
+    this.#slots = new Int32Array(2 << (32 - Math.clz32(Math.max(1, expectedKeys - 1))));
   }
 
   /** The number of the key at `start` to `end` of `source`, which is added if it is new. */
   intern(source: DataView, start: number, end: number): number {
-    return this.#place(end - start, this.#stage(source, start, end, SEED), true);
+    return this.#placeOne(source, start, end, true);
   }
 
   /** Like `intern`, but gives -1 for a new key and does not add it. */
   find(source: DataView, start: number, end: number): number {
-    return this.#place(end - start, this.#stage(source, start, end, SEED), false);
+    return this.#placeOne(source, start, end, false);
+  }
+
+  /** `intern` for `count` keys, given as pairs of a start and an end. Their numbers go to `ids`, from `idsAt` on. */
+  internAll(source: DataView, ranges: Int32Array, count: number, ids: Int32Array, idsAt: number): void {
+    this.#place(source, ranges, count, ids, idsAt, true);
   }
 
   internText(text: string): number {
@@ -61,15 +93,8 @@ export class KeyTable {
     return this.intern(viewOf(bytes), 0, bytes.length);
   }
 
-  /** Interns another table's key, without hashing it again. */
   internFrom(other: KeyTable, id: number): number {
-    const length = other.length(id);
-    this.#reserve(length);
-    const from = other.#words;
-    const to = this.#words;
-    const first = other.#keys[STRIDE * id];
-    for (let word = 0, free = this.#wordCount; word < (length + 3) >> 2; word++) to[free + word] = from[first + word];
-    return this.#place(length, other.#keys[STRIDE * id + 2], true);
+    return this.intern(other.view, other.start(id), other.start(id) + other.length(id));
   }
 
   /** Interns a key that `write` wrote. */
@@ -86,22 +111,50 @@ export class KeyTable {
 
   /** Appends a key's bytes alone. */
   copy(id: number, writer: VarintWriter): void {
-    const length = this.length(id);
-    writer.reserve(length + 3);
-    const { view, length: at } = writer;
+    writer.reserve(this.length(id) + PAIR_BYTES);
+    writer.length = putKey(writer.view, writer.length, this.#words, this.#firsts[id]);
+  }
+
+  /**
+   * Writes the keys `ids[row]` of some `rows`. Each is numbered by first appearance, from 1, and is spelt out as by
+   * `write` where it first appears. Key 0 is always 0. `numbering` has a zero for each key, before and after.
+   */
+  writeNumbered(ids: Int32Array, rows: Int32Array, numbering: Int32Array, writer: VarintWriter): void {
     const words = this.#words;
-    for (let done = 0, word = this.#keys[STRIDE * id]; done < length; done += 4)
-      view.setInt32(at + done, words[word++], true);
-    writer.length = at + length;
+    const firsts = this.#firsts;
+    for (let index = 0, count = 0; index < rows.length; ) {
+      writer.reserve(this.length(ids[rows[index]]) + ROW_SLACK_BYTES);
+      const { view } = writer;
+      const roomEnd = writer.bytes.length - ROW_SLACK_BYTES;
+      let at = writer.length;
+      for (; index < rows.length && at <= roomEnd; index++) {
+        const id = ids[rows[index]];
+        if (numbering[id] > 0 || id === 0) at = putUint(view, at, numbering[id]);
+        else {
+          const length = words[firsts[id] - LENGTH_BEFORE];
+          if (at + length > roomEnd) break;
+          numbering[id] = ++count;
+          at = putKey(view, putUint(view, putUint(view, at, count), length), words, firsts[id]);
+        }
+      }
+      writer.length = at;
+    }
+    for (let index = 0; index < rows.length; index++) numbering[ids[rows[index]]] = 0;
+  }
+
+  /** The same memory as `bytes`. */
+  get view(): DataView {
+    this.#view ??= viewOf(this.bytes);
+    return this.#view;
   }
 
   /** Where a key lies in `bytes`. */
   start(id: number): number {
-    return this.#keys[STRIDE * id] << 2;
+    return this.#firsts[id] << 2;
   }
 
   length(id: number): number {
-    return this.#keys[STRIDE * id + 1];
+    return this.#words[this.#firsts[id] - LENGTH_BEFORE];
   }
 
   text(id: number): string {
@@ -111,109 +164,142 @@ export class KeyTable {
   isAscii(id: number): boolean {
     const words = this.#words;
     let bits = 0;
-    for (let word = this.#keys[STRIDE * id], end = word + ((this.length(id) + 3) >> 2); word < end; word++)
-      bits |= words[word];
+    for (let word = this.#firsts[id], end = word + wordsFor(words[word - LENGTH_BEFORE]); word < end; word += 2)
+      bits |= words[word] | words[word + 1];
     return (bits & 0x80808080) === 0;
   }
 
-  /** A hash that is the same in every process and every release, so it may be stored. */
+  /** A hash that is the same in every process and every release, so it may be stored. It takes MurmurHash3's steps. */
   stableHash(id: number): number {
-    return this.#stage(this.#view, this.start(id), this.start(id) + this.length(id), 0) >>> 0;
+    const words = this.#words;
+    let hash = this.length(id);
+    for (let word = this.#firsts[id], end = word + ((hash + 3) >> 2); word < end; word++) {
+      const spread = Math.imul(rotated(Math.imul(words[word], 0xcc9e2d51), 15), 0x1b873593);
+      hash = (Math.imul(rotated(hash ^ spread, 13), 5) + 0xe6546b64) | 0;
+    }
+    hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
+    hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
+    return (hash ^ (hash >>> 16)) >>> 0;
   }
 
   /** Keeps only `ids`, which must ascend, and numbers them from 0. */
   retain(ids: Int32Array): void {
-    const keys = this.#keys;
+    const firsts = this.#firsts;
     const words = this.#words;
     let free = 0;
     for (let kept = 0; kept < ids.length; kept++) {
-      const from = STRIDE * ids[kept];
-      const first = keys[from];
-      const length = keys[from + 1];
-      keys[STRIDE * kept] = free;
-      keys[STRIDE * kept + 1] = length;
-      keys[STRIDE * kept + 2] = keys[from + 2];
-      for (let word = first, end = first + ((length + 3) >> 2); word < end; word++) words[free++] = words[word];
+      const first = firsts[ids[kept]];
+      const end = first + wordsFor(words[first - LENGTH_BEFORE]);
+      firsts[kept] = free + HEADER_WORDS;
+      words[free++] = kept;
+      for (let word = first - HASH_BEFORE; word < end; word++) words[free++] = words[word];
     }
     this.size = ids.length;
     this.#wordCount = free;
     this.#index(this.#slots.fill(0));
   }
 
-  #reserve(length: number): void {
-    const needed = this.#wordCount + (length >> 2) + 1;
-    if (needed > this.#words.length) this.#growWords(needed);
+  #placeOne(source: DataView, start: number, end: number, add: boolean): number {
+    oneRange[0] = start;
+    oneRange[1] = end;
+    this.#place(source, oneRange, 1, oneId, 0, add);
+    return oneId[0];
   }
 
-  #growWords(needed: number): void {
-    this.#words = grown(this.#words, needed);
-    this.bytes = new Uint8Array(this.#words.buffer);
-    this.#view = viewOf(this.bytes);
-  }
+  /**
+   * One loop for many keys, with no call in it: V8 checks an array afresh in each call that touches it, and boxes a
+   * hash that is passed to one, which together cost more than looking up a short key.
+   */
+  #place(source: DataView, ranges: Int32Array, count: number, ids: Int32Array, idsAt: number, add: boolean): void {
+    const lastPairAt = source.byteLength - 8;
+    for (let index = 0; index < count; ) {
+      const words = this.#words;
+      const firsts = this.#firsts;
+      const slots = this.#slots;
+      const mask = slots.length - 1;
+      const shift = Math.clz32(mask);
+      let missingWords = 0;
+      for (; index < count; index++) {
+        const start = ranges[2 * index];
+        const length = ranges[2 * index + 1] - start;
+        const restAt = start + (length & ~7);
+        let hash = length;
+        for (let at = start; at < restAt; at += 8)
+          hash = mixed(hash, source.getInt32(at, true), source.getInt32(at + 4, true));
+        let low: number;
+        let high: number;
+        if (restAt <= lastPairAt) {
+          low = source.getInt32(restAt, true);
+          high = source.getInt32(restAt + 4, true);
+        } else {
+          low = copyOfLastBytes(source, restAt, start + length).getInt32(0, true);
+          high = lastBytes.getInt32(4, true);
+        }
+        const fillsLow = (length << 29) >> 31;
+        const partial = ~(-1 << (length << 3));
+        low &= partial | fillsLow;
+        high &= partial & fillsLow;
+        hash = Math.imul(mixed(hash, low, high), 0x85ebca6b);
 
-  /** Copies a key behind the last one, where it stays if it proves new, and hashes it on the way. */
-  #stage(source: DataView, start: number, end: number, seed: number): number {
-    this.#reserve(end - start);
-    const words = this.#words;
-    let free = this.#wordCount;
-    let hash = end - start;
-    let at = start;
-    for (; at + 4 <= end; at += 4) {
-      const word = source.getInt32(at, true);
-      words[free++] = word;
-      hash = mixWord(hash, word ^ seed);
+        let slot = hash >>> shift;
+        let first = slots[slot];
+        for (; first !== 0; slot = (slot + 1) & mask, first = slots[slot]) {
+          if (words[first - HASH_BEFORE] !== hash || words[first - LENGTH_BEFORE] !== length) continue;
+          let differing = 0;
+          let word = first;
+          for (let at = start; at < restAt; at += 8, word += 2)
+            differing |= (words[word] ^ source.getInt32(at, true)) | (words[word + 1] ^ source.getInt32(at + 4, true));
+          if ((differing | (words[word] ^ low) | (words[word + 1] ^ high)) === 0) break;
+        }
+        if (first === 0 && add) {
+          first = this.#wordCount + HEADER_WORDS;
+          const end = first + wordsFor(length);
+          if (end > words.length || this.size === firsts.length || 2 * this.size > mask) {
+            missingWords = end;
+            break;
+          }
+          words[first - NUMBER_BEFORE] = this.size;
+          words[first - HASH_BEFORE] = hash;
+          words[first - LENGTH_BEFORE] = length;
+          for (let at = start, word = first; at < restAt; at += 8, word += 2) {
+            words[word] = source.getInt32(at, true);
+            words[word + 1] = source.getInt32(at + 4, true);
+          }
+          words[end - 2] = low;
+          words[end - 1] = high;
+          firsts[this.size++] = slots[slot] = first;
+          this.#wordCount = end;
+        }
+        ids[idsAt + index] = first === 0 ? -1 : words[first - NUMBER_BEFORE];
+      }
+      if (missingWords > 0) this.#grow(missingWords);
     }
-    if (at < end) {
-      let word = 0;
-      if (end >= 4) word = source.getInt32(end - 4, true) >>> (8 * (at + 4 - end));
-      else for (let last = end - 1; last >= at; last--) word = (word << 8) | source.getUint8(last);
-      words[free] = word;
-      hash = mixWord(hash, word ^ seed);
-    }
-    hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
-    hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
-    return hash ^ (hash >>> 16);
   }
 
-  /** Looks up the staged key. */
-  #place(length: number, hash: number, add: boolean): number {
-    const slots = this.#slots;
-    const keys = this.#keys;
-    const words = this.#words;
-    const staged = this.#wordCount;
-    const wordCount = (length + 3) >> 2;
-    const mask = slots.length - 1;
-    for (let slot = hash & mask; ; slot = (slot + 1) & mask) {
-      const id = slots[slot] - 1;
-      if (id < 0) return add ? this.#add(slot, length, hash) : -1;
-      if (keys[STRIDE * id + 2] !== hash || keys[STRIDE * id + 1] !== length) continue;
-      const first = keys[STRIDE * id];
-      let same = 0;
-      while (same < wordCount && words[first + same] === words[staged + same]) same++;
-      if (same === wordCount) return id;
+  /** Makes room for one more key, with which there are `wordCount` words. */
+  #grow(wordCount: number): void {
+    const grown = (array: Int32Array, length: number) => {
+      const larger = new Int32Array(Math.max(length, 2 * array.length));
+      larger.set(array);
+      return larger;
+    };
+    if (wordCount > this.#words.length) {
+      this.#words = grown(this.#words, wordCount);
+      this.bytes = new Uint8Array(this.#words.buffer);
+      this.#view = undefined;
     }
-  }
-
-  #add(slot: number, length: number, hash: number): number {
-    const id = this.size++;
-    if (STRIDE * this.size > this.#keys.length) this.#keys = grown(this.#keys, STRIDE * this.size);
-    const keys = this.#keys;
-    keys[STRIDE * id] = this.#wordCount;
-    keys[STRIDE * id + 1] = length;
-    keys[STRIDE * id + 2] = hash;
-    this.#wordCount += (length + 3) >> 2;
-    this.#slots[slot] = id + 1;
+    if (this.size === this.#firsts.length) this.#firsts = grown(this.#firsts, 16);
     if (2 * this.size >= this.#slots.length) this.#index(new Int32Array(4 * this.#slots.length));
-    return id;
   }
 
   #index(slots: Int32Array): void {
-    const keys = this.#keys;
+    const firsts = this.#firsts;
+    const words = this.#words;
     const mask = slots.length - 1;
     for (let id = 0; id < this.size; id++) {
-      let slot = keys[STRIDE * id + 2] & mask;
+      let slot = words[firsts[id] - HASH_BEFORE] >>> Math.clz32(mask);
       while (slots[slot] !== 0) slot = (slot + 1) & mask;
-      slots[slot] = id + 1;
+      slots[slot] = firsts[id];
     }
     this.#slots = slots;
   }

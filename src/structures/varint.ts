@@ -5,6 +5,28 @@ const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
 
 export const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
+export const MAX_UINT_BYTES = 10;
+
+function putLongUint(view: DataView, start: number, value: number): number {
+  let at = start;
+  // Beyond 2^69 the value is cut short; nothing here is exact past 2^53 anyway.
+  let high = Math.min(value, 2 ** 69);
+  for (; high > 127; high = Math.floor(high / 128)) view.setUint8(at++, (high % 128) | 128);
+  view.setUint8(at, high);
+  return at + 1;
+}
+
+/** Writes a value where there is room for the longest, and returns its end. Up to three bytes take no branch. */
+export function putUint(view: DataView, at: number, value: number): number {
+  if (value >= 1 << 21) return putLongUint(view, at, value);
+  const low = value | 0;
+  const hasSecond = (127 - low) >>> 31;
+  const hasThird = (16_383 - low) >>> 31;
+  const spread = (low & 0x7f) | ((low << 1) & 0x7f00) | ((low << 2) & 0x7f0000);
+  view.setInt32(at, spread | (hasSecond << 7) | (hasThird << 15), true);
+  return at + 1 + hasSecond + hasThird;
+}
+
 /** Builds a buffer of LEB128 integers, exact up to 2^53, and length-prefixed bytes. */
 export class VarintWriter {
   bytes: Uint8Array;
@@ -26,19 +48,8 @@ export class VarintWriter {
   }
 
   uint(value: number): void {
-    if (this.length + 10 > this.bytes.length) this.reserve(10);
-    const { bytes } = this;
-    let at = this.length;
-    let high = value;
-    // Bit operators hold only 31 bits. Beyond 2^69 the value is cut short; nothing here is exact past 2^53 anyway.
-    if (high > 0x7fffffff) {
-      for (high = Math.min(high, 2 ** 69); high > 0x7fffffff; high = Math.floor(high / 128))
-        bytes[at++] = (high % 128) | 128;
-    }
-    let low = high | 0;
-    for (; low > 127; low >>= 7) bytes[at++] = low | 128;
-    bytes[at] = low;
-    this.length = at + 1;
+    if (this.length + MAX_UINT_BYTES > this.bytes.length) this.reserve(MAX_UINT_BYTES);
+    this.length = putUint(this.view, this.length, value);
   }
 
   block(block: Uint8Array): void {

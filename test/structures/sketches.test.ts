@@ -85,12 +85,16 @@ test("a key table numbers keys as a Map does, wherever they lie in their buffer"
 
 test("the heaviest are those that sorting finds", () => {
   fc.assert(
-    fc.property(fc.array(fc.nat(20), { size: "large" }), fc.integer({ min: 1, max: 30 }), (weights, limit) => {
-      const sorted = [...weights.keys()].sort((a, b) => weights[b] - weights[a]);
-      const { indexes, cutoff } = heaviest(Float64Array.from(weights), weights.length, limit);
-      expect([...indexes]).toEqual(sorted.slice(0, limit).sort((a, b) => a - b));
-      expect(cutoff).toBe(weights[sorted[limit]] ?? 0);
-    }),
+    fc.property(
+      fc.array(fc.oneof(fc.nat(20), fc.nat(1e6), fc.constant(1e30)), { size: "large" }),
+      fc.integer({ min: 1, max: 30 }),
+      (weights, limit) => {
+        const sorted = [...weights.keys()].sort((a, b) => weights[b] - weights[a]);
+        const { indexes, cutoff } = heaviest(Float64Array.from(weights), weights.length, limit);
+        expect([...indexes]).toEqual(sorted.slice(0, limit).sort((a, b) => a - b));
+        expect(cutoff).toBe(weights[sorted[limit]] ?? 0);
+      },
+    ),
   );
 });
 

@@ -12,9 +12,10 @@ import {
   SPACE,
 } from "../ascii.ts";
 import { BACKSLASHES, Binding, PLAIN, SPAN } from "../binding.ts";
-import type { ChunkText } from "../chunk-text.ts";
+import { type ChunkText, scanTo, scanWord } from "../chunk-text.ts";
 import type { TextField } from "../fields.ts";
 import { bestFormat, type Format, namesOf } from "../format.ts";
+import { Literal } from "./literal.ts";
 import { type LineReader, NO_MATCH } from "./reader.ts";
 
 /** Where Vector, Fluent Bit, Docker and syslog-ng put a line that they did not parse. */
@@ -26,34 +27,38 @@ const MAX_BINDINGS = 1024;
 const MAX_GUESS_BYTES = 64;
 /** "null" as a little-endian word. */
 const NULL = 0x6c6c756e;
+/** This many bits stay a small integer in V8, even in a sum of two. */
+const SHAPE_MASK = 0x1fffffff;
 
 /** A name in an object, with a guess at the text that comes between its value and the next one. */
 class Member {
   next: Member | undefined;
-  readonly guess = new Int32Array(MAX_GUESS_BYTES / 4);
-  guessBytes = 0;
+  readonly guess = new Literal();
+  /** Its part of the hash of a line's shape. */
+  readonly mark: number;
 
   constructor(
     /** Where its value goes among the spans, or -1 if no format reads it. */
     readonly slot: number,
     /** Set if a format reads a name inside it. */
     readonly scope: Scope | undefined,
-  ) {}
-
-  /** Whether the guess is right at `at`. It holds no newline, so this never reads far past the line. */
-  guessed(view: DataView, at: number): boolean {
-    const { guess, guessBytes } = this;
-    const last = (guessBytes - 1) >> 2;
-    for (let word = 0; word < last; word++) if (view.getInt32(at + 4 * word, true) !== guess[word]) return false;
-    return view.getInt32(at + guessBytes - 4, true) === guess[last];
+  ) {
+    const spread = Math.imul(slot + 1, 0x9e3779b1);
+    const mixed = Math.imul(spread ^ (spread >>> 15), 0x85ebca6b);
+    this.mark = (mixed ^ (mixed >>> 13)) & SHAPE_MASK;
   }
 
   learn(view: DataView, start: number, end: number, next: Member): void {
     this.next = end - start <= MAX_GUESS_BYTES ? next : undefined;
-    if (!this.next) return;
-    this.guessBytes = end - start;
-    // The last word overlaps the one before it, so that it ends where the text does.
-    for (let at = start; at < end; at += 4) this.guess[(at - start) >> 2] = view.getInt32(Math.min(at, end - 4), true);
+    if (this.next) this.guess.copy(view, start, end);
+  }
+}
+
+/** From inside a string, the position after its closing quote, or NO_MATCH. */
+function stringEnd(view: DataView, from: number): number {
+  for (let at = scanTo(view, QUOTE, from); ; at = scanTo(view, QUOTE, at + 2)) {
+    if (view.getUint8(at) === QUOTE) return at + 1;
+    if (view.getUint8(at) !== BACKSLASH || view.getUint8(at + 1) === NEWLINE) return NO_MATCH;
   }
 }
 
@@ -107,7 +112,7 @@ export class JsonReader implements LineReader {
   #shape = 0;
   #boundShape: number | undefined;
   readonly #bindings = new Map<number, Binding>();
-  #escaping = PLAIN;
+  #named: Member | undefined;
 
   constructor(
     private readonly formats: readonly Format[],
@@ -155,65 +160,81 @@ export class JsonReader implements LineReader {
     this.#boundShape = this.#shape;
   }
 
-  /** Each of these takes the position of a value's first byte and returns the one after its last, or NO_MATCH. */
+  /**
+   * Each of these takes the position of a value's first byte and returns the one after its last, or NO_MATCH.
+   * Guessed names, strings and numbers are read without leaving this loop, since a call costs as much as they do.
+   */
   #object(text: ChunkText, scope: Scope, start: number): number {
-    const { bytes, view } = text;
+    const { view } = text;
+    const { spans } = this;
+    const filledIn = this.#filledIn;
     let member = scope.opening;
-    for (let at = start; at !== NO_MATCH; at = this.#value(text, member, at)) {
-      if (member.next !== undefined && member.guessed(view, at)) {
-        at += member.guessBytes;
+    for (let at = start; at >= 0; ) {
+      if (member.next !== undefined && member.guess.isAt(view, at)) {
+        at += member.guess.length;
         member = member.next;
-        continue;
+      } else {
+        at = this.#name(text, scope, member, at);
+        if (at === NO_MATCH || this.#named === undefined) return at;
+        member = this.#named;
       }
-      const isFirst = member === scope.opening;
-      const mark = text.skipBlanks(at);
-      if (!isFirst && bytes[mark] === CLOSE_BRACE) return mark + 1;
-      if (bytes[mark] !== (isFirst ? OPEN_BRACE : COMMA)) return NO_MATCH;
-      const name = text.skipBlanks(mark + 1);
-      if (isFirst && bytes[name] === CLOSE_BRACE) return name + 1;
-      const afterName = bytes[name] === QUOTE ? this.#string(text, name) : NO_MATCH;
-      const colon = afterName === NO_MATCH ? name : text.skipBlanks(afterName);
-      if (afterName === NO_MATCH || bytes[colon] !== COLON) return NO_MATCH;
-      const next = scope.member(text, name + 1, afterName - 1);
-      member.learn(view, at, colon + 1, next);
-      member = next;
-      at = colon + 1;
+      let first = view.getUint8(at);
+      if (first <= SPACE) {
+        at = text.skipBlanks(at);
+        first = view.getUint8(at);
+      }
+      let valueStart = at;
+      let valueEnd: number;
+      let escaping = PLAIN;
+      if (first === QUOTE || first === OPEN_BRACKET) {
+        if (first === OPEN_BRACKET) {
+          // Headers are logged as lists of one.
+          valueStart = text.skipBlanks(at + 1);
+          at = this.#skipNested(text, at);
+          if (view.getUint8(valueStart) !== QUOTE) continue;
+        }
+        valueEnd = scanTo(view, QUOTE, ++valueStart);
+        if (view.getUint8(valueEnd) !== QUOTE) {
+          escaping = BACKSLASHES;
+          valueEnd = stringEnd(view, valueEnd) - 1;
+        }
+        if (first === QUOTE) at = valueEnd + 1;
+      } else if (first === OPEN_BRACE) {
+        at = member.scope ? this.#object(text, member.scope, at) : this.#skipNested(text, at);
+        continue;
+      } else {
+        at = valueEnd = scanWord(view, COMMA, CLOSE_BRACE, at);
+        if (valueEnd === valueStart) return NO_MATCH;
+        if (view.getInt32(valueStart, true) === NULL) continue;
+      }
+      const { slot } = member;
+      if (slot < 0) continue;
+      spans[SPAN * slot] = valueStart;
+      spans[SPAN * slot + 1] = valueEnd;
+      spans[SPAN * slot + 2] = escaping;
+      filledIn[slot] = this.#line;
+      // A sum ignores order.
+      this.#shape = (this.#shape + member.mark) & SHAPE_MASK;
     }
     return NO_MATCH;
   }
 
-  #value(text: ChunkText, member: Member, from: number): number {
-    const { bytes } = text;
-    const start = bytes[from] > SPACE ? from : text.skipBlanks(from);
-    const first = bytes[start];
-    if (first === QUOTE) {
-      const end = this.#string(text, start);
-      if (member.slot >= 0) this.#fill(member.slot, start + 1, end - 1, this.#escaping);
-      return end;
-    }
-    if (first === OPEN_BRACE)
-      return member.scope ? this.#object(text, member.scope, start) : this.#skipNested(text, start);
-    if (first === OPEN_BRACKET) {
-      // Headers are logged as lists of one.
-      const inner = text.skipBlanks(start + 1);
-      if (member.slot >= 0 && bytes[inner] === QUOTE) this.#value(text, member, inner);
-      return this.#skipNested(text, start);
-    }
-    let end = start;
-    for (let byte = first; byte > SPACE && byte !== COMMA && byte !== CLOSE_BRACE; ) byte = bytes[++end];
-    if (end === start) return NO_MATCH;
-    if (member.slot >= 0 && text.view.getInt32(start, true) !== NULL) this.#fill(member.slot, start, end, PLAIN);
-    return end;
-  }
-
-  #string(text: ChunkText, start: number): number {
-    const { bytes } = text;
-    this.#escaping = PLAIN;
-    for (let at = text.scanTo(QUOTE, start + 1); ; at = text.scanTo(QUOTE, at + 2)) {
-      if (bytes[at] === QUOTE) return at + 1;
-      if (bytes[at] !== BACKSLASH || bytes[at + 1] === NEWLINE) return NO_MATCH;
-      this.#escaping = BACKSLASHES;
-    }
+  /** Reads from the end of `before`'s value to the next colon, and sets `#named`. At the object's end it unsets it. */
+  #name(text: ChunkText, scope: Scope, before: Member, at: number): number {
+    const { bytes, view } = text;
+    this.#named = undefined;
+    const isFirst = before === scope.opening;
+    const mark = text.skipBlanks(at);
+    if (!isFirst && bytes[mark] === CLOSE_BRACE) return mark + 1;
+    if (bytes[mark] !== (isFirst ? OPEN_BRACE : COMMA)) return NO_MATCH;
+    const name = text.skipBlanks(mark + 1);
+    if (isFirst && bytes[name] === CLOSE_BRACE) return name + 1;
+    const afterName = bytes[name] === QUOTE ? stringEnd(view, name + 1) : NO_MATCH;
+    const colon = afterName === NO_MATCH ? name : text.skipBlanks(afterName);
+    if (afterName === NO_MATCH || bytes[colon] !== COLON) return NO_MATCH;
+    this.#named = scope.member(text, name + 1, afterName - 1);
+    before.learn(view, at, colon + 1, this.#named);
+    return colon + 1;
   }
 
   #skipNested(text: ChunkText, start: number): number {
@@ -222,20 +243,8 @@ export class JsonReader implements LineReader {
       const byte = bytes[at];
       if (byte === OPEN_BRACE || byte === OPEN_BRACKET) depth++;
       else if ((byte === CLOSE_BRACE || byte === CLOSE_BRACKET) && --depth === 0) return at + 1;
-      at = byte === QUOTE ? this.#string(text, at) : at + 1;
+      at = byte === QUOTE ? stringEnd(text.view, at + 1) : at + 1;
     }
     return NO_MATCH;
-  }
-
-  #fill(slot: number, start: number, end: number, escaping: number): void {
-    const { spans } = this;
-    spans[SPAN * slot] = start;
-    spans[SPAN * slot + 1] = end;
-    spans[SPAN * slot + 2] = escaping;
-    this.#filledIn[slot] = this.#line;
-    const spread = Math.imul(slot + 1, 0x9e3779b1);
-    const mixed = Math.imul(spread ^ (spread >>> 15), 0x85ebca6b);
-    // A sum ignores order, and 30 bits stay a small integer in V8.
-    this.#shape = (this.#shape + (mixed ^ (mixed >>> 13))) & 0x3fffffff;
   }
 }

@@ -1,6 +1,6 @@
 import { BACKSLASH, COLON, COMMA, isBlank, NEWLINE, QUOTE, RETURN, SLASH, SPACE } from "../ascii.ts";
 import { BACKSLASHES, Binding, PLAIN, SPAN } from "../binding.ts";
-import type { ChunkText } from "../chunk-text.ts";
+import { type ChunkText, scanTo } from "../chunk-text.ts";
 import type { TextField } from "../fields.ts";
 import type { Format, Layout } from "../format.ts";
 import { type LineReader, NO_MATCH } from "./reader.ts";
@@ -10,6 +10,8 @@ const SPACES_WITHIN: Record<string, number> = { time_local: 1, request: 2 };
 
 const SEMICOLON = 0x3b;
 const LAST_ASCII = 0x7f;
+/** A word of more bytes is no small integer in V8. */
+const MAX_WORD_BYTES = 3;
 
 /** How far a variable's value reaches, where that is not simply to the first byte of the text behind it: its stop. */
 export interface Extent {
@@ -38,6 +40,9 @@ interface Part extends Required<Extent> {
   stop: number;
   /** The stop is a lone comma or semicolon, and one with a space behind it belongs to the value. */
   isPunctuation: boolean;
+  /** `after` as a masked word, where it is short and ends the value if it stands at the first stop. Or else 0 and 1. */
+  afterMask: number;
+  afterWord: number;
 }
 
 /** The variables of a pattern, and the text around them: one more of those than of variables. */
@@ -72,11 +77,16 @@ function spacesFrom(text: ChunkText, start: number): number {
 
 /** `scanTo` for any byte. */
 function scan(text: ChunkText, stop: number, start: number): number {
-  if (stop <= LAST_ASCII) return text.scanTo(stop, start);
+  if (stop <= LAST_ASCII) return scanTo(text.view, stop, start);
   const { bytes } = text;
   let at = start;
   while (bytes[at] !== stop && bytes[at] !== BACKSLASH && bytes[at] !== NEWLINE) at++;
   return at;
+}
+
+function mayEndAtFirstStop({ after, stop, isPunctuation, stopsWithin, spacesAfter, endsAtSlash }: Part): boolean {
+  const isShort = after.length <= MAX_WORD_BYTES && after[0] === stop && stop <= LAST_ASCII && stop !== NEWLINE;
+  return isShort && !isPunctuation && stopsWithin === 0 && spacesAfter === 0 && !endsAtSlash;
 }
 
 /** Reads lines that follow an nginx `log_format` pattern, never going back. Text behind it is ignored. */
@@ -100,7 +110,7 @@ export class LayoutReader implements LineReader {
       // Where the path is missing, the value must still end where the path would have.
       const after = encoded[extent.endsAtSlash ? index + 2 : index + 1];
       const stop = extent.spacesAfter === 0 ? NEWLINE : (after[0] ?? SPACE);
-      return {
+      const part = {
         before: encoded[index],
         after,
         stop,
@@ -110,7 +120,14 @@ export class LayoutReader implements LineReader {
         runsOn: extent.runsOn ?? (stop !== SPACE || name === "remote_user"),
         spacesAfter: extent.spacesAfter ?? 0,
         endsAtSlash: extent.endsAtSlash ?? false,
+        afterMask: 0,
+        afterWord: 1,
       };
+      if (mayEndAtFirstStop(part)) {
+        part.afterMask = 256 ** after.length - 1;
+        part.afterWord = after.reduceRight((word, byte) => (word << 8) | byte, 0);
+      }
+      return part;
     });
     this.spans = new Int32Array(SPAN * names.length);
     const required = names.slice(0, this.#requiredCount);
@@ -122,16 +139,28 @@ export class LayoutReader implements LineReader {
   }
 
   read(text: ChunkText, start: number): number {
-    const { bytes } = text;
+    const { bytes, view } = text;
+    const { spans } = this;
     const parts = this.#parts;
     let at = start;
     let count = 0;
-    for (; count < parts.length && startsWith(bytes, at, parts[count].before); count++) {
-      at = this.#value(text, count, at + parts[count].before.length);
+    for (let isAtNext = false; count < parts.length; count++) {
+      const part = parts[count];
+      if (!isAtNext && !startsWith(bytes, at, part.before)) break;
+      const valueStart = at + part.before.length;
+      // Nearly every value ends at its first stop. `#value` would find the same, at the cost of a call.
+      at = part.afterMask === 0 ? valueStart : scanTo(view, part.stop, valueStart);
+      isAtNext =
+        (view.getInt32(at, true) & part.afterMask) === part.afterWord && (part.runsOn || !isInsideList(bytes, at));
+      if (isAtNext) {
+        spans[SPAN * count] = valueStart;
+        spans[SPAN * count + 1] = at;
+        spans[SPAN * count + 2] = PLAIN;
+      } else at = this.#value(text, count, valueStart);
     }
     if (count < this.#requiredCount) return NO_MATCH;
     this.binding = count === this.#requiredCount && count < parts.length ? this.#withoutOptional : this.#whole;
-    if (count < parts.length) this.spans.fill(0, SPAN * count);
+    if (count < parts.length) spans.fill(0, SPAN * count);
     return text.lineEnd(at);
   }
 
