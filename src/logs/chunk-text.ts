@@ -14,16 +14,19 @@ const HIGH_BITS = 0x80808080 | 0;
 const decoder = new TextDecoder();
 
 /** The index of the first byte that a word's `hits` mark. */
-const firstHit = (hits: number) => (31 - Math.clz32(hits & -hits)) >> 3;
+export const firstHit = (hits: number) => (31 - Math.clz32(hits & -hits)) >> 3;
 
 /** Marks, among bytes that are ASCII, the first of a word that is `byte`. Later marks may be false. */
 const marksOf = (word: number, byte: number) => ((word ^ Math.imul(byte, ONES)) - ONES) | 0;
 
+/** Nonzero if a word holds `byte`, a backslash or a newline. */
+export const stopsIn = (word: number, byte: number) =>
+  (marksOf(word, byte) | marksOf(word, BACKSLASH) | marksOf(word, NEWLINE)) & ~word & HIGH_BITS;
+
 /** The first `byte`, backslash or newline from `at` on. It looks at four bytes at a time. */
 export function scanTo(view: DataView, byte: number, at: number): number {
   for (let next = at; ; next += 4) {
-    const word = view.getInt32(next, true);
-    const hits = (marksOf(word, byte) | marksOf(word, BACKSLASH) | marksOf(word, NEWLINE)) & ~word & HIGH_BITS;
+    const hits = stopsIn(view.getInt32(next, true), byte);
     if (hits !== 0) return next + firstHit(hits);
   }
 }

@@ -1,5 +1,7 @@
 import { Problem } from "../platform/problem.ts";
 import { KB } from "../platform/units.ts";
+import { keepShape } from "../structures/shapes.ts";
+import { viewOf } from "../structures/varint.ts";
 import {
   BACKSLASH,
   CLOSE_BRACE,
@@ -12,6 +14,7 @@ import {
   RETURN,
   SPACE,
 } from "./ascii.ts";
+import { firstHit, stopsIn } from "./chunk-text.ts";
 
 /** How much of a body's start is looked at to tell how its records are laid out. */
 export const FRAMING_BYTES = 64 * KB;
@@ -39,7 +42,15 @@ class JsonLines implements Reframer {
     let length = 0;
     let inString = this.#inString;
     let escaped = this.#escaped;
-    for (let at = 0; at < piece.length; at++) {
+    const [from, to] = [viewOf(piece), viewOf(lines)];
+    for (let at = 0, end = piece.length; at < end; at++) {
+      // Most of the text is in strings, which are copied a word at a time up to the next byte that matters.
+      for (let plain = inString && !escaped ? 4 : 0; plain === 4 && at + 4 < end; at += plain, length += plain) {
+        const word = from.getInt32(at, true);
+        const hits = stopsIn(word, QUOTE);
+        to.setInt32(length, word, true);
+        if (hits !== 0) plain = firstHit(hits);
+      }
       const byte = piece[at];
       if (inString) {
         lines[length++] = byte === NEWLINE ? SPACE : byte;
@@ -79,6 +90,8 @@ class JsonLines implements Reframer {
     }
   }
 }
+
+keepShape(new JsonLines());
 
 /** What a body that begins with `head` needs. One that has a record a line, ended by newlines, needs nothing. */
 export function reframerFor(head: Uint8Array): Reframer | undefined {

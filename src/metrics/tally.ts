@@ -1,4 +1,3 @@
-import { SPACE } from "../logs/ascii.ts";
 import { type Column, MISSING } from "../logs/column.ts";
 import { SKETCH_SLOTS } from "../platform/limits/metrics.ts";
 import type { KeyTable } from "../structures/key-table.ts";
@@ -43,7 +42,7 @@ function pairMeasure(ip: Column, path: Column, weights: Float64Array): Measure {
   const intern = (into: KeyTable, id: number) => {
     key.length = 0;
     ip.values.copy(ips[id - 1], key);
-    key.uint(SPACE);
+    key.ascii(" ");
     path.values.copy(paths[id - 1], key);
     return into.intern(key.view, 0, key.length);
   };

@@ -8,6 +8,11 @@ const SMALLEST_PIECE_BYTES = 16 * KB;
 /** A zstd frame declares its own window, which the decoder would allocate: 16 MB covers every level up to 19. */
 const ZSTD_WINDOW_LOG_MAX = 24;
 
+const USUAL_RATIO = 10;
+
+/** Each decompressor allocates a piece, so a small body, or one of tiny frames, gets small ones. */
+const pieceFor = (expectedBytes: number) => Math.min(Math.max(expectedBytes, SMALLEST_PIECE_BYTES), PIECE_BYTES);
+
 type Options = { chunkSize: number };
 
 const DECOMPRESSORS = {
@@ -56,7 +61,7 @@ export async function* decompress(
   rest: AsyncIterator<Uint8Array>,
 ): AsyncGenerator<Uint8Array> {
   let next: Uint8Array | undefined = first;
-  let chunkSize = PIECE_BYTES;
+  let chunkSize = pieceFor(USUAL_RATIO * first.length);
   for (let frames = 1; next; frames++) {
     if (frames > MAX_COMPRESSED_FRAMES) {
       throw new Problem(413, `The body joins more than ${MAX_COMPRESSED_FRAMES} frames. Compress it as one.`);
@@ -71,8 +76,7 @@ export async function* decompress(
       frameBytes += piece.length;
       yield piece;
     }
-    // Each decompressor allocates a piece, so a body of tiny frames gets small ones.
-    chunkSize = Math.min(Math.max(2 * frameBytes, SMALLEST_PIECE_BYTES), PIECE_BYTES);
+    chunkSize = pieceFor(2 * frameBytes);
     next = await feeding;
   }
 }

@@ -63,6 +63,14 @@ export class VarintWriter {
     this.block(encoder.encode(text));
   }
 
+  /** Appends a short text that is all ASCII, without its length. */
+  ascii(text: string): void {
+    this.reserve(text.length);
+    const { bytes, length } = this;
+    for (let index = 0; index < text.length; index++) bytes[length + index] = text.charCodeAt(index);
+    this.length = length + text.length;
+  }
+
   /** What was written, in a buffer of its own. The writer is then empty, and can be used again. */
   take(): Uint8Array {
     const written = this.bytes.slice(0, this.length);

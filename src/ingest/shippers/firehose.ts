@@ -10,6 +10,7 @@ import {
   checkAnyTaken,
   checkOpenedBytes,
   gather,
+  type Lots,
   openingOf,
   type Pieces,
   type Protocol,
@@ -19,6 +20,7 @@ import {
 
 const KEY_HEADER = "x-amz-firehose-access-key";
 const ID_HEADER = "x-amz-firehose-request-id";
+const LINE_END = Uint8Array.of(NEWLINE);
 
 export const isFirehose = ({ headers }: Request) => headers.has(KEY_HEADER) || headers.has(ID_HEADER);
 
@@ -28,29 +30,25 @@ async function* only(bytes: Uint8Array): Pieces {
   yield bytes;
 }
 
-/** Decodes records, and adds up what they inflate to, since not all of that comes out as lines. */
-class RecordData {
-  inflatedBytes = 0;
+const cloudWatchType = (first: Uint8Array) =>
+  /^\s*\{\s*"messageType"\s*:\s*"(DATA|CONTROL)_MESSAGE"/.exec(openingOf(first))?.[1];
 
-  async *of(json: string): Pieces {
-    const bytes = Buffer.from(JSON.parse(json).data, "base64");
-    const isGzip = compressionOf(bytes, undefined) === "gzip";
-    for await (const piece of isGzip ? inflate(only(bytes), MAX_FIREHOSE_RECORD_INFLATED_BYTES) : [bytes]) {
-      this.inflatedBytes += piece.length;
-      yield piece;
-    }
-  }
-}
-
-/** One record is some lines, or the events of a CloudWatch Logs subscription. */
-async function* linesOfRecord(data: Pieces, refuse: (reason: string) => void): AsyncGenerator<string | Uint8Array> {
+/** The lines of a record that is gzipped, or that holds the events of a CloudWatch Logs subscription. */
+async function* linesOfPacked(data: Pieces, refuse: (reason: string) => void): Lots<string | Uint8Array> {
   const [first, pieces] = await peek(data);
-  const messageType = /^\s*\{\s*"messageType"\s*:\s*"(DATA|CONTROL)_MESSAGE"/.exec(openingOf(first))?.[1];
+  const messageType = cloudWatchType(first);
   if (messageType) {
-    for await (const { text } of jsonObjects(pieces, ["logEvents"])) {
-      // An event is a line wrapped in `message`, as the parser knows it. A control message is CloudWatch's probe.
-      if (text === undefined) refuse(`one of its events is ${TOO_LONG}`);
-      else if (messageType === "DATA") yield `${text.replaceAll("\n", " ")}\n`;
+    for await (const events of jsonObjects(pieces, ["logEvents"])) {
+      const lines: string[] = [];
+      try {
+        for (const { text } of events) {
+          // An event is a line wrapped in `message`, as the parser knows it. A control message is CloudWatch's probe.
+          if (text === undefined) refuse(`one of its events is ${TOO_LONG}`);
+          else if (messageType === "DATA") lines.push(`${text.replaceAll("\n", " ")}\n`);
+        }
+      } finally {
+        yield lines;
+      }
     }
     return;
   }
@@ -58,27 +56,46 @@ async function* linesOfRecord(data: Pieces, refuse: (reason: string) => void): A
   try {
     for await (const piece of pieces) {
       isOpen = piece.length > 0 ? piece.at(-1) !== NEWLINE : isOpen;
-      yield piece;
+      yield [piece];
     }
   } finally {
-    if (isOpen) yield "\n";
+    if (isOpen) yield [LINE_END];
   }
 }
 
-async function* linesOfRecords(body: Pieces, refusals: Refusals): AsyncGenerator<string | Uint8Array> {
-  const data = new RecordData();
+async function* linesOfRecords(body: Pieces, refusals: Refusals): Lots<string | Uint8Array> {
   let count = 0;
-  for await (const { text } of jsonObjects(body, ["records"])) {
-    const number = ++count;
-    const refuse = (reason: string) => refusals.add(number, `Firehose record ${number}: ${reason}`);
-    try {
-      if (text === undefined) refuse(TOO_LONG);
-      else yield* linesOfRecord(data.of(text), refuse);
-    } catch (error) {
-      const isTooLong = error instanceof Problem && error.status === 413;
-      refuse(isTooLong ? "it inflates to too much" : "its `data` is missing, or its gzip or JSON is damaged");
+  // Not all that the records inflate to comes out as lines.
+  let inflatedBytes = 0;
+  async function* inflated(bytes: Uint8Array): Pieces {
+    for await (const piece of inflate(only(bytes), MAX_FIREHOSE_RECORD_INFLATED_BYTES)) {
+      inflatedBytes += piece.length;
+      yield piece;
     }
-    checkOpenedBytes(data.inflatedBytes);
+  }
+  const refuse = (reason: string) => refusals.add(count, `Firehose record ${count}: ${reason}`);
+  for await (const records of jsonObjects(body, ["records"])) {
+    const plain: Uint8Array[] = [];
+    for (const { text } of records) {
+      count++;
+      try {
+        if (text === undefined) {
+          refuse(TOO_LONG);
+          continue;
+        }
+        const bytes = Buffer.from(JSON.parse(text).data, "base64");
+        const isGzip = compressionOf(bytes, undefined) === "gzip";
+        if (isGzip || cloudWatchType(bytes)) {
+          yield plain.splice(0);
+          yield* linesOfPacked(isGzip ? inflated(bytes) : only(bytes), refuse);
+        } else if (bytes.length > 0) plain.push(bytes, ...(bytes.at(-1) === NEWLINE ? [] : [LINE_END]));
+      } catch (error) {
+        const isTooLong = error instanceof Problem && error.status === 413;
+        refuse(isTooLong ? "it inflates to too much" : "its `data` is missing, or its gzip or JSON is damaged");
+      }
+      checkOpenedBytes(inflatedBytes);
+    }
+    yield plain;
   }
   if (count === 0) throw new Problem(400, "The body has no `records`, though its headers are those of Firehose.");
 }

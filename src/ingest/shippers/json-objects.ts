@@ -1,8 +1,11 @@
 import { Buffer } from "node:buffer";
 import { BACKSLASH, CLOSE_BRACE, CLOSE_BRACKET, OPEN_BRACE, OPEN_BRACKET, QUOTE } from "../../logs/ascii.ts";
+import { firstHit, stopsIn } from "../../logs/chunk-text.ts";
 import { MAX_ENVELOPED_RECORD_BYTES } from "../../platform/limits/shippers.ts";
 import { Problem } from "../../platform/problem.ts";
-import type { Pieces } from "./protocol.ts";
+import { keepShape } from "../../structures/shapes.ts";
+import { viewOf } from "../../structures/varint.ts";
+import type { Lots, Pieces } from "./protocol.ts";
 
 const MAX_NAME_LENGTH = 32;
 const MAX_DEPTH = 64;
@@ -18,6 +21,7 @@ export interface Found {
   text?: string;
 }
 
+const decoder = new TextDecoder();
 const damaged = (how: string) => new Problem(400, `The JSON body is ${how}. Send the whole of it again.`);
 
 class Scanner {
@@ -35,16 +39,18 @@ class Scanner {
   constructor(private readonly names: readonly string[]) {}
 
   *scan(piece: Uint8Array): Generator<Found> {
+    const view = viewOf(piece);
     for (let at = 0; at < piece.length; ) {
       if (this.#capturedDepth === 0) at = this.#seek(piece, at);
       const start = at;
       if (start === piece.length) return;
-      at = this.#capture(piece, at);
+      at = this.#capture(view, at, piece.length);
       this.#capturedBytes += at - start;
       const fits = this.#capturedBytes <= MAX_ENVELOPED_RECORD_BYTES;
-      if (fits) this.#captured.push(piece.subarray(start, at));
+      const captured = this.#captured;
+      if (fits) captured.push(new Uint8Array(piece.buffer, piece.byteOffset + start, at - start));
       if (this.#capturedDepth > 0) return;
-      const text = fits ? Buffer.concat(this.#captured).toString() : undefined;
+      const text = fits ? decoder.decode(captured.length > 1 ? Buffer.concat(captured) : captured[0]) : undefined;
       [this.#captured, this.#capturedBytes] = [[], 0];
       yield { name: this.#name, group: this.#group, text };
     }
@@ -90,20 +96,26 @@ class Scanner {
   }
 
   /** Returns where the object in hand ends. */
-  #capture(piece: Uint8Array, start: number): number {
-    for (let at = start; at < piece.length; at++) {
-      const byte = piece[at];
+  #capture(view: DataView, start: number, end: number): number {
+    for (let at = start; at < end; at++) {
+      for (let plain = this.#inString && !this.#escaped ? 4 : 0; plain === 4 && at + 4 < end; at += plain) {
+        const hits = stopsIn(view.getInt32(at, true), QUOTE);
+        if (hits !== 0) plain = firstHit(hits);
+      }
+      const byte = view.getUint8(at);
       if (this.#isText(byte)) continue;
       if (byte === OPEN_BRACE) this.#capturedDepth++;
       else if (byte === CLOSE_BRACE && --this.#capturedDepth === 0) return at + 1;
     }
-    return piece.length;
+    return end;
   }
 }
 
+keepShape(new Scanner([]));
+
 /** The objects that stand under one of `names`, alone or in a list, in JSON of any length. One is held at a time. */
-export async function* jsonObjects(body: Pieces, names: readonly string[]): AsyncGenerator<Found> {
+export async function* jsonObjects(body: Pieces, names: readonly string[]): Lots<Found> {
   const scanner = new Scanner(names);
-  for await (const piece of body) yield* scanner.scan(piece);
+  for await (const piece of body) yield scanner.scan(piece);
   scanner.finish();
 }

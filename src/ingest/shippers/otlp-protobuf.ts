@@ -3,7 +3,7 @@ import { PbfReader, PbfWriter } from "pbf";
 import { MAX_ENVELOPED_RECORD_BYTES } from "../../platform/limits/shippers.ts";
 import { Problem } from "../../platform/problem.ts";
 import { type AnyValue, type KeyValue, MAX_VALUE_DEPTH, type OtlpPart, type OtlpRecord } from "./otlp-record.ts";
-import type { Pieces } from "./protocol.ts";
+import type { Lots, Pieces } from "./protocol.ts";
 
 const VARINT = 0;
 const FIXED64 = 1;
@@ -86,85 +86,80 @@ const damaged = () =>
     "The protobuf body is cut short, or is not an ExportLogsServiceRequest. Send the whole of it again.",
   );
 
-/** Reads fields from a body of any length, holding one piece and one value at a time. */
-class FieldStream {
-  /** How far into the body it has come. */
-  position = 0;
-  #held: Uint8Array = new Uint8Array();
+/** Finds the resources and records of an ExportLogsServiceRequest, holding one piece and one record at a time. */
+class PartReader {
+  /** Where in the body the held bytes start. */
+  #heldFrom = 0;
+  #held: Uint8Array[] = [];
+  #received = 0;
+  /** Where the next field starts, and how much of the body must have come before it is looked at. */
+  #position = 0;
+  #wanted = 0;
+  /** Where the open ResourceLogs ends, and the open ScopeLogs inside it. */
+  readonly #ends: number[] = [];
+  #group = 0;
 
-  constructor(private readonly pieces: Pieces) {}
+  /** Without a piece, the body has ended. */
+  *read(piece?: Uint8Array): Generator<OtlpPart> {
+    if (piece) this.#held.push(piece);
+    this.#received += piece?.length ?? 0;
+    if (piece && this.#received < this.#wanted) return;
+    const { buffer, byteOffset, length } = this.#held.length === 1 ? this.#held[0] : Buffer.concat(this.#held);
+    // A Buffer's parts are Buffers too, which are slow to make.
+    const bytes = new Uint8Array(buffer, byteOffset, length);
+    yield* this.#fields(new PbfReader(bytes), piece ? MAX_HEAD_BYTES : 1);
+    if (!piece && (this.#position !== this.#received || this.#ends.length > 0)) throw damaged();
+    const used = Math.min(this.#position - this.#heldFrom, length);
+    this.#held = used < length ? [bytes.subarray(used)] : [];
+    this.#heldFrom += used;
+  }
 
-  /** The next field's tag, and the length of its value if that is still to be read. Nothing at the body's end. */
-  async head(): Promise<{ tag: number; length: number } | undefined> {
-    await this.#fill(MAX_HEAD_BYTES);
-    if (this.#held.length === 0) return undefined;
-    const pbf = new PbfReader(this.#held);
-    let [tag, length] = [0, 0];
-    try {
-      tag = pbf.readVarint();
-      if (tag % 8 === DELIMITED) length = pbf.readVarint();
-      else pbf.skip(tag);
-    } catch {
-      throw damaged();
+  *#fields(pbf: PbfReader, headBytes: number): Generator<OtlpPart> {
+    const ends = this.#ends;
+    while (this.#position + headBytes <= this.#received) {
+      pbf.pos = this.#position - this.#heldFrom;
+      const { tag, length } = readHead(pbf);
+      const start = this.#heldFrom + pbf.pos;
+      const depth = ends.length;
+      if (start + length > (ends.at(-1) ?? Number.MAX_SAFE_INTEGER)) throw damaged();
+      const isResource = depth === 1 && tag === tagOf(1);
+      const opens = (depth === 0 && tag === tagOf(1)) || (depth === 1 && tag === tagOf(2));
+      if (isResource || (depth === 2 && tag === tagOf(2))) {
+        const fits = length <= MAX_ENVELOPED_RECORD_BYTES;
+        this.#wanted = fits ? start + length : 0;
+        if (this.#wanted > this.#received) return;
+        const bytes = pbf.buf.subarray(pbf.pos, pbf.pos + length);
+        const decode = () => (isResource ? decodeResource : decodeRecord)(bytes);
+        yield { isResource, group: this.#group, decode: fits ? decode : undefined };
+      } else if (opens) {
+        if (depth === 0) this.#group++;
+        ends.push(start + length);
+      }
+      this.#position = opens ? start : start + length;
+      while (ends.at(-1) === this.#position) ends.pop();
     }
-    if (tag < tagOf(1, VARINT) || pbf.pos > MAX_HEAD_BYTES) throw damaged();
-    this.#advance(pbf.pos);
-    return { tag, length };
-  }
-
-  async take(length: number): Promise<Uint8Array> {
-    await this.#fill(length);
-    return this.#advance(length);
-  }
-
-  async skip(length: number): Promise<void> {
-    for (const end = this.position + length; this.position < end; ) {
-      await this.take(Math.min(end - this.position, this.#held.length || 1));
-    }
-  }
-
-  #advance(length: number): Uint8Array {
-    const held = this.#held;
-    if (length > held.length) throw damaged();
-    this.#held = held.subarray(length);
-    this.position += length;
-    return held.subarray(0, length);
-  }
-
-  async #fill(wanted: number): Promise<void> {
-    const parts = [this.#held];
-    for (let { length } = this.#held; length < wanted; ) {
-      const { done, value } = await this.pieces.next();
-      if (done) break;
-      parts.push(value);
-      length += value.length;
-    }
-    if (parts.length > 1) this.#held = Buffer.concat(parts);
   }
 }
 
-/** The resources and records of an ExportLogsServiceRequest. */
-export async function* protobufParts(body: Pieces): AsyncGenerator<OtlpPart> {
-  const stream = new FieldStream(body);
-  /** Where the open ResourceLogs ends, and the open ScopeLogs inside it. */
-  const ends: number[] = [];
-  let group = 0;
-  for (let head = await stream.head(); head; head = await stream.head()) {
-    const { tag, length } = head;
-    const depth = ends.length;
-    if (stream.position + length > (ends.at(-1) ?? Number.MAX_SAFE_INTEGER)) throw damaged();
-    const isResource = depth === 1 && tag === tagOf(1);
-    if (isResource || (depth === 2 && tag === tagOf(2))) {
-      const bytes = length <= MAX_ENVELOPED_RECORD_BYTES ? await stream.take(length) : undefined;
-      if (!bytes) await stream.skip(length);
-      yield { isResource, group, decode: bytes && (() => (isResource ? decodeResource : decodeRecord)(bytes)) };
-    } else if ((depth === 0 && tag === tagOf(1)) || (depth === 1 && tag === tagOf(2))) {
-      if (depth === 0) group++;
-      ends.push(stream.position + length);
-    } else await stream.skip(length);
-    while (ends.at(-1) === stream.position) ends.pop();
+/** A field's tag, and the length of its value if that is still to be read. */
+function readHead(pbf: PbfReader): { tag: number; length: number } {
+  const start = pbf.pos;
+  let [tag, length] = [0, 0];
+  try {
+    tag = pbf.readVarint();
+    if (tag % 8 === DELIMITED) length = pbf.readVarint();
+    else pbf.skip(tag);
+  } catch {
+    throw damaged();
   }
-  if (ends.length > 0) throw damaged();
+  if (tag < tagOf(1, VARINT) || pbf.pos > Math.min(start + MAX_HEAD_BYTES, pbf.length)) throw damaged();
+  return { tag, length };
+}
+
+export async function* protobufParts(body: Pieces): Lots<OtlpPart> {
+  const reader = new PartReader();
+  for await (const piece of body) yield reader.read(piece);
+  yield reader.read();
 }
 
 export interface PartialSuccess {

@@ -45,8 +45,10 @@ function plain(value: AnyValue | undefined, depth: number): unknown {
   return value.stringValue ?? value.intValue ?? value.doubleValue ?? value.boolValue;
 }
 
-function objectOf(attributes: KeyValue[] | undefined, depth = 0): Record<string, unknown> {
-  return Object.fromEntries((attributes ?? []).map(({ key = "", value }) => [key, plain(value, depth)]));
+function objectOf(attributes: KeyValue[] | undefined, depth = 0, into: Record<string, unknown> = {}) {
+  // Assigning that one name would set the object's prototype.
+  for (const { key = "", value } of attributes ?? []) if (key !== "__proto__") into[key] = plain(value, depth);
+  return into;
 }
 
 /** Those of a resource's attributes that fit, since each of its records repeats them. */
@@ -70,9 +72,9 @@ export function lineOf(record: OtlpRecord, resource: Record<string, unknown> | u
     traceId: unlessZero(record.traceId),
     spanId: unlessZero(record.spanId),
     resource,
-    ...objectOf(record.body?.kvlistValue?.values),
-    ...objectOf(record.attributes),
   };
+  objectOf(record.body?.kvlistValue?.values, 0, line);
+  objectOf(record.attributes, 0, line);
   if (record.body?.stringValue) line.message = record.body.stringValue;
   return JSON.stringify(line);
 }

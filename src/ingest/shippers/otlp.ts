@@ -1,9 +1,9 @@
 import type { Refusals } from "../../logs/parse.ts";
 import type { Report } from "../report.ts";
-import { jsonObjects } from "./json-objects.ts";
+import { type Found, jsonObjects } from "./json-objects.ts";
 import { encodeResponse, encodeStatus, type PartialSuccess, protobufParts } from "./otlp-protobuf.ts";
 import { lineOf, type OtlpPart, resourceOf } from "./otlp-record.ts";
-import { describeRejections, gather, type Pieces, type Protocol, TOO_LONG } from "./protocol.ts";
+import { describeRejections, gather, type Lots, type Pieces, type Protocol, TOO_LONG } from "./protocol.ts";
 
 const PROTOBUF = "application/x-protobuf";
 
@@ -12,29 +12,34 @@ export const isProtobuf = ({ headers }: Request) =>
 
 export const isOtlpJson = (opening: string) => /^\s*\{\s*"resourceLogs"\s*:/.test(opening);
 
-async function* jsonParts(body: Pieces): AsyncGenerator<OtlpPart> {
-  for await (const { name, group, text } of jsonObjects(body, ["resource", "logRecords"])) {
-    yield { isResource: name === "resource", group, decode: text === undefined ? undefined : () => JSON.parse(text) };
+async function* jsonParts(body: Pieces): Lots<OtlpPart> {
+  function* partsOf(lot: Iterable<Found>): Generator<OtlpPart> {
+    for (const { name, group, text } of lot)
+      yield { isResource: name === "resource", group, decode: text === undefined ? undefined : () => JSON.parse(text) };
   }
+  for await (const lot of jsonObjects(body, ["resource", "logRecords"])) yield partsOf(lot);
 }
 
 /** One line for each record, so that a line's number is its record's. */
-async function* linesOf(parts: AsyncIterable<OtlpPart>, refusals: Refusals): AsyncGenerator<string> {
+async function* linesOf(lots: Lots<OtlpPart>, refusals: Refusals): Lots<string> {
   let resource: { group: number; attributes: Record<string, unknown> } | undefined;
   let records = 0;
-  for await (const { isResource, group, decode } of parts) {
-    let line = "";
-    try {
-      if (decode && isResource) resource = { group, attributes: resourceOf(decode()) };
-      else if (decode) line = lineOf(decode(), resource?.group === group ? resource.attributes : undefined);
-    } catch {
-      // A record is reported below, and records count without their resource.
+  function* linesOfLot(parts: Iterable<OtlpPart>): Generator<string> {
+    for (const { isResource, group, decode } of parts) {
+      let line = "";
+      try {
+        if (decode && isResource) resource = { group, attributes: resourceOf(decode()) };
+        else if (decode) line = lineOf(decode(), resource?.group === group ? resource.attributes : undefined);
+      } catch {
+        // A record is reported below, and records count without their resource.
+      }
+      if (isResource) continue;
+      records++;
+      if (!line) refusals.add(records, decode ? "not a valid LogRecord" : TOO_LONG);
+      yield `${line}\n`;
     }
-    if (isResource) continue;
-    records++;
-    if (!line) refusals.add(records, decode ? "not a valid LogRecord" : TOO_LONG);
-    yield `${line}\n`;
   }
+  for await (const lot of lots) yield linesOfLot(lot);
 }
 
 /** Exporters send an application's other logs too, so even a batch with no request in it is a partial success. */

@@ -35,7 +35,9 @@ export async function peek(body: Pieces): Promise<[first: Uint8Array, whole: Pie
   return [value ?? new Uint8Array(), whole()];
 }
 
-export const openingOf = (piece: Uint8Array) => new TextDecoder().decode(piece.subarray(0, KB));
+const decoder = new TextDecoder();
+
+export const openingOf = (piece: Uint8Array) => decoder.decode(piece.length > KB ? piece.subarray(0, KB) : piece);
 
 /** An envelope can hold far more than its own size, so what comes out of it is bounded again. */
 export function checkOpenedBytes(bytes: number): void {
@@ -43,22 +45,39 @@ export function checkOpenedBytes(bytes: number): void {
   throw new Problem(413, `The records hold more than ${MAX_INFLATED_BYTES / GB} GB. Send smaller batches.`);
 }
 
+/** Records come in lots, one for each piece of the body: waiting for each alone would cost more than reading it. */
+export type Lots<Item> = AsyncGenerator<Iterable<Item>>;
+
 /** Gathers text into large pieces. */
-export async function* gather(texts: AsyncIterable<string | Uint8Array>): Pieces {
+export async function* gather(lots: Lots<string | Uint8Array>): Pieces {
   let waiting: Uint8Array[] = [];
-  let waitingBytes = 0;
+  let text = "";
+  let waitingLength = 0;
   let totalBytes = 0;
-  for await (const text of texts) {
-    const bytes = typeof text === "string" ? Buffer.from(text) : text;
-    waiting.push(bytes);
-    waitingBytes += bytes.length;
-    if (waitingBytes < PIECE_BYTES) continue;
-    totalBytes += waitingBytes;
+  const encodeText = () => {
+    if (text) waiting.push(Buffer.from(text));
+    text = "";
+  };
+  const takePiece = () => {
+    encodeText();
+    const piece = Buffer.concat(waiting);
+    [waiting, waitingLength] = [[], 0];
+    totalBytes += piece.length;
     checkOpenedBytes(totalBytes);
-    yield Buffer.concat(waiting);
-    [waiting, waitingBytes] = [[], 0];
+    return piece;
+  };
+  for await (const lot of lots) {
+    for (const next of lot) {
+      if (typeof next === "string") text += next;
+      else {
+        encodeText();
+        waiting.push(next);
+      }
+      waitingLength += next.length;
+      if (waitingLength >= PIECE_BYTES) yield takePiece();
+    }
   }
-  if (waitingBytes > 0) yield Buffer.concat(waiting);
+  if (waitingLength > 0) yield takePiece();
 }
 
 export function describeRejections({ errors: [{ line, reason }], kept }: Report, unit = "Line"): string {

@@ -90,7 +90,8 @@ test("the streaming scanner finds what JSON.parse does, however the body is cut"
     fc.asyncProperty(objects, text, pieceSize, async (records, other, size) => {
       const body = JSON.stringify({ other, tags: ["records", { other }], records, after: {} });
       const found = [];
-      for await (const { text } of jsonObjects(inPieces(body, size), ["records"])) found.push(JSON.parse(text));
+      for await (const lot of jsonObjects(inPieces(body, size), ["records"]))
+        for (const { text } of lot) found.push(JSON.parse(text));
       expect(found).toEqual(JSON.parse(body).records);
     }),
   );
