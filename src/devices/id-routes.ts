@@ -24,7 +24,11 @@ const found = z.object({
 
 function toReply({ offsets, errors }: Resolution) {
   const listed = Array<number | null>(offsets.length);
-  for (let index = 0; index < offsets.length; index++) listed[index] = offsets[index] === NONE ? null : offsets[index];
+  for (let index = 0; index < offsets.length; index++) {
+    const offset = offsets[index];
+    // V8 prints a small integer several times faster than the same number held as a double.
+    listed[index] = offset === NONE ? null : offset < 2 ** 30 ? offset | 0 : offset;
+  }
   return { offsets: listed, rejected: errors.length, errors: errors.slice(0, MAX_LISTED_ERRORS) };
 }
 

@@ -1,10 +1,10 @@
 import { recordMatcher } from "../logs/conditions.ts";
 import { inflate } from "../platform/body.ts";
+import { within } from "../platform/deadline.ts";
 import { MAX_SINK_BACKOFF_MS, SINK_TIMEOUT_MS } from "../platform/limits/forwarding.ts";
 import { MAX_INFLATED_BYTES } from "../platform/limits/platform.ts";
 import { logFailure } from "../platform/log.ts";
 import { KB } from "../platform/units.ts";
-import { within } from "../platform/within.ts";
 import type { Batch, BatchIndex } from "./batch-index.ts";
 import { batchKey } from "./batch-log.ts";
 import { backoffMs, type Cursor, type Cursors } from "./cursors.ts";

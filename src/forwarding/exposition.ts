@@ -1,8 +1,8 @@
 import { callObject, fanOut } from "../platform/call.ts";
+import { within } from "../platform/deadline.ts";
 import { counter, type Exposition, type Family, gauge } from "../platform/exposition.ts";
 import { logFailure } from "../platform/log.ts";
 import { SECOND_MS } from "../platform/units.ts";
-import { within } from "../platform/within.ts";
 import type { Forwarding } from "./forwarding-source.ts";
 import type { SinkStatus, Status } from "./status.ts";
 

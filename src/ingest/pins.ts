@@ -22,6 +22,8 @@ export interface Pin {
 /** The first try of each recent chunk. Settings and lists of hosts repeat from pin to pin, and are stored once. */
 export class Pins {
   readonly #sql: SqlStorage;
+  /** The last settings and the last list of hosts, which are known to be stored. */
+  #lastTexts: { text: string; digest: string }[] = [];
 
   constructor(storage: DurableObjectStorage) {
     migrate(storage, "pins", LAYOUT);
@@ -38,16 +40,20 @@ export class Pins {
   }
 
   put(chunk: string, { arrivedMs, settings, admitted, withheld }: Pin): void {
-    const [settingsDigest, admittedDigest] = [settings, JSON.stringify(admitted.toSorted())].map((text) => {
-      this.#sql.exec("INSERT OR IGNORE INTO pinned_texts VALUES (?, ?)", digest(text), text);
-      return digest(text);
+    this.#lastTexts = [settings, JSON.stringify(admitted.toSorted())].map((text, index) => {
+      if (this.#lastTexts[index]?.text === text) return this.#lastTexts[index];
+      const stored = { text, digest: digest(text) };
+      this.#sql.exec("INSERT OR IGNORE INTO pinned_texts VALUES (?, ?)", stored.digest, text);
+      return stored;
     });
+    const [settingsDigest, admittedDigest] = this.#lastTexts.map((stored) => stored.digest);
     const insert = "INSERT OR REPLACE INTO pins VALUES (?, ?, ?, ?, ?)";
     this.#sql.exec(insert, chunk, arrivedMs, settingsDigest, admittedDigest, withheld ? 1 : 0);
   }
 
   /** Drops the pins that no retry can need, and says whether any are left. */
   expire(nowMs: number): boolean {
+    this.#lastTexts = [];
     this.#sql.exec("DELETE FROM pins WHERE arrived_ms < ?", nowMs - RETRY_WINDOW_MS);
     this.#sql.exec(
       "DELETE FROM pinned_texts WHERE digest NOT IN (SELECT settings FROM pins UNION SELECT admitted FROM pins)",

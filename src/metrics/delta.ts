@@ -4,12 +4,17 @@ import { Column } from "../logs/column.ts";
 import { CHUNK_LINES } from "../platform/limits/logs.ts";
 import { MAX_KEY_BYTES } from "../platform/limits/metrics.ts";
 import { MAX_UINT_BYTES, putUint, VarintReader, VarintWriter } from "../structures/varint.ts";
+import { readTexts, writeTexts } from "./delta-texts.ts";
 import { dimensionOf } from "./dimensions.ts";
 import { cacheCode, methodCode, statusCode } from "./labels.ts";
 
-const VERSION = 1;
+const VERSION = 3;
 /** In place of the version: several deltas follow, each behind its length. */
 const JOINED = 2;
+/** A delta ends with the size of its texts once they are spelt out. */
+const TRAILER_BYTES = 4;
+/** What a row's numbers take in a fold. A row that repeats the last is stored in a few bytes. */
+const DECODED_ROW_BYTES = 100;
 
 /** Whole numbers. A duration is its microseconds plus one, so that 0 can mean that there is none. */
 const NUMBERS = [
@@ -93,25 +98,6 @@ function readNumbers(reader: VarintReader, values: Float64Array, start: number, 
   else for (let row = start; row < end; row++) values[row] = least + reader.uint();
 }
 
-/** For the texts that one delta spells out: where they lie in it, and by their numbers there, those in the column. */
-const spelt = new Int32Array(2 * CHUNK_LINES);
-const idOf = new Int32Array(CHUNK_LINES + 1);
-
-function readText(reader: VarintReader, { ids, values }: Column, start: number, end: number): void {
-  let count = 0;
-  for (let row = start; row < end; row++) {
-    const number = reader.uint();
-    ids[row] = number;
-    if (number <= count) continue;
-    const length = reader.uint();
-    spelt[2 * count] = reader.position;
-    reader.position += length;
-    spelt[2 * count++ + 1] = reader.position;
-  }
-  values.internAll(reader.view, spelt, count, idOf, 1);
-  for (let row = start; row < end; row++) ids[row] = idOf[ids[row]];
-}
-
 /** One delta for each group of rows. Every record must have a time. Long keys are cut in `batch` itself. */
 export function encodeDeltas(batch: RecordBatch, groups: Int32Array[]): Uint8Array[] {
   const numbers = numbersOf(batch);
@@ -127,10 +113,14 @@ export function encodeDeltas(batch: RecordBatch, groups: Int32Array[]): Uint8Arr
   return groups.map((rows) => {
     for (const value of [VERSION, rows.length, texts.length]) writer.uint(value);
     for (const column of columns) writeNumbers(writer, column, rows);
+    let textBytes = 0;
     for (const { name, column } of texts) {
       writer.block(name);
-      column.values.writeNumbered(column.ids, rows, numbering, writer);
+      textBytes += writeTexts(writer, column, rows, numbering);
     }
+    writer.reserve(TRAILER_BYTES);
+    writer.view.setUint32(writer.length, textBytes, true);
+    writer.length += TRAILER_BYTES;
     return writer.take();
   });
 }
@@ -155,15 +145,17 @@ export function partDeltas(joined: Uint8Array): Uint8Array[] {
 
 function open(delta: Uint8Array) {
   const reader = new VarintReader(delta);
-  reader.version("delta", VERSION);
-  return { reader, length: reader.uint(), textCount: reader.uint() };
+  const version = reader.version("delta", 1, VERSION);
+  const [length, textCount] = [reader.uint(), reader.uint()];
+  const textBytes = version === 1 ? delta.length : reader.view.getUint32(delta.length - TRAILER_BYTES, true);
+  return { reader, version, length, textCount, decodedBytes: DECODED_ROW_BYTES * length + textBytes };
 }
 
-/** Deltas in groups of about `records`. A row that repeats the last takes a few bytes stored, and a hundred decoded. */
-export function* inGroups(deltas: Uint8Array[], records: number): Generator<Uint8Array[]> {
+/** Deltas in groups that take about `decodedBytes` once decoded, which their own size does not bound. */
+export function* inGroups(deltas: Uint8Array[], decodedBytes: number): Generator<Uint8Array[]> {
   for (let next = 0; next < deltas.length; ) {
     const first = next;
-    for (let held = 0; next < deltas.length && held < records; next++) held += open(deltas[next]).length;
+    for (let held = 0; next < deltas.length && held < decodedBytes; next++) held += open(deltas[next]).decodedBytes;
     yield deltas.slice(first, next);
   }
 }
@@ -174,13 +166,13 @@ export function decodeDeltas(deltas: Uint8Array[]): Rows {
   const count = opened.reduce((sum, { length }) => sum + length, 0);
   const rows = allocateRows(count);
   let start = 0;
-  for (const { reader, length, textCount } of opened) {
+  for (const { reader, version, length, textCount } of opened) {
     for (const name of NUMBERS) readNumbers(reader, rows[name], start, start + length);
     for (let text = 0; text < textCount; text++) {
       const dimension = reader.text();
       const column = rows.text.get(dimension) ?? new Column(count, count >> 2);
       rows.text.set(dimension, column);
-      readText(reader, column, start, start + length);
+      readTexts(reader, column, start, start + length, version);
     }
     start += length;
   }

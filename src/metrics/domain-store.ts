@@ -1,6 +1,6 @@
 import { BlobStore, withPrefix } from "../platform/blob-store.ts";
 import { Journal, type Receipt } from "../platform/journal.ts";
-import { FOLD_AT_BYTES, FOLD_AT_ENTRIES, FOLD_RECORDS, JUNK_REQUESTS } from "../platform/limits/metrics.ts";
+import { FOLD_AT_BYTES, FOLD_AT_ENTRIES, FOLD_MEMORY_BYTES, JUNK_REQUESTS } from "../platform/limits/metrics.ts";
 import { migrate } from "../platform/migrations.ts";
 import { decodeDeltas, inGroups, joinDeltas, partDeltas } from "./delta.ts";
 import { History } from "./history.ts";
@@ -38,6 +38,7 @@ export class DomainStore {
   readonly journal: Journal;
   readonly #history: History;
   readonly #sql: SqlStorage;
+  #isOpen = false;
 
   /** `ranksHosts` is for `_other`. Any other domain has only its own. */
   constructor(
@@ -61,8 +62,15 @@ export class DomainStore {
   }
 
   setMark<Name extends keyof Marks>(name: Name, value: Marks[Name] | undefined): void {
+    if (name === "closing") this.#isOpen = false;
     if (value === undefined) this.#sql.exec("DELETE FROM marks WHERE name = ?", name);
     else this.#sql.exec("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value);
+  }
+
+  /** Whether it is listed and not closing. Every write asks, so a yes is remembered. */
+  get isOpen(): boolean {
+    this.#isOpen ||= this.mark("listed") !== undefined && this.mark("closing") === undefined;
+    return this.#isOpen;
   }
 
   noteChange(): void {
@@ -107,7 +115,7 @@ export class DomainStore {
 
   fold(): void {
     this.journal.fold((entries) => {
-      for (const deltas of inGroups(entries.flatMap(partDeltas), FOLD_RECORDS)) this.#count(deltas);
+      for (const deltas of inGroups(entries.flatMap(partDeltas), FOLD_MEMORY_BYTES)) this.#count(deltas);
     });
   }
 

@@ -111,6 +111,7 @@ export class Domain extends StoredObject {
   }
 
   async #storeForWriting(): Promise<DomainStore> {
+    if (this.#store().isOpen) return this.#store();
     if (!this.#store().mark("listed")) {
       if (!(await ensureListed(this.env, this.objectName))) {
         throw new Problem(

@@ -1,7 +1,6 @@
-import { callObject, fanOut } from "../platform/call.ts";
+import { callObject } from "../platform/call.ts";
+import { askInTime } from "../platform/deadline.ts";
 import { DOMAIN_WAIT_MS, RELAY_WAIT_MS } from "../platform/limits/metrics.ts";
-import { logFailure } from "../platform/log.ts";
-import { within } from "../platform/within.ts";
 import type { Domain } from "./domain.ts";
 import { catchUp } from "./relay/calls.ts";
 
@@ -23,16 +22,12 @@ export async function askEach<Reply>(
   ask: (domain: DurableObjectStub<Domain>) => Promise<Reply>,
   use: (domain: string, reply: Reply | undefined, isBehind: boolean) => void,
 ): Promise<void> {
-  const waiting = new Set(domains);
-  const askAll = async () => {
-    const isBehind = await catchUp(env, areAll ? undefined : domains, RELAY_WAIT_MS);
-    await fanOut(domains, Math.min(domains.length, DOMAINS_AT_ONCE), async (domain) => {
-      if (!waiting.has(domain)) return;
-      const reply = await callObject(env.DOMAIN, domain, ask).catch(() => undefined);
-      if (waiting.delete(domain)) use(domain, reply, isBehind(domain));
-    });
-  };
-  await within(DOMAIN_WAIT_MS, askAll()).catch((error) => logFailure("domains_not_reached", error));
-  for (const domain of waiting) use(domain, undefined, false);
-  waiting.clear();
+  const startMs = Date.now();
+  const isBehind = await catchUp(env, areAll ? undefined : domains, RELAY_WAIT_MS);
+  await askInTime(
+    domains,
+    { width: Math.min(domains.length, DOMAINS_AT_ONCE), waitMs: startMs + DOMAIN_WAIT_MS - Date.now() },
+    (domain) => callObject(env.DOMAIN, domain, ask),
+    (domain, reply) => use(domain, reply, reply !== undefined && isBehind(domain)),
+  );
 }

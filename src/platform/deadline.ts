@@ -1,4 +1,18 @@
 import { fanOut } from "./call.ts";
+import { SECOND_MS } from "./units.ts";
+
+class TimeUp extends Error {}
+
+/** The result of `work`, or an error once `timeoutMs` have passed. Stopping the work is up to the caller. */
+export async function within<Result>(timeoutMs: number, work: Promise<Result>): Promise<Result> {
+  const { promise: timeout, reject } = Promise.withResolvers<never>();
+  const timer = setTimeout(() => reject(new TimeUp(`No answer in ${Math.round(timeoutMs / SECOND_MS)} s`)), timeoutMs);
+  try {
+    return await Promise.race([work, timeout]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
 
 /**
  * Asks about each of some distinct items, `width` at a time, and hands each to `use` once, as its reply comes. One that
@@ -16,9 +30,9 @@ export async function askInTime<Item, Reply>(
     const reply = await ask(item).catch(() => undefined);
     if (waiting.delete(item)) use(item, reply);
   });
-  const { promise: timeUp, resolve } = Promise.withResolvers<void>();
-  const timer = setTimeout(resolve, waitMs);
-  await Promise.race([asking, timeUp]).finally(() => clearTimeout(timer));
+  await within(waitMs, asking).catch((error) => {
+    if (!(error instanceof TimeUp)) throw error;
+  });
   for (const item of waiting) use(item, undefined);
   waiting.clear();
 }

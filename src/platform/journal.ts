@@ -23,6 +23,11 @@ export interface Receipt {
   firstTriedMs?: number;
 }
 
+interface Depth {
+  entries: number;
+  bytes: number;
+}
+
 type Row = { part: number; parts: number; bytes: ArrayBuffer };
 
 /**
@@ -32,6 +37,7 @@ type Row = { part: number; parts: number; bytes: ArrayBuffer };
 export class Journal {
   readonly #storage: DurableObjectStorage;
   readonly #blobs: BlobStore;
+  #depth: Depth | undefined;
 
   constructor(storage: DurableObjectStorage, blobs: BlobStore) {
     migrate(storage, "journal", LAYOUT);
@@ -40,9 +46,10 @@ export class Journal {
   }
 
   /** What waits to be folded. */
-  depth(): { entries: number; bytes: number } {
+  depth(): Depth {
     const query = "SELECT total(part = 0) AS entries, total(length(bytes)) AS bytes FROM journal";
-    return this.#storage.sql.exec<{ entries: number; bytes: number }>(query).one();
+    this.#depth ??= this.#storage.sql.exec<Depth & Record<string, number>>(query).one();
+    return this.#depth;
   }
 
   /** Those of `writes` whose receipts are not stored, and of two with one name only the first. */
@@ -68,13 +75,14 @@ export class Journal {
     for (const [part, piece] of pieces.entries()) {
       this.#storage.sql.exec(insert, part === 0 ? names : null, newestMs, part, pieces.length, piece);
     }
+    this.#depth &&= { entries: this.#depth.entries + 1, bytes: this.#depth.bytes + entry.length };
   }
 
   /** Hands every entry to `apply`, oldest first, and empties the journal in the same transaction. */
   fold(apply: (entries: Uint8Array[]) => void): void {
+    if (this.depth().entries === 0) return;
     const rows = this.#storage.sql.exec<Row>("SELECT part, parts, bytes FROM journal ORDER BY sequence");
     const entries = Array.from(joinRows(rows), ([, entry]) => entry);
-    if (entries.length === 0) return;
     this.#storage.transactionSync(() => {
       apply(entries);
       this.#packReceipts();
@@ -85,6 +93,7 @@ export class Journal {
   /** Drops the entries that wait, and their receipts with them. */
   clear(): void {
     this.#storage.sql.exec("DELETE FROM journal");
+    this.#depth = undefined;
   }
 
   /** A row's `receipt` has a name on each line, and its time is the newest first try among them. */

@@ -32,7 +32,6 @@ export abstract class RangeStorage extends StoredObject {
   protected readonly bitmaps = this.lazy(() => new BitmapStore(this.blobs()));
   protected readonly firstSeen = this.lazy(() => new FirstSeen(this.blobs(), this.bitmaps()));
   readonly #journal = this.lazy(() => new Journal(this.ctx.storage, this.blobs()));
-  readonly #depth = this.lazy(() => this.#journal().depth());
 
   protected get rangeIndex(): number {
     return Number(this.objectName.slice(this.objectName.lastIndexOf("/") + 1));
@@ -43,12 +42,10 @@ export abstract class RangeStorage extends StoredObject {
     await this.enlist();
     const changes = decodeChanges(entry);
     for (const { bitmaps, remove } of changes) if (!remove) this.checkRoomFor(bitmaps[0]);
-    const depth = this.#depth();
     const receipts = receipt === undefined ? [] : [{ name: receipt }];
     if (receipts.length > 0 && this.#journal().unseen(receipts).length === 0) return;
     this.#journal().append(entry, receipts);
-    depth.entries++;
-    depth.bytes += entry.length;
+    const depth = this.#journal().depth();
     // With these folded at once, an offset that the stored bitmaps call assigned and not erased really is.
     const revokes = changes.some(({ bitmaps, remove }) => bitmaps.includes(remove ? ASSIGNED : ERASED));
     if (revokes || depth.bytes >= FOLD_AT_BYTES || depth.entries >= FOLD_AT_ENTRIES) this.fold();
@@ -91,10 +88,8 @@ export abstract class RangeStorage extends StoredObject {
 
   /** Turns the journal into bitmaps. It costs nothing when the journal is empty. */
   protected fold(): void {
-    const depth = this.#depth();
-    if (depth.entries === 0) return;
+    if (this.#journal().depth().entries === 0) return;
     this.transaction(() => this.#journal().fold((entries) => this.#apply(entries.flatMap(decodeChanges))));
-    depth.entries = depth.bytes = 0;
   }
 
   /** Tells the Space that this Range holds something, before the first write, so that no query leaves it out. */

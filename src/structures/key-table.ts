@@ -1,5 +1,5 @@
 import { keepShape } from "./shapes.ts";
-import { MAX_UINT_BYTES, putUint, type VarintReader, type VarintWriter, viewOf } from "./varint.ts";
+import { type VarintReader, type VarintWriter, viewOf } from "./varint.ts";
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
@@ -24,19 +24,6 @@ const rotated = (word: number, bits: number) => (word << bits) | (word >>> (32 -
 function mixed(hash: number, low: number, high: number): number {
   const both = rotated(Math.imul(low, LOW_FACTOR), 16) ^ rotated(Math.imul(high, HIGH_FACTOR), 8);
   return rotated(Math.imul((hash + both) | 0, CHAIN_FACTOR), 15);
-}
-
-const PAIR_BYTES = 8;
-const ROW_SLACK_BYTES = 2 * MAX_UINT_BYTES + PAIR_BYTES;
-
-/** Copies whole pairs of words, and returns where the key itself ends. */
-function putKey(view: DataView, start: number, words: Int32Array, first: number): number {
-  const end = start + words[first - LENGTH_BEFORE];
-  for (let at = start, word = first; at < end; at += PAIR_BYTES, word += 2) {
-    view.setInt32(at, words[word], true);
-    view.setInt32(at + 4, words[word + 1], true);
-  }
-  return end;
 }
 
 const lastBytes = new DataView(new ArrayBuffer(8));
@@ -111,35 +98,15 @@ export class KeyTable {
 
   /** Appends a key's bytes alone. */
   copy(id: number, writer: VarintWriter): void {
-    writer.reserve(this.length(id) + PAIR_BYTES);
-    writer.length = putKey(writer.view, writer.length, this.#words, this.#firsts[id]);
-  }
-
-  /**
-   * Writes the keys `ids[row]` of some `rows`. Each is numbered by first appearance, from 1, and is spelt out as by
-   * `write` where it first appears. Key 0 is always 0. `numbering` has a zero for each key, before and after.
-   */
-  writeNumbered(ids: Int32Array, rows: Int32Array, numbering: Int32Array, writer: VarintWriter): void {
     const words = this.#words;
-    const firsts = this.#firsts;
-    for (let index = 0, count = 0; index < rows.length; ) {
-      writer.reserve(this.length(ids[rows[index]]) + ROW_SLACK_BYTES);
-      const { view } = writer;
-      const roomEnd = writer.bytes.length - ROW_SLACK_BYTES;
-      let at = writer.length;
-      for (; index < rows.length && at <= roomEnd; index++) {
-        const id = ids[rows[index]];
-        if (numbering[id] > 0 || id === 0) at = putUint(view, at, numbering[id]);
-        else {
-          const length = words[firsts[id] - LENGTH_BEFORE];
-          if (at + length > roomEnd) break;
-          numbering[id] = ++count;
-          at = putKey(view, putUint(view, putUint(view, at, count), length), words, firsts[id]);
-        }
-      }
-      writer.length = at;
+    const first = this.#firsts[id];
+    writer.reserve(words[first - LENGTH_BEFORE] + 8);
+    const { view, length: start } = writer;
+    writer.length += words[first - LENGTH_BEFORE];
+    for (let at = start, word = first, end = writer.length; at < end; at += 8, word += 2) {
+      view.setInt32(at, words[word], true);
+      view.setInt32(at + 4, words[word + 1], true);
     }
-    for (let index = 0; index < rows.length; index++) numbering[ids[rows[index]]] = 0;
   }
 
   /** The same memory as `bytes`. */

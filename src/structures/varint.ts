@@ -87,11 +87,11 @@ export class VarintReader {
     this.view = viewOf(bytes);
   }
 
-  /** Reads a format version, and refuses any but `expected`. */
-  version(what: string, expected: number): void {
+  /** Reads a format version, and refuses any but those that are `known`. */
+  version(what: string, ...known: number[]): number {
     const found = this.uint();
-    if (found !== expected)
-      throw new Error(`A stored ${what} has version ${found}, and this release reads ${expected}.`);
+    if (known.includes(found)) return found;
+    throw new Error(`A stored ${what} has version ${found}, and this release reads ${known.join(" and ")}.`);
   }
 
   /** Throws a RangeError past the end. */

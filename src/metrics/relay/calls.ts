@@ -1,9 +1,9 @@
 import { crc32 } from "node:zlib";
 import { callObject } from "../../platform/call.ts";
+import { within } from "../../platform/deadline.ts";
 import type { Receipt } from "../../platform/journal.ts";
 import { logFailure } from "../../platform/log.ts";
 import { Problem } from "../../platform/problem.ts";
-import { within } from "../../platform/within.ts";
 import { type Addressed, packSacks } from "./parcels.ts";
 
 /** Every read asks each of them, so they are few. They hold data, so a later release may add names but not drop one. */

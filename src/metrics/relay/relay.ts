@@ -1,11 +1,11 @@
 import { callObject, fanOut } from "../../platform/call.ts";
+import { within } from "../../platform/deadline.ts";
 import type { Receipt } from "../../platform/journal.ts";
 import { RELAY_ROWS } from "../../platform/limits/metrics.ts";
 import { logFailure } from "../../platform/log.ts";
 import { StoredObject } from "../../platform/stored-object.ts";
 import { Turns } from "../../platform/turns.ts";
 import { MB, SECOND_MS } from "../../platform/units.ts";
-import { within } from "../../platform/within.ts";
 import { DOMAINS_AT_ONCE } from "../reach.ts";
 import { DeliveryWriter, type Sack } from "./parcels.ts";
 import { SackStore } from "./sack-store.ts";

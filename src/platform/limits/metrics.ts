@@ -33,8 +33,8 @@ export const RELAY_ROW_BYTES = 256 * KB;
 /** The rows at which a relay hands over its deltas without waiting for a read. */
 export const RELAY_ROWS = 256;
 /** The journal at which a domain folds it without waiting for a read. */
-export const FOLD_AT_BYTES = 6 * MB;
+export const FOLD_AT_BYTES = 3 * MB;
 /** The writes in a journal at which the same happens. */
 export const FOLD_AT_ENTRIES = 256;
-/** The records that a fold holds in memory at once. */
-export const FOLD_RECORDS = 100_000;
+/** The decoded records that a fold holds at once. */
+export const FOLD_MEMORY_BYTES = 14 * MB;

@@ -1,7 +1,7 @@
 import { fieldReader } from "../../../logs/conditions.ts";
 import { fanOut } from "../../../platform/call.ts";
+import { within } from "../../../platform/deadline.ts";
 import { KB, SECOND_MS } from "../../../platform/units.ts";
-import { within } from "../../../platform/within.ts";
 import { gzip } from "../../batch-log.ts";
 import { parseLines, splitLines } from "../../lines.ts";
 import type { SinkOf } from "../../settings.ts";
