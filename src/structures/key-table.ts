@@ -208,7 +208,7 @@ export class KeyTable {
         high &= partial & fillsLow;
         hash = Math.imul(mixed(hash, low, high), 0x85ebca6b);
 
-        let slot = hash >>> shift;
+        let slot = (hash >>> shift) & mask;
         let first = slots[slot];
         for (; first !== 0; slot = (slot + 1) & mask, first = slots[slot]) {
           if (words[first - HASH_BEFORE] !== hash || words[first - LENGTH_BEFORE] !== length) continue;
@@ -264,7 +264,7 @@ export class KeyTable {
     const words = this.#words;
     const mask = slots.length - 1;
     for (let id = 0; id < this.size; id++) {
-      let slot = words[firsts[id] - HASH_BEFORE] >>> Math.clz32(mask);
+      let slot = (words[firsts[id] - HASH_BEFORE] >>> Math.clz32(mask)) & mask;
       while (slots[slot] !== 0) slot = (slot + 1) & mask;
       slots[slot] = firsts[id];
     }
