@@ -14,7 +14,8 @@ import { DeviceCounts } from "./picks/device-counts.ts";
 import { type Pick, PickLog } from "./picks/pick-log.ts";
 import { pickByPreference, pickEvenly } from "./picks/picking.ts";
 import { Rests, type Rules } from "./picks/rests.ts";
-import { type Settlement, settle, settled } from "./picks/settling.ts";
+import { stretchesOf } from "./picks/sections.ts";
+import { type Settlement, settle, settled, splitBySection } from "./picks/settling.ts";
 
 export const SUPPRESSED = "suppressed";
 const SCANNED_AT_ONCE = 65_536;
@@ -96,23 +97,26 @@ export class Range extends BitmapRange {
 
   /** Up to `limit` people who may still be messaged, at the positions from `from` up to `to`. */
   pickPage(id: string, from: number, to: number, limit: number, includeSent: boolean): PickPage {
-    if (Date.now() >= this.#existing(id).restUntilMs) throw restIsOver();
+    const pick = this.#existing(id);
+    if (Date.now() >= pick.restUntilMs) throw restIsOver();
     this.fold();
-    const outcomes = this.#log().outcomes(id);
-    const done = settled(includeSent ? { ...outcomes, sent: new Roaring() } : outcomes);
     const [offsets, positions, withheld]: number[][] = [[], [], []];
     let next = from;
-    let shareStart = 0;
-    for (const share of this.#log().members(id)) {
-      const shareEnd = shareStart + share.size;
-      while (next < Math.min(to, shareEnd) && offsets.length < limit) {
+    let held: { section: number; members: Roaring[]; done: Roaring } | undefined;
+    for (const { section, share, start, end } of stretchesOf(this.#log().sections(pick))) {
+      while (next < Math.min(to, end) && offsets.length < limit) {
+        if (held?.section !== section) {
+          const outcomes = this.#log().outcomes(id, section);
+          const done = settled(includeSent ? { ...outcomes, sent: new Roaring() } : outcomes);
+          held = { section, members: this.#log().members(id, section), done };
+        }
         const scanned = Math.min(to - next, Math.max(limit, next - from), SCANNED_AT_ONCE);
-        const people = sliceByRank(share, next - shareStart, scanned);
+        const people = sliceByRank(held.members[share], next - start, scanned);
         const barred = union(Array.from(splitByRow(people), ([row, own]) => this.#barred(row, own)));
         for (const offset of people.values()) {
           if (offsets.length === limit) break;
           const position = next++;
-          if (done.has(offset)) continue;
+          if (held.done.has(offset)) continue;
           if (barred.has(offset)) withheld.push(offset);
           else {
             offsets.push(offset);
@@ -120,7 +124,6 @@ export class Range extends BitmapRange {
           }
         }
       }
-      shareStart = shareEnd;
     }
     const packed = (values: number[]) => new Float64Array(values);
     return { offsets: packed(offsets), positions: packed(positions), withheld: packed(withheld), next };
@@ -128,15 +131,22 @@ export class Range extends BitmapRange {
 
   settlePick(id: string, settlement: Settlement): { pick: Pick; agreed: number } {
     const pick = this.#existing(id);
-    const outcomes = this.#log().outcomes(id);
-    const { fresh, agreed } = settle(pick, this.#log().members(id), outcomes, settlement);
-    if (!fresh) return { pick, agreed };
     // A waiting removal from the suppressed came first, and must not undo this.
     this.fold();
+    let agreed = 0;
+    const [failed, invalid] = [new Roaring(), new Roaring()];
     this.transaction(() => {
-      this.#log().putOutcomes(pick, outcomes);
-      this.#rests().undo(pick, union([fresh.failed, fresh.invalid]));
-      this.bitmaps().edit(SUPPRESSED, [{ offsets: fresh.invalid.values() }]);
+      for (const [section, own] of splitBySection(settlement, this.#log().sections(pick))) {
+        const outcomes = this.#log().outcomes(id, section);
+        const entered = settle(pick, this.#log().members(id, section), outcomes, own);
+        agreed += entered.agreed;
+        if (!entered.fresh) continue;
+        this.#log().putOutcomes(pick, section, outcomes);
+        failed.or(entered.fresh.failed.compact());
+        invalid.or(entered.fresh.invalid.compact());
+      }
+      this.#rests().undo(pick, union([failed, invalid]));
+      this.bitmaps().edit(SUPPRESSED, [{ offsets: invalid.values() }]);
     });
     return { pick, agreed };
   }

@@ -44,34 +44,24 @@ function bitsIn(word: number): number {
   return Math.imul((nibbles + (nibbles >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
 }
 
-/** The carries of adding three words bit by bit. */
-const carries = (a: number, b: number, c: number) => (a & b) | ((a ^ b) & c);
-
-/** Counts the bits set in both blocks. Words are added bitwise in eights, so that only the carries need counting. */
+/** Counts the bits set in both blocks. Words are added bitwise in fours, so that only the carries need counting. */
 export function countCommon(a: Int32Array, b: Int32Array): number {
-  let count = 0;
-  let ones = 0;
-  let twos = 0;
   let fours = 0;
-  let heldCarry = 0;
+  let twos = 0;
+  let ones = 0;
   for (let at = 0; at < BLOCK_WORDS; at += 4) {
     const w = a[at] & b[at];
-    const x = a[at + 1] & b[at + 1];
-    const y = a[at + 2] & b[at + 2];
-    const z = a[at + 3] & b[at + 3];
-    const firstCarry = carries(ones, w, x);
-    ones ^= w ^ x;
-    const secondCarry = carries(ones, y, z);
-    ones ^= y ^ z;
-    const carry = carries(twos, firstCarry, secondCarry);
-    twos ^= firstCarry ^ secondCarry;
-    if (at & 4) {
-      count = (count + bitsIn(carries(fours, heldCarry, carry))) | 0;
-      fours ^= heldCarry ^ carry;
-    }
-    heldCarry = carry;
+    const x = a[at | 1] & b[at | 1];
+    const firstCarry = (ones & w) | ((ones ^ w) & x);
+    ones = ones ^ w ^ x;
+    const y = a[at | 2] & b[at | 2];
+    const z = a[at | 3] & b[at | 3];
+    const secondCarry = (ones & y) | ((ones ^ y) & z);
+    ones = ones ^ y ^ z;
+    fours = (fours + bitsIn((twos & firstCarry) | ((twos ^ firstCarry) & secondCarry))) | 0;
+    twos = twos ^ firstCarry ^ secondCarry;
   }
-  return 8 * count + 4 * bitsIn(fours) + 2 * bitsIn(twos) + bitsIn(ones);
+  return 4 * fours + 2 * bitsIn(twos) + bitsIn(ones);
 }
 
 export function sizeOf(held: Container): number {

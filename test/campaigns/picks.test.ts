@@ -3,6 +3,8 @@ import { expect, test } from "vitest";
 import { countRemoved, sliceByRank } from "../../src/campaigns/picks/bitmap-tools.ts";
 import { DeviceCounts } from "../../src/campaigns/picks/device-counts.ts";
 import { pickByPreference, pickEvenly } from "../../src/campaigns/picks/picking.ts";
+import { cutIntoSections, stretchesOf } from "../../src/campaigns/picks/sections.ts";
+import { splitBySection } from "../../src/campaigns/picks/settling.ts";
 import { Roaring } from "../../src/structures/roaring.ts";
 
 const listOf = (bitmap: Roaring) => [...bitmap.values()];
@@ -54,6 +56,20 @@ test("counting a funnel agrees with subtracting its filters, and slicing with an
     }),
     { numRuns: 40 },
   );
+});
+
+test("a pick in sections keeps its people's positions, for pages and for those who were never handed out", () => {
+  const shares = [0, 1, 2].map((share) => Array.from({ length: 60_000 * (1 + share) }, (_, n) => 7 * n + share));
+  const sections = cutIntoSections(shares.map(Roaring.of));
+  expect(sections.length).toBeGreaterThan(2);
+  const inOrder = stretchesOf(sections).flatMap(({ section, share }) => listOf(sections[section].members[share]));
+  expect(inOrder.join()).toBe(shares.flat().join());
+  for (const unsentFrom of [0, 59_999, 60_000, 200_001, 360_000]) {
+    const unsent = [...splitBySection({ unsentFrom }, sections)].flatMap(([section, own]) =>
+      own.unsentFrom.flatMap(({ share, rank }) => listOf(sliceByRank(sections[section].members[share], rank))),
+    );
+    expect(new Float64Array(unsent).sort().join()).toBe(new Float64Array(inOrder.slice(unsentFrom)).sort().join());
+  }
 });
 
 const poolsOf = (...rows: number[][]) =>

@@ -37,6 +37,23 @@ test("A is sent, B fails and the sender dies before C: only B is free and refund
   expect((await space.ledger("c")).spent).toBe(3000);
 });
 
+test("a large reservation is paged, settled and freed whole, and a settlement rewrites only its own part", async () => {
+  const space = await world.space([0]);
+  const everyone = upTo(400_000).map((n) => 3 * n);
+  await space.putSet("everyone", everyone);
+  await space.reserve("large");
+  expect((await space.recipients("large", 70_001)).offsets.join()).toBe(everyone.join());
+  const failed = everyone.filter((_, n) => n % 40_000 === 0);
+  await space.settle("large", { sent: everyone.filter((_, n) => n % 10 === 1), failed });
+  const { rowBytes } = await world.service.meter(() => space.settle("large", { sent: [6] }));
+  expect(rowBytes.value).toBeLessThan(15_000);
+  expect((await space.ok("GET", "/reservations/large")).outcomes).toMatchObject({ sent: 40_001, failed: 10 });
+  await space.reserve("rest");
+  expect((await space.recipients("rest")).offsets).toEqual(failed);
+  await world.at(NOON + 2 * HOUR_MS);
+  expect((await space.dryRun()).count).toBe(400_000);
+});
+
 test("a failure reported after its rest is over refunds, and leaves a newer rest standing", async () => {
   const space = await world.space([1]);
   await space.ok("PUT", "/campaigns/c", perSend(1_000_000));

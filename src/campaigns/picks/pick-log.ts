@@ -7,6 +7,7 @@ import type { Funnel } from "../funnel.ts";
 import type { Tally } from "../ledger.ts";
 import type { Span } from "../policy.ts";
 import { union } from "./bitmap-tools.ts";
+import { cutIntoSections, type Section } from "./sections.ts";
 
 // Tables of its own keep the log out of backups, whose manifests would otherwise list every pick of the week.
 // A pick's `listed_ms` is its time, and `resting_until_ms` the end of its rest, for as long as each still matters.
@@ -16,9 +17,14 @@ const LAYOUT = [
    CREATE INDEX picks_by_rest_end ON picks (resting_until_ms) WHERE resting_until_ms IS NOT NULL;
    CREATE TABLE pick_bitmaps (id TEXT NOT NULL, kind TEXT NOT NULL, part INTEGER NOT NULL, parts INTEGER NOT NULL,
      bytes BLOB NOT NULL, PRIMARY KEY (id, kind, part))`,
+  // Picks may have several sections now, of which an older release would read only the first.
+  () => {},
 ];
 
-type Kind = "members" | "outcomes";
+const kindOf = (what: "members" | "outcomes", section: number) => (section === 0 ? what : `${what}/${section}`);
+/** JSON. A pick that has only one section has none. */
+const SECTIONS = "sections";
+
 type Column = "listed_ms" | "resting_until_ms";
 
 /** The people of a pick who earn for one publisher, or for none. */
@@ -51,7 +57,8 @@ function pack(bitmaps: Roaring[]): Uint8Array {
   return joinBytes([header, ...parts]);
 }
 
-function unpack(bytes: Uint8Array): Roaring[] {
+function unpack(bytes: Uint8Array | undefined): Roaring[] {
+  if (!bytes) return [];
   const [count] = new Uint32Array(bytes.buffer, 0, 1);
   let end = 4 * (1 + count);
   return Array.from(new Uint32Array(bytes.buffer, 4, count), (length) => {
@@ -78,28 +85,45 @@ export class PickLog {
   add(pick: Pick, members: Roaring[]): void {
     const restingUntilMs = members.length > 0 ? pick.restUntilMs : null;
     this.#sql.exec("INSERT INTO picks VALUES (?, ?, ?, ?)", pick.id, pick.timeMs, restingUntilMs, JSON.stringify(pick));
-    if (members.length > 0) this.#write(pick.id, "members", members);
+    const sections = cutIntoSections(members);
+    for (const [index, section] of sections.entries())
+      this.#write(pick.id, kindOf("members", index), pack(section.members));
+    if (sections.length < 2) return;
+    const json = JSON.stringify(sections.map(({ from, sizes }): Section => ({ from, sizes })));
+    this.#write(pick.id, SECTIONS, new TextEncoder().encode(json));
   }
 
-  members(id: string): Roaring[] {
-    return this.#read(id, "members");
+  sections({ id, shares }: Pick): Section[] {
+    const json = this.#read(id, SECTIONS);
+    return json
+      ? JSON.parse(new TextDecoder().decode(json))
+      : [{ from: 0, sizes: shares.map(({ reserved }) => reserved) }];
   }
 
-  outcomes(id: string): Outcomes {
-    const stored = this.#read(id, "outcomes");
+  /** A bitmap for each share. */
+  members(id: string, section: number): Roaring[] {
+    return unpack(this.#read(id, kindOf("members", section)));
+  }
+
+  outcomes(id: string, section: number): Outcomes {
+    const stored = unpack(this.#read(id, kindOf("outcomes", section)));
     const [sent, clicked, failed, invalid] = [0, 1, 2, 3].map((at) => stored[at] ?? new Roaring());
     return { sent, clicked, failed, invalid };
   }
 
-  putOutcomes(pick: Pick, { sent, clicked, failed, invalid }: Outcomes): void {
+  putOutcomes(pick: Pick, section: number, { sent, clicked, failed, invalid }: Outcomes): void {
     this.#sql.exec("UPDATE picks SET json = ? WHERE id = ?", JSON.stringify(pick), pick.id);
-    this.#write(pick.id, "outcomes", [sent, clicked, failed, invalid]);
+    this.#write(pick.id, kindOf("outcomes", section), pack([sent, clicked, failed, invalid]));
   }
 
   /** A pick's people, less those who are known not to have been messaged. */
   messaged(id: string): Roaring {
-    const { failed, invalid } = this.outcomes(id);
-    return union(this.members(id)).andNot(failed).andNot(invalid).compact();
+    const people = new Roaring();
+    for (let section = 0, members = this.members(id, 0); members.length > 0; members = this.members(id, ++section)) {
+      const { failed, invalid } = this.outcomes(id, section);
+      people.or(union(members).andNot(failed).andNot(invalid).compact());
+    }
+    return people;
   }
 
   madeDuring(span: Span, limit = -1): string[] {
@@ -148,15 +172,15 @@ export class PickLog {
     for (const table of ["picks", "pick_bitmaps"]) this.#sql.exec(`DELETE FROM ${table} WHERE id = ?`, id);
   }
 
-  #read(id: string, kind: Kind): Roaring[] {
+  #read(id: string, kind: string): Uint8Array | undefined {
     const query = "SELECT part, parts, bytes FROM pick_bitmaps WHERE id = ? AND kind = ? ORDER BY part";
     const rows = this.#sql.exec<{ part: number; parts: number; bytes: ArrayBuffer }>(query, id, kind).toArray();
     const [found] = joinRows(rows);
-    return found ? unpack(found[1]) : [];
+    return found?.[1];
   }
 
-  #write(id: string, kind: Kind, bitmaps: Roaring[]): void {
-    const pieces = splitIntoRows(pack(bitmaps));
+  #write(id: string, kind: string, bytes: Uint8Array): void {
+    const pieces = splitIntoRows(bytes);
     this.#sql.exec("DELETE FROM pick_bitmaps WHERE id = ? AND kind = ?", id, kind);
     for (const [part, piece] of pieces.entries()) {
       this.#sql.exec("INSERT INTO pick_bitmaps VALUES (?, ?, ?, ?, ?)", id, kind, part, pieces.length, piece);

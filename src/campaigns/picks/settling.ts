@@ -1,7 +1,9 @@
 import { Roaring } from "../../structures/roaring.ts";
+import { CONTAINER_SPAN } from "../../structures/roaring-container.ts";
 import { OUTCOMES, type Outcome } from "../ledger.ts";
 import { sliceByRank, union } from "./bitmap-tools.ts";
 import type { Outcomes, Pick } from "./pick-log.ts";
+import { type Section, stretchesOf } from "./sections.ts";
 
 export type Settlement = Partial<Record<Outcome, Float64Array>> & {
   /** Everyone from this position on was never handed out, and so has failed. */
@@ -10,26 +12,41 @@ export type Settlement = Partial<Record<Outcome, Float64Array>> & {
 
 export const settled = ({ sent, failed, invalid }: Outcomes) => union([sent, failed, invalid]);
 
-/** The people of a pick stand share after share, each in offset order. This gives those from a position on. */
-function fromPosition(members: Roaring[], position: number): Roaring {
-  const people = new Roaring();
-  let skipped = position;
-  for (const share of members) {
-    people.or(sliceByRank(share, Math.max(0, skipped)));
-    skipped -= share.size;
+/** The part of a settlement that falls in one section. `unsentFrom` has, by share, the rank from which nobody was sent to. */
+interface SectionSettlement {
+  listed: Record<Outcome, Roaring>;
+  unsentFrom: { share: number; rank: number }[];
+}
+
+/** By section, leaving out those that it does not touch. */
+export function splitBySection(settlement: Settlement, sections: Section[]): Map<number, SectionSettlement> {
+  const bySection = new Map<number, SectionSettlement>();
+  const partFor = (section: number) => {
+    const listed = { sent: new Roaring(), failed: new Roaring(), invalid: new Roaring(), clicked: new Roaring() };
+    if (!bySection.has(section)) bySection.set(section, { listed, unsentFrom: [] });
+    return bySection.get(section) as SectionSettlement;
+  };
+  for (const outcome of OUTCOMES) {
+    for (const held of Roaring.of(settlement[outcome] ?? []).containers) {
+      const section = sections.findLastIndex(({ from }) => from <= held.key * CONTAINER_SPAN);
+      partFor(section).listed[outcome].containers.push(held);
+    }
   }
-  return people;
+  const { unsentFrom = Number.POSITIVE_INFINITY } = settlement;
+  for (const { section, share, start, end } of stretchesOf(sections)) {
+    if (end > unsentFrom) partFor(section).unsentFrom.push({ share, rank: Math.max(0, unsentFrom - start) });
+  }
+  return bySection;
 }
 
 /**
- * Enters a settlement in `pick` and `outcomes`. A person's first outcome stands, but a click may follow a send and
+ * Enters one section's settlement in `pick` and `outcomes`. A person's first outcome stands, but a click may follow a send and
  * implies one. In one settlement a send wins, since wrongly freeing someone would message them twice.
  * Returns what is new, and how many of those listed now have the outcome that they were listed under.
  */
-export function settle(pick: Pick, members: Roaring[], outcomes: Outcomes, settlement: Settlement) {
-  const [sent, failed, invalid, clicked] = OUTCOMES.map((outcome) => Roaring.of(settlement[outcome] ?? []));
-  const listed = { sent, failed, invalid, clicked };
-  const unsent = settlement.unsentFrom === undefined ? new Roaring() : fromPosition(members, settlement.unsentFrom);
+export function settle(pick: Pick, members: Roaring[], outcomes: Outcomes, { listed, unsentFrom }: SectionSettlement) {
+  const { sent, failed, invalid, clicked } = listed;
+  const unsent = union(unsentFrom.map(({ share, rank }) => sliceByRank(members[share], rank)));
   const open = union(members).andNot(settled(outcomes));
   const take = (...people: Roaring[]) => {
     const taken = union(people).and(open).compact();
