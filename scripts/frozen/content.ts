@@ -1,5 +1,6 @@
 // What a frozen data directory holds. Half of it is written after the snapshots, and is left in journals and change logs.
 import { DAY_MS, MINUTE_MS } from "../../src/platform/units.ts";
+import { newSpace } from "../campaigns/space.ts";
 import type { Service } from "../harness/service.ts";
 import { deviceId, deviceIds, numbersFrom } from "../ids/stream.ts";
 import { logBatches } from "../log-generator.ts";
@@ -26,10 +27,10 @@ const SPACES = {
   },
 };
 
-function logs(seed: number, lines: number, spanMs: number): Request {
+function logs(seed: number, lines: number, spanMs: number, domains = DOMAINS.length): Request {
   const options = {
     seed,
-    domains: 2,
+    domains,
     keys: 50_000,
     startMs: Date.parse(FROZEN_AT) - spanMs,
     stepMs: spanMs / (lines + 1),
@@ -112,7 +113,15 @@ const RESTORED_READS = [...DOMAINS.flatMap(domainReads), ...Object.keys(SPACES).
 /** Reads whose replies the whole directory must give again. */
 export const READS: Request[] = [
   ...RESTORED_READS,
-  ...["tokens", "settings", "domains", "spaces", "domains/shop.example/top/plan", `domains/${DOMAINS[0]}/snapshots`]
+  ...[
+    "tokens",
+    "settings",
+    "domains",
+    "spaces",
+    "domains/shop.example/top/plan",
+    "spaces/app0/reservations/large/recipients?cursor=299980",
+    `domains/${DOMAINS[0]}/snapshots`,
+  ]
     .concat(["", "/intake", "/batches", "/batches/1", "/batches/2", "/unread"].map((path) => `sources/edge${path}`))
     .concat(
       Object.keys(SPACES).flatMap((space) =>
@@ -134,6 +143,8 @@ export const READS: Request[] = [
 /** Writes that were made, and that must have no further effect when they are sent again. */
 export const REPEATS = [
   logs(3, 50, MINUTE_MS),
+  // For so many domains that they go through a Relay. The first makes the domains.
+  ...[4, 5, 6].map((seed) => logs(seed, 50, MINUTE_MS, 6)),
   sourceLines("/item/2"),
   ...Object.keys(SPACES).map((space) => reservation(space, "late")),
 ];
@@ -155,6 +166,11 @@ export async function fill(service: Service) {
   await service.ok("PUT", "/v1/settings", { domainCap: 50 });
   for (const [name, space] of Object.entries(SPACES)) await fillSpace(service, name, space);
   await service.ok("POST", "/v1/spaces/numbers/sets/dense/add", { ids: range(0, 6000, 2) });
+  // A pick of several sections, with an outcome in its last.
+  const crowd = await newSpace(service);
+  await crowd.putSet("all", range(0, 300_000));
+  await crowd.ok("PUT", "/reservations/large", { audience: { set: "all" }, limit: 300_000, restSeconds: 3600 });
+  await crowd.ok("POST", "/reservations/large/settle", { failed: [299_990] });
   await service.ok("POST", "/v1/spaces/numbers/sets/run/add", { ids: range(70_000, 5000) });
   for (let change = 0; change < CHANGES_TO_FLUSH; change++) {
     await service.ok("POST", `/v1/spaces/texts/opt-outs/${change % 2 ? "remove" : "add"}`, { ids: ["undecided"] });
@@ -183,6 +199,8 @@ export async function fill(service: Service) {
     await service.ok("POST", `/v1/spaces/${space}/activity`, { ids: ids(170, 30) });
     await service.ok("POST", `/v1/spaces/${space}/sets/readers/remove`, { ids: ids(0, 3) });
   }
+  // This leaves one domain with deltas that the Relay has handed over and still holds.
+  for (const relay of ["0", "1", "2", "3"]) await service.callObject("RELAY", relay, "deliver", [DOMAINS[1]]);
   const bucket = await service.runtime.miniflare.getR2Bucket("BUCKET");
   const { delimitedPrefixes } = await bucket.list({ prefix: "spaces/", delimiter: "/" });
   return { token, restored, domains: DOMAINS, spaceKeys: delimitedPrefixes.map((prefix) => prefix.split("/")[1]) };

@@ -51,6 +51,12 @@ export async function manyDomains({ service, sized, step }: Bench) {
       assert.ok(tries < 5, "No scrape showed every domain");
     }
   });
+  const batches = sized(60);
+  await step(`${batches} batches for all of them, which fill a relay`, () =>
+    inParallel(logBatches("logpush", batches, BLOCK_LINES, { seed: 4, domains }), 2, (batch) =>
+      service.ok("POST", "/v1/logs", batch),
+    ),
+  );
   await step(`The cron trigger over ${counted(domains)} domains`, () => service.cron());
 }
 
@@ -103,6 +109,11 @@ export async function flood({ service, sized, step, liveBytes }: Bench) {
   await step(`The rest of ${counted(batches * BLOCK_LINES)}`, () => send(batches - early));
   const [first, last] = marks;
   const liveLate = await liveBytes();
+  const same = gzipSync(`{"host":"${DOMAIN}","status":200,"path":"/"}\n`.repeat(sized(4_000_000)));
+  await step(`${counted(sized(4_000_000))} lines that are all the same`, async () => {
+    await service.ok("POST", "/v1/logs", same);
+    await service.ok("GET", "/metrics");
+  });
   const figures = `memory ${[liveEarly, liveLate].map(megabytes).join(" to ")}, storage ${[first, last].map(({ stored }) => `${Math.round(stored / KB)} KB`).join(" to ")}`;
   console.error(`Over the flood: ${figures}.`);
   assert.equal(last.requests, batches * BLOCK_LINES);

@@ -16,7 +16,7 @@ import { DRY_RUN_RECORDS, REFUSALS_KEPT } from "../platform/limits/logs.ts";
 import { ChunkNames } from "./chunk-names.ts";
 import type { Pin } from "./pins.ts";
 import { fillHosts, fillTimes, withholdForeign } from "./placing.ts";
-import { type Report, Reporter } from "./report.ts";
+import type { Report, Reporter } from "./report.ts";
 import { markDevices } from "./sightings.ts";
 import { openSource, type SourceSettings } from "./source-settings.ts";
 import { keepUnread, type UnreadOrigin } from "./unread/keeping.ts";
@@ -51,6 +51,7 @@ interface Pinned extends Encoded {
   name: string;
   receipt: Required<Receipt>;
   isRetry: boolean;
+  newcomers: ReadonlySet<string>;
   wasUnread: boolean;
 }
 
@@ -72,7 +73,7 @@ export class Pipeline {
     private readonly access: Access,
     private readonly upload: Upload,
     private readonly settings: SourceSettings,
-    readonly reporter = new Reporter(),
+    private readonly reporter: Reporter,
   ) {
     this.#carried = { lines: 0, header: upload.replays?.header };
     this.#forwards = keepsBatches(settings);
@@ -108,7 +109,7 @@ export class Pipeline {
   async #store(chunk: Chunk): Promise<Read> {
     const { env, reporter } = this;
     const pinned = await this.#pin(chunk);
-    const { read, pin, receipt, ndjson, shares, isRetry } = pinned;
+    const { read, pin, receipt, ndjson, shares, isRetry, newcomers } = pinned;
     const { batch } = read;
 
     // The log comes first: it is the one stage that may refuse for lack of room, and then nothing has been counted.
@@ -117,7 +118,10 @@ export class Pipeline {
       const id = read.withheld > 0 ? `${receipt.name}-${read.withheld}` : receipt.name;
       await appendBatch(env, this.upload.source, { id, ndjson, records: batch.rows, arrivedMs: pin.arrivedMs });
     }
-    reporter.count("duplicates", await storeShares(env, shares, { source: this.upload.source, receipt, isRetry }));
+    reporter.count(
+      "duplicates",
+      await storeShares(env, shares, { source: this.upload.source, receipt, isRetry, newcomers }),
+    );
     reporter.count("devicesRefused", await markDevices(env, this.access, this.settings.space ?? "default", batch));
     await this.#keepUnread(chunk, pinned);
 
@@ -134,7 +138,7 @@ export class Pipeline {
     const read = this.#read(chunk, this.#settingsJson);
     const { name, isRepeatable } = replays ? { name: replays.name, isRepeatable: true } : this.#names.next(chunk, read);
     const hosts = hostsOf(read.batch);
-    const admitted = await admit(this.env, hosts);
+    const { admitted, newcomers } = await admit(this.env, hosts);
     const withheld = read.withheld > 0 && admitted.length === hosts.length;
     const proposed: Pin = { arrivedMs: Date.now(), settings: this.#settingsJson, admitted, withheld };
     // Replayed lines were counted as rejected when they came.
@@ -159,7 +163,7 @@ export class Pipeline {
       encoded = this.#encode(this.#read(chunk, pin.settings), pin);
     }
     const receipt = { name: earlier || offered ? name : crypto.randomUUID(), firstTriedMs: pin.arrivedMs };
-    return { ...encoded, pin, name, receipt, isRetry: earlier !== undefined, wasUnread };
+    return { ...encoded, pin, name, receipt, isRetry: earlier !== undefined, newcomers, wasUnread };
   }
 
   #encode(read: Read, { arrivedMs, admitted }: Pin): Encoded {
@@ -195,9 +199,10 @@ export async function ingestLogs(
   access: Access,
   upload: Upload,
   body: AsyncGenerator<Uint8Array>,
+  reporter: Reporter,
 ): Promise<Report> {
   try {
-    const pipeline = new Pipeline(env, access, upload, await openSource(env, upload.source));
+    const pipeline = new Pipeline(env, access, upload, await openSource(env, upload.source), reporter);
     const chunker = await Chunker.open(body);
     await withBuffers(MEMORY_PER_TEXT_BYTE * chunker.capacity, async (renew) => {
       for (let chunk = await chunker.next(); chunk; chunk = await chunker.next()) {
@@ -205,7 +210,7 @@ export async function ingestLogs(
         renew();
       }
     });
-    return pipeline.reporter.report;
+    return reporter.report;
   } finally {
     await body.return(undefined);
   }

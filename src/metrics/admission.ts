@@ -33,11 +33,13 @@ async function candidates(env: Env, hosts: string[]): Promise<[names: string[], 
   ];
 }
 
-/** Admits what there is room for of `hosts`, the earlier first, and returns those of them that have a Domain. */
-export async function admit(env: Env, hosts: string[]): Promise<string[]> {
+/** Admits what there is room for of `hosts`, the earlier first. Returns those that have a Domain, and which just got it. */
+export async function admit(env: Env, hosts: string[]): Promise<{ admitted: string[]; newcomers: Set<string> }> {
+  const before = await admittedDomains.all(env);
   for (const [names, cap] of await candidates(env, hosts)) await add(env, names, cap);
-  const admitted = await admittedDomains.all(env);
-  return hosts.filter((host) => admitted.has(host));
+  const after = await admittedDomains.all(env);
+  const admitted = hosts.filter((host) => after.has(host));
+  return { admitted, newcomers: new Set(admitted.filter((host) => !before.has(host))) };
 }
 
 /** The domains that `hosts` would count under if `alsoAdmitted` were admitted already. It admits nothing. */

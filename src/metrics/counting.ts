@@ -38,17 +38,27 @@ export function splitByDomain(batch: RecordBatch, admitted: readonly string[]) {
   return shares.map(({ domain, rows }, index) => ({ domain, records: rows.length, delta: deltas[index] }));
 }
 
-/** Stores each share once for this receipt. Returns how many records an earlier try had stored. */
+interface Sending {
+  source: string;
+  receipt: Required<Receipt>;
+  isRetry: boolean;
+  /** Making a Domain is slow, so a new one is written to at once: a read that had to make a thousand would time out. */
+  newcomers: ReadonlySet<string>;
+}
+
+/** Stores each share once for its receipt. Returns how many records an earlier try had stored. */
 export async function storeShares(
   env: Env,
   shares: ReturnType<typeof splitByDomain>,
-  { source, receipt, isRetry }: { source: string; receipt: Required<Receipt>; isRetry: boolean },
+  { source, receipt, isRetry, newcomers }: Sending,
 ): Promise<number> {
-  const small = shares.filter(({ delta }) => delta.length < RELAYED_DELTA_BYTES);
   // Only a Domain can tell what it has had, once the Relay has handed over the earlier try.
   if (isRetry) await emptyRelay(env, source);
+  const { small = [], large = [] } = Object.groupBy(shares, ({ domain, delta }) =>
+    delta.length < RELAYED_DELTA_BYTES && !newcomers.has(domain) ? "small" : "large",
+  );
   const isRelayed = !isRetry && small.length >= MIN_RELAYED && (await relay(env, source, small, receipt));
-  const direct = isRelayed ? shares.filter(({ delta }) => delta.length >= RELAYED_DELTA_BYTES) : shares;
+  const direct = isRelayed ? large : shares;
   const repeated = await fanOut(
     direct,
     Math.min(direct.length, DOMAINS_AT_ONCE),

@@ -36,27 +36,37 @@ export async function* readPieces(stream: ReadableStream | null, pieceBytes = PI
   }
 }
 
+/** Hears of each piece of a compressed body, with the bytes so far. It may throw a Problem. */
+export type OnInflated = (inflatedBytes: number, sentBytes: number) => void;
+
 /** Inflates `pieces` if they are compressed, no faster than the caller reads, and at most to `maxBytes`. */
 export async function* inflate(
   pieces: Pieces,
   maxBytes: number,
   contentEncoding?: string | null,
-  onCompressed?: () => void,
+  onInflated?: OnInflated,
 ): Pieces {
   let compression: Compression | undefined;
   try {
     const first = await pieces.next();
     if (first.done) return;
+    let sentBytes = first.value.length;
+    async function* rest(): Pieces {
+      for await (const piece of pieces) {
+        sentBytes += piece.length;
+        yield piece;
+      }
+    }
     async function* plain(): Pieces {
       yield first.value;
       yield* pieces;
     }
     compression = compressionOf(first.value, contentEncoding?.toLowerCase());
-    if (compression) onCompressed?.();
     let bytes = 0;
-    for await (const piece of compression ? decompress(compression, first.value, pieces) : plain()) {
+    for await (const piece of compression ? decompress(compression, first.value, rest()) : plain()) {
       bytes += piece.length;
       if (bytes > maxBytes) throw tooLarge(maxBytes);
+      if (compression) onInflated?.(bytes, sentBytes);
       yield piece;
     }
   } catch (error) {
@@ -73,12 +83,12 @@ function tooLarge(maxBytes: number): Problem {
 }
 
 /** A request's body in pieces, plain or compressed. A broken body throws 400, and one past `maxBytes` 413. */
-export function streamBody(request: Request, maxBytes = MAX_INFLATED_BYTES, onCompressed?: () => void): Pieces {
+export function streamBody(request: Request, maxBytes = MAX_INFLATED_BYTES, onInflated?: OnInflated): Pieces {
   const declaredBytes = Number(request.headers.get("content-length"));
   if (declaredBytes > maxBytes) throw tooLarge(maxBytes);
   // A small body should not pay for a large buffer.
   const pieceBytes = declaredBytes > 0 ? Math.min(declaredBytes, PIECE_BYTES) : PIECE_BYTES;
-  return inflate(readPieces(request.body, pieceBytes), maxBytes, request.headers.get("content-encoding"), onCompressed);
+  return inflate(readPieces(request.body, pieceBytes), maxBytes, request.headers.get("content-encoding"), onInflated);
 }
 
 export async function collect(pieces: Pieces): Promise<Uint8Array> {

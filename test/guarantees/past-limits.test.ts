@@ -89,7 +89,8 @@ const BEYOND: [string, RegExp, (limit: number) => unknown[]][] = [
   ["MAX_JSON_VALUES_WITH_IDS", /500000 values/, () => ["POST", `${APP}/ids/resolve`, bomb(15 * MB, "[")]],
   ["MAX_JSON_VALUES_WITH_IDS", /500000 values/, (n) => ["POST", `${APP}/ids/resolve`, { ids: list(n, () => ({})) }]],
   ["MAX_JSON_VALUES", /50000 values/, (n) => campaign({ messages: list(n, () => "") })],
-  ["MAX_INFLATED_BYTES", /more than 4096 MB/, (n) => ["POST", "/v1/logs", bomb(2 * n, "a")]],
+  ["BOMB_RATIO", /100 times over/, () => ["POST", "/v1/logs", bomb(8000 * MB, "a")]],
+  ["BOMB_BYTES_WITHOUT_RECORD", /32 MB of it hold no record/, () => ["POST", "/v1/logs", bomb(8000 * MB, "\n")]],
   [
     "MAX_COMPRESSED_FRAMES",
     /20000 frames/,

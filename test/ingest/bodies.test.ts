@@ -1,6 +1,7 @@
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { logBatches } from "../../scripts/log-generator.ts";
+import { BOMB_BYTES_WITHOUT_RECORD, BOMB_RATIO } from "../../src/platform/limits/logs.ts";
 import { ndjson, useLogService } from "../log-service.ts";
 
 const logs = useLogService();
@@ -115,4 +116,11 @@ test("a record's device is marked active, if the token may see the space", async
   const today = new Date().toISOString().slice(0, 10);
   const { points } = await logs.service.ok("GET", `/v1/spaces/default/activity?from=${today}&to=${today}`);
   expect(points).toMatchObject([{ active: 2, new: 2 }]);
+});
+
+test("a flood of one line is no bomb, however well it compresses", async () => {
+  const line = ndjson([{ path: `/${"flood".repeat(200)}` }]);
+  const body = gzipSync(line.repeat(50_000));
+  expect(line.length * 50_000).toBeGreaterThan(Math.max(BOMB_RATIO * body.length, BOMB_BYTES_WITHOUT_RECORD));
+  expect(await logs.send(body, "domain=flood")).toMatchObject({ accepted: 50_000 });
 });

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { select, sumOf } from "../../scripts/harness/scrape.ts";
 import { logBatches } from "../../scripts/log-generator.ts";
 import { RELAY_ROWS } from "../../src/platform/limits/metrics.ts";
@@ -10,7 +10,11 @@ let serial = 0;
 /** One record for each of three domains, which is enough to be relayed. */
 const batch = (group: string) =>
   ["a", "b", "c"].map((name) => ({ host: `${name}.${group}`, time: "2026-06-01T10:00:00Z", requestId: `${serial++}` }));
-const requestsOf = async (domain: string) => (await logs.get(domain)).requests;
+const GROUPS = ["again", "unsure", "twice", "gone", "late", "full", "stuck"];
+// A domain's first batch is never relayed. This one lies outside the span that the tests ask about.
+beforeAll(() => logs.send(GROUPS.flatMap(batch).map((record) => ({ ...record, time: "2026-01-01T10:00:00Z" }))));
+const SPAN = "from=2026-05-01&to=2030-01-01";
+const requestsOf = async (domain: string) => (await logs.get(domain, `summary?${SPAN}`)).requests;
 async function callsIn(work: () => Promise<unknown>) {
   const { calls: before } = await logs.service.counts();
   await work();
@@ -18,10 +22,11 @@ async function callsIn(work: () => Promise<unknown>) {
   return (name: string) => (calls[name] ?? 0) - (before[name] ?? 0);
 }
 
-test("batches for many domains call none of them, and a read after kill -9 has every record", async () => {
+test("batches for many known domains call none of them, and a read after kill -9 has every record", async () => {
   const batches = [...logBatches("json", 6, 5000, { seed: 1, domains: 40 })];
-  const writing = await callsIn(() => Promise.all(batches.slice(0, 5).map((body) => logs.send(body))));
-  expect(["RELAY.hold", "DOMAIN.append", "DOMAIN.receive"].map(writing)).toEqual([5, 0, 0]);
+  expect((await callsIn(() => logs.send(batches[0])))("DOMAIN.append")).toBe(40);
+  const writing = await callsIn(() => Promise.all(batches.slice(1, 5).map((body) => logs.send(body))));
+  expect(["RELAY.hold", "DOMAIN.append", "DOMAIN.receive"].map(writing)).toEqual([4, 0, 0]);
   await logs.service.restart();
   await logs.send(batches[5]);
   const expected = new Map<string, number>();
@@ -34,7 +39,8 @@ test("batches for many domains call none of them, and a read after kill -9 has e
   });
   expect(reading("DOMAIN.receive")).toBe(1);
   const { domains } = await logs.service.ok("GET", "/v1/domains");
-  expect(new Map(domains.map(({ name, requests }) => [name, requests]))).toEqual(expected);
+  const sites = domains.filter(({ name }) => name.startsWith("site"));
+  expect(new Map(sites.map(({ name, requests }) => [name, requests]))).toEqual(expected);
 });
 
 test("a batch that is sent again while it waits counts once, and says so", async () => {
@@ -69,7 +75,7 @@ test("what waited for a deleted domain does not bring it back", async () => {
   await logs.send(batch("gone"));
   await logs.service.ok("DELETE", "/v1/domains/b.gone");
   await logs.scrape();
-  const { domains } = await logs.service.ok("GET", "/v1/domains");
+  const { domains } = await logs.service.ok("GET", `/v1/domains?${SPAN}`);
   expect(domains.filter(({ name }) => name.endsWith(".gone"))).toMatchObject([
     { name: "a.gone", requests: 1 },
     { name: "c.gone", requests: 1 },
@@ -81,7 +87,7 @@ test("a read that may lack a write fails or says so", async () => {
   await logs.service.setFaults([{ call: "DOMAIN.receive b.late", when: "before", retryable: false }]);
   expect(select(await logs.scrape(), "domain_behind")).toMatchObject([{ labels: { domain: "b.late" } }]);
   const statusOf = async (path: string) => (await logs.service.request("GET", `/v1/domains/${path}`)).status;
-  expect(await Promise.all(["b.late/summary", "b.late/top/path", "a.late/summary"].map(statusOf))).toEqual([
+  expect(await Promise.all(["b.late/summary?window=1h", "b.late/top/path", "a.late/summary"].map(statusOf))).toEqual([
     503, 503, 200,
   ]);
   await logs.service.setFaults([{ call: "RELAY.deliver", when: "before", retryable: false }]);

@@ -1,10 +1,12 @@
 import { Refusals } from "../../logs/parse.ts";
 import type { Access } from "../../platform/access.ts";
 import { streamBody } from "../../platform/body.ts";
-import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
+import { MAX_INFLATED_BYTES, MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
 import { Problem } from "../../platform/problem.ts";
+import { refuseBombs } from "../bombs.ts";
 import { ingestLogs, type Upload } from "../pipeline.ts";
 import { withoutProbe } from "../probe.ts";
+import { Reporter } from "../report.ts";
 import { firehose, firehoseRefusal, isFirehose } from "./firehose.ts";
 import { isOtlpJson, isProtobuf, otlpJson, otlpProtobuf, protobufRefusal } from "./otlp.ts";
 import { checkAnyTaken, openingOf, type Protocol, peek } from "./protocol.ts";
@@ -32,13 +34,14 @@ function protocolOf(request: Request, first: Uint8Array): Protocol {
 
 /** Takes a batch in whichever protocol it comes, and answers in the same. */
 export async function receive(env: Env, access: Access, upload: Upload, request: Request): Promise<Response> {
-  const body = streamBody(request);
+  const reporter = new Reporter();
+  const body = streamBody(request, MAX_INFLATED_BYTES, refuseBombs(reporter.report));
   try {
     const [first, whole] = await peek(body);
     const protocol = protocolOf(request, first);
     const key = request.headers.get("idempotency-key") || protocol.key;
     const refusals = new Refusals();
-    const report = await ingestLogs(env, access, { ...upload, key }, protocol.lines(whole, refusals));
+    const report = await ingestLogs(env, access, { ...upload, key }, protocol.lines(whole, refusals), reporter);
     report.rejected += refusals.count;
     report.errors = [...refusals.listed, ...report.errors].sort((a, b) => a.line - b.line).slice(0, MAX_LISTED_ERRORS);
     return (upload.dryRun ? bareLines : protocol).reply(report);
