@@ -21,7 +21,7 @@ const address = new Int32Array(ADDRESS_WORDS);
 function replaceAddresses(batch: RecordBatch, replace: (old: Column, values: KeyTable) => Int32Array): void {
   const old = batch.text.get("ip");
   if (!old) return;
-  const column = new Column(batch.capacity, old.values.size);
+  const column = new Column(batch.capacity, old.values.size, 24 * old.values.size);
   translate(old.ids, column.ids, batch.rows, replace(old, column.values));
   batch.text.set("ip", column);
 }
@@ -56,6 +56,23 @@ export const truncateAddresses: Step = (batch) =>
     });
   });
 
+/** By a value's number, that of its hash in hex. What is no address has no hash, and is missing. */
+function internHashes(values: KeyTable, hashes: DataView, isAddress: Int32Array): Int32Array {
+  const texts = new DataView(new ArrayBuffer(2 * HASH_BYTES * isAddress.length + 8));
+  const ranges = new Int32Array(2 * isAddress.length);
+  for (let id = 0, at = 0; id < isAddress.length; id++) {
+    ranges[2 * id] = at;
+    for (let index = 0; index < HASH_BYTES * isAddress[id]; index++, at += 2) {
+      const byte = hashes.getUint8(BLOCK_BYTES * id + index);
+      texts.setUint16(at, (HEX_DIGITS[byte >> 4] << 8) | HEX_DIGITS[byte & 15]);
+    }
+    ranges[2 * id + 1] = at;
+  }
+  const ids = new Int32Array(isAddress.length);
+  values.internAll(texts, ranges, ids.length, ids, 0);
+  return ids;
+}
+
 /**
  * An address is exactly one AES block, so a whole chunk's are enciphered in one call, where an HMAC would take a call
  * for each. Half of each block is thrown away, which leaves a keyed hash that cannot be deciphered.
@@ -72,14 +89,6 @@ export function hashAddresses(hashKey: string): Step {
         return 1;
       });
       const hashes = createCipheriv("aes-256-ecb", key, NO_IV).setAutoPadding(false).update(blocks);
-      return isAddress.map((flag, id) => {
-        if (!flag) return MISSING;
-        for (let index = 0; index < HASH_BYTES; index++) {
-          const byte = hashes[BLOCK_BYTES * id + index];
-          scratch[2 * index] = HEX_DIGITS[byte >> 4];
-          scratch[2 * index + 1] = HEX_DIGITS[byte & 15];
-        }
-        return internScratch(values, 2 * HASH_BYTES);
-      });
+      return internHashes(values, viewOf(hashes), isAddress);
     });
 }
