@@ -65,7 +65,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot be scraped, so the other alerts are blind."
       - alert: EdgetallyDomainDown
-        expr: edgetally_domain_up == 0
+        expr: edgetally_domain_up == 0 or edgetally_domain_behind == 1
         for: 10m
         labels: { severity: warning }
         annotations:

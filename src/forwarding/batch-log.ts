@@ -9,10 +9,18 @@ export const batchKey = (source: string, batchId: string) => `batches/v1/${sourc
 /** Log lines repeat so much that the fastest level gets most of what the slower ones would. */
 export const gzip = (bytes: Uint8Array): Uint8Array => gzipSync(bytes, { level: 1, chunkSize: 256 * KB });
 
-interface NewBatch {
+/** A chunk's NDJSON as the log stores it. It is a tenth of the size, so it is made before anything is waited for. */
+export interface PackedBatch {
+  gzipped: Uint8Array;
+  /** Before compression. */
+  bytes: number;
+}
+
+export const packBatch = (ndjson: Uint8Array): PackedBatch => ({ gzipped: gzip(ndjson), bytes: ndjson.length });
+
+interface NewBatch extends PackedBatch {
   /** The chunk's name, the same on every try. */
   id: string;
-  ndjson: Uint8Array;
   records: number;
   arrivedMs: number;
 }
@@ -21,12 +29,16 @@ interface NewBatch {
  * Adds a batch to a source's log, once however often it is tried. Throws 429 at the backlog's cap.
  * The Source hears of the upload first, so that it can delete an object whose commit never comes.
  */
-export async function appendBatch(env: Env, source: string, { id: chunk, ndjson, records, arrivedMs }: NewBatch) {
+export async function appendBatch(
+  env: Env,
+  source: string,
+  { id: chunk, gzipped, bytes, records, arrivedMs }: NewBatch,
+) {
   if (records === 0) return;
-  const id = await callObject(env.SOURCE, source, (stub) => stub.openBatch(chunk, ndjson.length));
+  const id = await callObject(env.SOURCE, source, (stub) => stub.openBatch(chunk, bytes));
   if (id === null) return;
-  await env.BUCKET.put(batchKey(source, id), gzip(ndjson));
-  const facts = { arrivedMs, records, bytes: ndjson.length };
+  await env.BUCKET.put(batchKey(source, id), gzipped);
+  const facts = { arrivedMs, records, bytes };
   const outcome = await callObject(env.SOURCE, source, (stub) => stub.commitBatch(chunk, id, facts));
   if (outcome === "kept") return;
   await env.BUCKET.delete(batchKey(source, id));

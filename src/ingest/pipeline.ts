@@ -1,4 +1,4 @@
-import { appendBatch } from "../forwarding/batch-log.ts";
+import { appendBatch, type PackedBatch, packBatch } from "../forwarding/batch-log.ts";
 import { keepsBatches } from "../forwarding/settings.ts";
 import { type Chunk, Chunker } from "../logs/chunks.ts";
 import { toNdjson } from "../logs/ndjson.ts";
@@ -41,7 +41,7 @@ type Read = ReadChunk & { withheld: number };
 
 interface Encoded {
   read: Read;
-  ndjson: Uint8Array | undefined;
+  packed: PackedBatch | undefined;
   shares: ReturnType<typeof splitByDomain>;
 }
 
@@ -109,14 +109,14 @@ export class Pipeline {
   async #store(chunk: Chunk): Promise<Read> {
     const { env, reporter } = this;
     const pinned = await this.#pin(chunk);
-    const { read, pin, receipt, ndjson, shares, isRetry, newcomers } = pinned;
+    const { read, pin, receipt, packed, shares, isRetry, newcomers } = pinned;
     const { batch } = read;
 
     // The log comes first: it is the one stage that may refuse for lack of room, and then nothing has been counted.
-    if (ndjson) {
+    if (packed) {
       // A token that may write more of the same chunk sends on a different batch.
       const id = read.withheld > 0 ? `${receipt.name}-${read.withheld}` : receipt.name;
-      await appendBatch(env, this.upload.source, { id, ndjson, records: batch.rows, arrivedMs: pin.arrivedMs });
+      await appendBatch(env, this.upload.source, { id, ...packed, records: batch.rows, arrivedMs: pin.arrivedMs });
     }
     reporter.count(
       "duplicates",
@@ -169,8 +169,8 @@ export class Pipeline {
   #encode(read: Read, { arrivedMs, admitted }: Pin): Encoded {
     fillTimes(read.batch, this.upload.replays?.arrivedMs ?? arrivedMs);
     // Sinks get whole values, and splitting cuts them to the length of a key.
-    const ndjson = this.#forwards ? toNdjson(read.batch) : undefined;
-    return { read, ndjson, shares: splitByDomain(read.batch, admitted) };
+    const packed = this.#forwards ? packBatch(toNdjson(read.batch)) : undefined;
+    return { read, packed, shares: splitByDomain(read.batch, admitted) };
   }
 
   async #keepUnread(chunk: Chunk, { read, pin, name, receipt, wasUnread }: Pinned): Promise<void> {

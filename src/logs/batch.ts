@@ -3,7 +3,13 @@ import { Column } from "./column.ts";
 import { NUMBER_FIELDS, type NumberField, type TextField } from "./fields.ts";
 
 /** Fields that have many distinct values, and their usual length: their tables start large, to spare growing. */
-const USUAL_BYTES: Partial<Record<TextField, number>> = { path: 48, ip: 16, forwardedFor: 16, referer: 48, userAgent: 64 };
+const USUAL_BYTES: Partial<Record<TextField, number>> = {
+  path: 48,
+  ip: 16,
+  forwardedFor: 16,
+  referer: 48,
+  userAgent: 64,
+};
 
 /** The records of one chunk, field by field. A missing number is NaN. */
 export class RecordBatch {

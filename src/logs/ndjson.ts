@@ -6,6 +6,8 @@ import type { RecordBatch } from "./batch.ts";
 import { Column, MISSING } from "./column.ts";
 import { extraName, isExtra, NUMBER_FIELDS, TEXT_FIELDS } from "./fields.ts";
 
+/** Enough for the time and the numbers of any usual record. */
+const NUMBERS_BYTES = 140;
 const MILLISECONDS = Array.from({ length: 1000 }, (_, ms) => `${String(ms).padStart(3, "0")}Z"`);
 
 function isPlain(values: KeyTable, id: number): boolean {
@@ -31,6 +33,14 @@ class TextMember {
     this.#quote = name === "asn" ? "" : '"';
     this.#own.internText(`,${JSON.stringify(name)}:${this.#quote}`);
     this.#spellings = new Int32Array(column.values.size);
+  }
+
+  /** What the first `rows` take, unless some value needs escapes. */
+  bytesFor(rows: number): number {
+    const { ids, values } = this.column;
+    let bytes = rows * (this.#own.length(0) + 1);
+    for (let row = 0; row < rows; row++) bytes += values.length(ids[row]);
+    return bytes;
   }
 
   has(row: number): boolean {
@@ -65,7 +75,9 @@ export function toNdjson(batch: RecordBatch, rows = batch.rows): Uint8Array {
     opening: `,"${field}":`,
     values: batch.numbers[field],
   }));
-  const output = new VarintWriter(400 * rows);
+  const output = new VarintWriter(
+    [...texts, ...extras].reduce((sum, member) => sum + member.bytesFor(rows), NUMBERS_BYTES * rows),
+  );
   /** Every member starts with a comma, and the first one's becomes the brace. */
   const close = (start: number) => {
     output.bytes[start] = OPEN_BRACE;

@@ -6,7 +6,7 @@
 import { type Column, MISSING } from "../logs/column.ts";
 import { CHUNK_LINES } from "../platform/limits/logs.ts";
 import { MAX_KEY_BYTES } from "../platform/limits/metrics.ts";
-import { MAX_UINT_BYTES, putUint, type VarintReader, VarintWriter } from "../structures/varint.ts";
+import { MAX_UINT_BYTES, putUint, type VarintReader, type VarintWriter } from "../structures/varint.ts";
 
 /** A value borrows from the last one that began with the same sixteen bytes, or else from the one before it. */
 const OPENING_BYTES = 16;
@@ -92,12 +92,19 @@ export function writeTexts(writer: VarintWriter, { ids, values }: Column, rows: 
   return speltBytes;
 }
 
-/** It grows to the longest column that one delta has had, which is at most 4 MB. */
-const spelt = new VarintWriter();
 const idOf = new Int32Array(CHUNK_LINES + 1);
 
-/** Reads the rows from `start` to `end`. In a delta of version 1 nothing is borrowed, and a length stands alone. */
-export function readTexts(reader: VarintReader, { ids, values }: Column, start: number, end: number, version: number) {
+/**
+ * Reads the rows from `start` to `end`, and spells their values out in `spelt` on the way. In a delta of version 1
+ * nothing is borrowed, and a length stands alone.
+ */
+export function readTexts(
+  { reader, version }: { reader: VarintReader; version: number },
+  { ids, values }: Column,
+  start: number,
+  end: number,
+  spelt: VarintWriter,
+) {
   const flagBits = version === 1 ? 0 : 1;
   const from = reader.view;
   let count = 0;

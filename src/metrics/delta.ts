@@ -166,13 +166,15 @@ export function decodeDeltas(deltas: Uint8Array[]): Rows {
   const count = opened.reduce((sum, { length }) => sum + length, 0);
   const rows = allocateRows(count);
   let start = 0;
-  for (const { reader, version, length, textCount } of opened) {
+  const spelt = new VarintWriter();
+  for (const delta of opened) {
+    const { reader, length, textCount } = delta;
     for (const name of NUMBERS) readNumbers(reader, rows[name], start, start + length);
     for (let text = 0; text < textCount; text++) {
       const dimension = reader.text();
       const column = rows.text.get(dimension) ?? new Column(count, count >> 2);
       rows.text.set(dimension, column);
-      readTexts(reader, column, start, start + length, version);
+      readTexts(delta, column, start, start + length, spelt);
     }
     start += length;
   }

@@ -145,10 +145,15 @@ tests:
         values: 0x15
       - series: edgetally_domain_up{domain="slow"}
         values: 1x13 0 0
+      - series: edgetally_domain_behind{domain="late"}
+        values: 1x15
     alert_rule_test:
       - alertname: EdgetallyDomainDown
         eval_time: 15m
         exp_alerts:
+          - exp_labels: { domain: late, severity: warning }
+            exp_annotations:
+              summary: "The counts of late cannot be read."
           - exp_labels: { domain: lost, severity: warning }
             exp_annotations:
               summary: "The counts of lost cannot be read."
