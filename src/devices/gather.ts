@@ -3,7 +3,8 @@ import type { SpaceInfo } from "../spaces/directory.ts";
 import type { Resolution } from "./integer-ids.ts";
 
 const GATHER_MS = 1;
-const MAX_WAITS = 8;
+/** With more, a busy isolate ends up with every caller in one group, and idle while that is answered. */
+const MAX_WAITS = 2;
 const MAX_GATHERED_IDS = 1000;
 /** The runtime may end the request that leads a group, and its calls with it. The others then go alone. */
 const PATIENCE_MS = 2 * SECOND_MS;
