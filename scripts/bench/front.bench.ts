@@ -117,9 +117,11 @@ async function benchShippers(url: string, { scale, seed }: BenchOptions): Promis
     const [first, ...batches] = Array.from({ length: count + 1 }, () =>
       ship(Array.from({ length: BATCH_LINES }, next)),
     ).map(({ body, headers }) => ({ body: Buffer.from(body), headers }));
-    await post(first);
+    // A read folds the journals, which each case must pay for itself.
+    const fold = () => send("GET", `${url}/metrics`);
+    await post(first).then(fold);
     const taken = await seconds(async () => {
-      await inParallel(batches, CONNECTIONS, post);
+      await inParallel(batches, CONNECTIONS, post).then(fold);
       await eventually("the sink", async () => (await read("")).status.backlog.batches === 0);
     });
     const { accepted } = await read("/intake");
