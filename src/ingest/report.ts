@@ -2,6 +2,7 @@ import { z } from "@hono/zod-openapi";
 import type { RecordBatch } from "../logs/batch.ts";
 import type { ReadChunk } from "../logs/reading.ts";
 import { recordSchema } from "../logs/record.ts";
+import { spellTime } from "../metrics/queries.ts";
 import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
 
 export const reportSchema = z.object({
@@ -63,8 +64,6 @@ export class Reporter {
       toMs = Math.max(toMs, time[row]);
     }
     [this.#fromMs, this.#toMs] = [fromMs, toMs];
-    [this.report.from, this.report.to] = [fromMs, toMs].map((timeMs) =>
-      new Date(timeMs).toISOString().replace(".000", ""),
-    );
+    [this.report.from, this.report.to] = [fromMs, toMs].map(spellTime);
   }
 }

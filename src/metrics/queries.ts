@@ -7,7 +7,8 @@ import type { Figures, Series, Summary, Top } from "./replies.ts";
 import { ceilTo, DAYS, floorTo, RINGS, type Span } from "./rings.ts";
 import type { Totals } from "./totals.ts";
 
-const timeOf = (second: number) => new Date(second * 1000).toISOString().replace(".000", "");
+export const spellTime = (timeMs: number) => new Date(timeMs).toISOString().replace(".000", "");
+const timeOf = (second: number) => spellTime(second * 1000);
 
 const coverage = (span: Span | undefined) => ({
   from: span ? timeOf(span.from) : null,
