@@ -128,7 +128,7 @@ export function encodeDeltas(batch: RecordBatch, groups: Int32Array[]): Uint8Arr
 /** Many deltas as one value. */
 export function joinDeltas(deltas: Uint8Array[]): Uint8Array {
   if (deltas.length === 1) return deltas[0];
-  const writer = new VarintWriter(deltas.reduce((sum, delta) => sum + delta.length + 10, 10));
+  const writer = new VarintWriter(deltas.reduce((sum, delta) => sum + delta.length + MAX_UINT_BYTES, MAX_UINT_BYTES));
   writer.uint(JOINED);
   for (const delta of deltas) writer.block(delta);
   return writer.bytes.subarray(0, writer.length);

@@ -22,8 +22,10 @@ interface SectionSettlement {
 export function splitBySection(settlement: Settlement, sections: Section[]): Map<number, SectionSettlement> {
   const bySection = new Map<number, SectionSettlement>();
   const partFor = (section: number) => {
-    const listed = { sent: new Roaring(), failed: new Roaring(), invalid: new Roaring(), clicked: new Roaring() };
-    if (!bySection.has(section)) bySection.set(section, { listed, unsentFrom: [] });
+    if (!bySection.has(section)) {
+      const listed = { sent: new Roaring(), failed: new Roaring(), invalid: new Roaring(), clicked: new Roaring() };
+      bySection.set(section, { listed, unsentFrom: [] });
+    }
     return bySection.get(section) as SectionSettlement;
   };
   for (const outcome of OUTCOMES) {

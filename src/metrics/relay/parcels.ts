@@ -49,9 +49,11 @@ export function unpackSack(bytes: Uint8Array): Addressed[] {
   return shares;
 }
 
+export type Label = Omit<Parcel, "delta">;
+
 /** What a Relay sends to one Domain. The deltas share a buffer, since a call copies each array's whole buffer. */
 export interface Delivery {
-  parcels: Omit<Parcel, "delta">[];
+  parcels: Label[];
   deltas: Uint8Array;
 }
 
@@ -63,7 +65,7 @@ export class DeliveryWriter {
     this.#writer = new VarintWriter(expectedBytes);
   }
 
-  add(label: Omit<Parcel, "delta">, delta: Uint8Array): void {
+  add(label: Label, delta: Uint8Array): void {
     this.#parcels.push(label);
     this.#writer.block(delta);
   }

@@ -1,14 +1,12 @@
 import type { Receipt } from "../../platform/journal.ts";
 import { migrate } from "../../platform/migrations.ts";
-import { type Addressed, type Parcel, packSacks, type Sack, unpackSack } from "./parcels.ts";
+import { type Addressed, type Label, packSacks, type Sack, unpackSack } from "./parcels.ts";
 
 const LAYOUT = [
   `CREATE TABLE sacks (sequence INTEGER PRIMARY KEY, receipt TEXT NOT NULL, first_tried_ms INTEGER NOT NULL,
      first TEXT NOT NULL, last TEXT NOT NULL, bytes BLOB NOT NULL);
    CREATE TABLE numbering (newest INTEGER NOT NULL)`,
 ];
-
-type Label = Omit<Parcel, "delta">;
 
 /** The rows of a Relay. Their numbers only ever rise, because each Domain remembers the last one that it took. */
 export class SackStore {
