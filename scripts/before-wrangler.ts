@@ -6,12 +6,14 @@ import { newToken } from "../src/cli/data-directory.ts";
 import { config, projectFile } from "../src/cli/project.ts";
 
 mkdirSync(dirname(projectFile(config.main)), { recursive: true });
-writeFileSync(projectFile(config.main), await bundleWorker());
+const isDev = process.env.WRANGLER_COMMAND === "dev";
+// src/platform/network.ts must know that `fetch` reaches private addresses here, as it does not on Cloudflare.
+writeFileSync(projectFile(config.main), (isDev ? "const UNDER_WRANGLER_DEV = true;\n" : "") + (await bundleWorker()));
 
 // Without a secret the service refuses everyone. A .dev.vars would hide the other ways of giving one.
 const hasSecrets =
   process.env.CLOUDFLARE_INCLUDE_PROCESS_ENV || [".dev.vars", ".env"].some((name) => existsSync(projectFile(name)));
-if (process.env.WRANGLER_COMMAND === "dev" && !hasSecrets) {
+if (isDev && !hasSecrets) {
   writeFileSync(projectFile(".dev.vars"), `EDGETALLY_TOKEN=${newToken()}\n`, { mode: 0o600 });
   console.log("Made an admin token for local use, in .dev.vars.");
 }

@@ -3,6 +3,8 @@ import { Buffer } from "node:buffer";
 import { createHmac, randomBytes } from "node:crypto";
 import { collect, inflate, readPieces } from "../platform/body.ts";
 import { MAX_WEBHOOK_REPLY_BYTES, PING_TIMEOUT_MS, WEBHOOK_TIMEOUT_MS } from "../platform/limits/campaigns.ts";
+import { checkFetchable, isPlainlyPrivate, publicFetch } from "../platform/network.ts";
+import { Problem } from "../platform/problem.ts";
 import { SECOND_MS } from "../platform/units.ts";
 
 const SECRET_PREFIX = "whsec_";
@@ -62,4 +64,28 @@ export async function post(
     clearTimeout(timer);
     deadline.abort();
   }
+}
+
+/** A campaign's webhook. One that was stored by 0.2.0 has no `allowPrivate`, and reaches only public addresses. */
+interface Destination {
+  url: string;
+  allowPrivate?: boolean;
+}
+
+/**
+ * Refuses a webhook that its saver may not set or that can never work, and returns its `allowPrivate`. The admin allows
+ * an address by choosing it, but not by saving again one that another token chose.
+ */
+export function approveWebhook(env: Env, given: Destination, saved: Destination | null | undefined, isAdmin: boolean) {
+  checkFetchable(env, given.url, "The webhook");
+  const before = saved?.url === given.url ? saved.allowPrivate : undefined;
+  if (isAdmin ? (given.allowPrivate ?? before ?? true) : before && given.allowPrivate !== false) return true;
+  if (!isPlainlyPrivate(given.url) && publicFetch(env)) return false;
+  const cause = publicFetch(env)
+    ? "The webhook's address is not public"
+    : "`wrangler dev` cannot tell which addresses are public";
+  throw new Problem(
+    403,
+    `${cause}. Only the admin token can allow it, by saving the webhook with "allowPrivate": true.`,
+  );
 }

@@ -1,5 +1,6 @@
 import type { ChildProcess } from "node:child_process";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import { existsSync, readFileSync } from "node:fs";
 import { Miniflare } from "miniflare";
 import { config } from "./project.ts";
 
@@ -25,6 +26,17 @@ export interface Runtime {
   fireCron(cron: string): Promise<void>;
 }
 
+/** workerd's "public" leaves out loopback, private, link-local and reserved addresses. These can lead to them too. */
+const ALSO_NOT_PUBLIC = ["0.0.0.0/8", "198.18.0.0/15", "::/96", "64:ff9b:1::/48", "2002::/16", "fec0::/10"];
+
+/** A network that trusts the same certificates as the Worker's own `fetch`, and connects only to public addresses. */
+function publicNetwork() {
+  const file = process.env.NODE_EXTRA_CA_CERTS;
+  const pem = file && existsSync(file) ? readFileSync(file, "utf8") : "";
+  const trustedCertificates = pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+  return { allow: ["public"], deny: ALSO_NOT_PUBLIC, tlsOptions: { trustBrowserCas: true, trustedCertificates } };
+}
+
 /** Runs the Worker in workerd, with the bindings of wrangler.toml and its state on disk. */
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   const { onOutput = console.error } = options;
@@ -38,6 +50,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     compatibilityDate: config.compatibility_date,
     compatibilityFlags: config.compatibility_flags,
     bindings: { EDGETALLY_TOKEN: options.token },
+    serviceBindings: { PUBLIC_NETWORK: { network: publicNetwork() } },
     kvNamespaces: config.kv_namespaces.map(({ binding }) => binding),
     r2Buckets: config.r2_buckets.map(({ binding }) => binding),
     durableObjects: Object.fromEntries(

@@ -11,6 +11,9 @@ export abstract class StoredObject extends DurableObject<Env> {
   /** The name that this object is called by. An alarm wakes it without one, so `wakeBy` stores it. */
   protected readonly objectName = (this.ctx.id.name ?? this.ctx.storage.kv.get(NAME_KEY)) as string;
 
+  /** Does nothing. An object's first call decides where it runs, and this can be that call. */
+  exist(): void {}
+
   /** State built from storage on first use, and built again after `forgetMemory`. */
   protected lazy<State>(open: () => State): () => State {
     return () => {
