@@ -31,6 +31,8 @@ interface Batch {
 function recordOf({ req, res }: Context, startMs: number): LogRecord {
   const { hostname, pathname } = new URL(req.url);
   const { cf } = req.raw as { cf?: { country?: string; asn?: number } };
+  // Only Cloudflare sets `cf`, and it replaces these headers. Anywhere else they hold whatever the client chose.
+  const fromCloudflare = (header: string) => (cf ? req.header(header) : undefined);
   const size = (header: string | null | undefined) => (header ? Number(header) : undefined);
   return {
     time: new Date(startMs).toISOString(),
@@ -41,14 +43,14 @@ function recordOf({ req, res }: Context, startMs: number): LogRecord {
     bytes: size(res.headers.get("content-length")),
     requestBytes: size(req.header("content-length")),
     duration: (Date.now() - startMs) / 1000,
-    ip: req.header("cf-connecting-ip"),
+    ip: fromCloudflare("cf-connecting-ip"),
     referer: req.header("referer")?.split(/[?#]/)[0],
     userAgent: req.header("user-agent"),
     country: cf?.country,
     asn: cf?.asn,
     cache: res.headers.get("cf-cache-status") ?? undefined,
     contentType: res.headers.get("content-type") ?? undefined,
-    requestId: req.header("cf-ray"),
+    requestId: fromCloudflare("cf-ray"),
   };
 }
 

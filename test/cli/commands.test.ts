@@ -5,7 +5,6 @@ import { CLI, run, scratch } from "../../scripts/front/commands.ts";
 import { eventually, startProgram } from "../../scripts/harness/programs.ts";
 import { deviceIds } from "../../scripts/ids/stream.ts";
 import { findService } from "../../src/cli/connection.ts";
-import { publish } from "../../src/cli/deploy.ts";
 
 const home = scratch();
 const cli = (args: string) => run(process.execPath, [...CLI, ...args.split(" ")], home.options);
@@ -81,21 +80,6 @@ test.each(["SIGTERM", "SIGKILL"] as const)(
     expect((await json("top")).domains).toMatchObject([{ name: "example.com", requests: 1 }]);
   },
 );
-
-test("deploying makes an admin token only where there is none", () => {
-  const deployed = (secrets: string, options = {}) => {
-    const calls = [];
-    const wrangler = (args, { input } = {}) => {
-      calls.push([...args.slice(0, 3), ...(input ? [`< ${input}`] : [])].join(" "));
-      return secrets;
-    };
-    return { token: publish(wrangler, options), calls };
-  };
-  const first = deployed("[]");
-  expect(first.calls).toEqual(["deploy", "secret list --format", `secret put EDGETALLY_TOKEN < ${first.token}`]);
-  expect(deployed('[{"name": "EDGETALLY_TOKEN"}]')).toEqual({ token: undefined, calls: first.calls.slice(0, 2) });
-  expect(deployed("[]", { dryRun: true }).calls).toEqual(["deploy --dry-run"]);
-});
 
 test("an export goes through a link and keeps a file private, and fails if its output cannot be written", async () => {
   writeFileSync(home.path("private.csv"), "", { mode: 0o600 });

@@ -37,7 +37,9 @@ test("a Worker's requests are reported in batches, once each, though a write fai
   try {
     await logs.service.setFaults([{ call: "DOMAIN.append", when: "after", times: 1, retryable: false }]);
     const paths = [...Array(18).fill("/ok?secret=1"), "/broken", "/absent"];
-    await Promise.all(paths.map(async (path) => (await worker.dispatchFetch(`http://app.example${path}`)).text()));
+    const headers = { "cf-connecting-ip": "203.0.113.9" };
+    const visit = async (path) => (await worker.dispatchFetch(`http://app.example${path}`, { headers })).text();
+    await Promise.all(paths.map(visit));
     const intake = () => logs.service.ok("GET", "/v1/sources/default/intake");
     await eventually(
       "the reports",
@@ -45,6 +47,7 @@ test("a Worker's requests are reported in batches, once each, though a write fai
     );
     expect((await logs.get("app.example")).statuses).toEqual({ 200: 18, 404: 1, 500: 1 });
     expect((await logs.get("app.example", "top/path?limit=1")).items).toMatchObject([{ key: "/ok", lower: 18 }]);
+    expect((await logs.get("app.example", "top/ip")).items).toMatchObject([{ key: "203.0.113.9", lower: 20 }]);
   } finally {
     await worker.dispose();
   }
@@ -73,4 +76,20 @@ test("outside Workers it batches too, can leave requests out, and never fails on
   await eventually("the refusal", () => errors.length);
   expect(errors).toEqual(["The token is unknown."]);
   expect(bodies).toMatchObject([[{ path: "/a", deviceId: "d", referer: "https://ref.example/" }, { path: "/b" }]]);
+});
+
+test("outside Cloudflare a client cannot choose its address, and the app can give one", async () => {
+  const records = [];
+  const fetch = async (_, { body }) => Response.json({ accepted: records.push(JSON.parse(body)) });
+  const options = { url: logs.service.url, token: "t", fetch, maxRecords: 1 };
+  const app = new Hono()
+    .use(edgetally(({ req }) => ({ ...options, record: req.path === "/given" ? { ip: "192.0.2.1" } : {} })))
+    .get("*", (c) => c.text("ok"));
+  const headers = { "cf-connecting-ip": "203.0.113.9", "cf-ray": "chosen" };
+  for (const path of ["/", "/given"]) await app.request(path, { headers });
+  await eventually("the reports", () => records.length === 2);
+  expect(records.map(({ ip, requestId }) => [ip, requestId])).toEqual([
+    [undefined, undefined],
+    ["192.0.2.1", undefined],
+  ]);
 });
