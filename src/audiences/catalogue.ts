@@ -19,6 +19,8 @@ interface State {
   dayGenerations: DayGenerations;
   /** From the first day that ever had activity to the last. */
   days?: Days;
+  /** Days on which the space turned active devices away, so that their counts are too low. */
+  shortDays?: string[];
   lastGeneration: number;
   /** `oldestDay` at the last sweep. */
   sweptBefore: string;
@@ -40,6 +42,7 @@ interface Hold {
 export interface CatalogueView {
   pin: Pin;
   days?: Days;
+  shortDays: string[];
   sets: Map<string, Entry>;
   events: Map<string, Entry>;
 }
@@ -69,10 +72,11 @@ export class Catalogue {
   }
 
   view(sets: string[], events: string[]): CatalogueView {
-    const { ranges, dayGenerations, days } = this.#state;
+    const { ranges, dayGenerations, days, shortDays = [] } = this.#state;
     return {
       pin: { ranges, dayGenerations, expiresMs: this.#nowMs + GENERATION_HELD_MS },
       days,
+      shortDays,
       sets: new Map(sets.map((name) => [name, this.#existing("set", name)])),
       events: new Map(events.map((name) => [name, this.#existing("event", name)])),
     };
@@ -94,6 +98,10 @@ export class Catalogue {
     const replaced = days.filter((day) => day in this.#state.dayGenerations);
     const dayGenerations = Object.fromEntries(replaced.map((day) => [day, this.#state.dayGenerations[day]]));
     return { dayGenerations, eventGeneration };
+  }
+
+  noteShortDays(days: string[]): void {
+    this.#update({ shortDays: [...new Set([...(this.#state.shortDays ?? []), ...days])].sort() });
   }
 
   /** The set's generation. The set is made if there is none. */
@@ -125,9 +133,10 @@ export class Catalogue {
 
   commitDay(day: string, generation: number): void {
     const { dayGenerations, days } = this.#state;
+    const shortDays = this.#state.shortDays?.filter((each) => each !== day);
     if (dayGenerations[day] === generation || !this.#takeStaged(generation)) return;
     this.#hold(dayGenerations[day] ?? day);
-    this.#update({ dayGenerations: { ...dayGenerations, [day]: generation }, days: widened(days, [day]) });
+    this.#update({ dayGenerations: { ...dayGenerations, [day]: generation }, days: widened(days, [day]), shortDays });
   }
 
   delete(kind: Kind, name: string): void {
@@ -156,7 +165,8 @@ export class Catalogue {
       if (untilMs <= this.#nowMs) this.#blobs.delete(HELD + name);
     }
     const kept = Object.entries(this.#state.dayGenerations).filter(([day]) => day >= oldestDay);
-    this.#update({ dayGenerations: Object.fromEntries(kept), sweptBefore: oldestDay });
+    const shortDays = this.#state.shortDays?.filter((day) => day >= oldestDay);
+    this.#update({ dayGenerations: Object.fromEntries(kept), shortDays, sweptBefore: oldestDay });
   }
 
   /** False if a try whose reply was lost has committed it already. */

@@ -21,6 +21,10 @@ export class Space extends OffsetSpace {
     return this.#change((catalogue) => catalogue.openDays(days, event));
   }
 
+  noteShortDays(days: string[]): void {
+    this.#change((catalogue) => catalogue.noteShortDays(days));
+  }
+
   openSet(name: string): number {
     return this.#change((catalogue) => catalogue.openSet(name));
   }
