@@ -132,6 +132,11 @@ clientCommand(program, "demo", "fill a local service with synthetic traffic, dev
 command(program, "deploy", "deploy to your Cloudflare account, making the KV namespace, the bucket and the admin token")
   .option("--name <name>", "of the Worker and its bucket; left out, the one in wrangler.toml")
   .option("--domain <host>", "a custom domain in one of the account's zones")
+  .option(
+    "--location <region>",
+    "where new objects are made, such as weur or enam; left out, as before, or near the first request",
+  )
+  .option("--jurisdiction <name>", "keep the objects and the bucket in eu or fedramp; fixed by the first deployment")
   .option("--dry-run", "bundle and check, and deploy nothing")
   .action(lazy(() => import("./deploy.ts"), "deploy"));
 

@@ -1,9 +1,13 @@
+import { KB } from "../platform/units.ts";
 import type { Schemas } from "./api.ts";
-import { concat, NEWLINE, type Part } from "./parts.ts";
-import { EdgetallyError, type Input, type Reply, type Transport } from "./transport.ts";
+import { halveList, sendInHalves } from "./halves.ts";
+import { canCut, concat, decode, halveAtLineEnd, NEWLINE, type Part } from "./parts.ts";
+import { EdgetallyError, type Input, isTooLargeForProxy, type Reply, type Transport } from "./transport.ts";
 
 const LOGS = "POST /v1/logs";
 export const LISTED_ERRORS = 100;
+/** A proxy that refuses a shorter line than this is at fault, and the line is not. */
+const OVERLONG_LINE_BYTES = 64 * KB;
 const HASH = 0x23;
 const FIELDS_HEADER = /^#\s*fields:/i;
 
@@ -17,6 +21,8 @@ export interface SendOptions<Sent extends Part = Part> extends LogQuery {
   skipBytes?: number;
   /** Called for each part in order, once it and all before it are stored. */
   onSent?: (part: Sent, total: LogTotal) => void;
+  /** Called with an offset before a part is cut there, because a proxy has refused it as too large. */
+  onCut?: (offset: number) => void;
   /** Whether to go on when no line of the first part can be read, as one who follows a live file must. */
   keepGoing?: boolean;
   signal?: AbortSignal;
@@ -48,16 +54,17 @@ export function addToTotal(total: LogTotal, reply: LogTotal, linesBefore = 0): v
   if (reply.to && !(total.to && total.to > reply.to)) total.to = reply.to;
 }
 
-/** How many lines a part has, and its last W3C `#Fields` header. */
-function survey(bytes: Uint8Array): { lines: number; header?: Uint8Array } {
-  let lines = 0;
-  let header: Uint8Array | undefined;
+/** Where in a log a part starts: after how many lines, and under which W3C header. */
+export interface Place {
+  lines: number;
+  header?: Uint8Array;
+}
+
+/** The place that follows `bytes`, which start at `place`. */
+export function placeAfter({ lines, header }: Place, bytes: Uint8Array): Place {
   for (let start = 0, end = bytes.indexOf(NEWLINE) + 1; end > 0; end = bytes.indexOf(NEWLINE, start) + 1) {
     // The first line may start with a byte order mark, which decoding drops.
-    if (
-      (bytes[start] === HASH || start === 0) &&
-      FIELDS_HEADER.test(new TextDecoder().decode(bytes.subarray(start, start + 32)))
-    ) {
+    if ((bytes[start] === HASH || start === 0) && FIELDS_HEADER.test(decode(bytes.subarray(start, start + 32)))) {
       header = Uint8Array.from(bytes.subarray(start, end));
     }
     lines++;
@@ -66,45 +73,67 @@ function survey(bytes: Uint8Array): { lines: number; header?: Uint8Array } {
   return { lines, header };
 }
 
+/** The service refuses a body whole if it can read none of its lines. */
+export const isAllBad = (error: unknown): error is EdgetallyError =>
+  error instanceof EdgetallyError && error.status === 400 && Boolean(error.problem.rejected);
+
+const isOverlongLine = (part: Part) =>
+  part.bytes.length > OVERLONG_LINE_BYTES && canCut(part.bytes) && !halveAtLineEnd(part);
+
 /** Sends a log's parts, each under a key of its own. Errors name lines of the whole log. */
 export async function sendParts<Sent extends Part>(
   client: Transport,
   parts: AsyncIterable<Sent>,
-  { parallel = 2, skipBytes = 0, onSent, keepGoing, signal, ...query }: SendOptions<Sent>,
+  { parallel = 2, skipBytes = 0, onSent, onCut, keepGoing, signal, ...query }: SendOptions<Sent>,
 ): Promise<LogTotal> {
   const total = emptyTotal();
 
-  async function post(part: Part, header: Uint8Array | undefined): Promise<LogTotal> {
-    const upload = header ? concat([header, part.bytes]) : part.bytes;
-    // The service names what it counts by the key and the content together, so the place is enough.
-    const idempotencyKey = `part-at-${part.start}`;
-    try {
-      return await client.call(LOGS, { query, upload, idempotencyKey, signal });
-    } catch (error) {
-      // A part of nothing but bad lines is refused whole, though in the middle of a log they are only bad lines.
-      const isAllBad = error instanceof EdgetallyError && error.status === 400 && error.problem.rejected;
-      if (isAllBad && (keepGoing || part.start > 0)) return error.problem as LogTotal;
-      throw error;
-    }
+  function halve(part: Part): Part[] | undefined {
+    const halves = halveAtLineEnd(part);
+    if (halves) onCut?.(halves[0].end);
+    return halves;
+  }
+
+  async function post(whole: Part, place: Place): Promise<LogTotal> {
+    const sum = emptyTotal();
+    let refusal: EdgetallyError | undefined;
+    await sendInHalves(whole, halve, async ({ bytes, start, end }) => {
+      const { header, lines } = place;
+      const upload = header ? concat([header, bytes]) : bytes;
+      // The service names what it counts by the key and the content together, so the place is enough.
+      const reply = await client
+        .call(LOGS, { query, upload, idempotencyKey: `part-at-${start}`, signal })
+        .catch((error) => {
+          // The proxy will never pass this line, and it must not hold up those behind it.
+          if (isTooLargeForProxy(error) && isOverlongLine({ bytes, start, end })) {
+            refusal ??= error;
+            return { ...emptyTotal(), rejected: 1, errors: [{ line: header ? 2 : 1, reason: error.message }] };
+          }
+          if (!isAllBad(error)) throw error;
+          refusal ??= error;
+          return error.problem as LogTotal;
+        });
+      addToTotal(sum, reply, lines - (header ? 1 : 0));
+      if (end < whole.end) place = placeAfter(place, bytes);
+    });
+    // In the middle of a log, a part of nothing but bad lines is only bad lines.
+    if (refusal && sum.accepted + sum.dropped === 0 && whole.start === 0 && !keepGoing) throw refusal;
+    return sum;
   }
 
   const underWay: Promise<void>[] = [];
-  let header: Uint8Array | undefined;
-  let lines = 0;
+  let place: Place = { lines: 0 };
   for await (const part of parts) {
     if (part.end > skipBytes) {
-      const linesBefore = lines - (header ? 1 : 0);
-      const stored = Promise.all([post(part, header), underWay.at(-1)]).then(([reply]) => {
-        addToTotal(total, reply, linesBefore);
+      const stored = Promise.all([post(part, place), underWay.at(-1)]).then(([reply]) => {
+        addToTotal(total, reply);
         onSent?.(part, total);
       });
       // A failure is thrown where it is awaited, which may be after the next read.
       stored.catch(() => {});
       underWay.push(stored);
     }
-    const found = survey(part.bytes);
-    lines += found.lines;
-    header = found.header ?? header;
+    place = placeAfter(place, part.bytes);
     // The first part goes alone: if it is refused, this is no log.
     if (underWay.length >= parallel || part.start === 0) await underWay.shift();
   }
@@ -154,11 +183,12 @@ export class LogBatcher {
     clearTimeout(this.#timer);
     [this.#lines, this.#timer] = [[], undefined];
     if (lines.length === 0) return this.#sending;
-    const send = () =>
-      this.client.call(LOGS, { query, upload: lines.join("\n") }).then(
+    const post = (some: string[]) =>
+      this.client.call(LOGS, { query, upload: some.join("\n") }).then(
         (reply) => addToTotal(this.total, reply),
-        (error) => onError(error, lines),
+        (error) => (isTooLargeForProxy(error) && some.length > 1 ? Promise.reject(error) : onError(error, some)),
       );
+    const send = () => sendInHalves(lines, halveList, post);
     this.#sending = this.#sending.then(send, send);
     return this.#sending;
   }

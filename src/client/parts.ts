@@ -47,6 +47,17 @@ function uncuttable(head: Uint8Array): string | undefined {
 
 export const canCut = (head: Uint8Array) => !uncuttable(head.subarray(0, HEAD_BYTES));
 
+/** A part's two halves, cut at the line end nearest before its middle, or else at the first after it. */
+export function halveAtLineEnd({ bytes, start, end }: Part): Part[] | undefined {
+  const middle = bytes.length >> 1;
+  const length = bytes.lastIndexOf(NEWLINE, middle) + 1 || bytes.indexOf(NEWLINE, middle) + 1;
+  if (length === 0 || length === bytes.length || (start === 0 && !canCut(bytes))) return undefined;
+  return [
+    { bytes: bytes.subarray(0, length), start, end: start + length },
+    { bytes: bytes.subarray(length), start: start + length, end },
+  ];
+}
+
 interface CutOptions {
   partBytes?: number;
   /** Offsets at which an earlier run cut, in rising order. */

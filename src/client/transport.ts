@@ -41,12 +41,21 @@ export class EdgetallyError extends Error {
   }
 }
 
+/** The service's own 413 has a `detail`, and may come after it has stored the start of the body. A proxy's has none. */
+export const isTooLargeForProxy = (error: unknown) =>
+  error instanceof EdgetallyError && error.status === 413 && !error.problem.detail;
+
 const FIRST_WAIT_MS = 250;
 const MAX_WAIT_MS = 30_000;
 const COMPRESS_FROM_BYTES = 16 * KB;
 const TEMPORARY_STATUSES = new Set([0, 408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524]);
 /** Repeating this would leave a token that nobody knows. */
 const NOT_REPEATABLE: Operation = "POST /v1/tokens";
+const TOO_LARGE =
+  "A proxy in front of the service refused the request as too large (413). " +
+  "Raise its limit, which in nginx is client_max_body_size, or send plain text with one record on each line.";
+/** How long a proxy's refusal of a size is trusted. Its limit may be raised at any time. */
+const REFUSED_SIZE_KEPT_MS = 60_000;
 
 export const isLoopback = (url: string) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 
@@ -76,7 +85,9 @@ function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 async function refusalOf(response: Response): Promise<EdgetallyError> {
   const { status, headers } = response;
   const problem = ((await response.json().catch(() => null)) ?? {}) as Record<string, unknown>;
-  const detail = problem.detail ?? `The reply was ${status}, and did not come from edgetally. Check the URL.`;
+  const foreign =
+    status === 413 ? TOO_LARGE : `The reply was ${status}, and did not come from edgetally. Check the URL.`;
+  const detail = problem.detail ?? foreign;
   return new EdgetallyError(String(detail), status, problem, 1000 * Number(headers.get("retry-after")) || 0);
 }
 
@@ -93,6 +104,8 @@ interface Parts extends CallOptions {
 export class Transport {
   readonly url: string;
   readonly #options: ClientOptions;
+  /** For each route, the smallest body that a proxy has refused lately. */
+  readonly #refused = new Map<Operation, { bytes: number; untilMs: number }>();
 
   constructor(options: ClientOptions) {
     if (!/^https?:\/\/[^/]/.test(options.url) || !URL.canParse(options.url)) {
@@ -117,7 +130,22 @@ export class Transport {
     const sent = plain && (await this.#compressed(plain));
     if (sent !== plain) headers["content-encoding"] = "gzip";
     const attempt = () => this.#attempt(url, { method, headers, body: sent as RequestInit["body"] }, signal);
-    return (name === NOT_REPEATABLE ? attempt() : this.retrying(attempt, signal)) as Promise<Reply<Name>>;
+    const send = () => (name === NOT_REPEATABLE ? attempt() : this.retrying(attempt, signal));
+    return (sent ? this.#unlessTooLarge(name, sent, send) : send()) as Promise<Reply<Name>>;
+  }
+
+  /** Saves uploading a body only to have it refused, as each part of a large file otherwise would be. */
+  async #unlessTooLarge(name: Operation, body: Body, send: () => Promise<unknown>): Promise<unknown> {
+    const bytes = () => (body instanceof Uint8Array ? body.length : new Blob([body]).size);
+    const refused = this.#refused.get(name);
+    if (refused && Date.now() < refused.untilMs && bytes() >= refused.bytes) throw new EdgetallyError(TOO_LARGE, 413);
+    try {
+      return await send();
+    } catch (error) {
+      if (isTooLargeForProxy(error))
+        this.#refused.set(name, { bytes: bytes(), untilMs: Date.now() + REFUSED_SIZE_KEPT_MS });
+      throw error;
+    }
   }
 
   /** Runs `attempt` until it succeeds, fails for good or has had its tries. */
