@@ -60,6 +60,8 @@ export interface Schemas {
     } | {
       cookie: string;
     }>>;
+    /** The dimensions that a token for only some domains may see too */
+    sharedDimensions?: Array<string>;
     /** Only records that meet one of these conditions are kept */
     keep?: Array<Schemas["Condition"]>;
     /** Records that meet one of these conditions are dropped */

@@ -20,6 +20,12 @@ export function cleanAddress(value: string): string {
   return ipaddr.IPv6.isValid(address) ? ipaddr.process(address).toString() : address;
 }
 
+/** Whether a cleaned value is an address, a host's name or a hash of an address. */
+export function isClient(value: string): boolean {
+  const isName = /^(?=.*[a-z])[\w.-]+$|^\d{16}$|^unix:$/.test(value);
+  return isName || ipaddr.IPv4.isValidFourPartDecimal(value) || ipaddr.IPv6.isValid(value);
+}
+
 /** False only where `cleanAddress` would change nothing, which is nearly always and is quick to see. */
 export function mayNeedCleaningAsAddress(values: KeyTable, id: number): boolean {
   const { bytes } = values;

@@ -2,6 +2,7 @@ import type { Chunk } from "./chunks.ts";
 import { formatsFor } from "./custom/formats.ts";
 import { TEXT_FIELDS, type TextField } from "./fields.ts";
 import { Grammar } from "./grammar.ts";
+import { fillHosts } from "./hosts.ts";
 import { type Carried, type ParsedChunk, parseChunk } from "./parse.ts";
 import { planRules } from "./rules/plan.ts";
 import type { Step } from "./rules/values.ts";
@@ -33,11 +34,15 @@ class Reading {
     this.#hidesAddresses = (rules.addresses ?? "keep") !== "keep";
   }
 
-  /** The same arguments always give the same records, which is what lets a retry count once. */
-  read(chunk: Chunk, carried: Carried): ReadChunk {
+  /**
+   * `domain` is the host of records that have none. The same arguments always give the same records, which is what
+   * lets a retry count once.
+   */
+  read(chunk: Chunk, carried: Carried, domain?: string): ReadChunk {
     const parsed = parseChunk(chunk, this.#grammar, carried);
     const { batch, refusals } = parsed;
     const { rows } = batch;
+    if (domain) fillHosts(batch, domain);
     for (const step of this.#steps) step(batch);
     for (const field of batch.text.keys()) if (!this.#kept.has(field)) batch.text.delete(field);
     // Reasons are stored, and the value that one quotes from a line that is out of step may be an address.

@@ -74,6 +74,8 @@ function check(settings: ReadingSettings): void {
   if (format !== undefined && logFormat !== undefined) throw refusal("format", "give either it or logFormat");
   if (fields.deviceId && rules.deviceId) throw refusal("fields.deviceId", "give either it or rules.deviceId");
   if (mappedFields(fields).status?.length === 0) throw refusal("fields.status", "every record needs a status");
+  const unknown = rules.sharedDimensions?.find((name) => !Object.hasOwn(rules.dimensions ?? {}, name));
+  if (unknown !== undefined) throw refusal("rules.sharedDimensions", `rules.dimensions has no ${unknown}`);
   const formats = formatsFor(settings);
   if (logFormat !== undefined) checkAgainstLogFormat(settings, new LogFormat(logFormat), formats[0]);
   const picks = picksOf(rules);

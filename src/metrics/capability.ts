@@ -20,7 +20,7 @@ export const metrics: Capability = {
 
   async collect(exposition, env, access) {
     const domains = await visibleDomains(env, access);
-    await scrapeDomains(exposition, env, { domains, areAll: access.seesEveryDomain });
+    await scrapeDomains(exposition, env, access, { domains, areAll: access.seesEveryDomain });
   },
 
   async scheduled(env) {

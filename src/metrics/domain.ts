@@ -15,6 +15,7 @@ import { type Delivery, unpackDelivery } from "./relay/parcels.ts";
 import type { Series, Summary, Top } from "./replies.ts";
 import type { Span } from "./rings.ts";
 import { readForScrape, type ScrapeReading } from "./scrape-reading.ts";
+import { isVisible } from "./visible-dimensions.ts";
 
 /** One host's counts. Writes go to its journal; reads fold that first, so they see every acknowledged write. */
 export class Domain extends StoredObject {
@@ -27,18 +28,23 @@ export class Domain extends StoredObject {
     return (await this.#storeForWriting()).append([{ ...receipt, delta }]) > 0;
   }
 
-  /** Stores what a Relay has held for this domain. */
-  async receive(relay: string, delivery: Delivery): Promise<void> {
+  /**
+   * Stores what a Relay has held for this domain, and says whether it did. A domain that is not listed takes it only
+   * with `mayList`, because it may have been deleted while the delivery was under way.
+   */
+  async receive(relay: string, delivery: Delivery, mayList: boolean): Promise<boolean> {
+    if (!mayList && !this.#store().isOpen && !this.#store().mark("listed")) return false;
     (await this.#storeForWriting()).receive(relay, unpackDelivery(delivery));
+    return true;
   }
 
   summary(span: Span | undefined): Summary {
     return summarize(this.#store().history(), span);
   }
 
-  top(span: Span | undefined, query: TopQuery): Top {
+  top(span: Span | undefined, query: TopQuery, visible?: string[]): Top {
     const history = this.#store().history();
-    const known = history.dimensions();
+    const known = history.dimensions().filter((dimension) => isVisible(dimension, visible));
     if (!known.includes(query.dimension)) {
       throw new Problem(400, `There is no dimension ${query.dimension} here. Choose from: ${known.join(", ")}.`);
     }

@@ -1,3 +1,5 @@
+import { cacheResult } from "../logs/cache-results.ts";
+
 // Prometheus labels come from closed sets. The positions in these lists are stored: add only at the end, up to 16.
 const NONE = "none";
 const OTHER = "_other";
@@ -30,16 +32,6 @@ const CACHES = [
   "error",
 ];
 
-/** Other vendors' words for the same outcomes. */
-const CACHE_SYNONYMS = new Map([
-  ["unknown", NONE],
-  ["refreshhit", "revalidated"],
-  ["originshieldhit", "hit"],
-  ["stream_hit", "hit"],
-  ["pass", "bypass"],
-  ["ignored", "bypass"],
-]);
-
 function positionIn(list: string[], value: string): number {
   const position = list.indexOf(value || NONE);
   return position < 0 ? list.indexOf(OTHER) : position;
@@ -48,7 +40,8 @@ function positionIn(list: string[], value: string): number {
 // A label set is one number: the sum of the codes of its status, its method and its cache.
 export const statusCode = (status: number) => status << 8;
 export const methodCode = (method: string) => positionIn(METHODS, method) << 4;
-export const cacheCode = (cache: string) => positionIn(CACHES, CACHE_SYNONYMS.get(cache) ?? cache);
+export const cacheCode = (cache: string) =>
+  positionIn(CACHES, !cache || CACHES.includes(cache) ? cache : cacheResult(cache));
 
 export const FIRST_ERROR_STATUS = 400;
 export const statusOf = (labelSet: number) => labelSet >> 8;

@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { cleanAddress, cleanHost } from "../logs/clean.ts";
+import { cleanAddress, cleanHost, isClient } from "../logs/clean.ts";
 import { callObject } from "../platform/call.ts";
 import { EXPOSITION_TYPE, Exposition } from "../platform/exposition.ts";
 import { SKETCH_SLOTS } from "../platform/limits/metrics.ts";
@@ -15,12 +15,23 @@ import { catchUpOrFail, discardRelayed, unreachable } from "./relay/calls.ts";
 import { type Summary, seriesSchema, summarySchema, topSchema } from "./replies.ts";
 import { scrapeDomains } from "./scrape.ts";
 import { spanOf, spanQuery } from "./span-query.ts";
+import { isVisible, visibleDimensions } from "./visible-dimensions.ts";
 
 export const domainSchema = z
   .string()
   .overwrite(cleanHost)
   .refine((name) => name === OTHER_DOMAIN || isHostName(name), "use a host name, such as www.example.com");
 export const domainParams = { domain: domainSchema };
+
+/** A network, a pattern or a list would be looked up as one client's name, and so match nothing. */
+const clientSchema = z
+  .string()
+  .trim()
+  .refine(
+    (given) => !/[\s,]/.test(given) && isClient(cleanAddress(given)),
+    "give one address as top/ip lists it, such as 203.0.113.7, and no network, pattern or list",
+  )
+  .overwrite(cleanAddress);
 
 /** Only a listed domain is ever called, so that asking about a name makes no object. */
 async function checkListed(env: Env, domain: string): Promise<void> {
@@ -82,7 +93,7 @@ export const domainRoutes = [
       query: spanQuery,
       reply: summarySchema,
     },
-    async ({ env, params: { domain }, query }) => {
+    async ({ env, access, params: { domain }, query }) => {
       const span = spanOf(query, Date.now());
       await checkListed(env, domain);
       let summary: Summary | undefined;
@@ -96,7 +107,8 @@ export const domainRoutes = [
       );
       summary ??= span ? undefined : await staleSummary(env, domain);
       if (!summary) throw unreachable(domain);
-      return summary;
+      const visible = await visibleDimensions(env, access);
+      return { ...summary, dimensions: summary.dimensions.filter((dimension) => isVisible(dimension, visible)) };
     },
   ),
   defineRoute(
@@ -109,11 +121,11 @@ export const domainRoutes = [
         ...spanQuery,
         limit: z.coerce.number<number>().int().min(1).max(SKETCH_SLOTS).default(10),
         by: z.enum(["requests", "bytes"]).default("requests"),
-        ip: z.string().overwrite(cleanAddress).optional().describe("With path: what this address fetched"),
+        ip: clientSchema.optional().describe("With path: what this address fetched"),
       },
       reply: topSchema,
     },
-    async ({ env, params: { domain, dimension }, query: { limit, by, ip, ...time } }) => {
+    async ({ env, access, params: { domain, dimension }, query: { limit, by, ip, ...time } }) => {
       if (by === "bytes" && !BYTES_DIMENSIONS.includes(dimension)) {
         throw new Problem(400, `by=bytes serves only ${BYTES_DIMENSIONS.join(" and ")}. Leave it out.`);
       }
@@ -121,7 +133,8 @@ export const domainRoutes = [
         throw new Problem(400, "ip narrows only the paths by requests. Ask for top/path, without by.");
       }
       const span = spanOf(time, Date.now());
-      return ask(env, domain, (stub) => stub.top(span, { dimension, by, limit, ip }));
+      const visible = await visibleDimensions(env, access);
+      return ask(env, domain, (stub) => stub.top(span, { dimension, by, limit, ip }, visible));
     },
   ),
   defineRoute(
@@ -145,10 +158,10 @@ export const domainRoutes = [
       access: ["metrics", "read"],
       download: EXPOSITION_TYPE,
     },
-    async ({ env, params: { domain } }) => {
+    async ({ env, access, params: { domain } }) => {
       await checkListed(env, domain);
       const exposition = new Exposition();
-      await scrapeDomains(exposition, env, { domains: [domain] });
+      await scrapeDomains(exposition, env, access, { domains: [domain] });
       return exposition.toResponse();
     },
   ),

@@ -1,9 +1,11 @@
+import type { Access } from "../platform/access.ts";
 import { counter, type Exposition, type Family, gauge, histogram } from "../platform/exposition.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
 import { labelsOf } from "./labels.ts";
 import { askEach, type Chosen } from "./reach.ts";
 import { type Buckets, DURATION_BOUNDS, type ScrapeReading } from "./scrape-reading.ts";
 import { readSettings } from "./settings.ts";
+import { isVisible, visibleDimensions } from "./visible-dimensions.ts";
 
 const REQUESTS = counter("http_requests_total", "Requests logged.");
 const SAMPLED = counter("http_estimated_requests_total", "The requests that are scaled up from a sample.");
@@ -57,8 +59,9 @@ function addDomain(exposition: Exposition, domain: string, reading: ScrapeReadin
 }
 
 /** A domain that does not answer has no series but `domain_up`: older values of its counters would read as a reset. */
-export async function scrapeDomains(exposition: Exposition, env: Env, domains: Chosen): Promise<void> {
+export async function scrapeDomains(exposition: Exposition, env: Env, access: Access, domains: Chosen): Promise<void> {
   const { addressLabels } = await readSettings(env);
+  const visible = await visibleDimensions(env, access);
   await askEach(
     env,
     domains,
@@ -67,7 +70,9 @@ export async function scrapeDomains(exposition: Exposition, env: Env, domains: C
       if (domain === OTHER_DOMAIN && reading?.requests.length === 0) return;
       exposition.add(UP, { domain }, reading ? 1 : 0);
       if (isBehind) exposition.add(BEHIND, { domain }, 1);
-      if (reading) addDomain(exposition, domain, reading);
+      if (!reading) return;
+      const top = reading.top.filter(({ dimension }) => isVisible(dimension, visible));
+      addDomain(exposition, domain, { ...reading, top });
     },
   );
 }

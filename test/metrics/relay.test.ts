@@ -10,7 +10,7 @@ let serial = 0;
 /** One record for each of three domains, which is enough to be relayed. */
 const batch = (group: string) =>
   ["a", "b", "c"].map((name) => ({ host: `${name}.${group}`, time: "2026-06-01T10:00:00Z", requestId: `${serial++}` }));
-const GROUPS = ["again", "unsure", "twice", "gone", "late", "full", "stuck"];
+const GROUPS = ["again", "unsure", "twice", "gone", "raced", "late", "full", "stuck"];
 // A domain's first batch is never relayed. This one lies outside the span that the tests ask about.
 beforeAll(() => logs.send(GROUPS.flatMap(batch).map((record) => ({ ...record, time: "2026-01-01T10:00:00Z" }))));
 const SPAN = "from=2026-05-01&to=2030-01-01";
@@ -80,6 +80,18 @@ test("what waited for a deleted domain does not bring it back", async () => {
     { name: "a.gone", requests: 1 },
     { name: "c.gone", requests: 1 },
   ]);
+});
+
+test("a delivery that is under way while its domain is deleted does not bring it back", async () => {
+  await logs.send(batch("raced"));
+  await logs.service.setFaults([{ call: "DOMAIN.receive b.raced", when: "delay", delayMs: 1000, times: 1 }]);
+  const deliveries = async () => (await logs.service.counts()).calls["DOMAIN.receive"] ?? 0;
+  const before = await deliveries();
+  const reading = logs.service.request("GET", "/v1/domains/b.raced/summary");
+  await expect.poll(deliveries).toBeGreaterThan(before);
+  await logs.service.ok("DELETE", "/v1/domains/b.raced");
+  await reading;
+  expect((await logs.service.request("GET", "/v1/domains/b.raced/summary")).status).toBe(404);
 });
 
 test("a read that may lack a write fails or says so", async () => {

@@ -78,6 +78,10 @@ const shape = {
     .describe("Behind these, the client's address is taken from X-Forwarded-For"),
   deviceId: picksSchema.describe("Where the device ID is found"),
   dimensions: dimensionsSchema.describe("Further top lists by name, and where each one's value is found"),
+  sharedDimensions: z
+    .array(z.string().max(MAX_RULE_TEXT_LENGTH))
+    .max(MAX_SOURCE_DIMENSIONS)
+    .describe("The dimensions that a token for only some domains may see too"),
   keep: filterSchema.describe("Only records that meet one of these conditions are kept"),
   drop: filterSchema.describe("Records that meet one of these conditions are dropped"),
   paths: z.array(pathRuleSchema).max(MAX_PATH_PATTERNS).describe("A path becomes the first pattern that it matches"),

@@ -90,22 +90,25 @@ export class Relay extends StoredObject {
     return index.boxes;
   }
 
-  async #send(domains: string[]): Promise<string[]> {
+  async #send(domains: string[], mayList = false): Promise<string[]> {
     const failed: string[] = [];
+    const unlisted: string[] = [];
     await fanOut(this.#deliveries(domains.toSorted()), DOMAINS_AT_ONCE, async ({ domain, box, writer }) => {
       const delivery = writer.finish();
       try {
-        await within(
+        const isStored = await within(
           PATIENCE_MS,
-          callObject(this.env.DOMAIN, domain, (stub) => stub.receive(this.objectName, delivery)),
+          callObject(this.env.DOMAIN, domain, (stub) => stub.receive(this.objectName, delivery, mayList)),
         );
-        Object.assign(box, { bytes: 0, delivered: delivery.parcels.at(-1)?.sequence });
+        if (isStored) Object.assign(box, { bytes: 0, delivered: delivery.parcels.at(-1)?.sequence });
+        else unlisted.push(domain);
       } catch (error) {
         logFailure("deltas_not_delivered", error, { domain });
         failed.push(domain);
       }
     });
-    return failed;
+    // Deleting a domain discards its deltas first. Those that are still held came later, and list it again.
+    return unlisted.length > 0 ? [...failed, ...(await this.#send(unlisted, true))] : failed;
   }
 
   /** Sacks and pages both follow the order of names, so a page reads only its part of a large chunk. */
