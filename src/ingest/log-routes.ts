@@ -31,9 +31,9 @@ function batchRoute(method: "post" | "put", summary: string): Route {
       upload: "Text lines, NDJSON, a JSON array, OTLP or a Firehose delivery; plain, gzip, deflate or zstd",
       reply: reportSchema,
     },
-    ({ env, request, access, query }) => {
+    ({ env, request, access, memory, query }) => {
       if (query.domain && !access.seesDomain(query.domain)) throw notFound("domain", query.domain);
-      return receive(env, access, query, request);
+      return receive(env, access, memory, query, request);
     },
   );
 }

@@ -8,11 +8,11 @@ import { type ReadingSettings, readingSettings } from "../logs/settings.ts";
 import { admit, previewAdmission } from "../metrics/admission.ts";
 import { hostsOf, splitByDomain, storeShares } from "../metrics/counting.ts";
 import type { Access } from "../platform/access.ts";
-import { withBuffers } from "../platform/buffer-budget.ts";
 import { callObject } from "../platform/call.ts";
 import { digest } from "../platform/digest.ts";
 import type { Receipt } from "../platform/journal.ts";
 import { DRY_RUN_RECORDS, REFUSALS_KEPT } from "../platform/limits/logs.ts";
+import type { RequestMemory } from "../platform/request-memory.ts";
 import { ChunkNames } from "./chunk-names.ts";
 import type { Pin } from "./pins.ts";
 import { fillHosts, fillTimes, withholdForeign } from "./placing.ts";
@@ -197,6 +197,7 @@ export class Pipeline {
 export async function ingestLogs(
   env: Env,
   access: Access,
+  memory: RequestMemory,
   upload: Upload,
   body: AsyncGenerator<Uint8Array>,
   reporter: Reporter,
@@ -204,12 +205,11 @@ export async function ingestLogs(
   try {
     const pipeline = new Pipeline(env, access, upload, await openSource(env, upload.source), reporter);
     const chunker = await Chunker.open(body);
-    await withBuffers(MEMORY_PER_TEXT_BYTE * chunker.capacity, async (renew) => {
-      for (let chunk = await chunker.next(); chunk; chunk = await chunker.next()) {
-        chunker.consume(await pipeline.take(chunk));
-        renew();
-      }
-    });
+    const hold = (bytes: number) => memory.hold(bytes, MEMORY_PER_TEXT_BYTE * chunker.capacity);
+    for (let chunk = await chunker.next(hold); chunk; chunk = await chunker.next(hold)) {
+      await hold(chunker.capacity + (MEMORY_PER_TEXT_BYTE - 1) * chunk.length);
+      chunker.consume(await pipeline.take(chunk));
+    }
     return reporter.report;
   } finally {
     await body.return(undefined);

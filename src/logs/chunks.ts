@@ -1,13 +1,15 @@
 import { Buffer } from "node:buffer";
-import { giveBack } from "../platform/body.ts";
+import { giveBack, readHead } from "../platform/body.ts";
 import { CHUNK_BYTES } from "../platform/limits/logs.ts";
-import { KB } from "../platform/units.ts";
 import { NEWLINE } from "./ascii.ts";
 import { allocateChunk } from "./chunk-text.ts";
 import { FRAMING_BYTES, type Reframer, reframerFor } from "./framing.ts";
 
-/** A body that ends within this much gets a buffer of its own size. */
-const HEAD_BYTES = 512 * KB;
+/** A full-size buffer is taken only once this much has come, so that a sender cannot tie one up with a few bytes. */
+const READ_AHEAD_BYTES = CHUNK_BYTES / 4;
+
+/** Waits until the chunker may hold `bytes` in all. */
+type Hold = (bytes: number) => Promise<void>;
 
 const lengthOf = (pieces: Uint8Array[]) => pieces.reduce((sum, piece) => sum + piece.length, 0);
 
@@ -34,7 +36,7 @@ export interface Chunk {
  * arrived, so a body that is sent again is cut the same way. What was read before a break in the body is not a chunk.
  */
 export class Chunker {
-  /** The text that the buffer holds. */
+  /** The text that the buffer holds. A body that ends within its head gets a buffer of its own size. */
   readonly capacity: number;
   readonly #reframer: Reframer | undefined;
   #buffer: Uint8Array | undefined;
@@ -56,20 +58,18 @@ export class Chunker {
 
   /** Reads only the start of the body, and takes no buffer yet. A piece belongs to the chunker once it is yielded. */
   static async open(pieces: AsyncIterator<Uint8Array>): Promise<Chunker> {
-    const head: Uint8Array[] = [];
-    for (let bytes = 0; bytes < HEAD_BYTES; ) {
-      const { done, value } = await pieces.next();
-      if (done) return new Chunker(pieces, head, true);
-      head.push(value);
-      bytes += value.length;
-    }
-    return new Chunker(pieces, head, false);
+    const { head, isWhole } = await readHead(pieces);
+    return new Chunker(pieces, head, isWhole);
   }
 
   /** The lines that come next, the same again until some are consumed. */
-  async next(): Promise<Chunk | undefined> {
+  async next(hold?: Hold): Promise<Chunk | undefined> {
     const isFullSize = this.capacity === CHUNK_BYTES;
-    this.#buffer ??= (isFullSize && takeSpare()) || allocateChunk(this.capacity);
+    if (!this.#buffer) {
+      await this.#readAhead(hold);
+      await hold?.(this.capacity);
+      this.#buffer = (isFullSize && takeSpare()) || allocateChunk(this.capacity);
+    }
     const bytes = this.#buffer;
     await this.#fill(bytes);
     if (this.#filled === 0) {
@@ -86,6 +86,18 @@ export class Chunker {
   consume(length: number): void {
     this.#buffer?.copyWithin(0, length, this.#filled);
     this.#filled -= length;
+  }
+
+  async #readAhead(hold?: Hold): Promise<void> {
+    for (
+      let bytes = lengthOf(this.#waiting);
+      bytes < READ_AHEAD_BYTES && !this.ended;
+      bytes = lengthOf(this.#waiting)
+    ) {
+      await hold?.(bytes);
+      const piece = await this.#nextPiece();
+      if (piece?.length) this.#waiting.push(piece);
+    }
   }
 
   async #fill(bytes: Uint8Array): Promise<void> {

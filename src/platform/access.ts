@@ -29,13 +29,18 @@ export function matchesAny(patterns: readonly string[], name: string): boolean {
 
 /** What the caller of one request may do and see. */
 export class Access {
-  static readonly admin = new Access({ scopes: [...SCOPES], domains: ["*"], spaces: ["*"] }, true);
+  static readonly admin = new Access({ scopes: [...SCOPES], domains: ["*"], spaces: ["*"] }, "admin");
   static readonly anonymous = new Access({ scopes: [], domains: [], spaces: [] });
 
   constructor(
     readonly grant: Grant,
-    readonly isAdmin = false,
+    /** Tells callers apart where they share something, such as memory. */
+    readonly tokenId = "",
   ) {}
+
+  get isAdmin(): boolean {
+    return this === Access.admin;
+  }
 
   has(scope: Scope): boolean {
     return this.grant.scopes.includes(scope);
@@ -81,5 +86,5 @@ export async function authenticate(env: Env, secret: string | undefined): Promis
   const token = await tokens.get(env, hash, SECOND_MS);
   if (!token) throw new Problem(401, "The token is unknown or was revoked. Make a new one with POST /v1/tokens.");
   rememberHash(secret);
-  return new Access(token);
+  return new Access(token, token.id);
 }

@@ -1,13 +1,18 @@
 import { Buffer } from "node:buffer";
 import { type Compression, compressionOf, decompress } from "./compression.ts";
-import { MAX_INFLATED_BYTES } from "./limits/platform.ts";
+import { BODY_PIECE_TIMEOUT_MS, MAX_INFLATED_BYTES } from "./limits/platform.ts";
 import { isProblem, Problem } from "./problem.ts";
-import { KB, MB } from "./units.ts";
+import { HEAD_BYTES, type RequestMemory } from "./request-memory.ts";
+import { KB, MB, SECOND_MS } from "./units.ts";
 
 const PIECE_BYTES = 256 * KB;
 const MAX_SPARE_PIECES = 4;
 /** Cloudflare refuses longer bodies on most plans, so a sender cannot be waiting to finish one. */
 const MAX_DRAINED_BYTES = 100 * MB;
+/** Anyone can have a request refused, so draining one takes little memory. */
+const DRAINED_PIECE_BYTES = 32 * KB;
+/** What a reader of IDs holds for each byte that it has read, until it holds all that it ever will. */
+const UPLOAD_WEIGHT = 16;
 
 type Pieces = AsyncGenerator<Uint8Array>;
 
@@ -19,14 +24,35 @@ export function giveBack(piece: Uint8Array): void {
   if (lent.delete(piece) && givenBack.length < MAX_SPARE_PIECES) givenBack.push(piece as Uint8Array<ArrayBuffer>);
 }
 
-/** Reads a stream in large pieces. Its default reader gives 4 KB at a time, which is twenty times slower. */
-export async function* readPieces(stream: ReadableStream | null, pieceBytes = PIECE_BYTES): Pieces {
+/** The result of a read, or a 408 once it has taken `timeoutMs`. The stream is then cancelled, which frees its buffer. */
+async function readInTime<Result>(reader: ReadableStreamBYOBReader, reading: Promise<Result>, timeoutMs: number) {
+  const deadlineMs = Date.now() + timeoutMs;
+  const { promise: timeout, reject } = Promise.withResolvers<never>();
+  const timer = setInterval(() => {
+    if (Date.now() < deadlineMs) return;
+    const cause = `The body is arriving too slowly: less than ${PIECE_BYTES / KB} KB in ${timeoutMs / SECOND_MS} seconds.`;
+    reject(new Problem(408, `${cause} Send it again, in smaller parts if the connection is slow.`));
+    reader.cancel().catch(() => {});
+  }, SECOND_MS);
+  try {
+    return await Promise.race([reading, timeout]);
+  } finally {
+    clearInterval(timer);
+  }
+}
+
+/**
+ * Reads a stream in large pieces. Its default reader gives 4 KB at a time, which is twenty times slower.
+ * `timeoutMs` is for a whole piece, so a sender that trickles is cut off like one that stalls.
+ */
+export async function* readPieces(stream: ReadableStream | null, pieceBytes = PIECE_BYTES, timeoutMs?: number): Pieces {
   if (!stream) return;
   const reader = stream.getReader({ mode: "byob" });
   try {
     for (;;) {
       const room = (pieceBytes === PIECE_BYTES && givenBack.pop()) || new Uint8Array(pieceBytes);
-      const { done, value } = await reader.readAtLeast(pieceBytes, room);
+      const reading = reader.readAtLeast(pieceBytes, room);
+      const { done, value } = await (timeoutMs ? readInTime(reader, reading, timeoutMs) : reading);
       if (value?.length === PIECE_BYTES) lent.add(value);
       if (value?.length) yield value;
       if (done) return;
@@ -82,13 +108,46 @@ function tooLarge(maxBytes: number): Problem {
   return new Problem(413, `The body holds more than ${maxBytes / MB} MB. Send it in smaller parts.`);
 }
 
-/** A request's body in pieces, plain or compressed. A broken body throws 400, and one past `maxBytes` 413. */
+/** A request's body in pieces, plain or compressed. It throws 400 if broken, 408 if slow, and 413 past `maxBytes`. */
 export function streamBody(request: Request, maxBytes = MAX_INFLATED_BYTES, onInflated?: OnInflated): Pieces {
   const declaredBytes = Number(request.headers.get("content-length"));
   if (declaredBytes > maxBytes) throw tooLarge(maxBytes);
   // A small body should not pay for a large buffer.
   const pieceBytes = declaredBytes > 0 ? Math.min(declaredBytes, PIECE_BYTES) : PIECE_BYTES;
-  return inflate(readPieces(request.body, pieceBytes), maxBytes, request.headers.get("content-encoding"), onInflated);
+  const pieces = readPieces(request.body, pieceBytes, BODY_PIECE_TIMEOUT_MS);
+  return inflate(pieces, maxBytes, request.headers.get("content-encoding"), onInflated);
+}
+
+/** The pieces that hold a body's first `HEAD_BYTES`, and whether the body ended before that. */
+export async function readHead(pieces: AsyncIterator<Uint8Array>) {
+  const head: Uint8Array[] = [];
+  let bytes = 0;
+  while (bytes < HEAD_BYTES) {
+    const { done, value } = await pieces.next();
+    if (done) break;
+    head.push(value);
+    bytes += value.length;
+  }
+  return { head, bytes, isWhole: bytes < HEAD_BYTES };
+}
+
+/** `streamBody` for a reader of IDs that holds at most `peakBytes`. Its memory is claimed as the body arrives. */
+export async function* streamUpload(request: Request, memory: RequestMemory, peakBytes: number): Pieces {
+  const body = streamBody(request);
+  try {
+    let { head, bytes, isWhole } = await readHead(body);
+    const hold = () =>
+      memory.hold(UPLOAD_WEIGHT * bytes, Math.min(peakBytes, isWhole ? UPLOAD_WEIGHT * bytes : peakBytes));
+    await hold();
+    yield* head.splice(0);
+    for await (const piece of body) {
+      bytes += piece.length;
+      await hold();
+      yield piece;
+    }
+  } finally {
+    await body.return(undefined);
+  }
 }
 
 export async function collect(pieces: Pieces): Promise<Uint8Array> {
@@ -100,7 +159,7 @@ export async function collect(pieces: Pieces): Promise<Uint8Array> {
 export async function drain(request: Request): Promise<void> {
   let bytes = 0;
   try {
-    for await (const piece of readPieces(request.body)) {
+    for await (const piece of readPieces(request.body, DRAINED_PIECE_BYTES, BODY_PIECE_TIMEOUT_MS)) {
       bytes += piece.length;
       if (bytes > MAX_DRAINED_BYTES) return;
     }

@@ -1,12 +1,9 @@
 import { Buffer } from "node:buffer";
 import { streamBody } from "./body.ts";
-import { withRoomFor } from "./buffer-budget.ts";
 import { MAX_JSON_BODY_BYTES, MAX_JSON_VALUES, MAX_JSON_VALUES_WITH_IDS } from "./limits/platform.ts";
 import { Problem } from "./problem.ts";
-import { KB } from "./units.ts";
+import { HEAD_BYTES, type RequestMemory } from "./request-memory.ts";
 
-/** This much is read before any memory is claimed, to learn whether the body is small. */
-const HEAD_BYTES = 512 * KB;
 /** A list of IDs is held as strings, as stored names and as the calls that carry those. */
 const USUAL_WEIGHT = 5;
 const [QUOTE, BACKSLASH, COMMA, OPEN_BRACKET, OPEN_BRACE] = Buffer.from('"\\,[{');
@@ -53,35 +50,23 @@ export interface JsonOptions {
   bodyWeight?: number;
 }
 
-/** Runs `use` on a request's JSON, once the isolate has the memory for it. */
-export async function withJson<Result>(
+/** Reads a request's JSON. It claims the body's size as it arrives, and the memory for the handler once it is whole. */
+export async function readJson(
   request: Request,
-  use: (json: unknown) => Promise<Result>,
+  memory: RequestMemory,
   { listsIds, bodyWeight = USUAL_WEIGHT }: JsonOptions,
-): Promise<Result> {
+): Promise<unknown> {
   let wholeBytes = Number(request.headers.get("content-length")) || MAX_JSON_BODY_BYTES;
   const body = streamBody(request, MAX_JSON_BODY_BYTES, () => {
     wholeBytes = MAX_JSON_BODY_BYTES;
   });
   const pieces: Uint8Array[] = [];
   let bytes = 0;
-  let isWhole = false;
-  const readTo = async (enough: number) => {
-    while (!isWhole && bytes < enough) {
-      const { done, value } = await body.next();
-      isWhole = done === true;
-      if (done) return;
-      pieces.push(value);
-      bytes += value.length;
-    }
-  };
-  try {
-    await readTo(HEAD_BYTES);
-    return await withRoomFor((isWhole ? bytes : wholeBytes) * bodyWeight, async () => {
-      await readTo(Number.POSITIVE_INFINITY);
-      return use(parse(pieces, listsIds ? MAX_JSON_VALUES_WITH_IDS : MAX_JSON_VALUES));
-    });
-  } finally {
-    await body.return(undefined);
+  for await (const piece of body) {
+    pieces.push(piece);
+    bytes += piece.length;
+    if (bytes >= HEAD_BYTES) await memory.hold(bytes, wholeBytes * bodyWeight);
   }
+  await memory.hold(bytes * bodyWeight);
+  return parse(pieces, listsIds ? MAX_JSON_VALUES_WITH_IDS : MAX_JSON_VALUES);
 }

@@ -1,7 +1,8 @@
 import { z } from "@hono/zod-openapi";
 import { type Access, bearerToken, type Scope } from "./access.ts";
-import { type JsonOptions, withJson } from "./json-body.ts";
+import { type JsonOptions, readJson } from "./json-body.ts";
 import { Problem } from "./problem.ts";
+import { RequestMemory } from "./request-memory.ts";
 
 /** A fault may quote its input, such as every unknown name. */
 const MAX_FAULT_LENGTH = 1000;
@@ -85,7 +86,7 @@ export function defineRoute<
 >(
   declaration: Declaration<Params, Query, Body, Reply>,
   handler: (
-    call: Call<z.output<z.ZodObject<Params>>, z.output<z.ZodObject<Query>>, z.output<Body>>,
+    call: Call<z.output<z.ZodObject<Params>>, z.output<z.ZodObject<Query>>, z.output<Body>> & { memory: RequestMemory },
   ) => Promise<NoInfer<z.input<Reply>> | Response>,
 ): Route {
   const paramsSchema = z.object(declaration.params as Params);
@@ -97,13 +98,17 @@ export function defineRoute<
       const params = validate(paramsSchema, raw.params, "path");
       checkVisible(access, params);
       const query = validate(querySchema, singleValues(raw.query), "query");
-      const answer = async (json?: unknown) => {
-        const body = declaration.body && validate(declaration.body, json, "body");
-        const reply = await handler({ env, request, access, params, query, body: body as z.output<Body> });
+      const memory = new RequestMemory(access.tokenId);
+      try {
+        if (declaration.body || declaration.upload) await memory.holdHead(request);
+        const body =
+          declaration.body && validate(declaration.body, await readJson(request, memory, declaration), "body");
+        const reply = await handler({ env, request, access, memory, params, query, body: body as z.output<Body> });
         if (reply instanceof Response) return reply;
         return reply === undefined ? new Response(null, { status: 204 }) : Response.json(reply);
-      };
-      return declaration.body ? withJson(request, answer, declaration) : answer();
+      } finally {
+        memory.release();
+      }
     },
   };
 }

@@ -1,6 +1,6 @@
 import { type BlobStore, withPrefix } from "../platform/blob-store.ts";
-import { spareBytes, whenMemoryIsTaken } from "../platform/isolate-memory.ts";
 import { BITMAP_CACHE_BYTES } from "../platform/limits/audiences.ts";
+import { isolateMemory } from "../platform/memory.ts";
 import { Roaring } from "../structures/roaring.ts";
 import { asBitmap, CONTAINER_SPAN, type Container, contains } from "../structures/roaring-container.ts";
 import { packRoaring, unpackRoaring } from "../structures/roaring-packed.ts";
@@ -38,11 +38,11 @@ function uncache(key: string): void {
 }
 
 function trimCache(): void {
-  const roomBytes = Math.min(BITMAP_CACHE_BYTES, spareBytes());
+  const roomBytes = Math.min(BITMAP_CACHE_BYTES, isolateMemory.spareBytes);
   while (cachedBytes > roomBytes) uncache(cache.keys().next().value as string);
 }
 
-whenMemoryIsTaken(trimCache);
+isolateMemory.addCache(trimCache);
 
 interface Edit {
   offsets: Float64Array;

@@ -5,7 +5,6 @@ import { numbersOf, setNumber } from "../../src/devices/entry.ts";
 import { parseIds } from "../../src/devices/id-format.ts";
 import { Names } from "../../src/devices/names.ts";
 import { receive } from "../../src/devices/segments.ts";
-import { MemoryPool } from "../../src/devices/storage/memory-pool.ts";
 import { RunStore } from "../../src/devices/storage/run-store.ts";
 import { freezeShard, restorePart } from "../../src/devices/storage/shard-snapshot.ts";
 import { ShardStore } from "../../src/devices/storage/shard-store.ts";
@@ -135,24 +134,6 @@ test("a snapshot holds the moment it was frozen, and later ones reuse its parts"
     expect(find(store, range(0, 40_102)).join()).toBe([...range(0, 40_100), -1, -1].join());
     expect(namesAt(store, range(0, 40_102)).join()).toBe([...range(0, 40_100), "", ""].join());
   });
-});
-
-test("shards that share an isolate stay within one budget as more of them wake, and idle ones are dropped", () => {
-  const pool = new MemoryPool(48 * MB);
-  const tenants = range(0, 30).map(() => ({
-    memoryBytes: 0,
-    release() {
-      this.memoryBytes = 0;
-    },
-  }));
-  const random = seededRandom(3);
-  for (let call = 0; call < 600; call++) {
-    const index = Math.floor(random() * Math.min(1 + call / 10, tenants.length));
-    tenants[index].memoryBytes = pool.shareFor(`shard-${index}`, tenants[index], call);
-    expect(tenants.reduce((sum, { memoryBytes }) => sum + memoryBytes, 0)).toBeLessThanOrEqual(48 * MB);
-  }
-  expect(pool.shareFor("shard-0", tenants[0], 120_000)).toBe(48 * MB);
-  expect(tenants.slice(1).filter(({ memoryBytes }) => memoryBytes > 0)).toEqual([]);
 });
 
 test("the allocator knows the owner of every offset, over many pages of segments", () =>

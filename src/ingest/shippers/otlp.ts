@@ -10,6 +10,10 @@ const PROTOBUF = "application/x-protobuf";
 export const isProtobuf = ({ headers }: Request) =>
   /^application\/(x-)?protobuf\b/i.test(headers.get("content-type") ?? "");
 
+/** Goes by the headers alone, for a body that was never read. */
+export const mayBeOtlp = (request: Request) =>
+  isProtobuf(request) || /^application\/json\b/i.test(request.headers.get("content-type") ?? "");
+
 export const isOtlpJson = (opening: string) => /^\s*\{\s*"resourceLogs"\s*:/.test(opening);
 
 async function* jsonParts(body: Pieces): Lots<OtlpPart> {

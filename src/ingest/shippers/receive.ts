@@ -3,12 +3,13 @@ import type { Access } from "../../platform/access.ts";
 import { streamBody } from "../../platform/body.ts";
 import { MAX_INFLATED_BYTES, MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
 import { Problem } from "../../platform/problem.ts";
+import type { RequestMemory } from "../../platform/request-memory.ts";
 import { refuseBombs } from "../bombs.ts";
 import { ingestLogs, type Upload } from "../pipeline.ts";
 import { withoutProbe } from "../probe.ts";
 import { Reporter } from "../report.ts";
 import { firehose, firehoseRefusal, isFirehose } from "./firehose.ts";
-import { isOtlpJson, isProtobuf, otlpJson, otlpProtobuf, protobufRefusal } from "./otlp.ts";
+import { isOtlpJson, isProtobuf, mayBeOtlp, otlpJson, otlpProtobuf, protobufRefusal } from "./otlp.ts";
 import { checkAnyTaken, openingOf, type Protocol, peek } from "./protocol.ts";
 
 /** Lines with no envelope, as Logpush, Vector, Fluent Bit, Fastly and syslog-ng send them. */
@@ -33,7 +34,13 @@ function protocolOf(request: Request, first: Uint8Array): Protocol {
 }
 
 /** Takes a batch in whichever protocol it comes, and answers in the same. */
-export async function receive(env: Env, access: Access, upload: Upload, request: Request): Promise<Response> {
+export async function receive(
+  env: Env,
+  access: Access,
+  memory: RequestMemory,
+  upload: Upload,
+  request: Request,
+): Promise<Response> {
   const reporter = new Reporter();
   const body = streamBody(request, MAX_INFLATED_BYTES, refuseBombs(reporter.report));
   try {
@@ -41,7 +48,7 @@ export async function receive(env: Env, access: Access, upload: Upload, request:
     const protocol = protocolOf(request, first);
     const key = request.headers.get("idempotency-key") || protocol.key;
     const refusals = new Refusals();
-    const report = await ingestLogs(env, access, { ...upload, key }, protocol.lines(whole, refusals), reporter);
+    const report = await ingestLogs(env, access, memory, { ...upload, key }, protocol.lines(whole, refusals), reporter);
     report.rejected += refusals.count;
     report.errors = [...refusals.listed, ...report.errors].sort((a, b) => a.line - b.line).slice(0, MAX_LISTED_ERRORS);
     return (upload.dryRun ? bareLines : protocol).reply(report);
@@ -52,8 +59,11 @@ export async function receive(env: Env, access: Access, upload: Upload, request:
 
 /** Restates a problem document for the shippers that cannot read one. */
 export async function restateRefusal(problem: Response, request: Request): Promise<Response> {
-  if (!isFirehose(request) && !isProtobuf(request)) return problem;
-  const { detail } = await problem.json<{ detail: string }>();
-  const init = { status: problem.status, headers: new Headers(problem.headers) };
+  // An OTLP exporter drops its batch on 408, and sends it again on 503.
+  const status = problem.status === 408 && mayBeOtlp(request) ? 503 : problem.status;
+  const init = { status, headers: new Headers(problem.headers) };
+  const document = await problem.json<{ detail: string }>();
+  if (!isFirehose(request) && !isProtobuf(request)) return Response.json({ ...document, status }, init);
+  const { detail } = document;
   return isFirehose(request) ? firehoseRefusal(request, detail, init) : protobufRefusal(detail, init);
 }

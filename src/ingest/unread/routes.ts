@@ -2,10 +2,10 @@ import { z } from "@hono/zod-openapi";
 import { allocateChunk } from "../../logs/chunk-text.ts";
 import { formatSchema } from "../../logs/settings.ts";
 import { Access } from "../../platform/access.ts";
-import { withBuffers } from "../../platform/buffer-budget.ts";
 import { callObject } from "../../platform/call.ts";
 import { CHUNK_BYTES } from "../../platform/limits/logs.ts";
 import { MAX_UNREAD_PAGE } from "../../platform/limits/shippers.ts";
+import type { RequestMemory } from "../../platform/request-memory.ts";
 import { defineRoute, notFound } from "../../platform/route.ts";
 import { flagSchema, nameSchema } from "../../platform/schemas.ts";
 import { MEMORY_PER_TEXT_BYTE, Pipeline, type Upload } from "../pipeline.ts";
@@ -28,23 +28,21 @@ async function listUnread(env: Env, source: string, after: number, limit: number
   return { settings, page, paging: { cursor: String(page.batches.at(-1)?.sequence ?? after), more: page.more } };
 }
 
-async function replay(env: Env, upload: Upload, after: number, limit: number) {
+async function replay(env: Env, memory: RequestMemory, upload: Upload, after: number, limit: number) {
   const { settings, page, paging } = await listUnread(env, upload.source, after, limit);
   const reporter = new Reporter();
-  await withBuffers((MEMORY_PER_TEXT_BYTE + 1) * CHUNK_BYTES, async (renew) => {
-    for (const { sequence } of page.batches) {
-      const kept = await readUnread(env, upload.source, sequence);
-      if (!kept) continue;
-      const { origin, text } = kept;
-      const bytes = allocateChunk(text.length);
-      bytes.set(text);
-      const replayed = { ...upload, domain: origin.domain, replays: origin };
-      // The lines are part of one chunk, so they fit in one.
-      const chunk = { bytes, length: text.length, scratchStart: text.length, isOverlong: false };
-      await new Pipeline(env, new Access(origin.grant), replayed, settings, reporter).take(chunk);
-      renew();
-    }
-  });
+  await memory.hold((MEMORY_PER_TEXT_BYTE + 1) * CHUNK_BYTES);
+  for (const { sequence } of page.batches) {
+    const kept = await readUnread(env, upload.source, sequence);
+    if (!kept) continue;
+    const { origin, text } = kept;
+    const bytes = allocateChunk(text.length);
+    bytes.set(text);
+    const replayed = { ...upload, domain: origin.domain, replays: origin };
+    // The lines are part of one chunk, so they fit in one.
+    const chunk = { bytes, length: text.length, scratchStart: text.length, isOverlong: false };
+    await new Pipeline(env, new Access(origin.grant), replayed, settings, reporter).take(chunk);
+  }
   return { ...reporter.report, ...paging };
 }
 
@@ -119,7 +117,8 @@ export const unreadRoutes = [
       },
       reply: reportSchema.extend(pageReply),
     },
-    ({ env, params: { source }, query: { after, limit, ...query } }) => replay(env, { source, ...query }, after, limit),
+    ({ env, memory, params: { source }, query: { after, limit, ...query } }) =>
+      replay(env, memory, { source, ...query }, after, limit),
   ),
   defineRoute(
     {

@@ -12,6 +12,22 @@ export const MAX_INFLATED_BYTES = 4 * GB;
 export const MAX_COMPRESSED_FRAMES = 20_000;
 /** Upload buffers that one isolate holds at once. Further uploads get 429. */
 export const MAX_BUFFERED_BYTES = 48 * MB;
+/** The time in which each 256 KB of a request's body must arrive. A slower upload is cut off with 408. */
+export const BODY_PIECE_TIMEOUT_MS = 30 * SECOND_MS;
+/** What requests, shards and cached bitmaps hold together in one isolate. Bitmaps give way first, and then shards. */
+export const ISOLATE_MEMORY_BYTES = 80 * MB;
+/** The part of that for the first 512 KB of bodies. One body of each token is read even when it is used up. */
+export const BODY_HEADS_BYTES = 8 * MB;
+/** What one token may take of that part. */
+export const BODY_HEADS_PER_TOKEN_BYTES = 6 * MB;
+/** The part for uploads, large JSON bodies and large pages. */
+export const REQUEST_MEMORY_BYTES = 56 * MB;
+/** What one token may take of that part. The rest is enough for another token's largest batch of logs. */
+export const REQUEST_MEMORY_PER_TOKEN_BYTES = 38 * MB;
+/** What one request may take of that part. */
+export const MAX_REQUEST_MEMORY_BYTES = 32 * MB;
+/** How long a request waits for memory before it gets 429. */
+export const MEMORY_WAIT_MS = 10 * SECOND_MS;
 /** What uploads, shards and cached bitmaps hold together in one isolate. Only the bitmaps give way to keep to it. */
 export const SHARED_MEMORY_BYTES = 72 * MB;
 /** Errors that one reply lists. All of them are counted. */

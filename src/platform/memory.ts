@@ -1,0 +1,144 @@
+// The Worker and any of its objects may share one isolate, and so its 128 MB. This file divides that memory.
+// Requests take what they need up to their caps. Shards give way to requests, and cached bitmaps give way to both.
+import { SHARD_MEMORY_BYTES } from "./limits/devices.ts";
+import {
+  BODY_HEADS_BYTES,
+  BODY_HEADS_PER_TOKEN_BYTES,
+  ISOLATE_MEMORY_BYTES,
+  REQUEST_MEMORY_BYTES,
+  REQUEST_MEMORY_PER_TOKEN_BYTES,
+} from "./limits/platform.ts";
+import { MINUTE_MS, SECOND_MS } from "./units.ts";
+
+/** The runtime may end a request without running its `finally`, so a claim that is not renewed lapses. */
+export const CLAIM_LAPSES_MS = 8 * SECOND_MS;
+/** The runtime evicts an object without a word, so a shard that has been quiet this long is taken to be gone. */
+const SHARD_IDLE_MS = MINUTE_MS;
+/** A shard reads its tables again when its share changes, so what it gave up is not returned after every request. */
+const SHARDS_REGROW_MS = MINUTE_MS;
+/** What requests, shards and cached bitmaps divide. The heads of bodies come and go too quickly to lend their part. */
+const DIVIDED_BYTES = ISOLATE_MEMORY_BYTES - BODY_HEADS_BYTES;
+
+/** The memory that one request holds. */
+export interface Claim {
+  readonly tokenId: string;
+  bytes: number;
+  renewedMs: number;
+}
+
+interface ShardIndex {
+  readonly memoryBytes: number;
+  fit(shareBytes: number): void;
+  /** Drops all that it holds. It is called from other objects' requests, so it may not touch storage. */
+  release(): void;
+}
+
+/** The bytes of all `claims`, and of those that `tokenId` holds. Lapsed claims are dropped. */
+function sumClaims(claims: Set<Claim>, nowMs: number, tokenId?: string) {
+  const sums = { all: 0, own: 0 };
+  for (const claim of claims) {
+    if (nowMs - claim.renewedMs > CLAIM_LAPSES_MS) claims.delete(claim);
+    else {
+      sums.all += claim.bytes;
+      if (claim.tokenId === tokenId) sums.own += claim.bytes;
+    }
+  }
+  return sums;
+}
+
+export class MemoryBudget {
+  readonly #heads = new Set<Claim>();
+  readonly #requests = new Set<Claim>();
+  /** By name, least recently used first. */
+  readonly #shards = new Map<string, { index: ShardIndex; usedMs: number }>();
+  readonly #cacheTrims: (() => void)[] = [];
+  #requestBytes = 0;
+  #shardBytes = 0;
+  #shardCap = { bytes: SHARD_MEMORY_BYTES, untilMs: 0 };
+
+  /** What a cache may hold now. */
+  get spareBytes(): number {
+    return Math.max(0, DIVIDED_BYTES - this.#requestBytes - this.#shardBytes);
+  }
+
+  /** `trim` is called from other requests when less is spare, so it may not touch storage. */
+  addCache(trim: () => void): void {
+    this.#cacheTrims.push(trim);
+  }
+
+  /** Grants the memory for the first bytes of a body. A token's only body always gets it, so others cannot shut it out. */
+  grantHead(claim: Claim, bytes: number, nowMs: number): boolean {
+    const { all, own } = sumClaims(this.#heads, nowMs, claim.tokenId);
+    if (own > 0 && (all + bytes > BODY_HEADS_BYTES || own + bytes > BODY_HEADS_PER_TOKEN_BYTES)) return false;
+    this.#heads.add(Object.assign(claim, { bytes, renewedMs: nowMs }));
+    return true;
+  }
+
+  /**
+   * Grows a claim to `bytes`, but only if there is room for `peakBytes`, the most that it will ever need. The claim that
+   * grew last can then always finish, so half-read uploads never all wait for each other (the banker's algorithm).
+   */
+  grant(claim: Claim, bytes: number, peakBytes: number, nowMs: number): boolean {
+    const { all, own } = sumClaims(this.#requests, nowMs, claim.tokenId);
+    const heldBytes = this.#requests.has(claim) ? claim.bytes : 0;
+    const neededBytes = peakBytes - heldBytes;
+    if (all + neededBytes > REQUEST_MEMORY_BYTES || own + neededBytes > REQUEST_MEMORY_PER_TOKEN_BYTES) return false;
+    this.#requests.add(Object.assign(claim, { bytes, renewedMs: nowMs }));
+    this.#requestBytes = all - heldBytes + bytes;
+    this.#takeFromShards(nowMs);
+    this.#trimCaches();
+    return true;
+  }
+
+  release(claim: Claim, nowMs: number): void {
+    this.#heads.delete(claim);
+    if (this.#requests.delete(claim)) this.#requestBytes = sumClaims(this.#requests, nowMs).all;
+  }
+
+  /** Fits a shard's index to an even share of the shards' memory. Others that hold more than that make room for it. */
+  fitShard(name: string, index: ShardIndex, nowMs: number): void {
+    this.#shards.delete(name);
+    for (const [other, { index: idle, usedMs }] of this.#shards) {
+      if (nowMs - usedMs < SHARD_IDLE_MS) break;
+      idle.release();
+      this.#shards.delete(other);
+    }
+    this.#requestBytes = sumClaims(this.#requests, nowMs).all;
+    const capBytes = Math.min(this.#shardCapAt(nowMs), DIVIDED_BYTES - this.#requestBytes);
+    const shareBytes = Math.floor(capBytes / (this.#shards.size + 1));
+    this.#releaseShards(capBytes - shareBytes, shareBytes);
+    this.#shards.set(name, { index, usedMs: nowMs });
+    index.fit(shareBytes);
+    this.#shardBytes += index.memoryBytes;
+    this.#trimCaches();
+  }
+
+  #shardCapAt(nowMs: number): number {
+    return nowMs < this.#shardCap.untilMs ? this.#shardCap.bytes : SHARD_MEMORY_BYTES;
+  }
+
+  #takeFromShards(nowMs: number): void {
+    const leftBytes = DIVIDED_BYTES - this.#requestBytes;
+    if (leftBytes >= SHARD_MEMORY_BYTES) return;
+    this.#shardCap = { bytes: Math.min(leftBytes, this.#shardCapAt(nowMs)), untilMs: nowMs + SHARDS_REGROW_MS };
+    this.#releaseShards(leftBytes, leftBytes / this.#shards.size);
+  }
+
+  /** Releases shards that hold more than `shareBytes`, least recently used first, until all hold at most `maxBytes`. */
+  #releaseShards(maxBytes: number, shareBytes: number): void {
+    this.#shardBytes = 0;
+    for (const { index } of this.#shards.values()) this.#shardBytes += index.memoryBytes;
+    for (const { index } of this.#shards.values()) {
+      if (this.#shardBytes <= maxBytes) return;
+      if (index.memoryBytes <= shareBytes) continue;
+      this.#shardBytes -= index.memoryBytes;
+      index.release();
+    }
+  }
+
+  #trimCaches(): void {
+    for (const trim of this.#cacheTrims) trim();
+  }
+}
+
+export const isolateMemory = new MemoryBudget();

@@ -1,0 +1,93 @@
+import { expect, test } from "vitest";
+import { seededRandom } from "../../scripts/harness/random.ts";
+import { SHARD_MEMORY_BYTES } from "../../src/platform/limits/devices.ts";
+import { CHUNK_BYTES } from "../../src/platform/limits/logs.ts";
+import * as limits from "../../src/platform/limits/platform.ts";
+import { CLAIM_LAPSES_MS, MemoryBudget } from "../../src/platform/memory.ts";
+import { KB, MB, MINUTE_MS } from "../../src/platform/units.ts";
+
+const newClaim = (tokenId: string) => ({ tokenId, bytes: 0, renewedMs: 0 });
+/** A shard that uses all that it is given. */
+const newShard = () => ({
+  memoryBytes: 0,
+  fit(shareBytes: number) {
+    this.memoryBytes = shareBytes;
+  },
+  release() {
+    this.memoryBytes = 0;
+  },
+});
+const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
+
+test.each([1, 2, 3])(
+  "requests, shards and a cache stay within the budget, and a request can always go on (%i)",
+  (seed) => {
+    const random = seededRandom(seed);
+    const pick = (items) => items[Math.floor(random() * items.length)];
+    const budget = new MemoryBudget();
+    const shards = Array.from({ length: 12 }, newShard);
+    let cachedBytes = 0;
+    budget.addCache(() => {
+      cachedBytes = Math.min(cachedBytes, budget.spareBytes);
+    });
+    const newRequest = () => ({
+      claim: newClaim(pick(["a", "b", "c"])),
+      peak: Math.ceil(random() * limits.MAX_REQUEST_MEMORY_BYTES),
+    });
+    const requests = Array.from({ length: 20 }, newRequest);
+    const heldBy = (tokens: string) =>
+      sum(requests.map(({ claim }) => (tokens.includes(claim.tokenId) ? claim.bytes : 0)));
+    for (let step = 0; step < 2000; step++) {
+      // Every request is asked in turn, and at least one must be able to grow or finish.
+      const first = Math.floor(random() * requests.length);
+      const moved = requests.some((_, turn) => {
+        const at = (first + turn) % requests.length;
+        const { claim, peak } = requests[at];
+        if (claim.bytes < peak) return budget.grant(claim, Math.min(peak, claim.bytes + 3 * MB), peak, step);
+        budget.release(claim, step);
+        requests[at] = newRequest();
+        return true;
+      });
+      expect(moved).toBe(true);
+      const shard = Math.floor(random() * Math.min(1 + step / 100, shards.length));
+      if (random() < 0.5) budget.fitShard(`shard ${shard}`, shards[shard], step);
+      if (random() < 0.1) cachedBytes = budget.spareBytes;
+      const shardBytes = sum(shards.map(({ memoryBytes }) => memoryBytes));
+      expect(limits.BODY_HEADS_BYTES + heldBy("abc") + shardBytes + cachedBytes).toBeLessThanOrEqual(
+        limits.ISOLATE_MEMORY_BYTES,
+      );
+      expect(Math.max(...[..."abc"].map(heldBy))).toBeLessThanOrEqual(limits.REQUEST_MEMORY_PER_TOKEN_BYTES);
+    }
+  },
+);
+
+test("a token that takes all it can leaves another enough for the head of a body and a full chunk of logs", () => {
+  const budget = new MemoryBudget();
+  while (budget.grant(newClaim("greedy"), MB, MB, 0));
+  for (const token of ["greedy", "greedy too"]) while (budget.grantHead(newClaim(token), 512 * KB, 0));
+  expect(budget.grantHead(newClaim("other"), 512 * KB, 0)).toBe(true);
+  expect(budget.grant(newClaim("other"), 3 * CHUNK_BYTES, 3 * CHUNK_BYTES, 0)).toBe(true);
+});
+
+test("a claim that is not renewed lapses", () => {
+  const budget = new MemoryBudget();
+  const grantAt = (nowMs: number) => budget.grant(newClaim("a"), 30 * MB, 30 * MB, nowMs);
+  expect([0, CLAIM_LAPSES_MS, CLAIM_LAPSES_MS + 1].map(grantAt)).toEqual([true, false, true]);
+});
+
+test("shards have all their memory except for a minute after requests needed it, and idle ones are dropped", () => {
+  const budget = new MemoryBudget();
+  const [shard, idle] = [newShard(), newShard()];
+  const shareAt = (nowMs: number) => {
+    budget.fitShard("shard", shard, nowMs);
+    return shard.memoryBytes;
+  };
+  const claim = newClaim("a");
+  budget.grant(claim, 24 * MB, 32 * MB, 0);
+  expect(shareAt(0)).toBe(SHARD_MEMORY_BYTES);
+  budget.grant(claim, 32 * MB, 32 * MB, 0);
+  budget.release(claim, 0);
+  expect(shareAt(1)).toBe(40 * MB);
+  budget.fitShard("idle", idle, 2);
+  expect([shareAt(2 + MINUTE_MS), idle.memoryBytes]).toEqual([SHARD_MEMORY_BYTES, 0]);
+});
