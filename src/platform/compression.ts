@@ -1,6 +1,7 @@
 import zlib from "node:zlib";
 import { MAX_COMPRESSED_FRAMES } from "./limits/platform.ts";
 import { Problem } from "./problem.ts";
+import { compressionBySignature } from "./signatures.ts";
 import { KB } from "./units.ts";
 
 const PIECE_BYTES = 256 * KB;
@@ -28,11 +29,8 @@ export type Compression = keyof typeof DECOMPRESSORS;
 
 /** Shippers leave out or misstate Content-Encoding, so it is asked only about formats that have no signature. */
 export function compressionOf(first: Uint8Array, declared: string | undefined): Compression | undefined {
-  const startsWith = (...magic: number[]) => magic.every((byte, index) => first[index] === byte);
-  if (startsWith(0x1f, 0x8b)) return "gzip";
-  // pzstd begins with a frame that is there to be skipped.
-  if (startsWith(0x28, 0xb5, 0x2f, 0xfd) || startsWith(0x50, 0x2a, 0x4d, 0x18)) return "zstd";
-  if ([0x01, 0x5e, 0x9c, 0xda].some((level) => startsWith(0x78, level))) return "zlib";
+  const signed = compressionBySignature(first);
+  if (signed) return signed;
   if (declared === "deflate") return "deflate";
   if (declared === "br") return "brotli";
   if (declared === "snappy") throw new Problem(415, "Snappy is not supported. Compress with gzip or zstd.");

@@ -2,6 +2,7 @@ import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:
 import { expect, test } from "vitest";
 import { logBatches } from "../../scripts/log-generator.ts";
 import { BOMB_BYTES_WITHOUT_RECORD, BOMB_RATIO } from "../../src/platform/limits/logs.ts";
+import { compressionBySignature } from "../../src/platform/signatures.ts";
 import { ndjson, useLogService } from "../log-service.ts";
 
 const logs = useLogService();
@@ -22,6 +23,8 @@ test.each([
   ["gzip", gzipSync],
   ["gzip-members", halves(gzipSync)],
   ["zlib", deflateSync],
+  ["zlib-fast", (bytes) => deflateSync(bytes, { level: 3 })],
+  ["zlib-best", (bytes) => deflateSync(bytes, { level: 9 })],
   ["zlib-streams", halves(deflateSync)],
   ["zstd", zstdFrame],
   ["zstd-frames", halves(zstdFrame)],
@@ -36,6 +39,19 @@ test.each([
   });
   expect(await logs.send(body, `domain=${name}`, options)).toMatchObject({ accepted: 2, rejected: 0, domains: [name] });
   expect((await logs.get(name)).requests).toBe(2);
+});
+
+test.each(["x^", "xک"])("a plain body that starts with %s, as zlib does, is read as text", async (start) => {
+  expect(await logs.send(`${start}oops\n${ndjson([{}])}`)).toMatchObject({ accepted: 1, errors: [{ line: 1 }] });
+  await logs.service.ok("PUT", "/v1/spaces/names", { idFormat: "text" });
+  expect((await logs.service.ok("PUT", "/v1/spaces/names/sets/some", `${start}2\nbob\n`)).count).toBe(2);
+});
+
+test("zlib is known at every level, however short its text", () => {
+  for (let number = 0; number < 3000; number++) {
+    const body = deflateSync(`${number.toString(36)}\n`.repeat(1 + (number % 50)), { level: number % 10 });
+    expect(compressionBySignature(body), String(number)).toBe("zlib");
+  }
 });
 
 test("text behind a compressed body is refused, not dropped", async () => {
