@@ -9,7 +9,7 @@ import { ROW_SPAN, rangeOf, setBitmap } from "../spaces/range-layout.ts";
 import { CONTAINER_SPAN } from "../structures/roaring-container.ts";
 import { unpackRoaring } from "../structures/roaring-packed.ts";
 import { joinBytes, RoaringWriter, type Width } from "../structures/roaring-writer.ts";
-import { CUT_SHORT, writeIdLines } from "./id-lines.ts";
+import { CUT_SHORT, writeIdList } from "../spaces/tables/id-list.ts";
 import { pageOfMembers } from "./members.ts";
 import { discardStaged, stageGeneration } from "./staging.ts";
 
@@ -31,7 +31,7 @@ async function* idPieces(env: Env, space: SpaceInfo, audience: PinnedAudience): 
   for (let from: number | undefined = 0; from !== undefined; ) {
     const { offsets, next } = await pageOfMembers(env, space, audience, from, EXPORT_PAGE);
     const ids = (await idsOf(env, space, offsets)).filter((id) => id !== null);
-    yield new TextEncoder().encode(writeIdLines(ids, from === 0));
+    yield new TextEncoder().encode(writeIdList(ids, from === 0));
     from = next;
   }
 }

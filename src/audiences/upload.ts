@@ -1,5 +1,5 @@
 import { flushAssigned, resolveIds } from "../devices/dictionary.ts";
-import { parseIds, REFUSALS } from "../devices/id-format.ts";
+import { REFUSALS } from "../devices/id-format.ts";
 import { streamBody } from "../platform/body.ts";
 import { withBuffers } from "../platform/buffer-budget.ts";
 import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
@@ -14,7 +14,8 @@ import { CONTAINER_SPAN, type Container } from "../structures/roaring-container.
 import { packRoaring } from "../structures/roaring-packed.ts";
 import { RoaringFormatError, RoaringReader } from "../structures/roaring-reader.ts";
 import { type Format, widthOf } from "./download.ts";
-import { readIdLines } from "./id-lines.ts";
+import { readIdList } from "../spaces/tables/id-list.ts";
+import { TableError } from "../spaces/tables/table-error.ts";
 import { countMembers } from "./members.ts";
 import { openPlanner } from "./pin.ts";
 import { discardStaged, stageGeneration } from "./staging.ts";
@@ -23,15 +24,13 @@ const UPLOAD_BUFFER_BYTES = 16 * MB;
 /** Containers go to a Range once there are this many bytes of them and a row ends. */
 const LOAD_BYTES = 2 * MB;
 /** Such an ID can be a member of nothing, so leaving it out changes no audience. */
-const HARMLESS_REFUSALS: string[] = [
-  parseIds({ idFormat: "device" }, ["0".repeat(32)]).errors[0].reason,
-  REFUSALS.erased,
-];
+const HARMLESS_REFUSALS: string[] = [REFUSALS.zeroed, REFUSALS.missing, REFUSALS.erased];
 
 export interface UploadOptions {
   format: Format;
   allowEmpty: boolean;
   skipInvalid: boolean;
+  column?: string;
 }
 
 interface Rejections {
@@ -44,9 +43,9 @@ interface Destination {
   commit(generation: number): Promise<void>;
 }
 
-async function loadIds(env: Env, space: SpaceInfo, pieces: Pieces, bitmap: string, skipInvalid: boolean) {
+async function loadIds(env: Env, space: SpaceInfo, pieces: Pieces, bitmap: string, { column, skipInvalid }: UploadOptions) {
   const rejections: Rejections = { rejected: 0, errors: [] };
-  for await (const { ids, lines } of readIdLines(pieces, space.idFormat)) {
+  for await (const { ids, lines } of readIdList(pieces, { idFormat: space.idFormat, column })) {
     const { offsets, errors } = await resolveIds(env, space, ids);
     const byLine = errors.map(({ index, reason }) => ({ line: lines[index], reason }));
     const faults = skipInvalid ? [] : byLine.filter(({ reason }) => !HARMLESS_REFUSALS.includes(reason));
@@ -123,9 +122,10 @@ export async function replaceWithUpload(
   env: Env,
   space: SpaceInfo,
   request: Request,
-  { format, allowEmpty, skipInvalid }: UploadOptions,
+  options: UploadOptions,
   destination: Destination,
 ): Promise<Rejections & { count: number }> {
+  const { format, allowEmpty } = options;
   const generation = await stageGeneration(env, space);
   const bitmap = destination.bitmap(generation);
   let outcome: Rejections & { count: number };
@@ -137,7 +137,7 @@ export async function replaceWithUpload(
           yield piece;
         }
       }
-      if (format === "ids") return loadIds(env, space, pieces(), bitmap, skipInvalid);
+      if (format === "ids") return loadIds(env, space, pieces(), bitmap, options);
       return loadRoaring(env, space, pieces(), bitmap, format);
     });
     const { pin } = (await openPlanner(env, space, [], [])).view;
@@ -149,7 +149,7 @@ export async function replaceWithUpload(
     }
   } catch (error) {
     await discardStaged(env, space, generation, bitmap);
-    throw error;
+    throw error instanceof TableError ? new Problem(400, `Nothing was replaced: ${error.message}`) : error;
   }
   // A commit that fails may have taken effect, so its generation is left for a sweep to judge.
   await destination.commit(generation);

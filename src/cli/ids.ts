@@ -12,15 +12,16 @@ interface IdOptions extends ConnectionOptions {
   space: string;
   dryRun?: boolean;
   dateOrder?: "dmy" | "mdy";
+  column?: string;
   ignore?: string;
 }
 
-async function upload(client: Client, path: string, { space, dryRun, dateOrder, ignore }: IdOptions) {
+async function upload(client: Client, path: string, { space, dryRun, dateOrder, column, ignore }: IdOptions) {
   const input = await Input.open(path);
   const draw = progress(input.name);
   try {
     const total = await client.space(space).importIds(input.read(), {
-      ...{ dryRun, dateOrder, ignore },
+      ...{ dryRun, dateOrder, column, ignore },
       onProgress: ({ imported, unchanged, rejected }) =>
         draw(plural(imported + unchanged + rejected, "row"), input.position, input.sizeBytes),
     });

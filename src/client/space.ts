@@ -1,5 +1,6 @@
 import type { Operations, Schemas } from "./api.ts";
-import { exportIds, type ImportOptions, importIds } from "./id-tables.ts";
+import { exportIds } from "./export-ids.ts";
+import { type ImportOptions, importIds } from "./import-ids.ts";
 import type { Content } from "./parts.ts";
 import type { Transport } from "./transport.ts";
 

@@ -14,6 +14,10 @@ export const REFUSALS = {
   paused: "new, and the space gives no new offsets until it is patched with assign: true",
   erased: "the offset of an erased device, which is never used again",
   full: (capacity: number) => `new, and the space has used its capacity of ${capacity} offsets`,
+  pastCapacity: (capacity: number) => `not below the space's capacity of ${capacity}`,
+  zeroed: "a placeholder that many devices share (all zeros, or the MD5 of a zeroed or empty ID)",
+  missing: "a placeholder for a missing ID, which many devices would share",
+  rounded: "a number that a spreadsheet has rounded (export the IDs again, with their column formatted as text)",
 };
 
 interface Format {
@@ -27,7 +31,6 @@ interface Format {
 const DEVICE_BYTES = 16;
 const DASH = 0x2d;
 const NOT_A_DEVICE = "not a device ID: use 32 hex digits or a dashed UUID, with at most one letter or digit before it";
-const PLACEHOLDER = "a placeholder that many devices share (all zeros, or the MD5 of a zeroed or empty ID)";
 
 const HEX_VALUES = Int8Array.from({ length: 128 }, (_, code) => {
   const value = Number.parseInt(String.fromCharCode(code), 16);
@@ -39,7 +42,7 @@ const TYPE_CODES = Uint8Array.from({ length: 128 }, (_, code) => {
 });
 
 // What devices send when they withhold their ID: nothing, or a zeroed MEID, IMEI, Android ID, MAC address or UUID.
-const ZEROED_IDS = [0, 14, 15, 16, 32]
+export const ZEROED_IDS = [0, 14, 15, 16, 32]
   .map((length) => "0".repeat(length))
   .concat("00:00:00:00:00:00", "00000000-0000-0000-0000-000000000000");
 const PLACEHOLDERS = [new Uint8Array(DEVICE_BYTES), ...ZEROED_IDS.map((id) => createHash("md5").update(id).digest())];
@@ -78,7 +81,7 @@ const device: Format = {
       if (!type) return NOT_A_DEVICE;
       bytes[at + DEVICE_BYTES] = type;
     }
-    return isPlaceholder(bytes, at) ? PLACEHOLDER : DEVICE_BYTES + typed;
+    return isPlaceholder(bytes, at) ? REFUSALS.zeroed : DEVICE_BYTES + typed;
   },
   read(name) {
     const codes = name.length > DEVICE_BYTES ? [name[DEVICE_BYTES]] : [];
@@ -139,5 +142,5 @@ export function parseOffset(value: unknown, capacity: number): number | string {
   const offset = typeof value === "string" && /^\d+$/.test(value) ? Number(value) : value;
   if (typeof offset !== "number" || !Number.isInteger(offset) || offset < 0) return "not a whole number from 0 up";
   // Adding zero turns -0 into 0.
-  return offset < capacity ? offset + 0 : `not below the space's capacity of ${capacity}`;
+  return offset < capacity ? offset + 0 : REFUSALS.pastCapacity(capacity);
 }

@@ -18,3 +18,9 @@ export const offsetsSchema = z
     if (bad >= 0) context.addIssue({ code: "custom", path: [bad], message: "use a whole number from 0" });
   })
   .meta({ type: "array", items: { type: "integer", minimum: 0 }, maxItems: MAX_BATCH_IDS });
+
+export const columnSchema = z
+  .string()
+  .max(200)
+  .optional()
+  .describe("The column that has the IDs: its name in the header, or its number from 1");

@@ -2,7 +2,7 @@ import type { SpaceInfo } from "../../spaces/directory.ts";
 import { callRange, listRanges, readFirstSeen } from "../../spaces/range-calls.ts";
 import { ASSIGNED, rangeOf } from "../../spaces/range-layout.ts";
 import { reverseOffsets } from "../dictionary.ts";
-import { toCell } from "./cells.ts";
+import { toCell } from "../../spaces/tables/cells.ts";
 
 const PAGE_ROWS = 20_000;
 

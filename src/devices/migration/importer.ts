@@ -7,6 +7,7 @@ import { lookupIds, resolveIds } from "../dictionary.ts";
 import { ENTRY_WORDS, NONE } from "../entry.ts";
 import { parseIds, parseOffset, REFUSALS } from "../id-format.ts";
 import { resolveIntegers } from "../integer-ids.ts";
+import { findUnusable } from "../screening.ts";
 import { EntryTable } from "../storage/tables.ts";
 import { PairImport } from "./pair-import.ts";
 import { idConflict, idsOf, offsetsOf, type Row, rejectRefused } from "./rows.ts";
@@ -42,7 +43,9 @@ export class Importer {
       this.hasForgotten = this.dryRun;
       this.#seen = new EntryTable();
     }
-    const rows = standing(chunk);
+    const readable = standing(chunk);
+    rejectRefused(readable, await findUnusable(this.env, this.space, idsOf(readable)));
+    const rows = standing(readable);
     this.hasReadAnId ||= rows.some(({ id }) => isWellFormed(this.space, id));
     const imported =
       this.space.idFormat === "offset" ? await this.#addIntegers(rows) : await this.#addToDictionary(rows);

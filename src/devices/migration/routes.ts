@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { streamBody } from "../../platform/body.ts";
 import { withBuffers } from "../../platform/buffer-budget.ts";
-import { DRY_RUN_ROWS_COMPARED, IMPORT_CHUNK_ROWS, MAX_IMPORT_ERRORS } from "../../platform/limits/devices.ts";
+import { DRY_RUN_ROWS_COMPARED, MAX_IMPORT_ERRORS } from "../../platform/limits/devices.ts";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
 import { isProblem, Problem } from "../../platform/problem.ts";
 import { defineRoute } from "../../platform/route.ts";
@@ -12,7 +12,9 @@ import { flushAssigned } from "../dictionary.ts";
 import { exportStream } from "../export-stream.ts";
 import { exportTable } from "./exporter.ts";
 import { Importer } from "./importer.ts";
-import { TableReader } from "./table-reader.ts";
+import { RowReader } from "./row-reader.ts";
+import { TableError } from "../../spaces/tables/table-error.ts";
+import { columnSchema } from "../schemas.ts";
 
 const IMPORT_BYTES = 16 * MB;
 /** A dry run also remembers the rows that it has let through. */
@@ -44,19 +46,20 @@ export const migrationRoutes = [
       query: {
         dryRun: flagSchema,
         dateOrder: z.enum(["dmy", "mdy"]).optional().describe("How to read a date such as 01/02/2026"),
+        column: columnSchema,
         ignore: z.string().default("").describe("Columns to pass over, parted by commas"),
         maxErrors: wholeNumber.max(MAX_IMPORT_ERRORS).default(MAX_LISTED_ERRORS),
       },
       upload: "CSV of id, optional offset and optional first_seen, plain or compressed",
       reply: importReply,
     },
-    async ({ env, request, params, query: { dryRun, dateOrder, ignore, maxErrors } }) => {
+    async ({ env, request, params, query: { dryRun, dateOrder, column, ignore, maxErrors } }) => {
       const space = await openSpace(env, params.space);
-      const reader = new TableReader({ space, nowMs: Date.now(), dateOrder, ignore: ignore.split(",") });
+      const reader = new RowReader({ space, nowMs: Date.now(), dateOrder, column, ignore });
       const importer = new Importer(env, space, dryRun);
       const reply: z.input<typeof importReply> = { imported: 0, unchanged: 0, rejected: 0, errors: [] };
       await withBuffers(dryRun ? DRY_RUN_BYTES : IMPORT_BYTES, async (renew) => {
-        for await (const rows of reader.chunks(streamBody(request), IMPORT_CHUNK_ROWS)) {
+        for await (const rows of reader.chunks(streamBody(request))) {
           const imported = await importer.add(rows);
           const errors = rows.flatMap(({ line, reason }) => (reason === undefined ? [] : { line, reason }));
           reply.imported += imported;
@@ -72,9 +75,16 @@ export const migrationRoutes = [
         }
       }).catch((error) => {
         // The chunks before the fault have gone through, and the sender should know.
+        if (error instanceof TableError) {
+          const outcome = reader.layout ? "The import stopped" : "No row could be read";
+          throw new Problem(error.status, `${outcome}: ${error.message}`, reply);
+        }
         throw isProblem(error) ? new Problem(error.status, error.message, reply) : error;
       });
-      if (reader.layout?.ignored.length) reply.ignoredColumns = reader.layout.ignored;
+      if (!reader.layout?.headerLine && reply.imported + reply.unchanged + reply.rejected === 0) {
+        throw new Problem(400, "The body is empty. Send CSV with the header id,offset,first_seen.", reply);
+      }
+      if (reader.layout?.others.length) reply.ignoredColumns = reader.layout.others.map(({ name }) => name);
       if (importer.hasForgotten) reply.warning = FORGOTTEN;
       if (reply.rejected === 0 || importer.hasReadAnId) return reply;
       const [first] = reply.errors;

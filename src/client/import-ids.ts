@@ -1,0 +1,176 @@
+// A table that is too large for one request is read here, with the service's own reader, and sent as small tables that
+// name their columns. So no part can be read in another way than the whole would be.
+import { isMissing, quoteCell, toCell } from "../spaces/tables/cells.ts";
+import { IMPORT_COLUMNS, inImportOrder } from "../spaces/tables/import-table.ts";
+import type { Layout } from "../spaces/tables/layout.ts";
+import { type Rows, readTable } from "../spaces/tables/reader.ts";
+import { TableError } from "../spaces/tables/table-error.ts";
+import { decodeText } from "../spaces/tables/text.ts";
+import { LISTED_ERRORS } from "./logs.ts";
+import { type Content, concat, PART_BYTES, piecesOf } from "./parts.ts";
+import { EdgetallyError, type Input, isCompressed, type Reply, type Transport } from "./transport.ts";
+
+const IMPORT = "POST /v1/spaces/{space}/ids/import";
+const COMPARED_IN_PARTS = "Every row was checked against the space, but against other rows only within each request.";
+/** Cloudflare refuses a body of 100 MB. */
+const MAX_COMPRESSED_BYTES = 95_000_000;
+const SIGNATURE_BYTES = 4;
+
+type Imported = Reply<typeof IMPORT>;
+type Query = NonNullable<Input<typeof IMPORT>["query"]>;
+export type ImportOptions = Query & { partBytes?: number; onProgress?: (total: Imported) => void };
+
+interface Row {
+  line: number;
+  /** The row as it is sent, with its line end. */
+  text: string;
+  hasOffset: boolean;
+}
+
+const presentColumns = ({ indexes }: Layout) => IMPORT_COLUMNS.filter(({ name }) => indexes[name] !== undefined);
+/** Beside a semicolon the comma is the decimal mark, so that delimiter stays. */
+const delimiterOf = ({ delimiter }: Layout) => (delimiter === ";" ? ";" : ",");
+
+class ImportInParts {
+  readonly #total: Imported = { imported: 0, unchanged: 0, rejected: 0, errors: [] };
+  #header = "";
+  #hasReadAnId = false;
+
+  constructor(
+    private readonly client: Transport,
+    private readonly space: string,
+    private readonly options: ImportOptions,
+  ) {}
+
+  async run(pieces: AsyncIterable<Uint8Array>): Promise<Imported> {
+    const { partBytes = PART_BYTES, dryRun } = this.options;
+    const total = this.#total;
+    const part: Row[] = [];
+    let bytes = 0;
+    for await (const chunk of inImportOrder(this.#rows(pieces), (row) => !row.hasOffset)) {
+      for (const row of chunk) {
+        const rowBytes = /^[\0-\x7f]*$/.test(row.text) ? row.text.length : new TextEncoder().encode(row.text).length;
+        if (part.length > 0 && this.#header.length + bytes + rowBytes > partBytes) {
+          await this.#send(part.splice(0));
+          bytes = 0;
+        }
+        part.push(row);
+        bytes += rowBytes;
+      }
+    }
+    if (part.length > 0) await this.#send(part);
+    if (dryRun) total.warning = COMPARED_IN_PARTS;
+    if (this.#hasReadAnId || total.rejected === 0) return total;
+    const [first] = total.errors;
+    throw this.refusal(`No row could be read.${first ? ` On line ${first.line}, ${first.reason}.` : ""}`);
+  }
+
+  refusal(detail: string, status = 400): EdgetallyError {
+    return new EdgetallyError(detail, status, { status, detail, ...this.#total });
+  }
+
+  async *#rows(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Row[]> {
+    const { column, ignore } = this.options;
+    const { idFormat } = await this.client.call("GET /v1/spaces/{space}", { params: { space: this.space } });
+    try {
+      for await (const rows of readTable(decodeText(pieces), { idFormat, columns: IMPORT_COLUMNS, column, ignore })) {
+        const { layout, lines, faults } = rows;
+        // The last column has no cells. It shows the delimiter, and no row can then be taken for the header.
+        this.#header = `${["id", ...presentColumns(layout).map(({ name }) => name), "_"].join(delimiterOf(layout))}\n`;
+        if (layout.others.length > 0) this.#total.ignoredColumns = layout.others.map(({ name }) => name);
+        const errors = Array.from(faults, ([index, reason]) => ({ line: lines[index], reason }));
+        this.#add({ imported: 0, unchanged: 0, rejected: errors.length, errors });
+        yield rewrite(rows, idFormat === "text" ? toCell : quoteCell);
+      }
+    } catch (error) {
+      if (!(error instanceof TableError)) throw error;
+      throw this.refusal(`${this.#header ? "The import stopped" : "No row could be read"}: ${error.message}`, error.status);
+    }
+  }
+
+  async #send(rows: Row[]): Promise<void> {
+    const { dryRun, dateOrder, maxErrors, onProgress } = this.options;
+    const upload = this.#header + rows.map(({ text }) => text).join("");
+    const input = { params: { space: this.space }, query: { dryRun, dateOrder, maxErrors }, upload };
+    let reply: Imported;
+    try {
+      reply = await this.client.call(IMPORT, input);
+      this.#hasReadAnId = true;
+    } catch (error) {
+      // A part of nothing but bad rows is refused whole, though in the middle of a table they are only bad rows.
+      if (!(error instanceof EdgetallyError && error.status === 400 && error.problem.rejected === rows.length)) throw error;
+      reply = error.problem as Imported;
+    }
+    this.#add({ ...reply, errors: inWholeTable(reply.errors, rows) });
+    onProgress?.(this.#total);
+  }
+
+  #add({ imported, unchanged, rejected, errors }: Imported): void {
+    const total = this.#total;
+    total.imported += imported;
+    total.unchanged += unchanged;
+    total.rejected += rejected;
+    if (errors.length === 0) return;
+    const all = total.errors.concat(errors).sort((a, b) => a.line - b.line);
+    total.errors = all.slice(0, this.options.maxErrors ?? LISTED_ERRORS);
+  }
+}
+
+/** The rows that have no fault, with only the cells that the import reads. */
+function rewrite({ layout, ids, lines, cells, faults }: Rows, writeId: (id: string) => string): Row[] {
+  const { indexes } = layout;
+  const delimiter = delimiterOf(layout);
+  const present = presentColumns(layout).map(({ name }) => indexes[name] as number);
+  const rows: Row[] = [];
+  for (const [at, id] of ids.entries()) {
+    if (faults.has(at)) continue;
+    let text = writeId(id);
+    for (const index of present) text += delimiter + quoteCell(cells[at][index] ?? "");
+    const hasOffset = indexes.offset !== undefined && !isMissing(cells[at][indexes.offset]?.trim() ?? "");
+    rows.push({ line: lines[at], text: `${text}\n`, hasOffset });
+  }
+  return rows;
+}
+
+/** Turns the lines of a part into those of the whole table. A row may span lines, and the header is the first. */
+function inWholeTable(errors: Imported["errors"], rows: Row[]): Imported["errors"] {
+  if (errors.length === 0) return errors;
+  const original = new Map<number, number>();
+  let next = 2;
+  for (const { line, text } of rows) {
+    original.set(next, line);
+    next += (text.match(/\r\n?|\n/g) as string[]).length;
+  }
+  return errors.map(({ line, reason }) => ({ line: original.get(line) as number, reason }));
+}
+
+export async function importIds(client: Transport, space: string, table: Content, options: ImportOptions) {
+  const { partBytes = PART_BYTES, onProgress, ...query } = options;
+  const pieces = piecesOf(table);
+  const held: Uint8Array[] = [];
+  let heldBytes = 0;
+  /** Whether the table ends within `limit` bytes. */
+  async function endsWithin(limit: number): Promise<boolean> {
+    while (heldBytes <= limit) {
+      const { done, value } = await pieces.next();
+      if (done) return true;
+      held.push(value);
+      heldBytes += value.length;
+    }
+    return false;
+  }
+  async function* all() {
+    yield* held.splice(0);
+    yield* pieces;
+  }
+
+  if (!(await endsWithin(Math.max(partBytes, SIGNATURE_BYTES)))) {
+    if (!isCompressed(concat(held.slice(0, SIGNATURE_BYTES)))) return new ImportInParts(client, space, options).run(all());
+    if (!(await endsWithin(MAX_COMPRESSED_BYTES))) {
+      throw new RangeError("This is too large for one request, and cannot be cut. Decompress it first.");
+    }
+  }
+  const total = await client.call(IMPORT, { params: { space }, query, upload: concat(held) });
+  onProgress?.(total);
+  return total;
+}

@@ -1,0 +1,123 @@
+// The one reader of ID lists and tables. This folder uses nothing of Workers or Node, so the client imports it too.
+import { bareId, isBlank, plainDigits, unguard } from "./cells.ts";
+import { type CsvRow, CsvSplitter, checkRowLength } from "./csv.ts";
+import { findLayout, isIdName, type Layout, type TableOptions } from "./layout.ts";
+import type { TextPiece } from "./text.ts";
+
+const CODE_FENCE = "```";
+const NOT_UTF8 = "the ID is not UTF-8: save the file as CSV UTF-8";
+
+/** The rows that one piece of a file completes, a list for each field. Blank rows, titles and headers are left out. */
+export interface Rows {
+  layout: Layout;
+  ids: string[];
+  /** The line on which each row starts, from 1. */
+  lines: number[];
+  /** Each row's cells. They are kept only where columns are declared. */
+  cells: string[][];
+  /** Why a row cannot be trusted, by its index. */
+  faults: Map<number, string>;
+}
+
+/** Adds to `rows` those that `text` completes. */
+type Reader = (text: string, isLast: boolean, rows: Rows) => void;
+
+/** A text ID is taken as it is, unless it is in double quotes. */
+function textOnLine(line: string): string {
+  if (isBlank(line)) return "";
+  if (line.length < 2 || !line.startsWith('"') || !line.endsWith('"')) return line;
+  try {
+    return JSON.parse(line);
+  } catch {
+    return line.slice(1, -1).replaceAll('""', '"');
+  }
+}
+
+function idOnLine(line: string, idFormat: TableOptions["idFormat"]): string {
+  if (idFormat === "text") return textOnLine(line);
+  const id = bareId(line);
+  if (id.charCodeAt(id.length - 1) <= 0x39) return idFormat === "offset" && id.endsWith(".0") ? id.slice(0, -2) : id;
+  // Where files were joined, the header comes again.
+  return id.length < 20 && (isIdName(id) || id.startsWith(CODE_FENCE)) ? "" : id;
+}
+
+function listReader({ headerLine }: Layout, { idFormat }: TableOptions): Reader {
+  let line = headerLine + 1;
+  let rest = "";
+  return (piece, isLast, { ids, lines, faults }) => {
+    const text = rest + piece + (isLast ? "\n" : "");
+    const isMangled = idFormat === "text" && text.includes("\ufffd");
+    // A carriage return at the very end may be half of a line ending.
+    const whole = text.includes("\r") ? text.split(/\r\n|\n|\r(?!$)/) : text.split("\n");
+    rest = whole.pop() as string;
+    for (let at = 0; at < whole.length; at++, line++) {
+      checkRowLength(whole[at].length, line);
+      const id = idOnLine(whole[at], idFormat);
+      if (id === "") continue;
+      if (isMangled && whole[at].includes("\ufffd")) faults.set(ids.length, NOT_UTF8);
+      ids.push(id);
+      lines.push(line);
+    }
+    checkRowLength(rest.length - 1, line);
+  };
+}
+
+function tableReader(layout: Layout, delimiter: string, { idFormat, columns }: TableOptions): Reader {
+  const { header, width } = layout;
+  const splitter = new CsvSplitter(delimiter, layout.headerLine + 1);
+  const isText = idFormat === "text";
+  /** A table with a space after each delimiter has one in its header too. */
+  const isPadded = header.some((name) => name !== name.trim());
+  // Under a header of one name, that name again may be a text ID.
+  const repeated = header.length > (isText ? 1 : 0) ? header.map((name) => name.trim()) : undefined;
+  const mindsExtraCells = layout.id > 0 || columns.length > 0;
+
+  const isFiller = (cells: string[]) =>
+    cells.every(isBlank) || cells[0] === CODE_FENCE || repeated?.every((name, at) => cells[at]?.trim() === name);
+
+  function faultOf({ cells, quotes }: CsvRow, cell: string): string | undefined {
+    if (quotes === "open") return "a quote is not closed";
+    if (quotes === "stray" && cell.startsWith('"')) return "a cell goes on after its closing quote";
+    // A delimiter that should have been quoted moves the cells after it.
+    if (mindsExtraCells && cells.length > width && !cells.slice(width).every(isBlank)) {
+      return `the row has ${cells.length} cells, and the table ${width} columns`;
+    }
+    if (cell.includes("\ufffd")) return NOT_UTF8;
+    if (columns.length > 0 && isBlank(cell)) return "the ID is empty";
+    if (!isText || isPadded || quotes !== "none" || cell === cell.trim() || isBlank(cell)) return undefined;
+    return "the ID has spaces around it: remove them, or quote it to keep them";
+  }
+
+  function idOf({ quotes }: CsvRow, cell: string): string {
+    if (isText) return unguard(isPadded && quotes === "none" ? cell.trim() : cell);
+    return idFormat === "offset" ? plainDigits(bareId(cell), delimiter) : bareId(cell);
+  }
+
+  return (text, isLast, { ids, lines, cells, faults }) => {
+    for (const row of splitter.split(text, isLast)) {
+      if (isFiller(row.cells)) continue;
+      const cell = row.cells[layout.id] ?? "";
+      const fault = faultOf(row, cell);
+      if (fault) faults.set(ids.length, fault);
+      ids.push(idOf(row, cell));
+      lines.push(row.line);
+      if (columns.length > 0) cells.push(row.cells);
+    }
+  };
+}
+
+/** Reads a list or a table from the pieces that `decodeText` gives. It throws a `TableError` if it cannot. */
+export async function* readTable(pieces: AsyncIterable<TextPiece>, options: TableOptions): AsyncGenerator<Rows> {
+  let opened: { layout: Layout; read: Reader } | undefined;
+  for await (let { text, isLast } of pieces) {
+    if (!opened) {
+      const layout = findLayout(text, options);
+      const { delimiter, headerLine } = layout;
+      opened = { layout, read: delimiter ? tableReader(layout, delimiter, options) : listReader(layout, options) };
+      text = text.replace(RegExp(`^(?:[^\r\n]*(?:\r\n|\n|\r|$)){${headerLine}}`), "");
+    }
+    const rows: Rows = { layout: opened.layout, ids: [], lines: [], cells: [], faults: new Map() };
+    opened.read(text, isLast, rows);
+    yield rows;
+  }
+}
