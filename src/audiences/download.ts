@@ -6,10 +6,10 @@ import type { SpaceInfo } from "../spaces/directory.ts";
 import { callRange, callRanges } from "../spaces/range-calls.ts";
 import type { PinnedAudience } from "../spaces/range-expression.ts";
 import { ROW_SPAN, rangeOf, setBitmap } from "../spaces/range-layout.ts";
+import { CUT_SHORT, writeIdList } from "../spaces/tables/id-list.ts";
 import { CONTAINER_SPAN } from "../structures/roaring-container.ts";
 import { unpackRoaring } from "../structures/roaring-packed.ts";
 import { joinBytes, RoaringWriter, type Width } from "../structures/roaring-writer.ts";
-import { CUT_SHORT, writeIdList } from "../spaces/tables/id-list.ts";
 import { pageOfMembers } from "./members.ts";
 import { discardStaged, stageGeneration } from "./staging.ts";
 

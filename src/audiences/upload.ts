@@ -9,13 +9,13 @@ import type { SpaceInfo } from "../spaces/directory.ts";
 import { callRange, markOffsets } from "../spaces/range-calls.ts";
 import { RANGE_SPAN, ROW_SPAN, rangeOf } from "../spaces/range-layout.ts";
 import { callAllocator } from "../spaces/space.ts";
+import { readIdList } from "../spaces/tables/id-list.ts";
+import { TableError } from "../spaces/tables/table-error.ts";
 import { Roaring } from "../structures/roaring.ts";
 import { CONTAINER_SPAN, type Container } from "../structures/roaring-container.ts";
 import { packRoaring } from "../structures/roaring-packed.ts";
 import { RoaringFormatError, RoaringReader } from "../structures/roaring-reader.ts";
 import { type Format, widthOf } from "./download.ts";
-import { readIdList } from "../spaces/tables/id-list.ts";
-import { TableError } from "../spaces/tables/table-error.ts";
 import { countMembers } from "./members.ts";
 import { openPlanner } from "./pin.ts";
 import { discardStaged, stageGeneration } from "./staging.ts";
@@ -43,7 +43,13 @@ interface Destination {
   commit(generation: number): Promise<void>;
 }
 
-async function loadIds(env: Env, space: SpaceInfo, pieces: Pieces, bitmap: string, { column, skipInvalid }: UploadOptions) {
+async function loadIds(
+  env: Env,
+  space: SpaceInfo,
+  pieces: Pieces,
+  bitmap: string,
+  { column, skipInvalid }: UploadOptions,
+) {
   const rejections: Rejections = { rejected: 0, errors: [] };
   for await (const { ids, lines } of readIdList(pieces, { idFormat: space.idFormat, column })) {
     const { offsets, errors } = await resolveIds(env, space, ids);

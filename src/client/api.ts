@@ -1613,6 +1613,8 @@ export interface Operations {
       dryRun?: boolean;
       /** How to read a date such as 01/02/2026 */
       dateOrder?: "dmy" | "mdy";
+      /** The column that has the IDs: its name in the header, or its number from 1 */
+      column?: string;
       /** Columns to pass over, parted by commas */
       ignore?: string;
       maxErrors?: number | null;

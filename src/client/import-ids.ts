@@ -1,14 +1,22 @@
 // A table that is too large for one request is read here, with the service's own reader, and sent as small tables that
 // name their columns. So no part can be read in another way than the whole would be.
-import { isMissing, quoteCell, toCell } from "../spaces/tables/cells.ts";
+import { cellAt, isMissing, quoteCell, toCell } from "../spaces/tables/cells.ts";
 import { IMPORT_COLUMNS, inImportOrder } from "../spaces/tables/import-table.ts";
 import type { Layout } from "../spaces/tables/layout.ts";
 import { type Rows, readTable } from "../spaces/tables/reader.ts";
 import { TableError } from "../spaces/tables/table-error.ts";
 import { decodeText } from "../spaces/tables/text.ts";
+import { halveList, sendInHalves } from "./halves.ts";
 import { LISTED_ERRORS } from "./logs.ts";
 import { type Content, concat, PART_BYTES, piecesOf } from "./parts.ts";
-import { EdgetallyError, type Input, isCompressed, type Reply, type Transport } from "./transport.ts";
+import {
+  EdgetallyError,
+  type Input,
+  isCompressed,
+  isTooLargeForProxy,
+  type Reply,
+  type Transport,
+} from "./transport.ts";
 
 const IMPORT = "POST /v1/spaces/{space}/ids/import";
 const COMPARED_IN_PARTS = "Every row was checked against the space, but against other rows only within each request.";
@@ -24,7 +32,8 @@ interface Row {
   line: number;
   /** The row as it is sent, with its line end. */
   text: string;
-  hasOffset: boolean;
+  /** It leaves its offset to the space. */
+  waits: boolean;
 }
 
 const presentColumns = ({ indexes }: Layout) => IMPORT_COLUMNS.filter(({ name }) => indexes[name] !== undefined);
@@ -45,27 +54,28 @@ class ImportInParts {
   async run(pieces: AsyncIterable<Uint8Array>): Promise<Imported> {
     const { partBytes = PART_BYTES, dryRun } = this.options;
     const total = this.#total;
+    const send = (rows: Row[]) => sendInHalves(rows, halveList, (some) => this.#send(some));
     const part: Row[] = [];
     let bytes = 0;
-    for await (const chunk of inImportOrder(this.#rows(pieces), (row) => !row.hasOffset)) {
+    for await (const chunk of inImportOrder(this.#rows(pieces), (row) => row.waits)) {
       for (const row of chunk) {
-        const rowBytes = /^[\0-\x7f]*$/.test(row.text) ? row.text.length : new TextEncoder().encode(row.text).length;
+        const rowBytes = /^\p{ASCII}*$/u.test(row.text) ? row.text.length : new TextEncoder().encode(row.text).length;
         if (part.length > 0 && this.#header.length + bytes + rowBytes > partBytes) {
-          await this.#send(part.splice(0));
+          await send(part.splice(0));
           bytes = 0;
         }
         part.push(row);
         bytes += rowBytes;
       }
     }
-    if (part.length > 0) await this.#send(part);
+    if (part.length > 0) await send(part);
     if (dryRun) total.warning = COMPARED_IN_PARTS;
     if (this.#hasReadAnId || total.rejected === 0) return total;
     const [first] = total.errors;
-    throw this.refusal(`No row could be read.${first ? ` On line ${first.line}, ${first.reason}.` : ""}`);
+    throw this.#refusal(`No row could be read.${first ? ` On line ${first.line}, ${first.reason}.` : ""}`);
   }
 
-  refusal(detail: string, status = 400): EdgetallyError {
+  #refusal(detail: string, status = 400): EdgetallyError {
     return new EdgetallyError(detail, status, { status, detail, ...this.#total });
   }
 
@@ -84,7 +94,10 @@ class ImportInParts {
       }
     } catch (error) {
       if (!(error instanceof TableError)) throw error;
-      throw this.refusal(`${this.#header ? "The import stopped" : "No row could be read"}: ${error.message}`, error.status);
+      throw this.#refusal(
+        `${this.#header ? "The import stopped" : "No row could be read"}: ${error.message}`,
+        error.status,
+      );
     }
   }
 
@@ -98,7 +111,8 @@ class ImportInParts {
       this.#hasReadAnId = true;
     } catch (error) {
       // A part of nothing but bad rows is refused whole, though in the middle of a table they are only bad rows.
-      if (!(error instanceof EdgetallyError && error.status === 400 && error.problem.rejected === rows.length)) throw error;
+      if (!(error instanceof EdgetallyError && error.status === 400 && error.problem.rejected === rows.length))
+        throw error;
       reply = error.problem as Imported;
     }
     this.#add({ ...reply, errors: inWholeTable(reply.errors, rows) });
@@ -126,8 +140,8 @@ function rewrite({ layout, ids, lines, cells, faults }: Rows, writeId: (id: stri
     if (faults.has(at)) continue;
     let text = writeId(id);
     for (const index of present) text += delimiter + quoteCell(cells[at][index] ?? "");
-    const hasOffset = indexes.offset !== undefined && !isMissing(cells[at][indexes.offset]?.trim() ?? "");
-    rows.push({ line: lines[at], text: `${text}\n`, hasOffset });
+    const waits = isMissing(cellAt(cells[at], indexes.offset)) && cellAt(cells[at], indexes.edgetally_state) === "";
+    rows.push({ line: lines[at], text: `${text}\n`, waits });
   }
   return rows;
 }
@@ -164,13 +178,20 @@ export async function importIds(client: Transport, space: string, table: Content
     yield* pieces;
   }
 
-  if (!(await endsWithin(Math.max(partBytes, SIGNATURE_BYTES)))) {
-    if (!isCompressed(concat(held.slice(0, SIGNATURE_BYTES)))) return new ImportInParts(client, space, options).run(all());
-    if (!(await endsWithin(MAX_COMPRESSED_BYTES))) {
-      throw new RangeError("This is too large for one request, and cannot be cut. Decompress it first.");
-    }
+  const inParts = () => new ImportInParts(client, space, options).run(all());
+
+  const isSmall = await endsWithin(Math.max(partBytes, SIGNATURE_BYTES));
+  const canCut = !isCompressed(concat(held.slice(0, SIGNATURE_BYTES)));
+  if (!isSmall && canCut) return inParts();
+  if (!isSmall && !(await endsWithin(MAX_COMPRESSED_BYTES))) {
+    throw new RangeError("This is too large for one request, and cannot be cut. Decompress it first.");
   }
-  const total = await client.call(IMPORT, { params: { space }, query, upload: concat(held) });
-  onProgress?.(total);
-  return total;
+  try {
+    const total = await client.call(IMPORT, { params: { space }, query, upload: concat(held) });
+    onProgress?.(total);
+    return total;
+  } catch (error) {
+    if (canCut && isTooLargeForProxy(error)) return inParts();
+    throw error;
+  }
 }

@@ -1,5 +1,6 @@
 import type { Operations, Schemas } from "./api.ts";
 import { exportIds } from "./export-ids.ts";
+import { halveList, sendInHalves } from "./halves.ts";
 import { type ImportOptions, importIds } from "./import-ids.ts";
 import type { Content } from "./parts.ts";
 import type { Transport } from "./transport.ts";
@@ -15,20 +16,31 @@ export type Audience = Schemas["Audience"];
 type InSpace<Method extends string, Path extends string> = Operations[`${Method} /v1/spaces/{space}/${Path}` &
   keyof Operations];
 
+/** Calls `send` with each batch, or once with none. A proxy may make it send a batch in smaller ones. */
+async function forEachBatch<Item>(items: readonly Item[], send: (batch: Item[]) => Promise<void>): Promise<void> {
+  for (let first = 0; first === 0 || first < items.length; first += BATCH_IDS) {
+    await sendInHalves(items.slice(first, first + BATCH_IDS), halveList, send);
+  }
+}
+
 /** Adds up the replies to batches: numbers are summed, lists joined, and errors indexed into the whole list. */
 async function inBatches<Item, Total extends object>(
   items: readonly Item[],
   send: (batch: Item[]) => Promise<Total>,
 ): Promise<Total> {
-  const total = (await send(items.slice(0, BATCH_IDS))) as Record<string, unknown>;
-  for (let first = BATCH_IDS; first < items.length; first += BATCH_IDS) {
-    for (const [field, value] of Object.entries(await send(items.slice(first, first + BATCH_IDS)))) {
-      if (typeof value === "number") (total[field] as number) += value;
-      if (!Array.isArray(value)) continue;
-      const list = total[field] as unknown[];
-      for (const each of value) list.push(field === "errors" ? { ...each, index: each.index + first } : each);
+  const total: Record<string, unknown> = {};
+  let first = 0;
+  await forEachBatch(items, async (batch) => {
+    for (const [field, value] of Object.entries(await send(batch))) {
+      if (!(field in total)) total[field] = value;
+      else if (typeof value === "number") (total[field] as number) += value;
+      else if (Array.isArray(value)) {
+        const list = total[field] as unknown[];
+        for (const each of value) list.push(field === "errors" ? { ...each, index: each.index + first } : each);
+      }
     }
-  }
+    first += batch.length;
+  });
   return total as Total;
 }
 
@@ -121,18 +133,17 @@ export class Space {
     const listed = Object.entries(outcomes)
       .sort(([a], [b]) => OUTCOMES.indexOf(a) - OUTCOMES.indexOf(b))
       .flatMap(([outcome, ids = []]) => ids.map((id) => ({ outcome, id })));
-    let ignored = 0;
-    for (let first = 0; ; first += BATCH_IDS) {
+    const params = { ...this.#params, key };
+    const replies: InSpace<"POST", "reservations/{key}/settle">["reply"][] = [];
+    await forEachBatch(listed, async (batch) => {
       const body: Record<string, Id[]> = {};
-      for (const { outcome, id } of listed.slice(first, first + BATCH_IDS)) {
+      for (const { outcome, id } of batch) {
         body[outcome] ??= [];
         body[outcome].push(id);
       }
-      const params = { ...this.#params, key };
-      const reply = await this.#client.call("POST /v1/spaces/{space}/reservations/{key}/settle", { params, body });
-      ignored += reply.ignored;
-      if (first + BATCH_IDS >= listed.length) return { ...reply, ignored };
-    }
+      replies.push(await this.#client.call("POST /v1/spaces/{space}/reservations/{key}/settle", { params, body }));
+    });
+    return { ...replies[replies.length - 1], ignored: replies.reduce((sum, { ignored }) => sum + ignored, 0) };
   }
 
   /** Imports a CSV table of any size. Errors name lines of the whole table. */

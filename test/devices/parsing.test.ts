@@ -3,10 +3,10 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { batchOfClaims, batchOfIds } from "../../src/devices/batch.ts";
 import { Chaskey } from "../../src/devices/chaskey.ts";
-import { CsvSplitter } from "../../src/devices/csv.ts";
 import { formatId, parseIds } from "../../src/devices/id-format.ts";
-import { plainDigits, readDay, toCell, unguard } from "../../src/devices/migration/cells.ts";
-import { TableReader } from "../../src/devices/migration/table-reader.ts";
+import { RowReader, readDay } from "../../src/devices/migration/row-reader.ts";
+import { plainDigits, toCell, unguard } from "../../src/spaces/tables/cells.ts";
+import { CsvSplitter } from "../../src/spaces/tables/csv.ts";
 
 const stringOf = (characters: string, options = {}) => fc.string({ unit: fc.constantFrom(...characters), ...options });
 
@@ -91,14 +91,14 @@ test("exported cells are read back alike by our splitter and by csv-parse", () =
 });
 
 test("where the pieces of a long table end makes no difference", () => {
-  const text = 'a,1\r\n"b\r\n""c""",2\r\n'.repeat(10_000);
+  const text = 'a,1\r\n"b\r\n""c""",2\r\n'.repeat(30_000);
   const whole = JSON.stringify([...new CsvSplitter(",").split(text, true)]);
   for (const size of [9973, 90_001]) {
     const splitter = new CsvSplitter(",");
     const rows = [];
     for (let at = 0; at < text.length; at += size)
       rows.push(...splitter.split(text.slice(at, at + size), at + size >= text.length));
-    expect([rows.at(-1).line, JSON.stringify(rows) === whole]).toEqual([29_999, true]);
+    expect([rows.at(-1).line, JSON.stringify(rows) === whole]).toEqual([89_999, true]);
   }
 });
 
@@ -127,13 +127,13 @@ test("any bytes give rows or a refusal, never a crash", async () => {
   });
   await fc.assert(
     fc.asyncProperty(text, fc.constantFrom("device", "text", "offset"), async (parts, idFormat) => {
-      const reader = new TableReader({ space: { idFormat, capacity: 100, timeZone: "UTC" }, nowMs: 2e12, ignore: [] });
+      const reader = new RowReader({ space: { idFormat, capacity: 100, timeZone: "UTC" }, nowMs: 2e12 });
       try {
-        for await (const rows of reader.chunks([Buffer.from(parts.join(""))], 5)) {
+        for await (const rows of reader.chunks([Buffer.from(parts.join(""))])) {
           for (const { offset } of rows) expect(Number.isInteger(offset) && offset < 100).toBe(true);
         }
       } catch (error) {
-        expect(error).toMatchObject({ name: "Problem" });
+        expect(error).toMatchObject({ name: "TableError" });
       }
     }),
     { numRuns: 500 },

@@ -1,8 +1,8 @@
 import type { SpaceInfo } from "../../spaces/directory.ts";
 import { callRange, listRanges, readFirstSeen } from "../../spaces/range-calls.ts";
 import { ASSIGNED, rangeOf } from "../../spaces/range-layout.ts";
-import { reverseOffsets } from "../dictionary.ts";
 import { toCell } from "../../spaces/tables/cells.ts";
+import { reverseOffsets } from "../dictionary.ts";
 
 const PAGE_ROWS = 20_000;
 

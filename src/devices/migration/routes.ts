@@ -1,6 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { streamBody } from "../../platform/body.ts";
-import { withBuffers } from "../../platform/buffer-budget.ts";
+import { streamUpload } from "../../platform/body.ts";
 import { DRY_RUN_ROWS_COMPARED, MAX_IMPORT_ERRORS } from "../../platform/limits/devices.ts";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
 import { isProblem, Problem } from "../../platform/problem.ts";
@@ -8,13 +7,13 @@ import { defineRoute } from "../../platform/route.ts";
 import { flagSchema } from "../../platform/schemas.ts";
 import { MB } from "../../platform/units.ts";
 import { openSpace, spaceParams } from "../../spaces/directory.ts";
+import { TableError } from "../../spaces/tables/table-error.ts";
 import { flushAssigned } from "../dictionary.ts";
 import { exportStream } from "../export-stream.ts";
+import { columnSchema } from "../schemas.ts";
 import { exportTable } from "./exporter.ts";
 import { Importer } from "./importer.ts";
 import { RowReader } from "./row-reader.ts";
-import { TableError } from "../../spaces/tables/table-error.ts";
-import { columnSchema } from "../schemas.ts";
 
 const IMPORT_BYTES = 16 * MB;
 /** A dry run also remembers the rows that it has let through. */
@@ -53,13 +52,14 @@ export const migrationRoutes = [
       upload: "CSV of id, optional offset and optional first_seen, plain or compressed",
       reply: importReply,
     },
-    async ({ env, request, params, query: { dryRun, dateOrder, column, ignore, maxErrors } }) => {
+    async ({ env, request, memory, params, query: { dryRun, dateOrder, column, ignore, maxErrors } }) => {
       const space = await openSpace(env, params.space);
       const reader = new RowReader({ space, nowMs: Date.now(), dateOrder, column, ignore });
       const importer = new Importer(env, space, dryRun);
       const reply: z.input<typeof importReply> = { imported: 0, unchanged: 0, rejected: 0, errors: [] };
-      await withBuffers(dryRun ? DRY_RUN_BYTES : IMPORT_BYTES, async (renew) => {
-        for await (const rows of reader.chunks(streamBody(request))) {
+      const body = streamUpload(request, memory, dryRun ? DRY_RUN_BYTES : IMPORT_BYTES);
+      try {
+        for await (const rows of reader.chunks(body)) {
           const imported = await importer.add(rows);
           const errors = rows.flatMap(({ line, reason }) => (reason === undefined ? [] : { line, reason }));
           reply.imported += imported;
@@ -71,16 +71,15 @@ export const migrationRoutes = [
               .sort((a, b) => a.line - b.line)
               .slice(0, maxErrors);
           }
-          renew();
         }
-      }).catch((error) => {
+      } catch (error) {
         // The chunks before the fault have gone through, and the sender should know.
         if (error instanceof TableError) {
           const outcome = reader.layout ? "The import stopped" : "No row could be read";
           throw new Problem(error.status, `${outcome}: ${error.message}`, reply);
         }
         throw isProblem(error) ? new Problem(error.status, error.message, reply) : error;
-      });
+      }
       if (!reader.layout?.headerLine && reply.imported + reply.unchanged + reply.rejected === 0) {
         throw new Problem(400, "The body is empty. Send CSV with the header id,offset,first_seen.", reply);
       }

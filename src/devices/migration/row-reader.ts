@@ -1,7 +1,7 @@
 import { DAY_MS } from "../../platform/units.ts";
 import type { SpaceSettings } from "../../spaces/directory.ts";
 import { dayOf } from "../../spaces/local-time.ts";
-import { isMissing, plainDigits } from "../../spaces/tables/cells.ts";
+import { cellAt, isMissing, plainDigits } from "../../spaces/tables/cells.ts";
 import { type DateOrder, type Refusal, readDate } from "../../spaces/tables/dates.ts";
 import { IMPORT_COLUMNS, inImportOrder } from "../../spaces/tables/import-table.ts";
 import type { Layout } from "../../spaces/tables/layout.ts";
@@ -22,7 +22,6 @@ interface Options {
 }
 
 const quoted = (cell: string) => JSON.stringify(cell.slice(0, 40));
-const cellAt = (cells: string[], index: number | undefined) => (index === undefined ? "" : (cells[index]?.trim() ?? ""));
 
 /** The day, in the space's time zone, that a `first_seen` cell names. A time without a zone is taken as local. */
 export function readDay(cell: string, timeZone: string, nowMs: number, order?: DateOrder): string | Refusal {
@@ -43,7 +42,7 @@ export class RowReader {
 
   /** The rows in the order in which to import them, bad ones included. */
   chunks(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Row[]> {
-    return inImportOrder(this.#rows(pieces), (row) => row.offset === NONE && row.reason === undefined);
+    return inImportOrder(this.#rows(pieces), ({ offset, state, reason }) => offset === NONE && !state && !reason);
   }
 
   async *#rows(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Row[]> {
@@ -56,7 +55,15 @@ export class RowReader {
   }
 
   #row({ layout, ids, lines, cells, faults }: Rows, index: number): Row {
-    const row: Row = { line: lines[index], id: ids[index], offset: NONE, firstSeen: null, reason: faults.get(index) };
+    const state = cellAt(cells[index], layout.indexes.edgetally_state);
+    const row: Row = {
+      line: lines[index],
+      id: ids[index],
+      offset: NONE,
+      firstSeen: null,
+      state,
+      reason: faults.get(index),
+    };
     const offsetCell = cellAt(cells[index], layout.indexes.offset);
     if (!isMissing(offsetCell)) {
       const offset = parseOffset(plainDigits(offsetCell, layout.delimiter), this.options.space.capacity);

@@ -7,6 +7,8 @@ export interface Row {
   /** `NONE` if the space is to choose. */
   offset: number;
   firstSeen: string | null;
+  /** The cell of the column `edgetally_state`, or nothing. */
+  state: string;
   /** Why the row is rejected, once it is. */
   reason?: string;
 }

@@ -2,6 +2,8 @@
 
 const PADDING = /^[\s"',;|]+|(?<![\s"',;|])[\s"',;|]+$/g;
 
+export const cellAt = (cells: string[], index: number | undefined) =>
+  index === undefined ? "" : (cells[index]?.trim() ?? "");
 export const isBlank = (text: string) => text.trim() === "";
 export const isMissing = (cell: string) => /^(|null|\\N)$/i.test(cell);
 export const isNumber = (cell: string) => /^\d+$/.test(plainDigits(cell.trim()));

@@ -7,6 +7,7 @@ import type { Column } from "./layout.ts";
 export const IMPORT_COLUMNS: readonly Column[] = [
   { name: "offset", spellings: /^(device)?offsets?$/, fits: isNumber },
   { name: "first_seen", spellings: /^firstseen(at|on|date|day|time)?$/, fits: isDate },
+  { name: "edgetally_state", spellings: /^edgetallystate$/ },
 ];
 
 /**

@@ -16,10 +16,12 @@ const ID_NAME = /^((device|user|install|installation|distinct)?(ids?|uuids?))$/;
 /** These name the IDs in some files, and are values in others. */
 const ID_WORD = /^(devices?|user|install|installation)$/;
 /** Beside other columns these may not be the IDs that are wanted. Above a list they can only be its header. */
-const LIST_NAME = /^(devices?|emails?|(account|anonymous|client|contact|customer|external|member|player|subscriber)ids?)$/;
+const LIST_NAME =
+  /^(devices?|emails?|(account|anonymous|client|contact|customer|external|member|player|subscriber)ids?)$/;
 const DEVICE_ID = /^[a-z\d]?[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i;
 /** Auth0 joins a provider and a user with a bar, so that a list of its IDs looks like two columns. */
-const AUTH0_ID = /^(auth0|ad|apple|email|facebook|github|linkedin|oauth2|oidc|samlp|sms|twitter|waad|windowslive|\w+-oauth2)\|/;
+const AUTH0_ID =
+  /^(auth0|ad|apple|email|facebook|github|linkedin|oauth2|oidc|samlp|sms|twitter|waad|windowslive|\w+-oauth2)\|/;
 const JSON_START = /^[[{]\s*($|["\]])/;
 
 /** A column besides the IDs. */
@@ -75,6 +77,8 @@ interface Split {
 class LayoutFinder {
   readonly #lines: string[];
   readonly #splits: Split[];
+  /** The split that makes the file a table, if one does. */
+  readonly #table: Split | undefined;
   readonly #isText: boolean;
   /** The declared columns that a table without a header has, in their order. */
   readonly #positional: Column[];
@@ -97,12 +101,13 @@ class LayoutFinder {
       delimiter,
       rows: this.#lines.map((line) => (delimiter === "|" && AUTH0_ID.test(line) ? [line] : cellsOf(line, delimiter))),
     }));
+    this.#table = this.#tabular();
   }
 
   find(): Layout {
     // Other routes take JSON, and in a text space it would pass for one long ID.
     if (JSON_START.test(this.#lines[0])) throw new TableError("the body is JSON. Send CSV, or one ID to a line.");
-    const found = this.#byHeader() ?? this.#withoutHeader();
+    const found = this.#byHeader(true) ?? this.#byHeader(false) ?? this.#withoutHeader();
     const read = [found.id, ...Object.values(found.indexes)];
     const others = Array.from({ length: found.width }, (_, index) => ({
       name: found.header[index]?.trim() ?? String(index + 1),
@@ -120,7 +125,8 @@ class LayoutFinder {
     return this.options.idFormat === "offset" ? isNumber(first) : DEVICE_ID.test(bareId(first));
   }
 
-  #byHeader(): Columns | undefined {
+  /** A title such as "Devices, 2026" or "User IDs" can pass for a header, so the first search takes only a sure one. */
+  #byHeader(mustBeSure: boolean): Columns | undefined {
     let titleLines = 0;
     for (let at = 0; at < Math.min(this.#lines.length, MAX_TITLE_LINES); at++) {
       if (filled(this.#lines[at].split(/[,;|]/)).length === 0) continue;
@@ -131,6 +137,10 @@ class LayoutFinder {
         const header = rows[at];
         // A space parts cells only in a header that is nothing but known names.
         if (delimiter === " " && !header.every((name) => name === "id" || this.#isDeclared(name))) continue;
+        // Only the bare word `id` says that lines with delimiters in them are whole IDs.
+        const isTooNarrow = this.#table && filled(header).length === 1 && this.#lines[at] !== "id";
+        if (isTooNarrow && (mustBeSure || (this.#isText && header.length === 1 && this.#positional.length === 0))) continue;
+        if (mustBeSure && !this.#chosenName && !header.some((name) => ID_NAME.test(simplified(name)))) continue;
         const id = this.#idIndex(header, titleLines === 0 && this.#isOnlyColumn(at));
         if (id === undefined) continue;
         if (this.#isText) this.#checkTitle(rows, at);
@@ -152,7 +162,8 @@ class LayoutFinder {
   /** Where the IDs are, if these cells are a header. */
   #idIndex(cells: string[], isAboveList: boolean): number | undefined {
     const names = cells.map(simplified);
-    if (this.#chosenName !== undefined) return this.#only(cells, (at) => names[at] === this.#chosenName, "Give column=");
+    if (this.#chosenName !== undefined)
+      return this.#only(cells, (at) => names[at] === this.#chosenName, "Give column=");
     const isNamed = names.some((name) => ID_NAME.test(name));
     const takesWords = !this.#isText || cells.some((name) => this.#isDeclared(name));
     if (isNamed || (takesWords && names.some((name) => ID_WORD.test(name)))) {
@@ -206,7 +217,7 @@ class LayoutFinder {
 
   #withoutHeader(): Columns {
     if (this.#chosenName !== undefined) throw this.#noSuchColumn();
-    const table = this.#tabular();
+    const table = this.#table;
     const { delimiter, rows } = table ?? this.#splits[0];
     const width = table ? Math.max(...rows.map((cells) => cells.length)) : 1;
     const bare = { delimiter, headerLine: 0, header: [], width, id: this.#chosenIndex ?? 0, indexes: {} };
@@ -221,7 +232,8 @@ class LayoutFinder {
 
   #byPosition(table: Split | undefined): Columns | undefined {
     const at = this.#lines.findIndex((_, line) => this.#splits.some(({ rows }) => this.#isRow(rows[line])));
-    const split = at < 0 ? (table ?? this.#splits[0]) : (this.#splits.find(({ rows }) => this.#isRow(rows[at])) as Split);
+    const split =
+      at < 0 ? (table ?? this.#splits[0]) : (this.#splits.find(({ rows }) => this.#isRow(rows[at])) as Split);
     const seconds = split.rows.slice(Math.max(at, 0)).map(([, second = ""]) => second.trim());
     const fitting = this.#positional.map(({ fits }) => seconds.some((cell) => fits?.(cell)));
     const known = seconds.filter((cell) => isMissing(cell) || this.#positional.some(({ fits }) => fits?.(cell)));
@@ -262,7 +274,7 @@ class LayoutFinder {
   }
 
   #choice(): string {
-    const { rows } = this.#tabular() ?? this.#splits[0];
+    const { rows } = this.#table ?? this.#splits[0];
     const widest = Math.max(...rows.map((cells) => filled(cells).length));
     const at = rows.findIndex((cells) => filled(cells).length === widest);
     const choice = `Line ${at + 1} has ${listed(rows[at])}. Say which column has the IDs: add column= with its name in the header, or with its number from 1 if there is no header.`;

@@ -1,5 +1,5 @@
 // The one reader of ID lists and tables. This folder uses nothing of Workers or Node, so the client imports it too.
-import { bareId, isBlank, plainDigits, unguard } from "./cells.ts";
+import { bareId, cellAt, isBlank, plainDigits, unguard } from "./cells.ts";
 import { type CsvRow, CsvSplitter, checkRowLength } from "./csv.ts";
 import { findLayout, isIdName, type Layout, type TableOptions } from "./layout.ts";
 import type { TextPiece } from "./text.ts";
@@ -70,6 +70,7 @@ function tableReader(layout: Layout, delimiter: string, { idFormat, columns }: T
   const isPadded = header.some((name) => name !== name.trim());
   // Under a header of one name, that name again may be a text ID.
   const repeated = header.length > (isText ? 1 : 0) ? header.map((name) => name.trim()) : undefined;
+  const declared = Object.values(layout.indexes);
   const mindsExtraCells = layout.id > 0 || columns.length > 0;
 
   const isFiller = (cells: string[]) =>
@@ -83,7 +84,8 @@ function tableReader(layout: Layout, delimiter: string, { idFormat, columns }: T
       return `the row has ${cells.length} cells, and the table ${width} columns`;
     }
     if (cell.includes("\ufffd")) return NOT_UTF8;
-    if (columns.length > 0 && isBlank(cell)) return "the ID is empty";
+    if (columns.length > 0 && isBlank(cell) && declared.every((at) => cellAt(cells, at) === ""))
+      return "the ID is empty";
     if (!isText || isPadded || quotes !== "none" || cell === cell.trim() || isBlank(cell)) return undefined;
     return "the ID has spaces around it: remove them, or quote it to keep them";
   }

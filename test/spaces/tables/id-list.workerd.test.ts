@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readIdLines, writeIdLines } from "../../src/audiences/id-lines.ts";
+import { readIdList, writeIdList } from "../../../src/spaces/tables/id-list.ts";
 
 /** Each ID as "line:id". */
 async function read(text: string | Uint8Array, idFormat = "device", pieceBytes = 1e6) {
@@ -8,7 +8,7 @@ async function read(text: string | Uint8Array, idFormat = "device", pieceBytes =
   async function* pieces() {
     for (let at = 0; at < bytes.length; at += pieceBytes) yield bytes.subarray(at, at + pieceBytes);
   }
-  const batches = await Array.fromAsync(readIdLines(pieces(), idFormat));
+  const batches = await Array.fromAsync(readIdList(pieces(), { idFormat }));
   return batches.flatMap(({ ids, lines }) => ids.map((id, at) => `${lines[at]}:${id}`));
 }
 
@@ -21,7 +21,7 @@ test.each([
   ["id\na1\nid\nb2", ["2:a1", "4:b2"]],
   ["id,offset,first_seen\na1,7,2027-01-02\n,,\nb2,8,\nid,offset,first_seen", ["2:a1", "4:b2"]],
   ['Report;\nnote;"user_id"\n"x;\ny";a1\n5" screen; b2\nnone', ["3:a1", "5:b2", "6:"]],
-  ["a1,7\n1'000", ["1:a1,7", "2:1'000"]],
+  ["a1,7\n1'000\nb2", ["1:a1,7", "2:1'000", "3:b2"]],
 ])("%j is read alike however it is cut", async (text, ids) => {
   for (const pieceBytes of [1, 3, 1e6]) expect(await read(text, "device", pieceBytes)).toEqual(ids);
 });
@@ -51,13 +51,13 @@ test("text IDs are taken as they are", async () => {
 });
 
 test.each([
-  ["name,id\nDoe, Ann,ann", "text", "line 2 has more cells"],
+  ["name,id\nDoe, Ann,ann", "text", "line 2, the row has 3 cells"],
   ['{"ids": ["ann"]}', "text", "is JSON"],
   ['[\n  "ann"\n]', "text", "is JSON"],
   ["Title\nid\nann", "text", "line 2 may be a header"],
-  ['id,note\na,"open\nb,c', "device", "starts on line 2"],
-  ['id,note\na,"open\nb,plain\nc,"closed"', "device", "starts on line 2"],
-  ['id,offset\na,1\n"EXPORT FAILED: this file is incomplete.\n', "text", "starts on line 3"],
+  ['id,note\na,"open\nb,c', "device", "on line 2, a quote"],
+  ['id,note\na,"open\nb,plain\nc,"closed"', "device", "on line 2, a quote"],
+  ['id,offset\na,1\n"EXPORT FAILED: this file is incomplete.\n', "text", "on line 3, a quote"],
   [new Uint8Array([0xff, 0xfe, 0x61, 0]), "text", "UTF-8"],
   [new Uint8Array([0x61, 0x0a, 0xe9, 0x0a]), "text", "UTF-8"],
   ["x".repeat(70_000), "device", "line 1 is longer"],
@@ -69,6 +69,8 @@ const awkward = fc.constantFrom(
   "{",
   "id",
   "ID",
+  "email",
+  "|",
   ",",
   ";",
   '"',
@@ -89,7 +91,7 @@ test("whatever IDs are written are read back", async () => {
   const ids = fc.array(fc.string({ unit: awkward, minLength: 1, maxLength: 4 }), { maxLength: 14 });
   await fc.assert(
     fc.asyncProperty(ids, fc.integer({ min: 1, max: 30 }), async (all, pieceBytes) => {
-      const found = await read(writeIdLines(all, true), "text", pieceBytes);
+      const found = await read(writeIdList(all, true), "text", pieceBytes);
       expect(found.map((each) => each.slice(each.indexOf(":") + 1))).toEqual(all);
     }),
     { numRuns: 500 },
