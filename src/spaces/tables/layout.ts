@@ -139,7 +139,8 @@ class LayoutFinder {
         if (delimiter === " " && !header.every((name) => name === "id" || this.#isDeclared(name))) continue;
         // Only the bare word `id` says that lines with delimiters in them are whole IDs.
         const isTooNarrow = this.#table && filled(header).length === 1 && this.#lines[at] !== "id";
-        if (isTooNarrow && (mustBeSure || (this.#isText && header.length === 1 && this.#positional.length === 0))) continue;
+        if (isTooNarrow && (mustBeSure || (this.#isText && header.length === 1 && this.#positional.length === 0)))
+          continue;
         if (mustBeSure && !this.#chosenName && !header.some((name) => ID_NAME.test(simplified(name)))) continue;
         const id = this.#idIndex(header, titleLines === 0 && this.#isOnlyColumn(at));
         if (id === undefined) continue;
