@@ -12,6 +12,7 @@ import { NONE, pickEntries } from "./entry.ts";
 import { formatId, parseIds } from "./id-format.ts";
 import { lookupIntegers, parseIntegers, type Resolution, resolveIntegers } from "./integer-ids.ts";
 import { Names } from "./names.ts";
+import { screenIds } from "./screening.ts";
 import { askShards, callEveryShard, callOwners, callShard } from "./shard-calls.ts";
 
 /** Each call under way holds a copy of its names, so a batch of long IDs goes to a few shards at a time. */
@@ -30,7 +31,7 @@ async function askOnce(env: Env, space: SpaceInfo, batch: Batch, ask: Ask, atOnc
 /** The offset of each ID. One that has none is given one. */
 export async function resolveIds(env: Env, space: SpaceInfo, ids: readonly unknown[]): Promise<Resolution> {
   if (space.idFormat === "offset") return resolveIntegers(env, space, ids);
-  const { names, errors } = parseIds(space, ids);
+  const { names, errors } = await screenIds(env, space, ids);
   const refusals = new Map<number, string>();
   let created = 0;
   const resolve: Ask = async (stub, keys, indexes) => {
@@ -61,7 +62,7 @@ async function lookupNames(env: Env, space: SpaceInfo, names: Names): Promise<Fl
 /** The offset of each ID that has one. Nothing is assigned. */
 export async function lookupIds(env: Env, space: SpaceInfo, ids: readonly unknown[]): Promise<Resolution> {
   if (space.idFormat === "offset") return lookupIntegers(env, space, ids);
-  const { names, errors } = parseIds(space, ids);
+  const { names, errors } = await screenIds(env, space, ids);
   return { offsets: await lookupNames(env, space, names), created: 0, errors };
 }
 
@@ -135,7 +136,7 @@ export async function setOptOut(
     await changeBitmaps(env, space, [{ bitmaps: [OPTED_OUT], offsets: parsed.offsets, remove: !optedOut }]);
     return parsed;
   }
-  const { names, errors } = parseIds(space, ids);
+  const { names, errors } = await screenIds(env, space, ids);
   const batch = batchOfIds(space, names);
   const { answers } = await askOnce(env, space, batch, (stub, keys) => stub.setOptOut(space, keys, optedOut));
   return { offsets: answers, created: 0, errors };

@@ -1,5 +1,5 @@
-import { noteHeld } from "../platform/isolate-memory.ts";
-import { MAX_SHARD_BYTES, SHARD_MEMORY_BYTES } from "../platform/limits/devices.ts";
+import { MAX_SHARD_BYTES } from "../platform/limits/devices.ts";
+import { isolateMemory } from "../platform/memory.ts";
 import { Problem } from "../platform/problem.ts";
 import { StoredObject } from "../platform/stored-object.ts";
 import { Turns } from "../platform/turns.ts";
@@ -8,7 +8,6 @@ import type { SpaceInfo } from "../spaces/directory.ts";
 import { changeBitmaps } from "../spaces/range-calls.ts";
 import { announcementOf } from "./announcements.ts";
 import { indexesWhere, isOptedOut } from "./entry.ts";
-import { MemoryPool } from "./storage/memory-pool.ts";
 import { ShardStore } from "./storage/shard-store.ts";
 
 /** Queries ask for the outbox when they need it, so the alarm can wait and send many writes at once. */
@@ -19,8 +18,6 @@ const MERGE_GAP_MS = 5;
 const MAX_DEPTH = 24;
 /** Asking for the database's size is a query of its own. This many writes cannot use up the room above the limit. */
 const WRITES_PER_SIZE_CHECK = 32;
-
-const memory = new MemoryPool(SHARD_MEMORY_BYTES);
 
 /** What keeps a Shard going between requests: its share of memory, its merges and its outbox. */
 export abstract class ShardCore extends StoredObject {
@@ -58,8 +55,7 @@ export abstract class ShardCore extends StoredObject {
   /** The store, with its index held to this shard's share of the isolate's memory. */
   protected indexed(): ShardStore {
     const store = this.store();
-    store.index.fit(memory.shareFor(this.objectName, store.index, Date.now()));
-    noteHeld("shards", memory.usedBytes);
+    isolateMemory.fitShard(this.objectName, store.index, Date.now());
     if (store.needsFlush) this.#advance(() => store.flush());
     return store;
   }

@@ -136,6 +136,20 @@ export class BitmapRange extends RangeStorage {
     this.bitmaps().drop(bitmap);
   }
 
+  /** Takes the members of the bitmap `removed` out of `bitmap`, and drops `removed`. */
+  subtract(bitmap: string, removed: string): void {
+    this.fold();
+    const bitmaps = this.bitmaps();
+    this.transaction(() => {
+      for (const row of bitmaps.rows()) {
+        const leaving = bitmaps.read(removed, row);
+        if (leaving.size === 0) continue;
+        bitmaps.write(bitmap, row, bitmaps.read(bitmap, row).andNot(leaving));
+        bitmaps.dropRow(removed, row);
+      }
+    });
+  }
+
   /** Drops the generations that no query can reach any more, and the days that have expired. */
   sweep(sweep: Sweep): void {
     this.fold();
