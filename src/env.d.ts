@@ -1,9 +1,6 @@
 /** The bindings in wrangler.toml, and the secret. */
 interface Env {
   EDGETALLY_TOKEN?: string;
-  /** Where new objects are made. See platform/placement.ts. */
-  EDGETALLY_LOCATION_HINT?: DurableObjectLocationHint;
-  EDGETALLY_JURISDICTION?: DurableObjectJurisdiction;
   /** Only in a local service, where `fetch` also reaches private addresses. This one does not. */
   PUBLIC_NETWORK?: Fetcher;
   BUCKET: R2Bucket;

@@ -22,6 +22,9 @@ export const callCounts: Record<string, number> = {};
 /** Calls that were made to fail, by "BINDING when". */
 export const faultCounts: Record<string, number> = {};
 
+/** Each "JURISDICTION HINT" with which an object was called. workerd has neither, so they are only noted. */
+export const placements = new Set<string>();
+
 export function setFaults(next: Fault[], seed: number): void {
   faults = next;
   random = seededRandom(seed);
@@ -43,10 +46,16 @@ async function throughFaults(method: string, name: unknown, run: () => Promise<u
   throw Object.assign(new Error(`Injected fault ${fault.when} ${call}`), { retryable: fault.retryable ?? true });
 }
 
-function faulty(binding: string, target: object, objectName?: string) {
+function faulty(binding: string, target: object, objectName?: string, jurisdiction?: string) {
   return new Proxy(target, {
     get(_, method: string) {
-      if (method === "getByName") return (name: string) => faulty(binding, target[method](name), name);
+      if (method === "jurisdiction") return (name: string) => faulty(binding, target, undefined, name);
+      if (method === "getByName") {
+        return (name: string, options) => {
+          placements.add(`${jurisdiction ?? "-"} ${options?.locationHint ?? "-"}`);
+          return faulty(binding, target[method](name), name);
+        };
+      }
       if (method === "then" || typeof target[method] !== "function")
         return method === "then" ? undefined : target[method];
       return (...args: unknown[]) =>

@@ -14,6 +14,8 @@ interface Options {
   token?: string;
   /** Left out, a temporary directory that `stop` removes. */
   dataDirectory?: string;
+  /** Wrangler's `vars`. */
+  variables?: Record<string, string>;
   inspectorPort?: number;
 }
 
@@ -55,6 +57,7 @@ export class Service {
       dataDirectory: this.dataDirectory,
       port: this.url ? Number(new URL(this.url).port) : undefined,
       token: this.options.token ?? ADMIN_TOKEN,
+      variables: this.options.variables,
       inspectorPort: this.options.inspectorPort,
       onOutput: (line) => {
         this.output.push(line);
@@ -162,7 +165,7 @@ export class Service {
     await this.callObject(binding, name, "testReset").catch(() => {});
   }
 
-  /** Since the last start: `calls` by "BINDING.method", `faults` that hit, billed `rowsWritten` by binding, and `objects` woken. */
+  /** Since the last start: `calls` by "BINDING.method", `faults` that hit, billed `rowsWritten` by binding, `objects` woken, and the `placements` asked for. */
   counts() {
     return this.#control("counts", {});
   }

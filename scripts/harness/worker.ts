@@ -1,7 +1,7 @@
 // The real Worker and objects, with a clock, faults and a look inside added for tests. Never deployed.
 import { DurableObject } from "cloudflare:workers";
 import * as product from "../../src/index.ts";
-import { callCounts, faultCounts, faultyEnv, setFaults } from "./faults.ts";
+import { callCounts, faultCounts, faultyEnv, placements, setFaults } from "./faults.ts";
 import { invocation, meterRow, readMeter, startMeter } from "./meter.ts";
 
 const realNow = Date.now.bind(Date);
@@ -125,7 +125,13 @@ const controls = {
     throw new Error("The alarms never came to rest.");
   },
   object: (env, { binding, name, method, args }) => env[binding].getByName(name)[method](...args),
-  counts: () => ({ calls: callCounts, faults: faultCounts, rowsWritten, objects: [...objects] }),
+  counts: () => ({
+    calls: callCounts,
+    faults: faultCounts,
+    rowsWritten,
+    objects: [...objects],
+    placements: [...placements],
+  }),
   hold(_, { bytes }) {
     globalThis.heldByTest = new Uint8Array(bytes);
   },

@@ -10,6 +10,7 @@ interface WranglerConfig {
   main: string;
   compatibility_date: string;
   compatibility_flags: string[];
+  vars?: Record<string, string>;
   triggers: { crons: string[] };
   kv_namespaces: { binding: string }[];
   r2_buckets: { binding: string }[];

@@ -15,6 +15,8 @@ interface RuntimeOptions {
   /** Left out, any free port. */
   port?: number;
   token: string;
+  /** Wrangler's `vars`. */
+  variables?: Record<string, string>;
   inspectorPort?: number;
   onOutput?: (line: string) => void;
 }
@@ -49,7 +51,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     modules: [{ type: "ESModule", path: "worker.js", contents: options.script }],
     compatibilityDate: config.compatibility_date,
     compatibilityFlags: config.compatibility_flags,
-    bindings: { EDGETALLY_TOKEN: options.token },
+    bindings: { ...options.variables, EDGETALLY_TOKEN: options.token },
     serviceBindings: { PUBLIC_NETWORK: { network: publicNetwork() } },
     kvNamespaces: config.kv_namespaces.map(({ binding }) => binding),
     r2Buckets: config.r2_buckets.map(({ binding }) => binding),

@@ -1,3 +1,5 @@
+import { stubOf } from "./placement.ts";
+
 const ATTEMPTS = 3;
 const FIRST_BACKOFF_MS = 20;
 
@@ -13,7 +15,7 @@ export async function callObject<T extends Rpc.DurableObjectBranded, Reply>(
   for (let attempt = 1; ; attempt++) {
     try {
       // A stub stays broken after a failure, so each attempt takes a new one.
-      return await call(namespace.getByName(name));
+      return await call(stubOf(namespace, name));
     } catch (error) {
       const { retryable, overloaded } = error as { retryable?: boolean; overloaded?: boolean };
       if (!retryable || overloaded || attempt === ATTEMPTS) throw error;

@@ -5,6 +5,8 @@ const LAYOUT = [
   `CREATE TABLE entries (section TEXT NOT NULL, name TEXT NOT NULL, json TEXT NOT NULL, PRIMARY KEY (section, name))
      WITHOUT ROWID;
    CREATE TABLE sections (section TEXT PRIMARY KEY, revision INTEGER NOT NULL) WITHOUT ROWID`,
+  // See made-objects.ts.
+  "INSERT INTO entries SELECT 'made-objects', '*', 'true' FROM entries LIMIT 1",
 ];
 
 export interface Listing {
@@ -45,6 +47,10 @@ export class Registry extends StoredObject {
       changed = true;
     }
     if (changed) this.#revise(section);
+  }
+
+  isEmpty(): boolean {
+    return this.#sql().exec("SELECT 1 FROM entries LIMIT 1").toArray().length === 0;
   }
 
   remove(section: string, name: string): void {

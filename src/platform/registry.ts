@@ -2,8 +2,10 @@ import { callObject } from "./call.ts";
 import { REGISTRY_CACHE_MS } from "./limits/platform.ts";
 import type { Registry } from "./registry-object.ts";
 
-const callRegistry = <Reply>(env: Env, call: (registry: DurableObjectStub<Registry>) => Promise<Reply>) =>
-  callObject(env.REGISTRY, "registry", call);
+export const REGISTRY_NAME = "registry";
+
+export const callRegistry = <Reply>(env: Env, call: (registry: DurableObjectStub<Registry>) => Promise<Reply>) =>
+  callObject(env.REGISTRY, REGISTRY_NAME, call);
 
 /**
  * One kind of entry in the Registry, cached whole in each isolate. Values are stored as JSON; a value's shape is a

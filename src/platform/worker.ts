@@ -3,6 +3,7 @@ import { Hono } from "hono";
 import { Access, authenticate } from "./access.ts";
 import { drain } from "./body.ts";
 import { EXPOSITION_TYPE, Exposition, gauge } from "./exposition.ts";
+import { checkJurisdiction, hasBeenUsed, recordFirstUse } from "./first-use.ts";
 import { logFailure } from "./log.ts";
 import { openApiDocument } from "./openapi.ts";
 import { Problem, problemResponse } from "./problem.ts";
@@ -20,7 +21,7 @@ export interface Capability {
   routes: Route[];
   /** Adds what this token may see to `GET /metrics`. */
   collect?(exposition: Exposition, env: Env, access: Access): Promise<void>;
-  /** Runs on the cron trigger. It only wakes objects, which do their own work. */
+  /** Runs on the cron trigger. It only wakes objects that a request has made: see made-objects.ts. */
   scheduled?(env: Env): Promise<void>;
 }
 
@@ -82,7 +83,10 @@ function serviceRoutes(capabilities: Capability[], allRoutes: () => Route[]): Ro
 async function authorize(route: Route, env: Env, request: Request): Promise<Access> {
   // With no admin secret the service is closed, and `authenticate` says so.
   if (route.access === "public" && (env.EDGETALLY_TOKEN || route.path === "/healthz")) return Access.anonymous;
+  // This comes first, because in another jurisdiction a shipper's token is unknown, and a 401 makes it drop its data.
+  await checkJurisdiction(env);
   const access = await authenticate(env, route.credentials(request));
+  await recordFirstUse(env);
   if (access.isAdmin) return access;
   if (typeof route.access === "string") throw new Problem(403, "This route needs the admin token.");
   if (route.access.some((scope) => access.has(scope))) return access;
@@ -126,6 +130,8 @@ export function createWorker(capabilities: Capability[]): ExportedHandler<Env> {
   return {
     fetch: app.fetch,
     async scheduled(_, env) {
+      if (!(await hasBeenUsed(env))) return;
+      await checkJurisdiction(env);
       await runEach(capabilities, "cron_failed", (each) => each.scheduled?.(env));
     },
   };

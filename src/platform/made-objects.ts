@@ -1,0 +1,24 @@
+// An object stays for good near its first caller, and the cron trigger runs anywhere. So objects with fixed names, which
+// no other list shows to exist, enter themselves here once they hold something, and the trigger calls only those.
+import { logFailure } from "./log.ts";
+import { RegistrySection } from "./registry.ts";
+
+const made = new RegistrySection<true>("made-objects");
+/** The Registry's migration enters this for a deployment from before this list, whose cron trigger made them all. */
+const ALL = "*";
+
+/** For an object's write. It is stored either way, so a failure is only logged, and the next write tries again. */
+export async function noteMade(env: Env, name: string): Promise<void> {
+  try {
+    // An entry is never removed, so a copy of any age that has it is right.
+    if ((await made.all(env, Number.MAX_VALUE)).has(name)) return;
+    await made.addMissing(env, [[name, true]], Number.MAX_SAFE_INTEGER);
+  } catch (error) {
+    logFailure("object_not_listed", error, { object: name });
+  }
+}
+
+export async function madeObjects(env: Env): Promise<(name: string) => boolean> {
+  const names = await made.all(env, 0);
+  return (name) => names.has(name) || names.has(ALL);
+}
