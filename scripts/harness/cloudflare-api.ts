@@ -39,6 +39,15 @@ export async function startCloudflareApi() {
   const bucketOf = (request: Request, name: string) =>
     `${request.headers.get("cf-r2-jurisdiction") ?? "default"}/${name}`;
 
+  async function upload(request: Request) {
+    const metadata = JSON.parse((await request.formData()).get("metadata"));
+    const inherited = ({ name }) => worker().bindings.find((each) => each.name === name);
+    metadata.bindings = metadata.bindings.map((each) => (each.type === "inherit" ? inherited(each) : each));
+    account.worker = metadata;
+    account.uploads++;
+    return { id: "v", deployment_id: "0".repeat(32), startup_time_ms: 1, resources: { script: {} } };
+  }
+
   const routes: Record<string, (request: Request, last: string) => unknown> = {
     "GET /storage/kv/namespaces": ({ url }) =>
       Number(new URL(url).searchParams.get("page")) > 1 ? [] : account.namespaces,
@@ -62,14 +71,10 @@ export async function startCloudflareApi() {
     "GET /workers/scripts": () => (account.worker ? [{ id: "edgetally", migration_tag: "v2" }] : []),
     "GET /workers/services/*": () =>
       worker() && { default_environment: { script: { last_deployed_from: "wrangler" } } },
-    async "PUT /workers/scripts/*"(request) {
-      const metadata = JSON.parse((await request.formData()).get("metadata"));
-      const inherited = ({ name }) => worker().bindings.find((each) => each.name === name);
-      metadata.bindings = metadata.bindings.map((each) => (each.type === "inherit" ? inherited(each) : each));
-      account.worker = metadata;
-      account.uploads++;
-      return { id: "edgetally", deployment_id: "0".repeat(32), startup_time_ms: 1 };
-    },
+    "PUT /workers/scripts/*": upload,
+    "POST /workers/scripts/*/versions": upload,
+    "POST /workers/scripts/*/deployments": () => ({}),
+    "PATCH /workers/scripts/*/script-settings": () => ({}),
     "GET /workers/scripts/*/settings": () => ({ bindings: bindings() }),
     "GET /workers/scripts/*/deployments": () =>
       worker() && { deployments: [{ versions: [{ version_id: "v", percentage: 100 }] }] },
@@ -117,8 +122,6 @@ export async function startCloudflareApi() {
     CLOUDFLARE_API_BASE_URL: `http://127.0.0.1:${server.port}`,
     CLOUDFLARE_API_TOKEN: "token-for-tests",
     CLOUDFLARE_ACCOUNT_ID: ACCOUNT,
-    // The banner would ask the package registry for a newer Wrangler.
-    WRANGLER_HIDE_BANNER: "true",
     WRANGLER_SEND_ERROR_REPORTS: "false",
   };
   return { account, env, stop: server.stop };

@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { fieldSchema, filterSchema } from "../logs/conditions.ts";
 import { MAX_RETENTION_MS, MAX_SINKS } from "../platform/limits/forwarding.ts";
+import { checkFetchable } from "../platform/network.ts";
 import { nameSchema } from "../platform/schemas.ts";
 import { KB, MB, SECOND_MS } from "../platform/units.ts";
 
@@ -45,7 +46,9 @@ const s3Sink = z.strictObject({
     (given) => PREFIX.test(new URL(given).pathname),
     PREFIX_ADVICE,
   ),
-  region: nameSchema.optional().describe("By default, the one in the host name, or else us-east-1"),
+  region: nameSchema
+    .optional()
+    .describe("By default, the one in a known host name, or else the one that the store asks for"),
   accessKeyId: headerText,
   secretAccessKey: credential,
   sessionToken: headerText.optional(),
@@ -54,8 +57,9 @@ const s3Sink = z.strictObject({
 const syslogSink = z.strictObject({
   ...common,
   type: z.literal("syslog"),
-  url: plainUrlSchema(["tls", "tcp"], "tls://logs.example.com:6514"),
+  url: plainUrlSchema(["relp", "relp+tls", "tls", "tcp"], "tls://logs.example.com:6514"),
   framing: z.enum(["octet-counting", "newline"]).optional(),
+  maxMessageBytes: z.int().min(KB).optional().describe("A longer record is sent in numbered pieces. By default 8,000"),
   facility: z.int().min(0).max(23).optional().describe("By default 16, local0"),
   appName: z
     .string()
@@ -138,6 +142,13 @@ export const forwardingSettings = {
 };
 
 export type ForwardingSettings = z.output<z.ZodObject<typeof forwardingSettings>>;
+
+/** Refuses a sink that could never be reached from here, whose backlog would only grow. */
+export function checkSinks(env: Env, sinks: Sink[] = []): void {
+  for (const { type, url, name } of sinks) {
+    if (type === "http" || type === "s3") checkFetchable(env, url, `The sink ${name}`);
+  }
+}
 
 /** Whether a source's batches go to the batch log. */
 export function keepsBatches({ sinks, retentionSeconds }: { sinks?: unknown[]; retentionSeconds?: number }): boolean {

@@ -5,7 +5,7 @@ import { cutAtLines } from "../../src/forwarding/lines.ts";
 import { findLeaders, produce, saslAuthenticate, saslHandshake } from "../../src/forwarding/sinks/kafka/messages.ts";
 import { logIn } from "../../src/forwarding/sinks/kafka/sasl.ts";
 import { ReplyReader } from "../../src/forwarding/sinks/kafka/wire.ts";
-import { syslogMessages } from "../../src/forwarding/sinks/syslog-message.ts";
+import { framedMessages } from "../../src/forwarding/sinks/syslog-message.ts";
 
 test("backoff doubles up to a minute, and never ends", () => {
   expect([1, 2, 3, 7, 1e6].map((failures) => backoffMs(failures, 0))).toEqual([1000, 2000, 4000, 60_000, 60_000]);
@@ -37,7 +37,7 @@ test("any text stays inside one syslog message of printable ASCII", () => {
     fc.property(fc.string({ unit: "binary" }), (text) => {
       const record = { time: "2027-01-02T10:00:00.000Z", status: 404, host: text, path: `\n${text}\x7f` };
       const ndjson = Buffer.from(`${JSON.stringify(record)}\n`);
-      const framed = Buffer.from(syslogMessages({}, { source: "web", batchId: "1-a" }, ndjson)).toString("latin1");
+      const framed = Buffer.from(framedMessages({}, { source: "web", batchId: "1-a" }, ndjson)).toString("latin1");
       const [, length, message, json] =
         /^(\d+) (<132>1 2027-01-02T10:00:00.000Z web edgetally 1-a access - ([ -~]+))$/.exec(framed);
       expect([message.length, JSON.parse(json)]).toEqual([Number(length), record]);

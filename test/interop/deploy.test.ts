@@ -7,7 +7,7 @@ const home = scratch();
 let api: Awaited<ReturnType<typeof startCloudflareApi>>;
 beforeAll(async () => {
   api = await startCloudflareApi();
-  Object.assign(home.options.env, api.env, { XDG_CONFIG_HOME: home.path("config") });
+  Object.assign(home.options.env, api.env);
 });
 afterAll(async () => {
   await api.stop();

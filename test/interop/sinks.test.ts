@@ -57,6 +57,26 @@ describe("syslog", () => {
     );
   });
 
+  test.each(["syslog", "relp"])(
+    "a record that is longer than rsyslog allows arrives whole, in pieces, by %s",
+    async (kind) => {
+      const server = real.servers[kind];
+      const { name, sent, delivered } = await sendTo(server, {}, () => ({ path: `/${"é x".repeat(2000)}` }), 1);
+      await delivered();
+      await eventually("rsyslog's file", () => server.messages(name).length === 3);
+      const messages = server.messages(name);
+      expect(messages.map(({ messageId }) => messageId)).toEqual(["access-1/3", "access-2/3", "access-3/3"]);
+      expect([JSON.parse(messages.map(({ text }) => text).join(""))]).toEqual(sent);
+    },
+  );
+
+  test("rsyslog takes RELP over TLS", async () => {
+    const server = await started(startRsyslog(real.certificate, { relp: true }));
+    const { name, sent, source } = await sendTo(server);
+    await source.delivered(name, 5000);
+    await expect.poll(() => server.records(name)).toEqual(sent);
+  });
+
   test("a certificate that is not trusted is refused", async () => {
     const certificate = makeCertificate();
     onTestFinished(certificate.remove);
@@ -148,4 +168,7 @@ describe("Kafka", () => {
   });
 });
 
-sinkContract(["r2", "http", "s3", "syslog", "syslog-tls", "kafka", "kafka-tls"], () => ({ service, ...real }));
+sinkContract(["r2", "http", "s3", "syslog", "syslog-tls", "relp", "kafka", "kafka-tls"], () => ({
+  service,
+  ...real,
+}));

@@ -17,6 +17,7 @@ export async function startSinkServers() {
     s3: startSeaweed(),
     syslog: startRsyslog(),
     "syslog-tls": startRsyslog(certificate),
+    relp: startRsyslog(undefined, { relp: true }),
     kafka: startKafka(),
     "kafka-tls": startKafka({ certificate, sasl }),
   };

@@ -4,8 +4,8 @@ import { type Certificate, lastingPort, scratchDirectory } from "./server.ts";
 
 const PROPERTIES = ["protocol-version", "pri", "timereported:::date-rfc3339", "hostname", "app-name", "msgid", "msg"];
 
-/** rsyslog, over TLS if there is a certificate. It writes down each message as it has parsed it. */
-export async function startRsyslog(certificate?: Certificate) {
+/** rsyslog with its default limits, over TLS if there is a certificate. It writes down each message as it has parsed it. */
+export async function startRsyslog(certificate?: Certificate, { relp = false } = {}) {
   const { file, remove } = scratchDirectory("rsyslog");
   const port = await lastingPort();
   const keys = certificate
@@ -13,14 +13,17 @@ export async function startRsyslog(certificate?: Certificate) {
        defaultNetstreamDriverKeyFile="${certificate.keyFile}"`
     : "";
   const driver = certificate ? 'streamDriver.name="gtls" streamDriver.mode="1" streamDriver.authMode="anon"' : "";
+  const relpKeys =
+    certificate && `tls="on" tls.myCert="${certificate.certFile}" tls.myPrivKey="${certificate.keyFile}"`;
+  const [module, input] = relp ? ['"imrelp" tls.tlslib="openssl"', `"imrelp" ${relpKeys ?? ""}`] : [`"imtcp" ${driver}`, '"imtcp"'];
   writeFileSync(file("messages"), "");
   writeFileSync(
     file("rsyslog.conf"),
-    `global(workDirectory="${file()}" maxMessageSize="64k" ${keys})
-     module(load="imtcp" ${driver})
+    `global(workDirectory="${file()}" ${keys})
+     module(load=${module})
      template(name="parsed" type="string" string="${PROPERTIES.map((name) => `%${name}%`).join("\\t")}\\n")
      ruleset(name="sink") { action(type="omfile" file="${file("messages")}" template="parsed") }
-     input(type="imtcp" address="127.0.0.1" port="${port}" ruleset="sink")`,
+     input(type=${input} address="127.0.0.1" port="${port}" ruleset="sink")`,
   );
   let program: Awaited<ReturnType<typeof startProgram>>;
   const up = async () => {
@@ -36,7 +39,8 @@ export async function startRsyslog(certificate?: Certificate) {
         return { version, priority: Number(priority), time, host, appName, messageId, text };
       })
       .filter(({ appName }) => appName === name);
-  const url = `${certificate ? "tls" : "tcp"}://127.0.0.1:${port}`;
+  const [plain, secure] = relp ? ["relp", "relp+tls"] : ["tcp", "tls"];
+  const url = `${certificate ? secure : plain}://127.0.0.1:${port}`;
   await up();
   return {
     sink: (name: string) => ({ name, type: "syslog", url, appName: name }),

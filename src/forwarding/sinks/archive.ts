@@ -1,10 +1,11 @@
-import { Buffer } from "node:buffer";
+import { createHash } from "node:crypto";
 import { AwsV4Signer } from "aws4fetch";
 import { MB } from "../../platform/units.ts";
 import { gzip } from "../batch-log.ts";
 import type { SinkOf } from "../settings.ts";
 import type { Connect, Connection, Part } from "./connection.ts";
 import { request } from "./request.ts";
+import { regionInError, regionInHost } from "./s3-region.ts";
 
 const PART_BYTES = 4 * MB;
 const CONTENT_TYPE = "application/gzip";
@@ -36,17 +37,32 @@ export const connectR2: Connect<SinkOf<"r2">> = ({ name, url }, { bucket }) =>
     bucket.put(key, gzipped, { httpMetadata: { contentType: CONTENT_TYPE } }),
   );
 
-export const connectS3: Connect<SinkOf<"s3">> = (sink, { signal }) =>
-  archive(sink.name, sink.url, async (url, body) => {
-    const { accessKeyId, secretAccessKey, sessionToken, region } = sink;
-    // With the body's hash signed, the store refuses an object that was changed on the way.
-    const hash = Buffer.from(await crypto.subtle.digest("SHA-256", body)).toString("hex");
-    const signed = await new AwsV4Signer({
-      ...{ accessKeyId, secretAccessKey, sessionToken, region, service: "s3" },
-      method: "PUT",
-      url,
-      headers: { "content-type": CONTENT_TYPE, "x-amz-content-sha256": hash },
-    }).sign();
-    const errorCode = (reply: string) => /<Code>(\w{1,64})<\/Code>/.exec(reply)?.[1];
-    await request(url, { method: "PUT", headers: signed.headers, body, signal }, errorCode);
-  });
+export const connectS3: Connect<SinkOf<"s3">> = (sink, { signal }) => {
+  const { accessKeyId, secretAccessKey, sessionToken } = sink;
+  let region = sink.region ?? regionInHost(sink.url);
+  let expectedRegion: string | undefined;
+  const explain = (reply: string) => {
+    const code = /<Code>(\w{1,64})<\/Code>/.exec(reply)?.[1];
+    expectedRegion = regionInError(reply);
+    return code && expectedRegion ? `${code}. It expects the region ${expectedRegion}` : code;
+  };
+  async function put(url: string, body: Uint8Array): Promise<void> {
+    const headers = {
+      "content-type": CONTENT_TYPE,
+      // With the body's hash signed, the store refuses an object that was changed on the way.
+      "x-amz-content-sha256": createHash("sha256").update(body).digest("hex"),
+      // A bucket with Object Lock wants a checksum besides, and this is the one that every store knows.
+      "content-md5": createHash("md5").update(body).digest("base64"),
+    };
+    const credentials = { accessKeyId, secretAccessKey, sessionToken, region, service: "s3" };
+    const signed = await new AwsV4Signer({ ...credentials, method: "PUT", url, headers }).sign();
+    await request(url, { method: "PUT", headers: signed.headers, body, signal }, explain);
+  }
+  return archive(sink.name, sink.url, (url, body) =>
+    put(url, body).catch((error) => {
+      if (sink.region || !expectedRegion || expectedRegion === region) throw error;
+      region = expectedRegion;
+      return put(url, body);
+    }),
+  );
+};

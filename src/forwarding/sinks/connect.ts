@@ -3,6 +3,7 @@ import { connectR2, connectS3 } from "./archive.ts";
 import type { Connect } from "./connection.ts";
 import { connectHttp } from "./http.ts";
 import { connectKafka } from "./kafka/producer.ts";
+import { connectRelp } from "./relp.ts";
 import { connectSyslog } from "./syslog.ts";
 
 export const connectSink: Connect<Sink> = (sink, context) => {
@@ -14,7 +15,7 @@ export const connectSink: Connect<Sink> = (sink, context) => {
     case "http":
       return connectHttp(sink, context);
     case "syslog":
-      return connectSyslog(sink, context);
+      return (/^relp/i.test(sink.url) ? connectRelp : connectSyslog)(sink, context);
     case "kafka":
       return connectKafka(sink, context);
   }

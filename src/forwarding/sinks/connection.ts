@@ -14,6 +14,8 @@ export interface Connection {
   partBytes: number;
   /** Delivers whole lines, and resolves once the other side has them. */
   send(part: Part, ndjson: Uint8Array): Promise<void>;
+  /** For sinks whose `send` cannot tell. Resolves once the other side has all that was sent, and ends the connection. */
+  confirm?(): Promise<void>;
   /** For sinks that store gzipped NDJSON, and so can take an unfiltered batch as it lies in the log. */
   sendGzipped?(part: Part, gzipped: Uint8Array): Promise<void>;
 }
