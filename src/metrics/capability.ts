@@ -1,12 +1,13 @@
 import { Access, matchesAny } from "../platform/access.ts";
 import { callObject, fanOut } from "../platform/call.ts";
 import { logFailure } from "../platform/log.ts";
+import { madeObjects } from "../platform/made-objects.ts";
 import type { Capability } from "../platform/worker.ts";
 import { visibleDomains } from "./admission.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
 import { saveRanking } from "./listing.ts";
 import { DOMAINS_AT_ONCE } from "./reach.ts";
-import { catchUp } from "./relay/calls.ts";
+import { catchUpMade } from "./relay/calls.ts";
 import { domainRoutes } from "./routes.ts";
 import { scrapeDomains } from "./scrape.ts";
 import { readSettings, settingsRoutes } from "./settings.ts";
@@ -25,8 +26,10 @@ export const metrics: Capability = {
 
   async scheduled(env) {
     const { domainCap, allowedDomains } = await readSettings(env, 0);
-    const isBehind = await catchUp(env);
-    const domains = await visibleDomains(env, Access.admin);
+    const isBehind = await catchUpMade(env, await madeObjects(env));
+    // A Relay may just have given `_other` its first records.
+    const hasOther = (await madeObjects(env))(OTHER_DOMAIN);
+    const domains = (await visibleDomains(env, Access.admin)).filter((domain) => hasOther || domain !== OTHER_DOMAIN);
     const isAtCap = domains.filter((domain) => domain !== OTHER_DOMAIN).length >= domainCap;
     const ranking = await fanOut(domains, DOMAINS_AT_ONCE, async (domain, index): Promise<[string, number]> => {
       const mayRetire = isAtCap && domain !== OTHER_DOMAIN && !matchesAny(allowedDomains, domain) && !isBehind(domain);

@@ -1,6 +1,7 @@
 import { callObject } from "../platform/call.ts";
 import type { Receipt } from "../platform/journal.ts";
 import { JUNK_IDLE_MS, JUNK_REQUESTS, MAX_DOMAINS } from "../platform/limits/metrics.ts";
+import { noteMade } from "../platform/made-objects.ts";
 import { Problem } from "../platform/problem.ts";
 import type { SnapshotInfo } from "../platform/snapshots.ts";
 import { StoredObject } from "../platform/stored-object.ts";
@@ -117,6 +118,7 @@ export class Domain extends StoredObject {
   }
 
   async #storeForWriting(): Promise<DomainStore> {
+    if (this.objectName === OTHER_DOMAIN) await noteMade(this.env, OTHER_DOMAIN);
     if (this.#store().isOpen) return this.#store();
     if (!this.#store().mark("listed")) {
       if (!(await ensureListed(this.env, this.objectName))) {

@@ -42,10 +42,11 @@ export async function checkJurisdiction(env: Env): Promise<void> {
     known = record === null ? await olderUse(env) : record;
   }
   if (!known || known.jurisdiction === jurisdiction()) return;
+  const place = known.jurisdiction ? `the jurisdiction ${known.jurisdiction}` : "no jurisdiction";
   const fix = known.jurisdiction ? `Set it to ${known.jurisdiction} again` : "Remove it";
   throw new Problem(
     503,
-    `The data is in the jurisdiction ${known.jurisdiction ?? "none"}, but EDGETALLY_JURISDICTION is ${jurisdiction() ?? "not set"}. ` +
+    `The data is in ${place}, but EDGETALLY_JURISDICTION is ${jurisdiction() ?? "not set"}. ` +
       `${fix}. Data cannot move: for another jurisdiction, deploy under another name.`,
   );
 }

@@ -5,7 +5,7 @@ import { Problem } from "./problem.ts";
 /** scripts/before-wrangler.ts defines it for `wrangler dev`, whose bindings are otherwise those of a deployment. */
 declare const UNDER_WRANGLER_DEV: true | undefined;
 
-const isOnCloudflare = (env: Env) => !env.PUBLIC_NETWORK && typeof UNDER_WRANGLER_DEV === "undefined";
+export const isOnCloudflare = (env: Env) => !env.PUBLIC_NETWORK && typeof UNDER_WRANGLER_DEV === "undefined";
 
 /** The URL parser has already turned spellings such as `0x7f.1` into the usual one. */
 function hostOf(url: string): { name: string; address?: ipaddr.IPv4 | ipaddr.IPv6 } {

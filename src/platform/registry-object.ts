@@ -1,5 +1,11 @@
 import { migrate } from "./migrations.ts";
+import { isOnCloudflare } from "./network.ts";
+import { scrubTable } from "./scrub.ts";
 import { StoredObject } from "./stored-object.ts";
+import { SECOND_MS } from "./units.ts";
+
+/** Removals that come together share one scrub. */
+const SCRUB_DELAY_MS = SECOND_MS;
 
 const LAYOUT = [
   `CREATE TABLE entries (section TEXT NOT NULL, name TEXT NOT NULL, json TEXT NOT NULL, PRIMARY KEY (section, name))
@@ -53,9 +59,16 @@ export class Registry extends StoredObject {
     return this.#sql().exec("SELECT 1 FROM entries LIMIT 1").toArray().length === 0;
   }
 
-  remove(section: string, name: string): void {
+  async remove(section: string, name: string): Promise<void> {
     this.#sql().exec("DELETE FROM entries WHERE section = ? AND name = ?", section, name);
     this.#revise(section);
+    // Cloudflare keeps 30 days of an object's history whatever is done to it, and would bill for each row.
+    if (!isOnCloudflare(this.env)) await this.wakeBy(Date.now() + SCRUB_DELAY_MS);
+  }
+
+  protected override async onAlarm(): Promise<void> {
+    const sql = this.#sql();
+    this.transaction(() => scrubTable(sql, "entries"));
   }
 
   #revise(section: string): void {

@@ -15,7 +15,9 @@ export async function startRsyslog(certificate?: Certificate, { relp = false } =
   const driver = certificate ? 'streamDriver.name="gtls" streamDriver.mode="1" streamDriver.authMode="anon"' : "";
   const relpKeys =
     certificate && `tls="on" tls.myCert="${certificate.certFile}" tls.myPrivKey="${certificate.keyFile}"`;
-  const [module, input] = relp ? ['"imrelp" tls.tlslib="openssl"', `"imrelp" ${relpKeys ?? ""}`] : [`"imtcp" ${driver}`, '"imtcp"'];
+  const [module, input] = relp
+    ? ['"imrelp" tls.tlslib="openssl"', `"imrelp" ${relpKeys ?? ""}`]
+    : [`"imtcp" ${driver}`, '"imtcp"'];
   writeFileSync(file("messages"), "");
   writeFileSync(
     file("rsyslog.conf"),

@@ -28,8 +28,21 @@ export async function emptyRelay(env: Env, source: string): Promise<void> {
 }
 
 /** Has the Relays hand over what waits for `domains`, or for all. Returns a test of whether a Domain may still lack some. */
-export async function catchUp(env: Env, domains?: string[], waitMs?: number): Promise<(domain: string) => boolean> {
-  const asking = Promise.all(RELAYS.map((name) => callObject(env.RELAY, name, (stub) => stub.deliver(domains))));
+export const catchUp = (env: Env, domains?: string[], waitMs?: number) => askRelays(env, RELAYS, domains, waitMs);
+
+/** `catchUp` for the cron trigger, which must not be a Relay's first caller. */
+export function catchUpMade(env: Env, isMade: (name: string) => boolean) {
+  const made = RELAYS.filter((name) => isMade(`relay/${name}`));
+  return askRelays(env, made);
+}
+
+async function askRelays(
+  env: Env,
+  relays: string[],
+  domains?: string[],
+  waitMs?: number,
+): Promise<(domain: string) => boolean> {
+  const asking = Promise.all(relays.map((name) => callObject(env.RELAY, name, (stub) => stub.deliver(domains))));
   try {
     const behind = new Set((await (waitMs ? within(waitMs, asking) : asking)).flat());
     return (domain) => behind.has(domain);

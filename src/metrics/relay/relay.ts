@@ -3,6 +3,7 @@ import { within } from "../../platform/deadline.ts";
 import type { Receipt } from "../../platform/journal.ts";
 import { RELAY_ROWS } from "../../platform/limits/metrics.ts";
 import { logFailure } from "../../platform/log.ts";
+import { noteMade } from "../../platform/made-objects.ts";
 import { StoredObject } from "../../platform/stored-object.ts";
 import { Turns } from "../../platform/turns.ts";
 import { MB, SECOND_MS } from "../../platform/units.ts";
@@ -18,6 +19,9 @@ const PATIENCE_MS = 3 * SECOND_MS;
 const STUCK_MS = 10 * SECOND_MS;
 /** The most that the length before a delta takes. */
 const LENGTH_BYTES = 3;
+
+/** Set while the database's free pages may hold deltas of a deleted domain. */
+const WIPE_DUE_KEY = "wipe-due";
 
 /** What the stored sacks hold for one domain. */
 interface Box {
@@ -36,9 +40,11 @@ export class Relay extends StoredObject {
   readonly #index = this.lazy(() => ({ through: 0, boxes: new Map<string, Box>() }));
   readonly #turns = new Turns();
   #stuckUntilMs = 0;
+  #isWiping = false;
 
-  /** Says whether it stored the sacks. It has no room only while some Domain does not take its deltas. */
+  /** Says whether it stored the sacks. It does not while some Domain takes no deltas, or while it is being wiped. */
   async hold(sacks: Sack[], receipt: Required<Receipt>): Promise<boolean> {
+    await noteMade(this.env, `relay/${this.objectName}`);
     const isFull = () => this.#sacks().rows >= RELAY_ROWS;
     if (isFull()) {
       await this.#turns.take(async () => {
@@ -47,6 +53,7 @@ export class Relay extends StoredObject {
       });
       if (isFull()) return false;
     }
+    if (this.#isWiping) return false;
     this.transaction(() => this.#sacks().add(sacks, receipt));
     return true;
   }
@@ -60,10 +67,28 @@ export class Relay extends StoredObject {
   discard(domain: string): Promise<void> {
     return this.#turns.take(async () => {
       if (this.#boxes().has(domain)) this.#remove(this.#sacks().newest, (other) => other !== domain);
+      this.ctx.storage.kv.put(WIPE_DUE_KEY, true);
+      await this.#empty();
     });
   }
 
+  /** Only a wipe takes deleted rows off the disk. If a Domain does not take its deltas, it is left for the next time. */
   async #empty(): Promise<string[]> {
+    if (!this.ctx.storage.kv.get(WIPE_DUE_KEY)) return this.#deliverAll();
+    this.#isWiping = true;
+    try {
+      const failed = await this.#deliverAll();
+      const { rows, newest } = this.#sacks();
+      if (rows > 0) return failed;
+      await this.wipe();
+      this.#sacks().numberFrom(newest);
+      return failed;
+    } finally {
+      this.#isWiping = false;
+    }
+  }
+
+  async #deliverAll(): Promise<string[]> {
     const { rows, newest } = this.#sacks();
     if (rows === 0) return [];
     const failed = new Set(await this.#send([...this.#boxes().keys()]));

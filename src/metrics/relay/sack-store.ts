@@ -55,7 +55,13 @@ export class SackStore {
         this.#sql.exec("UPDATE sacks SET bytes = ? WHERE sequence = ?", packSacks(kept)[0].bytes, sequence);
       }
     }
-    this.#sql.exec("INSERT OR REPLACE INTO numbering (rowid, newest) VALUES (1, ?)", this.newest);
+    this.numberFrom(this.newest);
+  }
+
+  /** Numbers later sacks above `newest`, even when no row is left to show it. */
+  numberFrom(newest: number): void {
+    this.newest = newest;
+    this.#sql.exec("INSERT OR REPLACE INTO numbering (rowid, newest) VALUES (1, ?)", newest);
   }
 
   #sharesOf(sequence: number): Addressed[] {
