@@ -112,7 +112,7 @@ export interface Schemas {
     paused?: boolean;
     type: "s3";
     url: string;
-    /** By default, the one in the host name, or else us-east-1 */
+    /** By default, the one in a known host name, or else the one that the store asks for */
     region?: string;
     accessKeyId: string;
     secretAccessKey: string;
@@ -128,6 +128,8 @@ export interface Schemas {
     type: "syslog";
     url: string;
     framing?: "octet-counting" | "newline";
+    /** A longer record is sent in numbered pieces. By default 8,000 */
+    maxMessageBytes?: number;
     /** By default 16, local0 */
     facility?: number;
     appName?: string;
