@@ -17,7 +17,7 @@ const options = Object.fromEntries(Object.entries(given).map(([name, value]) => 
 const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
 const total = (rows, field: string) => rows.reduce((sum, row) => sum + row[field], 0);
 
-function report({ market, kpis, log, spendable, spent, reached, faults }): boolean {
+function report({ market, kpis, log, spendable, spent, reached, reachable, faults }): boolean {
   const oversized = new Set(market.campaigns.filter(({ isOversized }) => isOversized).map(({ name }) => name));
   printTable(
     kpis.campaigns.map(({ name, budget, spent, budgetShare, share, waived }) => ({
@@ -33,11 +33,11 @@ function report({ market, kpis, log, spendable, spent, reached, faults }): boole
   const multiples = kpis.publishers.map(({ multiple }) => multiple).sort((a, b) => a - b);
   const multipleAt = (share: number) => multiples[Math.floor(share * (multiples.length - 1))].toFixed(2);
   const overall = total(kpis.publishers, "revenue") / total(kpis.publishers, "dailyCapacity");
-  const [spend, reach] = [spent / spendable, reached / options.devices];
+  const [spend, reach] = [spent / spendable, reached / reachable];
   printTable([
     { Figure: "Recipients posted", Result: String(log.reduce((sum, { handedOut }) => sum + handedOut.length, 0)) },
     { Figure: "Spent, of the most that any schedule could spend", Result: percent(spend), Target: "95%" },
-    { Figure: "Devices reached", Result: percent(reach), Target: "90%" },
+    { Figure: "Reached, of the devices that may be messaged", Result: percent(reach), Target: "90%" },
     { Figure: "Publishers' revenue over capacity", Result: overall.toFixed(2), Target: "2" },
     { Figure: "The same by publisher: lowest, median, highest", Result: [0, 0.5, 1].map(multipleAt).join(", ") },
     {

@@ -1,12 +1,13 @@
 // Checks a day's send log against the policy and the budgets, with none of the product's code.
 import { POLICY } from "./market.ts";
 
-/** One post to the sender. The lists hold device numbers, and `publishers[i]` belongs to `handedOut[i]`. */
+/** One post to the sender. The lists hold device numbers, and `messages[i]` and `publishers[i]` belong to `handedOut[i]`. */
 export interface LoggedBatch {
   timeMs: number;
   localTime: string;
   campaign: string;
   handedOut: number[];
+  messages: string[];
   publishers: (string | null)[];
   failed: Set<number>;
   invalid: Set<number>;
@@ -20,6 +21,7 @@ export function audit(market, optedOut: Set<number>, log: LoggedBatch[], kpis) {
   const sites = new Map(market.publishers.map(({ name, devices }) => [name, { devices: new Set(devices), sends: 0 }]));
   const sendTimesMs = new Map<number, number[]>();
   const invalid = new Set<number>();
+  const messageOf = new Map<string, string>();
 
   for (const batch of log) {
     const campaign = campaigns.get(batch.campaign);
@@ -34,6 +36,9 @@ export function audit(market, optedOut: Set<number>, log: LoggedBatch[], kpis) {
       check(!optedOut.has(device) && !invalid.has(device), "opted out or invalid");
       check(campaign.segments.has(market.segmentOf[device]), "outside the audience");
       check(site?.devices.has(device), "not the publisher's subscriber");
+      const arm = `${batch.campaign} ${device}`;
+      check((messageOf.get(arm) ?? batch.messages[at]) === batch.messages[at], "a device's message changed");
+      messageOf.set(arm, batch.messages[at]);
       if (batch.invalid.has(device)) invalid.add(device);
       if (batch.invalid.has(device) || batch.failed.has(device)) continue;
       sendTimesMs.set(device, [...earlier, batch.timeMs]);
@@ -53,5 +58,8 @@ export function audit(market, optedOut: Set<number>, log: LoggedBatch[], kpis) {
   for (const { name, sends } of kpis.publishers) check(sites.get(name).sends === sends, "earnings differ from the log");
   check(kpis.publishers.reduce((sum, { revenue }) => sum + revenue, 0) === spent, "revenue differs from spend");
   check(kpis.reach.reached === sendTimesMs.size, "reach differs from the log");
-  return { faults: Object.fromEntries(faults), spent, reached: sendTimesMs.size };
+  const unreachable = [...new Set([...optedOut, ...invalid])].filter((device) => !sendTimesMs.has(device));
+  const reachable = market.segmentOf.length - unreachable.length;
+  check(kpis.reach.reachable === reachable, "the reachable differ from the log");
+  return { faults: Object.fromEntries(faults), spent, reached: sendTimesMs.size, reachable };
 }

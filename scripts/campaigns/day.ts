@@ -54,7 +54,7 @@ export async function simulateDay(service: Service, { seed, ...sizes }) {
   let waitingClicks: { dueMs: number; reservation: string; id: string; batch: LoggedBatch }[] = [];
   let nowMs = MIDNIGHT_MS;
 
-  const sender = await startSender(({ data: { campaign, reservation, ids, publishers } }, response) => {
+  const sender = await startSender(({ data: { campaign, reservation, ids, messages, publishers } }, response) => {
     if (nowMs >= OUTAGE.fromMs && nowMs < OUTAGE.toMs) return void response.destroy();
     if (ids.length === 0) return {};
     const localTime = new Date(nowMs - MIDNIGHT_MS).toISOString().slice(11, 16);
@@ -64,6 +64,7 @@ export async function simulateDay(service: Service, { seed, ...sizes }) {
       localTime,
       campaign,
       handedOut,
+      messages,
       publishers,
       failed: new Set(),
       invalid: new Set(),

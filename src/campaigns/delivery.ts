@@ -15,6 +15,7 @@ export interface Sender {
   url: string;
   secret: string;
   batchSize: number;
+  allowPrivate?: boolean | undefined;
 }
 
 /** Senders close idle connections after a few seconds, and a batch that met one closing could not be posted again. */
@@ -50,15 +51,25 @@ export async function ping({ space }: Desk, campaign: string, sender: Sender): P
 function outcomesIn(reply: string | undefined): OutcomeIds | undefined {
   if (reply === undefined) return undefined;
   try {
-    // Anything but a JSON object, such as nothing or "OK", is how a sender that settles later says that it has them.
+    // Anything but a JSON object, such as nothing or "OK", names no outcomes, so the whole batch counts as sent.
     return replySchema.parse(reply.trimStart().startsWith("{") ? JSON.parse(reply) : {});
   } catch {
     return undefined;
   }
 }
 
-/** Posts one batch. Returns the position after it, or why no more may be posted. */
-async function deliverBatch(desk: Desk, reservation: Reservation, campaign: Campaign, sender: Sender, first: number) {
+/** The campaign as it stands, if the reservation may still be posted to this sender. */
+function stillPostable(desk: Desk, reservation: Reservation, sender: Sender, deadlineMs: number): Campaign | undefined {
+  const reserved = reservation.campaign;
+  if (!reserved || Date.now() >= deadlineMs || blockOn(desk, reserved, Date.now())) return undefined;
+  const campaign = desk.books.campaigns.get(reserved.name) as Campaign;
+  const isSameSender = campaign.webhook?.url === sender.url && campaign.webhook.allowPrivate === sender.allowPrivate;
+  const hasMessages = reserved.messages.every(({ id }) => campaign.messages.some((message) => message.id === id));
+  return isSameSender && hasMessages ? campaign : undefined;
+}
+
+/** Posts one batch. Returns its page, or how the sender failed, or nothing if the campaign has stopped meanwhile. */
+async function deliverBatch(desk: Desk, reservation: Reservation, sender: Sender, first: number, deadlineMs: number) {
   const { env, space } = desk;
   const { key } = reservation;
   const page = await readPage(desk, reservation, { first, limit: sender.batchSize });
@@ -67,6 +78,12 @@ async function deliverBatch(desk: Desk, reservation: Reservation, campaign: Camp
   // Stored before the post leaves, so that after a crash these people are never posted again or set free.
   await markClaimed(desk, key, page.next);
   if (recipients.ids.length === 0) return page;
+  // Nothing is awaited between this check and the post, so no batch leaves after a pause or a deletion is acknowledged.
+  const campaign = stillPostable(desk, reservation, sender, deadlineMs);
+  if (!campaign) {
+    await markClaimed(desk, key, first);
+    return undefined;
+  }
   const contents = Object.fromEntries(campaign.messages.map(({ id, content }) => [id, content]));
   const data = { space: space.name, campaign: campaign.name, reservation: key, ...recipients, contents };
   const answer = await post(sender, "campaign.send", data);
@@ -78,7 +95,8 @@ async function deliverBatch(desk: Desk, reservation: Reservation, campaign: Camp
   if (answer.result !== "taken") return `The sender ${answer.cause}, and may have sent some of a batch. ${unsettled}`;
   const outcomes = outcomesIn(answer.reply);
   if (!outcomes) return `The sender's reply is not {sent, failed, invalid, clicked} with lists of IDs. ${unsettled}`;
-  await settle(desk, key, (await settlementOf(env, space, outcomes)).settlement);
+  const { settlement } = await settlementOf(env, space, outcomes);
+  await settle(desk, key, { ...settlement, presumed: new Float64Array(recipients.offsets) });
   return page;
 }
 
@@ -96,10 +114,9 @@ export async function deliver(desk: Desk, reservation: Reservation, sender: Send
   try {
     const trouble = Date.now() - pingedMs > PING_HOLDS_MS && (await ping(desk, name, sender));
     if (trouble) return note(books, name, { trouble });
-    for (let first = 0; Date.now() < deadlineMs; ) {
-      const campaign = books.campaigns.get(name);
-      if (campaign?.webhook?.url !== sender.url || blockOn(desk, campaign, Date.now())) return;
-      const batch = await deliverBatch(desk, reservation, campaign, sender, first);
+    for (let first = 0; stillPostable(desk, reservation, sender, deadlineMs); ) {
+      const batch = await deliverBatch(desk, reservation, sender, first, deadlineMs);
+      if (!batch) return;
       if (typeof batch === "string") {
         logFailure("batch_failed", batch, { space: space.name, campaign: name });
         const { failures } = books.pacerMemos.get(name) ?? NO_TROUBLE;

@@ -12,8 +12,11 @@ export interface Desk extends Context {
   store: ReservationStore;
   lanes: Lanes;
   transaction<Result>(work: () => Result): Result;
-  /** Call it before storing a reservation as unfinished, so that no crash leaves one without an alarm. */
-  armRecovery(): Promise<void>;
+  /**
+   * Call it before storing a reservation as unfinished, so that no crash leaves one without an alarm.
+   * The alarm comes within `restMs` too, since a short rest may end before recovery is due.
+   */
+  armRecovery(restMs?: number): Promise<void>;
 }
 
 export const today = ({ space }: Context) => dayOf(Date.now(), space.timeZone);

@@ -5,7 +5,7 @@ import type { SpaceInfo } from "../spaces/directory.ts";
 import { type Desk, picked, today } from "./desk.ts";
 import { DispatcherStorage } from "./dispatcher-storage.ts";
 import { claim, finishDue, listRecipients, settle } from "./handing-out.ts";
-import { type Census, closeDays, kpisOf, takeCensus } from "./kpis.ts";
+import { type Census, censusOfOpenDay, closeDays, kpisOf, takeCensus } from "./kpis.ts";
 import { Lanes } from "./lanes.ts";
 import { isPaced, pacerStatus, runTick, tickOf } from "./pacer.ts";
 import type { Settlement } from "./picks/settling.ts";
@@ -13,8 +13,24 @@ import type { Policy } from "./policy.ts";
 import type { Kpis, ReservationState, Reserved } from "./replies.ts";
 import { RECOVERY_DELAY_MS, ReservationStore, tallyOf } from "./reservation-store.ts";
 import { dryRun, replyFor, reserve } from "./reserving.ts";
-import type { Campaign, CampaignInput, Publisher, ReservationRequest } from "./schemas.ts";
-import { deleteCampaign, putCampaign, putPolicy, putPublisher } from "./settings.ts";
+import type {
+  Campaign,
+  CampaignChanges,
+  CampaignInput,
+  PolicyChanges,
+  Publisher,
+  PublisherChanges,
+  ReservationRequest,
+} from "./schemas.ts";
+import {
+  changePolicy,
+  deleteCampaign,
+  patchCampaign,
+  patchPublisher,
+  putCampaign,
+  putPublisher,
+  type WebhookGrant,
+} from "./settings.ts";
 import { spanOfDay } from "./survey.ts";
 import { existing } from "./terms.ts";
 
@@ -31,8 +47,8 @@ export class Dispatcher extends DispatcherStorage {
     return this.books.settings.policy;
   }
 
-  async putPolicy(space: SpaceInfo, policy: Policy): Promise<void> {
-    await this.#change(space, (desk) => putPolicy(desk, policy));
+  changePolicy(space: SpaceInfo, changes: PolicyChanges): Promise<Policy> {
+    return this.#change(space, (desk) => changePolicy(desk, changes));
   }
 
   async liftRestoreHold(space: SpaceInfo): Promise<void> {
@@ -47,17 +63,14 @@ export class Dispatcher extends DispatcherStorage {
     return this.#shown(space, existing("campaign", name, this.books.campaigns.get(name)));
   }
 
-  /** The reply shows `spareSecret` if that has become the webhook's secret. */
-  async putCampaign(space: SpaceInfo, name: string, input: CampaignInput, spareSecret: string) {
-    const isNewSecret = await this.#change(space, (desk) => putCampaign(desk, name, input, spareSecret));
-    return { ...this.getCampaign(space, name), secret: isNewSecret ? spareSecret : undefined };
+  async putCampaign(space: SpaceInfo, name: string, input: CampaignInput, grant: WebhookGrant) {
+    await this.#change(space, (desk) => putCampaign(desk, name, input, grant));
+    return this.#saved(space, name, grant);
   }
 
-  async pause(space: SpaceInfo, name: string, paused: boolean) {
-    await this.#change(space, ({ books: { campaigns } }) => {
-      campaigns.put(name, { ...existing("campaign", name, campaigns.get(name)), paused });
-    });
-    return this.getCampaign(space, name);
+  async patchCampaign(space: SpaceInfo, name: string, changes: CampaignChanges, grant: WebhookGrant) {
+    await this.#change(space, (desk) => patchCampaign(desk, name, changes, grant));
+    return this.#saved(space, name, grant);
   }
 
   async deleteCampaign(space: SpaceInfo, name: string): Promise<void> {
@@ -74,6 +87,10 @@ export class Dispatcher extends DispatcherStorage {
 
   async putPublisher(space: SpaceInfo, publisher: Publisher): Promise<void> {
     await this.#change(space, (desk) => putPublisher(desk, publisher));
+  }
+
+  patchPublisher(space: SpaceInfo, name: string, changes: PublisherChanges): Promise<Publisher> {
+    return this.#change(space, (desk) => patchPublisher(desk, name, changes));
   }
 
   async deletePublisher(space: SpaceInfo, name: string): Promise<void> {
@@ -111,7 +128,7 @@ export class Dispatcher extends DispatcherStorage {
   async kpis(space: SpaceInfo, day: string): Promise<Kpis> {
     const desk = this.#desk(space);
     const isOpen = day === today(desk) || desk.books.openDays.get(day);
-    return kpisOf(desk, day, isOpen ? await takeCensus(desk, day) : desk.books.censuses.get(day));
+    return kpisOf(desk, day, isOpen ? await censusOfOpenDay(desk, day) : desk.books.censuses.get(day));
   }
 
   /** Today's figures for a scrape, or null for a space that has never sent. */
@@ -151,7 +168,16 @@ export class Dispatcher extends DispatcherStorage {
   }
 
   #shown(space: SpaceInfo, campaign: Campaign) {
-    return { ...campaign, pacer: pacerStatus(this.#desk(space), campaign) };
+    const { id: _, ...shown } = campaign;
+    return { ...shown, pacer: pacerStatus(this.#desk(space), campaign) };
+  }
+
+  /** The reply shows `spareSecret` if that has become the webhook's secret. */
+  #saved(space: SpaceInfo, name: string, { spareSecret }: WebhookGrant) {
+    return {
+      ...this.getCampaign(space, name),
+      secret: this.books.secret(name) === spareSecret ? spareSecret : undefined,
+    };
   }
 
   /** Changes settings, and has the alarm look at them at once. */
@@ -176,7 +202,7 @@ export class Dispatcher extends DispatcherStorage {
       books: this.books,
       store: this.#store(),
       transaction: (work) => this.transaction(work),
-      armRecovery: () => this.#wake(space, Date.now() + RECOVERY_DELAY_MS),
+      armRecovery: (restMs = RECOVERY_DELAY_MS) => this.#wake(space, Date.now() + Math.min(restMs, RECOVERY_DELAY_MS)),
     };
   }
 }

@@ -1,18 +1,28 @@
 // A reservation's people on their way to a sender, and the outcomes on their way back.
+import { SETTLE_WINDOW_MS } from "../platform/limits/campaigns.ts";
 import { logFailure } from "../platform/log.ts";
-import { Problem } from "../platform/problem.ts";
+import { isProblem, Problem } from "../platform/problem.ts";
+import { DAY_MS } from "../platform/units.ts";
 import { callRange, callRanges } from "../spaces/range-calls.ts";
 import { rangeOf } from "../spaces/range-layout.ts";
 import { type Desk, enterPick, inLaneOf, picked } from "./desk.ts";
-import { OUTCOMES } from "./ledger.ts";
-import type { Settlement } from "./picks/settling.ts";
+import { SETTLEMENT_LISTS, type Settlement } from "./picks/settling.ts";
 import { type PickPage, restIsOver } from "./range.ts";
 import type { Page } from "./recipients.ts";
-import { isUnfinished, keptUntilMs, type Reservation, tallyOf } from "./reservation-store.ts";
+import {
+  hasPeopleToHandOut,
+  isUnfinished,
+  keptUntilMs,
+  type Reservation,
+  restEndMs,
+  tallyOf,
+} from "./reservation-store.ts";
 import { resumePicking } from "./reserving.ts";
 import { checkUnblocked } from "./terms.ts";
 
 const RECOVERED_AT_ONCE = 1000;
+/** For this long after a reservation, the Ranges still hold every pick of its day, and can count the day's reach. */
+const RECOUNT_WINDOW_MS = SETTLE_WINDOW_MS - DAY_MS;
 
 /** Each part with the position of its first person. A reservation's people stand part after part. */
 function placed({ parts }: Reservation) {
@@ -24,14 +34,16 @@ function placed({ parts }: Reservation) {
   });
 }
 
+const shifted = (positions: Float64Array, by: number) => (by === 0 ? positions : positions.map((each) => each + by));
+
 /** Up to `limit` people from position `first` on. Whoever is settled, or may no longer be messaged, is passed over. */
 export async function readPage(
   { env, space }: Desk,
   reservation: Reservation,
   { first, limit, before = Number.POSITIVE_INFINITY, includeSent = false }: PageRequest,
 ): Promise<Page> {
-  const { id, createdMs, restMs, campaign, parts } = reservation;
-  if (Date.now() >= createdMs + restMs) throw restIsOver();
+  const { id, campaign, parts } = reservation;
+  if (Date.now() >= restEndMs(reservation)) throw restIsOver();
   const pieces: (PickPage & { start: number })[] = [];
   let next = first;
   let wanted = limit;
@@ -40,8 +52,8 @@ export async function readPage(
     const read = (await callRange(env, space, range, async (stub) => {
       return await stub.pickPage(id, next - start, Math.min(end, before) - start, wanted, includeSent);
     })) as PickPage;
-    const { offsets, positions, withheld } = read;
-    pieces.push({ offsets, positions, withheld, next: read.next, start });
+    const { offsets, positions, withheld, withheldPositions } = read;
+    pieces.push({ offsets, positions, withheld, withheldPositions, next: read.next, start });
     next = start + read.next;
     wanted -= offsets.length;
   }
@@ -58,8 +70,9 @@ export async function readPage(
   );
   return {
     offsets: joined(({ offsets }) => offsets),
-    positions: joined(({ positions, start }) => positions.map((position) => start + position)),
+    positions: joined(({ positions, start }) => shifted(positions, start)),
     withheld: joined(({ withheld }) => withheld),
+    withheldPositions: joined(({ withheldPositions, start }) => shifted(withheldPositions, start)),
     next,
     remaining: Math.max(0, total - next),
     campaign,
@@ -74,10 +87,19 @@ interface PageRequest {
   includeSent?: boolean;
 }
 
-export async function listRecipients(desk: Desk, key: string, first: number, limit: number): Promise<Page> {
-  const page = await readPage(desk, picked(desk, key), { first, limit, includeSent: true });
-  checkUnblocked(desk, undefined);
-  return page;
+/** A page that may be read again. Its people count as handed out from then on. */
+export function listRecipients(desk: Desk, key: string, first: number, limit: number): Promise<Page> {
+  return inLaneOf(desk, key, async () => {
+    const reservation = picked(desk, key);
+    const page = await readPage(desk, reservation, { first, limit, includeSent: true });
+    const { handedOut = Number.POSITIVE_INFINITY } = reservation;
+    // Those whom an earlier page listed may have been sent to before they opted out.
+    const failed = page.withheld.filter((_, at) => page.withheldPositions[at] >= handedOut);
+    if (failed.length > 0) await settleHeld(desk, reservation, { failed });
+    checkUnblocked(desk, reservation.campaign);
+    if (page.next > Math.max(first, handedOut)) desk.store.save({ ...reservation, handedOut: page.next }, Date.now());
+    return page;
+  });
 }
 
 /** The next people, whom no other claim gets. The same token gets the same people, less those settled since. */
@@ -88,9 +110,10 @@ export function claim(desk: Desk, key: string, limit: number, token: string): Pr
     const earlier = desk.store.claim(key, token);
     const first = earlier?.first ?? reservation.claimed;
     const page = await readPage(desk, reservation, { first, limit, before: earlier?.next });
-    checkUnblocked(desk, reservation.campaign ? desk.books.campaigns.get(reservation.campaign.name) : undefined);
+    if (!earlier && page.withheld.length > 0) await settleHeld(desk, reservation, { failed: page.withheld });
+    checkUnblocked(desk, reservation.campaign);
     if (earlier || page.next === first) return page;
-    if (page.withheld.length > 0) await settleHeld(desk, reservation, { failed: page.withheld });
+    if (reservation.handedOut !== undefined) reservation.handedOut = Math.max(reservation.handedOut, page.next);
     desk.transaction(() => {
       desk.store.addClaim(key, token, first, page.next);
       desk.store.save({ ...reservation, claimed: page.next }, Date.now());
@@ -113,7 +136,7 @@ async function settleHeld(desk: Desk, reservation: Reservation, settlement: Sett
   const asked = new Map<number, Settlement>();
   for (const { range, start, end } of placed(reservation)) {
     const own: Settlement = {};
-    for (const outcome of OUTCOMES) {
+    for (const outcome of SETTLEMENT_LISTS) {
       const offsets = settlement[outcome]?.filter((offset) => offset >= 0 && rangeOf(offset) === range);
       if (offsets?.length) own[outcome] = offsets;
     }
@@ -140,16 +163,29 @@ export function markClaimed(desk: Desk, key: string, claimed: number): Promise<v
   return inLaneOf(desk, key, async () => desk.store.save({ ...picked(desk, key), claimed }, Date.now()));
 }
 
-/** Finishes whatever is open on a reservation. The pacer's gives back the people whom it did not hand out. */
+/** Once the rest is over, settles as failed whoever was never handed out, which refunds them and undoes their caps. */
+async function giveBackUnsent(desk: Desk, reservation: Reservation): Promise<void> {
+  if (!hasPeopleToHandOut(reservation) || Date.now() < restEndMs(reservation)) return;
+  await settleHeld(desk, reservation, { unsentFrom: reservation.handedOut as number }).catch((error) => {
+    // After an outage of days the Ranges have dropped the pick, and trying again cannot help.
+    if (!isProblem(error) || error.status !== 410) throw error;
+  });
+  reservation.handedOut = undefined;
+  if (Date.now() < reservation.createdMs + RECOUNT_WINDOW_MS) desk.books.openDay(reservation.day);
+}
+
+/** Finishes whatever is open on a reservation, and gives back the people who can no longer be handed out. */
 export function finish(desk: Desk, key: string): Promise<void> {
   return inLaneOf(desk, key, async () => {
     const reservation = desk.store.get(key);
     if (!reservation) return;
-    if (!reservation.picking && Date.now() >= keptUntilMs(reservation)) return desk.store.delete(key);
-    if (!isUnfinished(reservation)) return desk.store.save(reservation, Date.now());
     await resumePicking(desk, reservation);
-    await settleHeld(desk, reservation, reservation.paced?.delivering ? { unsentFrom: reservation.claimed } : {});
-    if (reservation.paced) desk.store.save({ ...reservation, paced: { delivering: false } }, Date.now());
+    await giveBackUnsent(desk, reservation);
+    if (Date.now() >= keptUntilMs(reservation)) return desk.store.delete(key);
+    if (isUnfinished(reservation)) {
+      await settleHeld(desk, reservation, reservation.paced?.delivering ? { unsentFrom: reservation.claimed } : {});
+    }
+    desk.store.save({ ...reservation, paced: reservation.paced && { delivering: false } }, Date.now());
   });
 }
 

@@ -17,6 +17,8 @@ const REACH_TARGET = 0.9;
 export interface Census {
   timeMs: number;
   devices: number;
+  /** Absent from the censuses of release 0.2.0. */
+  reachable?: number;
   reached: number;
   campaigns: { name: string; budget: number; absorbable: number | null; funnel: Funnel | null }[];
   publishers: { name: string; dailyCapacity: number }[];
@@ -31,14 +33,15 @@ export async function takeCensus(context: Context, day: string): Promise<Census>
   );
   const rules = rulesFor(context, day);
   const audiences = expressions.map((expression) => (isProblem(expression) ? { or: [] } : expression));
-  const { funnels, devices, reached } = await survey(context, pin, audiences, rules, true);
+  const { funnels, ...reach } = await survey(context, pin, audiences, rules, true);
   const { quietHours, caps } = books.settings.policy;
   const ticks = openTicks(quietHours, space.timeZone, rules.day);
   const timeMs = Date.now();
   return {
     timeMs,
-    devices,
-    reached,
+    devices: reach.devices,
+    reachable: reach.reachable,
+    reached: reach.reached,
     campaigns: campaigns.map((campaign, at) => {
       const { name, dailyBudget: budget } = campaign;
       if (isProblem(expressions[at])) return { name, budget, absorbable: null, funnel: null };
@@ -50,12 +53,19 @@ export async function takeCensus(context: Context, day: string): Promise<Census>
   };
 }
 
+/** A day that was closed and then opened again, because people were given back, changes only in its reach. */
+export async function censusOfOpenDay(context: Context, day: string): Promise<Census> {
+  const fresh = await takeCensus(context, day);
+  const closed = context.books.censuses.get(day);
+  return closed ? { ...closed, reached: Math.min(closed.reached, fresh.reached) } : fresh;
+}
+
 /** Takes the last census of each day that has ended, while the Ranges still hold its picks. */
 export async function closeDays(context: Context): Promise<void> {
   const { books } = context;
   const current = today(context);
   for (const day of books.openDays.names().filter((each) => each < current)) {
-    books.censuses.put(day, await takeCensus(context, day));
+    books.censuses.put(day, await censusOfOpenDay(context, day));
     books.openDays.delete(day);
     books.forgetDaysBefore(addDays(current, -KPI_DAYS_KEPT));
   }
@@ -90,13 +100,13 @@ export function kpisOf({ books, space }: Context, day: string, census: Census | 
   const [budget, spendable, spent] = (["budget", "spendable", "spent"] as const).map((field) =>
     campaigns.reduce((sum, campaign) => sum + campaign[field], 0),
   );
-  const { devices = 0, reached = 0 } = census ?? {};
+  const { devices = 0, reached = 0, reachable: mayReach = devices } = census ?? {};
   return {
     day,
     timeZone: space.timeZone,
     surveyed: census ? new Date(census.timeMs).toISOString() : null,
     spend: { budget, spendable, spent, share: shareOf(spent, spendable), target: SPEND_TARGET },
-    reach: { devices, reached, share: shareOf(reached, devices), target: REACH_TARGET },
+    reach: { devices, reachable: mayReach, reached, share: shareOf(reached, mayReach), target: REACH_TARGET },
     campaigns,
     publishers,
   };

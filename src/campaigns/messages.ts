@@ -1,12 +1,50 @@
+// Which of a campaign's messages each recipient gets.
+import { createHash } from "node:crypto";
+
 export interface WeightedMessage {
   id: string;
   weight: number;
 }
 
-/** Message IDs in an order that, repeated, gives every run of recipients each message in proportion to its weight. */
-export function messageCycle(messages: readonly WeightedMessage[]): string[] {
+/** MurmurHash3's finalizer. */
+function mix(value: number): number {
+  const once = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
+  const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
+  return twice ^ (twice >>> 16);
+}
+
+/**
+ * Each device's message, by weighted rendezvous hashing: every message draws a waiting time from the campaign's name,
+ * its own ID and the offset, and the shortest wins. So the order of the messages does not matter, and a change to one
+ * message moves devices only to or from that message. Changing this hash would move devices between messages.
+ */
+export function messagesByDevice(
+  campaign: string,
+  messages: readonly WeightedMessage[],
+  offsets: Float64Array,
+): string[] {
+  const chosen = Array<string>(offsets.length).fill(messages[0].id);
+  if (messages.length === 1) return chosen;
+  const shortest = new Float64Array(offsets.length).fill(Number.POSITIVE_INFINITY);
+  for (const { id, weight } of messages) {
+    const seed = createHash("sha256").update(`${campaign}/${id}`).digest();
+    const [lowSeed, highSeed] = [seed.readInt32BE(0), seed.readInt32BE(4)];
+    for (let at = 0; at < offsets.length; at++) {
+      const hash = mix(mix(offsets[at] ^ lowSeed) ^ (offsets[at] / 2 ** 32) ^ highSeed);
+      const wait = -Math.log(((hash >>> 0) + 0.5) / 2 ** 32) / weight;
+      if (wait >= shortest[at]) continue;
+      shortest[at] = wait;
+      chosen[at] = id;
+    }
+  }
+  return chosen;
+}
+
+/** The messages of a reservation that release 0.2.0 stored, which are dealt by position, in turn and by weight. */
+export function messagesInTurn(messages: readonly WeightedMessage[], first: number, positions: Float64Array): string[] {
   const turns = messages.flatMap(({ id, weight }) =>
     Array.from({ length: weight }, (_, turn) => ({ id, at: (turn + 0.5) / weight })),
   );
-  return turns.sort((a, b) => a.at - b.at).map(({ id }) => id);
+  turns.sort((a, b) => a.at - b.at);
+  return Array.from(positions, (position) => turns[(first + position) % turns.length].id);
 }

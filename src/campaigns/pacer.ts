@@ -94,7 +94,7 @@ async function planTurns(desk: Desk, pin: Pin, campaigns: Campaign[], audiences:
 /** Pings each sender once, however many campaigns it serves. */
 async function withSendersUp(desk: Desk, turns: Turn[]): Promise<Turn[]> {
   const down = new Set<Turn>();
-  const bySender = Map.groupBy(turns, ({ sender }) => `${sender.secret} ${sender.url}`);
+  const bySender = Map.groupBy(turns, ({ sender }) => `${sender.secret} ${sender.allowPrivate} ${sender.url}`);
   await fanOut(bySender.values(), SENDERS_AT_ONCE, async (own) => {
     const trouble = await ping(desk, own[0].campaign.name, own[0].sender);
     for (const turn of own) {
@@ -135,6 +135,7 @@ async function takeTurn(desk: Desk, { pin, publishers, turns, deadlineMs }: Roun
     key,
     { campaign: campaign.name, limit },
     {
+      campaign,
       audience: { ...pin, expression: audience },
       deadlineMs,
       steering: { scarce, publishers: offers },

@@ -13,7 +13,8 @@ import { countRemoved, sliceByRank, union } from "./picks/bitmap-tools.ts";
 import { DeviceCounts } from "./picks/device-counts.ts";
 import { type Pick, PickLog } from "./picks/pick-log.ts";
 import { pickByPreference, pickEvenly } from "./picks/picking.ts";
-import { Rests, type Rules } from "./picks/rests.ts";
+import { Rests, type RestsView, type Rules } from "./picks/rests.ts";
+import { sample } from "./picks/sampling.ts";
 import { stretchesOf } from "./picks/sections.ts";
 import { type Settlement, settle, settled, splitBySection } from "./picks/settling.ts";
 
@@ -38,8 +39,6 @@ interface Order extends Timing {
   audience: PinnedAudience;
   rules: Rules;
   quota: number;
-  /** Where among the eligible to start, from 0 up to 1. */
-  start: number;
   publisher: string | null;
   steering?: Steering | undefined;
 }
@@ -50,6 +49,7 @@ export interface PickPage {
   positions: Float64Array;
   /** Unsettled people who were passed over, because they have opted out or been erased since the pick. */
   withheld: Float64Array;
+  withheldPositions: Float64Array;
   next: number;
 }
 
@@ -62,19 +62,24 @@ export class Range extends BitmapRange {
   survey(pin: Pin, audiences: Expression[], rules: Rules, withDay: boolean) {
     const funnels = audiences.map((): Funnel[] => []);
     const sends = audiences.map(() => 0);
-    const reach = { devices: 0, reached: 0 };
-    for (const row of this.#open(pin, rules)) {
-      const filters = this.#filters(rules, row);
-      const counts = withDay ? this.#rests().sendsOn(rules.day, row) : undefined;
+    const reach = { devices: 0, reachable: 0, reached: 0 };
+    const { rows, rests } = this.#open(pin, rules);
+    for (const row of rows) {
+      const filters = this.#filters(rests, row);
+      const counts = withDay ? rests.sendsOnDay(row) : undefined;
       for (const [at, expression] of audiences.entries()) {
         const people = this.evaluate({ ...pin, expression }, row);
-        funnels[at].push(funnelOf(people, filters));
+        funnels[at].push(funnelOf(people, filters).funnel);
         sends[at] += counts?.total(people) ?? 0;
       }
       if (!counts) continue;
       const everyone = this.evaluate({ ...pin, expression: ASSIGNED }, row);
+      const reached = counts.atLeast(1);
+      // Whoever opted out after today's message was reachable today, so the share never passes 100%.
+      const unreachable = union(filters.slice(0, 2)).andNot(reached);
       reach.devices += everyone.size;
-      reach.reached += everyone.andSize(counts.atLeast(1));
+      reach.reachable += everyone.andNotSize(unreachable);
+      reach.reached += everyone.andSize(reached);
     }
     return { funnels: funnels.map(sumFunnels), sends, ...reach };
   }
@@ -100,11 +105,14 @@ export class Range extends BitmapRange {
     const pick = this.#existing(id);
     if (Date.now() >= pick.restUntilMs) throw restIsOver();
     this.fold();
-    const [offsets, positions, withheld]: number[][] = [[], [], []];
+    const room = Math.max(0, Math.min(limit, to - from));
+    const [offsets, positions] = [new Float64Array(room), new Float64Array(room)];
+    const [withheld, withheldPositions]: number[][] = [[], []];
+    let count = 0;
     let next = from;
     let held: { section: number; members: Roaring[]; done: Roaring } | undefined;
     for (const { section, share, start, end } of stretchesOf(this.#log().sections(pick))) {
-      while (next < Math.min(to, end) && offsets.length < limit) {
+      while (next < Math.min(to, end) && count < limit) {
         if (held?.section !== section) {
           const outcomes = this.#log().outcomes(id, section);
           const done = settled(includeSent ? { ...outcomes, sent: new Roaring() } : outcomes);
@@ -113,20 +121,27 @@ export class Range extends BitmapRange {
         const scanned = Math.min(to - next, Math.max(limit, next - from), SCANNED_AT_ONCE);
         const people = sliceByRank(held.members[share], next - start, scanned);
         const barred = union(Array.from(splitByRow(people), ([row, own]) => this.#barred(row, own)));
-        for (const offset of people.values()) {
-          if (offsets.length === limit) break;
-          const position = next++;
-          if (held.done.has(offset)) continue;
-          if (barred.has(offset)) withheld.push(offset);
-          else {
-            offsets.push(offset);
-            positions.push(position);
+        const passedOver = union([barred, held.done]);
+        const hasGaps = passedOver.andSize(people) > 0;
+        const values = people.values();
+        for (let at = 0; at < values.length && count < limit; at++, next++) {
+          if (!hasGaps || !passedOver.has(values[at])) {
+            offsets[count] = values[at];
+            positions[count++] = next;
+          } else if (!held.done.has(values[at])) {
+            withheld.push(values[at]);
+            withheldPositions.push(next);
           }
         }
       }
     }
-    const packed = (values: number[]) => new Float64Array(values);
-    return { offsets: packed(offsets), positions: packed(positions), withheld: packed(withheld), next };
+    return {
+      offsets: offsets.slice(0, count),
+      positions: positions.slice(0, count),
+      withheld: new Float64Array(withheld),
+      withheldPositions: new Float64Array(withheldPositions),
+      next,
+    };
   }
 
   settlePick(id: string, settlement: Settlement): { pick: Pick; agreed: number } {
@@ -134,7 +149,7 @@ export class Range extends BitmapRange {
     // A waiting removal from the suppressed came first, and must not undo this.
     this.fold();
     let agreed = 0;
-    const [failed, invalid] = [new Roaring(), new Roaring()];
+    const [unsent, invalid] = [new Roaring(), new Roaring()];
     this.transaction(() => {
       for (const [section, own] of splitBySection(settlement, this.#log().sections(pick))) {
         const outcomes = this.#log().outcomes(id, section);
@@ -142,10 +157,10 @@ export class Range extends BitmapRange {
         agreed += entered.agreed;
         if (!entered.fresh) continue;
         this.#log().putOutcomes(pick, section, outcomes);
-        failed.or(entered.fresh.failed.compact());
-        invalid.or(entered.fresh.invalid.compact());
+        unsent.or(union([entered.fresh.failed, entered.fresh.invalid]).compact());
+        invalid.or(union([entered.fresh.invalid, entered.fresh.lateInvalid]).compact());
       }
-      this.#rests().undo(pick, union([failed, invalid]));
+      this.#rests().undo(pick, unsent);
       this.bitmaps().edit(SUPPRESSED, [{ offsets: invalid.values() }]);
     });
     return { pick, agreed };
@@ -163,35 +178,39 @@ export class Range extends BitmapRange {
     if (dueMs !== undefined) await this.wakeBy(dueMs);
   }
 
-  #open(pin: Pin, rules: Rules): number[] {
+  #open(pin: Pin, rules: Rules): { rows: number[]; rests: RestsView } {
     const rows = this.rowsFor(pin);
-    this.transaction(() => this.#rests().advance(Date.now(), rules));
-    return rows;
+    return { rows, rests: this.transaction(() => this.#rests().advance(Date.now(), rules)) };
   }
 
-  /** In the funnel's order. */
-  #filters({ caps }: Rules, row: number): Roaring[] {
+  /** In the funnel's order. The resting, who come last, may be several bitmaps. */
+  #filters(rests: RestsView, row: number): Roaring[] {
     const [optedOut, suppressed] = [OPTED_OUT, SUPPRESSED].map((name) => this.bitmaps().read(name, row));
-    return [optedOut, suppressed, this.#rests().capped(caps, row), this.#rests().resting(row)];
+    return [optedOut, suppressed, rests.capped(row), ...rests.resting(row)];
   }
 
   #barred(row: number, people: Roaring): Roaring {
     return union([OPTED_OUT, SUPPRESSED, ERASED].map((name) => this.bitmaps().read(name, row).and(people)));
   }
 
-  #choose({ audience: pin, rules, quota, start, publisher, steering }: Order) {
+  #choose({ audience: pin, rules, quota, publisher, steering }: Order) {
     const audience = pin.expression;
     const members = (expression: Expression, row: number) => this.evaluate({ ...pin, expression }, row);
-    const pools = this.#open(pin, rules).map((row) => {
-      const funnel = funnelOf(members(audience, row), this.#filters(rules, row));
-      const people = () => this.#filters(rules, row).reduce((left, out) => left.andNot(out), members(audience, row));
-      return { row, funnel, size: funnel.eligible, people };
+    const { rows, rests } = this.#open(pin, rules);
+    // Each row is read again for its sample, so that only one is in memory at a time.
+    const pools = rows.map((row) => {
+      const { funnel, sizes } = funnelOf(members(audience, row), this.#filters(rests, row));
+      const take = (count: number) => sample(members(audience, row), count, this.#filters(rests, row), sizes);
+      return { row, funnel, size: funnel.eligible, sample: take };
     });
     const funnel = sumFunnels(pools.map((pool) => pool.funnel));
     if (funnel.eligible === 0 || quota === 0) return { funnel, shares: new Map() };
-    if (!steering) return { funnel, shares: new Map([[publisher, pickEvenly(pools, quota, start)]]) };
-    const shares = pickByPreference(pools, quota, start, {
-      sendsToday: (row) => this.#rests().sendsOn(rules.day, row),
+    if (!steering) return { funnel, shares: new Map([[publisher, pickEvenly(pools, quota)]]) };
+    const eligible = (row: number) =>
+      this.#filters(rests, row).reduce((left, out) => left.andNot(out), members(audience, row));
+    const candidates = pools.filter(({ size }) => size > 0).map(({ row }): [number, Roaring] => [row, eligible(row)]);
+    const shares = pickByPreference(candidates, quota, {
+      sendsToday: rests.sendsOnDay,
       demand: (row) => {
         const demand = new DeviceCounts();
         for (const wanted of steering.scarce) demand.increment(members(wanted, row));
@@ -223,9 +242,12 @@ export class Range extends BitmapRange {
 export const restIsOver = () =>
   new Problem(410, "This reservation's rest is over, so its people may be in another by now. Make a new reservation.");
 
-function funnelOf(people: Roaring, filters: Roaring[]): Funnel {
+/** `sizes` has the number of eligible people in each container of `people`. */
+function funnelOf(people: Roaring, filters: Roaring[]): { funnel: Funnel; sizes: number[] } {
   const audience = people.size;
-  const [optedOut, suppressed, capped, resting] = countRemoved(people, filters);
+  const { removed, sizes } = countRemoved(people, filters);
+  const [optedOut, suppressed, capped, ...rests] = removed;
+  const resting = rests.reduce((sum, count) => sum + count, 0);
   const eligible = audience - optedOut - suppressed - capped - resting;
-  return { audience, optedOut, suppressed, capped, resting, eligible };
+  return { funnel: { audience, optedOut, suppressed, capped, resting, eligible }, sizes };
 }

@@ -2,7 +2,7 @@
 import { lookupIds, reverseOffsets } from "../devices/dictionary.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
 import { OUTCOMES } from "./ledger.ts";
-import { messageCycle } from "./messages.ts";
+import { messagesByDevice, messagesInTurn } from "./messages.ts";
 import type { Settlement } from "./picks/settling.ts";
 import type { PickPage } from "./range.ts";
 import type { Reservation } from "./reservation-store.ts";
@@ -17,27 +17,31 @@ export interface Page extends PickPage {
   earners: { end: number; publisher: string | null }[];
 }
 
+function messagesOf({ campaign, offsets, positions }: Page): (string | null)[] {
+  if (!campaign) return Array(offsets.length).fill(null);
+  const { name, messages, firstMessage } = campaign;
+  if (firstMessage === undefined) return messagesByDevice(name, messages, offsets);
+  return messagesInTurn(messages, firstMessage, positions);
+}
+
 /** Leaves out a device that has just been erased, and so has no ID. */
 export async function nameRecipients(env: Env, space: SpaceInfo, page: Page) {
-  const found = await reverseOffsets(env, space, page.offsets);
-  const cycle = page.campaign ? messageCycle(page.campaign.messages) : [null];
-  const firstMessage = page.campaign?.firstMessage ?? 0;
-  const named = {
-    ids: [] as string[],
-    offsets: [] as number[],
-    messages: [] as (string | null)[],
-    publishers: [] as (string | null)[],
-  };
-  let run = 0;
-  for (const [at, id] of found.entries()) {
-    if (id === null) continue;
-    named.ids.push(id);
-    named.offsets.push(page.offsets[at]);
-    named.messages.push(cycle[(firstMessage + page.positions[at]) % cycle.length]);
+  const ids = await reverseOffsets(env, space, page.offsets);
+  const offsets: number[] = [];
+  const publishers: (string | null)[] = [];
+  for (let at = 0, run = 0; at < ids.length; at++) {
     while (page.positions[at] >= page.earners[run].end) run++;
-    named.publishers.push(page.earners[run].publisher);
+    offsets.push(page.offsets[at]);
+    publishers.push(page.earners[run].publisher);
   }
-  return named;
+  const isAnyErased = ids.includes(null);
+  const named = <Value>(list: Value[]) => (isAnyErased ? list.filter((_, at) => ids[at] !== null) : list);
+  return {
+    ids: named(ids) as string[],
+    offsets: named(offsets),
+    messages: named(messagesOf(page)),
+    publishers: named(publishers),
+  };
 }
 
 /** The offsets under each outcome, and how many IDs were listed, a repeat within one list counting once. */

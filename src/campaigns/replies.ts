@@ -16,7 +16,7 @@ export const reservedSchema = z.object({
   eligible: z.int().describe("How many could have been picked"),
   skipped,
   limitedBy: z
-    .enum(["audience", "budget", "paused", "quietHours", "restore"])
+    .enum(["audience", "budget", "paused", "deleted", "quietHours", "restore"])
     .nullable()
     .describe("Why `count` is below `limit`"),
   restUntil: z.string(),
@@ -41,7 +41,11 @@ export const recipientsSchema = z.object({
 
 export const settledSchema = z.object({
   outcomes: outcomes.describe("The whole reservation, so far"),
-  ignored: z.int().describe("Listed IDs that are unknown, not in this reservation, or already settled another way"),
+  ignored: z
+    .int()
+    .describe(
+      "Listed IDs that are unknown, not in this reservation, or changed nothing because another outcome stands",
+    ),
 });
 
 const pacerSchema = z.object({
@@ -50,14 +54,20 @@ const pacerSchema = z.object({
 });
 
 export const campaignReplySchema = storedCampaignSchema.extend({ pacer: pacerSchema });
-export const publisherReplySchema = z.object({ name: z.string(), ...publisherSchema.shape });
+export const publisherReplySchema = z.object({ ...publisherSchema.shape, name: z.string() });
 
 export const kpisSchema = z.object({
   day: z.string(),
   timeZone: z.string(),
   surveyed: z.string().nullable().describe("When the funnels and the reach were counted"),
   spend: z.object({ budget: z.number(), spendable: z.number(), spent: z.number(), share, target: z.number() }),
-  reach: z.object({ devices: z.int(), reached: z.int(), share, target: z.number() }),
+  reach: z.object({
+    devices: z.int(),
+    reachable: z.int().describe("The devices, less those that are opted out or suppressed and were not reached"),
+    reached: z.int(),
+    share: share.describe("reached / reachable"),
+    target: z.number(),
+  }),
   campaigns: z.array(
     z.object({
       name: z.string(),

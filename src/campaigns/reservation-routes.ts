@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
-import { lookupIds, setOptOut, withRoomForIds } from "../devices/dictionary.ts";
+import { lookupIds, setOptOut } from "../devices/dictionary.ts";
+import { replyBytesFor } from "../devices/reply-memory.ts";
 import { idsSchema } from "../devices/schemas.ts";
 import { digest } from "../platform/digest.ts";
 import { MAX_RECIPIENTS_PER_CALL } from "../platform/limits/campaigns.ts";
@@ -80,7 +81,9 @@ export const reservationRoutes = [
       method: "get",
       path: `${RESERVATION}/recipients`,
       summary: "A page of a reservation's people",
-      description: "Leaves out whoever has failed, opted out or been erased since. 410 once the rest is over.",
+      description:
+        "They count as handed out. Leaves out whoever has failed, opted out or been erased since. 409 with a `reason` " +
+        "if the campaign is paused or deleted, and 410 once the rest is over.",
       access: SENDERS,
       params,
       query: {
@@ -92,14 +95,13 @@ export const reservationRoutes = [
       },
       reply: recipientsSchema.extend({ cursor: z.string().nullable() }),
     },
-    async ({ env, params, query: { cursor, limit } }) => {
+    async ({ env, params, memory, query: { cursor, limit } }) => {
       const space = await openSpace(env, params.space);
-      return withRoomForIds(space, limit, async () => {
-        const page: Page = await callDispatcher(env, space, async (stub) => {
-          return await stub.recipients(space, params.key, Number(cursor ?? 0), limit);
-        });
-        return { ...(await nameRecipients(env, space, page)), cursor: page.remaining > 0 ? String(page.next) : null };
+      await memory.hold(replyBytesFor(space, limit));
+      const page: Page = await callDispatcher(env, space, async (stub) => {
+        return await stub.recipients(space, params.key, Number(cursor ?? 0), limit);
       });
+      return { ...(await nameRecipients(env, space, page)), cursor: page.remaining > 0 ? String(page.next) : null };
     },
   ),
   defineRoute(
@@ -113,15 +115,14 @@ export const reservationRoutes = [
       body: z.strictObject({ limit: z.int().min(1).max(MAX_RECIPIENTS_PER_CALL).default(DEFAULT_PAGE) }),
       reply: recipientsSchema.extend({ remaining: z.int().describe("At most this many are left to claim") }),
     },
-    async ({ env, params, request, body: { limit } }) => {
+    async ({ env, params, request, memory, body: { limit } }) => {
       const space = await openSpace(env, params.space);
       const token = digest(request.headers.get("idempotency-key") || crypto.randomUUID());
-      return withRoomForIds(space, limit, async () => {
-        const page: Page = await callDispatcher(env, space, async (stub) => {
-          return await stub.claim(space, params.key, limit, token);
-        });
-        return { ...(await nameRecipients(env, space, page)), remaining: page.remaining };
+      await memory.hold(replyBytesFor(space, limit));
+      const page: Page = await callDispatcher(env, space, async (stub) => {
+        return await stub.claim(space, params.key, limit, token);
       });
+      return { ...(await nameRecipients(env, space, page)), remaining: page.remaining };
     },
   ),
   defineRoute(
@@ -131,7 +132,7 @@ export const reservationRoutes = [
       summary: "Say what became of recipients",
       description:
         "`failed` ends the rest and refunds. `invalid` also suppresses the device. A device's first outcome stands, " +
-        "but `clicked` may follow `sent`.",
+        "but `clicked` may follow `sent`, and a later `invalid` still suppresses.",
       access: SENDERS,
       params,
       body: outcomesSchema,

@@ -17,6 +17,8 @@ const LAYOUT = [
    CREATE INDEX reservations_by_due ON reservations (due_ms);
    CREATE TABLE claims (key TEXT NOT NULL, token TEXT NOT NULL, first INTEGER NOT NULL, next INTEGER NOT NULL,
      PRIMARY KEY (key, token)) WITHOUT ROWID`,
+  // Reservations may lack `firstMessage` and have `quotas` now, which an older release would misread.
+  () => {},
 ];
 
 /** A Range's pick, as far as it has been entered in the ledgers. */
@@ -38,13 +40,29 @@ export interface Reservation {
   /** The limit, or what the budget allowed. */
   quota: number;
   publisher: string | null;
-  campaign: { name: string; pricing: Pricing; messages: WeightedMessage[]; firstMessage: number } | null;
-  /** Until its people are picked: from what, from which Ranges in turn, and the budget set aside. */
-  picking?: { audience: Audience; ranges: number[]; held: number } | undefined;
+  campaign: {
+    name: string;
+    /** The campaign's `id`, which a campaign that is deleted and made again does not share. */
+    id?: string | undefined;
+    pricing: Pricing;
+    messages: WeightedMessage[];
+    /** Only in reservations of release 0.2.0 and before, which deal their messages in turn from here. */
+    firstMessage?: number;
+  } | null;
+  /**
+   * Until its people are picked: from what, from which Ranges in turn, each Range's part of the sample, and the budget
+   * set aside. Without `quotas`, each Range is asked for all who are still wanted.
+   */
+  picking?: { audience: Audience; ranges: number[]; quotas?: number[] | undefined; held: number } | undefined;
   funnel: Funnel | null;
   parts: Part[];
   /** The position of the first person whom no claim has passed. */
   claimed: number;
+  /**
+   * The position of the first person whom neither a claim nor a page of recipients has passed. It is absent where nobody
+   * is to be given back at the end of the rest: afterwards, for the pacer, and in reservations of release 0.2.0.
+   */
+  handedOut?: number | undefined;
   /** Set while a Range may know of outcomes that the ledgers do not. */
   settling?: boolean;
   /** The pacer's own. While it is `delivering`, the people not claimed yet are the pacer's to give back. */
@@ -55,13 +73,25 @@ export const keptUntilMs = ({ createdMs, restMs }: Reservation) => createdMs + M
 export const isUnfinished = ({ picking, settling, paced }: Reservation) =>
   Boolean(picking || settling || paced?.delivering);
 
+export const restEndMs = ({ createdMs, restMs }: Reservation) => createdMs + restMs;
+export const hasPeopleToHandOut = ({ handedOut, parts }: Reservation) =>
+  handedOut !== undefined && handedOut < tallyOf(parts).reserved;
+
+function dueMsOf(reservation: Reservation, nowMs: number): number {
+  if (isUnfinished(reservation)) return nowMs + RECOVERY_DELAY_MS;
+  return hasPeopleToHandOut(reservation) ? restEndMs(reservation) : keptUntilMs(reservation);
+}
+
 export function tallyOf(parts: readonly Part[]): Tally {
   const total = emptyTally();
   for (const { shares } of parts) for (const share of shares) addTally(total, share);
   return total;
 }
 
-/** Reservations by key. Each is due for the alarm soon if it is unfinished, and otherwise when it is to be forgotten. */
+/**
+ * Reservations by key. Each is due for the alarm soon if it is unfinished, at the end of its rest if it has people who
+ * were not handed out, and otherwise when it is to be forgotten.
+ */
 export class ReservationStore {
   readonly #sql: SqlStorage;
   #count: number | undefined;
@@ -91,9 +121,8 @@ export class ReservationStore {
   }
 
   save(reservation: Reservation, nowMs: number): void {
-    const dueMs = isUnfinished(reservation) ? nowMs + RECOVERY_DELAY_MS : keptUntilMs(reservation);
     const update = "UPDATE reservations SET due_ms = ?, json = ? WHERE key = ?";
-    this.#sql.exec(update, dueMs, JSON.stringify(reservation), reservation.key);
+    this.#sql.exec(update, dueMsOf(reservation, nowMs), JSON.stringify(reservation), reservation.key);
   }
 
   postpone(key: string, nowMs: number): void {

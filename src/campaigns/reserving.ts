@@ -1,6 +1,5 @@
 // Holds budget, has the Ranges pick, and turns the hold into a charge. Any step can be run again after a crash.
-import { createHash, randomBytes } from "node:crypto";
-import { daysBetween } from "../audiences/calendar.ts";
+import { randomBytes } from "node:crypto";
 import { pinAudience } from "../audiences/pin.ts";
 import { digest } from "../platform/digest.ts";
 import { PICKING_DEADLINE_MS } from "../platform/limits/campaigns.ts";
@@ -10,15 +9,17 @@ import type { PinnedAudience } from "../spaces/range-expression.ts";
 import { changeLedger, type Desk, enterPick, inLaneOf, today } from "./desk.ts";
 import { type Funnel, sumFunnels } from "./funnel.ts";
 import type { Pick } from "./picks/pick-log.ts";
+import { splitSample } from "./picks/sampling.ts";
 import type { Steering } from "./range.ts";
 import type { Reserved } from "./replies.ts";
 import { type Reservation, tallyOf } from "./reservation-store.ts";
-import type { ReservationRequest } from "./schemas.ts";
+import type { Campaign, ReservationRequest } from "./schemas.ts";
 import { rulesFor, survey } from "./survey.ts";
 import { blockOn, checkUnblocked, termsOf } from "./terms.ts";
 
 /** What the pacer has worked out already. */
 interface Paced {
+  campaign: Campaign;
   audience: PinnedAudience;
   steering: Steering;
   deadlineMs: number;
@@ -26,16 +27,21 @@ interface Paced {
   funnel: Funnel;
 }
 
-/** A number in [0, 1) that follows from the text. */
-const fractionOf = (text: string) => createHash("sha256").update(text).digest().readUIntBE(0, 6) / 2 ** 48;
+/** The Ranges to ask in turn, with each one's part of the sample. A lone Range needs no `quotas`. */
+interface RangePlan {
+  ranges: number[];
+  quotas?: number[];
+}
 
-/** The Ranges that have anyone, in turn. Each is the first as often as it holds a share of the eligible. */
-function rangesInTurn(ranges: number[], eligible: number[], key: string): number[] {
-  let rank = fractionOf(`range ${key}`) * eligible.reduce((sum, count) => sum + count, 0);
-  let first = 0;
-  for (; first < ranges.length - 1 && rank >= eligible[first]; first++) rank -= eligible[first];
-  const turns = ranges.map((_, turn) => (first + turn) % ranges.length);
-  return turns.filter((at) => eligible[at] > 0).map((at) => ranges[at]);
+/** Splits a sample among the Ranges that have anyone. The largest comes last, where it can make up for a shortfall. */
+function splitAmongRanges(ranges: number[], eligible: number[] | undefined, quota: number): RangePlan {
+  if (!eligible) return { ranges };
+  const order = [...ranges.keys()].filter((at) => eligible[at] > 0).sort((a, b) => eligible[a] - eligible[b]);
+  const quotas = splitSample(
+    order.map((at) => eligible[at]),
+    quota,
+  );
+  return { ranges: order.map((at) => ranges[at]), quotas };
 }
 
 function reply(count: number, funnel: Funnel, limit: number, quota: number, restUntilMs: number): Reserved {
@@ -71,13 +77,24 @@ export function reserve(desk: Desk, key: string, request: ReservationRequest, pa
     }
     if (earlier) return earlier.picking ? resumePicking(desk, earlier) : earlier;
     const terms = termsOf(desk, request);
-    checkUnblocked(desk, terms.campaign);
+    const campaign = paced?.campaign ?? terms.campaign;
+    checkUnblocked(desk, campaign);
     const audience = paced?.audience ?? (await pinAudience(desk.env, desk.space, terms.audience));
-    const { ranges, funnel } = await planRanges(desk, key, audience, paced);
-    await desk.armRecovery();
-    const plan = { key, bodyHash, funnel, paced: paced && { delivering: true } };
-    const reservation = desk.transaction(() => open(desk, request, ranges, plan));
-    return pickPeople(desk, reservation, audience, paced);
+    const countAndPick = async () => {
+      const { eligible, funnel } = await countByRange(desk, audience, paced);
+      await desk.armRecovery(terms.restMs);
+      checkUnblocked(desk, campaign);
+      const plan = { key, bodyHash, funnel, paced: paced && { delivering: true } };
+      const split = (quota: number) => splitAmongRanges(audience.ranges, eligible, quota);
+      return pickPeople(
+        desk,
+        desk.transaction(() => open(desk, request, split, plan)),
+        audience,
+        paced,
+      );
+    };
+    // Each Range's quota follows from the count, so no other reservation may take people between the count and the pick.
+    return audience.ranges.length > 1 ? desk.lanes.run("this space's Ranges", countAndPick) : countAndPick();
   };
   // A campaign's reservations take turns, or budget held by one that finds few people would be denied to the next.
   return inLaneOf(desk, key, () =>
@@ -86,27 +103,25 @@ export function reserve(desk: Desk, key: string, request: ReservationRequest, pa
 }
 
 /** A lone Range counts as it picks, which saves a call. */
-async function planRanges(desk: Desk, key: string, { expression, ...pin }: PinnedAudience, paced?: Paced) {
-  if (paced) return { ranges: rangesInTurn(pin.ranges, paced.eligibleByRange, key), funnel: paced.funnel };
-  if (pin.ranges.length === 1) return { ranges: pin.ranges, funnel: null };
+async function countByRange(desk: Desk, { expression, ...pin }: PinnedAudience, paced?: Paced) {
+  if (paced) return { eligible: paced.eligibleByRange, funnel: paced.funnel };
+  if (pin.ranges.length === 1) return { eligible: undefined, funnel: null };
   const { funnels, byRange } = await survey(desk, pin, [expression], rulesFor(desk, today(desk)));
-  const eligible = byRange.map((part) => part.funnels[0].eligible);
-  return { ranges: rangesInTurn(pin.ranges, eligible, key), funnel: funnels[0] };
+  return { eligible: byRange.map((part) => part.funnels[0].eligible), funnel: funnels[0] };
 }
 
 /** Stores the reservation and holds its budget. The terms are read afresh, since they may have changed meanwhile. */
 function open(
   desk: Desk,
   request: ReservationRequest,
-  ranges: number[],
+  split: (quota: number) => RangePlan,
   plan: { [Field in "key" | "bodyHash" | "funnel" | "paced"]: Reservation[Field] },
 ): Reservation {
   const { books } = desk;
   const { campaign, restMs, audience } = termsOf(desk, request);
-  checkUnblocked(desk, campaign);
   const createdMs = Date.now();
   const day = today(desk);
-  const picking = { audience, ranges, held: 0 };
+  let held = 0;
   const reservation: Reservation = {
     ...plan,
     id: randomBytes(12).toString("base64url"),
@@ -117,21 +132,20 @@ function open(
     quota: request.limit,
     publisher: request.publisher ?? null,
     campaign: null,
-    picking,
     parts: [],
     claimed: 0,
+    handedOut: plan.paced ? undefined : 0,
   };
   if (campaign) {
     const { name, pricing } = campaign;
     const { ledger, affordable } = books.purse(day, campaign, createdMs);
     reservation.quota = Math.min(request.limit, affordable);
-    // The messages go on from where the day's last reservation left off, and each day starts with another.
-    const firstMessage = ledger.reserved + daysBetween("1970-01-01", day);
     const messages = campaign.messages.map(({ id, weight }) => ({ id, weight }));
-    reservation.campaign = { name, pricing, messages, firstMessage };
-    picking.held = pricing.per === "send" ? reservation.quota * pricing.amount : 0;
-    books.putLedger(day, name, { ...ledger, held: ledger.held + picking.held });
+    reservation.campaign = { name, id: campaign.id, pricing, messages };
+    held = pricing.per === "send" ? reservation.quota * pricing.amount : 0;
+    books.putLedger(day, name, { ...ledger, held: ledger.held + held });
   }
+  reservation.picking = { audience, ...split(reservation.quota), held };
   if (restMs > books.settings.longestRestMs) books.changeSettings({ longestRestMs: restMs });
   books.openDay(day);
   desk.store.add(reservation, createdMs);
@@ -142,31 +156,34 @@ function open(
 export async function resumePicking(desk: Desk, reservation: Reservation): Promise<Reservation> {
   const { picking, createdMs, restMs, campaign, paced } = reservation;
   if (!picking) return reservation;
-  await desk.armRecovery();
+  await desk.armRecovery(restMs);
   const nowMs = Date.now();
   const isLate = nowMs >= createdMs + Math.min(restMs, PICKING_DEADLINE_MS);
-  const isBlocked = blockOn(desk, campaign ? desk.books.campaigns.get(campaign.name) : undefined, nowMs);
+  const isBlocked = blockOn(desk, campaign, nowMs);
   const audience = isLate || isBlocked || paced ? undefined : await pinAudience(desk.env, desk.space, picking.audience);
   return pickPeople(desk, reservation, audience);
 }
 
 /**
- * Asks each Range in turn for all who are still wanted. A Range answers a repeat with its first pick, so a second run
- * gives every Range the same quota as the first, and no quota needs storing.
+ * Asks each Range in turn for all who are still wanted, less the quotas of the Ranges after it, so that a shortfall
+ * passes to the next. A Range answers a repeat with its first pick, so a second run asks each for the same number.
  */
 async function pickPeople(desk: Desk, reservation: Reservation, pinned?: PinnedAudience, paced?: Paced) {
-  const { id, key, restMs, publisher, picking } = reservation;
+  const { id, restMs, publisher, picking } = reservation;
+  const { ranges = [], quotas = [] } = picking ?? {};
   const picks: [range: number, Pick][] = [];
-  const terms = { id, restMs, publisher, start: fractionOf(key), handedOutByMs: paced?.deadlineMs ?? 0 };
-  let quota = reservation.quota;
-  for (const range of picking?.ranges ?? []) {
+  const terms = { id, restMs, publisher, handedOutByMs: paced?.deadlineMs ?? 0 };
+  let wanted = reservation.quota;
+  for (const [at, range] of ranges.entries()) {
+    const quota = quotas.slice(at + 1).reduce((left, later) => left - later, wanted);
+    // A lone Range is asked even for nobody, because its reply holds the funnel.
+    if (quota === 0 && reservation.funnel) continue;
     const order = pinned && { ...terms, audience: pinned, quota, steering: paced?.steering };
     const pick = await callRange(desk.env, desk.space, range, async (stub) => {
       return order ? await stub.pick({ ...order, rules: rulesFor(desk, today(desk)) }) : await stub.closePick(id);
     });
     picks.push([range, pick]);
-    for (const share of pick.shares) quota -= share.reserved;
-    if (quota === 0) break;
+    for (const share of pick.shares) wanted -= share.reserved;
   }
   desk.transaction(() => {
     changeLedger(desk.books, reservation, (ledger) => {

@@ -22,19 +22,25 @@ const seconds = z
   .max(MAX_REST_MS / SECOND_MS);
 const timeOfDay = z.string().regex(/^([01]\d|2[0-3]):[0-5]\d$/, "use HH:MM from 00:00 to 23:59");
 
-export const policySchema = z.strictObject({
-  restSeconds: seconds.default(0).describe("The least time between two sends to one device"),
-  caps: z
-    .array(z.strictObject({ sends: z.int().min(1), windowSeconds: seconds.min(1) }))
-    .max(MAX_CAPS)
-    .default([]),
+const policyFields = {
+  restSeconds: seconds.describe("The least time between two sends to one device"),
+  caps: z.array(z.strictObject({ sends: z.int().min(1), windowSeconds: seconds.min(1) })).max(MAX_CAPS),
   quietHours: z
     .strictObject({ from: timeOfDay, to: timeOfDay })
     .refine(({ from, to }) => from !== to, "from and to are the same: give null for no quiet hours")
     .nullable()
-    .default(null)
     .describe("In the space's time zone"),
+};
+
+export const policySchema = z.strictObject({
+  restSeconds: policyFields.restSeconds.default(0),
+  caps: policyFields.caps.default([]),
+  quietHours: policyFields.quietHours.default(null),
 });
+export const policyChangesSchema = z.strictObject(policyFields).partial();
+
+/** Replies hold the name, and a reply may be sent back as a body. */
+const ownName = z.string().optional().describe("If given, the name in the path");
 
 /** Lets one string stand for an object with only that field, without a union's vague errors. */
 const orJust = <Schema extends z.ZodType>(field: string, schema: Schema) =>
@@ -65,6 +71,10 @@ const webhookFields = {
     .max(2000)
     .refine((url) => !new URL(url).username && !new URL(url).password, "leave out the user name and password"),
   batchSize: z.int().min(1).max(MAX_WEBHOOK_BATCH).default(1000),
+  allowPrivate: z
+    .boolean()
+    .optional()
+    .describe("Whether the URL may lead to an address that is not public. Only the admin token can turn it on"),
 };
 const secretSchema = z
   .string()
@@ -84,11 +94,13 @@ const campaignFields = {
     })
     .refine(({ per, clickRate }) => per === "click" || !clickRate, "clickRate is only for a price per click"),
   restSeconds: seconds.optional().describe("A rest after this campaign's sends, where it is longer than the policy's"),
-  paused: z.boolean().default(false),
 };
 
 export const campaignSchema = z.strictObject({
+  name: ownName,
   ...campaignFields,
+  paused: z.boolean().optional().describe("Left out, a campaign stays as it is, and a new one is not paused"),
+  pacer: z.unknown().optional().describe("Ignored, so that a reply may be sent back"),
   messages: z
     .array(orJust("id", messageSchema))
     .min(1)
@@ -100,15 +112,21 @@ export const campaignSchema = z.strictObject({
     .describe("With one, the pacer runs the campaign. A string stands for {url}"),
 });
 
+export const campaignChangesSchema = campaignSchema
+  .extend({ restSeconds: seconds.nullable().describe("null removes the campaign's own rest") })
+  .partial();
+
 /** A campaign as it is stored and shown: without its secret. */
 export const storedCampaignSchema = z.object({
   name: z.string(),
   ...campaignFields,
+  paused: z.boolean(),
   messages: z.array(messageSchema),
   webhook: z.object(webhookFields).nullable(),
 });
 
-export const publisherSchema = z.strictObject({ audience: audienceSchema, dailyCapacity: money });
+export const publisherSchema = z.strictObject({ name: ownName, audience: audienceSchema, dailyCapacity: money });
+export const publisherChangesSchema = publisherSchema.partial();
 
 export const keySchema = z.string().regex(/^[\w.:@=+~-]{1,200}$/, "use 1 to 200 letters, digits and . : @ = + ~ - _");
 
@@ -132,8 +150,12 @@ export const outcomesSchema = z.strictObject({
   clicked: outcomeIds,
 });
 
+export type PolicyChanges = z.output<typeof policyChangesSchema>;
 export type CampaignInput = z.output<typeof campaignSchema>;
-export type Campaign = z.output<typeof storedCampaignSchema>;
+export type CampaignChanges = z.output<typeof campaignChangesSchema>;
+/** `id` tells it from a deleted campaign of the same name. It is never shown, and release 0.2.0 gave none. */
+export type Campaign = z.output<typeof storedCampaignSchema> & { id?: string | undefined };
+export type PublisherChanges = z.output<typeof publisherChangesSchema>;
 export type Publisher = z.output<typeof publisherSchema> & { name: string };
 export type ReservationRequest = z.output<typeof reservationSchema>;
 export type OutcomeIds = z.output<typeof outcomesSchema>;

@@ -10,6 +10,7 @@ const MILLIONTHS = 1_000_000;
 
 const UP = gauge("campaigns_up", "Whether the space's campaign figures could be read in time.");
 const DEVICES = gauge("reach_devices", "Devices in the space.");
+const REACHABLE = gauge("reach_reachable_devices", "Devices that may be messaged, or were today.");
 const REACHED = gauge("reach_reached_devices", "Devices messaged today.");
 const CAMPAIGN_MONEY = {
   budget: gauge("campaign_budget", "Today's budget, in the currency."),
@@ -33,6 +34,7 @@ function addKpis(exposition: Exposition, space: string, { reach, campaigns, publ
     for (const field in families) exposition.add(families[field], labels, amounts[field] / MILLIONTHS);
   };
   exposition.add(DEVICES, { space }, reach.devices);
+  exposition.add(REACHABLE, { space }, reach.reachable);
   exposition.add(REACHED, { space }, reach.reached);
   for (const each of campaigns) {
     const labels = { space, campaign: each.name };

@@ -1,16 +1,44 @@
 import { z } from "@hono/zod-openapi";
+import type { Audience } from "../audiences/audience.ts";
 import { pinAudience } from "../audiences/pin.ts";
+import { Problem } from "../platform/problem.ts";
 import { defineRoute } from "../platform/route.ts";
 import { nameSchema } from "../platform/schemas.ts";
 import { openSpace, spaceParams } from "../spaces/directory.ts";
 import { askDispatcher, callDispatcher, READERS, SENDERS } from "./calls.ts";
 import { campaignReplySchema, publisherReplySchema } from "./replies.ts";
-import { campaignSchema, policySchema, publisherSchema } from "./schemas.ts";
+import {
+  campaignChangesSchema,
+  campaignSchema,
+  policyChangesSchema,
+  policySchema,
+  publisherChangesSchema,
+  publisherSchema,
+} from "./schemas.ts";
 import { newSecret } from "./webhook.ts";
 
 const SPACE = "/v1/spaces/{space}";
 const inSpace = (path: string) => ({ path: `${SPACE}/${path}`, params: spaceParams });
 const named = (path: string) => ({ path: `${SPACE}/${path}/{name}`, params: { ...spaceParams, name: nameSchema } });
+
+const savedCampaignSchema = campaignReplySchema.extend({
+  secret: z.string().optional().describe("The webhook's secret, only in the reply of the request that made it"),
+});
+
+/** Opens the space, and refuses a body that names another campaign or publisher, or an audience that cannot be read. */
+async function openForSaving(
+  env: Env,
+  params: { space: string; name: string },
+  { name = params.name, audience }: { name?: string | undefined; audience?: Audience | undefined },
+) {
+  if (name !== params.name) {
+    const names = `The body's name is ${JSON.stringify(name)} and the path's is "${params.name}".`;
+    throw new Problem(400, `${names} A name cannot be changed: leave it out of the body.`);
+  }
+  const space = await openSpace(env, params.space);
+  if (audience) await pinAudience(env, space, audience);
+  return space;
+}
 
 const policyRoutes = [
   defineRoute(
@@ -22,10 +50,18 @@ const policyRoutes = [
       body: policySchema,
       reply: policySchema,
     },
-    async (call) => {
-      await askDispatcher(call, (stub, space) => stub.putPolicy(space, call.body));
-      return call.body;
+    (call) => askDispatcher(call, async (stub, space) => await stub.changePolicy(space, call.body)),
+  ),
+  defineRoute(
+    {
+      method: "patch",
+      ...inSpace("policy"),
+      summary: "Replace the given fields of the policy, and keep the others",
+      access: SENDERS,
+      body: policyChangesSchema,
+      reply: policySchema,
     },
+    (call) => askDispatcher(call, async (stub, space) => await stub.changePolicy(space, call.body)),
   ),
   defineRoute(
     { method: "get", ...inSpace("policy"), summary: "The policy", access: READERS, reply: policySchema },
@@ -47,30 +83,31 @@ const campaignRoutes = [
     {
       method: "put",
       ...named("campaigns"),
-      summary: "Make or replace a campaign. What it has spent today stays",
+      summary: "Make or replace a campaign. What it has spent today stays, and so does a pause",
       access: SENDERS,
       body: campaignSchema,
-      reply: campaignReplySchema.extend({
-        secret: z.string().optional().describe("The webhook's secret, only in the reply of the request that made it"),
-      }),
+      reply: savedCampaignSchema,
     },
-    async ({ env, params, body }) => {
-      const space = await openSpace(env, params.space);
-      await pinAudience(env, space, body.audience);
-      const spareSecret = newSecret();
-      return callDispatcher(env, space, async (stub) => await stub.putCampaign(space, params.name, body, spareSecret));
+    async ({ env, params, body, access: { isAdmin } }) => {
+      const space = await openForSaving(env, params, body);
+      const grant = { isAdmin, spareSecret: newSecret() };
+      return callDispatcher(env, space, async (stub) => await stub.putCampaign(space, params.name, body, grant));
     },
   ),
   defineRoute(
     {
       method: "patch",
       ...named("campaigns"),
-      summary: "Pause or resume a campaign",
+      summary: "Replace the given fields of a campaign, such as `paused`, and keep the others",
       access: SENDERS,
-      body: z.strictObject({ paused: z.boolean() }),
-      reply: campaignReplySchema,
+      body: campaignChangesSchema,
+      reply: savedCampaignSchema,
     },
-    (call) => askDispatcher(call, async (stub, space) => await stub.pause(space, call.params.name, call.body.paused)),
+    async ({ env, params, body, access: { isAdmin } }) => {
+      const space = await openForSaving(env, params, body);
+      const grant = { isAdmin, spareSecret: newSecret() };
+      return callDispatcher(env, space, async (stub) => await stub.patchCampaign(space, params.name, body, grant));
+    },
   ),
   defineRoute(
     { method: "get", ...named("campaigns"), summary: "A campaign", access: READERS, reply: campaignReplySchema },
@@ -103,11 +140,24 @@ const publisherRoutes = [
       reply: publisherReplySchema,
     },
     async ({ env, params, body }) => {
-      const space = await openSpace(env, params.space);
-      await pinAudience(env, space, body.audience);
-      const publisher = { name: params.name, ...body };
+      const space = await openForSaving(env, params, body);
+      const publisher = { ...body, name: params.name };
       await callDispatcher(env, space, (stub) => stub.putPublisher(space, publisher));
       return publisher;
+    },
+  ),
+  defineRoute(
+    {
+      method: "patch",
+      ...named("publishers"),
+      summary: "Replace the given fields of a publisher, and keep the others",
+      access: SENDERS,
+      body: publisherChangesSchema,
+      reply: publisherReplySchema,
+    },
+    async ({ env, params, body }) => {
+      const space = await openForSaving(env, params, body);
+      return callDispatcher(env, space, async (stub) => await stub.patchPublisher(space, params.name, body));
     },
   ),
   defineRoute(

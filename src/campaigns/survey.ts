@@ -81,6 +81,7 @@ export async function survey(
     funnels: audiences.map((_, at) => sumFunnels(byRange.map(({ funnels }) => funnels[at]))),
     sends: audiences.map((_, at) => sum(({ sends }) => sends[at])),
     devices: sum(({ devices }) => devices),
+    reachable: sum(({ reachable }) => reachable),
     reached: sum(({ reached }) => reached),
     byRange,
   };

@@ -3,7 +3,8 @@ import type { Audience } from "../audiences/audience.ts";
 import { Problem } from "../platform/problem.ts";
 import { SECOND_MS } from "../platform/units.ts";
 import { isQuiet } from "./policy.ts";
-import type { Campaign, ReservationRequest } from "./schemas.ts";
+import type { Reservation } from "./reservation-store.ts";
+import type { ReservationRequest } from "./schemas.ts";
 import type { Context } from "./survey.ts";
 
 export function existing<Value>(kind: "campaign" | "publisher", name: string, value: Value | undefined): Value {
@@ -38,13 +39,21 @@ export function termsOf(context: Context, request: ReservationRequest) {
 }
 
 interface Block {
-  reason: "restore" | "quietHours" | "paused";
+  reason: "restore" | "quietHours" | "paused" | "deleted";
   detail: string;
 }
 
-/** Why nobody may be handed out now, if that is so. */
-export function blockOn({ books, space }: Context, campaign: Campaign | undefined, nowMs: number): Block | undefined {
+/** A campaign as it was known when work for it began. */
+type CampaignRef = Pick<NonNullable<Reservation["campaign"]>, "name" | "id"> | null | undefined;
+
+/** Why nobody may be handed out now, if that is so. It reads the campaign afresh. */
+export function blockOn({ books, space }: Context, known: CampaignRef, nowMs: number): Block | undefined {
   const { policy, restoreHoldUntilMs } = books.settings;
+  const campaign = known ? books.campaigns.get(known.name) : undefined;
+  if (known && (!campaign || campaign.id !== known.id)) {
+    const detail = `The campaign ${known.name} was deleted, so this reservation hands nobody out. Make a new one.`;
+    return { reason: "deleted", detail };
+  }
   if (campaign?.paused) {
     return { reason: "paused", detail: `The campaign ${campaign.name} is paused. PATCH it with {"paused": false}.` };
   }
@@ -58,7 +67,7 @@ export function blockOn({ books, space }: Context, campaign: Campaign | undefine
   return { reason: "quietHours", detail };
 }
 
-export function checkUnblocked(context: Context, campaign: Campaign | undefined): void {
+export function checkUnblocked(context: Context, campaign: CampaignRef): void {
   const block = blockOn(context, campaign, Date.now());
   if (block) throw new Problem(409, block.detail, { reason: block.reason });
 }

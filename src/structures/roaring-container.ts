@@ -38,7 +38,7 @@ const scratchBlock = new Int32Array(BLOCK_WORDS);
 const otherScratchBlock = new Int32Array(BLOCK_WORDS);
 const scratchValues = new Uint16Array(MAX_ARRAY_SIZE);
 
-function bitsIn(word: number): number {
+export function bitsIn(word: number): number {
   const pairs = (word - ((word >>> 1) & 0x55555555)) | 0;
   const nibbles = ((pairs & 0x33333333) + ((pairs >>> 2) & 0x33333333)) | 0;
   return Math.imul((nibbles + (nibbles >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;

@@ -47,15 +47,10 @@ test("a paused campaign neither reserves nor hands out, but is still settled", a
   expect((await space.reserve("during", { campaign: "c" })).count).toBe(4);
 });
 
-test("messages are split by weight across reservations of any size, and each recipient keeps theirs", async () => {
+test("a reservation keeps its messages when the campaign's change", async () => {
   const space = await world.space(upTo(40));
   await space.ok("PUT", "/campaigns/c", perSend(1_000_000, { messages: ["a", "b", { id: "c", weight: 2 }] }));
-  const given = [];
-  for (const [n, limit] of [1, 1, 1, 1, 5, 31].entries()) {
-    await space.reserve(`r${n}`, { campaign: "c", limit });
-    given.push(...(await space.recipients(`r${n}`, 4)).messages);
-  }
-  expect(["a", "b", "c"].map((id) => given.filter((each) => each === id).length)).toEqual([10, 10, 20]);
+  await space.reserve("r5", { campaign: "c" });
   const before = await space.recipients("r5");
   await space.ok("POST", "/opt-outs/add", { ids: [before.ids[0]] });
   await space.ok("PUT", "/campaigns/c", perSend(1_000_000, { messages: ["z"] }));
@@ -70,15 +65,17 @@ test("KPIs show spend, reach, revenue and the funnel, in JSON and to Prometheus,
   await space.ok("PUT", "/publishers/site", { audience: { set: "site" }, dailyCapacity: 20_000 });
   await space.ok("POST", "/opt-outs/add", { ids: upTo(5) });
   await space.reserve("one", { campaign: "big", audience: { set: "few" } });
+  await space.recipients("one");
   await world.at(NOON + HOUR_MS);
   await space.reserve("two", { campaign: "big", publisher: "site" });
+  await space.recipients("two");
   await space.settle("two", { sent: [70], failed: [99], invalid: [97, 98] });
 
   const kpis = await space.ok("GET", "/kpis");
   expect(kpis).toMatchObject({
     day: "2027-01-04",
     spend: { budget: 5_000_000, spendable: 186_000, spent: 37_000, target: 0.95 },
-    reach: { devices: 100, reached: 27, share: 0.27, target: 0.9 },
+    reach: { devices: 100, reachable: 93, reached: 27, share: 27 / 93, target: 0.9 },
     campaigns: [
       {
         funnel: { audience: 100, optedOut: 5, suppressed: 2, capped: 10, resting: 17, eligible: 66 },

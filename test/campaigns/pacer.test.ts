@@ -53,7 +53,10 @@ test("on the real clock a campaign starts by itself, signed with a secret that i
   await world.service.setClock(Date.now());
   const campaign = perSend(10 ** 9, { webhook: run.sender.url, messages: [{ id: "hi", content: { title: "Hi" } }] });
   run.secret = (await run.space.ok("PUT", "/campaigns/c", { ...campaign, paused: true })).secret;
-  const later = [await run.space.ok("PUT", "/campaigns/c", campaign), await run.space.ok("GET", "/campaigns")];
+  const later = [
+    await run.space.ok("PUT", "/campaigns/c", { ...campaign, paused: false }),
+    await run.space.ok("GET", "/campaigns"),
+  ];
   await expect.poll(async () => (await run.space.ledger("c")).outcomes.sent, { timeout: 30_000 }).toBeGreaterThan(0);
   const [{ raw }] = run.batches;
   expect(new Webhook(run.secret).verify(raw.body, raw.headers)).toMatchObject({
@@ -202,6 +205,52 @@ test("an opt-out and a pause take effect between two batches", async () => {
   await run.put("c", 120_000, { batchSize: 3 });
   await run.until(60);
   expect(await run.space.ledger("c")).toMatchObject({ spent: 6000, funnel: { optedOut: 2, resting: 6 } });
+});
+
+test.each([
+  ["nothing", undefined, 0],
+  ["an object with no lists", { ok: true }, 0],
+  ["only its failures", (ids) => ({ failed: ids.slice(9) }), 1],
+])("a batch that is answered with %s counts as sent, and can be settled later", async (_, reply, failed) => {
+  const run = await paced(1000);
+  run.answer = ({ data }) => (typeof reply === "function" ? reply(data.ids) : reply);
+  await run.put("c", 120_000);
+  await run.until(1);
+  expect((await run.space.ledger("c")).outcomes).toMatchObject({ reserved: 10, sent: 10 - failed, failed });
+  const { reservation, ids } = run.batches[0].data;
+  const later = { sent: [ids[0]], clicked: [ids[1]], failed: [ids[2]], invalid: [ids[3]] };
+  const outcomes = { reserved: 10, sent: 8 - failed, failed: 1 + failed, invalid: 1, clicked: 1 };
+  for (const _ of upTo(2)) expect(await run.space.settle(reservation, later)).toEqual({ outcomes, ignored: 0 });
+  expect(await run.space.ledger("c")).toMatchObject({ spent: 1000 * outcomes.sent, outcomes });
+});
+
+const remake = async (run) => {
+  await run.space.ok("DELETE", "/campaigns/c");
+  await run.put("c", 120_000);
+};
+
+test.each([
+  ["paused", (run) => run.space.ok("PATCH", "/campaigns/c", { paused: true })],
+  ["deleted and made again", remake],
+  ["given other messages", (run) => run.space.ok("PATCH", "/campaigns/c", { messages: ["other"] })],
+])("a batch that is being read when its campaign is %s is not posted, and is given back", async (_, change) => {
+  const run = await paced(1000);
+  await run.put("c", 120_000);
+  await world.service.setFaults([{ call: "RANGE.pickPage", when: "delay", delayMs: 1000, times: 1 }]);
+  const tick = run.until(0);
+  await expect.poll(async () => (await run.space.ledger("c")).spent, { interval: 5 }).toBe(10_000);
+  await change(run);
+  await tick;
+  expect(run.batches).toEqual([]);
+  expect(await run.space.ledger("c")).toMatchObject({ spent: 0, funnel: { resting: 0 } });
+});
+
+test("a campaign that is made again during its ping does not inherit the old one's turn", async () => {
+  const run = await paced(1000);
+  run.answer = () => remake(run);
+  await run.put("c", 120_000);
+  await run.until(1);
+  expect([run.batches, (await run.space.ledger("c")).outcomes.reserved]).toEqual([[], 0]);
 });
 
 test("a campaign that cannot run says why, and does not stop the others", async () => {

@@ -2,7 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { countRemoved, sliceByRank } from "../../src/campaigns/picks/bitmap-tools.ts";
 import { DeviceCounts } from "../../src/campaigns/picks/device-counts.ts";
-import { pickByPreference, pickEvenly } from "../../src/campaigns/picks/picking.ts";
+import { pickByPreference } from "../../src/campaigns/picks/picking.ts";
+import { sample } from "../../src/campaigns/picks/sampling.ts";
 import { cutIntoSections, stretchesOf } from "../../src/campaigns/picks/sections.ts";
 import { splitBySection } from "../../src/campaigns/picks/settling.ts";
 import { Roaring } from "../../src/structures/roaring.ts";
@@ -41,13 +42,17 @@ test("device counts agree with a Map", () => {
   );
 });
 
-test("counting a funnel agrees with subtracting its filters, and slicing with an array's", () => {
+test("counting a funnel agrees with subtracting its filters, a sample is of those left, and slicing with an array's", () => {
   fc.assert(
     fc.property(many, fc.array(many, { maxLength: 4 }), fc.nat(9000), fc.nat(9000), (values, filters, first, count) => {
       const people = Roaring.of(values);
       const left = new Set(values);
       const removed = filters.map((filter) => filter.filter((value) => left.delete(value)).length);
-      expect(countRemoved(people, filters.map(Roaring.of))).toEqual(removed);
+      const counted = countRemoved(people, filters.map(Roaring.of));
+      expect(counted.removed).toEqual(removed);
+      const sampled = listOf(sample(people, count, filters.map(Roaring.of), counted.sizes));
+      expect([sampled.length, new Set(sampled).size]).toEqual(Array(2).fill(Math.min(count, left.size)));
+      expect(sampled.every((value) => left.has(value))).toBe(true);
       expect(listOf(sliceByRank(people, first, count)).join()).toBe(
         listOf(people)
           .slice(first, first + count)
@@ -72,18 +77,8 @@ test("a pick in sections keeps its people's positions, for pages and for those w
   }
 });
 
-const poolsOf = (...rows: number[][]) =>
-  rows.map((values, row) => ({ row, size: values.length, people: () => Roaring.of(values) }));
-
-test("over all starting points, everyone is picked equally often", () => {
-  const pools = poolsOf([1, 5, 9], [], [9_000_000], [13_000_000, 13_000_001]);
-  const picks = [0, 1, 2, 3, 4, 5].flatMap((rank) => listOf(pickEvenly(pools, 4, (rank + 0.5) / 6)));
-  expect([...new Set(picks)].map((device) => picks.filter((each) => each === device).length)).toEqual(Array(6).fill(4));
-});
-
 test("the pacer's pick is full, takes the best people first, and credits only publishers that they subscribe to", () => {
   const publishers = fc.array(fc.record({ devices: few, sends: fc.nat(5) }), { maxLength: 3 });
-  const start = fc.nat(99).map((n) => n / 100);
   fc.assert(
     fc.property(
       few,
@@ -91,10 +86,9 @@ test("the pacer's pick is full, takes the best people first, and credits only pu
       fc.array(few, { maxLength: 1 }),
       publishers,
       fc.nat(30),
-      start,
       (...drawn) => {
-        const [eligible, wanted, sends, publishers, quota, start] = drawn;
-        const shares = pickByPreference(poolsOf(eligible), quota, start, {
+        const [eligible, wanted, sends, publishers, quota] = drawn;
+        const shares = pickByPreference([[0, Roaring.of(eligible)]], quota, {
           sendsToday: () => countsOf(sends),
           demand: () => countsOf(wanted),
           publishers: publishers.map(({ devices, sends }, n) => ({

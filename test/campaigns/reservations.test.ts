@@ -183,17 +183,6 @@ test("pages and racing claims cross rows, Ranges and 2^32, and hand each device 
   expect(await claim()).toMatchObject({ ids: [], remaining: 0 });
 });
 
-test("every device gets its turn at being picked", async () => {
-  const space = await world.space(SPREAD, wide);
-  const seen = new Set();
-  for (const round of upTo(40)) {
-    await world.at(NOON + round * HOUR_MS);
-    await space.reserve(`r${round}`, { limit: 1 });
-    seen.add((await space.recipients(`r${round}`)).offsets[0]);
-  }
-  expect(sorted([...seen])).toEqual(SPREAD);
-});
-
 test("an interrupted reservation holds its budget, and the alarm finishes it with nobody picked twice", async () => {
   const space = await world.space(SPREAD, wide);
   await space.ok("PUT", "/campaigns/c", perSend(20_000));

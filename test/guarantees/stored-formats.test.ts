@@ -8,11 +8,19 @@ import { Service } from "../../scripts/harness/service.ts";
 const withoutSizes = (reply) =>
   JSON.parse(JSON.stringify(reply, (name, value) => (name === "storedBytes" ? undefined : value)));
 
+/** Releases up to 0.2.0 divided reach by all devices, and not by those who may be messaged. */
+function withoutReachShare(reply) {
+  delete reply.reach?.share;
+  return reply;
+}
+
 /** A later version may add members to a reply, but not change those that were there. */
 async function expectReplies(service: Service, answered) {
   expect(answered.length).toBeGreaterThan(50);
   for (const { request, reply } of answered) {
-    expect({ reply: await service.ok(...request) }, request[1]).toMatchObject({ reply: withoutSizes(reply) });
+    expect({ reply: await service.ok(...request) }, request[1]).toMatchObject({
+      reply: withoutReachShare(withoutSizes(reply)),
+    });
   }
 }
 

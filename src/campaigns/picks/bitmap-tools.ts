@@ -13,11 +13,23 @@ import {
 
 const scratch = new Int32Array(CONTAINER_SPAN / 32);
 
-/** How many of `people` each filter removes, when they are applied in order. It builds no bitmap. */
-export function countRemoved(people: Roaring, filters: readonly Roaring[]): number[] {
+export const containersByKey = ({ containers }: Roaring) => new Map(containers.map((held) => [held.key, held]));
+
+export function copyInto(block: Int32Array, held: Container): void {
+  if (held.kind === "bitmap") block.set(held.data);
+  else orInto(block.fill(0), held);
+}
+
+/**
+ * How many of `people` each filter removes, when they are applied in order, and how many are left in each container of
+ * `people`. It builds no bitmap.
+ */
+export function countRemoved(people: Roaring, filters: readonly Roaring[]): { removed: number[]; sizes: number[] } {
   const removed = filters.map(() => 0);
-  const byKey = filters.map(({ containers }) => new Map(containers.map((held) => [held.key, held])));
+  const sizes: number[] = [];
+  const byKey = filters.map(containersByKey);
   for (const whole of people.containers) {
+    let size = sizeOf(whole);
     let left = whole;
     // A filter is subtracted only once a later one needs that, so the last costs a count alone.
     let owed: Container | undefined;
@@ -26,18 +38,19 @@ export function countRemoved(people: Roaring, filters: readonly Roaring[]): numb
       if (!filter) continue;
       if (owed) {
         if (left === whole) {
-          if (whole.kind === "bitmap") scratch.set(whole.data);
-          else orInto(scratch.fill(0), whole);
+          copyInto(scratch, whole);
           left = container(whole.key, "bitmap", scratch, UNCOUNTED);
         }
         andNotInto(scratch, owed);
       }
       const count = commonSize(left, filter);
       removed[index] += count;
+      size -= count;
       owed = count > 0 ? filter : undefined;
     }
+    sizes.push(size);
   }
-  return removed;
+  return { removed, sizes };
 }
 
 /** At most `count` members in a row, starting with the one that has `first` members below it. */

@@ -1,5 +1,6 @@
 import { migrate } from "../../platform/migrations.ts";
 import { joinRows, splitIntoRows } from "../../platform/rows.ts";
+import { DAY_MS } from "../../platform/units.ts";
 import { Roaring } from "../../structures/roaring.ts";
 import { packRoaring, unpackRoaring } from "../../structures/roaring-packed.ts";
 import { joinBytes } from "../../structures/roaring-writer.ts";
@@ -19,11 +20,17 @@ const LAYOUT = [
      bytes BLOB NOT NULL, PRIMARY KEY (id, kind, part))`,
   // Picks may have several sections now, of which an older release would read only the first.
   () => {},
+  `CREATE TABLE pending_picks (id TEXT PRIMARY KEY) WITHOUT ROWID;
+   CREATE INDEX finished_picks ON picks (id) WHERE listed_ms IS NULL AND resting_until_ms IS NULL`,
 ];
 
 const kindOf = (what: "members" | "outcomes", section: number) => (section === 0 ? what : `${what}/${section}`);
 /** JSON. A pick that has only one section has none. */
 const SECTIONS = "sections";
+
+const IS_FINISHED = "listed_ms IS NULL AND resting_until_ms IS NULL";
+/** The Dispatcher refunds those whom it never handed out once the rest is over, and needs the pick for that. */
+export const KEPT_AFTER_REST_MS = DAY_MS;
 
 type Column = "listed_ms" | "resting_until_ms";
 
@@ -43,12 +50,14 @@ export interface Pick {
   revision: number;
 }
 
-export interface Outcomes {
-  sent: Roaring;
-  clicked: Roaring;
-  failed: Roaring;
-  invalid: Roaring;
-}
+/** In their stored order. `presumed` and `lateInvalid` are absent from picks that release 0.2.0 settled. */
+const STORED_OUTCOMES = ["sent", "clicked", "failed", "invalid", "presumed", "lateInvalid"] as const;
+
+/**
+ * `presumed` are those whom a webhook took without naming an outcome. They are tallied as sent until they get one.
+ * `lateInvalid` are those who were reported invalid after another outcome, which stands.
+ */
+export type Outcomes = Record<(typeof STORED_OUTCOMES)[number], Roaring>;
 
 /** The count of bitmaps and the length of each, in four bytes each, and then the bitmaps. */
 function pack(bitmaps: Roaring[]): Uint8Array {
@@ -107,13 +116,12 @@ export class PickLog {
 
   outcomes(id: string, section: number): Outcomes {
     const stored = unpack(this.#read(id, kindOf("outcomes", section)));
-    const [sent, clicked, failed, invalid] = [0, 1, 2, 3].map((at) => stored[at] ?? new Roaring());
-    return { sent, clicked, failed, invalid };
+    return Object.fromEntries(STORED_OUTCOMES.map((name, at) => [name, stored[at] ?? new Roaring()])) as Outcomes;
   }
 
-  putOutcomes(pick: Pick, section: number, { sent, clicked, failed, invalid }: Outcomes): void {
+  putOutcomes(pick: Pick, section: number, outcomes: Outcomes): void {
     this.#sql.exec("UPDATE picks SET json = ? WHERE id = ?", JSON.stringify(pick), pick.id);
-    this.#write(pick.id, kindOf("outcomes", section), pack([sent, clicked, failed, invalid]));
+    this.#write(pick.id, kindOf("outcomes", section), pack(STORED_OUTCOMES.map((name) => outcomes[name])));
   }
 
   /** A pick's people, less those who are known not to have been messaged. */
@@ -124,6 +132,19 @@ export class PickLog {
       people.or(union(members).andNot(failed).andNot(invalid).compact());
     }
     return people;
+  }
+
+  /** The picks whose people are not in the bitmaps of rests and counts yet. */
+  pending(): string[] {
+    return Array.from(this.#sql.exec<{ id: string }>("SELECT id FROM pending_picks"), ({ id }) => id);
+  }
+
+  addPending(id: string): void {
+    this.#sql.exec("INSERT INTO pending_picks VALUES (?)", id);
+  }
+
+  clearPending(): void {
+    this.#sql.exec("DELETE FROM pending_picks");
   }
 
   madeDuring(span: Span, limit = -1): string[] {
@@ -150,6 +171,16 @@ export class PickLog {
     this.#clear(id, "listed_ms");
   }
 
+  /** Deletes the picks that neither rest nor are listed, once their rest is long over. Says whether any have to wait. */
+  deleteFinished(nowMs: number): boolean {
+    const finished = `SELECT id FROM picks INDEXED BY finished_picks WHERE ${IS_FINISHED}`;
+    const due = `${finished} AND json_extract(json, '$.restUntilMs') <= ?`;
+    for (const table of ["pick_bitmaps", "picks"]) {
+      this.#sql.exec(`DELETE FROM ${table} WHERE id IN (${due})`, nowMs - KEPT_AFTER_REST_MS);
+    }
+    return this.#sql.exec(`${finished} LIMIT 1`).toArray().length > 0;
+  }
+
   /** When the oldest listed pick was made, and when the next rest ends. */
   earliest(): { madeMs: number | null; restEndMs: number | null } {
     const [madeMs, restEndMs] = ["listed_ms", "resting_until_ms"].map((column) => {
@@ -164,12 +195,8 @@ export class PickLog {
     return Array.from(this.#sql.exec<{ id: string }>(query, fromMs, toMs, limit), ({ id }) => id);
   }
 
-  /** A pick is deleted once it neither rests nor is listed. */
   #clear(id: string, column: Column): void {
     this.#sql.exec(`UPDATE picks SET ${column} = NULL WHERE id = ?`, id);
-    const { isResting, isListed } = this.standing(id);
-    if (isResting || isListed) return;
-    for (const table of ["picks", "pick_bitmaps"]) this.#sql.exec(`DELETE FROM ${table} WHERE id = ?`, id);
   }
 
   #read(id: string, kind: string): Uint8Array | undefined {

@@ -1,46 +1,29 @@
 // Which of the eligible are picked, and for which publisher.
 import { Roaring } from "../../structures/roaring.ts";
-import { sliceByRank } from "./bitmap-tools.ts";
+import { union } from "./bitmap-tools.ts";
 import type { DeviceCounts } from "./device-counts.ts";
+import { sample, splitSample } from "./sampling.ts";
 
 /** After this many groups of equally preferred people, the remainder is picked without preference. */
 const MAX_TIERS = 8;
 /** Demand outranks any count of sends. */
 const DEMAND_RANK = 2 ** 32;
 
-/** Candidates in one row of a Range. They are built only if the pick gets that far. */
-interface Pool {
-  row: number;
-  size: number;
-  people(): Roaring;
-}
-
 type Chunk = [row: number, people: Roaring];
 
-/** The candidates in offset order, from the one that is `start` of the way through them round to the one before. */
-function* rotated(pools: readonly Pool[], start: number): Generator<Chunk> {
-  const filled = pools.filter(({ size }) => size > 0);
-  if (filled.length === 0) return;
-  let rank = Math.floor(start * filled.reduce((sum, { size }) => sum + size, 0));
-  let first = 0;
-  for (; rank >= filled[first].size; first++) rank -= filled[first].size;
-  const people = filled[first].people();
-  yield [filled[first].row, sliceByRank(people, rank)];
-  for (const pool of [...filled.slice(first + 1), ...filled.slice(0, first)]) yield [pool.row, pool.people()];
-  yield [filled[first].row, sliceByRank(people, 0, rank)];
+/** Candidates in one row of a Range. They are counted first, and read only if the sample takes some of them. */
+interface Pool {
+  size: number;
+  sample(count: number): Roaring;
 }
 
-/** Up to `quota` candidates. With `start` uniform in [0, 1), each has the same chance. */
-export function pickEvenly(pools: readonly Pool[], quota: number, start: number): Roaring {
-  const picked = new Roaring();
-  let wanted = quota;
-  for (const [, people] of rotated(pools, start)) {
-    const taken = sliceByRank(people, 0, wanted);
-    picked.or(taken);
-    wanted -= taken.size;
-    if (wanted === 0) break;
-  }
-  return picked;
+/** A uniform random sample of up to `quota` of all the pools' candidates. */
+export function pickEvenly(pools: readonly Pool[], quota: number): Roaring {
+  const counts = splitSample(
+    pools.map(({ size }) => size),
+    quota,
+  );
+  return union(pools.flatMap((pool, at) => (counts[at] > 0 ? pool.sample(counts[at]) : [])));
 }
 
 interface Preferences {
@@ -63,36 +46,40 @@ function bestTier(left: readonly Chunk[], { sendsToday, demand }: Preferences): 
   return ranked.filter(({ rank }) => rank === best).map(({ row, devices }) => [row, devices]);
 }
 
-/** Up to `quota` candidates by preference, under the publisher that each earns for, or under null for none. */
-export function pickByPreference(pools: readonly Pool[], quota: number, start: number, preferences: Preferences) {
+/**
+ * Up to `quota` candidates by preference, and at random among equals, under the publisher that each earns for, or under
+ * null for none. It changes the candidates' bitmaps.
+ */
+export function pickByPreference(candidates: readonly Chunk[], quota: number, preferences: Preferences) {
   const shares = new Map<string | null, Roaring>();
-  const left = new Map(pools.filter(({ size }) => size > 0).map((pool) => [pool.row, pool.people()]));
+  const left = new Map(candidates);
   const offers = preferences.publishers.map((publisher) => ({ ...publisher }));
   let wanted = quota;
 
   /** Moves up to `limit` of a publisher's subscribers from the chunks to its share, and says how many. */
   const give = (chunks: Chunk[], limit: number, publisher?: Preferences["publishers"][number]) => {
-    let given = 0;
-    for (const [row, people] of chunks) {
-      if (given === limit || wanted === 0) break;
-      if (people.size === 0) continue;
-      const subscribers = publisher?.subscribers(row);
-      if (subscribers?.andSize(people) === 0) continue;
-      const taken = sliceByRank(subscribers?.and(people) ?? people, 0, Math.min(wanted, limit - given)).compact();
-      people.andNot(taken);
-      left.get(row)?.andNot(taken);
-      const name = publisher?.name ?? null;
-      shares.set(name, (shares.get(name) ?? new Roaring()).or(taken).compact());
-      given += taken.size;
-      wanted -= taken.size;
-    }
-    return given;
+    if (limit === 0 || wanted === 0) return 0;
+    const pools = chunks.map(([row, people]): Pool => {
+      const subscribers = people.size > 0 ? publisher?.subscribers(row) : undefined;
+      return {
+        size: subscribers?.andSize(people) ?? people.size,
+        sample: (count) => {
+          const taken = sample(subscribers?.and(people) ?? people, count);
+          people.andNot(taken);
+          left.get(row)?.andNot(taken);
+          return taken;
+        },
+      };
+    });
+    const given = pickEvenly(pools, Math.min(wanted, limit));
+    const name = publisher?.name ?? null;
+    if (given.size > 0) shares.set(name, (shares.get(name) ?? new Roaring()).or(given).compact());
+    wanted -= given.size;
+    return given.size;
   };
 
   for (let tier = 1; tier <= MAX_TIERS && wanted > 0; tier++) {
-    const best = tier < MAX_TIERS ? bestTier([...left], preferences) : [...left];
-    const tierPools = best.map(([row, people]) => ({ row, size: people.size, people: () => people.clone() }));
-    const chunks = [...rotated(tierPools, start)];
+    const chunks = tier < MAX_TIERS ? bestTier([...left], preferences) : [...left];
     const mayHaveMore = offers.filter((offer) => {
       offer.sends -= give(chunks, offer.sends, offer);
       return offer.sends === 0;

@@ -3,10 +3,11 @@ import { SETTLE_WINDOW_MS } from "../../platform/limits/campaigns.ts";
 import { HOUR_MS, MB, SECOND_MS } from "../../platform/units.ts";
 import { type BitmapStore, splitByRow } from "../../spaces/bitmap-store.ts";
 import type { Roaring } from "../../structures/roaring.ts";
+import { sendsOf } from "../ledger.ts";
 import type { Cap, Span } from "../policy.ts";
 import { union } from "./bitmap-tools.ts";
 import { DeviceCounts } from "./device-counts.ts";
-import type { Pick, PickLog } from "./pick-log.ts";
+import { KEPT_AFTER_REST_MS, type Pick, type PickLog } from "./pick-log.ts";
 
 const COUNTERS_KEY = "picks/v1/counters";
 const RESTING = "resting";
@@ -14,6 +15,13 @@ const BATCH_BYTES = 8 * MB;
 const PURGED_AT_ONCE = 5000;
 /** The Dispatcher's clock is not this one, and it must never ask about a pick that is gone. */
 const KEPT_MS = SETTLE_WINDOW_MS + HOUR_MS;
+/** Every query reads the pending picks, so they are applied once they are this many, or hold this many people. */
+const MAX_PENDING_PICKS = 16;
+const MAX_PENDING_PEOPLE = 1_000_000;
+/** They are also applied after this many queries, which have by then cost about as much as applying them does. */
+const MAX_PENDING_QUERIES = 32;
+/** A pick of this many people is worth rewriting the bitmaps for. */
+const LARGE_PICK_PEOPLE = MAX_PENDING_PEOPLE / 4;
 
 /** What a caller needs counted: the policy's windows, and one day. */
 export interface Rules {
@@ -29,18 +37,41 @@ interface Counter extends Span {
   windowMs?: number;
 }
 
+/** Rests and counts as one query sees them, with the pending picks included. */
+export interface RestsView {
+  /** Bitmaps that share no member. */
+  resting(row: number): Roaring[];
+  capped(row: number): Roaring;
+  sendsOnDay(row: number): DeviceCounts;
+}
+
 const windowName = ({ windowSeconds }: Cap) => `window-${windowSeconds}`;
 const dayName = ({ fromMs }: Span) => `day-${fromMs}`;
 const digitBitmap = ({ name }: Counter, bit: number) => `sends/${name}/${bit}`;
+const covers = ({ fromMs, toMs }: Counter, { timeMs }: Pick) => timeMs >= fromMs && timeMs < toMs;
+
+interface RowOfPick {
+  pick: Pick;
+  people: Roaring;
+}
+
+/** Pending picks are all still resting, so nobody is in two of them, and their union counts each send. */
+function peopleCovered(counter: Counter, parts: readonly RowOfPick[]): Roaring {
+  return union(parts.filter(({ pick }) => covers(counter, pick)).map(({ people }) => people));
+}
 
 /**
  * Who is resting and how often each device was messaged. Both follow from the pick log, and are kept as bitmaps so that
  * no query rebuilds them. Nobody rests in two picks at once, so a rest ends by subtracting its pick. Use it inside a
  * transaction.
+ *
+ * A random sample touches every row, and rewriting them all costs far more than taking the sample. So a small pick over
+ * several rows stays pending: queries read it from the log, and the bitmaps take in many such picks at once.
  */
 export class Rests {
   #counters: Counter[];
   #stored: string;
+  #pendingQueries = 0;
 
   constructor(
     private readonly blobs: BlobStore,
@@ -52,7 +83,7 @@ export class Rests {
   }
 
   /** Brings everything up to `nowMs`. A window that is new is counted from the log, so a new cap sees earlier sends. */
-  advance(nowMs: number, { caps, day }: Rules): void {
+  advance(nowMs: number, { caps, day }: Rules): RestsView {
     const wanted = new Map<string, Counter>([[dayName(day), { name: dayName(day), ...day, digits: 0 }]]);
     for (const cap of caps) {
       const windowMs = cap.windowSeconds * SECOND_MS;
@@ -62,38 +93,46 @@ export class Rests {
     // What is left in `wanted` afterwards is new.
     this.#keepCounters(({ name }) => wanted.delete(name));
     for (const counter of wanted.values()) {
+      this.applyPending();
       this.#eachRow(this.log.madeDuring(counter), (row, picks) => this.#count(counter, row, picks, "increment"));
       this.#counters.push(counter);
     }
     this.#expire(nowMs);
+    if (this.log.pending().length > 0 && ++this.#pendingQueries > MAX_PENDING_QUERIES) this.applyPending();
+    return this.#view({ caps, day });
   }
 
-  resting(row: number): Roaring {
-    return this.bitmaps.read(RESTING, row);
-  }
-
-  capped(caps: readonly Cap[], row: number): Roaring {
-    return union(caps.map((cap) => this.#counts(this.#counter(windowName(cap)), row).atLeast(cap.sends)));
-  }
-
-  sendsOn(day: Span, row: number): DeviceCounts {
-    return this.#counts(this.#counter(dayName(day)), row);
-  }
-
+  /** Starts the rests of a pick that has just been added to the log, and counts its sends. */
   begin(pick: Pick, people: Roaring): void {
-    for (const [row, own] of splitByRow(people)) {
-      this.bitmaps.write(RESTING, row, this.resting(row).or(own));
-      for (const counter of this.#covering(pick)) this.#count(counter, row, [own], "increment");
+    const rows = splitByRow(people);
+    if (rows.size <= 1 || people.size >= LARGE_PICK_PEOPLE) {
+      for (const [row, own] of rows) this.#apply(row, [{ pick, people: own }]);
+      this.#save();
+      return;
     }
+    this.log.addPending(pick.id);
+    const pending = this.log.pending().map((id) => this.log.get(id) as Pick);
+    const size = pending.flatMap(({ shares }) => shares).reduce((sum, share) => sum + sendsOf(share), 0);
+    if (pending.length >= MAX_PENDING_PICKS || size >= MAX_PENDING_PEOPLE) this.applyPending();
+  }
+
+  /** Writes the pending picks into the bitmaps. */
+  applyPending(): void {
+    const rows = this.#pendingByRow();
+    for (const [row, parts] of rows) this.#apply(row, parts);
+    this.log.clearPending();
+    this.#pendingQueries = 0;
     this.#save();
   }
 
   /** Undoes `begin` for some of a pick's people. Once its rest is over they may rest for another pick, which stands. */
   undo(pick: Pick, people: Roaring): void {
+    // A pending pick is read from the log, which leaves these people out already.
+    if (this.log.pending().includes(pick.id)) return;
     const { isResting, isListed } = this.log.standing(pick.id);
-    const counters = isListed ? this.#covering(pick) : [];
+    const counters = isListed ? this.#counters.filter((counter) => covers(counter, pick)) : [];
     for (const [row, own] of splitByRow(people)) {
-      if (isResting) this.bitmaps.write(RESTING, row, this.resting(row).andNot(own));
+      if (isResting) this.bitmaps.write(RESTING, row, this.#resting(row).andNot(own));
       for (const counter of counters) this.#count(counter, row, [own], "decrement");
     }
   }
@@ -101,6 +140,7 @@ export class Rests {
   /** Drops everything that follows from a log which is gone. */
   forget(): void {
     this.bitmaps.drop(RESTING);
+    this.log.clearPending();
     this.#keepCounters(() => false);
     this.#save();
   }
@@ -111,17 +151,63 @@ export class Rests {
     this.#keepCounters(({ windowMs, fromMs }) => windowMs !== undefined || fromMs >= nowMs - keptMs);
     this.#expire(nowMs);
     const old = this.log.madeDuring({ fromMs: 0, toMs: nowMs - keptMs }, PURGED_AT_ONCE);
+    this.#applyIfPending(old);
     for (const id of old) this.log.unlist(id);
+    const isAnyLeft = this.log.deleteFinished(nowMs);
     if (old.length === PURGED_AT_ONCE) return nowMs + SECOND_MS;
+    if (isAnyLeft) return nowMs + KEPT_AFTER_REST_MS;
     const { madeMs, restEndMs } = this.log.earliest();
     const dueMs = madeMs === null ? restEndMs : madeMs + keptMs;
     return dueMs === null ? undefined : dueMs + HOUR_MS;
   }
 
+  #view({ caps, day }: Rules): RestsView {
+    const pending = this.#pendingByRow();
+    const counts = (name: string, row: number) => {
+      const counter = this.#counters.find((each) => each.name === name) as Counter;
+      const counted = this.#counts(counter, row);
+      counted.increment(peopleCovered(counter, pending.get(row) ?? []));
+      return counted;
+    };
+    return {
+      resting: (row) => [this.#resting(row), ...(pending.get(row) ?? []).map(({ people }) => people)],
+      capped: (row) => union(caps.map((cap) => counts(windowName(cap), row).atLeast(cap.sends))),
+      sendsOnDay: (row) => counts(dayName(day), row),
+    };
+  }
+
+  #pendingByRow(): Map<number, RowOfPick[]> {
+    const parts = this.log.pending().flatMap((id) => {
+      const pick = this.log.get(id) as Pick;
+      return Array.from(splitByRow(this.log.messaged(id)), ([row, people]) => ({ row, pick, people }));
+    });
+    return Map.groupBy(parts, ({ row }) => row);
+  }
+
+  /** A pick has to be in the bitmaps before it can be taken out of them. */
+  #applyIfPending(ids: readonly string[]): void {
+    if (ids.length > 0 && this.log.pending().some((id) => ids.includes(id))) this.applyPending();
+  }
+
+  #apply(row: number, parts: readonly RowOfPick[]): void {
+    const resting = this.#resting(row);
+    for (const { people } of parts) resting.or(people);
+    this.bitmaps.write(RESTING, row, resting);
+    for (const counter of this.#counters) {
+      const people = peopleCovered(counter, parts);
+      if (people.size > 0) this.#count(counter, row, [people], "increment");
+    }
+  }
+
+  #resting(row: number): Roaring {
+    return this.bitmaps.read(RESTING, row);
+  }
+
   #expire(nowMs: number): void {
     const over = this.log.restsOver(nowMs);
+    this.#applyIfPending(over);
     this.#eachRow(over, (row, picks) => {
-      const resting = this.resting(row);
+      const resting = this.#resting(row);
       for (const people of picks) resting.andNot(people);
       this.bitmaps.write(RESTING, row, resting);
     });
@@ -131,6 +217,7 @@ export class Rests {
       const fromMs = nowMs - counter.windowMs + 1;
       const passed = this.log.madeDuring({ fromMs: counter.fromMs, toMs: fromMs });
       if (passed.length === 0) continue;
+      this.#applyIfPending(passed);
       this.#eachRow(passed, (row, picks) => this.#count(counter, row, picks, "decrement"));
       counter.fromMs = fromMs;
     }
@@ -154,14 +241,6 @@ export class Rests {
         );
       }
     }
-  }
-
-  #counter(name: string): Counter {
-    return this.#counters.find((counter) => counter.name === name) as Counter;
-  }
-
-  #covering({ timeMs }: Pick): Counter[] {
-    return this.#counters.filter(({ fromMs, toMs }) => timeMs >= fromMs && timeMs < toMs);
   }
 
   #counts(counter: Counter, row: number): DeviceCounts {

@@ -5,7 +5,11 @@ import { sliceByRank, union } from "./bitmap-tools.ts";
 import type { Outcomes, Pick } from "./pick-log.ts";
 import { type Section, stretchesOf } from "./sections.ts";
 
-export type Settlement = Partial<Record<Outcome, Float64Array>> & {
+/** `presumed` lists those whom a webhook took: they count as sent unless they have, or later get, an outcome. */
+export const SETTLEMENT_LISTS = [...OUTCOMES, "presumed"] as const;
+type List = (typeof SETTLEMENT_LISTS)[number];
+
+export type Settlement = Partial<Record<List, Float64Array>> & {
   /** Everyone from this position on was never handed out, and so has failed. */
   unsentFrom?: number;
 };
@@ -14,7 +18,7 @@ export const settled = ({ sent, failed, invalid }: Outcomes) => union([sent, fai
 
 /** The part of a settlement that falls in one section. `unsentFrom` has, by share, the rank from which nobody was sent to. */
 interface SectionSettlement {
-  listed: Record<Outcome, Roaring>;
+  listed: Record<List, Roaring>;
   unsentFrom: { share: number; rank: number }[];
 }
 
@@ -23,12 +27,12 @@ export function splitBySection(settlement: Settlement, sections: Section[]): Map
   const bySection = new Map<number, SectionSettlement>();
   const partFor = (section: number) => {
     if (!bySection.has(section)) {
-      const listed = { sent: new Roaring(), failed: new Roaring(), invalid: new Roaring(), clicked: new Roaring() };
+      const listed = Object.fromEntries(SETTLEMENT_LISTS.map((list) => [list, new Roaring()])) as Record<List, Roaring>;
       bySection.set(section, { listed, unsentFrom: [] });
     }
     return bySection.get(section) as SectionSettlement;
   };
-  for (const outcome of OUTCOMES) {
+  for (const outcome of SETTLEMENT_LISTS) {
     for (const held of Roaring.of(settlement[outcome] ?? []).containers) {
       const section = sections.findLastIndex(({ from }) => from <= held.key * CONTAINER_SPAN);
       partFor(section).listed[outcome].containers.push(held);
@@ -44,12 +48,14 @@ export function splitBySection(settlement: Settlement, sections: Section[]): Map
 /**
  * Enters one section's settlement in `pick` and `outcomes`. A person's first outcome stands, but a click may follow a send and
  * implies one. In one settlement a send wins, since wrongly freeing someone would message them twice.
+ * Someone who is reported invalid after another outcome keeps that outcome, and is noted in `lateInvalid`.
  * Returns what is new, and how many of those listed now have the outcome that they were listed under.
  */
 export function settle(pick: Pick, members: Roaring[], outcomes: Outcomes, { listed, unsentFrom }: SectionSettlement) {
   const { sent, failed, invalid, clicked } = listed;
   const unsent = union(unsentFrom.map(({ share, rank }) => sliceByRank(members[share], rank)));
-  const open = union(members).andNot(settled(outcomes));
+  const everyone = union(members);
+  const open = everyone.clone().andNot(settled(outcomes));
   const take = (...people: Roaring[]) => {
     const taken = union(people).and(open).compact();
     open.andNot(taken);
@@ -57,15 +63,30 @@ export function settle(pick: Pick, members: Roaring[], outcomes: Outcomes, { lis
   };
   const fresh = { sent: take(sent, clicked), invalid: take(invalid), failed: take(failed, unsent), clicked };
   fresh.clicked = clicked.clone().and(outcomes.sent.or(fresh.sent)).andNot(outcomes.clicked);
-  let changes = 0;
+  const tally = (outcome: Outcome, people: Roaring, sign = 1) => {
+    if (people.size === 0) return;
+    const blocks = members.length > 1 ? people.clone().expand() : people;
+    for (const [at, share] of pick.shares.entries()) share[outcome] += sign * blocks.andSize(members[at]);
+  };
   let agreed = 0;
   for (const outcome of OUTCOMES) {
     agreed += listed[outcome].andSize(outcomes[outcome].or(fresh[outcome]));
-    if (fresh[outcome].size === 0) continue;
-    changes++;
-    fresh[outcome].expand();
-    for (const [at, share] of pick.shares.entries()) share[outcome] += fresh[outcome].andSize(members[at]);
+    tally(outcome, fresh[outcome]);
   }
-  if (changes > 0) pick.revision++;
-  return { fresh: changes > 0 ? fresh : undefined, agreed };
+
+  const decided = outcomes.presumed.clone().andNot(open);
+  const presumed = listed.presumed.clone().and(open).andNot(outcomes.presumed);
+  outcomes.presumed.andNot(decided).or(presumed);
+  tally("sent", decided, -1);
+  tally("sent", presumed);
+
+  const late = invalid.clone().and(everyone).andNot(outcomes.invalid);
+  agreed += late.size;
+  const lateInvalid = late.andNot(outcomes.lateInvalid);
+  outcomes.lateInvalid.or(lateInvalid);
+
+  const news = { ...fresh, presumed, lateInvalid };
+  if (Object.values(news).every(({ size }) => size === 0)) return { fresh: undefined, agreed };
+  pick.revision++;
+  return { fresh: news, agreed };
 }

@@ -67,7 +67,7 @@ function Headline({ kpis: { spend, reach, publishers }, dayShare }: { kpis: Kpis
         value={reach.share}
         target={reach.target}
         dayShare={dayShare}
-        note={`${formatCount(reach.reached)} of ${plural(reach.devices, "device")}`}
+        note={`${formatCount(reach.reached)} of ${plural(reach.reachable, "reachable device")}`}
       />
       <Kpi
         label="Publisher revenue to capacity"
