@@ -2031,7 +2031,7 @@ export interface Operations {
         resting: number;
       };
       /** Why `count` is below `limit` */
-      limitedBy: "audience" | "budget" | "paused" | "quietHours" | "restore" | null;
+      limitedBy: "audience" | "budget" | "paused" | "deleted" | "quietHours" | "restore" | null;
       restUntil: string;
     };
   };
@@ -2052,7 +2052,7 @@ export interface Operations {
         resting: number;
       };
       /** Why `count` is below `limit` */
-      limitedBy: "audience" | "budget" | "paused" | "quietHours" | "restore" | null;
+      limitedBy: "audience" | "budget" | "paused" | "deleted" | "quietHours" | "restore" | null;
       restUntil: string;
       key: string;
       created: string;
@@ -2132,7 +2132,7 @@ export interface Operations {
         invalid: number;
         clicked: number;
       };
-      /** Listed IDs that are unknown, not in this reservation, or already settled another way */
+      /** Listed IDs that are unknown, not in this reservation, or changed nothing because another outcome stands */
       ignored: number;
     };
   };
@@ -2219,6 +2219,38 @@ export interface Operations {
       } | null;
     };
   };
+  /** Replace the given fields of the policy, and keep the others */
+  "PATCH /v1/spaces/{space}/policy": {
+    params: {
+      space: string;
+    };
+    body: {
+      /** The least time between two sends to one device */
+      restSeconds?: number;
+      caps?: Array<{
+        sends: number;
+        windowSeconds: number;
+      }>;
+      /** In the space's time zone */
+      quietHours?: {
+        from: string;
+        to: string;
+      } | null;
+    };
+    reply: {
+      /** The least time between two sends to one device */
+      restSeconds: number;
+      caps: Array<{
+        sends: number;
+        windowSeconds: number;
+      }>;
+      /** In the space's time zone */
+      quietHours: {
+        from: string;
+        to: string;
+      } | null;
+    };
+  };
   /** The policy */
   "GET /v1/spaces/{space}/policy": {
     params: {
@@ -2245,13 +2277,15 @@ export interface Operations {
     };
     reply: undefined;
   };
-  /** Make or replace a campaign. What it has spent today stays */
+  /** Make or replace a campaign. What it has spent today stays, and so does a pause */
   "PUT /v1/spaces/{space}/campaigns/{name}": {
     params: {
       space: string;
       name: string;
     };
     body: {
+      /** If given, the name in the path */
+      name?: string;
       audience: Schemas["Audience"];
       dailyBudget: number;
       pricing: {
@@ -2262,7 +2296,10 @@ export interface Operations {
       };
       /** A rest after this campaign's sends, where it is longer than the policy's */
       restSeconds?: number;
+      /** Left out, a campaign stays as it is, and a new one is not paused */
       paused?: boolean;
+      /** Ignored, so that a reply may be sent back */
+      pacer?: unknown;
       /** A string stands for {id} */
       messages: Array<{
         id: string;
@@ -2274,6 +2311,8 @@ export interface Operations {
       webhook?: {
         url: string;
         batchSize?: number;
+        /** Whether the URL may lead to an address that is not public. Only the admin token can turn it on */
+        allowPrivate?: boolean;
         /** Left out, the campaign keeps its secret, or gets a new one that is shown once */
         secret?: string;
       } | null;
@@ -2300,6 +2339,8 @@ export interface Operations {
       webhook: {
         url: string;
         batchSize: number;
+        /** Whether the URL may lead to an address that is not public. Only the admin token can turn it on */
+        allowPrivate?: boolean;
       } | null;
       pacer: {
         state: "manual" | "paused" | "running" | "waiting" | "failing";
@@ -2310,14 +2351,45 @@ export interface Operations {
       secret?: string;
     };
   };
-  /** Pause or resume a campaign */
+  /** Replace the given fields of a campaign, such as `paused`, and keep the others */
   "PATCH /v1/spaces/{space}/campaigns/{name}": {
     params: {
       space: string;
       name: string;
     };
     body: {
-      paused: boolean;
+      /** If given, the name in the path */
+      name?: string;
+      audience?: Schemas["Audience"];
+      dailyBudget?: number;
+      pricing?: {
+        per: "send" | "click";
+        amount: number;
+        /** The rate assumed before any is seen */
+        clickRate?: number;
+      };
+      /** null removes the campaign's own rest */
+      restSeconds?: number | null;
+      /** Left out, a campaign stays as it is, and a new one is not paused */
+      paused?: boolean;
+      /** Ignored, so that a reply may be sent back */
+      pacer?: unknown;
+      /** A string stands for {id} */
+      messages?: Array<{
+        id: string;
+        weight?: number;
+        /** Any JSON, passed on to the webhook */
+        content?: unknown;
+      }>;
+      /** With one, the pacer runs the campaign. A string stands for {url} */
+      webhook?: {
+        url: string;
+        batchSize?: number;
+        /** Whether the URL may lead to an address that is not public. Only the admin token can turn it on */
+        allowPrivate?: boolean;
+        /** Left out, the campaign keeps its secret, or gets a new one that is shown once */
+        secret?: string;
+      } | null;
     };
     reply: {
       name: string;
@@ -2341,12 +2413,16 @@ export interface Operations {
       webhook: {
         url: string;
         batchSize: number;
+        /** Whether the URL may lead to an address that is not public. Only the admin token can turn it on */
+        allowPrivate?: boolean;
       } | null;
       pacer: {
         state: "manual" | "paused" | "running" | "waiting" | "failing";
         /** Why it waits or fails, and the fix */
         detail: string | null;
       };
+      /** The webhook's secret, only in the reply of the request that made it */
+      secret?: string;
     };
   };
   /** A campaign */
@@ -2377,6 +2453,8 @@ export interface Operations {
       webhook: {
         url: string;
         batchSize: number;
+        /** Whether the URL may lead to an address that is not public. Only the admin token can turn it on */
+        allowPrivate?: boolean;
       } | null;
       pacer: {
         state: "manual" | "paused" | "running" | "waiting" | "failing";
@@ -2421,6 +2499,8 @@ export interface Operations {
         webhook: {
           url: string;
           batchSize: number;
+          /** Whether the URL may lead to an address that is not public. Only the admin token can turn it on */
+          allowPrivate?: boolean;
         } | null;
         pacer: {
           state: "manual" | "paused" | "running" | "waiting" | "failing";
@@ -2437,8 +2517,28 @@ export interface Operations {
       name: string;
     };
     body: {
+      /** If given, the name in the path */
+      name?: string;
       audience: Schemas["Audience"];
       dailyCapacity: number;
+    };
+    reply: {
+      name: string;
+      audience: Schemas["Audience"];
+      dailyCapacity: number;
+    };
+  };
+  /** Replace the given fields of a publisher, and keep the others */
+  "PATCH /v1/spaces/{space}/publishers/{name}": {
+    params: {
+      space: string;
+      name: string;
+    };
+    body: {
+      /** If given, the name in the path */
+      name?: string;
+      audience?: Schemas["Audience"];
+      dailyCapacity?: number;
     };
     reply: {
       name: string;
@@ -2503,8 +2603,10 @@ export interface Operations {
       };
       reach: {
         devices: number;
+        /** The devices, less those that are opted out or suppressed and were not reached */
+        reachable: number;
         reached: number;
-        /** null where there is nothing to divide by */
+        /** reached / reachable */
         share: number | null;
         target: number;
       };
