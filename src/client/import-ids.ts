@@ -32,6 +32,7 @@ interface Row {
   line: number;
   /** The row as it is sent, with its line end. */
   text: string;
+  state: string;
   /** It leaves its offset to the space. */
   waits: boolean;
 }
@@ -140,8 +141,8 @@ function rewrite({ layout, ids, lines, cells, faults }: Rows, writeId: (id: stri
     if (faults.has(at)) continue;
     let text = writeId(id);
     for (const index of present) text += delimiter + quoteCell(cells[at][index] ?? "");
-    const waits = isMissing(cellAt(cells[at], indexes.offset)) && cellAt(cells[at], indexes.edgetally_state) === "";
-    rows.push({ line: lines[at], text: `${text}\n`, waits });
+    const waits = id !== "" && isMissing(cellAt(cells[at], indexes.offset));
+    rows.push({ line: lines[at], text: `${text}\n`, state: cellAt(cells[at], indexes.edgetally_state), waits });
   }
   return rows;
 }

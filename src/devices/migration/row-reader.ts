@@ -42,7 +42,7 @@ export class RowReader {
 
   /** The rows in the order in which to import them, bad ones included. */
   chunks(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Row[]> {
-    return inImportOrder(this.#rows(pieces), ({ offset, state, reason }) => offset === NONE && !state && !reason);
+    return inImportOrder(this.#rows(pieces), ({ id, offset, reason }) => offset === NONE && id !== "" && !reason);
   }
 
   async *#rows(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Row[]> {

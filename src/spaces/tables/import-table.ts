@@ -1,8 +1,12 @@
 // The table that `ids/import` takes.
 import { IMPORT_CHUNK_ROWS } from "../../platform/limits/devices.ts";
+import { MB } from "../../platform/units.ts";
 import { isNumber } from "./cells.ts";
 import { isDate } from "./dates.ts";
 import type { Column } from "./layout.ts";
+
+/** One state may have many kilobytes, so rows alone do not bound a chunk. */
+const CHUNK_STATE_LENGTH = 2 * MB;
 
 export const IMPORT_COLUMNS: readonly Column[] = [
   { name: "offset", spellings: /^(device)?offsets?$/, fits: isNumber },
@@ -14,19 +18,24 @@ export const IMPORT_COLUMNS: readonly Column[] = [
  * The rows in chunks, in the order in which to import them. A row without an offset is given one above all that were
  * imported so far, which a later row may want. So such rows wait until they fill a chunk, or the table ends.
  */
-export async function* inImportOrder<Row>(
+export async function* inImportOrder<Row extends { state: string }>(
   lists: AsyncIterable<Row[]>,
   waits: (row: Row) => boolean,
 ): AsyncGenerator<Row[]> {
-  const ready: Row[] = [];
-  const waiting: Row[] = [];
+  const [ready, waiting] = [0, 1].map(() => ({ rows: [] as Row[], stateLength: 0 }));
+  function* take(...chunks: (typeof ready)[]) {
+    for (const chunk of chunks) {
+      chunk.stateLength = 0;
+      if (chunk.rows.length > 0) yield chunk.rows.splice(0);
+    }
+  }
   for await (const list of lists) {
     for (const row of list) {
       const chunk = waits(row) ? waiting : ready;
-      if (chunk.push(row) < IMPORT_CHUNK_ROWS) continue;
-      if (ready.length > 0) yield ready.splice(0);
-      if (chunk === waiting) yield waiting.splice(0);
+      chunk.stateLength += row.state.length;
+      if (chunk.rows.push(row) < IMPORT_CHUNK_ROWS && chunk.stateLength < CHUNK_STATE_LENGTH) continue;
+      yield* chunk === ready ? take(ready) : take(ready, waiting);
     }
   }
-  yield* [ready, waiting].filter((chunk) => chunk.length > 0);
+  yield* take(ready, waiting);
 }
