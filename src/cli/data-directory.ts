@@ -2,6 +2,8 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isLocked, tryLockFile } from "./file-lock.ts";
 import { UsageError } from "./output.ts";
 
 export const DEFAULT_DATA_DIRECTORY = ".edgetally";
@@ -10,24 +12,22 @@ export const newToken = () => `et_${randomBytes(24).toString("base64url")}`;
 
 const readText = (file: string) => (existsSync(file) ? readFileSync(file, "utf8").trim() : undefined);
 
-function isAlive(pid: number): boolean {
-  try {
-    // In a container, the process that was killed may have had this one's number.
-    return pid > 0 && pid !== process.pid && process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
-  }
-}
+/** Processes that have just been killed take a moment to end, and a restart should not fail for that. */
+const LOCK_WAIT_MS = 3000;
+const LOCK_POLL_MS = 50;
 
 export class DataDirectory {
   readonly path: string;
   readonly tokenFile: string;
   readonly #lockFile: string;
+  /** It describes the holder of the lock, and means nothing while there is none. */
+  readonly #ownerFile: string;
 
   constructor(path: string) {
     this.path = resolve(path);
     this.tokenFile = join(this.path, "token");
-    this.#lockFile = join(this.path, "serve.lock");
+    this.#lockFile = join(this.path, "lock");
+    this.#ownerFile = join(this.path, "serve.lock");
   }
 
   get token(): string | undefined {
@@ -38,28 +38,36 @@ export class DataDirectory {
     writeFileSync(this.tokenFile, `${token}\n`, { mode: 0o600 });
   }
 
-  /** The `serve` that is using this directory. It has no URL while it starts. */
-  get owner(): { pid: number; url?: string } | undefined {
-    const [pid, url] = readText(this.#lockFile)?.split(" ") ?? [];
-    return isAlive(Number(pid)) ? { pid: Number(pid), url } : undefined;
+  /** The `serve` that is using this directory. It has only a `pid` while it starts. */
+  get owner(): { pid: string; url?: string; workerdPid?: string } | undefined {
+    const [pid, url, workerdPid] = readText(this.#ownerFile)?.split(" ") ?? [];
+    return pid && existsSync(this.#lockFile) && isLocked(this.#lockFile) ? { pid, url, workerdPid } : undefined;
   }
 
-  /** Two runtimes on one directory would each be the only writer of every object. Held until this process exits. */
-  lock(): void {
+  /**
+   * Two runtimes on one directory would each be the only writer of every object. Gives the lock's descriptor: the lock
+   * is held until this process, and every process that inherits the descriptor, has ended.
+   */
+  async lock(): Promise<number> {
     mkdirSync(this.path, { recursive: true, mode: 0o700 });
-    const { owner } = this;
-    if (owner) {
-      throw new UsageError(
-        `The data directory ${this.path} is in use by process ${owner.pid}${owner.url ? `, at ${owner.url}` : ""}. ` +
-          `Stop it, or choose another with --data. If that process is not edgetally, delete ${this.#lockFile}.`,
-      );
+    for (let waitedMs = 0; waitedMs < LOCK_WAIT_MS; waitedMs += LOCK_POLL_MS) {
+      const descriptor = tryLockFile(this.#lockFile);
+      if (descriptor !== undefined) {
+        writeFileSync(this.#ownerFile, String(process.pid));
+        process.on("exit", () => rmSync(this.#ownerFile, { force: true }));
+        return descriptor;
+      }
+      await sleep(LOCK_POLL_MS);
     }
-    if (existsSync(this.#lockFile)) rmSync(this.#lockFile);
-    writeFileSync(this.#lockFile, String(process.pid), { flag: "wx" });
-    process.on("exit", () => rmSync(this.#lockFile, { force: true }));
+    const { pid, url, workerdPid } = this.owner ?? {};
+    const holder = pid ? `process ${pid}` : "another process";
+    throw new UsageError(
+      `The data directory ${this.path} is in use by ${holder}${url ? ` or its workerd, process ${workerdPid}, at ${url}` : ""}. ` +
+        "Stop it, or choose another directory with --data.",
+    );
   }
 
-  announce(url: string): void {
-    writeFileSync(this.#lockFile, `${process.pid} ${url}`);
+  announce(url: string, workerdPid: number): void {
+    writeFileSync(this.#ownerFile, `${process.pid} ${url} ${workerdPid}`);
   }
 }

@@ -1,6 +1,8 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
+import { subscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { createServer } from "node:net";
+import { basename } from "node:path";
 import { Cron } from "croner";
 import { stop as stopBundler } from "esbuild";
 import { Client } from "../client/index.ts";
@@ -35,6 +37,26 @@ function stopWithThisProcess(pid: number) {
   process.on("exit", () => watchdog.kill());
 }
 
+/**
+ * workerd writes the data, so it inherits the directory's lock, which then lasts as long as either process. Miniflare has
+ * no option for that, but Node announces each child just before it starts it. On Windows a lock stays with the process
+ * that took it, and Node's children end with it.
+ */
+function shareLockWithWorkerd(lock: number): void {
+  subscribe("child_process", (message) => {
+    const { process: child } = message as {
+      process: ChildProcess & { spawn(options: { file: string; stdio: unknown[] }): unknown };
+    };
+    const start = child.spawn.bind(child);
+    child.spawn = (options) => {
+      if (!basename(options.file).includes("workerd")) return start(options);
+      const result = start({ ...options, stdio: [...options.stdio, lock] });
+      if (child.pid) stopWithThisProcess(child.pid);
+      return result;
+    };
+  });
+}
+
 /** npm passes a signal only to the shell that it started, which dies without passing it on. */
 function stopWithNpm(): void {
   if (!/^(start|npx)$/.test(process.env.npm_lifecycle_event ?? "")) return;
@@ -61,7 +83,7 @@ function greet(url: string, directory: DataDirectory, token: string, origin: "gi
 
 export async function serve(options: ServeOptions): Promise<void> {
   const directory = new DataDirectory(options.data);
-  directory.lock();
+  shareLockWithWorkerd(await directory.lock());
   stopWithNpm();
   await checkPort(options.port);
   const given = process.env.EDGETALLY_TOKEN;
@@ -76,13 +98,12 @@ export async function serve(options: ServeOptions): Promise<void> {
     port: options.port,
     token,
   });
-  stopWithThisProcess(workerd.pid as number);
   workerd.once("exit", (code, signal) => {
     warn(`workerd stopped (${signal ?? `exit code ${code}`}). What it acknowledged is on disk: start it again.`);
     process.exit(1);
   });
   if (origin === "new") directory.saveToken(token);
-  directory.announce(url);
+  directory.announce(url, workerd.pid as number);
   for (const cron of config.triggers.crons) new Cron(cron, { timezone: "UTC", catch: true }, () => fireCron(cron));
   if (options.demo) await fillWithDemo(new Client({ url, token }));
   const started = { url, data: directory.path, ...(origin === "new" && { token }) };
