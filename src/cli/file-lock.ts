@@ -10,7 +10,9 @@ const require = createRequire(import.meta.url);
  */
 export function tryLockFile(path: string, { shared = false } = {}): number | undefined {
   // It is native code, so the commands that need no lock do not load it. Its release 1.6.0 crashes Node 20.
-  const { tryLock }: { tryLock(descriptor: number, options: { shared: boolean }): boolean } = require("fs-native-extensions");
+  const {
+    tryLock,
+  }: { tryLock(descriptor: number, options: { shared: boolean }): boolean } = require("fs-native-extensions");
   const descriptor = openSync(path, shared ? "r" : "a+", 0o600);
   if (tryLock(descriptor, { shared })) return descriptor;
   closeSync(descriptor);

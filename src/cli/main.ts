@@ -98,13 +98,14 @@ const idCommand = (usage: string, summary: string) =>
 const tableCommand = (usage: string, summary: string) =>
   idCommand(usage, summary)
     .addOption(new Option("--date-order <order>", "how to read a date such as 01/02/2026").choices(["dmy", "mdy"]))
+    .option("--column <column>", "the column that has the IDs: its name, or its number from 1")
     .option("--ignore <columns>", "columns to pass over, parted by commas");
 tableCommand("import [file]", "import a CSV of id, optional offset and optional first_seen")
   .option("--dry-run", "check every row, and store nothing")
   .action(lazy(loadIds, "importIds"));
-idCommand("export [file]", "export the table as CSV, gzipped if the name ends in .gz").action(
-  lazy(loadIds, "exportIds"),
-);
+idCommand("export [file]", "export the table as CSV, gzipped if the name ends in .gz")
+  .option("--full", "add opt-outs, suppressions, erasures and rests, to move the space into another")
+  .action(lazy(loadIds, "exportIds"));
 tableCommand("verify [file]", "check that every offset is accounted for, and that a table is in the space").action(
   lazy(loadIds, "verifyIds"),
 );
