@@ -2,26 +2,15 @@
 import { printTable } from "./bench/bench.ts";
 import { Service } from "./harness/service.ts";
 import { logBatches } from "./log-generator.ts";
+import { dollarsFor, PRICES } from "./prices.ts";
 
 const BATCH_SECONDS = 30;
 const BATCHES = 30;
 const PERIODS_IN_MONTH = (30 * 86_400) / (BATCH_SECONDS * BATCHES);
-const MILLION = 1e6;
 const PLAN_DOLLARS = 5;
 /** Time cannot be counted here, so these two are assumed. */
 const CPU_MS_PER_LINE = 0.005;
 const OBJECT_GB_SECONDS_PER_CALL = 0.128 * 0.02;
-
-/** The paid plan's monthly allowance, and the price of a million more. */
-const PRICES = {
-  "Worker requests": [10 * MILLION, 0.3],
-  "Worker CPU, ms (assumed)": [30 * MILLION, 0.02],
-  "Object requests": [MILLION, 0.15],
-  "Object duration, GB-s (assumed)": [400_000, 12.5],
-  "Rows written": [50 * MILLION, 1],
-  "KV writes": [MILLION, 5],
-  "R2 writes and lists": [MILLION, 4.5],
-};
 
 const sumOf = (counts: Record<string, number>, pattern: RegExp) =>
   Object.entries(counts).reduce((sum, [name, count]) => (pattern.test(name) ? sum + count : sum), 0);
@@ -53,14 +42,17 @@ async function usage(domains: number, linesPerSecond: number) {
     const after = await period(BATCHES);
     const used = (kind: string, pattern: RegExp) => sumOf(after[kind], pattern) - sumOf(before[kind], pattern);
     const objectRequests = used("calls", /^(?!BUCKET|SUMMARIES)/) + after.alarms;
+    const workerRequests = 1.5 * BATCHES + 1;
     return {
-      "Worker requests": 1.5 * BATCHES + 1,
+      "Worker requests": workerRequests,
       "Worker CPU, ms (assumed)": CPU_MS_PER_LINE * linesPerSecond * BATCH_SECONDS * BATCHES,
       "Object requests": objectRequests,
       "Object duration, GB-s (assumed)": OBJECT_GB_SECONDS_PER_CALL * objectRequests,
       "Rows written": used("rowsWritten", /./),
       "KV writes": used("calls", /^SUMMARIES\.(put|delete|list)/),
       "R2 writes and lists": used("calls", /^BUCKET\.(put|list)/),
+      // Each invocation, of the Worker or of an object, writes one event besides the lines that it logs.
+      "Workers Logs events": workerRequests + objectRequests + service.output.length,
     };
   } finally {
     await service.stop();
@@ -77,9 +69,9 @@ for (const [domains, linesPerSecond] of [
   const used = await usage(domains, linesPerSecond);
   const column = `${domains} domain${domains > 1 ? "s" : ""}, ${linesPerSecond} lines/s`;
   let total = PLAN_DOLLARS;
-  for (const [index, [item, [included, price]]] of Object.entries(PRICES).entries()) {
+  for (const [index, item] of Object.keys(PRICES).entries()) {
     const monthly = used[item] * PERIODS_IN_MONTH;
-    const dollars = (Math.max(0, monthly - included) / MILLION) * price;
+    const dollars = dollarsFor(item, monthly);
     rows[index][column] = short.format(monthly) + (dollars > 0 ? ` ($${dollars.toFixed(2)})` : "");
     total += dollars;
   }
