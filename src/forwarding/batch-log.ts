@@ -1,10 +1,25 @@
 import { gzipSync } from "node:zlib";
 import { callObject } from "../platform/call.ts";
 import { Problem } from "../platform/problem.ts";
+import { deleteKeys } from "../platform/r2.ts";
 import { KB } from "../platform/units.ts";
 
 /** The `v1` names the format: gzipped NDJSON of the product's own records. */
-export const batchKey = (source: string, batchId: string) => `batches/v1/${source}/${batchId}.ndjson.gz`;
+const batchFolder = (source: string) => `batches/v1/${source}/`;
+
+export const batchKey = (source: string, batchId: string) => `${batchFolder(source)}${batchId}.ndjson.gz`;
+
+/** Deletes a source's batches a page at a time, since their list may not fit in memory. */
+export async function deleteBatches(bucket: R2Bucket, source: string): Promise<void> {
+  for (let more = true; more; ) {
+    const { objects, truncated } = await bucket.list({ prefix: batchFolder(source) });
+    await deleteKeys(
+      bucket,
+      objects.map(({ key }) => key),
+    );
+    more = truncated;
+  }
+}
 
 /** Log lines repeat so much that the fastest level gets most of what the slower ones would. */
 export const gzip = (bytes: Uint8Array): Uint8Array => gzipSync(bytes, { level: 1, chunkSize: 256 * KB });

@@ -5,6 +5,7 @@ import { notFound } from "../platform/route.ts";
 import { StoredObject } from "../platform/stored-object.ts";
 import { SECOND_MS } from "../platform/units.ts";
 import { type Batch, type BatchFacts, BatchIndex } from "./batch-index.ts";
+import { deleteBatches } from "./batch-log.ts";
 import { Cursors } from "./cursors.ts";
 import { deliverBacklog } from "./delivery.ts";
 import { maskSecrets, restoreSecrets } from "./secrets.ts";
@@ -39,15 +40,19 @@ export class ForwardingSource extends StoredObject {
     return this.describeForwarding();
   }
 
-  /** Drops the sinks and the whole log. The numbering stays, so an old cursor never means a new batch. */
-  async eraseForwarding(): Promise<void> {
+  /** Deletes all that the source stores, in R2 too. The numbering stays, so an old cursor never means a new batch. */
+  async erase(): Promise<void> {
     const [cursors, index] = [this.#cursors(), this.#index()];
     this.#steer(() => {
       cursors.configure({}, index, Date.now());
       for (const name of cursors.all.keys()) cursors.delete(name);
       index.raiseFloor(index.head);
     });
-    await this.wakeBy(Date.now());
+    await deleteBatches(this.env.BUCKET, this.objectName);
+    const { head } = this.#index();
+    // Rows that are only deleted stay in the database's free pages, with any secrets and raw lines in them.
+    await this.wipe();
+    this.#index().raiseFloor(head);
   }
 
   describeForwarding(): Forwarding {

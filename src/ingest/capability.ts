@@ -22,7 +22,7 @@ export const ingest: Capability = {
       const { accepted, rejected, dropped, duplicates, lastBatchTime } = await callObject(
         env.SOURCE,
         source,
-        async (stub) => stub.intake(),
+        async (stub) => stub.intake(true),
       );
       for (const [result, lines] of Object.entries({ accepted, rejected, dropped, duplicate: duplicates })) {
         exposition.add(LINES, { source, result }, lines);

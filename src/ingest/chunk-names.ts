@@ -1,11 +1,16 @@
 import { crc32 } from "node:zlib";
+import { HASH, NEWLINE } from "../logs/ascii.ts";
 import type { Chunk } from "../logs/chunks.ts";
-import type { ParsedChunk } from "../logs/parse.ts";
+import type { ReadChunk } from "../logs/reading.ts";
 import { digest } from "../platform/digest.ts";
 import { KB } from "../platform/units.ts";
+import { type ChunkId, chunkId, lengthInKey } from "./pins.ts";
 
 /** 132 bits. */
 const NAME_LENGTH = 22;
+/** Chunks whose openings share a hash by chance only cost a comparison. */
+const OPENING_HASH_LENGTH = 10;
+const MAX_OPENING_BYTES = 4 * KB;
 
 /** Texts up to this long are hashed whole. */
 const SLICE_BYTES = 64 * KB;
@@ -23,6 +28,22 @@ function checksumsOf(text: Uint8Array): Uint8Array[] {
   return [text.subarray(0, SLICE_BYTES), text.subarray(-SLICE_BYTES), new Uint8Array(sums.buffer)];
 }
 
+/** A text up to the end of its first line that is not a comment, since every file of a W3C log has the same comments. */
+function openingOf(text: Uint8Array): Uint8Array {
+  const start = text.subarray(0, MAX_OPENING_BYTES);
+  for (let line = 0; ; ) {
+    const next = start.indexOf(NEWLINE, line) + 1;
+    if (next === 0 || start[line] !== HASH) return start.subarray(0, next || start.length);
+    line = next;
+  }
+}
+
+export interface NamedChunk {
+  id: ChunkId;
+  /** The hash of the body up to the chunk's end. */
+  content: string;
+}
+
 /**
  * Names a body's chunks in turn, so that a chunk that is sent again has the same name. The content is part of the name
  * even beside a key: a key that is used again for other lines must not make them vanish.
@@ -38,12 +59,32 @@ export class ChunkNames {
     this.#hasKey = key !== undefined;
   }
 
+  /** The name of `text` as the body's next chunk. */
+  of(text: Uint8Array): NamedChunk {
+    const content = digest(this.#content, ...checksumsOf(text));
+    const opening = digest(this.#content, openingOf(text)).slice(0, OPENING_HASH_LENGTH);
+    return { id: chunkId(opening, text.length, content.slice(0, NAME_LENGTH)), content };
+  }
+
+  /** The length of the first of some earlier chunks, given by their keys, that `chunk` begins with. */
+  prefixLength({ bytes }: Chunk, keys: string[]): number | undefined {
+    const isPrefix = (key: string, length = lengthInKey(key)) =>
+      bytes[length - 1] === NEWLINE && this.of(bytes.subarray(0, length)).id.key === key;
+    const found = keys.find((key) => isPrefix(key));
+    return found === undefined ? undefined : lengthInKey(found);
+  }
+
+  /** Moves on past a chunk. */
+  advance({ content }: NamedChunk): void {
+    this.#content = content;
+  }
+
   /** Without a key, the same content is taken for a repeat only if it could hardly have happened twice. */
-  next({ bytes }: Chunk, { length, batch, distinctive }: ParsedChunk): { name: string; isRepeatable: boolean } {
-    this.#content = digest(this.#content, ...checksumsOf(bytes.subarray(0, length)));
+  isRepeatable({ batch, distinctive, dropped, refusals }: ReadChunk): boolean {
     this.#hasTimes ||= batch.numbers.time.subarray(0, batch.rows).some((timeMs) => timeMs >= 0);
     this.#isDistinctive ||= distinctive;
-    const isRepeatable = this.#hasKey || (this.#hasTimes && this.#isDistinctive);
-    return { name: this.#content.slice(0, NAME_LENGTH), isRepeatable };
+    if (this.#hasKey || (this.#hasTimes && this.#isDistinctive)) return true;
+    // A chunk with no records has no times to go by, and taking it for a repeat loses no record.
+    return batch.rows === 0 && (dropped > 0 ? distinctive : refusals.count > 0);
   }
 }

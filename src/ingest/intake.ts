@@ -16,15 +16,18 @@ export const intakeSchema = z.object({
 
 export type IntakeFigures = z.output<typeof intakeSchema>;
 
+const RESULTS = ["accepted", "rejected", "dropped"] as const;
+
+export type LineCounts = Record<(typeof RESULTS)[number], number>;
+
+export const NO_LINES: LineCounts = { accepted: 0, rejected: 0, dropped: 0 };
+
 /** What became of one chunk's lines. */
-export interface Outcome {
-  accepted: number;
-  rejected: number;
-  dropped: number;
+export interface Outcome extends LineCounts {
   refusals: Refusal[];
 }
 
-/** What a source has been sent since it was first used. */
+/** What a source has been sent since it was made. */
 export class Intake {
   readonly #sql: SqlStorage;
 
@@ -35,25 +38,39 @@ export class Intake {
 
   figures(): IntakeFigures {
     const [row] = this.#sql.exec<{ json: string }>("SELECT json FROM intake WHERE name = 'figures'");
-    const unused = { accepted: 0, rejected: 0, dropped: 0, duplicates: 0, lastBatchTime: null, refusals: [] };
+    const unused = { ...NO_LINES, duplicates: 0, lastBatchTime: null, refusals: [] };
     return row ? JSON.parse(row.json) : unused;
   }
 
-  note({ accepted, rejected, dropped, refusals }: Outcome, isRepeat: boolean, nowMs: number): void {
+  /** Adds what a chunk has beyond the lines that earlier tries `counted`, and returns all that is now counted of it. */
+  add(outcome: Outcome, counted: LineCounts, duplicates: number, arrivedMs: number): LineCounts {
     const figures = this.figures();
-    const time = new Date(nowMs).toISOString();
-    figures.lastBatchTime = time;
-    if (isRepeat) {
-      figures.duplicates += accepted;
-    } else {
-      figures.accepted += accepted;
-      figures.rejected += rejected;
-      figures.dropped += dropped;
-      figures.refusals = [...refusals.map((refusal) => ({ time, ...refusal })), ...figures.refusals].slice(
-        0,
-        REFUSALS_KEPT,
-      );
+    const time = new Date(arrivedMs).toISOString();
+    const now = { ...NO_LINES };
+    for (const result of RESULTS) {
+      now[result] = Math.max(counted[result], outcome[result]);
+      figures[result] += now[result] - counted[result];
     }
+    if (now.rejected > counted.rejected) {
+      figures.refusals = [...outcome.refusals.map((refusal) => ({ time, ...refusal })), ...figures.refusals];
+      figures.refusals.splice(REFUSALS_KEPT);
+    }
+    this.#save({ ...figures, duplicates: figures.duplicates + duplicates, lastBatchTime: time });
+    return now;
+  }
+
+  subtract(counted: LineCounts, arrivedMs: number): void {
+    const figures = this.figures();
+    for (const result of RESULTS) figures[result] = Math.max(0, figures[result] - counted[result]);
+    if (counted.rejected > 0) figures.refusals = figures.refusals.filter(({ time }) => Date.parse(time) !== arrivedMs);
+    this.#save(figures);
+  }
+
+  reset(): void {
+    this.#sql.exec("DELETE FROM intake");
+  }
+
+  #save(figures: IntakeFigures): void {
     this.#sql.exec("INSERT OR REPLACE INTO intake VALUES ('figures', ?)", JSON.stringify(figures));
   }
 }

@@ -12,17 +12,23 @@ import { callObject } from "../platform/call.ts";
 import { digest } from "../platform/digest.ts";
 import type { Receipt } from "../platform/journal.ts";
 import { DRY_RUN_RECORDS, REFUSALS_KEPT } from "../platform/limits/logs.ts";
+import { logFailure } from "../platform/log.ts";
 import type { RequestMemory } from "../platform/request-memory.ts";
 import { ChunkNames } from "./chunk-names.ts";
+import { NO_LINES, type Outcome } from "./intake.ts";
 import type { Pin } from "./pins.ts";
-import { fillHosts, fillTimes, withholdForeign } from "./placing.ts";
-import type { Report, Reporter } from "./report.ts";
+import { fillTimes, withholdForeign } from "./placing.ts";
+import type { Reporter } from "./report.ts";
 import { markDevices } from "./sightings.ts";
+import type { Beginning, Source } from "./source.ts";
 import { openSource, type SourceSettings } from "./source-settings.ts";
+import type { Try } from "./tries.ts";
 import { keepUnread, type UnreadOrigin } from "./unread/keeping.ts";
 
 /** A chunk's text, its columns, and its deltas or its NDJSON are all held at once. */
 export const MEMORY_PER_TEXT_BYTE = 3;
+/** The chunks of a failed request that its retry is matched with, where they are not repeatable. */
+const MAX_UNREPEATABLE_CHUNKS = 1000;
 
 export interface Upload {
   source: string;
@@ -47,8 +53,7 @@ interface Encoded {
 
 interface Pinned extends Encoded {
   pin: Pin;
-  /** The name that the content gives the chunk. Its receipt has another if it may count again. */
-  name: string;
+  attempt: Try;
   receipt: Required<Receipt>;
   isRetry: boolean;
   newcomers: ReadonlySet<string>;
@@ -67,6 +72,9 @@ export class Pipeline {
   #carried: Carried;
   /** The cached settings may predate the source's first sink, so the Source has the last word. */
   #forwards: boolean;
+  /** The try that the Source may have counted, until its records are stored. */
+  #unstored: Try | undefined;
+  readonly #unrepeatable: Try[] = [];
 
   constructor(
     private readonly env: Env,
@@ -88,10 +96,28 @@ export class Pipeline {
     return read.length;
   }
 
+  /** Adds the records that the body's envelope refused, which no chunk holds, to the source's figures. */
+  async countRefusals({ count, listed }: Refusals): Promise<void> {
+    if (count === 0 || this.upload.dryRun) return;
+    const { id: chunk } = this.#names.of(new TextEncoder().encode(JSON.stringify({ count, listed })));
+    const attempt = { id: crypto.randomUUID(), chunk, isRepeatable: true, arrivedMs: Date.now() };
+    const outcome = { ...NO_LINES, rejected: count, refusals: listed.slice(0, REFUSALS_KEPT) };
+    await callObject(this.env.SOURCE, this.upload.source, async (stub) => stub.pin(attempt, undefined, outcome, false));
+  }
+
+  /** Tells the Source that the request has failed. If it cannot be told, the retry puts its figures right. */
+  async abandon(): Promise<void> {
+    const [unstored, unrepeatable] = [this.#unstored, this.#unrepeatable];
+    if (!unstored && unrepeatable.length === 0) return;
+    const { source } = this.upload;
+    await callObject(this.env.SOURCE, source, async (stub) => stub.abandon(unstored, unrepeatable)).catch((error) =>
+      logFailure("failure_not_noted", error, { source }),
+    );
+  }
+
   #read(chunk: Chunk, settingsJson: string): Read {
     const { domain, dryRun } = this.upload;
-    const read = readingFor(settingsJson, dryRun || this.#forwards).read(chunk, this.#carried);
-    if (domain) fillHosts(read.batch, domain);
+    const read = readingFor(settingsJson, dryRun || this.#forwards).read(chunk, this.#carried, domain);
     return { ...read, withheld: withholdForeign(read, this.access) };
   }
 
@@ -109,7 +135,7 @@ export class Pipeline {
   async #store(chunk: Chunk): Promise<Read> {
     const { env, reporter } = this;
     const pinned = await this.#pin(chunk);
-    const { read, pin, receipt, packed, shares, isRetry, newcomers } = pinned;
+    const { read, pin, attempt, receipt, packed, shares, isRetry, newcomers } = pinned;
     const { batch } = read;
 
     // The log comes first: it is the one stage that may refuse for lack of room, and then nothing has been counted.
@@ -118,10 +144,13 @@ export class Pipeline {
       const id = read.withheld > 0 ? `${receipt.name}-${read.withheld}` : receipt.name;
       await appendBatch(env, this.upload.source, { id, ...packed, records: batch.rows, arrivedMs: pin.arrivedMs });
     }
-    reporter.count(
-      "duplicates",
-      await storeShares(env, shares, { source: this.upload.source, receipt, isRetry, newcomers }),
-    );
+    const duplicates = await storeShares(env, shares, { source: this.upload.source, receipt, isRetry, newcomers });
+    this.#unstored = undefined;
+    reporter.count("duplicates", duplicates);
+    if (isRetry) {
+      const outcome = this.#outcomeOf(read);
+      await callObject(env.SOURCE, this.upload.source, async (stub) => stub.finishRetry(attempt, outcome, duplicates));
+    }
     reporter.count("devicesRefused", await markDevices(env, this.access, this.settings.space ?? "default", batch));
     await this.#keepUnread(chunk, pinned);
 
@@ -132,38 +161,53 @@ export class Pipeline {
     return read;
   }
 
-  /** Reads the chunk as its first try did, which may be this one. */
-  async #pin(chunk: Chunk): Promise<Pinned> {
+  /**
+   * Reads the chunk as its first try did, which may be this one. If it begins with an earlier chunk, it reads only that
+   * much, as a retry, and the lines behind it become the next chunk.
+   */
+  async #pin(chunk: Chunk, findsPrefixes = !this.upload.replays): Promise<Pinned> {
     const { source, replays } = this.upload;
     const read = this.#read(chunk, this.#settingsJson);
-    const { name, isRepeatable } = replays ? { name: replays.name, isRepeatable: true } : this.#names.next(chunk, read);
+    const named = replays
+      ? { id: { name: replays.name, key: replays.key ?? replays.name }, content: replays.name }
+      : this.#names.of(chunk.bytes.subarray(0, read.length));
+    const isRepeatable = replays !== undefined || this.#names.isRepeatable(read);
     const hosts = hostsOf(read.batch);
     const { admitted, newcomers } = await admit(this.env, hosts);
     const withheld = read.withheld > 0 && admitted.length === hosts.length;
-    const proposed: Pin = { arrivedMs: Date.now(), settings: this.#settingsJson, admitted, withheld };
-    // Replayed lines were counted as rejected when they came.
-    const { count: rejected, listed } = replays ? new Refusals() : read.refusals;
-    const outcome = {
-      accepted: read.batch.rows,
-      rejected,
-      dropped: read.dropped,
-      refusals: listed.slice(0, REFUSALS_KEPT),
-    };
-    // A chunk with no records is not pinned, so that it can be sent again once the settings are right.
-    const offered = isRepeatable && read.batch.rows > 0 ? proposed : undefined;
+    const attempt: Try = { id: crypto.randomUUID(), chunk: named.id, isRepeatable, arrivedMs: Date.now() };
+    const proposed: Pin = { arrivedMs: attempt.arrivedMs, settings: this.#settingsJson, admitted, withheld };
+    const [offered, outcome] = [read.batch.rows > 0 ? proposed : undefined, this.#outcomeOf(read)];
     // Nearly every try is the first, and the columns are still in the processor's cache now.
     let encoded = this.#encode(read, proposed);
-    const { earlier, wasUnread, forwards } = await callObject(this.env.SOURCE, source, async (stub) =>
-      stub.pin(name, offered, outcome),
-    );
+    this.#unstored = attempt;
+    if (!isRepeatable && this.#unrepeatable.length < MAX_UNREPEATABLE_CHUNKS) this.#unrepeatable.push(attempt);
+    const begin = (finds: boolean) =>
+      callObject<Source, Beginning>(this.env.SOURCE, source, async (stub) =>
+        stub.pin(attempt, offered, outcome, finds),
+      );
+    let begun = await begin(findsPrefixes);
+    while ("prefixes" in begun) {
+      const length = this.#names.prefixLength(chunk, begun.prefixes);
+      if (length !== undefined) return this.#pin({ ...chunk, length }, false);
+      begun = await begin(false);
+    }
+    this.#names.advance(named);
 
+    const { earlier, wasUnread, forwards } = begun;
     const pin = earlier ?? proposed;
     if (earlier || forwards !== this.#forwards) {
       this.#forwards = forwards;
       encoded = this.#encode(this.#read(chunk, pin.settings), pin);
     }
-    const receipt = { name: earlier || offered ? name : crypto.randomUUID(), firstTriedMs: pin.arrivedMs };
-    return { ...encoded, pin, name, receipt, isRetry: earlier !== undefined, newcomers, wasUnread };
+    const receipt = { name: begun.receipt, firstTriedMs: pin.arrivedMs };
+    return { ...encoded, pin, attempt, receipt, isRetry: earlier !== undefined, newcomers, wasUnread };
+  }
+
+  #outcomeOf({ batch, refusals, dropped }: Read): Outcome {
+    // Replayed lines were counted as rejected when they came.
+    const { count, listed } = this.upload.replays ? new Refusals() : refusals;
+    return { accepted: batch.rows, rejected: count, dropped, refusals: listed.slice(0, REFUSALS_KEPT) };
   }
 
   #encode(read: Read, { arrivedMs, admitted }: Pin): Encoded {
@@ -173,7 +217,8 @@ export class Pipeline {
     return { read, packed, shares: splitByDomain(read.batch, admitted) };
   }
 
-  async #keepUnread(chunk: Chunk, { read, pin, name, receipt, wasUnread }: Pinned): Promise<void> {
+  async #keepUnread(chunk: Chunk, { read, pin, attempt, receipt, wasUnread }: Pinned): Promise<void> {
+    const { name, key } = attempt.chunk;
     const { source, domain, replays } = this.upload;
     const { header, lines: linesBefore } = this.#carried;
     // A chunk with no records is kept under its own name, so that it counts once if it is both sent again and replayed.
@@ -181,7 +226,7 @@ export class Pipeline {
     if (read.unread.lines.length > 0) {
       const arrivedMs = replays?.arrivedMs ?? pin.arrivedMs;
       const origin = {
-        name: staysUnread ? name : digest(receipt.name, "unread"),
+        ...(staysUnread ? { name, key } : { name: digest(receipt.name, "unread") }),
         arrivedMs,
         header,
         domain,
@@ -193,25 +238,36 @@ export class Pipeline {
   }
 }
 
+/** A body's lines, and the records that its envelope has refused by the time that they end. */
+interface Opened {
+  lines: AsyncGenerator<Uint8Array>;
+  refusals: Refusals;
+}
+
 /** Counts and forwards a body of log lines. When it returns, all that it accepted is stored. */
 export async function ingestLogs(
   env: Env,
   access: Access,
   memory: RequestMemory,
   upload: Upload,
-  body: AsyncGenerator<Uint8Array>,
+  { lines, refusals }: Opened,
   reporter: Reporter,
-): Promise<Report> {
+): Promise<void> {
+  let pipeline: Pipeline | undefined;
   try {
-    const pipeline = new Pipeline(env, access, upload, await openSource(env, upload.source), reporter);
-    const chunker = await Chunker.open(body);
+    pipeline = new Pipeline(env, access, upload, await openSource(env, upload.source), reporter);
+    const chunker = await Chunker.open(lines);
     const hold = (bytes: number) => memory.hold(bytes, MEMORY_PER_TEXT_BYTE * chunker.capacity);
     for (let chunk = await chunker.next(hold); chunk; chunk = await chunker.next(hold)) {
       await hold(chunker.capacity + (MEMORY_PER_TEXT_BYTE - 1) * chunk.length);
       chunker.consume(await pipeline.take(chunk));
     }
-    return reporter.report;
+    await pipeline.countRefusals(refusals);
+    reporter.addRefusals(refusals);
+  } catch (error) {
+    await pipeline?.abandon();
+    throw error;
   } finally {
-    await body.return(undefined);
+    await lines.return(undefined);
   }
 }

@@ -1,14 +1,7 @@
 import type { RecordBatch } from "../logs/batch.ts";
-import { MISSING } from "../logs/column.ts";
 import type { ReadChunk } from "../logs/reading.ts";
 import { OTHER_DOMAIN } from "../metrics/dimensions.ts";
 import type { Access } from "../platform/access.ts";
-
-export function fillHosts(batch: RecordBatch, domain: string): void {
-  const { ids, values } = batch.column("host");
-  const id = values.internText(domain);
-  for (let row = 0; row < batch.rows; row++) if (ids[row] === MISSING) ids[row] = id;
-}
 
 /** A record with no time, or one in the future, takes the time at which it arrived. */
 export function fillTimes({ rows, numbers: { time } }: RecordBatch, arrivedMs: number): void {

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import type { RecordBatch } from "../logs/batch.ts";
+import type { Refusals } from "../logs/parse.ts";
 import type { ReadChunk } from "../logs/reading.ts";
 import { recordSchema } from "../logs/record.ts";
 import { spellTime } from "../metrics/queries.ts";
@@ -44,12 +45,17 @@ export class Reporter {
   add({ batch, refusals, dropped, format }: ReadChunk, domains: string[]): void {
     const { report } = this;
     report.accepted += batch.rows;
-    report.rejected += refusals.count;
+    this.addRefusals(refusals);
     report.dropped += dropped;
-    report.errors = [...report.errors, ...refusals.listed].sort((a, b) => a.line - b.line).slice(0, MAX_LISTED_ERRORS);
     report.format ??= format ?? null;
     report.domains = [...new Set([...report.domains, ...domains])].sort();
     if (batch.rows > 0) this.#widen(batch);
+  }
+
+  addRefusals({ count, listed }: Refusals): void {
+    const { report } = this;
+    report.rejected += count;
+    report.errors = [...report.errors, ...listed].sort((a, b) => a.line - b.line).slice(0, MAX_LISTED_ERRORS);
   }
 
   count(what: "duplicates" | "devicesRefused" | "kept", lines: number): void {

@@ -71,9 +71,11 @@ const settingsRoutes = [
       const forwarding = await callObject<Source, Forwarding>(env.SOURCE, source, (stub) =>
         stub.configureForwarding({ sinks, retentionSeconds, maxBacklogBytes }),
       );
+      // Isolates that had not heard of a deletion may have sent batches after it.
+      if (!existing.has(source)) await callObject(env.SOURCE, source, async (stub) => stub.resetIntake());
       const saved = { ...checked, sinks: sinks?.map(({ name, type }) => ({ name, type })) };
       if (!(await savedSources.put(env, source, saved, MAX_SOURCES))) {
-        await callObject(env.SOURCE, source, (stub) => stub.eraseForwarding());
+        await callObject(env.SOURCE, source, (stub) => stub.erase());
         throw tooManySources();
       }
       return describe(source, saved, forwarding);
@@ -107,14 +109,15 @@ const settingsRoutes = [
     {
       method: "delete",
       path: "/v1/sources/{source}",
-      summary: "Delete a source, its sinks and its batch log, delivered or not. `default` goes back to no settings",
+      summary:
+        "Delete a source, its figures, its sinks and its batch log, delivered or not. `default` goes back to no settings",
       access: "admin",
       params,
     },
     async ({ env, params: { source } }) => {
       await openSource(env, source, 0);
       // The name goes last, so that a delete that fails half-way can be sent again.
-      await callObject(env.SOURCE, source, (stub) => stub.eraseForwarding());
+      await callObject(env.SOURCE, source, (stub) => stub.erase());
       await savedSources.delete(env, source);
     },
   ),

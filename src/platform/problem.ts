@@ -25,14 +25,17 @@ export const problemSchema = z
   .looseObject({ type: z.string(), title: z.string(), status: z.int(), detail: z.string(), requestId: z.string() })
   .meta({ id: "Problem" });
 
-/** An RFC 9457 reply. Whatever is not a Problem becomes 503, because shippers drop their data on a 500. */
-export function problemResponse(error: unknown, request: Request): Response {
+/**
+ * An RFC 9457 reply. Whatever is not a Problem becomes 503, because shippers drop their data on a 500.
+ * `path` is what the log shows, for routes whose own path holds a device's ID.
+ */
+export function problemResponse(error: unknown, request: Request, path = new URL(request.url).pathname): Response {
   const requestId = request.headers.get("cf-ray") ?? crypto.randomUUID();
   const { status, message, extra } = isProblem(error)
     ? error
     : new Problem(503, "The service could not finish this request. Send it again: it takes effect once.");
   if (status >= 500) {
-    logFailure("request_failed", error, { requestId, method: request.method, path: new URL(request.url).pathname });
+    logFailure("request_failed", error, { requestId, method: request.method, path });
   }
   const headers = new Headers({ "content-type": "application/problem+json", "x-request-id": requestId });
   if (status === 429 || status === 503) headers.set("retry-after", "1");

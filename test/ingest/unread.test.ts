@@ -132,7 +132,10 @@ test("deleting the batches, or the source, drops them", async () => {
     const source = await sourceWith("gone");
     expect((await source.send("junk")).body.kept).toBe(1);
     await logs.service.ok("DELETE", path);
-    expect(await logs.service.sql("SOURCE", "gone", "SELECT * FROM unread")).toEqual([]);
+    expect(await logs.service.callObject("SOURCE", "gone", "listUnread", 0, 10)).toMatchObject({
+      batches: [],
+      bytes: 0,
+    });
   }
 });
 

@@ -1,7 +1,7 @@
 import { Refusals } from "../../logs/parse.ts";
 import type { Access } from "../../platform/access.ts";
 import { streamBody } from "../../platform/body.ts";
-import { MAX_INFLATED_BYTES, MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
+import { MAX_INFLATED_BYTES } from "../../platform/limits/platform.ts";
 import { Problem } from "../../platform/problem.ts";
 import type { RequestMemory } from "../../platform/request-memory.ts";
 import { refuseBombs } from "../bombs.ts";
@@ -48,10 +48,9 @@ export async function receive(
     const protocol = protocolOf(request, first);
     const key = request.headers.get("idempotency-key") || protocol.key;
     const refusals = new Refusals();
-    const report = await ingestLogs(env, access, memory, { ...upload, key }, protocol.lines(whole, refusals), reporter);
-    report.rejected += refusals.count;
-    report.errors = [...refusals.listed, ...report.errors].sort((a, b) => a.line - b.line).slice(0, MAX_LISTED_ERRORS);
-    return (upload.dryRun ? bareLines : protocol).reply(report);
+    const lines = protocol.lines(whole, refusals);
+    await ingestLogs(env, access, memory, { ...upload, key }, { lines, refusals }, reporter);
+    return (upload.dryRun ? bareLines : protocol).reply(reporter.report);
   } finally {
     await body.return(undefined);
   }

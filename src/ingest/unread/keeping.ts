@@ -14,6 +14,8 @@ import { savedSources } from "../source-settings.ts";
 export interface UnreadOrigin {
   /** The name under which the lines are counted, however often they are replayed. */
   name: string;
+  /** The key of the chunk's record, if the lines are a whole chunk that may also be sent again. */
+  key?: string;
   arrivedMs: number;
   /** The W3C `#Fields` header in force at the first line. */
   header?: string;

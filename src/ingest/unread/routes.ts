@@ -41,7 +41,11 @@ async function replay(env: Env, memory: RequestMemory, upload: Upload, after: nu
     const replayed = { ...upload, domain: origin.domain, replays: origin };
     // The lines are part of one chunk, so they fit in one.
     const chunk = { bytes, length: text.length, scratchStart: text.length, isOverlong: false };
-    await new Pipeline(env, new Access(origin.grant), replayed, settings, reporter).take(chunk);
+    const pipeline = new Pipeline(env, new Access(origin.grant), replayed, settings, reporter);
+    await pipeline.take(chunk).catch(async (error) => {
+      await pipeline.abandon();
+      throw error;
+    });
   }
   return { ...reporter.report, ...paging };
 }

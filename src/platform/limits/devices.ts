@@ -26,3 +26,5 @@ export const MAX_IMPORT_ROW_BYTES = 64 * KB;
 export const MAX_IMPORT_ERRORS = 50_000;
 /** Rows that a dry run compares with each other. It checks every row against the space. */
 export const DRY_RUN_ROWS_COMPARED = 400_000;
+/** Other spaces whose hashed opt-outs one space can import. Each costs one more lookup for a new ID. */
+export const MAX_INHERITED_SECRETS = 16;
