@@ -1041,7 +1041,7 @@ export interface Operations {
       };
     };
   };
-  /** Delete a source, its sinks and its batch log, delivered or not. `default` goes back to no settings */
+  /** Delete a source, its figures, its sinks and its batch log, delivered or not. `default` goes back to no settings */
   "DELETE /v1/sources/{source}": {
     params: {
       source: string;
