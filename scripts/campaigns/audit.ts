@@ -21,11 +21,12 @@ export function audit(market, optedOut: Set<number>, log: LoggedBatch[], kpis) {
   const sites = new Map(market.publishers.map(({ name, devices }) => [name, { devices: new Set(devices), sends: 0 }]));
   const sendTimesMs = new Map<number, number[]>();
   const invalid = new Set<number>();
-  const messageOf = new Map<string, string>();
+  const messagesGiven = new Map(market.campaigns.map(({ name }) => [name, new Map<number, string>()]));
 
   for (const batch of log) {
     const campaign = campaigns.get(batch.campaign);
     check(batch.localTime >= POLICY.quietHours.to && batch.localTime < POLICY.quietHours.from, "sent in quiet hours");
+    const messageOf = messagesGiven.get(batch.campaign);
     campaign.clicks += batch.clicks;
     for (const [at, device] of batch.handedOut.entries()) {
       const earlier = sendTimesMs.get(device) ?? [];
@@ -36,9 +37,8 @@ export function audit(market, optedOut: Set<number>, log: LoggedBatch[], kpis) {
       check(!optedOut.has(device) && !invalid.has(device), "opted out or invalid");
       check(campaign.segments.has(market.segmentOf[device]), "outside the audience");
       check(site?.devices.has(device), "not the publisher's subscriber");
-      const arm = `${batch.campaign} ${device}`;
-      check((messageOf.get(arm) ?? batch.messages[at]) === batch.messages[at], "a device's message changed");
-      messageOf.set(arm, batch.messages[at]);
+      check((messageOf.get(device) ?? batch.messages[at]) === batch.messages[at], "a device's message changed");
+      messageOf.set(device, batch.messages[at]);
       if (batch.invalid.has(device)) invalid.add(device);
       if (batch.invalid.has(device) || batch.failed.has(device)) continue;
       sendTimesMs.set(device, [...earlier, batch.timeMs]);
