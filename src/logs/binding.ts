@@ -7,7 +7,7 @@ import { unescapeBackslashes, unescapeQuotes } from "./escapes.ts";
 import { NUMBER_FIELDS, type NumberField, type TextField } from "./fields.ts";
 import { type Format, NUMBER_FORMS, type Origin, originOf, TEXT_FORMS } from "./format.ts";
 import { type NumberReader, readStatus, readWhole, UNREADABLE } from "./numbers.ts";
-import { queryOnly, type TextStep, withoutQuery } from "./parts.ts";
+import { queryOnly, type TextStep, urlPath, withoutQuery } from "./parts.ts";
 import { TextQueue } from "./text-queue.ts";
 import { readTime } from "./time.ts";
 
@@ -78,8 +78,11 @@ export class Binding {
     slotOf: (name: string) => number,
   ) {
     const spanOf = ({ from }: Origin) => SPAN * slotOf(from.toLowerCase());
+    const has = (from: string) => spanOf({ from }) >= 0;
     const found = (field: keyof typeof fields) =>
-      (fields[field] ?? []).map(originOf).filter((origin) => spanOf(origin) >= 0);
+      (fields[field] ?? [])
+        .map(originOf)
+        .filter(({ from, beside, unless }) => has(from) && (beside?.some(has) ?? true) && !unless?.some(has));
     const numberStep = (name: NumberField, origin: Origin): NumberStep => ({
       field: NUMBER_FIELDS.indexOf(name),
       name: origin.from,
@@ -99,12 +102,13 @@ export class Binding {
       for (const origin of found(field))
         this.#texts.push({ field, span: spanOf(origin), steps: textSteps(field, origin) });
       for (const origin of field === "query" ? found("path") : []) {
-        this.#texts.push({ field, span: spanOf(origin), steps: [...textSteps(field, origin), queryOnly] });
+        const steps = [...textSteps(field, origin).filter((step) => step !== urlPath), queryOnly];
+        this.#texts.push({ field, span: spanOf(origin), steps });
       }
     }
     this.#requestIdSpans = found("requestId").map(spanOf);
     const absent = found("status").length === 0 ? originOf(fields.status?.[0] ?? "status").from : requires;
-    if (absent && spanOf({ from: absent }) < 0) this.fault = `not a request: read as ${format}, it has no ${absent}`;
+    if (absent && !has(absent)) this.fault = `not a request: read as ${format}, it has no ${absent}`;
   }
 
   hasRequestId(text: ChunkText, spans: Int32Array): boolean {

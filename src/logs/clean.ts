@@ -75,7 +75,8 @@ function isNotPlainNumber(values: KeyTable, id: number): boolean {
 }
 
 const CLEANERS: Partial<Record<TextField, Cleaner>> = {
-  host: [cleanHost],
+  // A host that was cut from a URL may have credentials before it.
+  host: [(host) => cleanHost(host.slice(host.lastIndexOf("@") + 1))],
   method: [(method) => method.toUpperCase()],
   path: [withoutCredentials, mayHoldCredentials],
   referer: [withoutCredentials, mayHoldCredentials],

@@ -6,6 +6,8 @@ import {
   MAX_CONDITION_VALUES,
   MAX_FILTER_CONDITIONS,
 } from "../platform/limits/forwarding.ts";
+import { cacheResult } from "./cache-results.ts";
+import { cleanAddress, cleanHost, isClient } from "./clean.ts";
 import { type LogRecord, recordSchema } from "./record.ts";
 
 type Value = string | number | undefined;
@@ -54,6 +56,42 @@ const TEST_ADVICE = `give a value, a pattern with *, a list of those, or an obje
 const testSchema = z.union([patterns, operatorsSchema], { error: TEST_ADVICE });
 type Test = z.output<typeof testSchema>;
 
+const unless = (holds: boolean, advice: string) => (holds ? undefined : advice);
+const NO_QUERY = "queries are cut before a filter sees them: pick the parameter as a dimension, and test that";
+
+/** By field, what to write in place of a lower-case value or pattern that no record can have, if it is one. */
+const SPELLING_ADVICE: Record<string, (value: string) => string | undefined> = {
+  status: (value) => unless(/^\d{1,3}$/.test(value) || /^[\d*]*\*[\d*]*$/.test(value), "write a status such as 404"),
+  host: (value) =>
+    unless(cleanHost(value) === value && !/[/\s,]/.test(value), "write one name, without scheme or port"),
+  ip(value) {
+    if (value.includes("/")) return `write {"cidr": ${JSON.stringify(value)}}`;
+    if (isGlob(value)) return undefined;
+    const address = cleanAddress(value);
+    if (/[\s,]/.test(value) || !isClient(address)) return "write one address, or a list of them in brackets";
+    return unless(address === value, `write ${JSON.stringify(address)}`);
+  },
+  method: (value) => unless(!/[\s,|]/.test(value), 'write a list as ["GET", "HEAD"]'),
+  path: (value) =>
+    /[?#]/.test(value)
+      ? NO_QUERY
+      : unless(
+          /^[/*]/.test(value),
+          "begin with / or *, since a pattern covers the whole path and is no regular expression",
+        ),
+  referer: (value) => unless(!/[?#]/.test(value), NO_QUERY),
+  contentType: (value) => unless(!value.includes(";"), "leave out what follows the semicolon"),
+};
+
+function spellingFault(field: string, test: Test): string | undefined {
+  const { equals, not, prefix } = typeof test === "object" && !Array.isArray(test) ? test : { equals: test };
+  for (const value of [...listOf(equals), ...listOf(not), ...listOf(prefix).map((start) => `${start}*`)]) {
+    const advice = value === "" ? 'write {"exists": false}' : SPELLING_ADVICE[field]?.(String(value).toLowerCase());
+    if (advice) return `no record has ${JSON.stringify(value)}: ${advice}`;
+  }
+  return undefined;
+}
+
 /** Why a test could never do what its author meant, if that is so. */
 function faultOf(field: string, test: Test): string | undefined {
   if (!isField(field)) return `there is no such field: ${FIELD_ADVICE}`;
@@ -69,7 +107,12 @@ function faultOf(field: string, test: Test): string | undefined {
   ) {
     return "this field is text, so it has no range";
   }
-  return undefined;
+  if (operators?.cidr && field !== "ip" && field !== "host" && !field.startsWith(EXTRA))
+    return "this field holds no address, so it is in no network";
+  const { gt = -Infinity, gte = -Infinity, lt = Infinity, lte = Infinity } = operators ?? {};
+  if (gt >= Math.min(lt, lte) || gte >= lt || gte > lte)
+    return "no number is in this range: for either side, list two conditions";
+  return spellingFault(field, test);
 }
 
 /** Tests by field, all of which must hold: `{"status": {"gte": 500}, "path": "/api/*"}`. */
@@ -124,6 +167,7 @@ function valueTest(field: string, test: Test): ValueTest {
     return (value) => {
       if (value === undefined) return false;
       const spelled = spell(value);
+      if (field === "cache" && exact.has(cacheResult(spelled))) return true;
       return exact.has(spelled) || globTests.some((matches) => matches(spelled));
     };
   };

@@ -17,10 +17,12 @@ export const TEXT_FIELDS = [
   "deviceId",
 ] as const;
 
+/** Text that is read only to decide something about a record, and is never stored or sent on. */
+export const UNKEPT_FIELDS = ["query", "cookie", "forwardedFor", "subrequest"] as const;
+
 export type NumberField = (typeof NUMBER_FIELDS)[number];
 export type ExtraField = `extra.${string}`;
-/** `query`, `cookie` and `forwardedFor` are read only when a rule asks for them, and are never stored or sent on. */
-export type TextField = (typeof TEXT_FIELDS)[number] | "query" | "cookie" | "forwardedFor" | ExtraField;
+export type TextField = (typeof TEXT_FIELDS)[number] | (typeof UNKEPT_FIELDS)[number] | ExtraField;
 export type Field = NumberField | TextField;
 
 export const isExtra = (field: string): field is ExtraField => field.startsWith("extra.");

@@ -1,5 +1,11 @@
 import type { Field } from "./fields.ts";
-import { durationReader, type NumberReader, readSecondsList } from "./numbers.ts";
+import {
+  durationReader,
+  type NumberReader,
+  readMillisecondsWithUnit,
+  readSecondsList,
+  readSecondsWithFraction,
+} from "./numbers.ts";
 import * as parts from "./parts.ts";
 import { readPreciseTime, readTimeOfDay } from "./time.ts";
 
@@ -11,6 +17,8 @@ export const NUMBER_FORMS = {
   nanoseconds: durationReader(1e9),
   millisecondsUnlessZero: durationReader(1e3, { zeroIsMissing: true }),
   nanosecondsUnlessZero: durationReader(1e9, { zeroIsMissing: true }),
+  millisecondsWithUnit: readMillisecondsWithUnit,
+  secondsWithFraction: readSecondsWithFraction,
   secondsList: readSecondsList,
   timeOfDay: readTimeOfDay,
   /** When the request ended: the duration runs from the record's time to this. */
@@ -26,6 +34,9 @@ export const TEXT_FORMS = {
   urlHost: [parts.urlHost],
   urlPath: [parts.urlPath],
   addressAndPort: [parts.withoutPort],
+  onlyAddress: [parts.onlyAddress],
+  unlessAddress: [parts.unlessAddress],
+  lastPublicAddress: [parts.lastPublicAddress],
   percentEncoded: [parts.percentEncoded],
   plusEncoded: [parts.plusEncoded],
 } satisfies Record<string, parts.TextStep[]>;
@@ -36,6 +47,10 @@ export interface Origin {
   as?: keyof typeof NUMBER_FORMS | keyof typeof TEXT_FORMS;
   /** A further number that is added. If either is missing, so is the sum. */
   plus?: Origin;
+  /** For a name that programs use in different ways: it is read only in lines that have one of these names too. */
+  beside?: string[];
+  /** Likewise: it is not read in lines that have one of these. */
+  unless?: string[];
 }
 
 /** Each field's origins. The first that holds a value is used. */
@@ -59,6 +74,10 @@ export interface Layout {
   pattern: string;
   /** What may follow `pattern`, and the format's name for lines that lack it. */
   optional?: { pattern: string; nameWithout?: string };
+  /** By variable, the kinds of value that it may hold, as a sum of `KIND`. A line with another does not fit. */
+  kinds?: Record<string, number>;
+  /** The start of `pattern`, if that is another layout whole. That one leaves to this the lines that go on like it. */
+  continues?: string;
 }
 
 export const originOf = (origin: string | Origin): Origin => (typeof origin === "string" ? { from: origin } : origin);
@@ -69,6 +88,12 @@ export function namesOf({ fields, marks = [], requires }: Format): string[] {
   const read = Object.values(fields).flatMap((origins = []) => origins.map(originOf).flatMap(chain));
   return [...new Set([...read, ...marks, ...(requires ? [requires] : [])].map((name) => name.toLowerCase()))];
 }
+
+/** The names that decide whether another is read. They do not count towards recognising the format. */
+export const signsOf = ({ fields }: Format): string[] =>
+  Object.values(fields)
+    .flatMap((origins = []) => origins.map(originOf))
+    .flatMap(({ beside = [], unless = [] }) => [...beside, ...unless]);
 
 /** The format that knows the most of a line's names. Ties go to the earlier one. */
 export function bestFormat(formats: readonly Format[], has: (name: string) => boolean): Format {

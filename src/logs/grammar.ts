@@ -10,6 +10,7 @@ export class Grammar {
   readonly json: JsonReader;
   /** The readers of text lines that need no header. */
   readonly textReaders: LineReader[];
+  readonly hasCustomLayout: boolean;
   readonly #w3cFormats: Format[];
   #lastHeader: { header: string; reader: ColumnsReader } | undefined;
 
@@ -21,9 +22,11 @@ export class Grammar {
     // Text lines may come wrapped in JSON, so there is always a JSON reader.
     this.json = new JsonReader(keyed.length > 0 ? keyed : [{ name: formats[0].name, fields: {} }], wanted);
     this.#w3cFormats = formats.filter(({ columns }) => columns !== undefined);
+    const layouts = formats.flatMap(({ layouts = [] }) => layouts);
+    this.hasCustomLayout = layouts.some((layout) => "extents" in layout);
     this.textReaders = formats.flatMap((format): LineReader[] => {
       if (format.columns) return [new ColumnsReader([format], format.columns, wanted)];
-      return (format.layouts ?? []).map((layout) => new LayoutReader(format, layout, wanted));
+      return (format.layouts ?? []).map((layout) => new LayoutReader(format, layout, wanted, layouts));
     });
   }
 

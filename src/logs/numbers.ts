@@ -53,6 +53,20 @@ export function durationReader(perSecond: number, { zeroIsMissing = false } = {}
   };
 }
 
+const [readSeconds, readMilliseconds] = [durationReader(1), durationReader(1e3)];
+
+/** `250ms`, where the layout has made sure of the unit. */
+export function readMillisecondsWithUnit(text: ChunkText): number {
+  text.end -= "ms".length;
+  return readMilliseconds(text);
+}
+
+/** Where a whole number is as likely to be milliseconds, it is missing. */
+export function readSecondsWithFraction(text: ChunkText): number {
+  const seconds = readSeconds(text);
+  return seconds < 0 || text.findEither(DOT, DOT, text.start, text.end) < text.end ? seconds : Number.NaN;
+}
+
 /** The sum of nginx's list of seconds, one per upstream tried, such as `0.250, - : 0.500`. */
 export function readSecondsList(text: ChunkText): number {
   const { bytes, end } = text;

@@ -10,11 +10,10 @@ import type { Chunk } from "./chunks.ts";
 import { clean } from "./clean.ts";
 import { unescapeBackslashes } from "./escapes.ts";
 import { own } from "./formats/own.ts";
-import { findClientsInHost } from "./formats/shippers.ts";
 import { Grammar } from "./grammar.ts";
+import { LESS_THAN, type Prefix, readSyslogPrefix, readTimePrefix, startsWithTime } from "./prefixes.ts";
 import { ColumnsReader } from "./readers/columns.ts";
 import { type LineReader, NO_MATCH } from "./readers/reader.ts";
-import { LESS_THAN, readSyslogPrefix } from "./syslog-prefix.ts";
 import { TextQueue } from "./text-queue.ts";
 import { timeBetween, wrapperTime } from "./wrapper-time.ts";
 
@@ -131,9 +130,10 @@ class ChunkParser {
   #readLine(from: number, wrappers: number): number {
     const text = this.#text;
     const { bytes } = text;
-    // Files that were joined have a byte order mark at each join.
-    const hasMark = bytes[from] === 0xef && bytes[from + 1] === 0xbb && bytes[from + 2] === 0xbf;
-    const start = text.skipBlanks(hasMark ? from + 3 : from);
+    let start = text.skipBlanks(from);
+    // Files that were joined have a byte order mark at each join, and syslog has one before a message.
+    if (bytes[start] === 0xef && bytes[start + 1] === 0xbb && bytes[start + 2] === 0xbf)
+      start = text.skipBlanks(start + 3);
     const first = bytes[start];
     if (first === NEWLINE) return start;
     if (first === HASH) return this.#readComment(start);
@@ -144,7 +144,12 @@ class ChunkParser {
     if (first === OPEN_BRACE) {
       const end = this.#readJson(start, wrappers);
       if (end !== NO_MATCH) return end;
-    } else if (first === LESS_THAN && wrappers < MAX_WRAPPERS) return this.#readSyslog(start, wrappers);
+    } else if (wrappers < MAX_WRAPPERS) {
+      if (first === LESS_THAN) return this.#readBehind(readSyslogPrefix(text, start), start, wrappers);
+      // A user's own layout or columns may well begin with a time.
+      if (startsWithTime(bytes, start) && !this.grammar.hasCustomLayout && !this.#columns)
+        return this.#readBehind(readTimePrefix(text, start), start, wrappers);
+    }
     return this.#readText(start);
   }
 
@@ -190,8 +195,7 @@ class ChunkParser {
     return end;
   }
 
-  #readSyslog(start: number, wrappers: number): number {
-    const prefix = readSyslogPrefix(this.#text, start);
+  #readBehind(prefix: Prefix | undefined, start: number, wrappers: number): number {
     if (!prefix) return this.#readText(start);
     const { rows } = this.batch;
     const end = this.#readLine(prefix.end, wrappers + 1);
@@ -266,7 +270,6 @@ export function parseChunk(chunk: Chunk, grammar: Grammar, carried: Carried): Pa
   if (chunk.isOverlong) parser.refusals.add(++parser.line, `longer than ${CHUNK_BYTES / MB} MB`);
   else length = parser.readLines(length);
   const { batch, refusals, unread, format, distinctive, line, header } = parser;
-  findClientsInHost(batch, format);
   clean(batch);
   return { batch, refusals, unread, length, format, distinctive, carried: { lines: line, header } };
 }

@@ -2,6 +2,9 @@
 import { COLON, HASH, isLetter, QUESTION, SLASH, SPACE } from "./ascii.ts";
 import type { ChunkText } from "./chunk-text.ts";
 import { decodePercents, decodePluses } from "./escapes.ts";
+import { Networks } from "./rules/networks.ts";
+import { findClient, hop } from "./rules/proxies.ts";
+import { KIND, kindOf } from "./value-kinds.ts";
 
 export type TextStep = (text: ChunkText) => void;
 
@@ -42,7 +45,13 @@ export function urlHost(text: ChunkText): void {
 }
 
 export function urlPath(text: ChunkText): void {
-  if (dropScheme(text)) text.start = text.findEither(SLASH, QUESTION, text.start, text.end);
+  if (!dropScheme(text)) return;
+  const hostStart = text.start;
+  text.start = text.findEither(SLASH, QUESTION, hostStart, text.end);
+  if (text.start < text.end && text.bytes[text.start] === SLASH) return;
+  // A URL without a path asks for `/`, and the scheme's last slash serves as that text.
+  text.start = hostStart - 1;
+  text.end = hostStart;
 }
 
 export function withoutQuery(text: ChunkText): void {
@@ -58,6 +67,26 @@ export function withoutPort(text: ChunkText): void {
   let at = text.end - 1;
   while (at > text.start && text.bytes[at] !== COLON) at--;
   if (at > text.start) text.end = at;
+}
+
+const holdsAddress = (text: ChunkText) =>
+  (kindOf(text, text.start, text.end) & (KIND.address | KIND.serverAddress)) !== 0;
+
+export function onlyAddress(text: ChunkText): void {
+  if (!holdsAddress(text)) text.end = text.start;
+}
+
+export function unlessAddress(text: ChunkText): void {
+  if (holdsAddress(text)) text.end = text.start;
+}
+
+const PRIVATE = new Networks(["private"]);
+
+/** Narrows a list of addresses to the last that is not private. */
+export function lastPublicAddress(text: ChunkText): void {
+  const { bytes, start, end } = text;
+  text.end = findClient(bytes, start, end, PRIVATE) && !hop.isProxy ? hop.end : start;
+  if (text.end > start) text.start = hop.start;
 }
 
 /** CloudFront encodes some characters once and others twice. */

@@ -1,8 +1,9 @@
 import type { Chunk } from "./chunks.ts";
 import { formatsFor } from "./custom/formats.ts";
 import { TEXT_FIELDS, type TextField } from "./fields.ts";
+import { dropSubrequests } from "./formats/logpush.ts";
 import { Grammar } from "./grammar.ts";
-import { fillHosts } from "./hosts.ts";
+import { fillHosts, splitUrls } from "./hosts.ts";
 import { type Carried, type ParsedChunk, parseChunk } from "./parse.ts";
 import { planRules } from "./rules/plan.ts";
 import type { Step } from "./rules/values.ts";
@@ -22,14 +23,16 @@ class Reading {
   /** The columns that leave here. Others are read only for the rules' sake. */
   readonly #kept: Set<TextField>;
   readonly #hidesAddresses: boolean;
+  readonly #mapsHost: boolean;
 
   constructor(settings: ReadingSettings, withRequestIds: boolean) {
     const { rules = {} } = settings;
     const { steps, reads, writes } = planRules(rules);
     // Every request ID is different, so they are costly to hold, and counting does not need them.
     const wanted = TEXT_FIELDS.filter((field) => withRequestIds || field !== "requestId");
-    this.#grammar = new Grammar(formatsFor(settings), [...new Set([...wanted, ...reads])]);
-    this.#steps = steps;
+    this.#grammar = new Grammar(formatsFor(settings), [...new Set([...wanted, ...reads, "subrequest" as const])]);
+    this.#steps = [dropSubrequests, ...steps];
+    this.#mapsHost = settings.fields?.host !== undefined;
     this.#kept = new Set([...wanted, ...writes]);
     this.#hidesAddresses = (rules.addresses ?? "keep") !== "keep";
   }
@@ -42,6 +45,7 @@ class Reading {
     const parsed = parseChunk(chunk, this.#grammar, carried);
     const { batch, refusals } = parsed;
     const { rows } = batch;
+    splitUrls(batch, !this.#mapsHost);
     if (domain) fillHosts(batch, domain);
     for (const step of this.#steps) step(batch);
     for (const field of batch.text.keys()) if (!this.#kept.has(field)) batch.text.delete(field);

@@ -85,6 +85,8 @@ function epochMs(text: ChunkText): number {
   }
   const value = readDecimal(text);
   if (!(value >= 0 && value < 1e20)) return Number.NaN;
+  // Some programs call a request's duration `time`. It is then no time, and no moment of 1970.
+  if (value < 1e8) return 0;
   return value < 1e11
     ? Math.round(value * 1e6) / 1000
     : value < 1e14

@@ -62,6 +62,39 @@ export const SAMPLES = [
   { format: "combined", line: request + tail, record: { ...shared, ...agent } },
   { format: "vhost-combined", line: `shop.example:443 ${request}${tail}`, record: { ...shared, ...agent, host } },
   {
+    format: "forwarded-combined",
+    line: request.replace(" - -", " 10.0.0.1 - -") + tail,
+    record: { ...shared, ...agent },
+  },
+  {
+    format: "ingress-nginx",
+    line: `${request}${tail} 90 0.250 [shop-web-80] [] 10.0.0.6:80, 10.0.0.7:80 0, 512 0.125, 0.062 502, 404 r1`,
+    record: { ...shared, ...agent, requestBytes: 90, duration: 0.25, upstreamDuration: 0.187, requestId: "r1" },
+  },
+  {
+    format: "traefik-clf",
+    line: `${request}${tail} 162 "shop@docker" "http://10.0.0.3:80" 250ms`,
+    record: { ...shared, ...agent, duration: 0.25 },
+  },
+  {
+    format: "logstash",
+    line: JSON.stringify({
+      "@timestamp": "2027-01-01T10:00:00+00:00",
+      host: "10.0.0.5",
+      clientip: shared.ip,
+      size: 512,
+      responsetime: 0.25,
+      upstreamtime: "0.248",
+      http_host: host,
+      method: "GET",
+      url: "/a/b?token=secret",
+      referer: agent.referer,
+      agent: agent.userAgent,
+      status: "404",
+    }),
+    record: { ...shared, ...agent, host, duration: 0.25, upstreamDuration: 0.248 },
+  },
+  {
     format: "nginx",
     line: JSON.stringify({
       time_local: "01/Jan/2027:10:00:00 +0000",

@@ -1,5 +1,6 @@
-import type { FieldMap, Format, Layout } from "../format.ts";
+import { type FieldMap, type Format, type Layout, type Origin, originOf } from "../format.ts";
 import { FORMATS, FORMATS_BY_NAME } from "../formats/all.ts";
+import { continued } from "../formats/combined.ts";
 import { nginx } from "../formats/nginx.ts";
 import { own } from "../formats/own.ts";
 import { pickedFields } from "../rules/picking.ts";
@@ -8,10 +9,16 @@ import { LogFormat } from "./log-format.ts";
 import { mappedFields } from "./mapping.ts";
 
 /** The `main` format that nginx is shipped with is `combined` and then this header. */
-function withForwardedFor(layout: Layout): Layout {
-  const { optional } = layout;
-  if (!optional?.pattern.endsWith('"$http_user_agent"')) return layout;
-  return { ...layout, optional: { ...optional, pattern: `${optional.pattern} "$http_x_forwarded_for"` } };
+function withForwardedFor(layout: Layout): Layout[] {
+  const { pattern, optional } = layout;
+  if (!optional?.pattern.endsWith('"$http_user_agent"') || pattern.includes("$http_x_forwarded_for")) return [layout];
+  return [continued(layout, ' "$http_x_forwarded_for"'), layout];
+}
+
+/** Where the user has said what wrote the lines, a name needs no other beside it to show what it means. */
+function withoutSigns(fields: FieldMap): FieldMap {
+  const plain = (origin: string | Origin) => ({ ...originOf(origin), beside: undefined, unless: undefined });
+  return Object.fromEntries(Object.entries(fields).map(([field, origins = []]) => [field, origins.map(plain)]));
 }
 
 /** The formats that a source's lines may be in, with its own fields in place of theirs. */
@@ -24,7 +31,7 @@ export function formatsFor({ format, logFormat, fields, rules = {} }: ReadingSet
   const formats = FORMATS_BY_NAME.get(format ?? "") ?? (mapped.status ? [own, nginx] : FORMATS);
   return formats.map((each) => ({
     ...each,
-    fields: { ...each.fields, ...mapped },
-    layouts: rules.trustedProxies ? each.layouts?.map(withForwardedFor) : each.layouts,
+    fields: { ...(formats === FORMATS ? each.fields : withoutSigns(each.fields)), ...mapped },
+    layouts: rules.trustedProxies ? each.layouts?.flatMap(withForwardedFor) : each.layouts,
   }));
 }

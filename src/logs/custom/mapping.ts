@@ -1,10 +1,10 @@
 import { z } from "@hono/zod-openapi";
 import { MAX_ALTERNATIVES, MAX_RULE_TEXT_LENGTH } from "../../platform/limits/rules.ts";
 import { listOf } from "../conditions.ts";
-import { NUMBER_FIELDS, TEXT_FIELDS } from "../fields.ts";
+import { NUMBER_FIELDS, TEXT_FIELDS, UNKEPT_FIELDS } from "../fields.ts";
 import type { FieldMap, Origin } from "../format.ts";
 
-const FIELDS = [...NUMBER_FIELDS, ...TEXT_FIELDS, "query", "cookie", "forwardedFor"] as const;
+const FIELDS = [...NUMBER_FIELDS, ...TEXT_FIELDS, ...UNKEPT_FIELDS] as const;
 type MappedField = (typeof FIELDS)[number];
 
 const UNITS = ["seconds", "milliseconds", "microseconds", "nanoseconds"] as const;

@@ -7,7 +7,10 @@ const FREE_TEXT = /^(http_|sent_http_|upstream_http_|cookie_|env_|note_|remote_u
 /** Values that hold spaces as a rule. */
 const WORDS = /^(http_(user_agent|cookie|authorization)|(sent_|upstream_)?http_content_type|content_type)$/;
 const PATHS = /^(request_uri|uri|document_uri)$/;
+const DECODED_PATHS = /^(uri|document_uri)$/;
 
+const mayHoldSpaces = (name: string) =>
+  FREE_TEXT.test(name) || WORDS.test(name) || PATHS.test(name) || name === "request";
 const count = (text: string, character: string) => text.split(character).length - 1;
 
 /** Variables with nothing between them can be told apart only where the second is a path. Others become one. */
@@ -43,12 +46,14 @@ export function textLayout(template: Template, isRead: (name: string) => boolean
     const example = examples.get(name);
     if (after === "" && index + 1 < names.length) return { endsAtSlash: true };
     if (example) return { stopsWithin: count(example, after[0] ?? " "), runsOn: true };
-    const mayHoldSpaces = FREE_TEXT.test(name) || WORDS.test(name) || PATHS.test(name) || name === "request";
     // An unescaped quote inside the last value cannot be taken for its end, since the line's end is known.
     if (index + 1 === names.length && (after === "" || !template.escapes))
-      return mayHoldSpaces ? { spacesAfter: 0 } : {};
+      return mayHoldSpaces(name) ? { spacesAfter: 0 } : {};
+    // A decoded path holds a space whenever a client likes, and could otherwise pass its words off as the next values.
+    const isFixedAfter = !names.slice(index + 1).some(mayHoldSpaces);
+    if (after === " " && DECODED_PATHS.test(name) && isFixedAfter) return { spacesAfter: spacesAfter(index) };
     if (after === " ") return WORDS.test(name) ? { spacesAfter: spacesAfter(index) } : { runsOn: false };
-    return mayHoldSpaces ? { runsOn: true, stopsWithin: 0 } : {};
+    return mayHoldSpaces(name) ? { runsOn: true, stopsWithin: 0 } : {};
   });
   return { pattern, extents, escapes: template.escapes };
 }

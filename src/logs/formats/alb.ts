@@ -1,4 +1,5 @@
 import type { Format } from "../format.ts";
+import { KIND } from "../value-kinds.ts";
 
 /** AWS Application Load Balancer. */
 export const alb: Format = {
@@ -9,6 +10,7 @@ export const alb: Format = {
         "$type $time $elb $client $target $request_processing_time $target_processing_time $response_processing_time " +
         '$elb_status_code $target_status_code $received_bytes $sent_bytes "$request" "$user_agent"',
       optional: { pattern: ' $ssl_cipher $ssl_protocol $target_group_arn "$trace_id"' },
+      kinds: { elb_status_code: KIND.number | KIND.missing, sent_bytes: KIND.number | KIND.missing },
     },
   ],
   fields: {

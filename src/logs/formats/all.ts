@@ -1,10 +1,18 @@
 import type { Format } from "../format.ts";
 import { alb } from "./alb.ts";
 import { caddy } from "./caddy.ts";
+import {
+  combined,
+  forwardedCombined,
+  ingressNginx,
+  namedVhostCombined,
+  traefikClf,
+  vhostCombined,
+} from "./combined.ts";
 import { logpush } from "./logpush.ts";
-import { combined, nginx, vhostCombined } from "./nginx.ts";
+import { nginx } from "./nginx.ts";
 import { own } from "./own.ts";
-import { fastly, fluentBit, otlp, vector } from "./shippers.ts";
+import { fastly, fluentBit, logstash, otlp, vector } from "./shippers.ts";
 import { traefik } from "./traefik.ts";
 import { cloudfront, iis, w3c } from "./w3c.ts";
 
@@ -17,6 +25,9 @@ export const FORMATS: readonly Format[] = [
   traefik,
   combined,
   vhostCombined,
+  forwardedCombined,
+  ingressNginx,
+  traefikClf,
   alb,
   w3c,
   iis,
@@ -24,6 +35,7 @@ export const FORMATS: readonly Format[] = [
   vector,
   fluentBit,
   fastly,
+  logstash,
   otlp,
 ];
 
@@ -31,7 +43,8 @@ export const FORMATS: readonly Format[] = [
 export const FORMATS_BY_NAME = new Map<string, Format[]>([
   ...FORMATS.map((format): [string, Format[]] => [format.name, [format]]),
   ["common", [combined]],
-  ["vhost-common", [vhostCombined]],
+  ["vhost-combined", [namedVhostCombined]],
+  ["vhost-common", [namedVhostCombined]],
   // A header says which dialect it is, and they differ in their units.
   ["w3c", [w3c, iis, cloudfront]],
 ]);

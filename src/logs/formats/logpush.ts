@@ -1,3 +1,4 @@
+import type { RecordBatch } from "../batch.ts";
 import type { Format } from "../format.ts";
 
 /** Cloudflare Logpush, the `http_requests` dataset. */
@@ -29,5 +30,12 @@ export const logpush: Format = {
     contentType: ["EdgeResponseContentType"],
     requestId: ["RayID"],
     forwardedFor: ["RequestHeaders.x-forwarded-for"],
+    subrequest: ["WorkerSubrequest", "ClientRequestSource", "ParentRayID"],
   },
 };
+
+/** A Worker's own calls are logged beside the visitor's request that caused them, which would count several times. */
+export function dropSubrequests(batch: RecordBatch): void {
+  const isSubrequest = batch.text.get("subrequest")?.memoized((value) => /^(true|edgeWorker|[\da-f]{16})/.test(value));
+  if (isSubrequest) batch.filter((row) => !isSubrequest(row));
+}

@@ -1,4 +1,5 @@
-import type { FieldMap, Format, Layout } from "../format.ts";
+import type { FieldMap, Format } from "../format.ts";
+import { ownDuration } from "./own.ts";
 
 /** nginx's variables, and the other names that its JSON logs commonly give them. */
 export const nginxFields: FieldMap = {
@@ -25,29 +26,18 @@ export const nginxFields: FieldMap = {
   forwardedFor: ["http_x_forwarded_for", "x_forwarded_for"],
 };
 
-export const nginx: Format = { name: "nginx", fields: nginxFields };
+/** Variables that only nginx has. Beside one, a name that other programs use too has nginx's meaning. */
+export const NGINX_SIGNS = [
+  ...["body_bytes_sent", "request_length", "http_host", "http_user_agent", "http_referer", "http_referrer"],
+  ...["time_local", "time_iso8601", "upstream_addr", "upstream_response_time"],
+];
 
-const REQUEST = '[$time_local] "$request" $status $body_bytes_sent';
-const AGENT = ' "$http_referer" "$http_user_agent"';
-
-const withAgent = (pattern: string, nameWithout: string): Layout => ({
-  pattern,
-  optional: { pattern: AGENT, nameWithout },
-});
-
-// A user's name may hold spaces, so only the dash before it tells a line with a host from one without.
-// Where an identd name takes the dash's place, the user's name must be one word.
-export const combined: Format = {
-  name: "combined",
-  fields: nginxFields,
-  layouts: [
-    withAgent(`$remote_addr - $remote_user ${REQUEST}`, "common"),
-    withAgent(`$remote_addr $ident $user ${REQUEST}`, "common"),
-  ],
-};
-
-export const vhostCombined: Format = {
-  name: "vhost-combined",
-  fields: nginxFields,
-  layouts: [withAgent(`$host $remote_addr - $remote_user ${REQUEST}`, "vhost-common")],
+export const nginx: Format = {
+  name: "nginx",
+  fields: {
+    ...nginxFields,
+    // A key `host` often holds the server's own name or address.
+    host: ["http_host", "vhost", "host", "server_name"],
+    duration: ["request_time", { from: "duration", beside: NGINX_SIGNS }, ownDuration],
+  },
 };

@@ -1,47 +1,59 @@
-import ipaddr from "ipaddr.js";
-import type { RecordBatch } from "../batch.ts";
 import type { FieldMap, Format } from "../format.ts";
-import { nginxFields } from "./nginx.ts";
+import { NGINX_SIGNS, nginx } from "./nginx.ts";
 
 const andThen = (field: keyof FieldMap, ...more: NonNullable<FieldMap["host"]>) => [
-  ...(nginxFields[field] ?? []),
+  ...(nginx.fields[field] ?? []),
   ...more,
 ];
 
+const CLIENTS = andThen("ip", "remote", "client", "clientip");
+
 /** These extend nginx's names, so that its own JSON loses nothing if it is taken for one of them. */
 const parsedFields: FieldMap = {
-  ...nginxFields,
+  ...nginx.fields,
+  // An address under `host` is the client's or the server's own.
+  host: ["http_host", "vhost", { from: "host", as: "unlessAddress" }, "server_name"],
   bytes: andThen("bytes", "size", "body_bytes_size"),
-  ip: andThen("ip", "remote", "client"),
+  ip: CLIENTS,
   userAgent: andThen("userAgent", "agent"),
 };
 
-/** What Vector's `parse_nginx_log`, `parse_apache_log` and `parse_common_log` give. */
-export const vector: Format = { name: "vector", marks: ["protocol"], fields: parsedFields };
+/** What Vector's `parse_nginx_log`, `parse_apache_log` and `parse_common_log` give. The last two call the client `host`. */
+export const vector: Format = {
+  name: "vector",
+  marks: ["protocol"],
+  fields: { ...parsedFields, ip: [...CLIENTS, { from: "host", as: "onlyAddress", beside: ["protocol"] }] },
+};
 
 /** What the `nginx`, `apache`, `apache2` and `k8s-nginx-ingress` parsers of Fluent Bit and Fluentd give. */
 export const fluentBit: Format = {
   name: "fluent-bit",
   // All sorts of lines have a `code`.
   requires: "method",
-  fields: { ...parsedFields, status: ["code"] },
+  fields: { ...parsedFields, status: ["code"], ip: [...CLIENTS, { from: "host", as: "onlyAddress" }] },
 };
 
-/** The shippers' Apache parsers call the client `host`. That shows in records that have addresses there and nowhere else. */
-export function findClientsInHost(batch: RecordBatch, format: string | undefined): void {
-  const hosts = batch.text.get("host");
-  if ((format !== vector.name && format !== fluentBit.name) || !hosts || batch.text.has("ip")) return;
-  const isAddress = hosts.memoized((host) => host === "" || ipaddr.isValid(host));
-  for (let row = 0; row < batch.rows; row++) if (!isAddress(row)) return;
-  batch.text.set("ip", hosts);
-  batch.text.delete("host");
-}
+// Node's loggers write a `responseTime` in milliseconds.
+const beside = [...NGINX_SIGNS, "upstreamhost", "upstreamaddr"];
+
+/** The names that guides to Logstash give nginx's variables. */
+export const logstash: Format = {
+  name: "logstash",
+  fields: {
+    ...parsedFields,
+    host: [...(parsedFields.host ?? []), "domain"],
+    path: andThen("path", "url"),
+    duration: andThen("duration", { from: "responsetime", beside: [...beside, "upstreamtime"] }),
+    upstreamDuration: andThen("upstreamDuration", { from: "upstreamtime", as: "secondsList", beside }),
+    forwardedFor: andThen("forwardedFor", "xff"),
+  },
+};
 
 /** The JSON that Fastly suggests for a new logging endpoint. */
 export const fastly: Format = {
   name: "fastly",
   fields: {
-    ...nginxFields,
+    ...nginx.fields,
     path: andThen("path", { from: "url", as: "urlPath" }),
     bytes: andThen("bytes", "response_body_size"),
     referer: andThen("referer", "request_referer"),

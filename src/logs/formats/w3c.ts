@@ -21,15 +21,19 @@ const shared: FieldMap = {
   forwardedFor: ["x-forwarded-for", "cs(X-Forwarded-For)"],
 };
 
-/** The W3C extended log format as specified, with durations in seconds. */
-export const w3c: Format = { name: "w3c", columns: "", fields: shared };
+/** The W3C extended log format as specified, with durations in seconds. Many dialects write whole milliseconds. */
+export const w3c: Format = {
+  name: "w3c",
+  columns: "",
+  fields: { ...shared, duration: [{ from: "time-taken", as: "secondsWithFraction" }] },
+};
 
 export const iis: Format = {
   name: "iis",
   columns:
     "date time s-ip cs-method cs-uri-stem cs-uri-query s-port cs-username c-ip cs(User-Agent) cs(Referer) " +
     "sc-status sc-substatus sc-win32-status time-taken",
-  marks: ["s-sitename", "s-computername", "sc-substatus", "sc-win32-status"],
+  marks: ["s-sitename", "s-computername", "sc-substatus", "sc-win32-status", "s-port"],
   fields: {
     ...shared,
     duration: [

@@ -14,7 +14,7 @@ import {
 import { BACKSLASHES, Binding, PLAIN, SPAN } from "../binding.ts";
 import { type ChunkText, scanTo, scanWord } from "../chunk-text.ts";
 import type { TextField } from "../fields.ts";
-import { bestFormat, type Format, namesOf } from "../format.ts";
+import { bestFormat, type Format, namesOf, signsOf } from "../format.ts";
 import { Literal } from "./literal.ts";
 import { type LineReader, NO_MATCH } from "./reader.ts";
 
@@ -118,7 +118,7 @@ export class JsonReader implements LineReader {
     private readonly formats: readonly Format[],
     private readonly wanted: readonly TextField[],
   ) {
-    const names = new Set([...formats.flatMap(namesOf), ...WRAPPER_NAMES]);
+    const names = new Set([...formats.flatMap(namesOf), ...formats.flatMap(signsOf), ...WRAPPER_NAMES]);
     this.#slots = new Map([...names].map((name, slot) => [name, slot]));
     this.#root = new Scope([...this.#slots]);
     this.spans = new Int32Array(SPAN * names.size);

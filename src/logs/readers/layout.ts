@@ -1,8 +1,9 @@
-import { BACKSLASH, COLON, COMMA, isBlank, NEWLINE, QUOTE, RETURN, SLASH, SPACE } from "../ascii.ts";
+import { BACKSLASH, COLON, COMMA, isBlank, isDigit, NEWLINE, QUOTE, RETURN, SLASH, SPACE } from "../ascii.ts";
 import { BACKSLASHES, Binding, PLAIN, SPAN } from "../binding.ts";
 import { type ChunkText, scanTo } from "../chunk-text.ts";
 import type { TextField } from "../fields.ts";
 import type { Format, Layout } from "../format.ts";
+import { KIND, kindOf } from "../value-kinds.ts";
 import { type LineReader, NO_MATCH } from "./reader.ts";
 
 /** Variables that hold spaces even where they stand without quotes or brackets. */
@@ -89,22 +90,43 @@ function mayEndAtFirstStop({ after, stop, isPunctuation, stopsWithin, spacesAfte
   return isShort && !isPunctuation && stopsWithin === 0 && spacesAfter === 0 && !endsAtSlash;
 }
 
-/** Reads lines that follow an nginx `log_format` pattern, never going back. Text behind it is ignored. */
+/** What each layout that continues this one has behind the last value that they share. */
+function restsOf({ pattern, optional }: Layout, others: readonly Layout[]): Layout[] {
+  const whole = pattern + (optional?.pattern ?? "");
+  const lastValueEnd = whole.length - (splitPattern(whole).literals.at(-1) ?? "").length;
+  return others
+    .filter(({ continues }) => continues === whole)
+    .map((longer) => ({ pattern: longer.pattern.slice(lastValueEnd), kinds: longer.kinds }));
+}
+
+/**
+ * Reads lines that follow an nginx `log_format` pattern, never going back. Text behind it is ignored, unless it is what
+ * one of the `others` goes on with: that way a line fits one layout, whichever is tried first.
+ */
 export class LayoutReader implements LineReader {
   readonly spans: Int32Array;
   binding: Binding;
   readonly #parts: Part[];
   readonly #requiredCount: number;
   readonly #escapes: boolean;
+  /** Pairs of a value's span and the kinds that it may be of. */
+  readonly #kinds: number[];
+  readonly #rests: LayoutReader[];
   readonly #whole: Binding;
   readonly #withoutOptional: Binding;
 
-  constructor(format: Format, layout: Layout & Partial<CustomLayout>, wanted: readonly TextField[]) {
-    const { pattern, optional, extents = [], escapes = true } = layout;
+  constructor(
+    format: Format,
+    layout: Layout & Partial<CustomLayout>,
+    wanted: readonly TextField[],
+    others: readonly Layout[] = [],
+  ) {
+    const { pattern, optional, kinds = {}, extents = [], escapes = true } = layout;
     this.#escapes = escapes;
     const { names, literals } = splitPattern(pattern + (optional?.pattern ?? ""));
     const encoded = literals.map((literal) => new TextEncoder().encode(literal));
     this.#requiredCount = splitPattern(pattern).names.length;
+    const lastShared = splitPattern(layout.continues ?? "").names.length - 1;
     this.#parts = names.map((name, index) => {
       const extent = extents[index] ?? {};
       // Where the path is missing, the value must still end where the path would have.
@@ -127,9 +149,13 @@ export class LayoutReader implements LineReader {
         part.afterMask = 256 ** after.length - 1;
         part.afterWord = after.reduceRight((word, byte) => (word << 8) | byte, 0);
       }
+      // The last value of the layout that this one continues ends where it does there.
+      if (index === lastShared) part.after = after.subarray(0, 1);
       return part;
     });
     this.spans = new Int32Array(SPAN * names.length);
+    this.#kinds = names.flatMap((name, index) => (Object.hasOwn(kinds, name) ? [SPAN * index, kinds[name]] : []));
+    this.#rests = restsOf(layout, others).map((rest) => new LayoutReader(format, rest, []));
     const required = names.slice(0, this.#requiredCount);
     this.#whole = new Binding(format.name, format, wanted, (name) => names.indexOf(name));
     this.#withoutOptional = new Binding(optional?.nameWithout ?? format.name, format, wanted, (name) =>
@@ -159,9 +185,25 @@ export class LayoutReader implements LineReader {
       } else at = this.#value(text, count, valueStart);
     }
     if (count < this.#requiredCount) return NO_MATCH;
-    this.binding = count === this.#requiredCount && count < parts.length ? this.#withoutOptional : this.#whole;
-    if (count < parts.length) spans.fill(0, SPAN * count);
-    return text.lineEnd(at);
+    const kinds = this.#kinds;
+    for (let index = 0; index < kinds.length; index += 2) {
+      if ((kindOf(text, spans[kinds[index]], spans[kinds[index] + 1]) & kinds[index + 1]) === 0) return NO_MATCH;
+    }
+    // One quoted value alone could be the referer or the agent, so optional values are read only all together.
+    this.binding = count < parts.length ? this.#withoutOptional : this.#whole;
+    if (bytes[at] !== NEWLINE && bytes[at + 1] === NEWLINE) return at + 1;
+    return count === parts.length && this.#goesOn(text, at) ? NO_MATCH : text.lineEnd(at);
+  }
+
+  #goesOn(text: ChunkText, at: number): boolean {
+    for (const rest of this.#rests) if (rest.#mayStart(text.bytes, at) && rest.read(text, at) !== NO_MATCH) return true;
+    return false;
+  }
+
+  /** A look at the first value's first byte, which spares most lines with further values a second reading. */
+  #mayStart(bytes: Uint8Array, at: number): boolean {
+    const kinds = this.#kinds;
+    return kinds[0] !== 0 || kinds[1] !== KIND.number || isDigit(bytes[at + this.#parts[0].before.length]);
   }
 
   #value(text: ChunkText, index: number, start: number): number {

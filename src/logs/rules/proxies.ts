@@ -18,8 +18,11 @@ export function skipSpaces(bytes: Uint8Array, start: number, end: number): numbe
   return at;
 }
 
-/** Reads one entry of the header into `address` and the scratch space, without its port. Returns its length, or 0. */
-function takeHop(bytes: Uint8Array, from: number, to: number): number {
+/** Where the address that was read last lies, without its port, and whether `findClient` took it for a proxy's. */
+export const hop = { start: 0, end: 0, isProxy: false };
+
+/** Reads one entry of the header into `address` and `hop`, and says whether it is an address. */
+export function readHop(bytes: Uint8Array, from: number, to: number): boolean {
   let start = skipSpaces(bytes, from, to);
   let end = to;
   while (end > start && bytes[end - 1] === SPACE) end--;
@@ -28,29 +31,31 @@ function takeHop(bytes: Uint8Array, from: number, to: number): number {
     while (port > start && isDigit(bytes[port - 1])) port--;
     if (port > start && bytes[port - 1] === COLON) end = port - 1;
     const isBracketed = bytes[start] === OPEN_BRACKET && bytes[end - 1] === CLOSE_BRACKET;
-    if (!isBracketed && !bytes.subarray(start, end).includes(DOT)) return 0;
+    if (!isBracketed && !bytes.subarray(start, end).includes(DOT)) return false;
     if (isBracketed) [start, end] = [start + 1, end - 1];
-    if (!readAddress(bytes, start, end, address)) return 0;
+    if (!readAddress(bytes, start, end, address)) return false;
   }
-  return copyToScratch(bytes, start, end, 0);
+  hop.start = start;
+  hop.end = end;
+  return true;
 }
 
 /**
- * Leaves the client in the scratch space, and returns its length or 0. Each proxy appends the address that it saw, and
+ * Sets `hop`, and says whether the header holds one. Each proxy appends the address that it saw, and
  * a client can write anything before that. So the header is believed from the right, only as far as it is trusted.
  */
-function takeClient(bytes: Uint8Array, start: number, end: number, proxies: Networks): number {
-  let length = 0;
+export function findClient(bytes: Uint8Array, start: number, end: number, proxies: Networks): boolean {
+  let isFound = false;
   for (let hopEnd = end; hopEnd > start; ) {
     let hopStart = hopEnd;
     while (hopStart > start && bytes[hopStart - 1] !== COMMA) hopStart--;
-    const hopLength = takeHop(bytes, hopStart, hopEnd);
-    if (hopLength === 0) break;
-    length = hopLength;
-    if (!proxies.has(address)) break;
+    if (!readHop(bytes, hopStart, hopEnd)) break;
+    isFound = true;
+    hop.isProxy = proxies.has(address);
+    if (!hop.isProxy) break;
     hopEnd = hopStart - 1;
   }
-  return length;
+  return isFound;
 }
 
 export function trustProxies(networks: string[]): Step {
@@ -64,7 +69,9 @@ export function trustProxies(networks: string[]): Step {
     for (let row = 0; row < rows; row++) if (!isProxy[ids[row]]) header.ids[row] = MISSING;
     const clients = perValue(header, rows, (start, end) => {
       // A header that was cut has lost the very end that can be believed.
-      const length = end - start < MAX_VALUE_BYTES ? takeClient(header.values.bytes, start, end, proxies) : 0;
+      const { bytes } = header.values;
+      const isFound = end - start < MAX_VALUE_BYTES && findClient(bytes, start, end, proxies);
+      const length = isFound ? copyToScratch(bytes, hop.start, hop.end, 0) : 0;
       const id = internScratch(values, length);
       return length > 0 && mayNeedCleaningAsAddress(values, id) ? values.internText(cleanAddress(values.text(id))) : id;
     });

@@ -12,12 +12,12 @@ const schema = z.strictObject(readingSettings);
 export const save = (settings, saved?) => readingToSave(validate(schema, settings, "body"), saved);
 
 /** Reads lines, each text or an object for JSON, under a source's settings. */
-export function read(settings, lines, { withRequestIds = true } = {}) {
+export function read(settings, lines, { withRequestIds = true, domain = undefined } = {}) {
   const text = Buffer.from(lines.map((line) => `${typeof line === "string" ? line : JSON.stringify(line)}\n`).join(""));
   const bytes = allocateChunk(text.length);
   bytes.set(text);
   const chunk = { bytes, length: text.length, scratchStart: text.length, isOverlong: false };
-  const result = readingFor(JSON.stringify(save(settings)), withRequestIds).read(chunk, { lines: 0 });
+  const result = readingFor(JSON.stringify(save(settings)), withRequestIds).read(chunk, { lines: 0 }, domain);
   const records = Buffer.from(toNdjson(result.batch))
     .toString()
     .split("\n")

@@ -144,7 +144,7 @@ describe("filters", () => {
     );
     const tests = {
       status: some(404, "2*", { lt: 300 }),
-      path: some("/a*", "/é/*", "*b", ["/a", "*é*b"], "*", "*a/*", "", { not: "/a" }, { exists: false }),
+      path: some("/a*", "/é/*", "*b", ["/a", "*é*b"], "*", "*a/*", { not: "/a" }, { exists: false }),
       ip: some({ cidr: "10.0.0.0/8" }, { cidr: ["::/0"] }, { cidr: "0.0.0.0/0", not: "10.*" }),
       bytes: some({ gt: 0 }, 0),
       asn: some(7, { gte: 100 }),

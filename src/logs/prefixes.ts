@@ -1,16 +1,19 @@
-import { BACKSLASH, CLOSE_BRACKET, COLON, DASH, isDigit, OPEN_BRACKET, QUOTE, SPACE } from "./ascii.ts";
+// What carriers of logs put before each line.
+import { BACKSLASH, CLOSE_BRACKET, COLON, DASH, isDigit, NEWLINE, OPEN_BRACKET, QUOTE, SPACE } from "./ascii.ts";
 import type { ChunkText } from "./chunk-text.ts";
+import { timeBetween } from "./wrapper-time.ts";
 
 export const LESS_THAN = 0x3c;
 const GREATER_THAN = 0x3e;
+const LETTER_T = 0x54;
 const MAX_PRIORITY_DIGITS = 3;
 /** The time, host, application, process and message ID. */
 const RFC_5424_WORDS = 5;
 /** A time of three words, the host and the tag. */
 const RFC_3164_WORDS = 5;
 
-/** Where a log line lies inside a syslog message, and where the message's time does. */
-export interface SyslogPrefix {
+/** Where a prefix ends and the log line begins, and where the prefix has its time. */
+export interface Prefix {
   timeStart: number;
   timeEnd: number;
   end: number;
@@ -31,7 +34,7 @@ function skipStructuredData(bytes: Uint8Array, start: number, lineEnd: number): 
 }
 
 /** Reads the header of RFC 5424 or of RFC 3164, of which Fastly's `classic` prefix is a kind, at a line's `<`. */
-export function readSyslogPrefix(text: ChunkText, start: number): SyslogPrefix | undefined {
+export function readSyslogPrefix(text: ChunkText, start: number): Prefix | undefined {
   const { bytes } = text;
   let at = start + 1;
   while (at <= start + MAX_PRIORITY_DIGITS && isDigit(bytes[at])) at++;
@@ -48,4 +51,14 @@ export function readSyslogPrefix(text: ChunkText, start: number): SyslogPrefix |
   }
   const end = skipStructuredData(bytes, at, lineEnd);
   return hasVersion && end <= lineEnd ? { timeStart, timeEnd, end } : undefined;
+}
+
+/** Whether a line begins like `2027-01-02T`. */
+export const startsWithTime = (bytes: Uint8Array, start: number) =>
+  bytes[start + 4] === DASH && bytes[start + 7] === DASH && bytes[start + 10] === LETTER_T && isDigit(bytes[start]);
+
+/** Reads the time that `docker logs` and `kubectl logs` put first when they are given `--timestamps`. */
+export function readTimePrefix(text: ChunkText, start: number): Prefix | undefined {
+  const end = text.findEither(SPACE, NEWLINE, start, text.bytes.length);
+  return timeBetween(text, start, end) > 0 ? { timeStart: start, timeEnd: end, end } : undefined;
 }

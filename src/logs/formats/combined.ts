@@ -1,0 +1,111 @@
+// Apache's and nginx's text formats, and those that add values before or after them.
+import type { FieldMap, Format, Layout } from "../format.ts";
+import { KIND } from "../value-kinds.ts";
+import { nginxFields } from "./nginx.ts";
+
+const REQUEST = '[$time_local] "$request" $status $body_bytes_sent';
+const AGENT = ' "$http_referer" "$http_user_agent"';
+const USUAL_START = "$remote_addr - $remote_user";
+
+const ANY = -1;
+const ADDRESS = KIND.address | KIND.serverAddress;
+/** Apache can look up its clients' names, and some operators log a hash. */
+const CLIENT_NAME = KIND.missing | KIND.domain | KIND.label | KIND.word;
+const DOMAIN = KIND.domain | KIND.nameAndPort;
+
+const starting = (start: string, kinds: Layout["kinds"], nameWithout?: string): Layout => ({
+  pattern: `${start} ${REQUEST}`,
+  optional: { pattern: AGENT, nameWithout },
+  kinds,
+});
+
+/** A layout for lines that have `rest` behind all the values of `layout`. */
+export function continued({ pattern, optional, kinds }: Layout, rest: string, more?: Layout["kinds"]): Layout {
+  const continues = pattern + (optional?.pattern ?? "");
+  return { pattern: continues + rest, continues, kinds: { ...kinds, ...more } };
+}
+
+const usual = starting(USUAL_START, { remote_addr: ADDRESS }, "common");
+
+// A user's name may hold spaces, so only the dash before it tells a line with a host from one without.
+// Where an identd name takes the dash's place, the user's name must be one word.
+export const combined: Format = {
+  name: "combined",
+  fields: nginxFields,
+  layouts: [
+    usual,
+    // With an address further on, the name would be a host's.
+    starting(USUAL_START, { remote_addr: CLIENT_NAME, remote_user: ~(ADDRESS | KIND.values) }, "common"),
+    starting(
+      "$remote_addr $ident $user",
+      { remote_addr: ADDRESS, ident: ADDRESS | KIND.label | KIND.word | KIND.number },
+      "common",
+    ),
+  ],
+};
+
+const hostFirst = (host: number) =>
+  starting(`$host ${USUAL_START}`, { host, remote_addr: ADDRESS | CLIENT_NAME }, "vhost-common");
+
+const otherHostLayouts = [
+  starting("$host $remote_addr $user", { host: DOMAIN, remote_addr: ADDRESS }, "vhost-common"),
+  // This is lighttpd's default.
+  starting("$remote_addr $host $user", { remote_addr: KIND.address, host: DOMAIN }, "vhost-common"),
+  starting("$remote_addr $host - $remote_user", { remote_addr: KIND.address, host: DOMAIN }, "vhost-common"),
+];
+
+export const vhostCombined: Format = {
+  name: "vhost-combined",
+  fields: nginxFields,
+  layouts: [hostFirst(DOMAIN | KIND.label | KIND.serverAddress | KIND.missing), ...otherHostLayouts],
+};
+
+/** Whoever names the format has said that the first value is the host, even if it is an address. */
+export const namedVhostCombined: Format = { ...vhostCombined, layouts: [hostFirst(ANY)] };
+
+/** Each proxy adds the address that it saw, and a client can write any before that, so the last public one is taken. */
+const clientBehindProxies: FieldMap["ip"] = [
+  { from: "remote_addr", as: "lastPublicAddress" },
+  { from: "http_x_forwarded_for", as: "lastPublicAddress" },
+  { from: "http_x_forwarded_for", as: "onlyAddress" },
+  "remote_addr",
+];
+
+/** X-Forwarded-For beside the peer's address. */
+export const forwardedCombined: Format = {
+  name: "forwarded-combined",
+  fields: { ...nginxFields, ip: clientBehindProxies },
+  layouts: [
+    starting(`$http_x_forwarded_for ${USUAL_START}`, {
+      http_x_forwarded_for: KIND.address | KIND.missing,
+      remote_addr: ADDRESS,
+    }),
+    starting("$remote_addr ($http_x_forwarded_for) - $remote_user", { remote_addr: ADDRESS }),
+  ],
+};
+
+/** The default of Kubernetes' ingress-nginx. */
+export const ingressNginx: Format = {
+  name: "ingress-nginx",
+  fields: nginxFields,
+  layouts: [
+    continued(
+      usual,
+      " $request_length $request_time [$proxy_upstream_name] [$proxy_alternative_upstream_name] $upstream_addr " +
+        "$upstream_response_length $upstream_response_time $upstream_status $req_id",
+      { request_length: KIND.number, request_time: KIND.number },
+    ),
+  ],
+};
+
+/** Traefik's default, which it calls the Common Log Format. */
+export const traefikClf: Format = {
+  name: "traefik-clf",
+  fields: { ...nginxFields, duration: [{ from: "duration", as: "millisecondsWithUnit" }] },
+  layouts: [
+    continued(usual, " $request_count $router $service_url $duration", {
+      request_count: KIND.number,
+      duration: KIND.milliseconds,
+    }),
+  ],
+};
