@@ -291,7 +291,7 @@ export interface Operations {
       /** The host of records that have none */
       domain?: string;
       /** Left out, it is recognised line by line */
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "otlp" | "common" | "vhost-common";
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
       source?: string;
       /** Show the records and store nothing */
       dryRun?: boolean;
@@ -332,7 +332,7 @@ export interface Operations {
       /** The host of records that have none */
       domain?: string;
       /** Left out, it is recognised line by line */
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "otlp" | "common" | "vhost-common";
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
       source?: string;
       /** Show the records and store nothing */
       dryRun?: boolean;
@@ -450,7 +450,7 @@ export interface Operations {
       after?: number | null;
       limit?: number;
       /** In place of the source's */
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "otlp" | "common" | "vhost-common";
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
       /** Show the records and change nothing */
       dryRun?: boolean;
     };
@@ -490,7 +490,7 @@ export interface Operations {
       source: string;
     };
     body: {
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "otlp" | "common" | "vhost-common";
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
       /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
       logFormat?: string;
       /** Where each of the record's fields is found, with dots for nested JSON */
@@ -636,6 +636,13 @@ export interface Operations {
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
         }>;
         forwardedFor?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        subrequest?: string | {
           from: string;
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
         } | Array<string | {
@@ -660,7 +667,7 @@ export interface Operations {
     };
     reply: {
       name: string;
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "otlp" | "common" | "vhost-common";
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
       /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
       logFormat?: string;
       /** Where each of the record's fields is found, with dots for nested JSON */
@@ -806,6 +813,13 @@ export interface Operations {
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
         }>;
         forwardedFor?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        subrequest?: string | {
           from: string;
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
         } | Array<string | {
@@ -854,7 +868,7 @@ export interface Operations {
     };
     reply: {
       name: string;
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "otlp" | "common" | "vhost-common";
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
       /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
       logFormat?: string;
       /** Where each of the record's fields is found, with dots for nested JSON */
@@ -1000,6 +1014,13 @@ export interface Operations {
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
         }>;
         forwardedFor?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        subrequest?: string | {
           from: string;
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
         } | Array<string | {
@@ -1053,7 +1074,7 @@ export interface Operations {
     reply: {
       sources: Array<{
         name: string;
-        format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "otlp" | "common" | "vhost-common";
+        format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
         /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
         logFormat?: string;
         /** Where each of the record's fields is found, with dots for nested JSON */
@@ -1199,6 +1220,13 @@ export interface Operations {
             as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
           }>;
           forwardedFor?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          subrequest?: string | {
             from: string;
             as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
           } | Array<string | {
