@@ -21,6 +21,7 @@ export const reportSchema = z.object({
     .optional()
     .describe("Records counted without marking their device: its ID or day is bad, or the token may not see the space"),
   kept: z.int().optional().describe("How many of the rejected lines the source keeps for a replay"),
+  truncated: z.boolean().optional().describe("Set where the lists were cut to the size that Fluent Bit can read"),
   records: z.array(recordSchema).optional().describe("In a dry run, the first records"),
 });
 

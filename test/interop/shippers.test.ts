@@ -71,6 +71,26 @@ test("nginx's own format, shipped by syslog-ng through a 503, reaches the metric
   await expectInEverySink("nginx", { method: "GET", ip: "127.0.0.1", userAgent: AGENT });
 });
 
+test("lines that syslog-ng sends again with newer ones behind them count once, though they were stored", async () => {
+  await service.ok("PUT", "/v1/sources/resent", { logFormat: LOG_FORMAT, sinks: far.sinks("resent-") });
+  const { visit } = await startShipping("resent");
+  const failures = async () => (await service.counts()).faults["DOMAIN after"] ?? 0;
+  // The first try is stored and forwarded, and only its reply is a 503.
+  await service.setFaults([{ call: "DOMAIN.append resent", when: "after", retryable: false }]);
+  await visit(PATHS.slice(0, 50));
+  await eventually("a failed try", failures);
+  await visit(PATHS.slice(50));
+  const failed = await failures();
+  await eventually("a failed try with more lines", async () => (await failures()) > failed);
+  await service.setFaults([]);
+  const intake = () => service.ok("GET", "/v1/sources/resent/intake");
+  await eventually("the last try", async () => (await intake()).accepted >= PATHS.length);
+  await expectInMetrics("resent.example");
+  await expectInEverySink("resent", { userAgent: AGENT });
+  const { accepted, duplicates } = await intake();
+  expect([accepted, duplicates > 0 && duplicates <= 50]).toEqual([PATHS.length, true]);
+});
+
 test("what syslog-ng shipped before the source knew its format is replayed", async () => {
   await service.ok("PUT", "/v1/sources/late", {});
   const { visit } = await startShipping("late");

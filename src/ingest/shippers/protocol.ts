@@ -19,6 +19,9 @@ export interface Protocol {
   reply(report: Report): Response;
 }
 
+/** Firehose takes an error message of 8,192 characters, and Fluent Bit, which also speaks OTLP, a reply of 4 KB. */
+export const MAX_MESSAGE_LENGTH = 500;
+
 export const TOO_LONG = `longer than ${MAX_ENVELOPED_RECORD_BYTES / MB} MB`;
 
 /** A body's first piece, and the body again from its start. */
@@ -82,7 +85,7 @@ export async function* gather(lots: Lots<string | Uint8Array>): Pieces {
 
 export function describeRejections({ errors: [{ line, reason }], kept }: Report, unit = "Line"): string {
   const replay = kept ? ` The source has kept ${kept} for a replay once its format is fixed.` : "";
-  return `${unit} ${line}: ${reason}.${replay}`;
+  return `${unit} ${line}: ${reason}.${replay}`.slice(0, MAX_MESSAGE_LENGTH);
 }
 
 export function checkAnyTaken(report: Report): void {

@@ -9,17 +9,22 @@ import { ingestLogs, type Upload } from "../pipeline.ts";
 import { withoutProbe } from "../probe.ts";
 import { Reporter } from "../report.ts";
 import { firehose, firehoseRefusal, isFirehose } from "./firehose.ts";
+import { isFluentBit, shortenForFluentBit } from "./fluent-bit.ts";
 import { isOtlpJson, isProtobuf, mayBeOtlp, otlpJson, otlpProtobuf, protobufRefusal } from "./otlp.ts";
-import { checkAnyTaken, openingOf, type Protocol, peek } from "./protocol.ts";
+import { checkAnyTaken, MAX_MESSAGE_LENGTH, openingOf, type Protocol, peek } from "./protocol.ts";
+
+/** A JSON reply, in a size that the sender can read. */
+const jsonReply = (request: Request, reply: object, init?: ResponseInit) =>
+  Response.json(isFluentBit(request) ? shortenForFluentBit(reply) : reply, init);
 
 /** Lines with no envelope, as Logpush, Vector, Fluent Bit, Fastly and syslog-ng send them. */
-const bareLines: Protocol = {
+const bareLines = (request: Request): Protocol => ({
   lines: withoutProbe,
   reply(report) {
     checkAnyTaken(report);
-    return Response.json(report);
+    return jsonReply(request, report);
   },
-};
+});
 
 function protocolOf(request: Request, first: Uint8Array): Protocol {
   const opening = openingOf(first);
@@ -30,7 +35,7 @@ function protocolOf(request: Request, first: Uint8Array): Protocol {
   if (request.headers.get("content-type") === "application/msgpack" && first[0] >= 0x80) {
     throw new Problem(415, "MessagePack is not supported. In Fluent Bit's http output, set `format json_lines`.");
   }
-  return bareLines;
+  return bareLines(request);
 }
 
 /** Takes a batch in whichever protocol it comes, and answers in the same. */
@@ -50,7 +55,7 @@ export async function receive(
     const refusals = new Refusals();
     const lines = protocol.lines(whole, refusals);
     await ingestLogs(env, access, memory, { ...upload, key }, { lines, refusals }, reporter);
-    return (upload.dryRun ? bareLines : protocol).reply(reporter.report);
+    return (upload.dryRun ? bareLines(request) : protocol).reply(reporter.report);
   } finally {
     await body.return(undefined);
   }
@@ -62,7 +67,7 @@ export async function restateRefusal(problem: Response, request: Request): Promi
   const status = problem.status === 408 && mayBeOtlp(request) ? 503 : problem.status;
   const init = { status, headers: new Headers(problem.headers) };
   const document = await problem.json<{ detail: string }>();
-  if (!isFirehose(request) && !isProtobuf(request)) return Response.json({ ...document, status }, init);
-  const { detail } = document;
+  if (!isFirehose(request) && !isProtobuf(request)) return jsonReply(request, { ...document, status }, init);
+  const detail = document.detail.slice(0, MAX_MESSAGE_LENGTH);
   return isFirehose(request) ? firehoseRefusal(request, detail, init) : protobufRefusal(detail, init);
 }
