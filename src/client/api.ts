@@ -322,6 +322,8 @@ export interface Operations {
       devicesRefused?: number;
       /** How many of the rejected lines the source keeps for a replay */
       kept?: number;
+      /** Set where the lists were cut to the size that Fluent Bit can read */
+      truncated?: boolean;
       /** In a dry run, the first records */
       records?: Array<Schemas["Record"]>;
     };
@@ -363,6 +365,8 @@ export interface Operations {
       devicesRefused?: number;
       /** How many of the rejected lines the source keeps for a replay */
       kept?: number;
+      /** Set where the lists were cut to the size that Fluent Bit can read */
+      truncated?: boolean;
       /** In a dry run, the first records */
       records?: Array<Schemas["Record"]>;
     };
@@ -478,6 +482,8 @@ export interface Operations {
       devicesRefused?: number;
       /** How many of the rejected lines the source keeps for a replay */
       kept?: number;
+      /** Set where the lists were cut to the size that Fluent Bit can read */
+      truncated?: boolean;
       /** In a dry run, the first records */
       records?: Array<Schemas["Record"]>;
       cursor: string;
