@@ -88,3 +88,13 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "A {{ $labels.object }} of the space {{ $labels.space }} is {{ $value | humanizePercentage }} full."
+      - alert: EdgetallyOffsetsRunningOut
+        expr: edgetally_space_capacity_used_ratio > 0.8
+        labels: { severity: warning }
+        annotations:
+          summary: "The space {{ $labels.space }} has used {{ $value | humanizePercentage }} of its capacity."
+      - alert: EdgetallyDevicesTurnedAway
+        expr: edgetally_activity_short == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "The space {{ $labels.space }} has turned devices away today, so its counts are too low."

@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { MAX_ACTIVITY_POINTS, MAX_ROLLING_PERIODS } from "../platform/limits/audiences.ts";
 import { defineRoute } from "../platform/route.ts";
 import { nameSchema, timeSchema } from "../platform/schemas.ts";
-import { openSpace, spaceParams } from "../spaces/directory.ts";
+import { openSpace, readSpace, spaceParams } from "../spaces/directory.ts";
 import { dayOf } from "../spaces/local-time.ts";
 import { changeBitmaps } from "../spaces/range-calls.ts";
 import { dayBitmap } from "../spaces/range-layout.ts";
@@ -15,6 +15,7 @@ import { pinAudience } from "./pin.ts";
 import { activityReport, retentionReport } from "./reports.ts";
 import { COUNTING_SCOPES, exporting, replacing } from "./route-parts.ts";
 import { resolveSelection, selectionSchema, tally, tallySchema } from "./selection.ts";
+import { noteShortDays, shortSchema, turnedAway } from "./short-days.ts";
 import { replaceWithUpload } from "./upload.ts";
 
 const oneDay = { path: "/v1/spaces/{space}/activity/{day}", params: { ...spaceParams, day: daySchema } };
@@ -25,7 +26,7 @@ const span = {
   step: z.enum(STEPS).default("day"),
   event: nameSchema.optional(),
 };
-const period = z.object({ period: z.string(), from: z.string(), to: z.string(), partial: z.boolean() });
+const period = z.object({ period: z.string(), from: z.string(), to: z.string(), partial: z.boolean(), short: shortSchema });
 const periodCount = (most: number) => z.coerce.number("use a number of periods").int().min(1).max(most);
 
 export const activityRoutes = [
@@ -50,6 +51,7 @@ export const activityRoutes = [
       checkKept(day, kept);
       const resolution = await resolveSelection(env, space, body);
       const { offsets, errors } = resolution;
+      if (turnedAway(space, errors).length > 0) await noteShortDays(env, space, [day]);
       if (errors.length < offsets.length) {
         const bitmaps = (await openDays(env, space, [day], body.event))(day);
         const receipt = receiptOf(request, offsets, body.time ?? "", body.event ?? "");
@@ -73,7 +75,7 @@ export const activityRoutes = [
   defineRoute(
     { ...exporting, ...oneDay, summary: "Export who was active on a day" },
     async ({ env, params, query }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       const audience = await pinAudience(env, space, { active: { from: params.day, to: params.day } });
       return download(env, space, audience, query.format);
     },
@@ -88,7 +90,7 @@ export const activityRoutes = [
       reply: z.object({ timeZone: z.string(), points: z.array(period.extend({ active: z.int(), new: z.int() })) }),
     },
     async ({ env, params, query }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       return { timeZone: space.timeZone, points: await activityReport(env, space, query) };
     },
   ),
@@ -109,7 +111,7 @@ export const activityRoutes = [
       }),
     },
     async ({ env, params, query }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       return { timeZone: space.timeZone, cohorts: await retentionReport(env, space, query) };
     },
   ),
@@ -123,7 +125,7 @@ export const activityRoutes = [
       }),
     },
     async ({ env, params }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       const events = await callAllocator(env, space, async (stub) => await stub.listCatalogue("event"));
       return { events: events.map(({ name, days }) => ({ name, ...days })) };
     },
@@ -137,7 +139,7 @@ export const activityRoutes = [
       params: { ...spaceParams, event: nameSchema },
     },
     async ({ env, params }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       await callAllocator(env, space, (stub) => stub.deleteFromCatalogue("event", params.event));
     },
   ),

@@ -8,6 +8,7 @@ import { changeBitmaps } from "../spaces/range-calls.ts";
 import { addDays, startOfDayMs } from "./calendar.ts";
 import { keptDays } from "./kept-days.ts";
 import { openDays } from "./marking.ts";
+import { noteShortDays, turnedAway } from "./short-days.ts";
 
 /** Every time zone's days start on a quarter of an hour, so one look-up serves all the times within it. */
 const QUARTER_MS = 15 * MINUTE_MS;
@@ -39,11 +40,17 @@ function groupByDay({ ids, timesMs }: Sightings, timeZone: string): Map<string, 
   return byDay;
 }
 
+/** A refusal that sending the same logs again would not end. */
+const isLasting = (error: unknown) => isProblem(error) && error.status !== 429 && error.status !== 503;
+
 /** Returns how many sightings it marked. */
-async function markBatch(env: Env, space: SpaceInfo, sightings: Sightings): Promise<number> {
-  const byDay = groupByDay(sightings, space.timeZone);
+async function markBatch(env: Env, space: SpaceInfo, byDay: Map<string, Map<string, number>>): Promise<number> {
   const ids = [...byDay.values()].flatMap((seen) => [...seen.keys()]);
   const { offsets, errors } = await resolveIds(env, space, ids);
+  if (errors.length > 0) {
+    const days = [...byDay].flatMap(([day, seen]) => Array<string>(seen.size).fill(day));
+    await noteShortDays(env, space, [...new Set(turnedAway(space, errors).map((index) => days[index]))]);
+  }
   if (errors.length === ids.length) return 0;
   const bitmapsOf = await openDays(env, space, [...byDay.keys()]);
   let marked = 0;
@@ -62,14 +69,19 @@ async function markBatch(env: Env, space: SpaceInfo, sightings: Sightings): Prom
  */
 export async function markActiveFromLogs(env: Env, spaceName: string, { ids, timesMs }: Sightings): Promise<number> {
   let refused = ids.length;
-  try {
-    for (let start = 0; start < ids.length; start += MAX_BATCH_IDS) {
-      const end = start + MAX_BATCH_IDS;
-      const batch = { ids: ids.slice(start, end), timesMs: timesMs.subarray(start, end) };
-      refused -= await markBatch(env, await openSpace(env, spaceName), batch);
+  const space = await openSpace(env, spaceName).catch((error) => {
+    if (!isLasting(error)) throw error;
+  });
+  if (!space) return refused;
+  for (let start = 0; start < ids.length; start += MAX_BATCH_IDS) {
+    const end = start + MAX_BATCH_IDS;
+    const byDay = groupByDay({ ids: ids.slice(start, end), timesMs: timesMs.subarray(start, end) }, space.timeZone);
+    try {
+      refused -= await markBatch(env, space, byDay);
+    } catch (error) {
+      if (!isLasting(error)) throw error;
+      await noteShortDays(env, space, [...byDay.keys()]);
     }
-  } catch (error) {
-    if (!isProblem(error) || error.status === 429 || error.status === 503) throw error;
   }
   return refused;
 }

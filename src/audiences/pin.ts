@@ -7,6 +7,7 @@ import { type Audience, termsOf } from "./audience.ts";
 import type { CatalogueView } from "./catalogue.ts";
 import { keptDays } from "./kept-days.ts";
 import { Planner } from "./plan.ts";
+import { shortField } from "./short-days.ts";
 
 /** A planner for the catalogue as it stands. Throws 404 for a set or event that does not exist. */
 export async function openPlanner(env: Env, space: SpaceInfo, sets: string[], events: string[]): Promise<Planner> {
@@ -18,12 +19,17 @@ export async function openPlanner(env: Env, space: SpaceInfo, sets: string[], ev
  * Checks an audience against the space, and fixes the generations that it reads and the Ranges to ask (`ranges`).
  * To pin several audiences together, join them with `and`.
  */
-export async function pinAudience(env: Env, space: SpaceInfo, audience: Audience): Promise<PinnedAudience> {
+export async function pinAudience(
+  env: Env,
+  space: SpaceInfo,
+  audience: Audience,
+): Promise<PinnedAudience & { short?: true }> {
   const terms = termsOf(audience);
   const sets = terms.flatMap((term) => term.set ?? []);
   const events = terms.flatMap((term) => term.active?.event ?? []);
   const planner = await openPlanner(env, space, sets, events);
-  const pinned = { ...planner.view.pin, expression: planner.plan(audience) };
+  const spans = terms.flatMap((term) => term.active ?? term.new ?? []);
+  const pinned = { ...planner.view.pin, ...shortField(planner.view.shortDays, spans), expression: planner.plan(audience) };
   if (!planner.readsAssigned) return pinned;
   // The newest offsets may be the first in their Range.
   await flushAssigned(env, space);

@@ -2,12 +2,13 @@ import { z } from "@hono/zod-openapi";
 import { withRoomForIds } from "../devices/dictionary.ts";
 import { MAX_MEMBERS_PAGE } from "../platform/limits/audiences.ts";
 import { defineRoute } from "../platform/route.ts";
-import { openSpace, spaceParams } from "../spaces/directory.ts";
+import { readSpace, spaceParams } from "../spaces/directory.ts";
 import { audienceSchema } from "./audience.ts";
 import { download, idsOf } from "./download.ts";
 import { countMembers, pageOfMembers } from "./members.ts";
 import { pinAudience } from "./pin.ts";
 import { COUNTING_SCOPES, exporting } from "./route-parts.ts";
+import { shortSchema } from "./short-days.ts";
 
 const asking = { method: "post", params: spaceParams, body: z.strictObject({ audience: audienceSchema }) } as const;
 
@@ -18,11 +19,12 @@ export const queryRoutes = [
       path: "/v1/spaces/{space}/count",
       summary: "Count an audience exactly",
       access: COUNTING_SCOPES,
-      reply: z.object({ count: z.int() }),
+      reply: z.object({ count: z.int(), short: shortSchema }),
     },
     async ({ env, params, body }) => {
-      const space = await openSpace(env, params.space);
-      return { count: await countMembers(env, space, await pinAudience(env, space, body.audience)) };
+      const space = await readSpace(env, params.space);
+      const audience = await pinAudience(env, space, body.audience);
+      return { count: await countMembers(env, space, audience), short: audience.short };
     },
   ),
   defineRoute(
@@ -41,7 +43,7 @@ export const queryRoutes = [
       reply: z.object({ ids: z.array(z.string()), offsets: z.array(z.int()), cursor: z.string().nullable() }),
     },
     async ({ env, params, body }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       const audience = await pinAudience(env, space, body.audience);
       return withRoomForIds(space, body.limit, async () => {
         const { offsets, next } = await pageOfMembers(env, space, audience, Number(body.cursor ?? 0), body.limit);
@@ -57,7 +59,7 @@ export const queryRoutes = [
   defineRoute(
     { ...exporting, ...asking, path: "/v1/spaces/{space}/members/export", summary: "Export a whole audience" },
     async ({ env, params, query, body }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       return download(env, space, await pinAudience(env, space, body.audience), query.format);
     },
   ),

@@ -6,6 +6,7 @@ import type { Expression } from "../spaces/range-expression.ts";
 import type { Window } from "../spaces/range-tables.ts";
 import { type Days, Periods, type Step } from "./calendar.ts";
 import { openPlanner } from "./pin.ts";
+import { shortField } from "./short-days.ts";
 
 /** Periods shown when `from` is left out. */
 const USUAL_PERIODS = { day: 30, week: 12, month: 12 };
@@ -55,6 +56,7 @@ export async function activityReport(env: Env, space: SpaceInfo, query: Span & {
     from: covered[start].from,
     to: covered[end - 1].to,
     partial: covered[end - 1].to >= today,
+    ...shortField(planner.view.shortDays, [{ from: covered[start].from, to: covered[end - 1].to }]),
     active: sumAt(activeCounts, at),
     new: sumAt(newCounts, at),
   }));
@@ -87,6 +89,7 @@ export async function retentionReport(
   return cohorts.map((cohort, row) => ({
     ...cohort,
     partial: cohort.to >= today,
+    ...shortField(planner.view.shortDays, [cohort, ...over.slice(row, row + columns)]),
     size: sumAt(replies, row * (columns + 1)),
     retained: Array.from({ length: columns }, (_, column) =>
       row + column < over.length ? sumAt(replies, row * (columns + 1) + 1 + column) : null,

@@ -4,10 +4,11 @@ import type { SpaceInfo } from "../spaces/directory.ts";
 import { dayOf } from "../spaces/local-time.ts";
 import { scrapeSpaces } from "../spaces/scraping.ts";
 import { activityReport } from "./reports.ts";
-import { FULLNESS, readFullness } from "./storage-gauge.ts";
+import { CAPACITY_USED, readFullness, STORAGE_USED } from "./fullness.ts";
 
 const ACTIVE = gauge("active_devices", "Devices active today, in the space's time zone.");
 const NEW = gauge("new_devices", "Devices first seen today, in the space's time zone.");
+const SHORT = gauge("activity_short", "Whether the space has turned away devices that were active today.");
 const UP = gauge("activity_up", "Whether today's devices could be counted in time.");
 
 /** A space that cannot be counted whole and in time has no counts in the scrape, rather than low ones. */
@@ -23,10 +24,14 @@ export async function collectActivity(exposition: Exposition, env: Env, access: 
       if (!point) return;
       exposition.add(ACTIVE, labels, point.active);
       exposition.add(NEW, labels, point.new);
+      exposition.add(SHORT, labels, point.short ? 1 : 0);
     }),
     scrapeSpaces(env, access, "activity_scrape_failed", measure, (labels, fullness) => {
-      for (const [object, share] of Object.entries(fullness ?? {}))
-        exposition.add(FULLNESS, { ...labels, object }, share);
+      if (!fullness) return;
+      exposition.add(CAPACITY_USED, labels, fullness.capacity);
+      for (const [object, share] of Object.entries(fullness.storage)) {
+        exposition.add(STORAGE_USED, { ...labels, object }, share);
+      }
     }),
   ]);
 }

@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { defineRoute } from "../platform/route.ts";
-import { openSpace, type SpaceInfo, spaceParams } from "../spaces/directory.ts";
+import { readSpace, type SpaceInfo, spaceParams } from "../spaces/directory.ts";
 import { callRanges, listRanges } from "../spaces/range-calls.ts";
 import { callAllocator } from "../spaces/space.ts";
 import { callEveryShard } from "./shard-calls.ts";
@@ -50,7 +50,7 @@ export const auditRoute = defineRoute(
     }),
   },
   async ({ env, params }) => {
-    const space = await openSpace(env, params.space);
+    const space = await readSpace(env, params.space);
     return space.idFormat === "offset" ? auditIntegers(env, space) : audit(env, space);
   },
 );

@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
 import { Problem } from "../platform/problem.ts";
 import { defineRoute } from "../platform/route.ts";
-import { openSpace, type SpaceInfo, spaceParams } from "../spaces/directory.ts";
+import { openSpace, readSpace, type SpaceInfo, spaceParams } from "../spaces/directory.ts";
 import { eraseDevice, lookupIds, resolveIds, reverseOffsets } from "./dictionary.ts";
 import { NONE } from "./entry.ts";
 import { Gatherer } from "./gather.ts";
@@ -69,7 +69,7 @@ export const idRoutes = [
       body: z.strictObject({ ids: idsSchema }),
       reply: found,
     },
-    async ({ env, params, body }) => toReply(await lookupIds(env, await openSpace(env, params.space), body.ids)),
+    async ({ env, params, body }) => toReply(await lookupIds(env, await readSpace(env, params.space), body.ids)),
   ),
   defineRoute(
     {
@@ -83,7 +83,7 @@ export const idRoutes = [
       reply: z.object({ ids: z.array(z.string().nullable()) }),
     },
     async ({ env, params, body }) => ({
-      ids: await reverseOffsets(env, await openSpace(env, params.space), body.offsets),
+      ids: await reverseOffsets(env, await readSpace(env, params.space), body.offsets),
     }),
   ),
   defineRoute(
@@ -99,7 +99,7 @@ export const idRoutes = [
   defineRoute(
     { ...single, method: "get", summary: "Get one ID's offset", access: ["devices"], reply: mapping },
     async ({ env, params }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       const id = spell(space, params.id);
       const { offset } = await finder.one(env, space, id);
       if (offset === NONE) throw new Problem(404, "This ID has no offset. PUT gives it one.");
@@ -115,7 +115,7 @@ export const idRoutes = [
       access: ["devices"],
     },
     async ({ env, params }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       const id = spell(space, params.id);
       const [offset] = (await lookupIds(env, space, [id])).offsets;
       if (offset !== NONE) await eraseDevice(env, space, id, offset);

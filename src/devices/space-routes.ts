@@ -9,7 +9,9 @@ import {
   listSpaces,
   newSpace,
   openSpace,
+  readSpace,
   registerSpace,
+  UNUSED_DEFAULT,
   type SpaceInfo,
   type SpaceSettings,
   spaceParams,
@@ -76,14 +78,13 @@ export const spaceRoutes = [
     },
     async ({ env, access }) => {
       const all = await listSpaces(env, 0);
-      // Listing must not fix the settings of `default`, as its first use does.
-      if (!all.some(({ name }) => name === DEFAULT_SPACE)) all.unshift(newSpace(DEFAULT_SPACE, DEFAULT_SETTINGS));
+      if (!all.some(({ name }) => name === DEFAULT_SPACE)) all.unshift(UNUSED_DEFAULT);
       return { spaces: all.filter(({ name }) => access.seesSpace(name)).map(summarize) };
     },
   ),
   defineRoute(
     { ...space, method: "get", summary: "A space's settings", access: readers, reply: spaceSchema },
-    async ({ env, params }) => describeSpace(env, await openSpace(env, params.space)),
+    async ({ env, params }) => describeSpace(env, await readSpace(env, params.space)),
   ),
   defineRoute(
     {

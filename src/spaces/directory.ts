@@ -41,11 +41,15 @@ export const spaceParams = { space: nameSchema.toLowerCase() };
 
 export const newSpaceKey = (name: string) => `${name}~${randomBytes(6).toString("hex")}`;
 
+/** As few as the size of an object allows, because every shard that a batch touches costs a call and a commit. */
+function shardsFor({ idFormat, capacity }: SpaceSettings): number {
+  if (idFormat === "offset") return 0;
+  return Math.ceil(capacity / (idFormat === "text" ? TEXT_IDS_PER_SHARD : DEVICE_IDS_PER_SHARD));
+}
+
 export function newSpace(name: string, settings: SpaceSettings): SpaceInfo {
-  // As few as the size of an object allows: every shard that a batch touches costs a call and a commit.
-  const idsPerShard = settings.idFormat === "text" ? TEXT_IDS_PER_SHARD : DEVICE_IDS_PER_SHARD;
-  const shards = settings.idFormat === "offset" ? 0 : Math.ceil(settings.capacity / idsPerShard);
-  return { name, key: newSpaceKey(name), ...settings, shards, secret: randomBytes(16).toString("hex") };
+  const secret = randomBytes(16).toString("hex");
+  return { name, key: newSpaceKey(name), ...settings, shards: shardsFor(settings), secret };
 }
 
 /** Enters `space` unless its name is taken, and returns whichever space then has the name. */
@@ -56,15 +60,29 @@ export async function registerSpace(env: Env, space: SpaceInfo): Promise<SpaceIn
   return registered;
 }
 
-/** The space called `name`, or 404. The first use of `default` fixes its settings. */
-export async function openSpace(env: Env, name: string): Promise<SpaceInfo> {
+/** Reads of `default` go to this space until the first write makes the real one. Its objects stay empty. */
+export const UNUSED_DEFAULT: SpaceInfo = {
+  name: DEFAULT_SPACE,
+  key: `${DEFAULT_SPACE}~unused`,
+  ...DEFAULT_SETTINGS,
+  shards: shardsFor(DEFAULT_SETTINGS),
+  secret: "0".repeat(32),
+};
+
+/** The space called `name`, or 404, for a request that adds nothing to it. This does not fix the settings of `default`. */
+export async function readSpace(env: Env, name: string): Promise<SpaceInfo> {
   const space = await spaces.get(env, name);
-  if (space) return space;
-  if (name !== DEFAULT_SPACE) throw notFound("space", name);
-  return registerSpace(env, newSpace(name, DEFAULT_SETTINGS));
+  if (!space && name !== DEFAULT_SPACE) throw notFound("space", name);
+  return space ?? UNUSED_DEFAULT;
 }
 
-/** The spaces in use, by name. `default` is among them once it has been opened. */
+/** The space called `name`, or 404, for a write. The first write to `default` fixes its settings. */
+export async function openSpace(env: Env, name: string): Promise<SpaceInfo> {
+  const space = await readSpace(env, name);
+  return space === UNUSED_DEFAULT ? registerSpace(env, newSpace(name, DEFAULT_SETTINGS)) : space;
+}
+
+/** The spaces in use, by name. `default` is among them once it has been written to. */
 export async function listSpaces(env: Env, maxAgeMs?: number): Promise<SpaceInfo[]> {
   return [...(await spaces.all(env, maxAgeMs)).values()].sort((a, b) => a.name.localeCompare(b.name));
 }

@@ -204,3 +204,26 @@ tests:
           - exp_labels: { space: app, object: shard, severity: critical }
             exp_annotations:
               summary: "A shard of the space app is 85% full."
+
+  - name: a space that uses up its capacity
+    interval: 1m
+    input_series:
+      - series: edgetally_space_capacity_used_ratio{space="app"}
+        values: 0.7 0.85 1
+      - series: edgetally_activity_short{space="app"}
+        values: 0 0 1
+    alert_rule_test:
+      - { alertname: EdgetallyOffsetsRunningOut, eval_time: 0m, exp_alerts: [] }
+      - { alertname: EdgetallyDevicesTurnedAway, eval_time: 1m, exp_alerts: [] }
+      - alertname: EdgetallyOffsetsRunningOut
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { space: app, severity: warning }
+            exp_annotations:
+              summary: "The space app has used 85% of its capacity."
+      - alertname: EdgetallyDevicesTurnedAway
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { space: app, severity: critical }
+            exp_annotations:
+              summary: "The space app has turned devices away today, so its counts are too low."

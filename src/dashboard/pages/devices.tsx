@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { formatCompact, formatCount, formatShare } from "../../client/format.ts";
 import type { Client } from "../../client/index.ts";
 import type { Place } from "../location.ts";
-import { Choices, curl, Empty, PageHead, Stat, When } from "../parts/blocks.tsx";
+import { Choices, curl, Empty, Notice, PageHead, Stat, When } from "../parts/blocks.tsx";
 import { Chart } from "../parts/chart.tsx";
 import { InSpace, type Space } from "../parts/spaces.tsx";
 import { useLoad } from "../session.ts";
@@ -110,6 +110,11 @@ function SpaceDevices({ space, picker, query }: { space: Space; picker: Componen
           const note = points.at(-1)?.partial ? `The last ${span.step} is not over yet` : undefined;
           return (
             <>
+              {points.some((point) => point.short) && (
+                <Notice tone="bad">
+                  Some of these counts are too low: the space was full or paused, and turned devices away.
+                </Notice>
+              )}
               <div class="grid">
                 <Chart
                   {...shared}
