@@ -26,7 +26,13 @@ const span = {
   step: z.enum(STEPS).default("day"),
   event: nameSchema.optional(),
 };
-const period = z.object({ period: z.string(), from: z.string(), to: z.string(), partial: z.boolean(), short: shortSchema });
+const period = z.object({
+  period: z.string(),
+  from: z.string(),
+  to: z.string(),
+  partial: z.boolean(),
+  short: shortSchema,
+});
 const periodCount = (most: number) => z.coerce.number("use a number of periods").int().min(1).max(most);
 
 export const activityRoutes = [

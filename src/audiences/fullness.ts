@@ -32,7 +32,10 @@ export async function readFullness(env: Env, space: SpaceInfo) {
     highWaterOf(env, space, ranges),
   ]);
   return {
-    storage: { shard: Math.max(0, ...shardBytes) / MAX_SHARD_BYTES, range: Math.max(0, ...rangeBytes) / MAX_RANGE_BYTES },
+    storage: {
+      shard: Math.max(0, ...shardBytes) / MAX_SHARD_BYTES,
+      range: Math.max(0, ...rangeBytes) / MAX_RANGE_BYTES,
+    },
     capacity: highWater / space.capacity,
   };
 }

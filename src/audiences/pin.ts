@@ -29,7 +29,11 @@ export async function pinAudience(
   const events = terms.flatMap((term) => term.active?.event ?? []);
   const planner = await openPlanner(env, space, sets, events);
   const spans = terms.flatMap((term) => term.active ?? term.new ?? []);
-  const pinned = { ...planner.view.pin, ...shortField(planner.view.shortDays, spans), expression: planner.plan(audience) };
+  const pinned = {
+    ...planner.view.pin,
+    ...shortField(planner.view.shortDays, spans),
+    expression: planner.plan(audience),
+  };
   if (!planner.readsAssigned) return pinned;
   // The newest offsets may be the first in their Range.
   await flushAssigned(env, space);

@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { withRoomForIds } from "../devices/dictionary.ts";
+import { replyBytesFor } from "../devices/reply-memory.ts";
 import { MAX_MEMBERS_PAGE } from "../platform/limits/audiences.ts";
 import { defineRoute } from "../platform/route.ts";
 import { readSpace, spaceParams } from "../spaces/directory.ts";
@@ -42,18 +42,17 @@ export const queryRoutes = [
       }),
       reply: z.object({ ids: z.array(z.string()), offsets: z.array(z.int()), cursor: z.string().nullable() }),
     },
-    async ({ env, params, body }) => {
+    async ({ env, params, body, memory }) => {
       const space = await readSpace(env, params.space);
       const audience = await pinAudience(env, space, body.audience);
-      return withRoomForIds(space, body.limit, async () => {
-        const { offsets, next } = await pageOfMembers(env, space, audience, Number(body.cursor ?? 0), body.limit);
-        const ids = await idsOf(env, space, offsets);
-        return {
-          ids: ids.filter((id) => id !== null),
-          offsets: Array.from(offsets).filter((_, index) => ids[index] !== null),
-          cursor: next === undefined ? null : String(next),
-        };
-      });
+      await memory.hold(replyBytesFor(space, body.limit));
+      const { offsets, next } = await pageOfMembers(env, space, audience, Number(body.cursor ?? 0), body.limit);
+      const ids = await idsOf(env, space, offsets);
+      return {
+        ids: ids.filter((id) => id !== null),
+        offsets: Array.from(offsets).filter((_, index) => ids[index] !== null),
+        cursor: next === undefined ? null : String(next),
+      };
     },
   ),
   defineRoute(

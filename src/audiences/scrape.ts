@@ -3,8 +3,8 @@ import { type Exposition, gauge } from "../platform/exposition.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
 import { dayOf } from "../spaces/local-time.ts";
 import { scrapeSpaces } from "../spaces/scraping.ts";
-import { activityReport } from "./reports.ts";
 import { CAPACITY_USED, readFullness, STORAGE_USED } from "./fullness.ts";
+import { activityReport } from "./reports.ts";
 
 const ACTIVE = gauge("active_devices", "Devices active today, in the space's time zone.");
 const NEW = gauge("new_devices", "Devices first seen today, in the space's time zone.");

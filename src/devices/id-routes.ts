@@ -6,7 +6,7 @@ import { openSpace, readSpace, type SpaceInfo, spaceParams } from "../spaces/dir
 import { eraseDevice, lookupIds, resolveIds, reverseOffsets } from "./dictionary.ts";
 import { NONE } from "./entry.ts";
 import { Gatherer } from "./gather.ts";
-import { formatId, parseIds, parseOffset } from "./id-format.ts";
+import { formatId, parseIds, parseOffset, REFUSALS } from "./id-format.ts";
 import type { Resolution } from "./integer-ids.ts";
 import { idsSchema, offsetsSchema } from "./schemas.ts";
 
@@ -32,9 +32,10 @@ function toReply({ offsets, errors }: Resolution) {
   return { offsets: listed, rejected: errors.length, errors: errors.slice(0, MAX_LISTED_ERRORS) };
 }
 
+const refused = (reason: string, status: 400 | 409 = 400) => new Problem(status, `The ID is refused: it is ${reason}.`);
+
 /** An ID as replies spell it, or 400. */
 function spell(space: SpaceInfo, id: string): string {
-  const refused = (reason: string) => new Problem(400, `The ID is refused: it is ${reason}.`);
   if (space.idFormat === "offset") {
     const offset = parseOffset(id, space.capacity);
     if (typeof offset === "string") throw refused(offset);
@@ -92,7 +93,7 @@ export const idRoutes = [
       const space = await openSpace(env, params.space);
       const id = spell(space, params.id);
       const { offset, reason } = await resolver.one(env, space, id);
-      if (reason) throw new Problem(409, `The ID is refused: it is ${reason}.`);
+      if (reason) throw refused(reason, [REFUSALS.missing, REFUSALS.rounded].includes(reason) ? 400 : 409);
       return { id, offset };
     },
   ),

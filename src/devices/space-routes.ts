@@ -11,10 +11,10 @@ import {
   openSpace,
   readSpace,
   registerSpace,
-  UNUSED_DEFAULT,
   type SpaceInfo,
   type SpaceSettings,
   spaceParams,
+  UNUSED_DEFAULT,
   WEEKDAYS,
 } from "../spaces/directory.ts";
 import { callAllocator } from "../spaces/space.ts";

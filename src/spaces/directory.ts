@@ -4,6 +4,7 @@ import { Problem } from "../platform/problem.ts";
 import { RegistrySection } from "../platform/registry.ts";
 import { notFound } from "../platform/route.ts";
 import { nameSchema } from "../platform/schemas.ts";
+import { makeSpaceObjects } from "./make-objects.ts";
 
 export const WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"] as const;
 export const ID_FORMATS = ["device", "text", "offset"] as const;
@@ -57,6 +58,7 @@ export async function registerSpace(env: Env, space: SpaceInfo): Promise<SpaceIn
   const cap = space.name === DEFAULT_SPACE ? MAX_SPACES + 1 : MAX_SPACES;
   const registered = (await spaces.addMissing(env, [[space.name, space]], cap)).get(space.name);
   if (!registered) throw new Problem(409, `There are ${MAX_SPACES} spaces already. Delete one first.`);
+  if (registered.key === space.key) await makeSpaceObjects(env, space);
   return registered;
 }
 

@@ -43,7 +43,8 @@ test.each(["text", "offset"])("a full %s space warns first, and then says which 
   ]);
   expect(await space.points("&step=month")).toEqual([[1000, true]]);
   expect([await space.gauge("activity_short"), await space.gauge("space_capacity_used_ratio")]).toEqual([1, 1]);
-  const count = (term: string, day: string) => space.ok("POST", "/count", { audience: { [term]: { from: day, to: day } } });
+  const count = (term: string, day: string) =>
+    space.ok("POST", "/count", { audience: { [term]: { from: day, to: day } } });
   expect(await count("active", YESTERDAY)).toEqual({ count: 850 });
   expect(await count("active", TODAY)).toEqual({ count: 1000, short: true });
   expect(await count("new", TODAY)).toEqual({ count: 150, short: true });
