@@ -1819,6 +1819,8 @@ export interface Operations {
         from: string;
         to: string;
         partial: boolean;
+        /** Present if the space was full or paused and turned away devices that belong in this figure */
+        short?: true;
         active: number;
         new: number;
       }>;
@@ -1877,6 +1879,8 @@ export interface Operations {
         from: string;
         to: string;
         partial: boolean;
+        /** Present if the space was full or paused and turned away devices that belong in this figure */
+        short?: true;
         size: number;
         retained: Array<number | null>;
       }>;
@@ -2007,6 +2011,8 @@ export interface Operations {
     };
     reply: {
       count: number;
+      /** Present if the space was full or paused and turned away devices that belong in this figure */
+      short?: true;
     };
   };
   /** List an audience's members in offset order, a page at a time */
