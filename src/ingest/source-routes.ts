@@ -2,6 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { batchKey } from "../forwarding/batch-log.ts";
 import { describeForwarding } from "../forwarding/exposition.ts";
 import type { Forwarding } from "../forwarding/forwarding-source.ts";
+import { checkSinks } from "../forwarding/settings.ts";
 import { type SinkStatus, sinkStatusSchema, statusSchema } from "../forwarding/status.ts";
 import { readingToSave, readingToShow } from "../logs/saving.ts";
 import type { Access } from "../platform/access.ts";
@@ -56,6 +57,7 @@ const settingsRoutes = [
       reply: describedSchema,
     },
     async ({ env, params: { source }, body: { name: _name, status: _status, ...given } }) => {
+      checkSinks(env, given.sinks);
       if (new Blob([JSON.stringify(given)]).size > MAX_SOURCE_SETTINGS_BYTES) {
         throw new Problem(
           413,
