@@ -4,6 +4,7 @@ import type { Capability } from "../platform/worker.ts";
 import { spaceParams } from "../spaces/directory.ts";
 import { dayOf } from "../spaces/local-time.ts";
 import { askDispatcher, READERS } from "./calls.ts";
+import { exclusionRoutes } from "./exclusion-routes.ts";
 import { kpisSchema } from "./replies.ts";
 import { reservationRoutes } from "./reservation-routes.ts";
 import { collectKpis } from "./scrape.ts";
@@ -26,6 +27,6 @@ const kpisRoute = defineRoute(
 );
 
 export const campaigns: Capability = {
-  routes: [...reservationRoutes, ...settingsRoutes, kpisRoute],
+  routes: [...reservationRoutes, ...exclusionRoutes, ...settingsRoutes, kpisRoute],
   collect: collectKpis,
 };

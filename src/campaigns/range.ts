@@ -1,12 +1,14 @@
 import { OPTED_OUT } from "../devices/announcements.ts";
 import { SETTLE_WINDOW_MS } from "../platform/limits/campaigns.ts";
 import { Problem } from "../platform/problem.ts";
-import { DAY_MS } from "../platform/units.ts";
+import { DAY_MS, MB } from "../platform/units.ts";
 import { splitByRow } from "../spaces/bitmap-store.ts";
 import { BitmapRange } from "../spaces/range.ts";
 import type { Expression, Pin, PinnedAudience } from "../spaces/range-expression.ts";
-import { ASSIGNED, ERASED } from "../spaces/range-layout.ts";
+import { ASSIGNED, ERASED, SUPPRESSED } from "../spaces/range-layout.ts";
+import type { PastSend } from "../spaces/range-sends.ts";
 import { Roaring } from "../structures/roaring.ts";
+import { packRoaring, unpackRoaring } from "../structures/roaring-packed.ts";
 import { type Funnel, sumFunnels } from "./funnel.ts";
 import { emptyTally } from "./ledger.ts";
 import { countRemoved, sliceByRank, union } from "./picks/bitmap-tools.ts";
@@ -18,8 +20,10 @@ import { sample } from "./picks/sampling.ts";
 import { stretchesOf } from "./picks/sections.ts";
 import { type Settlement, settle, settled, splitBySection } from "./picks/settling.ts";
 
-export const SUPPRESSED = "suppressed";
 const SCANNED_AT_ONCE = 65_536;
+/** A page of past sends ends with this many, or with the one that brings it to this size. */
+const SENDS_PER_PAGE = 1000;
+const SENDS_PAGE_BYTES = 2 * MB;
 
 /** How the pacer wants its people chosen. */
 export interface Steering {
@@ -166,7 +170,44 @@ export class Range extends BitmapRange {
     return { pick, agreed };
   }
 
-  /** Backups hold no picks, so these rests would never end. The Dispatcher holds the whole space back instead. */
+  /** The picks after the ID `after`, as another space needs them. `last` is where to go on, if anywhere. */
+  pastSends(after: string): { sends: PastSend[]; last: string | undefined } {
+    const sends: PastSend[] = [];
+    let last: string | undefined;
+    let bytes = 0;
+    for (const id of this.#log().standingAfter(after, SENDS_PER_PAGE)) {
+      if (bytes >= SENDS_PAGE_BYTES) break;
+      last = id;
+      const messaged = this.#log().messaged(id);
+      if (messaged.size === 0) continue;
+      const { timeMs, restUntilMs } = this.#existing(id);
+      const people = packRoaring(messaged);
+      sends.push({ id, timeMs, restUntilMs, people });
+      bytes += people.length;
+    }
+    return { sends, last };
+  }
+
+  /** Counts another space's sends towards rests and caps here, each once. Returns how many were new. */
+  async addPastSends(sends: PastSend[], dryRun = false): Promise<number> {
+    if (!dryRun) await Promise.all([this.enlist(), this.wakeBy(Date.now() + SETTLE_WINDOW_MS + DAY_MS)]);
+    const fresh = [...new Map(sends.map((send) => [send.id, send])).values()].filter(({ id }) => !this.#log().get(id));
+    if (dryRun || fresh.length === 0) return fresh.length;
+    this.checkRoom();
+    this.transaction(() => {
+      const picks = fresh.map(({ people, ...timing }) => {
+        const members = unpackRoaring(people);
+        const shares = [{ ...emptyTally(), publisher: null, reserved: members.size }];
+        const pick = { ...timing, funnel: sumFunnels([]), shares, revision: 1 };
+        this.#log().add(pick, [members]);
+        return pick;
+      });
+      this.#rests().adopt(picks, Date.now());
+    });
+    return fresh.length;
+  }
+
+  /** Backups hold no picks, so these rests would never end. `addPastSends` brings those of the old space. */
   override async restore(fromSpaceKey: string, snapshotId: string): Promise<void> {
     await super.restore(fromSpaceKey, snapshotId);
     this.transaction(() => this.#rests().forget());

@@ -1,16 +1,11 @@
 import { z } from "@hono/zod-openapi";
-import { lookupIds, setOptOut } from "../devices/dictionary.ts";
 import { replyBytesFor } from "../devices/reply-memory.ts";
-import { idsSchema } from "../devices/schemas.ts";
 import { digest } from "../platform/digest.ts";
 import { MAX_RECIPIENTS_PER_CALL } from "../platform/limits/campaigns.ts";
-import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
 import { defineRoute } from "../platform/route.ts";
 import { flagSchema } from "../platform/schemas.ts";
 import { openSpace, spaceParams } from "../spaces/directory.ts";
-import { unmarkOffsets } from "../spaces/range-calls.ts";
 import { askDispatcher, callDispatcher, READERS, SENDERS } from "./calls.ts";
-import { SUPPRESSED } from "./range.ts";
 import { nameRecipients, type Page, settlementOf } from "./recipients.ts";
 import { recipientsSchema, reservationStateSchema, reservedSchema, settledSchema } from "./replies.ts";
 import { keySchema, outcomesSchema, reservationSchema } from "./schemas.ts";
@@ -19,31 +14,6 @@ const RESERVATION = "/v1/spaces/{space}/reservations/{key}";
 const DEFAULT_PAGE = 10_000;
 const params = { ...spaceParams, key: keySchema };
 const pageLimit = z.coerce.number().int().min(1).max(MAX_RECIPIENTS_PER_CALL).default(DEFAULT_PAGE);
-
-const idList = {
-  access: SENDERS,
-  params: spaceParams,
-  body: z.strictObject({ ids: idsSchema }),
-  listsIds: true,
-  reply: z.object({
-    accepted: z.int(),
-    rejected: z.int(),
-    errors: z.array(z.object({ index: z.int(), reason: z.string() })),
-  }),
-};
-
-function idListReply(ids: unknown[], errors: { index: number; reason: string }[]) {
-  return { accepted: ids.length - errors.length, rejected: errors.length, errors: errors.slice(0, MAX_LISTED_ERRORS) };
-}
-
-const optOutRoute = (verb: "add" | "remove", summary: string) =>
-  defineRoute(
-    { method: "post", path: `/v1/spaces/{space}/opt-outs/${verb}`, summary, ...idList },
-    async ({ env, params, body: { ids } }) => {
-      const { errors } = await setOptOut(env, await openSpace(env, params.space), ids, verb === "add");
-      return idListReply(ids, errors);
-    },
-  );
 
 export const reservationRoutes = [
   defineRoute(
@@ -146,22 +116,6 @@ export const reservationRoutes = [
         return await stub.settle(space, params.key, settlement);
       });
       return { outcomes, ignored: listed - agreed };
-    },
-  ),
-  optOutRoute("add", "Never pick these devices, whether or not they have been seen yet"),
-  optOutRoute("remove", "Let these devices be picked again"),
-  defineRoute(
-    {
-      method: "post",
-      path: "/v1/spaces/{space}/suppressions/remove",
-      summary: "Let devices that were settled as invalid be picked again",
-      ...idList,
-    },
-    async ({ env, params, body: { ids } }) => {
-      const space = await openSpace(env, params.space);
-      const { offsets, errors } = await lookupIds(env, space, ids);
-      await unmarkOffsets(env, space, SUPPRESSED, offsets);
-      return idListReply(ids, errors);
     },
   ),
 ];

@@ -71,7 +71,7 @@ const policyRoutes = [
     {
       method: "delete",
       ...inSpace("restore-hold"),
-      summary: "Let a restored space send now, though people whom the old space messaged lately may be picked again",
+      summary: "Let a restored space send, though it does not know who opted out or was messaged after its backup",
       access: SENDERS,
     },
     (call) => askDispatcher(call, (stub, space) => stub.liftRestoreHold(space)),

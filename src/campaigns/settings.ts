@@ -2,7 +2,6 @@
 import { MAX_CAMPAIGNS, MAX_PUBLISHERS } from "../platform/limits/campaigns.ts";
 import { Problem } from "../platform/problem.ts";
 import { SECOND_MS } from "../platform/units.ts";
-import type { Books } from "./books.ts";
 import { today } from "./desk.ts";
 import type { Policy } from "./policy.ts";
 import type {
@@ -86,22 +85,4 @@ export function patchPublisher({ books }: Context, name: string, changes: Publis
   const publisher = { ...existing("publisher", name, books.publishers.get(name)), ...changes } as Publisher;
   books.publishers.put(name, publisher);
   return publisher;
-}
-
-/**
- * A backup does not know who is resting, or what was spent after it. So campaigns come back paused, and nobody is
- * handed out until every rest and cap that the old space could have begun is over.
- */
-export function holdAfterRestore(books: Books): void {
-  for (const [name, campaign] of books.campaigns.all()) books.campaigns.put(name, { ...campaign, paused: true });
-  for (const day of books.openDays.names()) {
-    // The reservations that held this are gone, and may have been sent.
-    for (const [name, ledger] of books.ledgers(day)) {
-      books.putLedger(day, name, { ...ledger, spent: ledger.spent + ledger.held, held: 0 });
-    }
-  }
-  const { policy, longestRestMs } = books.settings;
-  const seconds = [policy.restSeconds, ...policy.caps.map(({ windowSeconds }) => windowSeconds)];
-  for (const { restSeconds = 0 } of books.campaigns.all().values()) seconds.push(restSeconds);
-  books.changeSettings({ restoreHoldUntilMs: Date.now() + Math.max(longestRestMs, Math.max(...seconds) * SECOND_MS) });
 }

@@ -58,9 +58,9 @@ export function blockOn({ books, space }: Context, known: CampaignRef, nowMs: nu
     return { reason: "paused", detail: `The campaign ${campaign.name} is paused. PATCH it with {"paused": false}.` };
   }
   if (nowMs < restoreHoldUntilMs) {
-    const until = new Date(restoreHoldUntilMs).toISOString();
-    const cause = "This space was restored, and does not know who was messaged lately.";
-    return { reason: "restore", detail: `${cause} Wait until ${until}, or accept that with DELETE /restore-hold.` };
+    const cause = "This space was restored, and does not know who opted out or was messaged after its backup.";
+    const remedy = "Repeat the opt-outs and erasures from your own records, then send DELETE /restore-hold.";
+    return { reason: "restore", detail: `${cause} ${remedy}` };
   }
   if (!isQuiet(policy.quietHours, space.timeZone, nowMs)) return undefined;
   const detail = `The policy's quiet hours last until ${policy.quietHours?.to} (${space.timeZone}). Try again then.`;

@@ -14,6 +14,7 @@ interface IdOptions extends ConnectionOptions {
   dateOrder?: "dmy" | "mdy";
   column?: string;
   ignore?: string;
+  full?: boolean;
 }
 
 async function upload(client: Client, path: string, { space, dryRun, dateOrder, column, ignore }: IdOptions) {
@@ -46,7 +47,7 @@ export async function importIds(path: string | undefined, options: IdOptions): P
 }
 
 export async function exportIds(path: string | undefined, options: IdOptions): Promise<void> {
-  const rows = connect(options).space(options.space).exportIds();
+  const rows = connect(options).space(options.space).exportIds({ full: options.full });
   if (!path || path === "-") {
     if (options.json)
       throw new UsageError("The table goes to standard output as CSV. With --json, name a file for it.");

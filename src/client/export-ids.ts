@@ -12,11 +12,14 @@ function wholeRows(text: string): number {
   return length;
 }
 
-export async function* exportIds(client: Transport, space: string): AsyncGenerator<string> {
+export async function* exportIds(client: Transport, space: string, full: boolean): AsyncGenerator<string> {
   let from = 0;
   let hasHeader = false;
   async function* download(): AsyncGenerator<string> {
-    const response = await client.call("GET /v1/spaces/{space}/ids/export", { params: { space }, query: { from } });
+    const response = await client.call("GET /v1/spaces/{space}/ids/export", {
+      params: { space },
+      query: { from, full: full || undefined },
+    });
     const reader = (response.body as ReadableStream).pipeThrough(new TextDecoderStream()).getReader();
     const read = () => reader.read().catch((error) => Promise.reject(unreachable(client.url, error)));
     let rest = "";
@@ -29,7 +32,8 @@ export async function* exportIds(client: Transport, space: string): AsyncGenerat
         const rows = rest.slice(repeatsHeader ? rest.indexOf("\n") + 1 : 0, length);
         rest = rest.slice(length);
         [hasHeader, repeatsHeader] = [true, false];
-        const lastOffset = /,(\d+),[\d-]*\n$/.exec(rows.slice(-40))?.[1];
+        // Rows without an offset come again after a break, which an import does not mind.
+        const lastOffset = (full ? /,(\d+),[\d-]*,[a-z_ ]*\n$/ : /,(\d+),[\d-]*\n$/).exec(rows.slice(-80))?.[1];
         if (lastOffset) from = Number(lastOffset) + 1;
         if (rows) yield rows;
       }

@@ -95,6 +95,28 @@ export class Space {
     );
   }
 
+  changeSuppressions(change: "add" | "remove", ids: readonly Id[]) {
+    return inBatches(ids, (ids) =>
+      this.#client.call(`POST /v1/spaces/{space}/suppressions/${change}`, this.#with({ ids })),
+    );
+  }
+
+  /** Pages of the devices that have opted out. `hashed` counts the opt-outs whose IDs are not held. */
+  optOuts(limit = PAGE_SIZE) {
+    const params = this.#params;
+    return pages((cursor) =>
+      this.#client.call("GET /v1/spaces/{space}/opt-outs", { params, query: { cursor, limit } }),
+    );
+  }
+
+  /** Pages of the suppressed devices. */
+  suppressions(limit = PAGE_SIZE) {
+    const params = this.#params;
+    return pages((cursor) =>
+      this.#client.call("GET /v1/spaces/{space}/suppressions", { params, query: { cursor, limit } }),
+    );
+  }
+
   async count(audience: Audience): Promise<number> {
     return (await this.#client.call("POST /v1/spaces/{space}/count", this.#with({ audience }))).count;
   }
@@ -151,9 +173,12 @@ export class Space {
     return importIds(this.#client, this.#params.space, table, options);
   }
 
-  /** The table as CSV, in runs of whole rows. A download that breaks goes on from its last row. */
-  exportIds() {
-    return exportIds(this.#client, this.#params.space);
+  /**
+   * The table as CSV, in runs of whole rows. A download that breaks goes on from its last row.
+   * `full` adds the opt-outs, suppressions, erased offsets and rests, for `importIds` of another space.
+   */
+  exportIds({ full = false } = {}) {
+    return exportIds(this.#client, this.#params.space, full);
   }
 
   #with<Body>(body: Body) {

@@ -19,7 +19,9 @@ export function announcementOf(changes: Iterable<Change & { sequence: number }>)
     const { kind, entries } = change;
     through = change.sequence;
     if (kind === "erase") erased.push(change.erased as number);
-    for (let at = 0; kind !== "claim" && at < entries.length; at += ENTRY_WORDS) {
+    // The numbers in these entries are not offsets.
+    if (kind === "claim" || kind === "inherit") continue;
+    for (let at = 0; at < entries.length; at += ENTRY_WORDS) {
       const offset = numberOf(entries, at);
       if (offset === NONE) continue;
       if (kind === "assign") assigned.push(offset);

@@ -86,3 +86,7 @@ export function groupByShard(shards: Int16Array): [shard: number, indexes: numbe
   }
   return groups.map((indexes, shard): [number, number[]] => [shard, indexes]).filter(Boolean);
 }
+
+export function pickOffsets(offsets: Float64Array, indexes: number[]): Float64Array {
+  return new Float64Array(indexes.map((index) => offsets[index]));
+}

@@ -1,15 +1,16 @@
 // The device dictionary as the rest of the service uses it, for all three ID formats.
 import { withRoomFor } from "../platform/buffer-budget.ts";
 import { MB } from "../platform/units.ts";
-import { SET_ASIDE } from "../spaces/allocator.ts";
+import { UNUSED } from "../spaces/allocator.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
 import { areAssigned, changeBitmaps, markOffsets } from "../spaces/range-calls.ts";
 import { ERASED } from "../spaces/range-layout.ts";
 import { callAllocator } from "../spaces/space.ts";
 import { OPTED_OUT } from "./announcements.ts";
-import { type Batch, batchOfClaims, batchOfIds, dropRepeats } from "./batch.ts";
+import { type Batch, batchOfClaims, batchOfIds, dropRepeats, pickOffsets } from "./batch.ts";
 import { NONE, pickEntries } from "./entry.ts";
 import { formatId, parseIds } from "./id-format.ts";
+import { inheritedKeys } from "./inherited.ts";
 import { lookupIntegers, parseIntegers, type Resolution, resolveIntegers } from "./integer-ids.ts";
 import { Names } from "./names.ts";
 import { screenIds } from "./screening.ts";
@@ -101,11 +102,13 @@ async function reverseRising(env: Env, space: SpaceInfo, offsets: Float64Array):
   };
   const owners = await callAllocator(env, space, (stub) => stub.owners(offsets));
   await callOwners(env, space, owners, async (stub, indexes) => {
-    keep(await stub.leasedNames(new Float64Array(indexes.map((index) => offsets[index]))), indexes);
+    keep(await stub.leasedNames(pickOffsets(offsets, indexes)), indexes);
   });
-  if (!owners.includes(SET_ASIDE)) return ids;
+  const mayBeClaimed = (_: unknown, index: number) => ids[index] === null && owners[index] !== UNUSED;
+  if (!ids.some(mayBeClaimed)) return ids;
 
-  const imported = offsets.map((offset, index) => (owners[index] === SET_ASIDE ? offset : NONE));
+  // A leased offset is claimed too, if a restore brought in a device that got it after the backup.
+  const imported = offsets.map((offset, index) => (mayBeClaimed(offset, index) ? offset : NONE));
   const claims = batchOfClaims(space, imported);
   await callOwners(env, space, claims.shards, async (stub, indexes) => {
     keep(await stub.claimedNames(pickEntries(claims.keys, indexes)), indexes);
@@ -119,6 +122,14 @@ async function reverseRising(env: Env, space: SpaceInfo, offsets: Float64Array):
 /** Returns once the Ranges' `assigned` bitmaps hold every ID that was acknowledged before the call. */
 export async function flushAssigned(env: Env, space: SpaceInfo): Promise<void> {
   await callEveryShard(env, space, (stub) => stub.announce());
+}
+
+/** Every shard has its own copy of an inherited opt-out. */
+async function dropInherited(env: Env, space: SpaceInfo, names: Names): Promise<void> {
+  for (const secret of await callShard(env, space, 0, async (stub) => await stub.inheritedSecrets())) {
+    const keys = inheritedKeys(secret, names);
+    await callEveryShard(env, space, (stub) => stub.setOptOut(space, keys, false));
+  }
 }
 
 /**
@@ -138,16 +149,33 @@ export async function setOptOut(
   }
   const { names, errors } = await screenIds(env, space, ids);
   const batch = batchOfIds(space, names);
+  if (!optedOut) await dropInherited(env, space, names);
   const { answers } = await askOnce(env, space, batch, (stub, keys) => stub.setOptOut(space, keys, optedOut));
   return { offsets: answers, created: 0, errors };
 }
 
-/** Erases the device that has this ID and offset. The mapping goes last, so an interrupted erasure can be sent again. */
-export async function eraseDevice(env: Env, space: SpaceInfo, id: string, offset: number): Promise<void> {
-  await markOffsets(env, space, ERASED, Float64Array.of(offset));
+export function eraseDevice(env: Env, space: SpaceInfo, id: string, offset: number): Promise<void> {
+  return eraseDevices(env, space, [id], Float64Array.of(offset));
+}
+
+/**
+ * Erases the devices that have these IDs and offsets. An offset whose ID is `null` is only masked.
+ * The mappings go last, so an interrupted erasure can be sent again.
+ */
+export async function eraseDevices(env: Env, space: SpaceInfo, ids: (string | null)[], offsets: Float64Array) {
+  await markOffsets(env, space, ERASED, offsets);
   if (space.idFormat === "offset") return;
-  const claim = batchOfClaims(space, [offset]);
-  await callShard(env, space, claim.shards[0], (stub) => stub.eraseClaims(space, claim.keys));
-  const { keys, shards } = batchOfIds(space, parseIds(space, [id]).names);
-  await callShard(env, space, shards[0], (stub) => stub.erase(space, keys, offset));
+  const claims = batchOfClaims(space, offsets);
+  await callOwners(env, space, claims.shards, (stub, indexes) =>
+    stub.eraseClaims(space, pickEntries(claims.keys, indexes)),
+  );
+  const { keys, shards } = batchOfIds(space, parseIds(space, ids).names);
+  await callOwners(env, space, shards, (stub, indexes) =>
+    stub.erase(space, pickEntries(keys, indexes), pickOffsets(offsets, indexes)),
+  );
+}
+
+/** Keeps offsets that no ID has here from ever being given to one. Says how each stood, as a `CLAIM`. */
+export function retireOffsets(env: Env, space: SpaceInfo, offsets: Float64Array, dryRun = false) {
+  return askShards(env, space, batchOfClaims(space, offsets), (stub, keys) => stub.retire(space, keys, dryRun));
 }

@@ -80,6 +80,27 @@ export function indexesWhere(entries: Uint32Array, test: (at: number, index: num
   return indexes;
 }
 
+export function entriesWhere(entries: Uint32Array, test: (at: number, index: number) => boolean): Uint32Array {
+  return pickEntries(entries, indexesWhere(entries, test));
+}
+
+/** The entries' fingerprints alone, as a shard takes them. */
+export function keysOf(entries: Uint32Array): Uint32Array {
+  const keys = entries.slice();
+  for (let at = 0; at < keys.length; at += ENTRY_WORDS) hashToEntry(keys, at);
+  return keys;
+}
+
+/** The entries in the order of their keys, each key once. */
+export function sortEntries(entries: Uint32Array): Uint32Array {
+  const compare = (a: number, b: number) => compareKeys(entries, a * ENTRY_WORDS, entries, b * ENTRY_WORDS);
+  const order = [...Array(entryCount(entries)).keys()].sort(compare);
+  return pickEntries(
+    entries,
+    order.filter((index, place) => place === 0 || compare(order[place - 1], index) !== 0),
+  );
+}
+
 /** Merges two sorted lists. Where both have a key, `newer` wins. */
 export function mergeEntries(older: Uint32Array, newer: Uint32Array): Uint32Array {
   const merged = new Uint32Array(older.length + newer.length);

@@ -2,11 +2,24 @@ import { z } from "@hono/zod-openapi";
 import { defineRoute, notFound } from "../platform/route.ts";
 import { DEFAULT_SPACE, openSpace, spaceParams, spaces } from "../spaces/directory.ts";
 import { spaceBackups } from "../spaces/space.ts";
+import { CATCH_UP_BYTES } from "./catch-up.ts";
 import { backUpSpace, deleteSpace, restoreSpace } from "./lifecycle.ts";
 import { describeSpace, spaceSchema } from "./space-routes.ts";
 
 const backups = { path: "/v1/spaces/{space}/backups", params: spaceParams };
 const backup = z.object({ id: z.string(), time: z.string() });
+const CHANGES = ["optOuts", "erasures", "suppressions", "rests", "spend"] as const;
+
+function holdWarning({ backup, hasCaughtUp, restsEndMs }: Awaited<ReturnType<typeof restoreSpace>>): string {
+  const cause = hasCaughtUp
+    ? "The old space is itself held after a restore, so this one does not know all that happened before that."
+    : `This space does not know who opted out, was erased, was suppressed or was messaged after ${backup.time}, ` +
+      "or what was spent since.";
+  return (
+    `${cause} It hands nobody out until DELETE /restore-hold. First repeat the opt-outs, erasures and suppressions ` +
+    `from your own records. Rests and caps that the old space began may last until ${new Date(restsEndMs).toISOString()}.`
+  );
+}
 
 export const lifecycleRoutes = [
   defineRoute(
@@ -34,6 +47,8 @@ export const lifecycleRoutes = [
       method: "post",
       path: "/v1/spaces/{space}/restore",
       summary: "Make this space, which must be new, from a backup of another",
+      description:
+        "Opt-outs, erasures, suppressions, rests, the policy and the spend come from the old space as it is now.",
       access: "admin",
       params: spaceParams,
       body: z.strictObject({
@@ -46,12 +61,23 @@ export const lifecycleRoutes = [
           .regex(/^\w{1,32}$/, "use an ID from the list of backups")
           .optional()
           .describe("Left out, the newest"),
+        backupOnly: z.boolean().optional().describe("Read nothing from the old space, as if it were lost"),
       }),
-      reply: spaceSchema,
+      reply: spaceSchema.extend({
+        backup,
+        held: z.boolean().describe("Whether the space hands nobody out until DELETE /restore-hold"),
+        unknown: z.array(z.enum(CHANGES)).describe("What may have changed without the restored space knowing"),
+        warning: z.string().optional(),
+      }),
     },
-    async ({ env, params, body }) => {
+    async ({ env, params, memory, body }) => {
+      await memory.hold(CATCH_UP_BYTES);
       const fromKey = body.from.includes("~") ? body.from : (await openSpace(env, body.from)).key;
-      return describeSpace(env, await restoreSpace(env, params.space, fromKey, body.backup));
+      const restored = await restoreSpace(env, params.space, fromKey, body);
+      const reply = { ...(await describeSpace(env, restored.space)), backup: restored.backup, held: restored.isHeld };
+      return restored.isHeld
+        ? { ...reply, unknown: [...CHANGES], warning: holdWarning(restored) }
+        : { ...reply, unknown: [] };
     },
   ),
   defineRoute(

@@ -9,8 +9,10 @@ import type { SnapshotInfo } from "../platform/snapshots.ts";
 import { DAY_MS } from "../platform/units.ts";
 import { readCeiling } from "../spaces/ceiling.ts";
 import { listSpaces, newSpaceKey, registerSpace, type SpaceInfo, spaces } from "../spaces/directory.ts";
+import { dayOf } from "../spaces/local-time.ts";
 import { callRanges, listRanges } from "../spaces/range-calls.ts";
 import { callAllocator, spaceBackups } from "../spaces/space.ts";
+import { CatchUp } from "./catch-up.ts";
 import { callEveryShard } from "./shard-calls.ts";
 
 const RECORD_VERSION = 1;
@@ -54,22 +56,44 @@ export async function backUpSpace(env: Env, space: SpaceInfo): Promise<SnapshotI
   return { id, time, bytes };
 }
 
-async function readRecord(env: Env, fromKey: string, backupId: string | undefined): Promise<BackupRecord> {
+async function readRecord(env: Env, fromKey: string, backupId: string | undefined) {
   const backups = spaceBackups(env.BUCKET, fromKey);
-  const id = backupId ?? (await backups.list())[0]?.id;
+  const kept = await backups.list();
+  const id = backupId ?? kept[0]?.id;
   if (id === undefined) throw new Problem(404, `There is no backup of ${fromKey}. POST to its /backups to make one.`);
   const [[, bytes]] = await Array.fromAsync(backups.load(id));
   const record: BackupRecord = JSON.parse(new TextDecoder().decode(bytes));
-  if (record.version <= RECORD_VERSION) return record;
+  const time = kept.find((each) => each.id === id)?.time ?? "";
+  if (record.version <= RECORD_VERSION) return { record, backup: { id, time } };
   throw new Problem(422, `Backup ${id} was written by a newer release. Deploy that release to read it.`);
 }
 
-/** Makes the space `name` from a backup, the newest if none is named. The name appears only once all of it is there. */
-export async function restoreSpace(env: Env, name: string, fromKey: string, backupId?: string): Promise<SpaceInfo> {
+const isLive = async (env: Env, { name, key }: SpaceInfo) => (await spaces.all(env, 0)).get(name)?.key === key;
+
+/** Takes from the old space what has happened since its backup. Says whether all of that could be read. */
+async function catchUp(env: Env, old: SpaceInfo, space: SpaceInfo): Promise<boolean> {
+  if (!(await isLive(env, old))) return false;
+  const hasDevices = await new CatchUp(env, old, space).run();
+  const hasBooks = await callObject(env.DISPATCHER, space.key, (stub) => stub.catchUp(old.key));
+  // A space that was being deleted meanwhile would have seemed to have no opt-outs.
+  if (await isLive(env, old)) return hasDevices && hasBooks;
+  throw new Problem(409, `The space ${old.name} was deleted while it was being restored.`);
+}
+
+/**
+ * Makes the space `name` from a backup, the newest if none is named. The name appears only once all of it is there, and
+ * each try builds its own objects, so a restore that failed can be sent again.
+ */
+export async function restoreSpace(
+  env: Env,
+  name: string,
+  fromKey: string,
+  { backup: backupId, backupOnly }: { backup?: string; backupOnly?: boolean },
+) {
   const taken = () =>
     new Problem(409, `The space ${name} exists. A backup is restored into a new space: use another name.`);
   if ((await spaces.all(env, 0)).has(name)) throw taken();
-  const record = await readRecord(env, fromKey, backupId);
+  const { record, backup } = await readRecord(env, fromKey, backupId);
   const ceiling = await readCeiling(env.BUCKET, fromKey);
   if (ceiling === undefined) {
     throw new Problem(422, `R2 has lost spaces/${fromKey}/ceilings/, so a restored space could repeat offsets.`);
@@ -87,10 +111,13 @@ export async function restoreSpace(env: Env, name: string, fromKey: string, back
   const totals = await callAllocator(env, space, (stub) => stub.reopen(receipts, floor));
   await callEveryShard(env, space, (stub) => stub.configure(totals));
   await callObject(env.DISPATCHER, space.key, (stub) => stub.restore(fromKey, record.dispatcher));
+  const hasCaughtUp = !backupOnly && (await catchUp(env, record.space, space));
+  const today = dayOf(Date.now(), space.timeZone);
+  const hold = await callObject(env.DISPATCHER, space.key, async (stub) => await stub.reopen(today, hasCaughtUp));
 
   if ((await registerSpace(env, space)).key !== space.key) throw taken();
   await leftovers.delete(env, space.key);
-  return space;
+  return { space, backup, hasCaughtUp, ...hold };
 }
 
 /** Writers go before what they write to, and the Space last, since it lists the Ranges. */
@@ -115,7 +142,7 @@ export async function tendSpaces(env: Env): Promise<void> {
     backUpSpace(env, space).catch((error) => logFailure("backup_failed", error, { space: space.name })),
   );
   const sweep = async (space: SpaceInfo) => {
-    if ((await spaces.all(env, 0)).get(space.name)?.key !== space.key) await destroyObjects(env, space);
+    if (!(await isLive(env, space))) await destroyObjects(env, space);
     await leftovers.delete(env, space.key);
   };
   const due = [...(await leftovers.all(env, 0)).values()].filter(({ sweepAtMs }) => sweepAtMs <= Date.now());

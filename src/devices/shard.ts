@@ -74,9 +74,9 @@ export class Shard extends BackedUpShard {
   }
 
   /** Gives claimed offsets to those IDs that have none, and returns the offset that each ID then has. */
-  async bind(space: SpaceInfo, keys: Uint32Array, offsets: Float64Array): Promise<Float64Array> {
+  async bind(space: SpaceInfo, keys: Uint32Array, offsets: Float64Array, names: Uint8Array): Promise<Float64Array> {
     this.checkRoom();
-    await this.write(space, (store) => store.bind(keys, offsets));
+    await this.write(space, (store) => store.bind(keys, offsets, names));
     await this.announceOptOutsIn(keys);
     return numbersOf(keys);
   }
@@ -97,8 +97,58 @@ export class Shard extends BackedUpShard {
     return numbersOf(keys);
   }
 
-  erase(space: SpaceInfo, key: Uint32Array, offset: number): Promise<void> {
-    return this.write(space, (store) => store.erase(key, offset));
+  /** A page of the entries that are opted out, with or without an offset. */
+  optedOut(from: number) {
+    return { ...this.indexed().index.optedOut(from), secrets: this.inheritedSecrets() };
+  }
+
+  inheritedSecrets(): string[] {
+    return this.store().state.inheritedSecrets ?? [];
+  }
+
+  /** Takes sorted opt-outs that were hashed under another space's secret, and says how many were new. */
+  inherit(space: SpaceInfo, secret: string, keys: Uint32Array, dryRun: boolean): Promise<number> {
+    return this.write(space, (store) => store.inherit(secret, keys, dryRun));
+  }
+
+  /** The last change that inherited opt-outs, unless the IDs that came before it have been checked against them. */
+  uncheckedInheritance(): number | undefined {
+    return this.store().state.uncheckedInheritance;
+  }
+
+  /** Among a stretch of the name log, the IDs that have an inherited opt-out. `next` is where to go on, if anywhere. */
+  inheritingNames(from: number): { bytes: Uint8Array; count: number; next: number | undefined } {
+    const store = this.indexed();
+    const { names, next } = store.names.readFrom(from);
+    const found = store.inheriting(names);
+    return { bytes: names.pick(found), count: found.length, next };
+  }
+
+  noteInheritanceChecked(change: number): void {
+    const store = this.store();
+    if (store.state.uncheckedInheritance !== change) return;
+    store.state.uncheckedInheritance = undefined;
+    this.transaction(() => store.saveState());
+  }
+
+  /** The whole entry of each key. */
+  entries(keys: Uint32Array): Uint32Array {
+    return this.#find(keys);
+  }
+
+  /** Opts sorted keys out or in as another space has them. The Ranges hear of it with the next `announce`. */
+  copyOptOuts(space: SpaceInfo, keys: Uint32Array, optedOut: boolean): Promise<void> {
+    return this.write(space, (store) => store.setSortedOptOut(keys, optedOut));
+  }
+
+  erase(space: SpaceInfo, keys: Uint32Array, offsets: Float64Array): Promise<void> {
+    return this.write(space, (store) => {
+      for (const [index, offset] of offsets.entries()) store.erase(pickEntries(keys, [index]), offset);
+    });
+  }
+
+  retire(space: SpaceInfo, claims: Uint32Array, dryRun: boolean): Promise<Float64Array> {
+    return this.write(space, (store) => store.retire(claims, dryRun));
   }
 
   eraseClaims(space: SpaceInfo, claims: Uint32Array): Promise<void> {
@@ -114,10 +164,10 @@ export class Shard extends BackedUpShard {
   }
 
   audit() {
-    const { supply, imported, erased } = this.store().state;
+    const { supply, imported, erased, logged } = this.store().state;
     const { leases, received, used, abandoned } = supply;
     const bytes = this.databaseBytes();
-    return { leases, received, used, unused: available(supply), abandoned, imported, erased, bytes };
+    return { leases, received, used, unused: available(supply), abandoned, imported, erased, logged, bytes };
   }
 
   #find(keys: Uint32Array): Uint32Array {

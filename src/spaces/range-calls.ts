@@ -2,8 +2,8 @@
 import { callObject, fanOut } from "../platform/call.ts";
 import type { SpaceInfo } from "./directory.ts";
 import { type Change, encodeChanges } from "./range-changes.ts";
-import type { Pin } from "./range-expression.ts";
-import { datedBitmap, rangeName, splitByRange, UNDATED } from "./range-layout.ts";
+import type { Expression, Pin } from "./range-expression.ts";
+import { datedBitmap, rangeName, rangeOf, splitByRange, UNDATED } from "./range-layout.ts";
 
 const RANGES_AT_ONCE = 16;
 
@@ -31,6 +31,25 @@ async function currentPin(env: Env, space: SpaceKey): Promise<Pin> {
 /** The Ranges that hold anything, in order. */
 export async function listRanges(env: Env, space: SpaceKey): Promise<number[]> {
   return (await currentPin(env, space)).ranges;
+}
+
+/** What `Range.marked` gives from `from` up to but not including `to`, in rising pages of at most `size`. */
+export async function* offsetPages(
+  env: Env,
+  space: SpaceKey,
+  expression: Expression,
+  { size, from = 0, to = Number.POSITIVE_INFINITY }: { size: number; from?: number; to?: number },
+): AsyncGenerator<Float64Array, void> {
+  const ranges = (await listRanges(env, space)).filter((range) => range >= rangeOf(from) && range <= rangeOf(to));
+  for (const range of ranges) {
+    for (let next = from, isFull = true; isFull; ) {
+      const marked = await callRange(env, space, range, (stub) => stub.marked(expression, next, size));
+      const offsets = marked.filter((offset) => offset < to);
+      isFull = offsets.length === size;
+      next = offsets[offsets.length - 1] + 1;
+      if (offsets.length > 0) yield offsets;
+    }
+  }
 }
 
 /** Applies the changes in order, with one call and one journal row for each Range. */

@@ -72,16 +72,33 @@ export class BitmapRange extends RangeStorage {
 
   /** The first `limit` members that are at least `from`, in order. */
   members(audience: PinnedAudience, from: number, limit: number): Float64Array {
-    const found = new Roaring();
-    let count = 0;
-    for (const row of this.rowsFor(audience)) {
-      if (count >= limit) break;
-      if (this.rangeIndex * RANGE_SPAN + (row + 1) * ROW_SPAN <= from) continue;
-      const members = this.evaluate(audience, row);
-      count += members.size - members.rank(from);
-      found.or(members);
-    }
-    return found.values(from, limit);
+    return this.#page(this.rowsFor(audience), (row) => this.evaluate(audience, row), from, limit);
+  }
+
+  /** As `members`, for bitmaps that have no generations, and with the erased left in. */
+  marked(expression: Expression, from: number, limit: number): Float64Array {
+    this.fold();
+    const bitmaps = this.bitmaps();
+    const read = (row: number) =>
+      evaluate(expression, { read: (name) => bitmaps.read(name, row), newOnDays: () => [] });
+    return this.#page(bitmaps.rows(), read, from, limit);
+  }
+
+  /** A whole bitmap, encoded. It takes at most 8 MB. */
+  readBitmap(bitmap: string): Uint8Array {
+    this.fold();
+    const rows = this.bitmaps().rows();
+    return packRoaring(rows.reduce((all, row) => all.or(this.bitmaps().read(bitmap, row)), new Roaring()));
+  }
+
+  /** Replaces a bitmap with what `readBitmap` gave in another space. */
+  async replaceBitmap(bitmap: string, encoded: Uint8Array): Promise<void> {
+    await this.enlist();
+    this.fold();
+    this.transaction(() => {
+      this.bitmaps().drop(bitmap);
+      for (const [row, members] of splitByRow(unpackRoaring(encoded))) this.bitmaps().write(bitmap, row, members);
+    });
   }
 
   /** For each list of terms, the size of the union of each window of it. */
@@ -173,6 +190,19 @@ export class BitmapRange extends RangeStorage {
   /** The audience's members in one of `rowsFor`, without the erased. The result is the caller's to change. */
   protected evaluate(audience: PinnedAudience, row: number): Roaring {
     return this.#evaluator(audience, row)(audience.expression);
+  }
+
+  #page(rows: number[], read: (row: number) => Roaring, from: number, limit: number): Float64Array {
+    const found = new Roaring();
+    let count = 0;
+    for (const row of rows) {
+      if (count >= limit) break;
+      if (this.rangeIndex * RANGE_SPAN + (row + 1) * ROW_SPAN <= from) continue;
+      const members = read(row);
+      count += members.size - members.rank(from);
+      found.or(members);
+    }
+    return found.values(from, limit);
   }
 
   #evaluator({ dayGenerations }: Pin, row: number): (expression: Expression) => Roaring {

@@ -141,31 +141,6 @@ test("what GET shows of a campaign, a publisher and the policy is what was put",
   ]);
 });
 
-test("a restored space keeps its spend, is paused, and sends nothing while the old space's rests may last", async () => {
-  const old = await world.space(upTo(3));
-  const webhook = "http://127.0.0.1/never-called";
-  const { secret } = await old.ok("PUT", "/campaigns/c", perSend(9000, { paused: true, webhook }));
-  await old.ok("PUT", "/campaigns/d", perSend(9000));
-  await old.reserve("before", { campaign: "d", limit: 1, restSeconds: 7200 });
-  await old.ok("POST", "/backups");
-  await old.reserve("after", { limit: 1 });
-  const copy = (method: string, path: string, body?) => world.service.request(method, `/v1/spaces/copy${path}`, body);
-  expect((await copy("POST", "/restore", { from: old.name })).status).toBe(200);
-
-  const stored = "SELECT cast(bytes AS TEXT) FROM blobs UNION SELECT secret FROM secrets";
-  expect(JSON.stringify(await world.service.sql("DISPATCHER", await world.keyOf("copy"), stored))).not.toContain(
-    secret,
-  );
-  expect((await copy("GET", "/campaigns/d")).body.paused).toBe(true);
-  expect((await copy("GET", "/kpis")).body.spend.spent).toBe(1000);
-  expect((await copy("POST", "/reservations/before/claim", {})).status).toBe(404);
-  const reserve = async () => (await copy("PUT", "/reservations/new", { audience: EVERYONE, limit: 9 })).body;
-  await world.at(NOON + 2 * HOUR_MS - 1);
-  expect(await reserve()).toMatchObject({ status: 409, reason: "restore" });
-  await copy("DELETE", "/restore-hold");
-  expect(await reserve()).toMatchObject({ count: 3 });
-});
-
 test("a deleted space's Dispatcher keeps nothing", async () => {
   const space = await world.space(upTo(3));
   await space.ok("PUT", "/campaigns/c", perSend(9000));

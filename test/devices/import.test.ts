@@ -188,9 +188,9 @@ test("an offset space imports its integers, and exports a part of them", async (
 test("an export that fails is an error, or once it has begun a file that CSV readers refuse", async () => {
   const space = await makeSpace(service);
   await space.import(table([A, 0], [B, 2 ** 26]));
-  await service.setFaults([{ call: "RANGE.members .*/0", when: "before" }]);
+  await service.setFaults([{ call: "RANGE.marked .*/0", when: "before" }]);
   expect((await service.request("GET", `${space.path}/ids/export`)).status).toBe(503);
-  await service.setFaults([{ call: "RANGE.members .*/1", when: "before" }]);
+  await service.setFaults([{ call: "RANGE.marked .*/1", when: "before" }]);
   const partial = await space.export();
   expect(partial).toContain(`${A},0,\n"EXPORT FAILED`);
   expect(() => parse(partial)).toThrow("Quote Not Closed");

@@ -151,6 +151,12 @@ export class PickLog {
     return this.#ids("listed_ms", span, limit);
   }
 
+  /** In the order of their IDs, the picks after `id` that still count for a rest or a cap. */
+  standingAfter(id: string, limit: number): string[] {
+    const query = `SELECT id FROM picks WHERE id > ? AND NOT (${IS_FINISHED}) ORDER BY id LIMIT ?`;
+    return Array.from(this.#sql.exec<{ id: string }>(query, id, limit), (row) => row.id);
+  }
+
   /** Picks whose rest is over, but whose people have not been taken out of the resting yet. */
   restsOver(nowMs: number): string[] {
     return this.#ids("resting_until_ms", { fromMs: 0, toMs: nowMs + 1 }, -1);

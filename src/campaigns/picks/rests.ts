@@ -10,6 +10,8 @@ import { DeviceCounts } from "./device-counts.ts";
 import { KEPT_AFTER_REST_MS, type Pick, type PickLog } from "./pick-log.ts";
 
 const COUNTERS_KEY = "picks/v1/counters";
+/** Set while someone may rest in two picks at once, to the time by which that is over. */
+const OVERLAP_KEY = "picks/v1/overlap-until";
 const RESTING = "resting";
 const BATCH_BYTES = 8 * MB;
 const PURGED_AT_ONCE = 5000;
@@ -62,7 +64,7 @@ function peopleCovered(counter: Counter, parts: readonly RowOfPick[]): Roaring {
 
 /**
  * Who is resting and how often each device was messaged. Both follow from the pick log, and are kept as bitmaps so that
- * no query rebuilds them. Nobody rests in two picks at once, so a rest ends by subtracting its pick. Use it inside a
+ * no query rebuilds them. Nobody rests in two of a space's own picks at once, so a rest ends by subtracting its pick. Use it inside a
  * transaction.
  *
  * A random sample touches every row, and rewriting them all costs far more than taking the sample. So a small pick over
@@ -116,6 +118,25 @@ export class Rests {
     if (pending.length >= MAX_PENDING_PICKS || size >= MAX_PENDING_PEOPLE) this.applyPending();
   }
 
+  /** As `begin`, for picks of another space that have just been added to the log. Their people may be resting already. */
+  adopt(picks: Pick[], nowMs: number): void {
+    this.applyPending();
+    const idsOf = (test: (pick: Pick) => boolean) => picks.filter(test).map(({ id }) => id);
+    for (const id of idsOf(({ restUntilMs }) => restUntilMs <= nowMs)) this.log.endRest(id);
+    if (this.#addResting(idsOf(({ restUntilMs }) => restUntilMs > nowMs))) {
+      const untilMs = this.blobs.getJson<number>(OVERLAP_KEY) ?? 0;
+      this.blobs.putJson(
+        OVERLAP_KEY,
+        picks.reduce((last, { restUntilMs }) => Math.max(last, restUntilMs), untilMs),
+      );
+    }
+    for (const counter of this.#counters) {
+      const covered = idsOf((pick) => covers(counter, pick));
+      this.#eachRow(covered, (row, people) => this.#count(counter, row, people, "increment"));
+    }
+    this.#save();
+  }
+
   /** Writes the pending picks into the bitmaps. */
   applyPending(): void {
     const rows = this.#pendingByRow();
@@ -135,13 +156,17 @@ export class Rests {
       if (isResting) this.bitmaps.write(RESTING, row, this.#resting(row).andNot(own));
       for (const counter of counters) this.#count(counter, row, [own], "decrement");
     }
+    if (isResting && people.size > 0) this.#keepOverlappingRests();
   }
 
-  /** Drops everything that follows from a log which is gone. */
+  /** Drops everything that follows from a log which is gone. The windows stay, since they say how long to keep picks. */
   forget(): void {
     this.bitmaps.drop(RESTING);
     this.log.clearPending();
+    this.blobs.delete(OVERLAP_KEY);
+    const emptied = this.#counters.map((counter) => ({ ...counter, digits: 0 }));
     this.#keepCounters(() => false);
+    this.#counters = emptied;
     this.#save();
   }
 
@@ -203,6 +228,28 @@ export class Rests {
     return this.bitmaps.read(RESTING, row);
   }
 
+  /** Adds the picks' people to the resting, and says whether any were among them already. */
+  #addResting(ids: readonly string[]): boolean {
+    let overlaps = false;
+    this.#eachRow(ids, (row, picks) => {
+      const resting = this.#resting(row);
+      const sizeIfApart = picks.reduce((sum, { size }) => sum + size, resting.size);
+      for (const people of picks) resting.or(people);
+      overlaps ||= resting.size < sizeIfApart;
+      this.bitmaps.write(RESTING, row, resting);
+    });
+    return overlaps;
+  }
+
+  /** After a subtraction, puts back those who also rest in another pick. Returns until when that is needed. */
+  #keepOverlappingRests(): number {
+    const untilMs = this.blobs.getJson<number>(OVERLAP_KEY);
+    if (untilMs === undefined) return Number.POSITIVE_INFINITY;
+    this.applyPending();
+    this.#addResting(this.log.restsOver(Number.MAX_SAFE_INTEGER - 1));
+    return untilMs;
+  }
+
   #expire(nowMs: number): void {
     const over = this.log.restsOver(nowMs);
     this.#applyIfPending(over);
@@ -212,6 +259,7 @@ export class Rests {
       this.bitmaps.write(RESTING, row, resting);
     });
     for (const id of over) this.log.endRest(id);
+    if (over.length > 0 && this.#keepOverlappingRests() <= nowMs) this.blobs.delete(OVERLAP_KEY);
     for (const counter of this.#counters) {
       if (counter.windowMs === undefined) continue;
       const fromMs = nowMs - counter.windowMs + 1;

@@ -11,6 +11,7 @@ import { findUnusable } from "../screening.ts";
 import { EntryTable } from "../storage/tables.ts";
 import { PairImport } from "./pair-import.ts";
 import { idConflict, idsOf, offsetsOf, type Row, rejectRefused } from "./rows.ts";
+import { StateImport } from "./state-import.ts";
 
 const standing = (rows: Row[]) => rows.filter((row) => row.reason === undefined);
 
@@ -43,7 +44,10 @@ export class Importer {
       this.hasForgotten = this.dryRun;
       this.#seen = new EntryTable();
     }
-    const readable = standing(chunk);
+    const states = new StateImport(this.env, this.space, chunk, this.dryRun);
+    this.hasReadAnId ||= !states.isEmpty;
+    const withoutIds = await states.beforeDevices();
+    const readable = standing(chunk).filter(({ id, state }) => id !== "" || state === "");
     rejectRefused(readable, await findUnusable(this.env, this.space, idsOf(readable)));
     const rows = standing(readable);
     this.hasReadAnId ||= rows.some(({ id }) => isWellFormed(this.space, id));
@@ -52,7 +56,8 @@ export class Importer {
     const accepted = standing(rows);
     const days = accepted.map(({ firstSeen }) => firstSeen);
     if (!this.dryRun) await markFirstSeen(this.env, this.space, days, offsetsOf(accepted));
-    return imported;
+    await states.afterDevices();
+    return withoutIds + imported;
   }
 
   async #addIntegers(all: Row[]): Promise<number> {

@@ -1,7 +1,7 @@
 import { SET_ASIDE } from "../../spaces/allocator.ts";
 import type { SpaceInfo } from "../../spaces/directory.ts";
 import { callAllocator } from "../../spaces/space.ts";
-import { type Batch, batchOfClaims, batchOfIds } from "../batch.ts";
+import { type Batch, batchOfClaims, batchOfIds, pickOffsets } from "../batch.ts";
 import { ENTRY_WORDS, NONE, numberOf, pickEntries, setNumber } from "../entry.ts";
 import { parseIds, REFUSALS } from "../id-format.ts";
 import type { Names } from "../names.ts";
@@ -9,6 +9,9 @@ import { askShards, callOwners } from "../shard-calls.ts";
 import { CLAIM } from "../storage/shard-store.ts";
 import type { EntryTable } from "../storage/tables.ts";
 import { idConflict, idsOf, offsetConflict, offsetsOf, type Row, rejectRefused } from "./rows.ts";
+
+export const leasedConflict = (offset: number) =>
+  `offset ${offset} was leased for new IDs: raise offsetFloor before they come`;
 
 /** The batch with only the rows at `indexes` in it. They keep their places. */
 function only({ keys, shards }: Batch, indexes: number[]): Batch {
@@ -70,7 +73,7 @@ export class PairImport {
     await this.#claim(await this.#claimable(fresh, current), false);
     const claimed = this.#standing(fresh);
     const bound = await askShards(env, space, only(this.#ids, claimed), (stub, keys, indexes) =>
-      stub.bind(space, keys, this.#offsetsAt(indexes)),
+      stub.bind(space, keys, this.#offsetsAt(indexes), this.#names.pick(indexes)),
     );
     for (const index of claimed)
       if (bound[index] !== this.#offsets[index]) this.#reject(index, idConflict(bound[index]));
@@ -84,7 +87,7 @@ export class PairImport {
     const leased = new Set(rising.filter((_, place) => owners[place] > SET_ASIDE));
     for (const index of leased) {
       if (current[index] !== NONE) continue;
-      this.#reject(index, `offset ${this.#offsets[index]} was leased for new IDs: raise offsetFloor before they come`);
+      this.#reject(index, leasedConflict(this.#offsets[index]));
     }
     return indexes.filter((index) => !leased.has(index));
   }
@@ -145,7 +148,7 @@ export class PairImport {
   }
 
   #offsetsAt(indexes: number[]): Float64Array {
-    return new Float64Array(indexes.map((index) => this.#offsets[index]));
+    return pickOffsets(this.#offsets, indexes);
   }
 
   #standing(indexes: number[]): number[] {

@@ -101,13 +101,16 @@ export const migrationRoutes = [
       query: {
         from: wholeNumber.default(0).describe("The first offset"),
         to: wholeNumber.optional().describe("The offset to stop before"),
+        full: flagSchema.describe(
+          "Add opt-outs, suppressions, erased offsets and rests, to move the space into another",
+        ),
       },
       download: "text/csv",
     },
     async ({ env, params, query }) => {
       const space = await openSpace(env, params.space);
       await flushAssigned(env, space);
-      const pages = exportTable(env, space, query.from, query.to ?? space.capacity);
+      const pages = exportTable(env, space, { ...query, to: query.to ?? space.capacity });
       const body = await exportStream(space, pages, { logEvent: "export_failed", lastLine: CUT_SHORT });
       const headers = {
         "content-type": "text/csv; charset=utf-8",

@@ -9,7 +9,7 @@ const ROWS_PER_READ = 8;
 
 export interface Change {
   /** A claim's entries are keyed by an imported offset; all others by an ID. */
-  kind: "assign" | "opt" | "erase" | "claim";
+  kind: "assign" | "opt" | "erase" | "claim" | "inherit";
   entries: Uint32Array;
   /** The offset that an erasure took away. */
   erased?: number | null;

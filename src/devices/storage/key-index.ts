@@ -1,7 +1,7 @@
 import { KB, MB } from "../../platform/units.ts";
-import { ENTRY_BYTES, ENTRY_WORDS } from "../entry.ts";
+import { ENTRY_BYTES, ENTRY_WORDS, entriesWhere, entryCount, isOptedOut, mergeEntries } from "../entry.ts";
 import type { RunStore } from "./run-store.ts";
-import { SortedRuns } from "./sorted-runs.ts";
+import { KEYS_END, SortedRuns } from "./sorted-runs.ts";
 import { EntryCache, EntryTable } from "./tables.ts";
 
 /** Bounds what a shard reads on waking, and the pause in which it writes its table out. */
@@ -10,6 +10,9 @@ const MAX_CACHE_BYTES = 8 * MB;
 const MIN_BYTES = 4 * KB;
 /** Below the load at which a table doubles, with room for the batch that crosses it. */
 const FLUSH_LOAD = 0.6;
+/** A page of opt-outs ends after this many partitions, or with the one that brings it to this many entries. */
+const PARTITIONS_PER_PAGE = 8;
+const ENTRIES_PER_PAGE = 50_000;
 
 const powerOfTwoWithin = (bytes: number, max: number) =>
   2 ** Math.floor(Math.log2(Math.max(MIN_BYTES, Math.min(bytes, max))));
@@ -78,12 +81,31 @@ export class KeyIndex {
   flush(): void {
     const table = this.#latest();
     const entries = table.sorted();
-    this.runs.add(entries);
     table.clear(this.#tableBytes);
+    this.putSorted(entries);
+  }
+
+  /** Stores entries without passing them through the table, which must be empty. */
+  putSorted(entries: Uint32Array): void {
+    this.runs.add(entries);
     this.fit(this.#shareBytes);
     // This also replaces cached entries that the table was hiding.
     const cache = this.#cache;
     for (let at = 0; at < entries.length; at += ENTRY_WORDS) cache?.put(entries, at);
+  }
+
+  /** Some of the opted-out entries, sorted, from the first word `from` on. `next` is where to go on, if anywhere. */
+  optedOut(from: number): { entries: Uint32Array; next: number | undefined } {
+    const latest = this.#latest().sorted();
+    let found: Uint32Array = new Uint32Array();
+    let next = from;
+    for (let read = 0; read < PARTITIONS_PER_PAGE && next < KEYS_END && entryCount(found) < ENTRIES_PER_PAGE; read++) {
+      const { entries, to } = this.runs.readPartition(next, latest);
+      const own = entriesWhere(entries, (at) => isOptedOut(entries, at));
+      found = mergeEntries(found, own);
+      next = to;
+    }
+    return { entries: found, next: next < KEYS_END ? next : undefined };
   }
 
   get #tableBytes(): number {

@@ -14,6 +14,7 @@ const ROW_BYTES = 16 * KB;
 /** A row shorter than this is added to, so that IDs that come one at a time do not each keep a row. */
 const OPEN_ROW_BYTES = 2 * KB;
 const VOLUME_NAMES = 16_384;
+const ROWS_PER_READ = 32;
 
 interface NameRow {
   start: number;
@@ -68,6 +69,15 @@ export class NameLog {
       length += size;
     }
     return Uint8Array.prototype.slice.call(found, 0, length);
+  }
+
+  /** The names in some rows from the position `from` on, and the position after them if more rows may follow. */
+  readFrom(from: number): { names: Names; next: number | undefined } {
+    const query = `SELECT * FROM names WHERE start >= ? ORDER BY start LIMIT ${ROWS_PER_READ}`;
+    const rows = Array.from(this.#sql.exec<Stored>(query, from), toRow);
+    const count = rows.reduce((sum, { names }) => sum + names.count, 0);
+    const names = new Names(Buffer.concat(rows.map((row) => row.names.bytes)), count);
+    return { names, next: rows.length === ROWS_PER_READ ? endOf(rows[rows.length - 1]) : undefined };
   }
 
   /** Empties the name at `position`, if there is one. */

@@ -1,8 +1,11 @@
 import { Buffer } from "node:buffer";
+import { MAX_INHERITED_SECRETS } from "../../platform/limits/devices.ts";
 import { migrate } from "../../platform/migrations.ts";
+import { Problem } from "../../platform/problem.ts";
 import type { SpaceInfo } from "../../spaces/directory.ts";
 import {
   ENTRY_WORDS,
+  entriesWhere,
   entryCount,
   indexesWhere,
   isOptedOut,
@@ -13,6 +16,7 @@ import {
   setNumber,
   setOptedOut,
 } from "../entry.ts";
+import { INHERITED, inheritedKeys } from "../inherited.ts";
 import { Names } from "../names.ts";
 import { emptySupply, type Supply, take } from "../segments.ts";
 import { type Change, ChangeLog } from "./change-log.ts";
@@ -45,6 +49,10 @@ export interface ShardState {
   announced: number;
   /** The last row that changed who is opted out. */
   lastOptChange: number;
+  /** The secrets of the spaces whose hashed opt-outs were imported. */
+  inheritedSecrets?: string[];
+  /** The last row that inherited any, until the IDs that the shard had by then have been checked against them. */
+  uncheckedInheritance?: number;
 }
 
 /** All that one shard stores. Nothing here waits, and the caller makes each write one transaction. Keys are distinct. */
@@ -92,6 +100,7 @@ export class ShardStore {
   /** Gives the next offsets to the filled entries at `indexes`. The supply must hold enough. */
   assign(entries: Uint32Array, names: Names, indexes: number[]): void {
     const { supply } = this.state;
+    if (this.state.inheritedSecrets) this.#optOutInheriting(entries, names, indexes);
     for (let done = 0; done < indexes.length; ) {
       const earlier = supply.used;
       const [start, end] = take(supply, indexes.length - done);
@@ -104,19 +113,51 @@ export class ShardStore {
   }
 
   /** Gives each ID that has no offset the imported one beside it. */
-  bind(entries: Uint32Array, offsets: Float64Array): void {
+  bind(entries: Uint32Array, offsets: Float64Array, names: Uint8Array): void {
     this.index.fill(entries);
     const fresh = indexesWhere(entries, (at) => numberOf(entries, at) === NONE);
+    if (this.state.inheritedSecrets) this.#optOutInheriting(entries, new Names(names, offsets.length), fresh);
     for (const index of fresh) setNumber(entries, index * ENTRY_WORDS, offsets[index]);
     this.state.imported += fresh.length;
     this.#record({ kind: "assign", entries: pickEntries(entries, fresh) });
   }
 
   setOptOut(entries: Uint32Array, optedOut: boolean): void {
-    this.index.fill(entries);
-    const changed = indexesWhere(entries, (at) => isOptedOut(entries, at) !== optedOut);
-    for (const index of changed) setOptedOut(entries, index * ENTRY_WORDS, optedOut);
-    this.#record({ kind: "opt", entries: pickEntries(entries, changed) });
+    this.#record(this.#optChange(entries, optedOut));
+  }
+
+  /** As `setOptOut`, for keys in order. */
+  setSortedOptOut(entries: Uint32Array, optedOut: boolean): void {
+    this.#recordSorted(this.#optChange(entries, optedOut));
+  }
+
+  /** Stores sorted opt-outs that were hashed under another space's secret. Returns how many were new. */
+  inherit(secret: string, keys: Uint32Array, dryRun: boolean): number {
+    const secrets = [...new Set(this.state.inheritedSecrets).add(secret)];
+    if (secrets.length > MAX_INHERITED_SECRETS) {
+      throw new Problem(409, `A space takes hashed opt-outs from at most ${MAX_INHERITED_SECRETS} others.`);
+    }
+    this.index.fill(keys);
+    const entries = entriesWhere(keys, (at) => !isOptedOut(keys, at));
+    if (dryRun || entries.length === 0) return entryCount(entries);
+    for (let at = 0; at < entries.length; at += ENTRY_WORDS) {
+      setNumber(entries, at, INHERITED + secrets.indexOf(secret));
+      setOptedOut(entries, at, true);
+    }
+    this.#recordSorted({ kind: "inherit", entries });
+    Object.assign(this.state, { inheritedSecrets: secrets, uncheckedInheritance: this.state.logged });
+    this.saveState();
+    return entryCount(entries);
+  }
+
+  /** The indexes of the names that have an inherited opt-out. */
+  inheriting(names: Names): number[] {
+    const found = (this.state.inheritedSecrets ?? []).flatMap((secret) => {
+      const keys = inheritedKeys(secret, names);
+      this.index.fill(keys);
+      return indexesWhere(keys, (at, index) => isOptedOut(keys, at) && !names.isEmpty(index));
+    });
+    return [...new Set(found)];
   }
 
   /** Takes `offset` from the one ID in `entry`, if it still has it. An opt-out stays. */
@@ -168,10 +209,57 @@ export class ShardStore {
     for (const number of numbersOf(claims)) if (number !== NONE) this.names.erase(CLAIMED_NAMES + number);
   }
 
+  /**
+   * Keeps the offsets of devices that were erased in another space from every ID, and counts them as erased.
+   * Says how each stood, as a `CLAIM`. One that an ID holds is left alone.
+   */
+  retire(claims: Uint32Array, dryRun: boolean): Float64Array {
+    const count = entryCount(claims);
+    const outcomes = this.claim(claims, new Names(new Uint8Array(count), count), dryRun);
+    if (dryRun) return outcomes;
+    const retired = outcomes.filter((outcome) => outcome === CLAIM.free).length;
+    this.state.imported += retired;
+    this.state.erased += retired;
+    this.saveState();
+    return outcomes;
+  }
+
+  #optChange(entries: Uint32Array, optedOut: boolean): Change {
+    this.index.fill(entries);
+    const changed = indexesWhere(entries, (at) => isOptedOut(entries, at) !== optedOut);
+    for (const index of changed) {
+      const at = index * ENTRY_WORDS;
+      setOptedOut(entries, at, optedOut);
+      // An inherited entry is nothing but its opt-out.
+      if (numberOf(entries, at) >= INHERITED) setNumber(entries, at, NONE);
+    }
+    return { kind: "opt", entries: pickEntries(entries, changed) };
+  }
+
+  #optOutInheriting(entries: Uint32Array, names: Names, indexes: number[]): void {
+    for (const place of this.inheriting(new Names(names.pick(indexes), indexes.length))) {
+      setOptedOut(entries, indexes[place] * ENTRY_WORDS, true);
+    }
+  }
+
   #record(change: Change): void {
+    if (entryCount(change.entries) === 0) return;
+    this.index.put(change.entries);
+    this.#log(change);
+  }
+
+  /** Neighbouring keys would all want the same few slots of the memory table, so these go straight to a run. */
+  #recordSorted(change: Change): void {
+    if (entryCount(change.entries) === 0) return;
+    this.index.flush();
+    this.index.putSorted(change.entries);
+    this.#log(change);
+    this.state.flushed = this.state.logged;
+    this.saveState();
+  }
+
+  #log(change: Change): void {
     const { kind, entries } = change;
-    if (entryCount(entries) === 0) return;
-    this.index.put(entries);
     this.state.logged = this.changes.append(this.state.logged, change);
     if (kind === "opt" || indexesWhere(entries, (at) => isOptedOut(entries, at)).length > 0) {
       this.state.lastOptChange = this.state.logged;

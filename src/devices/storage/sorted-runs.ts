@@ -2,6 +2,8 @@ import { BloomFilter } from "../../structures/bloom.ts";
 import { ENTRY_WORDS, entryCount, mergeEntries, withoutBlanks } from "../entry.ts";
 import { fenceBytes, type Probe, type Run, type RunStore } from "./run-store.ts";
 
+/** Above the first word of every key. */
+export const KEYS_END = 2 ** 32;
 /** A partition that is merged into more entries than this is split, which bounds the time and memory of a merge. */
 const PARTITION_ENTRIES = 2 ** 18;
 /** A run is merged with those after it once together they are this many times its size. */
@@ -102,11 +104,22 @@ export class SortedRuns {
   /** Stores sorted entries that are newer than all the others. */
   add(entries: Uint32Array): void {
     for (const [index, { low, runs }] of this.#partitions.entries()) {
-      const high = this.#partitions[index + 1]?.low ?? 2 ** 32;
-      const slice = entries.subarray(lowerBound(entries, low), lowerBound(entries, high));
+      const slice = entries.subarray(lowerBound(entries, low), lowerBound(entries, this.#endOf(index)));
       if (slice.length > 0) runs.push(this.store.write(low, slice));
     }
     this.#fittedBytes = undefined;
+  }
+
+  /**
+   * The current entries whose first word is from `from` up to `to`, which is where that partition ends.
+   * `newer` are sorted entries that no run has yet.
+   */
+  readPartition(from: number, newer: Uint32Array): { entries: Uint32Array; to: number } {
+    const index = this.#partitionFor(from);
+    const to = this.#endOf(index);
+    const own = newer.subarray(lowerBound(newer, from), lowerBound(newer, to));
+    const merged = this.#merged(this.#partitions[index].runs, own);
+    return { entries: merged.subarray(lowerBound(merged, from)), to };
   }
 
   /** Does the one merge that is most overdue, if there is any. */
@@ -115,8 +128,7 @@ export class SortedRuns {
     if (due.length === 0) return;
     const partition = due.reduce((a, b) => (b.runs.length > a.runs.length ? b : a));
     const inputs = partition.runs.splice(firstToMerge(partition.runs));
-    let merged: Uint32Array = new Uint32Array();
-    for (const run of inputs.toReversed()) merged = mergeEntries(this.store.read(run), merged);
+    const merged = this.#merged(inputs, new Uint32Array());
     // The newest input goes last: while it stands, its page numbers and all before them cannot be given out again.
     for (const run of inputs.slice(0, -1)) this.store.delete(run);
     if (partition.runs.length > 0) partition.runs.push(this.store.write(partition.low, merged));
@@ -138,6 +150,14 @@ export class SortedRuns {
     }
     this.memoryBytes = used;
     this.#fittedBytes = bytes;
+  }
+
+  #merged(runs: Run[], newer: Uint32Array): Uint32Array {
+    return runs.reduceRight((merged, run) => mergeEntries(this.store.read(run), merged), newer);
+  }
+
+  #endOf(partition: number): number {
+    return this.#partitions[partition + 1]?.low ?? KEYS_END;
   }
 
   /** Makes `entries` the only run of `partition`, or of each of its halves. An empty run keeps a partition's place. */
