@@ -1637,8 +1637,30 @@ export interface Operations {
       from: string;
       /** Left out, the newest */
       backup?: string;
+      /** Read nothing from the old space, as if it were lost */
+      backupOnly?: boolean;
     };
-    reply: Schemas["Space"];
+    reply: {
+      name: string;
+      timeZone: string;
+      weekStart: "monday" | "tuesday" | "wednesday" | "thursday" | "friday" | "saturday" | "sunday";
+      capacity: number;
+      idFormat: "device" | "text" | "offset";
+      shards: number;
+      /** Starts the names of the space's objects and backups */
+      key: string;
+      assign: boolean;
+      offsetFloor: number;
+      backup: {
+        id: string;
+        time: string;
+      };
+      /** Whether the space hands nobody out until DELETE /restore-hold */
+      held: boolean;
+      /** What may have changed without the restored space knowing */
+      unknown: Array<"optOuts" | "erasures" | "suppressions" | "rests" | "spend">;
+      warning?: string;
+    };
   };
   /** Import a table of IDs, with or without their offsets */
   "POST /v1/spaces/{space}/ids/import": {
@@ -1679,6 +1701,8 @@ export interface Operations {
       from?: number | null;
       /** The offset to stop before */
       to?: number | null;
+      /** Add opt-outs, suppressions, erased offsets and rests, to move the space into another */
+      full?: boolean;
     };
     reply: Response;
   };
@@ -2210,7 +2234,41 @@ export interface Operations {
       }>;
     };
   };
-  /** Let devices that were settled as invalid be picked again */
+  /** List the devices that have opted out, a page at a time */
+  "GET /v1/spaces/{space}/opt-outs": {
+    params: {
+      space: string;
+    };
+    query?: {
+      cursor?: string;
+      limit?: number;
+    };
+    reply: {
+      ids: Array<string>;
+      offsets: Array<number>;
+      cursor: string | null;
+      /** Opt-outs that are kept as a hash, since the ID was erased or not seen. Add up the pages */
+      hashed: number;
+    };
+  };
+  /** Never pick these devices, as if they were settled as invalid */
+  "POST /v1/spaces/{space}/suppressions/add": {
+    params: {
+      space: string;
+    };
+    body: {
+      ids: Array<string | number>;
+    };
+    reply: {
+      accepted: number;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
+    };
+  };
+  /** Let suppressed devices be picked again */
   "POST /v1/spaces/{space}/suppressions/remove": {
     params: {
       space: string;
@@ -2225,6 +2283,21 @@ export interface Operations {
         index: number;
         reason: string;
       }>;
+    };
+  };
+  /** List the suppressed devices, a page at a time */
+  "GET /v1/spaces/{space}/suppressions": {
+    params: {
+      space: string;
+    };
+    query?: {
+      cursor?: string;
+      limit?: number;
+    };
+    reply: {
+      ids: Array<string>;
+      offsets: Array<number>;
+      cursor: string | null;
     };
   };
   /** Replace the limits that hold for every send */
@@ -2310,7 +2383,7 @@ export interface Operations {
       } | null;
     };
   };
-  /** Let a restored space send now, though people whom the old space messaged lately may be picked again */
+  /** Let a restored space send, though it does not know who opted out or was messaged after its backup */
   "DELETE /v1/spaces/{space}/restore-hold": {
     params: {
       space: string;
