@@ -12,7 +12,7 @@ import { Problem } from "../platform/problem.ts";
 import { defineRoute, notFound } from "../platform/route.ts";
 import { nameSchema } from "../platform/schemas.ts";
 import { KB } from "../platform/units.ts";
-import { openSpace } from "../spaces/directory.ts";
+import { readSpace } from "../spaces/directory.ts";
 import type { Source } from "./source.ts";
 import { allSources, openSource, type SourceSettings, savedSources, sourceSchema } from "./source-settings.ts";
 
@@ -64,7 +64,7 @@ const settingsRoutes = [
           `The settings are longer than ${MAX_SOURCE_SETTINGS_BYTES / KB} KB. Use several sources.`,
         );
       }
-      if (given.space !== undefined) await openSpace(env, given.space);
+      if (given.space !== undefined) await readSpace(env, given.space);
       const existing = await allSources(env, 0);
       if (!existing.has(source) && existing.size >= MAX_SOURCES) throw tooManySources();
       const checked = readingToSave(given, existing.get(source));
