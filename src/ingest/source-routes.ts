@@ -80,6 +80,7 @@ const settingsRoutes = [
         await callObject(env.SOURCE, source, (stub) => stub.erase());
         throw tooManySources();
       }
+      await callObject(env.SOURCE, source, (stub) => stub.expireUnread());
       return describe(source, saved, forwarding);
     },
   ),

@@ -60,7 +60,7 @@ export class Source extends ForwardingSource {
   }
 
   async listUnread(after: number, limit: number): Promise<UnreadPage> {
-    await this.#expireUnread();
+    await this.expireUnread();
     return this.#unread().page(after, limit);
   }
 
@@ -78,7 +78,7 @@ export class Source extends ForwardingSource {
   }
 
   /** Goes by the settings of today, so that lines go when a source stops keeping them. Says whether any are left. */
-  async #expireUnread(): Promise<boolean> {
+  async expireUnread(): Promise<boolean> {
     if (this.#unread().isEmpty) return false;
     const keptMs = await unreadKeptMs(this.env, this.objectName, 0);
     this.transaction(() => this.#unread().expire(Date.now() - keptMs));
@@ -87,7 +87,7 @@ export class Source extends ForwardingSource {
 
   async #expire(): Promise<boolean> {
     const hasPins = this.#pins().expire(Date.now());
-    return (await this.#expireUnread()) || hasPins;
+    return (await this.expireUnread()) || hasPins;
   }
 
   protected override async onAlarm(): Promise<void> {

@@ -127,6 +127,13 @@ test("keepUnreadSeconds overrides either default", async () => {
   expect((await source.list()).lines).toBe(0);
 });
 
+test("a source that starts to hide addresses drops its raw lines at once", async () => {
+  const source = await sourceWith("hiding");
+  expect((await source.send("junk from 192.0.2.7")).body.kept).toBe(1);
+  await source.put({ rules: { addresses: "truncate" } });
+  expect(await logs.service.sql("SOURCE", "hiding", "SELECT * FROM unread")).toEqual([]);
+});
+
 test("deleting the batches, or the source, drops them", async () => {
   for (const path of ["/v1/sources/gone/unread", "/v1/sources/gone"]) {
     const source = await sourceWith("gone");
