@@ -82,7 +82,12 @@ async function fillSpace(service: Service, name: string, { settings, ids }) {
 }
 
 const spaceReads = (space: string): Request[] => [
-  ...["ids/export", `activity?from=${DAYS[0]}`, `activity?from=${DAYS[0]}&event=purchase`, `retention?from=${DAYS[0]}`]
+  ...[
+    "ids/export?full=false",
+    `activity?from=${DAYS[0]}`,
+    `activity?from=${DAYS[0]}&event=purchase`,
+    `retention?from=${DAYS[0]}`,
+  ]
     .concat(["sets/readers", `activity/${DAYS[0]}`, "events", "sets", "publishers/news"])
     .map((path): Request => ["GET", `/v1/spaces/${space}/${path}`]),
   ["POST", `/v1/spaces/${space}/ids/lookup`, { ids: SPACES[space].ids(0, 600) }],

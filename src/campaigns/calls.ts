@@ -1,5 +1,5 @@
 import { callObject } from "../platform/call.ts";
-import { openSpace, type SpaceInfo } from "../spaces/directory.ts";
+import { readSpace, type SpaceInfo } from "../spaces/directory.ts";
 
 type DispatcherStub = ReturnType<Env["DISPATCHER"]["getByName"]>;
 
@@ -10,11 +10,12 @@ export function callDispatcher<Reply>(env: Env, space: SpaceInfo, call: (stub: D
   return callObject(env.DISPATCHER, space.key, call);
 }
 
-/** Calls the Dispatcher of the space that a route's path names. */
+/** Calls the Dispatcher of the space that a route's path names. A write that adds to the space passes `openSpace`. */
 export async function askDispatcher<Reply>(
   { env, params }: { env: Env; params: { space: string } },
   call: (stub: DispatcherStub, space: SpaceInfo) => Promise<Reply>,
+  findSpace = readSpace,
 ): Promise<Reply> {
-  const space = await openSpace(env, params.space);
+  const space = await findSpace(env, params.space);
   return callDispatcher(env, space, (stub) => call(stub, space));
 }

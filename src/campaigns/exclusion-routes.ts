@@ -11,7 +11,7 @@ import { idsSchema } from "../devices/schemas.ts";
 import { MAX_MEMBERS_PAGE } from "../platform/limits/audiences.ts";
 import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
 import { defineRoute } from "../platform/route.ts";
-import { openSpace, type SpaceInfo, spaceParams } from "../spaces/directory.ts";
+import { openSpace, readSpace, type SpaceInfo, spaceParams } from "../spaces/directory.ts";
 import { listRanges, markOffsets, unmarkOffsets } from "../spaces/range-calls.ts";
 import { SUPPRESSED } from "../spaces/range-layout.ts";
 import { SENDERS } from "./calls.ts";
@@ -93,7 +93,7 @@ export const exclusionRoutes = [
       }),
     },
     async ({ env, params, memory, query: { cursor = "0", limit } }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       await memory.hold(replyBytesFor(space, limit));
       const [first, word] = cursor.split("-").map(Number);
       if (word !== undefined) return { ids: [], offsets: [], ...(await countHashed(env, space, first, word)) };
@@ -109,7 +109,7 @@ export const exclusionRoutes = [
       summary: "Never pick these devices, as if they were settled as invalid",
     },
     async ({ env, params, body: { ids } }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       const { offsets, errors } = await lookupIds(env, space, ids);
       await markOffsets(env, space, SUPPRESSED, offsets);
       const reasons = new Map(errors.map(({ index, reason }) => [index, reason]));
@@ -122,7 +122,7 @@ export const exclusionRoutes = [
   defineRoute(
     { ...changing, path: `${SPACE}/suppressions/remove`, summary: "Let suppressed devices be picked again" },
     async ({ env, params, body: { ids } }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       const { offsets, errors } = await lookupIds(env, space, ids);
       await unmarkOffsets(env, space, SUPPRESSED, offsets);
       return changeReply(ids, errors);
@@ -137,7 +137,7 @@ export const exclusionRoutes = [
       reply: listReply,
     },
     async ({ env, params, memory, query: { cursor, limit } }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       await memory.hold(replyBytesFor(space, limit));
       return listDevices(env, space, SUPPRESSED, Number(cursor ?? 0), limit);
     },

@@ -4,7 +4,7 @@ import { digest } from "../platform/digest.ts";
 import { MAX_RECIPIENTS_PER_CALL } from "../platform/limits/campaigns.ts";
 import { defineRoute } from "../platform/route.ts";
 import { flagSchema } from "../platform/schemas.ts";
-import { openSpace, spaceParams } from "../spaces/directory.ts";
+import { openSpace, readSpace, spaceParams } from "../spaces/directory.ts";
 import { askDispatcher, callDispatcher, READERS, SENDERS } from "./calls.ts";
 import { nameRecipients, type Page, settlementOf } from "./recipients.ts";
 import { recipientsSchema, reservationStateSchema, reservedSchema, settledSchema } from "./replies.ts";
@@ -31,9 +31,13 @@ export const reservationRoutes = [
       reply: reservedSchema,
     },
     ({ query, body, ...call }) =>
-      askDispatcher(call, async (stub, space) => {
-        return query.dryRun ? await stub.dryRun(space, body) : await stub.reserve(space, call.params.key, body);
-      }),
+      askDispatcher(
+        call,
+        async (stub, space) => {
+          return query.dryRun ? await stub.dryRun(space, body) : await stub.reserve(space, call.params.key, body);
+        },
+        query.dryRun ? readSpace : openSpace,
+      ),
   ),
   defineRoute(
     {
@@ -66,7 +70,7 @@ export const reservationRoutes = [
       reply: recipientsSchema.extend({ cursor: z.string().nullable() }),
     },
     async ({ env, params, memory, query: { cursor, limit } }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       await memory.hold(replyBytesFor(space, limit));
       const page: Page = await callDispatcher(env, space, async (stub) => {
         return await stub.recipients(space, params.key, Number(cursor ?? 0), limit);
@@ -86,7 +90,7 @@ export const reservationRoutes = [
       reply: recipientsSchema.extend({ remaining: z.int().describe("At most this many are left to claim") }),
     },
     async ({ env, params, request, memory, body: { limit } }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       const token = digest(request.headers.get("idempotency-key") || crypto.randomUUID());
       await memory.hold(replyBytesFor(space, limit));
       const page: Page = await callDispatcher(env, space, async (stub) => {
@@ -110,7 +114,7 @@ export const reservationRoutes = [
       reply: settledSchema,
     },
     async ({ env, params, body }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       const { settlement, listed } = await settlementOf(env, space, body);
       const { outcomes, agreed } = await callDispatcher(env, space, async (stub) => {
         return await stub.settle(space, params.key, settlement);

@@ -50,7 +50,7 @@ const policyRoutes = [
       body: policySchema,
       reply: policySchema,
     },
-    (call) => askDispatcher(call, async (stub, space) => await stub.changePolicy(space, call.body)),
+    (call) => askDispatcher(call, async (stub, space) => await stub.changePolicy(space, call.body), openSpace),
   ),
   defineRoute(
     {
@@ -61,7 +61,7 @@ const policyRoutes = [
       body: policyChangesSchema,
       reply: policySchema,
     },
-    (call) => askDispatcher(call, async (stub, space) => await stub.changePolicy(space, call.body)),
+    (call) => askDispatcher(call, async (stub, space) => await stub.changePolicy(space, call.body), openSpace),
   ),
   defineRoute(
     { method: "get", ...inSpace("policy"), summary: "The policy", access: READERS, reply: policySchema },

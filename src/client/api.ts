@@ -1701,7 +1701,7 @@ export interface Operations {
       from?: number | null;
       /** The offset to stop before */
       to?: number | null;
-      /** Add opt-outs, suppressions, erased offsets and rests, to move the space into another */
+      /** Whether to add opt-outs, suppressions, erased offsets and rests. Left out, yes if there are any */
       full?: boolean;
     };
     reply: Response;

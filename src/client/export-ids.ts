@@ -12,13 +12,14 @@ function wholeRows(text: string): number {
   return length;
 }
 
-export async function* exportIds(client: Transport, space: string, full: boolean): AsyncGenerator<string> {
+export async function* exportIds(client: Transport, space: string, wantsFull?: boolean): AsyncGenerator<string> {
+  let full = wantsFull;
   let from = 0;
   let hasHeader = false;
   async function* download(): AsyncGenerator<string> {
     const response = await client.call("GET /v1/spaces/{space}/ids/export", {
       params: { space },
-      query: { from, full: full || undefined },
+      query: { from, full },
     });
     const reader = (response.body as ReadableStream).pipeThrough(new TextDecoderStream()).getReader();
     const read = () => reader.read().catch((error) => Promise.reject(unreachable(client.url, error)));
@@ -29,6 +30,8 @@ export async function* exportIds(client: Transport, space: string, full: boolean
         rest += next.value;
         const length = wholeRows(rest);
         if (length === 0) continue;
+        // A download that goes on must have the columns that the first had.
+        full ??= rest.startsWith("id,offset,first_seen,");
         const rows = rest.slice(repeatsHeader ? rest.indexOf("\n") + 1 : 0, length);
         rest = rest.slice(length);
         [hasHeader, repeatsHeader] = [true, false];

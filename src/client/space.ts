@@ -175,9 +175,9 @@ export class Space {
 
   /**
    * The table as CSV, in runs of whole rows. A download that breaks goes on from its last row.
-   * `full` adds the opt-outs, suppressions, erased offsets and rests, for `importIds` of another space.
+   * `full: false` leaves out the opt-outs, suppressions, erased offsets and rests.
    */
-  exportIds({ full = false } = {}) {
+  exportIds({ full }: { full?: boolean } = {}) {
     return exportIds(this.#client, this.#params.space, full);
   }
 

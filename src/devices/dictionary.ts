@@ -1,5 +1,4 @@
 // The device dictionary as the rest of the service uses it, for all three ID formats.
-import { withRoomFor } from "../platform/buffer-budget.ts";
 import { MB } from "../platform/units.ts";
 import { UNUSED } from "../spaces/allocator.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
@@ -65,14 +64,6 @@ export async function lookupIds(env: Env, space: SpaceInfo, ids: readonly unknow
   if (space.idFormat === "offset") return lookupIntegers(env, space, ids);
   const { names, errors } = await screenIds(env, space, ids);
   return { offsets: await lookupNames(env, space, names), created: 0, errors };
-}
-
-/** What one ID takes on its way into a reply: as a stored name, as a string and as JSON. */
-const REPLY_BYTES_PER_ID = { offset: 100, device: 200, text: 500 };
-
-/** Runs `work`, which replies with up to `count` IDs, once the isolate has the memory for them. */
-export function withRoomForIds<Reply>(space: SpaceInfo, count: number, work: () => Promise<Reply>): Promise<Reply> {
-  return withRoomFor(count * REPLY_BYTES_PER_ID[space.idFormat], work);
 }
 
 /** The ID of each offset, or `null` where it has none. */

@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { defineRoute, notFound } from "../platform/route.ts";
-import { DEFAULT_SPACE, openSpace, spaceParams, spaces } from "../spaces/directory.ts";
+import { DEFAULT_SPACE, openSpace, readSpace, spaceParams, spaces } from "../spaces/directory.ts";
 import { spaceBackups } from "../spaces/space.ts";
 import { CATCH_UP_BYTES } from "./catch-up.ts";
 import { backUpSpace, deleteSpace, restoreSpace } from "./lifecycle.ts";
@@ -38,7 +38,7 @@ export const lifecycleRoutes = [
       reply: z.object({ backups: z.array(backup) }),
     },
     async ({ env, params }) => {
-      const kept = await spaceBackups(env.BUCKET, (await openSpace(env, params.space)).key).list();
+      const kept = await spaceBackups(env.BUCKET, (await readSpace(env, params.space)).key).list();
       return { backups: kept.map(({ id, time }) => ({ id, time })) };
     },
   ),
@@ -72,7 +72,7 @@ export const lifecycleRoutes = [
     },
     async ({ env, params, memory, body }) => {
       await memory.hold(CATCH_UP_BYTES);
-      const fromKey = body.from.includes("~") ? body.from : (await openSpace(env, body.from)).key;
+      const fromKey = body.from.includes("~") ? body.from : (await readSpace(env, body.from)).key;
       const restored = await restoreSpace(env, params.space, fromKey, body);
       const reply = { ...(await describeSpace(env, restored.space)), backup: restored.backup, held: restored.isHeld };
       return restored.isHeld

@@ -99,7 +99,9 @@ export class Shard extends BackedUpShard {
 
   /** A page of the entries that are opted out, with or without an offset. */
   optedOut(from: number) {
-    return { ...this.indexed().index.optedOut(from), secrets: this.inheritedSecrets() };
+    const none = { entries: new Uint32Array(), next: undefined };
+    const page = this.store().state.lastOptChange === 0 ? none : this.indexed().index.optedOut(from);
+    return { ...page, secrets: this.inheritedSecrets() };
   }
 
   inheritedSecrets(): string[] {

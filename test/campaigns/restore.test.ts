@@ -62,7 +62,7 @@ async function restore(old, options = {}) {
 
 async function grow(old, settings = {}) {
   const space = await makeSpace({ capacity: 150_000_000, ...settings }, await old.ok("GET", "/policy"));
-  const table = await old.ok("GET", "/ids/export?full=true");
+  const table = await old.ok("GET", "/ids/export");
   expect(await space.ok("POST", "/ids/import", table)).toMatchObject({ unchanged: 0, rejected: 0, errors: [] });
   return { ...space, table };
 }
@@ -223,7 +223,7 @@ describe("a space that is grown by export and import", () => {
     await old.erase("erased");
     await world.service.setFaults([{ call: "SHARD.erase ", when: "before", times: 1, retryable: false }]);
     await old.request("DELETE", "/ids/half-erased");
-    const table = await old.ok("GET", "/ids/export?full=true");
+    const table = await old.ok("GET", "/ids/export");
     expect(table).not.toMatch(/^[^,\n]+,\d/m);
     await old.ok("DELETE", "");
 
@@ -243,13 +243,25 @@ describe("a space that is grown by export and import", () => {
     }
   });
 
+  test("has the fourth column only if there is something to carry", async () => {
+    const old = await startSpace([]);
+    await old.ok("POST", "/ids/import", "id,offset\nann,0\nbob,1");
+    const plain = "id,offset,first_seen\nann,0,\nbob,1,\n";
+    expect(await old.ok("GET", "/ids/export")).toBe(plain);
+    await old.post("/opt-outs/add", ["unseen"]);
+    expect(await old.ok("GET", "/ids/export?full=false")).toBe(plain);
+    await old.erase("bob");
+    const table = await old.ok("GET", "/ids/export");
+    expect(table).toMatch(/^id,offset,first_seen,edgetally_state\n,,,opt_out_hash:\S+\nann,0,,\n,1,,erased\n$/);
+  });
+
   test("can be imported into its own restored copy, which has the same secret", async () => {
     const old = await startSpace(["ann"]);
     await old.ok("POST", "/backups");
     const copy = await restore(old);
     const [offset] = await copy.resolve(["bob"]);
     await old.post("/opt-outs/add", ["bob"]);
-    await copy.ok("POST", "/ids/import", await old.ok("GET", "/ids/export?full=true"));
+    await copy.ok("POST", "/ids/import", await old.ok("GET", "/ids/export"));
     expect([await copy.lookup(["bob"]), (await copy.send()).ids]).toEqual([[offset], ["ann"]]);
   });
 
@@ -260,7 +272,7 @@ describe("a space that is grown by export and import", () => {
     ];
     await first.send([1, 2], { restSeconds: 7200 });
     const { key } = await second.send([1, 2]);
-    await second.ok("POST", "/ids/import", await first.ok("GET", "/ids/export?full=true"));
+    await second.ok("POST", "/ids/import", await first.ok("GET", "/ids/export"));
     await second.ok("POST", `/reservations/${key}/settle`, { failed: [1] });
     for (const [hours, eligible] of [0, 0, 2].entries()) {
       await world.at(NOON + hours * HOUR_MS);
@@ -271,7 +283,7 @@ describe("a space that is grown by export and import", () => {
   test("rejects a state that it cannot honour, with its row", async () => {
     const old = await startSpace([]);
     await old.post("/opt-outs/add", ["unseen"]);
-    const [header, hash] = (await old.ok("GET", "/ids/export?full=true")).split("\n");
+    const [header, hash] = (await old.ok("GET", "/ids/export")).split("\n");
     const rows = {
       "ann,1,,Opted_Out": undefined,
       "bob,2,,opt-out": "is not known",
@@ -302,9 +314,13 @@ describe("a space that is grown by export and import", () => {
     await old.ok("PUT", "/reservations/r", { audience: ALL, limit: 20_000 });
     const larger = await makeSpace({ capacity: 150_000_000 });
     const client = new Client({ url: world.service.url, token: "admin-token-for-tests" });
+    // The download breaks off among the sends, and again among the devices.
+    const breaks = ["RANGE.pastSends .*/1", "RANGE.firstSeenDays .*/1"];
+    await world.service.setFaults(breaks.map((call) => ({ call, when: "before", times: 1, retryable: false })));
     let table = "";
-    for await (const rows of client.space(old.name).exportIds({ full: true })) table += rows;
-    expect(await client.space(larger.name).importIds(table)).toMatchObject({ unchanged: 0, rejected: 0 });
+    for await (const rows of client.space(old.name).exportIds()) table += rows;
+    expect(table.match(/^user-/gm)).toHaveLength(ids.length);
+    expect(await client.space(larger.name).importIds(table)).toMatchObject({ rejected: 0 });
     expect(await larger.funnel()).toMatchObject({ eligible: 7500, optedOut: 2500, resting: 20_000 });
     const listed = { ids: [], hashed: 0 };
     for await (const page of client.space(larger.name).optOuts(1000)) {
@@ -313,6 +329,17 @@ describe("a space that is grown by export and import", () => {
     }
     expect(listed).toEqual({ ids: ids.slice(0, 2500), hashed: 21_000 });
   });
+});
+
+test("reads, dry runs and a restore from it leave the settings of `default` open", async () => {
+  const space = spaceAt("default");
+  const reads = ["policy", "campaigns", "publishers", "kpis", "opt-outs", "suppressions", "ids/export", "backups"];
+  for (const route of reads) await space.ok("GET", `/${route}`);
+  await space.ok("PUT", "/reservations/r?dryRun=true", { audience: ALL, limit: 1, restSeconds: 60 });
+  await space.ok("POST", "/ids/import?dryRun=true", `id,offset\n${"1a".repeat(16)},5`);
+  expect((await space.request("POST", "/reservations/r/claim", {})).status).toBe(404);
+  expect((await spaceAt("never").request("POST", "/restore", { from: "default" })).status).toBe(404);
+  expect((await space.ok("PUT", "", { timeZone: "Asia/Tokyo" })).timeZone).toBe("Asia/Tokyo");
 });
 
 test("a suppression needs a device, and can be lifted", async () => {

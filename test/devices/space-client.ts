@@ -16,7 +16,7 @@ export function spaceClient(service: Service, name: string, key: string) {
     lookup: async (ids: unknown[]) => (await post("ids/lookup", { ids })).offsets,
     reverse: async (offsets: number[]) => (await post("ids/reverse", { offsets })).ids,
     import: (csv: string | Uint8Array, query = "") => post(`ids/import${query}`, csv),
-    export: () => service.ok("GET", `${path}/ids/export`),
+    export: () => service.ok("GET", `${path}/ids/export?full=false`),
     erase: (id: string) => service.ok("DELETE", `${path}/ids/${encodeURIComponent(id)}`),
     count: async () => (await post("count", { audience: { all: true } })).count,
     /** The audit, after checking that it adds up. */

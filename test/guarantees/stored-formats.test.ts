@@ -18,6 +18,8 @@ function withoutReachShare(reply) {
 async function expectReplies(service: Service, answered) {
   expect(answered.length).toBeGreaterThan(50);
   for (const { request, reply } of answered) {
+    // Up to 0.2.0 an export had only the three columns that `full=false` gives.
+    request[1] = request[1].replace(/ids\/export$/, "$&?full=false");
     expect({ reply: await service.ok(...request) }, request[1]).toMatchObject({
       reply: withoutReachShare(withoutSizes(reply)),
     });
@@ -55,7 +57,7 @@ describe.each(readdirSync(FROZEN_FOLDER))("the data frozen in %s", (name) => {
     expect((await service.ok("GET", `/v1/domains/${domains[0]}/summary`)).requests).toBe(requests + 1);
     const texts = (method: string, path: string, body?: object) => service.ok(method, `/v1/spaces/texts/${path}`, body);
     const { offsets } = await texts("POST", "ids/resolve", { ids: ["newcomer"] });
-    expect((await texts("GET", "ids/export")).split(`,${offsets[0]},`)).toHaveLength(2);
+    expect((await texts("GET", "ids/export?full=false")).split(`,${offsets[0]},`)).toHaveLength(2);
     // This ID opted out before it was ever seen.
     await texts("POST", "sets/unseen/add", { ids: ["usér 700"] });
     const unseen = await texts("PUT", "reservations/unseen", { audience: { set: "unseen" }, limit: 1 });

@@ -22,20 +22,35 @@ interface Part {
   full: boolean;
 }
 
+async function* hashedOptOuts(env: Env, space: SpaceInfo) {
+  for (let shard = 0; shard < space.shards; shard++) {
+    for await (const page of optOutPages(env, space, shard)) {
+      yield* hashedIn(space, shard, page).filter(({ keys }) => keys.length > 0);
+    }
+  }
+}
+
+async function* pastSends(env: Env, space: SpaceInfo) {
+  for (const range of await listRanges(env, space)) yield* pastSendPages(env, space, range);
+}
+
+/** Whether the space has any opt-out, suppression, erased offset or recent send, which three columns would lose. */
+export async function hasStates(env: Env, space: SpaceInfo): Promise<boolean> {
+  const marked = offsetPages(env, space, { or: Object.values(MARKS) }, { size: 1 });
+  for (const pages of [marked, pastSends(env, space), hashedOptOuts(env, space)]) {
+    if (!(await pages.next()).done) return true;
+  }
+  return false;
+}
+
 /** The states that belong to no one row. They go first, so that an import has them before it has any device. */
 async function* spaceStates(env: Env, space: SpaceInfo): AsyncGenerator<Iterable<string>, void> {
   const { offsetFloor } = await callAllocator(env, space, (stub) => stub.offsetTotals());
   if (offsetFloor > 0 && space.idFormat !== "offset") yield [floorCell(offsetFloor)];
-  for (let shard = 0; shard < space.shards; shard++) {
-    for await (const page of optOutPages(env, space, shard)) {
-      for (const { secret, keys } of hashedIn(space, shard, page)) {
-        if (keys.length > 0) yield hashCells(await keepSecret(env.BUCKET, { ...space, secret }), keys);
-      }
-    }
+  for await (const { secret, keys } of hashedOptOuts(env, space)) {
+    yield hashCells(await keepSecret(env.BUCKET, { ...space, secret }), keys);
   }
-  for (const range of await listRanges(env, space)) {
-    for await (const sends of pastSendPages(env, space, range)) yield sends.values().flatMap(sendCells);
-  }
+  for await (const sends of pastSends(env, space)) yield sends.values().flatMap(sendCells);
 }
 
 /** For each offset, its marks as a cell spells them. */

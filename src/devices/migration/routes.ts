@@ -6,12 +6,12 @@ import { isProblem, Problem } from "../../platform/problem.ts";
 import { defineRoute } from "../../platform/route.ts";
 import { flagSchema } from "../../platform/schemas.ts";
 import { MB } from "../../platform/units.ts";
-import { openSpace, spaceParams } from "../../spaces/directory.ts";
+import { openSpace, readSpace, spaceParams } from "../../spaces/directory.ts";
 import { TableError } from "../../spaces/tables/table-error.ts";
 import { flushAssigned } from "../dictionary.ts";
 import { exportStream } from "../export-stream.ts";
 import { columnSchema } from "../schemas.ts";
-import { exportTable } from "./exporter.ts";
+import { exportTable, hasStates } from "./exporter.ts";
 import { Importer } from "./importer.ts";
 import { RowReader } from "./row-reader.ts";
 
@@ -53,7 +53,7 @@ export const migrationRoutes = [
       reply: importReply,
     },
     async ({ env, request, memory, params, query: { dryRun, dateOrder, column, ignore, maxErrors } }) => {
-      const space = await openSpace(env, params.space);
+      const space = await (dryRun ? readSpace : openSpace)(env, params.space);
       const reader = new RowReader({ space, nowMs: Date.now(), dateOrder, column, ignore });
       const importer = new Importer(env, space, dryRun);
       const reply: z.input<typeof importReply> = { imported: 0, unchanged: 0, rejected: 0, errors: [] };
@@ -101,16 +101,19 @@ export const migrationRoutes = [
       query: {
         from: wholeNumber.default(0).describe("The first offset"),
         to: wholeNumber.optional().describe("The offset to stop before"),
-        full: flagSchema.describe(
-          "Add opt-outs, suppressions, erased offsets and rests, to move the space into another",
-        ),
+        full: z
+          .stringbool()
+          .meta({ type: "boolean" })
+          .optional()
+          .describe("Whether to add opt-outs, suppressions, erased offsets and rests. Left out, yes if there are any"),
       },
       download: "text/csv",
     },
     async ({ env, params, query }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       await flushAssigned(env, space);
-      const pages = exportTable(env, space, { ...query, to: query.to ?? space.capacity });
+      const full = query.full ?? (await hasStates(env, space));
+      const pages = exportTable(env, space, { from: query.from, to: query.to ?? space.capacity, full });
       const body = await exportStream(space, pages, { logEvent: "export_failed", lastLine: CUT_SHORT });
       const headers = {
         "content-type": "text/csv; charset=utf-8",
