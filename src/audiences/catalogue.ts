@@ -1,5 +1,5 @@
 import { type BlobStore, withPrefix } from "../platform/blob-store.ts";
-import { GENERATION_HELD_MS, MAX_EVENTS, MAX_HELD_GENERATIONS, MAX_SETS } from "../platform/limits/audiences.ts";
+import { GENERATION_HELD_MS, MAX_EVENTS, MAX_HELD_GENERATIONS, MAX_SETS, MAX_UPLOADS_AT_ONCE, UPLOAD_SILENCE_MS } from "../platform/limits/audiences.ts";
 import { Problem } from "../platform/problem.ts";
 import type { Pin } from "../spaces/range-expression.ts";
 import type { DayGenerations } from "../spaces/range-layout.ts";
@@ -10,9 +10,23 @@ const ROOT = "audiences/v1/";
 const STATE = `${ROOT}state`;
 /** Under a generation, or under a day for that day's generation 0. */
 const HELD = `${ROOT}held/`;
+/** Under a `Target`: the generations that are being uploaded to replace it, oldest first. */
+const UPLOADS = `${ROOT}uploads/`;
 const CAPS = { set: MAX_SETS, event: MAX_EVENTS };
 
 type Kind = keyof typeof CAPS;
+
+/** What an upload replaces. */
+export interface Target {
+  kind: "set" | "day";
+  name: string;
+}
+
+export interface OpenSet {
+  generation: number;
+  /** The generations that are being uploaded to replace it. */
+  uploads: number[];
+}
 
 interface State {
   ranges: number[];
@@ -36,6 +50,8 @@ interface Hold {
   untilMs: number;
   /** Otherwise it has been committed and then replaced. */
   staged: boolean;
+  /** When its upload last said that it is running. */
+  heardMs?: number;
 }
 
 /** The part of the catalogue that one query needs, at one moment. */
@@ -48,6 +64,7 @@ export interface CatalogueView {
 }
 
 const prefixOf = (kind: Kind) => `${ROOT}${kind}s/`;
+const uploadsKey = ({ kind, name }: Target) => `${UPLOADS}${kind}/${name}`;
 
 function widened(days: Days | undefined, more: string[]): Days {
   const all = [...more, ...(days ? [days.from, days.to] : [])].sort();
@@ -87,7 +104,7 @@ export class Catalogue {
   }
 
   /** Notes that these days have activity, and that the event happened on them. Returns where to mark it. */
-  openDays(days: string[], event?: string): { dayGenerations: DayGenerations; eventGeneration?: number } {
+  openDays(days: string[], event?: string) {
     let eventGeneration: number | undefined;
     if (event !== undefined) {
       const entry = this.#entry("event", event) ?? this.#create("event", event);
@@ -97,49 +114,72 @@ export class Catalogue {
     this.#update({ days: widened(this.#state.days, days) });
     const replaced = days.filter((day) => day in this.#state.dayGenerations);
     const dayGenerations = Object.fromEntries(replaced.map((day) => [day, this.#state.dayGenerations[day]]));
-    return { dayGenerations, eventGeneration };
+    const uploads = Object.fromEntries(days.map((name) => [name, this.#uploads(uploadsKey({ kind: "day", name }))]));
+    return { dayGenerations, eventGeneration, uploads };
   }
 
   noteShortDays(days: string[]): void {
     this.#update({ shortDays: [...new Set([...(this.#state.shortDays ?? []), ...days])].sort() });
   }
 
-  /** The set's generation. The set is made if there is none. */
-  openSet(name: string): number {
-    return (this.#entry("set", name) ?? this.#create("set", name)).generation;
+  openSet(name: string, mayCreate: boolean): OpenSet {
+    const { generation } = mayCreate ? (this.#entry("set", name) ?? this.#create("set", name)) : this.#existing("set", name);
+    return { generation, uploads: this.#uploads(uploadsKey({ kind: "set", name })) };
   }
 
-  /** A generation that nothing points to yet, safe from sweeps for a while. */
-  stage(): number {
+  /** A generation that nothing points to yet, safe from sweeps for a while. Writes to `target` now go to it too. */
+  stage(target?: Target): number {
     if (this.#blobs.keys(withPrefix(HELD)).length >= MAX_HELD_GENERATIONS) {
       throw new Problem(429, `${MAX_HELD_GENERATIONS} replaced sets and days are still held. Replace them less often.`);
     }
     const generation = this.#nextGeneration();
     this.#hold(generation, true);
+    if (target) {
+      // An upload that died stays listed until it expires, so the oldest gives way and none can block a new one.
+      const key = uploadsKey(target);
+      this.#setUploads(key, [...this.#uploads(key), generation].slice(-MAX_UPLOADS_AT_ONCE));
+    }
     return generation;
+  }
+
+  noteUploadRunning(generation: number): void {
+    const hold = this.#blobs.getJson<Hold>(HELD + generation);
+    if (hold?.staged) this.#put(HELD + generation, { ...hold, heardMs: this.#nowMs });
+  }
+
+  /** An upload that was only slow then fails at its commit, so this is safe whether or not it has died. */
+  cancelSilentUploads(name: string): void {
+    const key = uploadsKey({ kind: "set", name });
+    const isRunning = (generation: number) => {
+      const { untilMs, heardMs = untilMs - GENERATION_HELD_MS } = this.#blobs.getJson(HELD + generation) as Hold;
+      return this.#nowMs - heardMs < UPLOAD_SILENCE_MS;
+    };
+    this.#setUploads(key, this.#uploads(key).filter(isRunning));
   }
 
   unstage(generation: number): void {
     if (this.#blobs.getJson<Hold>(HELD + generation)?.staged) this.#blobs.delete(HELD + generation);
   }
 
-  commitSet(name: string, generation: number): void {
-    const old = this.#entry("set", name);
-    if (old?.generation === generation || !this.#takeStaged(generation)) return;
-    if (old) this.#hold(old.generation);
-    else this.#checkRoom("set");
+  /** Points the target at an uploaded generation. Uploads of it that began earlier can then no longer be committed. */
+  commit(target: Target, generation: number): void {
+    const { kind, name } = target;
+    const old = kind === "set" ? this.#entry("set", name)?.generation : this.#state.dayGenerations[name];
+    if (old === generation || !this.#takeStaged(target, generation)) return;
+    if (kind === "day") {
+      const { dayGenerations, days } = this.#state;
+      const shortDays = this.#state.shortDays?.filter((day) => day !== name);
+      this.#hold(old ?? name);
+      this.#update({ dayGenerations: { ...dayGenerations, [name]: generation }, days: widened(days, [name]), shortDays });
+      return;
+    }
+    if (old === undefined) this.#checkRoom("set");
+    else this.#hold(old);
     this.#put(prefixOf("set") + name, { generation });
   }
 
-  commitDay(day: string, generation: number): void {
-    const { dayGenerations, days } = this.#state;
-    const shortDays = this.#state.shortDays?.filter((each) => each !== day);
-    if (dayGenerations[day] === generation || !this.#takeStaged(generation)) return;
-    this.#hold(dayGenerations[day] ?? day);
-    this.#update({ dayGenerations: { ...dayGenerations, [day]: generation }, days: widened(days, [day]), shortDays });
-  }
-
   delete(kind: Kind, name: string): void {
+    if (kind === "set") this.#setUploads(uploadsKey({ kind, name }), []);
     const entry = this.#entry(kind, name);
     if (!entry) return;
     this.#hold(entry.generation);
@@ -164,20 +204,39 @@ export class Catalogue {
     for (const [name, { untilMs }] of this.#entries<Hold>(HELD)) {
       if (untilMs <= this.#nowMs) this.#blobs.delete(HELD + name);
     }
+    for (const key of this.#blobs.keys(withPrefix(UPLOADS))) this.#setUploads(key, this.#uploads(key));
     const kept = Object.entries(this.#state.dayGenerations).filter(([day]) => day >= oldestDay);
     const shortDays = this.#state.shortDays?.filter((day) => day >= oldestDay);
     this.#update({ dayGenerations: Object.fromEntries(kept), shortDays, sweptBefore: oldestDay });
   }
 
   /** False if a try whose reply was lost has committed it already. */
-  #takeStaged(generation: number): boolean {
+  #takeStaged(target: Target, generation: number): boolean {
     const hold = this.#blobs.getJson<Hold>(HELD + generation);
     if (hold && !hold.staged) return false;
     if (!hold || hold.untilMs <= this.#nowMs) {
       throw new Problem(409, "The upload took too long, and nothing was replaced. Send it compressed or as Roaring.");
     }
+    const uploads = this.#uploads(uploadsKey(target));
+    if (!uploads.includes(generation)) {
+      const detail = `Nothing was replaced: a later upload, deletion or removal has overtaken this upload of the ${target.kind}.`;
+      throw new Problem(409, `${detail} Send it again if it should stand.`);
+    }
+    this.#setUploads(uploadsKey(target), uploads.slice(uploads.indexOf(generation) + 1));
     this.#blobs.delete(HELD + generation);
     return true;
+  }
+
+  /** Those of the listed uploads that have neither failed nor expired. */
+  #uploads(key: string): number[] {
+    return (this.#blobs.getJson<number[]>(key) ?? []).filter(
+      (generation) => (this.#blobs.getJson<Hold>(HELD + generation)?.untilMs ?? 0) > this.#nowMs,
+    );
+  }
+
+  #setUploads(key: string, generations: number[]): void {
+    if (generations.length > 0) this.#put(key, generations);
+    else this.#blobs.delete(key);
   }
 
   #hold(name: number | string, staged = false): void {
@@ -225,7 +284,7 @@ export class Catalogue {
   }
 
   /** Most calls change nothing, and reading a row costs a thousandth of writing one. */
-  #put(key: string, value: Entry | Hold): void {
+  #put(key: string, value: Entry | Hold | number[]): void {
     if (JSON.stringify(this.#blobs.getJson(key)) !== JSON.stringify(value)) this.#blobs.putJson(key, value);
   }
 }

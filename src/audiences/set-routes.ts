@@ -2,8 +2,6 @@ import { z } from "@hono/zod-openapi";
 import { defineRoute } from "../platform/route.ts";
 import { nameSchema } from "../platform/schemas.ts";
 import { openSpace, spaceParams } from "../spaces/directory.ts";
-import { changeBitmaps } from "../spaces/range-calls.ts";
-import { setBitmap } from "../spaces/range-layout.ts";
 import { callAllocator } from "../spaces/space.ts";
 import { download } from "./download.ts";
 import { receiptOf } from "./marking.ts";
@@ -11,6 +9,7 @@ import { pinAudience } from "./pin.ts";
 import { COUNTING_SCOPES, exporting, replacing } from "./route-parts.ts";
 import { lookupSelection, resolveSelection, selectionSchema, tally, tallySchema } from "./selection.ts";
 import { replaceWithUpload } from "./upload.ts";
+import { addToSet, removeFromSet } from "./writing.ts";
 
 const oneSet = { path: "/v1/spaces/{space}/sets/{name}", params: { ...spaceParams, name: nameSchema } };
 const changing = {
@@ -46,8 +45,7 @@ export const setRoutes = [
       const { offsets, errors } = resolution;
       // Like a replacement, a slip here must not leave an empty set for an exclusion to find.
       if (errors.length < offsets.length) {
-        const generation = await callAllocator(env, space, (stub) => stub.openSet(params.name));
-        await changeBitmaps(env, space, [{ bitmaps: [setBitmap(generation)], offsets }], receiptOf(request, offsets));
+        await addToSet(env, space, params.name, offsets, receiptOf(request, offsets));
       }
       return tally(resolution);
     },
@@ -56,22 +54,15 @@ export const setRoutes = [
     { ...changing, path: `${oneSet.path}/remove`, summary: "Remove devices from a set" },
     async ({ env, request, params, body }) => {
       const space = await openSpace(env, params.space);
-      const resolution = await lookupSelection(env, space, body);
-      const { expression } = await pinAudience(env, space, { set: params.name });
-      const { offsets } = resolution;
-      const change = { bitmaps: [expression as string], offsets, remove: true };
-      await changeBitmaps(env, space, [change], receiptOf(request, offsets));
-      return tally(resolution);
+      const lookUp = () => lookupSelection(env, space, body);
+      return tally(await removeFromSet(env, space, params.name, lookUp, (offsets) => receiptOf(request, offsets)));
     },
   ),
   defineRoute(
     { ...replacing, ...oneSet, summary: "Make or replace a set, all at once" },
-    async ({ env, request, params, query }) => {
-      const space = await openSpace(env, params.space);
-      return replaceWithUpload(env, space, request, query, {
-        bitmap: setBitmap,
-        commit: (generation) => callAllocator(env, space, (stub) => stub.commitSet(params.name, generation)),
-      });
+    async (context) => {
+      const { env, params, query } = context;
+      return replaceWithUpload(context, await openSpace(env, params.space), { kind: "set", name: params.name }, query);
     },
   ),
   defineRoute({ ...exporting, ...oneSet, summary: "Export a set" }, async ({ env, params, query }) => {

@@ -1,6 +1,6 @@
 import { callRanges } from "../spaces/range-calls.ts";
 import { OffsetSpace } from "../spaces/space.ts";
-import { Catalogue } from "./catalogue.ts";
+import { Catalogue, type Target } from "./catalogue.ts";
 
 /** Adds the catalogue of sets, events and days to a space. Every method may be called again after a lost reply. */
 export class Space extends OffsetSpace {
@@ -25,24 +25,28 @@ export class Space extends OffsetSpace {
     this.#change((catalogue) => catalogue.noteShortDays(days));
   }
 
-  openSet(name: string): number {
-    return this.#change((catalogue) => catalogue.openSet(name));
+  openSet(name: string, mayCreate: boolean) {
+    return this.#change((catalogue) => catalogue.openSet(name, mayCreate));
   }
 
-  stageGeneration(): number {
-    return this.#change((catalogue) => catalogue.stage());
+  stageGeneration(target?: Target): number {
+    return this.#change((catalogue) => catalogue.stage(target));
+  }
+
+  noteUploadRunning(generation: number): void {
+    this.#change((catalogue) => catalogue.noteUploadRunning(generation));
+  }
+
+  cancelSilentUploads(name: string): void {
+    this.#change((catalogue) => catalogue.cancelSilentUploads(name));
   }
 
   unstageGeneration(generation: number): void {
     this.#change((catalogue) => catalogue.unstage(generation));
   }
 
-  commitSet(name: string, generation: number): void {
-    this.#change((catalogue) => catalogue.commitSet(name, generation));
-  }
-
-  commitDay(day: string, generation: number): void {
-    this.#change((catalogue) => catalogue.commitDay(day, generation));
+  commitUpload(target: Target, generation: number): void {
+    this.#change((catalogue) => catalogue.commit(target, generation));
   }
 
   deleteFromCatalogue(kind: "set" | "event", name: string): void {

@@ -2,9 +2,10 @@ import { logFailure } from "../platform/log.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
 import { callRanges, listRanges } from "../spaces/range-calls.ts";
 import { callAllocator } from "../spaces/space.ts";
+import type { Target } from "./catalogue.ts";
 
-export const stageGeneration = (env: Env, space: SpaceInfo): Promise<number> =>
-  callAllocator(env, space, (stub) => stub.stageGeneration());
+export const stageGeneration = (env: Env, space: SpaceInfo, target?: Target): Promise<number> =>
+  callAllocator(env, space, (stub) => stub.stageGeneration(target));
 
 /** Drops a staged bitmap that will not be committed. It never throws, since a sweep would drop it too. */
 export async function discardStaged(env: Env, space: SpaceInfo, generation: number, bitmap: string): Promise<void> {

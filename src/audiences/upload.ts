@@ -1,13 +1,16 @@
 import { flushAssigned, resolveIds } from "../devices/dictionary.ts";
-import { REFUSALS } from "../devices/id-format.ts";
-import { streamBody } from "../platform/body.ts";
-import { withBuffers } from "../platform/buffer-budget.ts";
+import { type IdError, REFUSALS } from "../devices/id-format.ts";
+import { parseIntegers } from "../devices/integer-ids.ts";
+import { screenIds } from "../devices/screening.ts";
+import { streamUpload } from "../platform/body.ts";
+import type { RequestMemory } from "../platform/request-memory.ts";
+import { UPLOAD_SILENCE_MS } from "../platform/limits/audiences.ts";
 import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
-import { Problem } from "../platform/problem.ts";
+import { isProblem, Problem } from "../platform/problem.ts";
 import { MB } from "../platform/units.ts";
 import type { SpaceInfo } from "../spaces/directory.ts";
-import { callRange, markOffsets } from "../spaces/range-calls.ts";
-import { RANGE_SPAN, ROW_SPAN, rangeOf } from "../spaces/range-layout.ts";
+import { callRange, callRanges, markOffsets } from "../spaces/range-calls.ts";
+import { dayBitmap, RANGE_SPAN, ROW_SPAN, rangeOf, setBitmap } from "../spaces/range-layout.ts";
 import { callAllocator } from "../spaces/space.ts";
 import { readIdList } from "../spaces/tables/id-list.ts";
 import { TableError } from "../spaces/tables/table-error.ts";
@@ -19,6 +22,8 @@ import { type Format, widthOf } from "./download.ts";
 import { countMembers } from "./members.ts";
 import { openPlanner } from "./pin.ts";
 import { discardStaged, stageGeneration } from "./staging.ts";
+import type { Target } from "./catalogue.ts";
+import { removalsOf } from "./writing.ts";
 
 const UPLOAD_BUFFER_BYTES = 16 * MB;
 /** Containers go to a Range once there are this many bytes of them and a row ends. */
@@ -38,35 +43,42 @@ interface Rejections {
   errors: { line: number; reason: string }[];
 }
 
-interface Destination {
-  bitmap(generation: number): string;
-  commit(generation: number): Promise<void>;
+interface Loaded extends Rejections {
+  /** Whether the body named a device. The bitmap cannot tell, since other requests write to it too. */
+  hasDevices: boolean;
 }
 
-async function loadIds(
-  env: Env,
-  space: SpaceInfo,
-  pieces: Pieces,
-  bitmap: string,
-  { column, skipInvalid }: UploadOptions,
-) {
-  const rejections: Rejections = { rejected: 0, errors: [] };
+function checkNoFaults(errors: IdError[], lines: number[]): void {
+  const faults = errors.filter(({ reason }) => !HARMLESS_REFUSALS.includes(reason));
+  if (faults.length === 0) return;
+  const listed = byLine(faults, lines, MAX_LISTED_ERRORS);
+  throw new Problem(
+    400,
+    `Nothing was replaced: the ID on line ${listed[0].line} is ${listed[0].reason}. Send one ID to a line, name another format, or leave such lines out with skipInvalid=true.`,
+    { errors: listed },
+  );
+}
+
+const byLine = (errors: IdError[], lines: number[], limit: number) =>
+  errors.slice(0, limit).map(({ index, reason }) => ({ line: lines[index], reason }));
+
+async function loadIds(env: Env, space: SpaceInfo, pieces: Pieces, bitmap: string, options: UploadOptions) {
+  const { column, skipInvalid } = options;
+  const loaded: Loaded = { rejected: 0, errors: [], hasDevices: false };
   for await (const { ids, lines } of readIdList(pieces, { idFormat: space.idFormat, column })) {
-    const { offsets, errors } = await resolveIds(env, space, ids);
-    const byLine = errors.map(({ index, reason }) => ({ line: lines[index], reason }));
-    const faults = skipInvalid ? [] : byLine.filter(({ reason }) => !HARMLESS_REFUSALS.includes(reason));
-    if (faults.length > 0) {
-      throw new Problem(
-        400,
-        `Nothing was replaced: the ID on line ${faults[0].line} is ${faults[0].reason}. Send one ID to a line, name another format, or leave such lines out with skipInvalid=true.`,
-        { errors: faults.slice(0, MAX_LISTED_ERRORS) },
-      );
+    // A wrong file nearly always shows at its start, and should not leave its other lines behind as devices.
+    if (!skipInvalid && !loaded.hasDevices) {
+      const parsed = space.idFormat === "offset" ? parseIntegers(space, ids) : await screenIds(env, space, ids);
+      checkNoFaults(parsed.errors, lines);
     }
-    rejections.rejected += errors.length;
-    rejections.errors.push(...byLine.slice(0, MAX_LISTED_ERRORS - rejections.errors.length));
+    const { offsets, errors } = await resolveIds(env, space, ids);
+    if (!skipInvalid) checkNoFaults(errors, lines);
+    loaded.rejected += errors.length;
+    loaded.errors.push(...byLine(errors, lines, MAX_LISTED_ERRORS - loaded.errors.length));
+    loaded.hasDevices ||= errors.length < ids.length;
     await markOffsets(env, space, bitmap, offsets);
   }
-  return rejections;
+  return loaded;
 }
 
 type Pieces = AsyncIterable<Uint8Array>;
@@ -104,7 +116,9 @@ async function loadRoaring(env: Env, space: SpaceInfo, pieces: Pieces, bitmap: s
   const assigns =
     space.idFormat === "offset" && (await callAllocator(env, space, (stub) => stub.offsetTotals())).assign;
   await flushAssigned(env, space);
+  let hasDevices = false;
   for await (const part of readParts(pieces, format)) {
+    hasDevices = true;
     const [beyond] = part.values(space.capacity, 1);
     if (beyond !== undefined) {
       throw new Problem(422, `Nothing was replaced: ${beyond} is not below the space's capacity of ${space.capacity}.`);
@@ -120,44 +134,54 @@ async function loadRoaring(env: Env, space: SpaceInfo, pieces: Pieces, bitmap: s
       );
     }
   }
-  return { rejected: 0, errors: [] };
+  return { rejected: 0, errors: [], hasDevices };
+}
+
+/** Tells the Space now and then that the upload is running, so that one which has died can be told from it. */
+async function* withHeartbeat(env: Env, space: SpaceInfo, generation: number, pieces: Pieces): Pieces {
+  let toldMs = Date.now();
+  for await (const piece of pieces) {
+    if (Date.now() - toldMs > UPLOAD_SILENCE_MS / 4) {
+      toldMs = Date.now();
+      await callAllocator(env, space, (stub) => stub.noteUploadRunning(generation));
+    }
+    yield piece;
+  }
 }
 
 /** Writes the request's body as a new generation and, only if all of it is good, commits that. */
 export async function replaceWithUpload(
-  env: Env,
+  { env, request, memory }: { env: Env; request: Request; memory: RequestMemory },
   space: SpaceInfo,
-  request: Request,
+  target: Target,
   options: UploadOptions,
-  destination: Destination,
 ): Promise<Rejections & { count: number }> {
   const { format, allowEmpty } = options;
-  const generation = await stageGeneration(env, space);
-  const bitmap = destination.bitmap(generation);
-  let outcome: Rejections & { count: number };
+  const { kind, name } = target;
+  const generation = await stageGeneration(env, space, target);
+  const bitmap = kind === "set" ? setBitmap(generation) : dayBitmap(name, { [name]: generation });
+  let isCommitting = false;
   try {
-    const rejections = await withBuffers(UPLOAD_BUFFER_BYTES, (renew) => {
-      async function* pieces() {
-        for await (const piece of streamBody(request)) {
-          renew();
-          yield piece;
-        }
-      }
-      if (format === "ids") return loadIds(env, space, pieces(), bitmap, options);
-      return loadRoaring(env, space, pieces(), bitmap, format);
-    });
+    const pieces = withHeartbeat(env, space, generation, streamUpload(request, memory, UPLOAD_BUFFER_BYTES));
+    const { hasDevices, ...rejections } = await (format === "ids"
+      ? loadIds(env, space, pieces, bitmap, options)
+      : loadRoaring(env, space, pieces, bitmap, format));
     const { pin } = (await openPlanner(env, space, [], [])).view;
-    outcome = { count: await countMembers(env, space, { ...pin, expression: bitmap }), ...rejections };
-    if (outcome.count === 0 && !allowEmpty) {
+    // From here on only other requests write to the bitmap, so their removals need no help to hold.
+    if (kind === "set") await callRanges(env, space, pin.ranges, (range) => range.subtract(bitmap, removalsOf(bitmap)));
+    const count = await countMembers(env, space, { ...pin, expression: bitmap });
+    // A bitmap may hold nothing but erased devices.
+    if (!allowEmpty && (!hasDevices || (format !== "ids" && count === 0))) {
       throw new Problem(422, "Nothing was replaced: the body holds no device. If you mean that, add allowEmpty=true.", {
-        errors: outcome.errors,
+        errors: rejections.errors,
       });
     }
+    isCommitting = true;
+    await callAllocator(env, space, (stub) => stub.commitUpload(target, generation));
+    return { count, ...rejections };
   } catch (error) {
-    await discardStaged(env, space, generation, bitmap);
+    // A commit that fails without a refusal may have taken effect, so its generation is left for a sweep to judge.
+    if (!isCommitting || isProblem(error)) await discardStaged(env, space, generation, bitmap);
     throw error instanceof TableError ? new Problem(400, `Nothing was replaced: ${error.message}`) : error;
   }
-  // A commit that fails may have taken effect, so its generation is left for a sweep to judge.
-  await destination.commit(generation);
-  return outcome;
 }
