@@ -1,5 +1,12 @@
 import { type BlobStore, withPrefix } from "../platform/blob-store.ts";
-import { GENERATION_HELD_MS, MAX_EVENTS, MAX_HELD_GENERATIONS, MAX_SETS, MAX_UPLOADS_AT_ONCE, UPLOAD_SILENCE_MS } from "../platform/limits/audiences.ts";
+import {
+  GENERATION_HELD_MS,
+  MAX_EVENTS,
+  MAX_HELD_GENERATIONS,
+  MAX_SETS,
+  MAX_UPLOADS_AT_ONCE,
+  UPLOAD_SILENCE_MS,
+} from "../platform/limits/audiences.ts";
 import { Problem } from "../platform/problem.ts";
 import type { Pin } from "../spaces/range-expression.ts";
 import type { DayGenerations } from "../spaces/range-layout.ts";
@@ -123,7 +130,9 @@ export class Catalogue {
   }
 
   openSet(name: string, mayCreate: boolean): OpenSet {
-    const { generation } = mayCreate ? (this.#entry("set", name) ?? this.#create("set", name)) : this.#existing("set", name);
+    const { generation } = mayCreate
+      ? (this.#entry("set", name) ?? this.#create("set", name))
+      : this.#existing("set", name);
     return { generation, uploads: this.#uploads(uploadsKey({ kind: "set", name })) };
   }
 
@@ -170,7 +179,11 @@ export class Catalogue {
       const { dayGenerations, days } = this.#state;
       const shortDays = this.#state.shortDays?.filter((day) => day !== name);
       this.#hold(old ?? name);
-      this.#update({ dayGenerations: { ...dayGenerations, [name]: generation }, days: widened(days, [name]), shortDays });
+      this.#update({
+        dayGenerations: { ...dayGenerations, [name]: generation },
+        days: widened(days, [name]),
+        shortDays,
+      });
       return;
     }
     if (old === undefined) this.#checkRoom("set");

@@ -58,13 +58,10 @@ export const setRoutes = [
       return tally(await removeFromSet(env, space, params.name, lookUp, (offsets) => receiptOf(request, offsets)));
     },
   ),
-  defineRoute(
-    { ...replacing, ...oneSet, summary: "Make or replace a set, all at once" },
-    async (context) => {
-      const { env, params, query } = context;
-      return replaceWithUpload(context, await openSpace(env, params.space), { kind: "set", name: params.name }, query);
-    },
-  ),
+  defineRoute({ ...replacing, ...oneSet, summary: "Make or replace a set, all at once" }, async (context) => {
+    const { env, params, query } = context;
+    return replaceWithUpload(context, await openSpace(env, params.space), { kind: "set", name: params.name }, query);
+  }),
   defineRoute({ ...exporting, ...oneSet, summary: "Export a set" }, async ({ env, params, query }) => {
     const space = await openSpace(env, params.space);
     return download(env, space, await pinAudience(env, space, { set: params.name }), query.format);

@@ -97,16 +97,20 @@ export async function removeFromSet(
 export async function markDays(
   env: Env,
   space: SpaceInfo,
-  byDay: Map<string, Float64Array>,
+  marks: { day: string; offsets: Float64Array }[],
   { event, receipt }: { event?: string; receipt?: string } = {},
 ): Promise<void> {
   const plan = async () => {
     const { dayGenerations, eventGeneration, uploads } = await callAllocator(
       env,
       space,
-      async (stub) => await stub.openDays([...byDay.keys()], event),
+      async (stub) =>
+        await stub.openDays(
+          marks.map(({ day }) => day),
+          event,
+        ),
     );
-    return Array.from(byDay, ([day, offsets]) => ({
+    return marks.map(({ day, offsets }) => ({
       bitmaps: [
         dayBitmap(day, dayGenerations),
         ...uploads[day].map((generation) => dayBitmap(day, { [day]: generation })),

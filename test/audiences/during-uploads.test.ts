@@ -140,7 +140,9 @@ test("an upload that has gone silent gives way to such a removal", async () => {
 
 test("uploads that died block no write, are bounded, and are swept", async () => {
   for (let count = 0; count <= MAX_UPLOADS_AT_ONCE; count++) await deadUpload();
-  expect((await service.callObject("SPACE", space.key, "openSet", "s", false)).uploads).toHaveLength(MAX_UPLOADS_AT_ONCE);
+  expect((await service.callObject("SPACE", space.key, "openSet", "s", false)).uploads).toHaveLength(
+    MAX_UPLOADS_AT_ONCE,
+  );
   await change("add", "ann");
   await change("remove", "cy");
   expect(await space.members(SET)).toEqual(["ann", "old"]);
