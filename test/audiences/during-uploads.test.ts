@@ -9,7 +9,7 @@ const NOON_MS = Date.parse(`${DAY}T12:00:00Z`);
 const SET = { set: "s" };
 
 let service: Service;
-let space;
+let space: Awaited<ReturnType<typeof makeSpace>>;
 beforeAll(async () => {
   service = await Service.start();
 });

@@ -57,7 +57,7 @@ test("those that 0.2.0 stored are exported, uploaded again, opted out and erased
 
   const odd = STORED.filter((id) => id !== "u-1");
   expect(await space.ok("POST", "/opt-outs/add", { ids: odd })).toMatchObject({ rejected: 0 });
-  const reservation = await space.ok("PUT", "/reservations/r", { audience: { all: true }, limit: 10 });
+  const reservation = await space.ok("PUT", "/reservations/r", { audience: { all: true }, limit: 10, restSeconds: 60 });
   expect(reservation).toMatchObject({ count: 1, skipped: { optedOut: 3 } });
 
   for (const id of odd) await space.ok("DELETE", `/ids/${encodeURIComponent(id)}`);
