@@ -31,11 +31,15 @@ export function plainDigits(cell: string, delimiter?: string): string {
   return mayBeDecimal ? cell : fraction[1].replace(/\D/g, "");
 }
 
+/** How a spreadsheet labels the row of sums under a table. */
+export const isTotalLabel = (cell: string) => /^((Grand )?Total|(GRAND )?TOTAL)$/.test(cell);
+
 // A spreadsheet runs a cell that starts like this. A signed number is harmless, and phone numbers are common IDs.
 const FORMULA = /^'*(?![+-]\d+$)[=+\-@\t\r]/;
 
 /** A text ID as a CSV cell. One that a spreadsheet would run gets a leading apostrophe, which `unguard` takes off. */
 export function toCell(id: string): string {
+  if (isTotalLabel(id)) return `"${id}"`;
   return quoteCell(FORMULA.test(id) ? `'${id}` : id);
 }
 

@@ -1,5 +1,5 @@
 // The one reader of ID lists and tables. This folder uses nothing of Workers or Node, so the client imports it too.
-import { bareId, cellAt, isBlank, plainDigits, unguard } from "./cells.ts";
+import { bareId, cellAt, isBlank, isTotalLabel, plainDigits, unguard } from "./cells.ts";
 import { type CsvRow, CsvSplitter, checkRowLength } from "./csv.ts";
 import { findLayout, isIdName, type Layout, type TableOptions } from "./layout.ts";
 import type { TextPiece } from "./text.ts";
@@ -86,7 +86,9 @@ function tableReader(layout: Layout, delimiter: string, { idFormat, columns }: T
     if (cell.includes("\ufffd")) return NOT_UTF8;
     if (columns.length > 0 && isBlank(cell) && declared.every((at) => cellAt(cells, at) === ""))
       return "the ID is empty";
-    if (!isText || isPadded || quotes !== "none" || cell === cell.trim() || isBlank(cell)) return undefined;
+    if (!isText || quotes !== "none") return undefined;
+    if (isTotalLabel(cell)) return "the row looks like a total: remove it, or quote the ID to keep it";
+    if (isPadded || cell === cell.trim() || isBlank(cell)) return undefined;
     return "the ID has spaces around it: remove them, or quote it to keep them";
   }
 

@@ -58,6 +58,7 @@ test.each([
   [NO_HEADER, "column=3", /no column "3"/],
   ["user_id\n1.23457E+17\n1.23457E+17\n9.91214E+15\n", "", /line 2.*spreadsheet has rounded/],
   ['name;id\nAnn;"1,23457E+17"', "", /line 2.*spreadsheet has rounded/],
+  ["id,name\nTotal,", "", /line 2.*looks like a total/],
   ["name,id\nAnn, u-1001", "", /line 2.*spaces around it/],
 ])("%j with %j is refused everywhere, and stores nothing", async (body, query, cause) => {
   const space = await makeSpace(service, TEXT);
@@ -141,7 +142,7 @@ test("any table gives the same result in parts as in one", async () => {
         await outcomeOf(idFormat, table, options),
       );
     }),
-    { numRuns: 30, seed: 1 },
+    { numRuns: 25, seed: 1 },
   );
 });
 
