@@ -4,19 +4,18 @@ import { defineRoute } from "../platform/route.ts";
 import { nameSchema, timeSchema } from "../platform/schemas.ts";
 import { openSpace, readSpace, spaceParams } from "../spaces/directory.ts";
 import { dayOf } from "../spaces/local-time.ts";
-import { changeBitmaps } from "../spaces/range-calls.ts";
-import { dayBitmap } from "../spaces/range-layout.ts";
 import { callAllocator } from "../spaces/space.ts";
 import { daySchema, STEPS } from "./calendar.ts";
 import { download } from "./download.ts";
 import { checkKept, keptDays } from "./kept-days.ts";
-import { openDays, receiptOf } from "./marking.ts";
+import { receiptOf } from "./marking.ts";
 import { pinAudience } from "./pin.ts";
 import { activityReport, retentionReport } from "./reports.ts";
 import { COUNTING_SCOPES, exporting, replacing } from "./route-parts.ts";
 import { resolveSelection, selectionSchema, tally, tallySchema } from "./selection.ts";
 import { noteShortDays, shortSchema, turnedAway } from "./short-days.ts";
 import { replaceWithUpload } from "./upload.ts";
+import { markDays } from "./writing.ts";
 
 const oneDay = { path: "/v1/spaces/{space}/activity/{day}", params: { ...spaceParams, day: daySchema } };
 const report = { method: "get", params: spaceParams, access: COUNTING_SCOPES } as const;
@@ -59,25 +58,19 @@ export const activityRoutes = [
       const { offsets, errors } = resolution;
       if (turnedAway(space, errors).length > 0) await noteShortDays(env, space, [day]);
       if (errors.length < offsets.length) {
-        const bitmaps = (await openDays(env, space, [day], body.event))(day);
         const receipt = receiptOf(request, offsets, body.time ?? "", body.event ?? "");
-        await changeBitmaps(env, space, [{ bitmaps, offsets }], receipt);
+        await markDays(env, space, [{ day, offsets }], { event: body.event, receipt });
       }
       return { day, ...tally(resolution) };
     },
   ),
-  defineRoute(
-    { ...replacing, ...oneDay, summary: "Replace who was active on a day, all at once" },
-    async ({ env, request, params, query }) => {
-      const space = await openSpace(env, params.space);
-      const { day } = params;
-      checkKept(day, keptDays(Date.now(), space.timeZone));
-      return replaceWithUpload(env, space, request, query, {
-        bitmap: (generation) => dayBitmap(day, { [day]: generation }),
-        commit: (generation) => callAllocator(env, space, (stub) => stub.commitDay(day, generation)),
-      });
-    },
-  ),
+  defineRoute({ ...replacing, ...oneDay, summary: "Replace who was active on a day, all at once" }, async (context) => {
+    const { env, params, query } = context;
+    const space = await openSpace(env, params.space);
+    const { day } = params;
+    checkKept(day, keptDays(Date.now(), space.timeZone));
+    return replaceWithUpload(context, space, { kind: "day", name: day }, query);
+  }),
   defineRoute(
     { ...exporting, ...oneDay, summary: "Export who was active on a day" },
     async ({ env, params, query }) => {

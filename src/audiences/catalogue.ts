@@ -59,6 +59,8 @@ interface Hold {
   staged: boolean;
   /** When its upload last said that it is running. */
   heardMs?: number;
+  /** Devices were turned away from its day while it was being uploaded. */
+  short?: true;
 }
 
 /** The part of the catalogue that one query needs, at one moment. */
@@ -127,6 +129,9 @@ export class Catalogue {
 
   noteShortDays(days: string[]): void {
     this.#update({ shortDays: [...new Set([...(this.#state.shortDays ?? []), ...days])].sort() });
+    for (const generation of days.flatMap((name) => this.#uploads(uploadsKey({ kind: "day", name })))) {
+      this.#noteOnStaged(generation, { short: true });
+    }
   }
 
   openSet(name: string, mayCreate: boolean): OpenSet {
@@ -152,8 +157,7 @@ export class Catalogue {
   }
 
   noteUploadRunning(generation: number): void {
-    const hold = this.#blobs.getJson<Hold>(HELD + generation);
-    if (hold?.staged) this.#put(HELD + generation, { ...hold, heardMs: this.#nowMs });
+    this.#noteOnStaged(generation, { heardMs: this.#nowMs });
   }
 
   /** An upload that was only slow then fails at its commit, so this is safe whether or not it has died. */
@@ -174,10 +178,11 @@ export class Catalogue {
   commit(target: Target, generation: number): void {
     const { kind, name } = target;
     const old = kind === "set" ? this.#entry("set", name)?.generation : this.#state.dayGenerations[name];
+    const isShort = this.#blobs.getJson<Hold>(HELD + generation)?.short;
     if (old === generation || !this.#takeStaged(target, generation)) return;
     if (kind === "day") {
       const { dayGenerations, days } = this.#state;
-      const shortDays = this.#state.shortDays?.filter((day) => day !== name);
+      const shortDays = this.#state.shortDays?.filter((day) => isShort || day !== name);
       this.#hold(old ?? name);
       this.#update({
         dayGenerations: { ...dayGenerations, [name]: generation },
@@ -245,6 +250,11 @@ export class Catalogue {
     return (this.#blobs.getJson<number[]>(key) ?? []).filter(
       (generation) => (this.#blobs.getJson<Hold>(HELD + generation)?.untilMs ?? 0) > this.#nowMs,
     );
+  }
+
+  #noteOnStaged(generation: number, fields: Partial<Hold>): void {
+    const hold = this.#blobs.getJson<Hold>(HELD + generation);
+    if (hold?.staged) this.#put(HELD + generation, { ...hold, ...fields });
   }
 
   #setUploads(key: string, generations: number[]): void {

@@ -4,11 +4,10 @@ import { isProblem } from "../platform/problem.ts";
 import { MINUTE_MS } from "../platform/units.ts";
 import { openSpace, type SpaceInfo } from "../spaces/directory.ts";
 import { dayOf } from "../spaces/local-time.ts";
-import { changeBitmaps } from "../spaces/range-calls.ts";
 import { addDays, startOfDayMs } from "./calendar.ts";
 import { keptDays } from "./kept-days.ts";
-import { openDays } from "./marking.ts";
 import { noteShortDays, turnedAway } from "./short-days.ts";
+import { markDays } from "./writing.ts";
 
 /** Every time zone's days start on a quarter of an hour, so one look-up serves all the times within it. */
 const QUARTER_MS = 15 * MINUTE_MS;
@@ -52,14 +51,13 @@ async function markBatch(env: Env, space: SpaceInfo, byDay: Map<string, Map<stri
     await noteShortDays(env, space, [...new Set(turnedAway(space, errors).map((index) => days[index]))]);
   }
   if (errors.length === ids.length) return 0;
-  const bitmapsOf = await openDays(env, space, [...byDay.keys()]);
   let marked = 0;
   let at = 0;
-  const changes = Array.from(byDay, ([day, seen]) => {
+  const days = Array.from(byDay, ([day, seen]) => {
     for (const times of seen.values()) if (offsets[at++] >= 0) marked += times;
-    return { bitmaps: bitmapsOf(day), offsets: offsets.subarray(at - seen.size, at) };
+    return { day, offsets: offsets.subarray(at - seen.size, at) };
   });
-  await changeBitmaps(env, space, changes);
+  await markDays(env, space, days);
   return marked;
 }
 

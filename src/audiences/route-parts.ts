@@ -1,12 +1,13 @@
 // What several routes declare alike.
 import { z } from "@hono/zod-openapi";
+import { columnSchema } from "../devices/schemas.ts";
 import { flagSchema } from "../platform/schemas.ts";
 import { formatSchema } from "./download.ts";
 
 export const replacing = {
   method: "put",
   access: ["devices"],
-  query: { format: formatSchema.default("ids"), allowEmpty: flagSchema, skipInvalid: flagSchema },
+  query: { format: formatSchema.default("ids"), allowEmpty: flagSchema, skipInvalid: flagSchema, column: columnSchema },
   upload: "One ID to a line, a CSV with an id column, or a portable Roaring bitmap of offsets. Plain or compressed.",
   reply: z.object({
     count: z.int(),

@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { defineRoute } from "../platform/route.ts";
 import { nameSchema } from "../platform/schemas.ts";
-import { openSpace, spaceParams } from "../spaces/directory.ts";
+import { openSpace, readSpace, spaceParams } from "../spaces/directory.ts";
 import { callAllocator } from "../spaces/space.ts";
 import { download } from "./download.ts";
 import { receiptOf } from "./marking.ts";
@@ -32,7 +32,7 @@ export const setRoutes = [
       reply: z.object({ sets: z.array(z.object({ name: z.string() })) }),
     },
     async ({ env, params }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       const sets = await callAllocator(env, space, async (stub) => await stub.listCatalogue("set"));
       return { sets: sets.map(({ name }) => ({ name })) };
     },
@@ -53,7 +53,7 @@ export const setRoutes = [
   defineRoute(
     { ...changing, path: `${oneSet.path}/remove`, summary: "Remove devices from a set" },
     async ({ env, request, params, body }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       const lookUp = () => lookupSelection(env, space, body);
       return tally(await removeFromSet(env, space, params.name, lookUp, (offsets) => receiptOf(request, offsets)));
     },
@@ -63,13 +63,13 @@ export const setRoutes = [
     return replaceWithUpload(context, await openSpace(env, params.space), { kind: "set", name: params.name }, query);
   }),
   defineRoute({ ...exporting, ...oneSet, summary: "Export a set" }, async ({ env, params, query }) => {
-    const space = await openSpace(env, params.space);
+    const space = await readSpace(env, params.space);
     return download(env, space, await pinAudience(env, space, { set: params.name }), query.format);
   }),
   defineRoute(
     { ...oneSet, method: "delete", summary: "Delete a set. Audiences that name it then fail", access: ["devices"] },
     async ({ env, params }) => {
-      const space = await openSpace(env, params.space);
+      const space = await readSpace(env, params.space);
       await callAllocator(env, space, (stub) => stub.deleteFromCatalogue("set", params.name));
     },
   ),

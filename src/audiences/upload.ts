@@ -22,6 +22,7 @@ import type { Target } from "./catalogue.ts";
 import { type Format, widthOf } from "./download.ts";
 import { countMembers } from "./members.ts";
 import { openPlanner } from "./pin.ts";
+import { noteShortDays, turnedAway } from "./short-days.ts";
 import { discardStaged, stageGeneration } from "./staging.ts";
 import { removalsOf } from "./writing.ts";
 
@@ -46,6 +47,8 @@ interface Rejections {
 interface Loaded extends Rejections {
   /** Whether the body named a device. The bitmap cannot tell, since other requests write to it too. */
   hasDevices: boolean;
+  /** Whether the space had no room for some of them. */
+  isShort?: boolean;
 }
 
 function checkNoFaults(errors: IdError[], lines: number[]): void {
@@ -75,6 +78,7 @@ async function loadIds(env: Env, space: SpaceInfo, pieces: Pieces, bitmap: strin
     if (!skipInvalid) checkNoFaults(errors, lines);
     loaded.rejected += errors.length;
     loaded.errors.push(...byLine(errors, lines, MAX_LISTED_ERRORS - loaded.errors.length));
+    loaded.isShort ||= turnedAway(space, errors).length > 0;
     loaded.hasDevices ||= errors.length < ids.length;
     await markOffsets(env, space, bitmap, offsets);
   }
@@ -112,7 +116,13 @@ async function* readParts(pieces: Pieces, format: Format): AsyncGenerator<Roarin
   if (part.length > 0) yield new Roaring(part);
 }
 
-async function loadRoaring(env: Env, space: SpaceInfo, pieces: Pieces, bitmap: string, format: Format) {
+async function loadRoaring(
+  env: Env,
+  space: SpaceInfo,
+  pieces: Pieces,
+  bitmap: string,
+  format: Format,
+): Promise<Loaded> {
   const assigns =
     space.idFormat === "offset" && (await callAllocator(env, space, (stub) => stub.offsetTotals())).assign;
   await flushAssigned(env, space);
@@ -163,7 +173,7 @@ export async function replaceWithUpload(
   let isCommitting = false;
   try {
     const pieces = withHeartbeat(env, space, generation, streamUpload(request, memory, UPLOAD_BUFFER_BYTES));
-    const { hasDevices, ...rejections } = await (format === "ids"
+    const { hasDevices, isShort, ...rejections } = await (format === "ids"
       ? loadIds(env, space, pieces, bitmap, options)
       : loadRoaring(env, space, pieces, bitmap, format));
     const { pin } = (await openPlanner(env, space, [], [])).view;
@@ -176,6 +186,7 @@ export async function replaceWithUpload(
         errors: rejections.errors,
       });
     }
+    if (isShort && kind === "day") await noteShortDays(env, space, [name]);
     isCommitting = true;
     await callAllocator(env, space, (stub) => stub.commitUpload(target, generation));
     return { count, ...rejections };

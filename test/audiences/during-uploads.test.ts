@@ -90,6 +90,18 @@ test("devices marked during an upload of their day, by route or by logs, are act
   expect(await space.members({ active: { ...days, event: "purchase" } })).toEqual(["ann"]);
 });
 
+test("a day stays short if a device was turned away during its upload, or by it", async () => {
+  const isShort = async () => (await space.ok("GET", `/activity?from=${DAY}`)).points[0].short;
+  await space.ok("PATCH", "", { assign: false });
+  const upload = await slowPut(`/activity/${DAY}`);
+  await space.mark(["new"]);
+  expect([await upload.finish("cy"), await isShort()]).toEqual([200, true]);
+  await space.ok("PUT", `/activity/${DAY}`, "cy");
+  expect(await isShort()).toBeUndefined();
+  await space.ok("PUT", `/activity/${DAY}?skipInvalid=true`, "cy\nnew");
+  expect(await isShort()).toBe(true);
+});
+
 test.each([
   ["/sets/s/add", "/sets/s", SET, ["bob", "cy"]],
   ["/sets/s/remove", "/sets/s", SET, []],

@@ -98,7 +98,7 @@ const BEYOND: [string, RegExp, (limit: number) => unknown[]][] = [
   ],
   ["CHUNK_BYTES", /longer than 6 MB/, (n) => ["POST", "/v1/logs", bomb(n + MB, "a")]],
   ["MAX_IMPORT_ROW_BYTES", /longer than 64 KB/, () => ["POST", `${APP}/ids/import`, bomb(10_000 * MB, "a")]],
-  ["MAX_ID_LINE_BYTES", /longer than 65536/, () => ["PUT", `${APP}/sets/bomb`, bomb(10_000 * MB, "a")]],
+  ["MAX_IMPORT_ROW_BYTES", /longer than 64 KB/, () => ["PUT", `${APP}/sets/bomb`, bomb(10_000 * MB, "a")]],
   ["MAX_INFLATED_BYTES", /bitmap/i, (n) => ["PUT", `${APP}/sets/bomb?format=roaring64`, bomb(2 * n, "a")]],
   ["MAX_ACTIVITY_POINTS", /at most 1200/, (n) => ["GET", `${APP}/activity?from=${day(0)}&to=${day(n)}`]],
   ["MAX_RETENTION_CELLS", /10000 cells/, (n) => ["GET", `${APP}/retention?from=${day(-100)}&periods=${n / 100}`]],

@@ -1,4 +1,4 @@
-import { GB, HOUR_MS, KB, MB } from "../units.ts";
+import { GB, HOUR_MS, MB, MINUTE_MS } from "../units.ts";
 
 /** Days of activity that a space keeps, today included. Older days are refused, and expire; first-seen days stay. */
 export const ACTIVITY_DAYS_KEPT = 1100;
@@ -22,10 +22,12 @@ export const MAX_ROLLING_PERIODS = 366;
 export const MAX_RETENTION_CELLS = 10_000;
 /** Members in one page. */
 export const MAX_MEMBERS_PAGE = 100_000;
-/** The longest line in an uploaded list of IDs. */
-export const MAX_ID_LINE_BYTES = 64 * KB;
 /** How long an upload, export or query of a set or day may take. What it replaces or reads is kept that long. */
 export const GENERATION_HELD_MS = 2 * HOUR_MS;
+/** Uploads of one set or day that may be under way. One more makes the oldest fail. */
+export const MAX_UPLOADS_AT_ONCE = 8;
+/** After this long without progress, an upload of a set gives way to a `remove` that it would otherwise hold up. */
+export const UPLOAD_SILENCE_MS = 2 * MINUTE_MS;
 /** Versions of sets and days in one space that are being uploaded or were replaced within that time. */
 export const MAX_HELD_GENERATIONS = 20_000;
 /** Storage for the bitmaps of 2^26 offsets, past which activity and sets are refused. */

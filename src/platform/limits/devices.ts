@@ -20,7 +20,7 @@ export const MAX_SHARD_BYTES = 8 * GB;
 export const SHARD_MEMORY_BYTES = 48 * MB;
 /** Rows that an import checks and commits together. */
 export const IMPORT_CHUNK_ROWS = 20_000;
-/** The longest row of an imported table. */
+/** The longest row of an imported or uploaded table, or line of a list of IDs. */
 export const MAX_IMPORT_ROW_BYTES = 64 * KB;
 /** Rejected rows that an import lists when `maxErrors` asks for more than usual. */
 export const MAX_IMPORT_ERRORS = 50_000;
