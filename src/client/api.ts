@@ -1860,6 +1860,8 @@ export interface Operations {
       format?: "ids" | "roaring32" | "roaring64";
       allowEmpty?: boolean;
       skipInvalid?: boolean;
+      /** The column that has the IDs: its name in the header, or its number from 1 */
+      column?: string;
     };
     /** One ID to a line, a CSV with an id column, or a portable Roaring bitmap of offsets. Plain or compressed. */
     upload: string | Uint8Array | Blob;
@@ -1994,6 +1996,8 @@ export interface Operations {
       format?: "ids" | "roaring32" | "roaring64";
       allowEmpty?: boolean;
       skipInvalid?: boolean;
+      /** The column that has the IDs: its name in the header, or its number from 1 */
+      column?: string;
     };
     /** One ID to a line, a CSV with an id column, or a portable Roaring bitmap of offsets. Plain or compressed. */
     upload: string | Uint8Array | Blob;
