@@ -2,6 +2,7 @@ import ipaddr from "ipaddr.js";
 import type { KeyTable } from "../structures/key-table.ts";
 import { COLON, DOT, hexValue, isDigit, SLASH, ZERO } from "./ascii.ts";
 import type { RecordBatch } from "./batch.ts";
+import { stopsIn } from "./chunk-text.ts";
 import type { TextField } from "./fields.ts";
 
 const AT_SIGN = 0x40;
@@ -51,13 +52,11 @@ export function mayNeedCleaningAsAddress(values: KeyTable, id: number): boolean 
 const withoutCredentials = (url: string) => url.replace(/^([a-z][\w+.-]*:\/\/)[^/]*@/i, "$1");
 
 function mayHoldCredentials(values: KeyTable, id: number): boolean {
-  const { bytes } = values;
+  const { bytes, view } = values;
   const start = values.start(id);
+  // A table's keys are followed by room enough to read whole words.
   const end = bytes[start] === SLASH ? start : start + values.length(id);
-  for (let at = start, slashes = 0; at < end && slashes < 3; at++) {
-    if (bytes[at] === AT_SIGN) return true;
-    if (bytes[at] === SLASH) slashes++;
-  }
+  for (let at = start; at < end; at += 4) if (stopsIn(view.getInt32(at, true), AT_SIGN) !== 0) return true;
   return !values.isAscii(id);
 }
 

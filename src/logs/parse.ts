@@ -12,6 +12,7 @@ import { unescapeBackslashes } from "./escapes.ts";
 import { own } from "./formats/own.ts";
 import { Grammar } from "./grammar.ts";
 import { LESS_THAN, type Prefix, readSyslogPrefix, readTimePrefix, startsWithTime } from "./prefixes.ts";
+import { presumptionsHold } from "./presumptions.ts";
 import { ColumnsReader } from "./readers/columns.ts";
 import { type LineReader, NO_MATCH } from "./readers/reader.ts";
 import { TextQueue } from "./text-queue.ts";
@@ -77,6 +78,7 @@ class ChunkParser {
   readonly unread: ParsedChunk["unread"] = { lines: [], headers: [] };
   format: string | undefined;
   distinctive = false;
+  hasPresumed = false;
   line: number;
   header: string | undefined;
   readonly #text: ChunkText;
@@ -94,6 +96,7 @@ class ChunkParser {
     { bytes, length, scratchStart }: Chunk,
     private readonly grammar: Grammar,
     carried: Carried,
+    private readonly presumes: boolean,
   ) {
     this.#text = new ChunkText(bytes, scratchStart);
     this.batch = new RecordBatch(length < SHORT_TEXT_BYTES ? countLines(this.#text, length) : CHUNK_LINES);
@@ -213,16 +216,18 @@ class ChunkParser {
   #readText(start: number): number {
     const text = this.#text;
     const last = this.#lastReader;
-    let end = last ? last.read(text, start) : NO_MATCH;
+    let end = last ? last.read(text, start, this.presumes) : NO_MATCH;
     if (last && end !== NO_MATCH && this.#write(last)) return end;
     // Under a header, only its columns are right, however many values a line has.
     const others = this.grammar.textReaders.filter((reader) => !this.#columns || !(reader instanceof ColumnsReader));
-    for (const reader of this.#columns ? [this.#columns, ...others] : others) {
+    const readers: LineReader[] = this.#columns ? [this.#columns, ...others] : others;
+    for (const reader of readers) {
       const earlierFault = this.#fault;
       end = reader === last ? NO_MATCH : reader.read(text, start);
       if (end === NO_MATCH) continue;
       if (this.#write(reader)) {
         this.#lastReader = reader;
+        this.hasPresumed ||= this.presumes && reader.mayPresume === true;
         return end;
       }
       this.#fault = earlierFault ?? this.#fault;
@@ -264,15 +269,16 @@ class ChunkParser {
 }
 
 /** Reads the records of a chunk. The result depends on nothing but the arguments. */
-export function parseChunk(chunk: Chunk, grammar: Grammar, carried: Carried): ParsedChunk {
-  const parser = new ChunkParser(chunk, grammar, carried);
+export function parseChunk(chunk: Chunk, grammar: Grammar, carried: Carried, presumes = true): ParsedChunk {
+  const parser = new ChunkParser(chunk, grammar, carried, presumes);
   let { length } = chunk;
   if (chunk.isOverlong) parser.refusals.add(++parser.line, `longer than ${CHUNK_BYTES / MB} MB`);
   else length = parser.readLines(length);
   const { batch, refusals, unread, format, distinctive, line, header } = parser;
+  if (parser.hasPresumed && !presumptionsHold(batch)) return parseChunk(chunk, grammar, carried, false);
   clean(batch);
   return { batch, refusals, unread, length, format, distinctive, carried: { lines: line, header } };
 }
 
 const NO_TEXT = { bytes: new Uint8Array(), length: 0, scratchStart: 0, isOverlong: false };
-keepShape(new ChunkParser(NO_TEXT, new Grammar([own], []), { lines: 0 }));
+keepShape(new ChunkParser(NO_TEXT, new Grammar([own], []), { lines: 0 }, true));

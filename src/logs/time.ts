@@ -15,6 +15,7 @@ import {
 } from "./ascii.ts";
 import type { ChunkText } from "./chunk-text.ts";
 import { readDecimal, UNREADABLE } from "./numbers.ts";
+import { Literal } from "./readers/literal.ts";
 
 const letters = (bytes: ArrayLike<number>, at: number) =>
   (bytes[at] << 16) | (bytes[at + 1] << 8) | bytes[at + 2] | 0x202020;
@@ -96,8 +97,13 @@ function epochMs(text: ChunkText): number {
         : value / 1e6;
 }
 
+// A busy server writes many lines in each second, and this way of writing a time has nothing finer.
+const lastLocalTime = new Literal();
+let lastLocalTimeMs = Number.NaN;
+
 function timeMs(text: ChunkText): number {
-  const { bytes } = text;
+  const { bytes, view } = text;
+  if (text.end - text.start === lastLocalTime.length && lastLocalTime.isAt(view, text.start)) return lastLocalTimeMs;
   // Apache's %t keeps its brackets even inside JSON.
   const brackets = bytes[text.start] === OPEN_BRACKET && bytes[text.end - 1] === CLOSE_BRACKET ? 1 : 0;
   const first = text.start + brackets;
@@ -113,7 +119,9 @@ function timeMs(text: ChunkText): number {
   if (end - start >= 17 && isLetter(bytes[start + 3])) {
     const year = 100 * pair(bytes, start + 7) + pair(bytes, start + 9);
     const month = MONTHS.indexOf(letters(bytes, start + 3)) + 1;
-    return dateMs(year, month, pair(bytes, start)) + clockMs(bytes, start + 12, end);
+    lastLocalTime.copy(view, text.start, text.end);
+    lastLocalTimeMs = dateMs(year, month, pair(bytes, start)) + clockMs(bytes, start + 12, end);
+    return lastLocalTimeMs;
   }
   return epochMs(text);
 }

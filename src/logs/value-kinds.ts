@@ -29,7 +29,6 @@ export const KIND = {
 };
 
 const MAX_NAME_BYTES = 260;
-const MAX_IPV4_BYTES = 15;
 const [NINE, LOWER_A, LOWER_F, LOWER_Z] = [0x39, 0x61, 0x66, 0x7a];
 const ONES = 0x01010101;
 const HIGH_BITS = 0x80808080 | 0;
@@ -50,7 +49,6 @@ function isMadeOf(view: DataView, start: number, end: number, low: number, high:
 
 const NAMED_KINDS: [kind: number, spelling: RegExp][] = [
   [KIND.milliseconds, /^\d+ms$/],
-  [KIND.number, /^\d+\.\d+$/],
   [KIND.address, /^(unknown|unix:|fe80:[\da-f:]+%\w+)(, ?[\w.:]+)*$/],
   [KIND.domain, /^(\*\.)?([\w-]+\.)+[a-z][\w-]*\.?$/i],
   [KIND.nameAndPort, /^(\*\.)?([\w-]+\.)*[a-z_][\w-]*\.?:\d{1,5}$/i],
@@ -59,16 +57,14 @@ const NAMED_KINDS: [kind: number, spelling: RegExp][] = [
   [KIND.values, /(^| )(-|\W?[\da-f]*[.:][\da-f]*[.:][\da-f.:]+\W?)( |$)/],
 ];
 
-/** This runs for every line, so the usual spellings are told by their bytes, and only others become strings. */
+/** The usual spellings are told by their bytes, and only others become strings. */
 export function kindOf(text: ChunkText, start: number, end: number): number {
-  const { bytes, view } = text;
-  const length = end - start;
-  if (length >= 7 && length <= MAX_IPV4_BYTES && isDigit(bytes[start])) {
-    const hasEarlyDot = bytes[start + 3] === DOT || bytes[start + 2] === DOT || bytes[start + 1] === DOT;
-    const hasLateDot = bytes[end - 4] === DOT || bytes[end - 3] === DOT || bytes[end - 2] === DOT;
-    if (hasEarlyDot && hasLateDot && isMadeOf(view, start, end, DOT, DOT, LOWER_A - 1)) return KIND.address;
-  }
-  return kindOfLessUsual(text, start, end);
+  const { bytes } = text;
+  let dots = 0;
+  let at = start;
+  for (; at < end && (bytes[at] === DOT || isDigit(bytes[at])); at++) dots += +(bytes[at] === DOT);
+  if (at < end || at === start) return kindOfLessUsual(text, start, end);
+  return dots === 3 ? KIND.address : dots < 2 ? KIND.number : KIND.other;
 }
 
 function kindOfLessUsual(text: ChunkText, start: number, end: number): number {
@@ -76,9 +72,7 @@ function kindOfLessUsual(text: ChunkText, start: number, end: number): number {
   if (end === start || (end === start + 1 && bytes[start] === DASH)) return KIND.missing;
   let digits = end;
   while (digits > start && isDigit(bytes[digits - 1])) digits--;
-  if (digits === start || (digits === start + 2 && isDigit(bytes[start]) && bytes[start + 1] === DOT))
-    return KIND.number;
-  const nameEnd = digits < end && bytes[digits - 1] === COLON ? digits - 1 : end;
+  const nameEnd = digits < end && digits > start && bytes[digits - 1] === COLON ? digits - 1 : end;
   if (nameEnd - start >= 4 && isLetter(bytes[nameEnd - 1]) && isMadeOf(view, start, nameEnd, DASH, DOT, LOWER_Z)) {
     if (nameEnd < end) return KIND.nameAndPort;
     if (text.findEither(DOT, DOT, start, end) < end) return KIND.domain;

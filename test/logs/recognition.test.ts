@@ -59,6 +59,7 @@ describe("text lines", () => {
   test.each([
     "access.log:192.0.2.7 - -",
     "web-1|192.0.2.7 - -",
+    "17:192.0.2.7 - -",
     "[pod/web-1/nginx] 192.0.2.7 - -",
     "web-1  | 192.0.2.7 - -",
     "nginx: 192.0.2.7 - -",
@@ -77,7 +78,9 @@ describe("text lines", () => {
     "shop.example - 192.0.2.7",
     '"192.0.2.7" 10.0.0.1 - -',
   ])("%s is refused", (start) => {
-    expect(read({}, [`${start} ${REQUEST}`])).toMatchObject({ records: [], unread: { lines: [1] } });
+    const line = `${start} ${REQUEST}`;
+    expect(read({}, [line])).toMatchObject({ records: [], unread: { lines: [1] } });
+    for (const good of [LINE, `shop.example ${LINE}`]) expect(read({}, [good, line, good]).unread.lines).toEqual([2]);
   });
 
   test.each(ENDS)("the end %j has the duration %s", (end, duration) => {

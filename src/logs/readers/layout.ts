@@ -3,6 +3,7 @@ import { BACKSLASHES, Binding, PLAIN, SPAN } from "../binding.ts";
 import { type ChunkText, scanTo } from "../chunk-text.ts";
 import type { TextField } from "../fields.ts";
 import type { Format, Layout } from "../format.ts";
+import { presumableStarts } from "../presumptions.ts";
 import { KIND, kindOf } from "../value-kinds.ts";
 import { type LineReader, NO_MATCH } from "./reader.ts";
 
@@ -109,9 +110,10 @@ export class LayoutReader implements LineReader {
   readonly #parts: Part[];
   readonly #requiredCount: number;
   readonly #escapes: boolean;
-  /** Pairs of a value's span and the kinds that it may be of. */
-  readonly #kinds: number[];
-  readonly #rests: LayoutReader[];
+  readonly mayPresume: boolean;
+  readonly #checks: { span: number; kinds: number; presumable: Uint8Array | undefined }[];
+  /** Where a rest begins with a number, a look at `digitAt` spares most lines with further values a second reading. */
+  readonly #rests: { reader: LayoutReader; digitAt: number }[];
   readonly #whole: Binding;
   readonly #withoutOptional: Binding;
 
@@ -154,8 +156,17 @@ export class LayoutReader implements LineReader {
       return part;
     });
     this.spans = new Int32Array(SPAN * names.length);
-    this.#kinds = names.flatMap((name, index) => (Object.hasOwn(kinds, name) ? [SPAN * index, kinds[name]] : []));
-    this.#rests = restsOf(layout, others).map((rest) => new LayoutReader(format, rest, []));
+    this.#checks = names.flatMap((name, index) =>
+      Object.hasOwn(kinds, name)
+        ? [{ span: SPAN * index, kinds: kinds[name], presumable: presumableStarts(format, name, kinds[name]) }]
+        : [],
+    );
+    this.mayPresume = this.#checks.some(({ presumable }) => presumable);
+    this.#rests = restsOf(layout, others).map((rest) => {
+      const { names, literals } = splitPattern(rest.pattern);
+      const digitAt = rest.kinds?.[names[0]] === KIND.number ? literals[0].length : -1;
+      return { reader: new LayoutReader(format, rest, []), digitAt };
+    });
     const required = names.slice(0, this.#requiredCount);
     this.#whole = new Binding(format.name, format, wanted, (name) => names.indexOf(name));
     this.#withoutOptional = new Binding(optional?.nameWithout ?? format.name, format, wanted, (name) =>
@@ -164,7 +175,7 @@ export class LayoutReader implements LineReader {
     this.binding = this.#whole;
   }
 
-  read(text: ChunkText, start: number): number {
+  read(text: ChunkText, start: number, presumes = false): number {
     const { bytes, view } = text;
     const { spans } = this;
     const parts = this.#parts;
@@ -185,9 +196,11 @@ export class LayoutReader implements LineReader {
       } else at = this.#value(text, count, valueStart);
     }
     if (count < this.#requiredCount) return NO_MATCH;
-    const kinds = this.#kinds;
-    for (let index = 0; index < kinds.length; index += 2) {
-      if ((kindOf(text, spans[kinds[index]], spans[kinds[index] + 1]) & kinds[index + 1]) === 0) return NO_MATCH;
+    const checks = this.#checks;
+    for (let index = 0; index < checks.length; index++) {
+      const { span, kinds, presumable } = checks[index];
+      if (presumes && presumable !== undefined && presumable[bytes[spans[span]]] === 1) continue;
+      if ((kindOf(text, spans[span], spans[span + 1]) & kinds) === 0) return NO_MATCH;
     }
     // One quoted value alone could be the referer or the agent, so optional values are read only all together.
     this.binding = count < parts.length ? this.#withoutOptional : this.#whole;
@@ -196,14 +209,12 @@ export class LayoutReader implements LineReader {
   }
 
   #goesOn(text: ChunkText, at: number): boolean {
-    for (const rest of this.#rests) if (rest.#mayStart(text.bytes, at) && rest.read(text, at) !== NO_MATCH) return true;
+    const rests = this.#rests;
+    for (let index = 0; index < rests.length; index++) {
+      const { reader, digitAt } = rests[index];
+      if ((digitAt < 0 || isDigit(text.bytes[at + digitAt])) && reader.read(text, at) !== NO_MATCH) return true;
+    }
     return false;
-  }
-
-  /** A look at the first value's first byte, which spares most lines with further values a second reading. */
-  #mayStart(bytes: Uint8Array, at: number): boolean {
-    const kinds = this.#kinds;
-    return kinds[0] !== 0 || kinds[1] !== KIND.number || isDigit(bytes[at + this.#parts[0].before.length]);
   }
 
   #value(text: ChunkText, index: number, start: number): number {

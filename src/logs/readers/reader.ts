@@ -10,5 +10,7 @@ export interface LineReader {
   /** What those values mean. */
   readonly binding: Binding;
   /** Reads the line at `start`. Returns where its newline is, or NO_MATCH. */
-  read(text: ChunkText, start: number): number;
+  read(text: ChunkText, start: number, presumes?: boolean): number;
+  /** Whether `presumes` makes it skip checks, which `presumptionsHold` must then make up for. */
+  readonly mayPresume?: boolean;
 }
