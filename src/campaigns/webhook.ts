@@ -19,6 +19,12 @@ function signedHeaders(secret: string, id: string, timeMs: number, body: string)
   return { "webhook-id": id, "webhook-timestamp": timestamp, "webhook-signature": `v1,${signature}` };
 }
 
+/** A campaign's webhook. One that was stored by 0.2.0 has no `allowPrivate`, and reaches only public addresses. */
+interface Destination {
+  url: string;
+  allowPrivate?: boolean;
+}
+
 type Answer =
   /** `reply` is undefined if it could not be read to its end. */
   | { result: "taken"; reply: string | undefined }
@@ -27,10 +33,13 @@ type Answer =
 
 /** Never throws. A cause holds neither the URL nor the sender's words, since either may hold a secret. */
 export async function post(
-  to: { url: string; secret: string },
+  env: Env,
+  to: Destination & { secret: string },
   type: keyof typeof TIMEOUTS_MS,
   data: object,
 ): Promise<Answer> {
+  const send = to.allowPrivate ? fetch : publicFetch(env);
+  if (!send) return { result: "refused", cause: "has not been allowed by the admin token" };
   const nowMs = Date.now();
   const body = JSON.stringify({ type, timestamp: new Date(nowMs).toISOString(), data });
   const id = `msg_${randomBytes(16).toString("hex")}`;
@@ -42,7 +51,7 @@ export async function post(
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(), TIMEOUTS_MS[type]);
   try {
-    const response = await fetch(to.url, {
+    const response = await send(to.url, {
       method: "POST",
       headers,
       body,
@@ -59,17 +68,13 @@ export async function post(
     return { result: refused ? "refused" : "unknown", cause: `answered ${response.status}` };
   } catch {
     const late = `did not answer within ${TIMEOUTS_MS[type] / SECOND_MS} seconds`;
-    return { result: "unknown", cause: deadline.signal.aborted ? late : "could not be reached or hung up" };
+    // The runtime reports an address that it forbids just as it does one that is down.
+    const forbidden = to.allowPrivate ? "" : " (an address that is not public needs the admin token's allowPrivate)";
+    return { result: "unknown", cause: deadline.signal.aborted ? late : `could not be reached or hung up${forbidden}` };
   } finally {
     clearTimeout(timer);
     deadline.abort();
   }
-}
-
-/** A campaign's webhook. One that was stored by 0.2.0 has no `allowPrivate`, and reaches only public addresses. */
-interface Destination {
-  url: string;
-  allowPrivate?: boolean;
 }
 
 /**
