@@ -36,8 +36,8 @@ export function note(books: Books, name: string, changes: Partial<PacerMemo>): v
  * Why the sender is down, if it is. A post that fails halfway cannot be told from one that never arrived, so people
  * are only picked for a sender that has just answered an empty one.
  */
-export async function ping({ space }: Desk, campaign: string, sender: Sender): Promise<string | undefined> {
-  const answer = await post(sender, "campaign.ping", {
+export async function ping({ env, space }: Desk, campaign: string, sender: Sender): Promise<string | undefined> {
+  const answer = await post(env, sender, "campaign.ping", {
     space: space.name,
     campaign,
     ids: [],
@@ -86,7 +86,7 @@ async function deliverBatch(desk: Desk, reservation: Reservation, sender: Sender
   }
   const contents = Object.fromEntries(campaign.messages.map(({ id, content }) => [id, content]));
   const data = { space: space.name, campaign: campaign.name, reservation: key, ...recipients, contents };
-  const answer = await post(sender, "campaign.send", data);
+  const answer = await post(env, sender, "campaign.send", data);
   if (answer.result === "refused") {
     await markClaimed(desk, key, first);
     return `The sender ${answer.cause}, so the batch was given back.`;

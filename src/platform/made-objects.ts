@@ -1,11 +1,27 @@
-// An object stays for good near its first caller, and the cron trigger runs anywhere. So objects with fixed names, which
-// no other list shows to exist, enter themselves here once they hold something, and the trigger calls only those.
+// An object stays for good near its first caller, and the cron trigger runs anywhere. So the request that lists a
+// space or a domain makes its objects. Those with fixed names enter themselves here once they hold something.
+import { callObject, fanOut } from "./call.ts";
 import { logFailure } from "./log.ts";
 import { RegistrySection } from "./registry.ts";
+import type { StoredObject } from "./stored-object.ts";
+
+const OBJECTS_AT_ONCE = 16;
 
 const made = new RegistrySection<true>("made-objects");
 /** The Registry's migration enters this for a deployment from before this list, whose cron trigger made them all. */
 const ALL = "*";
+
+/** Makes objects near this request. They work wherever they are made, so a failure is only logged. */
+export async function makeObjects<T extends StoredObject>(
+  namespace: DurableObjectNamespace<T>,
+  names: Iterable<string>,
+) {
+  await fanOut(names, OBJECTS_AT_ONCE, (name) =>
+    callObject(namespace as unknown as DurableObjectNamespace<StoredObject>, name, (stub) => stub.exist()).catch(
+      (error) => logFailure("object_not_made", error, { object: name }),
+    ),
+  );
+}
 
 /** For an object's write. It is stored either way, so a failure is only logged, and the next write tries again. */
 export async function noteMade(env: Env, name: string): Promise<void> {

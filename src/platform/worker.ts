@@ -93,9 +93,9 @@ async function authorize(route: Route, env: Env, request: Request): Promise<Acce
   throw new Problem(403, `This route needs a token with the scope ${route.access.join(" or ")}.`);
 }
 
-async function refuse(error: unknown, request: Request): Promise<Response> {
+async function refuse(error: unknown, request: Request, loggedPath?: string): Promise<Response> {
   await drain(request);
-  return problemResponse(error, request);
+  return problemResponse(error, request, loggedPath);
 }
 
 export function createWorker(capabilities: Capability[]): ExportedHandler<Env> {
@@ -119,7 +119,9 @@ export function createWorker(capabilities: Capability[]): ExportedHandler<Env> {
           body: undefined,
         });
       } catch (error) {
-        const problem = await refuse(error, request);
+        // A device's ID stays out of the log, where it would outlast its erasure.
+        const loggedPath = route.path.replace(/\{(?!id\})(\w+)\}/g, (_, name) => req.param(name) ?? "");
+        const problem = await refuse(error, request, loggedPath);
         return route.restateRefusal?.(problem, request) ?? problem;
       }
     });

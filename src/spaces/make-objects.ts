@@ -1,22 +1,11 @@
-import { callObject, fanOut } from "../platform/call.ts";
-import { logFailure } from "../platform/log.ts";
-import type { StoredObject } from "../platform/stored-object.ts";
+import { makeObjects } from "../platform/made-objects.ts";
 
-const OBJECTS_AT_ONCE = 16;
-
-/**
- * Makes a new space's objects near the request that made the space. The cron trigger calls them all, from any place on
- * earth, and an object stays for good near its first caller. The space works wherever they are, so this never fails.
- */
+/** Makes a new space's objects near the request that made the space, since the cron trigger calls them all. */
 export async function makeSpaceObjects(env: Env, { key, shards }: { key: string; shards: number }): Promise<void> {
-  const objects = [
-    [env.SPACE, key],
-    [env.DISPATCHER, key],
-    ...Array.from({ length: shards }, (_, shard) => [env.SHARD, `${key}/${shard}`]),
-  ] as [DurableObjectNamespace<StoredObject>, string][];
-  await fanOut(objects, OBJECTS_AT_ONCE, ([namespace, name]) =>
-    callObject(namespace, name, (stub) => stub.exist()).catch((error) =>
-      logFailure("object_not_made", error, { object: name }),
-    ),
-  );
+  const shardNames = Array.from({ length: shards }, (_, shard) => `${key}/${shard}`);
+  await Promise.all([
+    makeObjects(env.SPACE, [key]),
+    makeObjects(env.DISPATCHER, [key]),
+    makeObjects(env.SHARD, shardNames),
+  ]);
 }
