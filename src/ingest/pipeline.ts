@@ -13,6 +13,7 @@ import { digest } from "../platform/digest.ts";
 import type { Receipt } from "../platform/journal.ts";
 import { DRY_RUN_RECORDS, REFUSALS_KEPT } from "../platform/limits/logs.ts";
 import { logFailure } from "../platform/log.ts";
+import { makeObjects } from "../platform/made-objects.ts";
 import type { RequestMemory } from "../platform/request-memory.ts";
 import { ChunkNames } from "./chunk-names.ts";
 import { NO_LINES, type Outcome } from "./intake.ts";
@@ -73,6 +74,7 @@ export class Pipeline {
   /** The cached settings may predate the source's first sink, so the Source has the last word. */
   #forwards: boolean;
   /** The try that the Source may have counted, until its records are stored. */
+  #newcomers: Iterable<string> = [];
   #unstored: Try | undefined;
   readonly #unrepeatable: Try[] = [];
 
@@ -107,6 +109,8 @@ export class Pipeline {
 
   /** Tells the Source that the request has failed. If it cannot be told, the retry puts its figures right. */
   async abandon(): Promise<void> {
+    // These are listed now, and the cron trigger would otherwise be their first caller.
+    await makeObjects(this.env.DOMAIN, this.#newcomers);
     const [unstored, unrepeatable] = [this.#unstored, this.#unrepeatable];
     if (!unstored && unrepeatable.length === 0) return;
     const { source } = this.upload;
@@ -174,6 +178,7 @@ export class Pipeline {
     const isRepeatable = replays !== undefined || this.#names.isRepeatable(read);
     const hosts = hostsOf(read.batch);
     const { admitted, newcomers } = await admit(this.env, hosts);
+    this.#newcomers = newcomers;
     const withheld = read.withheld > 0 && admitted.length === hosts.length;
     const attempt: Try = { id: crypto.randomUUID(), chunk: named.id, isRepeatable, arrivedMs: Date.now() };
     const proposed: Pin = { arrivedMs: attempt.arrivedMs, settings: this.#settingsJson, admitted, withheld };

@@ -1,6 +1,6 @@
 import { migrate } from "./migrations.ts";
 import { isOnCloudflare } from "./network.ts";
-import { scrubTable } from "./scrub.ts";
+import { notePeakSize, scrubTable } from "./scrub.ts";
 import { StoredObject } from "./stored-object.ts";
 import { SECOND_MS } from "./units.ts";
 
@@ -40,6 +40,7 @@ export class Registry extends StoredObject {
   /** Writes entries in order. A new name is left out once the section holds `cap` names. */
   write(section: string, entries: [name: string, json: string][], cap: number, replace: boolean): void {
     const sql = this.#sql();
+    notePeakSize(this.ctx.storage);
     let { count } = sql
       .exec<{ count: number }>("SELECT count(*) AS count FROM entries WHERE section = ?", section)
       .one();
@@ -60,6 +61,7 @@ export class Registry extends StoredObject {
   }
 
   async remove(section: string, name: string): Promise<void> {
+    notePeakSize(this.ctx.storage);
     this.#sql().exec("DELETE FROM entries WHERE section = ? AND name = ?", section, name);
     this.#revise(section);
     // Cloudflare keeps 30 days of an object's history whatever is done to it, and would bill for each row.
@@ -67,8 +69,7 @@ export class Registry extends StoredObject {
   }
 
   protected override async onAlarm(): Promise<void> {
-    const sql = this.#sql();
-    this.transaction(() => scrubTable(sql, "entries"));
+    this.transaction(() => scrubTable(this.ctx.storage, "entries"));
   }
 
   #revise(section: string): void {

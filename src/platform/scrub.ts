@@ -1,27 +1,54 @@
-import { KB } from "./units.ts";
+// SQLite leaves deleted rows between the live ones and in free pages. workerd allows neither VACUUM nor `secure_delete`.
 
-const FILLER_BYTES = 256 * KB;
-
-/** Fills the database's free pages with zeros. SQLite uses them all before it makes the file longer. */
-function zeroFreePages(sql: SqlStorage): void {
-  const pages = () => sql.exec<{ page_count: number }>("PRAGMA page_count").one().page_count;
-  sql.exec("CREATE TABLE filler (zeros BLOB)");
-  const before = pages();
-  while (pages() === before) sql.exec("INSERT INTO filler VALUES (zeroblob(?))", FILLER_BYTES);
-  sql.exec("DROP TABLE filler");
-}
+const PEAK_KEY = "peak-bytes";
+const PAGE_BYTES = 4096;
+/** A long row keeps its first bytes in the table's own page, and overwrites whole pages with the rest. */
+const HEAD_BYTES = 500;
+const OVERFLOW_BYTES = PAGE_BYTES - 4;
+/** Keeps a row under 2 MB. */
+const PAGES_PER_ROW = 450;
 
 /**
- * Removes the traces of a small table's deleted rows, which SQLite leaves between the live rows and in free pages.
- * workerd allows neither VACUUM nor `secure_delete`. Call it inside a transaction.
+ * Returns the most that the database has held, which is the size of its file: `databaseSize` leaves free pages out,
+ * and nothing else may count them. Call it before anything is deleted or replaced.
  */
-export function scrubTable(sql: SqlStorage, table: string): void {
-  const { create } = sql
-    .exec<{ create: string }>('SELECT sql AS "create" FROM sqlite_master WHERE name = ?', table)
+export function notePeakSize({ kv, sql }: DurableObjectStorage): number {
+  const peak = kv.get<number>(PEAK_KEY) ?? 0;
+  if (sql.databaseSize <= peak) return peak;
+  if (peak === 0) {
+    // Both tables are made now, before a page that they could get has held anything.
+    sql.exec("CREATE TABLE IF NOT EXISTS filler (zeros BLOB)");
+    kv.put(PEAK_KEY, 0);
+  }
+  kv.put(PEAK_KEY, sql.databaseSize);
+  return sql.databaseSize;
+}
+
+/** SQLite uses every free page before it makes the file longer. */
+function zeroFreePages(storage: DurableObjectStorage): void {
+  const { sql } = storage;
+  const peak = notePeakSize(storage);
+  while (sql.databaseSize < peak) {
+    const pages = Math.min(PAGES_PER_ROW, Math.ceil((peak - sql.databaseSize) / PAGE_BYTES));
+    sql.exec("INSERT INTO filler VALUES (zeroblob(?))", HEAD_BYTES + pages * OVERFLOW_BYTES);
+  }
+  notePeakSize(storage);
+  sql.exec("DELETE FROM filler");
+}
+
+/** Removes the traces of a small table's deleted rows. Call it inside a transaction. */
+export function scrubTable(storage: DurableObjectStorage, table: string): void {
+  const { sql } = storage;
+  const { definition } = sql
+    .exec<{ definition: string }>("SELECT sql AS definition FROM sqlite_master WHERE name = ?", table)
     .one();
   // A page that is used again keeps what its new rows do not cover.
-  zeroFreePages(sql);
-  sql.exec(`CREATE TABLE kept AS SELECT * FROM ${table}; DROP TABLE ${table}`);
-  zeroFreePages(sql);
-  sql.exec(`${create}; INSERT INTO ${table} SELECT * FROM kept; DROP TABLE kept`);
+  zeroFreePages(storage);
+  sql.exec(`CREATE TABLE kept AS SELECT * FROM ${table}`);
+  notePeakSize(storage);
+  sql.exec(`DROP TABLE ${table}`);
+  zeroFreePages(storage);
+  sql.exec(`${definition}; INSERT INTO ${table} SELECT * FROM kept`);
+  notePeakSize(storage);
+  sql.exec("DROP TABLE kept");
 }

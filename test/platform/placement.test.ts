@@ -39,6 +39,10 @@ test("the cron trigger makes no object, and still backs up those that hold somet
     await expect.poll(async () => (await summaries.get(`v1/domains/${domain}`, "json"))?.summary.requests).toBe(2);
   }
   expect(service.output).toEqual([]);
+
+  await service.setFaults([{ call: "^SOURCE.pin", when: "before", retryable: false }]);
+  expect((await service.request("POST", "/v1/logs", lines("/1", "never-written.example"))).status).toBe(503);
+  await expectCronToMakeNone();
 });
 
 test.each([
