@@ -16,6 +16,8 @@ const [batch] = logBatches("logpush", 1, 12_000, { seed: 1, keys: 100 });
 const UPLOADS = {
   logs: ["POST", "/v1/logs", batch],
   json: ["POST", "/v1/spaces/default/ids/resolve", JSON.stringify({ ids: ids(100_000) })],
+  set: ["PUT", "/v1/spaces/default/sets/large", ids(100_000).join("\n")],
+  import: ["POST", "/v1/spaces/default/ids/import?dryRun=true", `id\n${ids(100_000).join("\n")}`],
 };
 
 let customer: { token: string };
@@ -65,10 +67,12 @@ test.each(Object.keys(UPLOADS))(
   },
 );
 
-test("a token with many stalled uploads of every kind stops no other token", async () => {
+test("a token with many stalled uploads of every kind stops no other token, and has its memory back when they hang up", async () => {
   for (const kind of Object.keys(UPLOADS)) for (const bytes of [0, 0, 0, 3 * MB, 3 * MB, 3 * MB]) stall(kind, bytes);
   await sleep(500);
   await expectServed(other);
+  for (const upload of open) upload.destroy();
+  await expectServed(customer);
 });
 
 test("an upload of any kind that stalls or trickles is cut off", async () => {
@@ -78,9 +82,14 @@ test("an upload of any kind that stalls or trickles is cut off", async () => {
   // OTLP exporters drop a batch on 408.
   const exporter = stall("logs", 10, { "content-type": "application/x-protobuf" });
   const replies = Promise.all([...stalled, trickling, exporter].map(replyTo));
-  await sleep(500);
-  await logs.service.setClock(Date.now() + BODY_PIECE_TIMEOUT_MS);
-  const refusals = await replies.finally(() => clearInterval(trickle));
+  // Some wait for the memory of others, and begin to read only once those are cut off.
+  let refusals: Awaited<typeof replies>;
+  for (let timeouts = 1; !refusals && timeouts < 10; timeouts++) {
+    await sleep(200);
+    await logs.service.setClock(Date.now() + timeouts * BODY_PIECE_TIMEOUT_MS);
+    refusals = await Promise.race([replies, sleep(1100)]);
+  }
+  clearInterval(trickle);
   expect(refusals.map(({ status }) => status)).toEqual([...stalled.map(() => 408), 408, 503]);
   for (const { text } of refusals) expect(text).toContain("too slowly");
   await expectServed(customer);

@@ -10,8 +10,6 @@ export const MAX_JSON_VALUES_WITH_IDS = 500_000;
 export const MAX_INFLATED_BYTES = 4 * GB;
 /** The zstd frames or zlib streams that one body may join. */
 export const MAX_COMPRESSED_FRAMES = 20_000;
-/** Upload buffers that one isolate holds at once. Further uploads get 429. */
-export const MAX_BUFFERED_BYTES = 48 * MB;
 /** The time in which each 256 KB of a request's body must arrive. A slower upload is cut off with 408. */
 export const BODY_PIECE_TIMEOUT_MS = 30 * SECOND_MS;
 /** What requests, shards and cached bitmaps hold together in one isolate. Bitmaps give way first, and then shards. */
@@ -28,8 +26,6 @@ export const REQUEST_MEMORY_PER_TOKEN_BYTES = 38 * MB;
 export const MAX_REQUEST_MEMORY_BYTES = 32 * MB;
 /** How long a request waits for memory before it gets 429. */
 export const MEMORY_WAIT_MS = 10 * SECOND_MS;
-/** What uploads, shards and cached bitmaps hold together in one isolate. Only the bitmaps give way to keep to it. */
-export const SHARED_MEMORY_BYTES = 72 * MB;
 /** Errors that one reply lists. All of them are counted. */
 export const MAX_LISTED_ERRORS = 100;
 /** The largest value in one SQLite row. Longer values span several rows. */
