@@ -69,7 +69,7 @@ const EXACT: Record<string, (n: number) => unknown[]> = {
   MAX_LISTED_BATCHES: (n) => ["GET", `/v1/sources/default/batches?limit=${n}`],
   MAX_UNREAD_PAGE: (n) => ["GET", `/v1/sources/default/unread?limit=${n}`],
   MAX_FILTER_CONDITIONS: (n) => source({ rules: { drop: list(n, (at) => ({ path: `/${at}` })) } }),
-  MAX_CONDITION_VALUES: (n) => condition(list(n, String)),
+  MAX_CONDITION_VALUES: (n) => condition(list(n, (at) => `/${at}`)),
   MAX_CONDITION_PATTERNS: (n) => condition(list(n, (at) => `/${at}/*`)),
   MAX_CONDITION_TEXT_LENGTH: (n) => condition("/".repeat(n)),
   MAX_LOG_FORMAT_LENGTH: (n) => source({ logFormat: "$status ".padEnd(n, "a") }),
@@ -107,7 +107,11 @@ const BEYOND: [string, RegExp, (limit: number) => unknown[]][] = [
     /nest 16 deep/,
     () => ["POST", `${APP}/count`, `{"audience":${'{"not":'.repeat(4e4)}1${"}".repeat(4e4)}}`],
   ],
-  ["MAX_SOURCE_SETTINGS_BYTES", /longer than 64 KB/, (n) => condition(list(n / 200, (at) => `${at}`.padEnd(250)))],
+  [
+    "MAX_SOURCE_SETTINGS_BYTES",
+    /longer than 64 KB/,
+    (n) => condition(list(n / 200, (at) => `/${at}`.padEnd(250, "a"))),
+  ],
 ];
 
 /** Limits on how many of something there may be, with the request that makes the nth. */

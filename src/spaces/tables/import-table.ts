@@ -8,10 +8,13 @@ import type { Column } from "./layout.ts";
 /** One state may have many kilobytes, so rows alone do not bound a chunk. */
 const CHUNK_STATE_LENGTH = 2 * MB;
 
+/** An export keeps opt-outs and erasures in this column, some of them in rows that have no ID. */
+export const STATE_COLUMN = "edgetally_state";
+
 export const IMPORT_COLUMNS: readonly Column[] = [
   { name: "offset", spellings: /^(device)?offsets?$/, fits: isNumber },
   { name: "first_seen", spellings: /^firstseen(at|on|date|day|time)?$/, fits: isDate },
-  { name: "edgetally_state", spellings: /^edgetallystate$/ },
+  { name: STATE_COLUMN, spellings: /^edgetallystate$/ },
 ];
 
 /**

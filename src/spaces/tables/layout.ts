@@ -68,6 +68,12 @@ function listed(cells: string[]): string {
   return shown.join(", ") + (cells.length > LISTED_COLUMNS ? " and more" : "");
 }
 
+/** Indonesia's code and that of its language are both ID, so a row can look like a header. */
+function holdsCountryCodes(rows: string[][], index: number): boolean {
+  const cells = filled(rows.map((row) => row[index] ?? ""));
+  return cells.length > 1 && cells.every((cell) => /^[a-z]{2}$/i.test(cell));
+}
+
 /** The first lines of a file, cut into cells by one delimiter. */
 interface Split {
   delimiter: string;
@@ -143,7 +149,7 @@ class LayoutFinder {
           continue;
         if (mustBeSure && !this.#chosenName && !header.some((name) => ID_NAME.test(simplified(name)))) continue;
         const id = this.#idIndex(header, titleLines === 0 && this.#isOnlyColumn(at));
-        if (id === undefined) continue;
+        if (id === undefined || (id > 0 && !this.#chosenName && holdsCountryCodes(rows, id))) continue;
         if (this.#isText) this.#checkTitle(rows, at);
         return { delimiter, headerLine: at + 1, header, width: header.length, id, indexes: this.#indexes(header, id) };
       }
@@ -164,7 +170,7 @@ class LayoutFinder {
   #idIndex(cells: string[], isAboveList: boolean): number | undefined {
     const names = cells.map(simplified);
     if (this.#chosenName !== undefined)
-      return this.#only(cells, (at) => names[at] === this.#chosenName, "Give column=");
+      return this.#only(cells, (at) => names[at] === this.#chosenName, "Rename one of them");
     const isNamed = names.some((name) => ID_NAME.test(name));
     const takesWords = !this.#isText || cells.some((name) => this.#isDeclared(name));
     if (isNamed || (takesWords && names.some((name) => ID_WORD.test(name)))) {

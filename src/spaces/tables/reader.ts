@@ -1,6 +1,7 @@
 // The one reader of ID lists and tables. This folder uses nothing of Workers or Node, so the client imports it too.
 import { bareId, cellAt, isBlank, isTotalLabel, plainDigits, unguard } from "./cells.ts";
 import { type CsvRow, CsvSplitter, checkRowLength } from "./csv.ts";
+import { STATE_COLUMN } from "./import-table.ts";
 import { findLayout, isIdName, type Layout, type TableOptions } from "./layout.ts";
 import type { TextPiece } from "./text.ts";
 
@@ -71,6 +72,7 @@ function tableReader(layout: Layout, delimiter: string, { idFormat, columns }: T
   // Under a header of one name, that name again may be a text ID.
   const repeated = header.length > (isText ? 1 : 0) ? header.map((name) => name.trim()) : undefined;
   const declared = Object.values(layout.indexes);
+  const unreadState = layout.others.find(({ name }) => name === STATE_COLUMN)?.index;
   const mindsExtraCells = layout.id > 0 || columns.length > 0;
 
   const isFiller = (cells: string[]) =>
@@ -101,6 +103,7 @@ function tableReader(layout: Layout, delimiter: string, { idFormat, columns }: T
     for (const row of splitter.split(text, isLast)) {
       if (isFiller(row.cells)) continue;
       const cell = row.cells[layout.id] ?? "";
+      if (cell === "" && cellAt(row.cells, unreadState) !== "") continue;
       const fault = faultOf(row, cell);
       if (fault) faults.set(ids.length, fault);
       ids.push(idOf(row, cell));

@@ -51,6 +51,7 @@ test.each([
   [NO_HEADER, "", /"u-1001", "Ann". Say which column has the IDs: add column=/],
   ["u-1001|Ann\nu-1002|Bob", "", /which column/],
   ["Lapsed users\n\nu-1001;Ann\nu-1002;Bob", "", /Line 3 has "u-1001", "Ann"/],
+  ["u-1001,ID\nu-1002,DE", "", /which column/],
   ["ann,user\nbob,admin", "", /which column/],
   [COHORT.replace("distinct_id", "customer"), "", /"email", "customer", "name"/],
   ["id,distinct_id\n1,u-1001", "", /id and distinct_id mean the same.*column=/],
@@ -85,6 +86,12 @@ test("a set of IDs that look like a table uploads again from its export", async 
     await space.ok("PUT", "/sets/to", await space.bytes("/sets/from"));
     expect(await space.members({ set: "to" })).toEqual(ids);
   }
+});
+
+test("an export of a space with opt-outs and erasures uploads as the set of its IDs", async () => {
+  const space = await makeSpace(service, TEXT);
+  await space.ok("PUT", "/sets/s", "id,offset,first_seen,edgetally_state\n,,,opt_out_hash:x:y\nann,0,,\n,1,,erased\n");
+  expect(await space.members({ set: "s" })).toEqual(["ann"]);
 });
 
 /** What a user can tell of an import: its reply or refusal, and the table afterwards. */
