@@ -188,6 +188,7 @@ test("a count fails whole when a Range cannot be reached, and the scrape says so
     (await service.ok("GET", "/metrics", undefined, { token })).match(/^edgetally_(activ|new_).*/gm);
   expect(await scrape()).toEqual([
     'edgetally_active_devices{space="scraped"} 3',
+    'edgetally_activity_short{space="scraped"} 0',
     'edgetally_activity_up{space="scraped"} 1',
     'edgetally_new_devices{space="scraped"} 2',
   ]);
