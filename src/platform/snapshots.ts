@@ -17,6 +17,8 @@ export interface FrozenState {
   parts: readonly { key: string; stamp: number }[];
   read(key: string): Uint8Array;
   release(): void;
+  /** Whether old versions of a part must leave R2 with their snapshots, and not stay in a pack for its other parts. */
+  isErasable?(key: string): boolean;
 }
 
 export interface SnapshotInfo {
@@ -73,7 +75,7 @@ export class Snapshots {
       const packs = await listAll(this.#bucket, this.#packs);
       const etags = new Map(packs.map(({ key, etag }) => [key.slice(this.#packs.length), etag]));
       const previous = earlier[0] && (await this.#intactManifest(earlier[0].id));
-      const manifest = await this.#upload(state, previous, etags);
+      const manifest = await this.#upload(state, previous, new Map(etags));
       const { id, time, bytes } = manifest;
       const text = JSON.stringify(manifest);
       await this.#bucket.put(this.#manifests + id, `${digest(text)}\n${text}`, {
@@ -127,6 +129,9 @@ export class Snapshots {
     const id = time.replace(/[-:.]/g, "");
     const manifest: Manifest = { version: MANIFEST_VERSION, id, time, bytes: 0, parts: [], packs: {} };
     const uploaded = new Map(previous?.parts.map((part) => [part.key, part]));
+    const stamps = new Map(state.parts.map(({ key, stamp }) => [key, stamp]));
+    const erased = previous?.parts.filter(({ key, stamp }) => state.isErasable?.(key) && stamps.get(key) !== stamp);
+    for (const { pack } of erased ?? []) etags.delete(pack);
     let waiting: Uint8Array[] = [];
     let waitingBytes = 0;
     let packCount = 0;
@@ -141,7 +146,7 @@ export class Snapshots {
     };
     for (const { key, stamp } of state.parts) {
       const old = uploaded.get(key);
-      // A pack that was lost or overwritten is not built on.
+      // A pack that was lost or overwritten, or that holds erased data, is not built on.
       if (previous && old?.stamp === stamp && etags.get(old.pack) === previous.packs[old.pack].etag) {
         manifest.parts.push(old);
         manifest.packs[old.pack] = previous.packs[old.pack];

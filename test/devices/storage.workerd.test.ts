@@ -1,14 +1,15 @@
+import { Buffer } from "node:buffer";
 import { expect, test } from "vitest";
 import { seededRandom } from "../../scripts/harness/random.ts";
 import { batchOfIds } from "../../src/devices/batch.ts";
-import { numbersOf, setNumber } from "../../src/devices/entry.ts";
+import { numbersOf, setNumber, sortEntries } from "../../src/devices/entry.ts";
 import { parseIds } from "../../src/devices/id-format.ts";
 import { Names } from "../../src/devices/names.ts";
 import { receive } from "../../src/devices/segments.ts";
 import { RunStore } from "../../src/devices/storage/run-store.ts";
 import { freezeShard, restorePart } from "../../src/devices/storage/shard-snapshot.ts";
 import { ShardStore } from "../../src/devices/storage/shard-store.ts";
-import { SortedRuns } from "../../src/devices/storage/sorted-runs.ts";
+import { KEYS_END, SortedRuns } from "../../src/devices/storage/sorted-runs.ts";
 import { EntryTable } from "../../src/devices/storage/tables.ts";
 import { BlobStore } from "../../src/platform/blob-store.ts";
 import { KB, MB } from "../../src/platform/units.ts";
@@ -112,7 +113,48 @@ test("IDs that come one at a time share rows", () =>
     store.index.fit(MB);
     for (const number of range(0, 1000)) assign(store, [number]);
     expect(namesAt(store, range(0, 1000))).toEqual(range(0, 1000).map(String));
-    expect(storage.sql.exec("SELECT count(*) AS count FROM names").one().count).toBe(2);
+    expect(storage.sql.exec("SELECT count(*) AS count FROM names").one().count).toBe(1);
+  }));
+
+test("a row of names without padding, as 0.2.0 wrote it, is read, erased from and followed", () =>
+  withStorage((storage) => {
+    const store = new ShardStore(storage);
+    storage.sql.exec(
+      "INSERT INTO names (start, count, bytes) VALUES (0, 3, ?)",
+      parseIds(SPACE, ["a", "bb", "c"]).names.bytes.slice(0, 7),
+    );
+    store.names.erase(1);
+    store.names.append(3, namesOf([3]), 3);
+    expect(namesAt(store, range(0, 5))).toEqual(["a", "", "c", "3", ""]);
+    expect(store.names.readFrom(0).names.at(3)).toEqual(Buffer.from("3"));
+  }));
+
+test("the partitions, read in turn, hold the newest entry of every key", () =>
+  withStorage((storage) => {
+    const runs = new SortedRuns(new RunStore(storage), 500);
+    const model = new Map<number, number>();
+    const entriesOf = (round: number) => {
+      const written = range(round * 300, 700);
+      const entries = keysOf(written);
+      for (const [index, key] of written.entries()) {
+        model.set(key, round * 100_000 + key);
+        setNumber(entries, index * 4, model.get(key));
+      }
+      return sortEntries(entries);
+    };
+    for (let round = 0; round < 20; round++) {
+      runs.add(entriesOf(round));
+      runs.mergeOnce();
+    }
+    const latest = entriesOf(20);
+    const pages: number[][] = [];
+    for (let from = 0; from < KEYS_END; ) {
+      const { entries, to } = runs.readPartition(from, latest);
+      pages.push([...numbersOf(entries)]);
+      from = to;
+    }
+    expect(pages.length).toBeGreaterThan(4);
+    expect(pages.flat().sort().join()).toBe([...model.values()].sort().join());
   }));
 
 test("a snapshot holds the moment it was frozen, and later ones reuse its parts", async () => {

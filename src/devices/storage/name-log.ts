@@ -1,34 +1,23 @@
 import { Buffer } from "node:buffer";
 import { migrate } from "../../platform/migrations.ts";
-import { KB } from "../../platform/units.ts";
 import { Names } from "../names.ts";
+import { MAX_ROOM, type NameRow, readRow, rowBytes, type StoredRow, sizeFor, usedBytes } from "./name-rows.ts";
 
 // A volume is the rows from its start up to the next volume's. It is what a backup uploads, or finds unchanged.
 const LAYOUT = [
   `CREATE TABLE names (start INTEGER PRIMARY KEY, count INTEGER NOT NULL, bytes BLOB NOT NULL);
    CREATE TABLE volumes (start INTEGER PRIMARY KEY, erasures INTEGER NOT NULL)`,
+  "ALTER TABLE names ADD COLUMN padding INTEGER NOT NULL DEFAULT 0",
 ];
 
-/** Large enough that rows are few, small enough that reading one name is quick. */
-const ROW_BYTES = 16 * KB;
-/** A row shorter than this is added to, so that IDs that come one at a time do not each keep a row. */
-const OPEN_ROW_BYTES = 2 * KB;
 const VOLUME_NAMES = 16_384;
 const ROWS_PER_READ = 32;
-
-interface NameRow {
-  start: number;
-  names: Names;
-}
 
 interface Volume {
   start: number;
   erasures: number;
 }
 
-type Stored = { start: number; count: number; bytes: ArrayBuffer };
-
-const toRow = ({ start, count, bytes }: Stored): NameRow => ({ start, names: new Names(new Uint8Array(bytes), count) });
 const endOf = (row: NameRow) => row.start + row.names.count;
 
 /** Position to ID. Names are appended at rising positions, so a row needs only the position of its first. */
@@ -45,11 +34,15 @@ export class NameLog {
     for (let first = 0, end = 0; first < count; first = end) {
       const inVolume = (earlier + first) % VOLUME_NAMES;
       const limit = Math.min(count, first + VOLUME_NAMES - inVolume);
-      while (end < limit && starts[end] - starts[first] < ROW_BYTES) end++;
-      const piece = bytes.subarray(starts[first], starts[end]);
       if (inVolume === 0) this.putVolume({ start: start + first, erasures: 0 });
-      else if (first === 0 && this.#extendOpenRow(start, end, piece)) continue;
-      this.putRow(start + first, end - first, piece);
+      // The last row is filled first, so that IDs that come a few at a time do not each keep a row.
+      const last = first === 0 && inVolume > 0 ? this.#rowAt(start - 1) : undefined;
+      const spare = last?.padding ? last.room - usedBytes(last.names).length : 0;
+      const open = starts[first + 1] - starts[first] <= spare ? last : undefined;
+      while (end < limit && starts[end + 1] - starts[first] <= (open ? spare : MAX_ROOM)) end++;
+      const piece = bytes.subarray(starts[first], starts[end]);
+      if (open) this.#overwrite(open, open.names.count + end, [usedBytes(open.names), piece]);
+      else this.putRow(start + first, end - first, piece);
     }
   }
 
@@ -74,9 +67,9 @@ export class NameLog {
   /** The names in some rows from the position `from` on, and the position after them if more rows may follow. */
   readFrom(from: number): { names: Names; next: number | undefined } {
     const query = `SELECT * FROM names WHERE start >= ? ORDER BY start LIMIT ${ROWS_PER_READ}`;
-    const rows = Array.from(this.#sql.exec<Stored>(query, from), toRow);
+    const rows = Array.from(this.#sql.exec<StoredRow>(query, from), readRow);
     const count = rows.reduce((sum, { names }) => sum + names.count, 0);
-    const names = new Names(Buffer.concat(rows.map((row) => row.names.bytes)), count);
+    const names = new Names(Buffer.concat(rows.map(({ names }) => usedBytes(names))), count);
     return { names, next: rows.length === ROWS_PER_READ ? endOf(rows[rows.length - 1]) : undefined };
   }
 
@@ -86,8 +79,12 @@ export class NameLog {
     if (!row || row.names.isEmpty(position - row.start)) return;
     const { bytes, starts, count } = row.names;
     const index = position - row.start;
-    const kept = [bytes.subarray(0, starts[index]), new Uint8Array(1), bytes.subarray(starts[index + 1])];
-    this.putRow(row.start, count, Buffer.concat(kept));
+    const kept = [
+      bytes.subarray(0, starts[index]),
+      new Uint8Array(1),
+      bytes.subarray(starts[index + 1], starts[count]),
+    ];
+    this.#overwrite(row, count, kept);
     const touch =
       "UPDATE volumes SET erasures = erasures + 1 WHERE start = (SELECT max(start) FROM volumes WHERE start <= ?)";
     this.#sql.exec(touch, position);
@@ -106,7 +103,7 @@ export class NameLog {
   /** The rows that start from `start` up to, but not including, `end`. */
   rows(start: number, end: number): NameRow[] {
     const query = "SELECT * FROM names WHERE start >= ? AND start < ? ORDER BY start";
-    return Array.from(this.#sql.exec<Stored>(query, start, end), toRow);
+    return Array.from(this.#sql.exec<StoredRow>(query, start, end), readRow);
   }
 
   putVolume({ start, erasures }: Volume): void {
@@ -114,21 +111,18 @@ export class NameLog {
   }
 
   putRow(start: number, count: number, bytes: Uint8Array): void {
-    const upsert =
-      "INSERT INTO names VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET count = excluded.count, bytes = excluded.bytes";
-    this.#sql.exec(upsert, start, count, bytes);
+    const row = sizeFor(bytes.length);
+    this.#sql.exec("INSERT INTO names VALUES (?, ?, ?, ?)", start, count, rowBytes(row, count, [bytes]), row.padding);
   }
 
-  #extendOpenRow(start: number, count: number, bytes: Uint8Array): boolean {
-    const update = `UPDATE names SET count = count + ?2, bytes = CAST(bytes || ?3 AS BLOB)
-      WHERE start = (SELECT max(start) FROM names WHERE start < ?1) AND start + count = ?1
-        AND length(bytes) < ${OPEN_ROW_BYTES}`;
-    return this.#sql.exec(update, start, count, bytes).rowsWritten > 0;
+  #overwrite(row: NameRow, count: number, pieces: Uint8Array[]): void {
+    const update = "UPDATE names SET count = ?, bytes = ? WHERE start = ?";
+    this.#sql.exec(update, count, rowBytes(row, count, pieces), row.start);
   }
 
   #rowAt(position: number): NameRow | undefined {
     const query = `SELECT * FROM names WHERE start = (SELECT max(start) FROM names WHERE start <= ?1)
       AND start + count > ?1`;
-    return this.#sql.exec<Stored>(query, position).toArray().map(toRow)[0];
+    return this.#sql.exec<StoredRow>(query, position).toArray().map(readRow)[0];
   }
 }

@@ -87,7 +87,8 @@ export function freezeShard(store: ShardStore, announced: number, release: () =>
   const parts = [...nameParts(store), ...runParts(store), ...changeParts(store, after), statePart];
   const byKey = new Map(parts.map((part) => [part.key, part]));
   const read = (key: string) => (byKey.get(key) as Part).read();
-  return { parts: parts.map(({ key, stamp }) => ({ key, stamp })), read, release };
+  const isErasable = (key: string) => key.startsWith("names/");
+  return { parts: parts.map(({ key, stamp }) => ({ key, stamp })), read, release, isErasable };
 }
 
 /** Writes one part of a snapshot into a store that was empty. They may come in any order. */
