@@ -1,12 +1,18 @@
 // What the clients do. Each action enters a write in the model once the service has acknowledged it.
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Service } from "../harness/service.ts";
 import { deviceId } from "../ids/stream.ts";
 import { DOMAINS, type LogRecord, type Model, SPACE } from "./model.ts";
 import type { Client } from "./weather.ts";
 
 export interface Turn {
   send: Client;
+  /** For what `send` cannot do: a slow upload, and a look inside an object. */
+  service: Service;
   model: Model;
+  /** Adds to the tally of the run. */
+  count(what: string): void;
   random: () => number;
   /** No other action has this one. */
   serial: number;
@@ -16,6 +22,7 @@ export interface Turn {
 
 /** Devices that one action has to itself are numbered from here. */
 const PRIVATE_DEVICES = 1_000_000;
+const privateDevices = ({ serial }: Turn) => [0, 1, 2].map((n) => deviceId(PRIVATE_DEVICES + 3 * serial + n));
 
 const below = ({ random }: Turn, bound: number) => Math.floor(random() * bound);
 const oneOf = <Item>(turn: Turn, items: Item[]) => items[below(turn, items.length)];
@@ -101,12 +108,45 @@ async function editOwnSet(turn: Turn) {
   assert.deepEqual(new Set(ids), new Set(first.filter((id) => !removed.includes(id))));
 }
 
+/** The upload lists the set's own members, so the edits must show afterwards whether it ends well or fails. */
+async function editDuringUpload(turn: Turn) {
+  const { send, service, model } = turn;
+  const name = `raced${turn.serial}`;
+  const path = `${SPACE}/sets/${name}`;
+  const [listed, added] = [someDevices(turn), someDevices(turn)];
+  const removed = listed.slice(0, 3);
+  await send("POST", `${path}/add`, { ids: listed });
+  model.assigned(listed);
+
+  const { readable, writable } = new TransformStream();
+  const writer = writable.getWriter();
+  const upload = service.request("PUT", path, readable).catch(() => undefined);
+  let isOver = false;
+  upload.then(() => {
+    isOver = true;
+  });
+  writer.write(new TextEncoder().encode(`${listed.join("\n")}\n`)).catch(() => {});
+  const staged = `SELECT 1 FROM blobs WHERE key = 'audiences/v1/uploads/set/${name}'`;
+  const hasBegun = async () => (await service.sql("SPACE", model.spaceKey, staged).catch(() => [])).length > 0;
+  while (!isOver && !(await hasBegun())) await sleep(5);
+
+  await send("POST", `${path}/add`, { ids: added });
+  model.assigned(added);
+  await send("POST", `${path}/remove`, { ids: removed }, { key: `${turn.serial}` });
+  writer.close().catch(() => {});
+  if ((await upload)?.status === 200) turn.count("uploads that raced with edits");
+  const { ids } = await send("POST", `${SPACE}/members`, { audience: { set: name } });
+  assert.deepEqual(new Set(ids), new Set([...listed, ...added].filter((id) => !removed.includes(id))));
+}
+
 async function erase(turn: Turn) {
-  const id = deviceId(PRIVATE_DEVICES + turn.serial);
+  const [id] = privateDevices(turn);
   await turn.send("POST", `${SPACE}/activity`, { ids: [id], time: oneOf(turn, turn.model.days) });
   const { offset } = await turn.send("GET", `${SPACE}/ids/${id}`);
+  if (turn.random() < 0.5) await backUp(turn);
   await turn.send("DELETE", `${SPACE}/ids/${id}`, undefined, { orStatus: 404 });
   turn.model.retiredOffsets.add(offset);
+  turn.model.erased.add(id);
 }
 
 async function optOut(turn: Turn) {
@@ -148,13 +188,56 @@ async function reserveAndSend(turn: Turn) {
   model.possiblyMessaged += unsettled;
 }
 
+/** A campaign of its own is paused and edited after it has reserved, and then resumed or deleted. */
+async function pauseCampaign(turn: Turn) {
+  const { send, model } = turn;
+  const [name, ids] = [`paused${turn.serial}`, privateDevices(turn)];
+  const [campaign, reservation] = [`${SPACE}/campaigns/${name}`, `${SPACE}/reservations/${name}`];
+  const terms = { audience: { set: name }, dailyBudget: 100, pricing: { per: "send", amount: 1 }, messages: ["hello"] };
+  const handsOutNobody = async (reason: string) => {
+    assert.equal((await send("POST", `${reservation}/claim`, {}, { orStatus: 409 })).reason, reason);
+    assert.equal((await send("GET", `${reservation}/recipients`, undefined, { orStatus: 409 })).reason, reason);
+  };
+  await send("POST", `${SPACE}/sets/${name}/add`, { ids });
+  model.assigned(ids);
+  await send("PUT", campaign, terms);
+  assert.equal((await send("PUT", reservation, { campaign: name, limit: 10 })).count, ids.length);
+  for (const id of ids) model.reservedByOthers.add(id);
+  await send("PATCH", campaign, { paused: true });
+  await send("PUT", campaign, { ...terms, dailyBudget: 200 });
+  await handsOutNobody("paused");
+  if (turn.random() < 0.5) {
+    await send("DELETE", campaign);
+    await handsOutNobody("deleted");
+  } else {
+    await send("PATCH", campaign, { paused: false });
+    assert.deepEqual(new Set((await send("POST", `${reservation}/claim`, {}, { key: "all" })).ids), new Set(ids));
+  }
+  turn.count("pauses checked");
+}
+
+/** Whatever the last backup holds, a copy made from it hands out nobody who was out of reach before the restore began. */
+async function restoreCopy(turn: Turn) {
+  const { send, model } = turn;
+  const copy = `/v1/spaces/copy${turn.serial}`;
+  const barred = new Set([...model.optedOut, ...model.erased, ...model.messaged, ...model.reservedByOthers]);
+  // A try whose reply was lost has taken the name.
+  await send("POST", `${copy}/restore`, { from: "app" }, { orStatus: 409 });
+  await send("PUT", `${copy}/reservations/all`, { audience: { all: true }, limit: 100_000 });
+  const { ids } = await send("GET", `${copy}/reservations/all/recipients`);
+  assert.ok(ids.length > 0, "The restored space hands out nobody at all");
+  for (const id of ids) assert.ok(!barred.has(id), `${id} was handed out by a restored space`);
+  await send("DELETE", copy, undefined, { orStatus: 404 });
+  turn.count("restores among faults");
+}
+
 const snapshot = ({ send }: Turn) => send("POST", "/v1/snapshots");
 const backUp = ({ send }: Turn) => send("POST", `${SPACE}/backups`);
 
 /** An action that is listed twice comes twice as often. */
 export const ACTIONS: ((turn: Turn) => Promise<unknown>)[] = [
   ...[sendLogs, sendLogs, sendLogs, sendLogsAgain, readLogs, snapshot],
-  ...[resolve, resolve, importIds, erase, backUp],
-  ...[markActive, markActive, addReaders, addReaders, editOwnSet],
-  ...[reserveAndSend, reserveAndSend, reserveAndSend, optOut],
+  ...[resolve, resolve, importIds, erase, backUp, restoreCopy],
+  ...[markActive, markActive, addReaders, addReaders, editOwnSet, editDuringUpload],
+  ...[reserveAndSend, reserveAndSend, reserveAndSend, optOut, pauseCampaign],
 ];

@@ -28,6 +28,7 @@ export class Model {
   /** Every ID that must have an offset, with the offset once a reply has shown it. */
   readonly offsets = new Map<string, number | undefined>();
   readonly retiredOffsets = new Set<number>();
+  readonly erased = new Set<string>();
   readonly readers = new Set<string>();
   readonly optedOut = new Set<string>();
   readonly optOutsTried = new Set<string>();
@@ -35,6 +36,10 @@ export class Model {
   possiblyMessaged = 0;
   /** Handed to a sender, and not reported as failed. */
   readonly messaged = new Set<string>();
+  /** Resting for a campaign other than `sale`. */
+  readonly reservedByOthers = new Set<string>();
+  /** Names the space's objects. */
+  spaceKey = "";
 
   /** The space's zone, in which it is about noon, so that no budget renews during a run. */
   readonly hoursWest = new Date().getUTCHours() - 12;
@@ -100,7 +105,7 @@ export class Model {
 
   /** `space` may be a restored copy. Returns the audit. */
   async checkDevices(service: Service, space = SPACE) {
-    const rows = linesOf(await service.ok("GET", `${space}/ids/export`)).slice(1);
+    const rows = linesOf(await service.ok("GET", `${space}/ids/export?full=false`)).slice(1);
     const [ids, offsets] = [0, 1].map((column) => rows.map((row) => row.split(",")[column]));
     assert.deepEqual(sorted(ids), sorted(this.offsets.keys()));
     this.assigned(ids, offsets.map(Number));
@@ -128,8 +133,9 @@ export class Model {
 
   async checkMoney(service: Service): Promise<void> {
     const { campaigns, reach } = await service.ok("GET", `${SPACE}/kpis`);
-    const [{ spent, held }] = campaigns;
+    const { spent, held } = campaigns.find(({ name }) => name === "sale");
     const size = this.messaged.size + this.possiblyMessaged;
-    assert.deepEqual({ spent, held, reached: reach.reached }, { spent: size * PRICE, held: 0, reached: size });
+    const reached = size + this.reservedByOthers.size;
+    assert.deepEqual({ spent, held, reached: reach.reached }, { spent: size * PRICE, held: 0, reached });
   }
 }

@@ -9,6 +9,7 @@ import { Weather } from "./weather.ts";
 const CLIENTS = 3;
 const ACTIONS_PER_CLIENT = 3;
 const NEW_DEVICES_PER_SEED = 30;
+const BYSTANDER = "ffffffffffffffffffffffffffff0001";
 
 /** What was done to the service, by name. */
 export type Tally = Record<string, number>;
@@ -33,7 +34,9 @@ class World {
     return {
       send,
       serial,
+      service: this.service,
       model: this.model,
+      count: (what) => this.#count(what),
       random: seededRandom(seed * 1000 + serial),
       population: this.#population,
     };
@@ -42,10 +45,11 @@ class World {
   async open(seed: number): Promise<void> {
     const { service } = this;
     const { hoursWest } = this.model;
-    await service.ok("PUT", SPACE, {
+    const { key } = await service.ok("PUT", SPACE, {
       capacity: 250_000_000,
       timeZone: `Etc/GMT${hoursWest < 0 ? "" : "+"}${hoursWest}`,
     });
+    this.model.spaceKey = key;
     await service.ok("PUT", "/v1/sources/edge", { space: "app", retentionSeconds: 86_400 });
     await service.ok("PUT", `${SPACE}/policy`, { restSeconds: 86_400 });
     const calm = new Weather(service, seededRandom(seed));
@@ -58,6 +62,10 @@ class World {
       pricing: { per: "send", amount: PRICE },
       messages: ["hello"],
     });
+    // No action touches this device, so every restored copy has someone to hand out.
+    await service.ok("PUT", `${SPACE}/ids/${BYSTANDER}`);
+    this.model.assigned([BYSTANDER]);
+    await service.ok("POST", `${SPACE}/backups`);
   }
 
   /** Enters the faults that hit since the last start, which a restart forgets. */

@@ -10,6 +10,8 @@ test("through failing calls, resets and kills, nothing acknowledged is lost, cou
     "resets",
     "requests sent again",
     "devices messaged",
+    "pauses checked",
+    "restores among faults",
     "failed: RANGE after",
     "failed: BUCKET before",
   ]) {
