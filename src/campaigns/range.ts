@@ -6,7 +6,7 @@ import { splitByRow } from "../spaces/bitmap-store.ts";
 import { BitmapRange } from "../spaces/range.ts";
 import type { Expression, Pin, PinnedAudience } from "../spaces/range-expression.ts";
 import { ASSIGNED, ERASED, SUPPRESSED } from "../spaces/range-layout.ts";
-import type { PastSend } from "../spaces/range-sends.ts";
+import { type PastSend, pickIdOf } from "../spaces/range-sends.ts";
 import { Roaring } from "../structures/roaring.ts";
 import { packRoaring, unpackRoaring } from "../structures/roaring-packed.ts";
 import { type Funnel, sumFunnels } from "./funnel.ts";
@@ -191,7 +191,8 @@ export class Range extends BitmapRange {
   /** Counts another space's sends towards rests and caps here, each once. Returns how many were new. */
   async addPastSends(sends: PastSend[], dryRun = false): Promise<number> {
     if (!dryRun) await Promise.all([this.enlist(), this.wakeBy(Date.now() + SETTLE_WINDOW_MS + DAY_MS)]);
-    const fresh = [...new Map(sends.map((send) => [send.id, send])).values()].filter(({ id }) => !this.#log().get(id));
+    const isNew = ({ id }: PastSend) => !this.#log().get(id) && !this.#log().get(pickIdOf(id));
+    const fresh = [...new Map(sends.map((send) => [send.id, send])).values()].filter(isNew);
     if (dryRun || fresh.length === 0) return fresh.length;
     this.checkRoom();
     this.transaction(() => {

@@ -197,12 +197,13 @@ describe("a space that is grown by export and import", () => {
     await old.post("/suppressions/add", ["bob", "cy"]);
     await old.send(["di"]);
     await old.erase("last");
+    await old.post("/opt-outs/add", ["unseen"]);
 
     const larger = await grow(old);
     expect(await larger.ok("GET", "/opt-outs")).toEqual({
       ids: ["ann", "bob"],
       offsets: [50, 51],
-      hashed: 0,
+      hashed: 1,
       cursor: null,
     });
     expect(await larger.ok("GET", "/suppressions")).toEqual({ ids: ["bob", "cy"], offsets: [51, 52], cursor: null });
@@ -211,7 +212,9 @@ describe("a space that is grown by export and import", () => {
     expect((await larger.send()).ids).toEqual(["ed"]);
     expect(await larger.resolve(["new"])).toEqual([56]);
     expect((await larger.ok("POST", "/ids/import", "id,offset\nother,55")).errors[0].reason).toContain("erased");
-    expect(await larger.ok("POST", "/ids/import", larger.table)).toMatchObject({ imported: 0, rejected: 0 });
+    for (const space of [larger, old]) {
+      expect(await space.ok("POST", "/ids/import", larger.table)).toMatchObject({ imported: 0, rejected: 0 });
+    }
     await world.at(NOON + HOUR_MS);
     expect((await larger.send()).ids).toEqual(["di", "ed", "new"]);
   });
@@ -243,7 +246,7 @@ describe("a space that is grown by export and import", () => {
     }
   });
 
-  test("has the fourth column only if there is something to carry", async () => {
+  test("has the fourth column only if there is something to carry, and can be uploaded as a set", async () => {
     const old = await startSpace([]);
     await old.ok("POST", "/ids/import", "id,offset\nann,0\nbob,1");
     const plain = "id,offset,first_seen\nann,0,\nbob,1,\n";
@@ -253,6 +256,8 @@ describe("a space that is grown by export and import", () => {
     await old.erase("bob");
     const table = await old.ok("GET", "/ids/export");
     expect(table).toMatch(/^id,offset,first_seen,edgetally_state\n,,,opt_out_hash:\S+\nann,0,,\n,1,,erased\n$/);
+    await old.ok("PUT", "/sets/exported", table);
+    expect(await old.ok("GET", "/sets/exported")).toBe("ann\n");
   });
 
   test("can be imported into its own restored copy, which has the same secret", async () => {
@@ -290,7 +295,7 @@ describe("a space that is grown by export and import", () => {
       "cy,3,,erased": "without an ID",
       ",4,,suppressed": "needs an ID",
       ",1,,erased": "belongs to another ID",
-      [`,,,send:${"a".repeat(16)}:1:2:AAAA`]: "damaged",
+      [`,,,send:${"a".repeat(16)}.0:1:2:AAAA`]: "damaged",
       [hash.replace(/:[\w-]{43}:/, `:${"a".repeat(43)}:`)]: "another deployment",
     };
     const space = await makeSpace();

@@ -1,12 +1,11 @@
 // The `edgetally_state` column of a full export: what must move with a space so that nobody is messaged who must not be.
 // A cell is some of the words in `MARKS`, or one value such as `offset_floor:1000` in a row of its own.
 import { Buffer } from "node:buffer";
-import { digest } from "../../platform/digest.ts";
 import { MAX_REST_MS } from "../../platform/limits/campaigns.ts";
 import { HOUR_MS, KB } from "../../platform/units.ts";
 import type { SpaceInfo } from "../../spaces/directory.ts";
 import { ERASED, rangeOf, SUPPRESSED } from "../../spaces/range-layout.ts";
-import type { PastSend } from "../../spaces/range-sends.ts";
+import { type PastSend, pickIdOf } from "../../spaces/range-sends.ts";
 import { Roaring } from "../../structures/roaring.ts";
 import { packRoaring, unpackRoaring } from "../../structures/roaring-packed.ts";
 import { RoaringFormatError, readRoaring } from "../../structures/roaring-reader.ts";
@@ -29,7 +28,7 @@ export type State =
 const SEND_CELL_BYTES = 8 * KB;
 const CONTAINER_HEADER_BYTES = 8;
 const HASH = /^opt_out_hash:([\w-]{43}):([\w-]{22})$/;
-const SEND = /^send:([\w-]{16}):(\d{1,15}):(\d{1,15}):([\w-]+)$/;
+const SEND = /^send:([\w-]{1,32}\.\d{1,8}):(\d{1,15}):(\d{1,15}):([\w-]+)$/;
 const FLOOR = /^offset_floor:(\d+)$/;
 
 const encode = (bytes: Uint8Array) => Buffer.from(bytes).toString("base64url");
@@ -52,7 +51,7 @@ export function* sendCells({ id, timeMs, restUntilMs, people }: PastSend): Gener
     for (let bytes = 0; bytes < SEND_CELL_BYTES / 2 && end < containers.length; end++) {
       bytes += containers[end].data.byteLength + CONTAINER_HEADER_BYTES;
     }
-    const pieceId = digest(`${id}/${containers[first].key}`).slice(0, 16);
+    const pieceId = `${pickIdOf(id)}.${containers[first].key}`;
     const bitmap = writeRoaring(new Roaring(containers.slice(first, end)), 64);
     yield `send:${pieceId}:${timeMs}:${restUntilMs}:${encode(bitmap)}`;
   }

@@ -5,7 +5,7 @@ import { areMarked, callRanges, markOffsets } from "../../spaces/range-calls.ts"
 import { ERASED, SUPPRESSED } from "../../spaces/range-layout.ts";
 import { callAllocator } from "../../spaces/space.ts";
 import { lookupIds, retireOffsets, setOptOut } from "../dictionary.ts";
-import { ENTRY_WORDS, NONE, newEntries, sortEntries } from "../entry.ts";
+import { ENTRY_WORDS, entriesWhere, indexesWhere, isOptedOut, NONE, newEntries, sortEntries } from "../entry.ts";
 import { formatId } from "../id-format.ts";
 import { switchInherited } from "../inherited.ts";
 import { Names } from "../names.ts";
@@ -147,7 +147,9 @@ export class StateImport {
       }
       const joined = newEntries(hashes.length);
       for (const [index, { key }] of hashes.entries()) joined.set(key, index * ENTRY_WORDS);
-      const keys = sortEntries(switchInherited(joined));
+      const keys = sortEntries(
+        switchInherited(kept.secret === space.secret ? await this.#notOptedOut(joined) : joined),
+      );
       const counts = await callEveryShard(env, space, (stub) => stub.inherit(space, kept.secret, keys, dryRun));
       added += Math.max(...counts);
     }
@@ -155,6 +157,16 @@ export class StateImport {
       await fanOut(Array(space.shards).keys(), SHARDS_CHECKED_AT_ONCE, (shard) => this.#optOutEarlierIds(shard));
     }
     return added;
+  }
+
+  /** A space's own export adds nothing to it. A fingerprint does not say which shard it belongs to, so all are asked. */
+  async #notOptedOut(keys: Uint32Array): Promise<Uint32Array> {
+    const found = new Set<number>();
+    await callEveryShard(this.env, this.space, async (stub) => {
+      const entries = await stub.entries(keys);
+      for (const index of indexesWhere(entries, (at) => isOptedOut(entries, at))) found.add(index);
+    });
+    return entriesWhere(keys, (_, index) => !found.has(index));
   }
 
   /** A shard checks each new ID against what it has inherited. This checks those that it had before. */
