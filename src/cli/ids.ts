@@ -17,6 +17,12 @@ interface IdOptions extends ConnectionOptions {
   full?: boolean;
 }
 
+/** The service names its query parameters, which are flags here. */
+const withFlags = (advice: string) =>
+  advice.replace(/\b(column|ignore|dateOrder)=(?=(\w)?)/g, (_, name: string, value?: string) => {
+    return `--${name.replace("Order", "-order")}${value ? " " : ""}`;
+  });
+
 async function upload(client: Client, path: string, { space, dryRun, dateOrder, column, ignore }: IdOptions) {
   const input = await Input.open(path);
   const draw = progress(input.name);
@@ -28,7 +34,10 @@ async function upload(client: Client, path: string, { space, dryRun, dateOrder, 
     });
     if (total.imported + total.unchanged + total.rejected === 0)
       throw new UsageError(`There are no rows in ${input.name}.`);
-    return total;
+    return { ...total, errors: total.errors.map(({ line, reason }) => ({ line, reason: withFlags(reason) })) };
+  } catch (error) {
+    if (error instanceof Error) error.message = withFlags(error.message);
+    throw error;
   } finally {
     await input.close();
   }
