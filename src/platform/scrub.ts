@@ -1,6 +1,8 @@
 // SQLite leaves deleted rows between the live ones and in free pages. workerd allows neither VACUUM nor `secure_delete`.
 
 const PEAK_KEY = "peak-bytes";
+/** A row that is replaced is freed only after the new one is written, so the file passes the peak by up to one row. */
+const MARGIN_BYTES = 256 * 1024;
 const PAGE_BYTES = 4096;
 /** A long row keeps its first bytes in the table's own page, and overwrites whole pages with the rest. */
 const HEAD_BYTES = 500;
@@ -9,7 +11,7 @@ const OVERFLOW_BYTES = PAGE_BYTES - 4;
 const PAGES_PER_ROW = 450;
 
 /**
- * Returns the most that the database has held, which is the size of its file: `databaseSize` leaves free pages out,
+ * Returns the most that the database has held, which is about the size of its file: `databaseSize` leaves free pages out,
  * and nothing else may count them. Call it before anything is deleted or replaced.
  */
 export function notePeakSize({ kv, sql }: DurableObjectStorage): number {
@@ -27,12 +29,11 @@ export function notePeakSize({ kv, sql }: DurableObjectStorage): number {
 /** SQLite uses every free page before it makes the file longer. */
 function zeroFreePages(storage: DurableObjectStorage): void {
   const { sql } = storage;
-  const peak = notePeakSize(storage);
-  while (sql.databaseSize < peak) {
-    const pages = Math.min(PAGES_PER_ROW, Math.ceil((peak - sql.databaseSize) / PAGE_BYTES));
+  const fileBytes = notePeakSize(storage) + MARGIN_BYTES;
+  while (sql.databaseSize < fileBytes) {
+    const pages = Math.min(PAGES_PER_ROW, Math.ceil((fileBytes - sql.databaseSize) / PAGE_BYTES));
     sql.exec("INSERT INTO filler VALUES (zeroblob(?))", HEAD_BYTES + pages * OVERFLOW_BYTES);
   }
-  notePeakSize(storage);
   sql.exec("DELETE FROM filler");
 }
 
