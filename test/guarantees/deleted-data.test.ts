@@ -40,7 +40,7 @@ test("what a deleted domain, source and space held leaves the disk, and the rest
   const left = () => contents.flatMap((text) => holders(text).map((holder) => `${text} in ${holder}`));
   await expect.poll(left, { timeout: 30_000, interval: 1000 }).toEqual([]);
   const indexes = ["kv/miniflare-KVNamespaceObject", "r2/miniflare-R2BucketObject"];
-  for (const name of ["gone.example", "gone-space"]) expect(indexes).toEqual(expect.arrayContaining(holders(name)));
+  for (const name of ["gone.example", "gone-source"]) expect(indexes).toEqual(expect.arrayContaining(holders(name)));
   const bucket = await service.runtime.miniflare.getR2Bucket("BUCKET");
   expect((await bucket.list()).objects.filter(({ key }) => key.includes("gone"))).toEqual([]);
 
