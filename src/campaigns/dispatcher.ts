@@ -183,9 +183,11 @@ export class Dispatcher extends DispatcherStorage {
   /** Changes settings, and has the alarm look at them at once. */
   async #change<Result>(space: SpaceInfo, work: (desk: Desk) => Result): Promise<Result> {
     await this.#wake(space, Date.now());
+    // The books make their tables when first opened, and a refusal must not roll that back.
+    const desk = this.#desk(space);
     return this.transaction(() => {
       this.ctx.storage.kv.delete(SCRAPED_KEY);
-      return work(this.#desk(space));
+      return work(desk);
     });
   }
 

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { SECRET, startSender } from "../../scripts/campaigns/sender.ts";
+import { newSpace } from "../../scripts/campaigns/space.ts";
 import { approveWebhook } from "../../src/campaigns/webhook.ts";
 import { checkSinks } from "../../src/forwarding/settings.ts";
 import { checkFetchable, isPlainlyPrivate } from "../../src/platform/network.ts";
@@ -102,4 +103,14 @@ test("only on Cloudflare is an IP address refused, and only where it would be fe
   expect(() => checkSinks(cloudflare, sink("s3", "https://1.2.3.4/bucket"))).toThrow(/sink s has an IP address/);
   checkSinks(cloudflare, [...sink("syslog", "tcp://1.2.3.4"), ...sink("http", "https://example.com")]);
   checkSinks(local, sink("http", "https://1.2.3.4"));
+});
+
+test("a refusal that is a space's first write of settings leaves it working", async () => {
+  const space = await newSpace(world.service);
+  await space.ok("POST", "/sets/everyone/add", { ids: [1] });
+  const grant = { name: "customer", scopes: ["campaigns"], spaces: [space.name] };
+  const { token } = await world.service.ok("POST", "/v1/tokens", grant);
+  const campaign = perSend(1000, { paused: true, webhook: `${world.service.url}/healthz` });
+  expect((await space.request("PUT", "/campaigns/c", campaign, { token })).status).toBe(403);
+  expect((await space.request("PUT", "/campaigns/c", campaign)).status).toBe(200);
 });
