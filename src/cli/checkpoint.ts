@@ -1,18 +1,21 @@
 // How much of a log has been sent. A log is known by its content, so it is still known once renamed or compressed.
-import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { join } from "node:path";
-import type { Part } from "../client/parts.ts";
-import { DAY_MS, KB } from "../platform/units.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { concat, decode, type Part } from "../client/parts.ts";
+import { KB } from "../platform/units.ts";
 import type { Input } from "./input.ts";
-import { warn } from "./output.ts";
+import { LogDigest } from "./log-digest.ts";
+import { UsageError } from "./output.ts";
+import { claimState, hashOf, readState, writeState, writtenMs } from "./state-files.ts";
 
 const VERSION = 1;
-const KEPT_MS = 400 * DAY_MS;
 const HEAD_BYTES = 64 * KB;
 /** Logs with the same first record, such as a health check on several servers, that are remembered side by side. */
 const MAX_NAMESAKES = 64;
+/** A first record with no line end may grow, so only this many of its characters name the log. */
+const SHORT_NAME_LENGTH = 32;
+/** Whoever has claimed a free place is about to write there what its log is, and is given this many looks to do so. */
+const CLAIM_LOOKS = 10;
+const CLAIM_WAIT_MS = 100;
 
 interface State {
   version: number;
@@ -21,6 +24,17 @@ interface State {
   hash: string;
   /** The ends of parts that may have arrived. Cutting there again gives them the same keys. */
   cuts: number[];
+  /** As `LogDigest` makes them. Release 0.2.0 wrote none. */
+  marks?: string;
+}
+
+interface Match {
+  name: string;
+  state: State;
+  /** Whether all of the input was sent, or was under way as the start of a longer log. */
+  isCovered: boolean;
+  /** How much of the input needs no sending. */
+  knownBytes: number;
 }
 
 export interface HashedPart extends Part {
@@ -28,62 +42,161 @@ export interface HashedPart extends Part {
   hash: string;
 }
 
-const directory = () => join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "edgetally", "sent");
+export class BusyError extends UsageError {}
 
-export function pruneCheckpoints(): void {
-  try {
-    for (const name of readdirSync(directory())) {
-      const file = join(directory(), name);
-      if (statSync(file).mtimeMs < Date.now() - KEPT_MS) rmSync(file);
-    }
-  } catch {
-    // There are none yet, or another run is pruning them.
+const furthestCut = ({ sentBytes, cuts }: State) => Math.max(sentBytes, ...cuts);
+const isShorterCopy = (match?: Match) => Boolean(match?.isCovered && match.knownBytes < furthestCut(match.state));
+
+/** The names under which a log's state is looked for, and those that a new one may take. It has none until it has a record. */
+async function placesOf(input: Input, destination: string) {
+  let head: Uint8Array = new Uint8Array();
+  let [record, lineEnd] = ["", ""];
+  for await (const piece of input.look()) {
+    head = concat([head, piece.subarray(0, HEAD_BYTES - head.length)]);
+    // By the first record, since many logs share a header.
+    [, record = "", lineEnd = ""] = /^([^#\r\n].*)([\s\S])?/m.exec(decode(head)) ?? [];
+    if (lineEnd || head.length === HEAD_BYTES) break;
   }
+  const isSettled = lineEnd !== "" || head.length === HEAD_BYTES;
+  if (!record && !isSettled) return undefined;
+  const [whole, short] = [record, record.slice(0, SHORT_NAME_LENGTH)].map((text) => {
+    const name = hashOf(`${destination}\n${text}`);
+    return Array.from({ length: MAX_NAMESAKES }, (_, index) => (index === 0 ? name : `${name}-${index}`));
+  });
+  return { all: [...new Set([...whole, ...short])], own: isSettled ? whole : short, whole, isSettled };
 }
 
-function readState(file: string): { file: string; state: State }[] {
-  try {
-    const state: State = JSON.parse(readFileSync(file, "utf8"));
-    return state.version === VERSION ? [{ file, state }] : [];
-  } catch {
-    return [];
-  }
-}
+type Places = NonNullable<Awaited<ReturnType<typeof placesOf>>>;
 
-/** Of the states in `files`, the furthest whose sent bytes are those that `input` starts with. One pass checks all. */
-async function furthestState(input: Input, files: string[]) {
-  const pending = files.flatMap(readState).sort((a, b) => a.state.sentBytes - b.state.sentBytes);
-  const hash = createHash("sha256");
-  let furthest: (typeof pending)[number] | undefined;
-  let position = 0;
-  for await (const piece of input.read()) {
-    while (pending.length > 0 && pending[0].state.sentBytes <= position + piece.length) {
-      const [next] = pending.splice(0, 1);
-      const start = hash.copy().update(piece.subarray(0, next.state.sentBytes - position));
-      if (start.digest("hex") === next.state.hash) furthest = next;
+/** Of the logs that were sent, the furthest that `input` continues or is a shorter copy of. One pass checks all. */
+async function furthestMatch(input: Input, places: Places, ignored: string[]): Promise<Match | undefined> {
+  let open = places.all.flatMap((name) => {
+    const state = ignored.includes(name) ? undefined : readState<State>(name, VERSION);
+    return state ? [{ name, state }] : [];
+  });
+  if (open.length === 0) return undefined;
+  const digest = new LogDigest();
+  const continued = new Map<string, State>();
+  const hasPassed = (state: State) => furthestCut(state) < digest.length;
+
+  function compare(): void {
+    for (const { name, state } of open) {
+      if (state.sentBytes === digest.length && state.hash === digest.hash) continued.set(name, state);
+      if (digest.agreesWith(state.marks ?? "") || !continued.has(name)) continue;
+      // It differs within the parts that were under way, so their cuts are not its own.
+      if (state.sentBytes === 0) continued.delete(name);
+      else continued.set(name, { ...state, cuts: [], marks: "" });
     }
-    if (pending.length === 0) break;
-    hash.update(piece);
-    position += piece.length;
+    open = open.filter(({ state }) => digest.agreesWith(state.marks ?? "") && !hasPassed(state));
   }
-  return furthest;
+
+  compare();
+  let hasEnded = true;
+  for await (let piece of input.look()) {
+    while (piece.length > 0) {
+      const ahead = open.map(({ state }) => state.sentBytes - digest.length).filter((bytes) => bytes > 0);
+      const length = Math.min(piece.length, ...ahead);
+      digest.update(piece.subarray(0, length));
+      piece = piece.subarray(length);
+      compare();
+    }
+    hasEnded = open.length > 0;
+    if (!hasEnded) break;
+  }
+
+  const [furthest] = [...continued].sort(([, a], [, b]) => b.sentBytes - a.sentBytes);
+  if (furthest && hasEnded && furthest[1].sentBytes === digest.length) {
+    const [name, state] = furthest;
+    return {
+      name,
+      state: { ...state, marks: state.marks || digest.marks },
+      isCovered: true,
+      knownBytes: digest.length,
+    };
+  }
+  // Marks say nothing of a first record with no line end, so then the name must vouch for it.
+  const longer = open.find(
+    ({ name, state }) =>
+      state.marks &&
+      digest.length < furthestCut(state) &&
+      (digest.length < state.sentBytes || continued.has(name)) &&
+      (places.isSettled || places.whole.includes(name)),
+  );
+  if (longer) return { ...longer, isCovered: true, knownBytes: digest.length };
+  return furthest && { name: furthest[0], state: furthest[1], isCovered: false, knownBytes: furthest[1].sentBytes };
 }
 
 /** The first that is free, or else the one that has been idle longest. */
-function roomAmong(files: string[]): string {
-  const usedMs = files.map((file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0);
-  return files[usedMs.indexOf(Math.min(...usedMs))];
+function roomAmong(names: string[]): string {
+  const usedMs = names.map(writtenMs);
+  return names[usedMs.indexOf(Math.min(...usedMs))];
+}
+
+/** The name of the checkpoint that `input` has, if any of it was ever sent to `destination`. */
+export async function checkpointOf(input: Input, destination: string): Promise<string | undefined> {
+  const places = await placesOf(input, destination);
+  return places && (await furthestMatch(input, places, []))?.name;
+}
+
+/** Bytes of the log with this checkpoint that were under way, and are not known to have arrived. */
+export function unconfirmedBytes(name: string): number {
+  const state = readState<State>(name, VERSION);
+  return state ? furthestCut(state) - state.sentBytes : 0;
+}
+
+export interface CheckpointOptions {
+  /** Whether to write over an earlier run's progress, and not go on from it. */
+  fromStart?: boolean;
+  /** Names of checkpoints that belong to other logs, however alike those are. */
+  ignored?: string[];
+  /** Whether a log gets no checkpoint until its first record has a line end. */
+  needsWholeRecord?: boolean;
 }
 
 export class Checkpoint {
-  #state: State = { version: VERSION, sentBytes: 0, hash: createHash("sha256").digest("hex"), cuts: [] };
-  /** Where this log's state, and that of any other with its first record, may be. */
-  #places: string[] | undefined;
-  #file: string | undefined;
-  #isWritable = true;
+  readonly #state: State;
+  /** See `Match`. */
+  readonly isCovered: boolean;
+  readonly knownBytes: number;
+  readonly isShorterCopy: boolean;
 
-  /** `destination` is whatever makes a second sending another one. Without it, nothing is remembered. */
-  constructor(private readonly destination?: string) {}
+  /** Without a `name`, nothing is remembered. */
+  constructor(
+    readonly name?: string,
+    match?: Match,
+    readonly close = () => {},
+  ) {
+    this.#state = match?.state ?? { version: VERSION, sentBytes: 0, hash: hashOf(""), cuts: [] };
+    this.isCovered = match?.isCovered ?? false;
+    this.knownBytes = match?.knownBytes ?? 0;
+    this.isShorterCopy = isShorterCopy(match);
+  }
+
+  /**
+   * Finds the log's checkpoint or starts one, and keeps other senders from it until it is closed. `destination` is
+   * whatever makes a second sending another one.
+   */
+  static async open(input: Input, destination: string, options: CheckpointOptions = {}): Promise<Checkpoint> {
+    const places = await placesOf(input, destination);
+    if (!places || (options.needsWholeRecord && !places.isSettled)) return new Checkpoint();
+    const ignored = [...(options.ignored ?? [])];
+    for (let look = 0; look < CLAIM_LOOKS + MAX_NAMESAKES; look++) {
+      const match = await furthestMatch(input, places, ignored);
+      // Sending a shorter copy again must not undo the progress of the whole.
+      if (match && isShorterCopy(match))
+        return options.fromStart ? new Checkpoint() : new Checkpoint(match.name, match);
+      const free = places.own.filter((name) => !ignored.includes(name));
+      const name = match?.name ?? roomAmong(free.length > 0 ? free : places.own);
+      const release = claimState(name);
+      if (release && match && readState<State>(name, VERSION)?.hash !== match.state.hash) release();
+      else if (release) return new Checkpoint(name, options.fromStart ? undefined : match, release).#refreshed();
+      // A pipe cannot be read again later, and one that only starts like another is a log of its own.
+      else if (match && input.isFile) break;
+      else if (match || look >= CLAIM_LOOKS) ignored.push(name);
+      else await sleep(CLAIM_WAIT_MS);
+    }
+    throw new BusyError(`Another \`edgetally send\` is sending ${input.name}, so this one leaves it alone.`);
+  }
 
   get sentBytes(): number {
     return this.#state.sentBytes;
@@ -93,56 +206,37 @@ export class Checkpoint {
     return [this.#state.sentBytes, ...this.#state.cuts];
   }
 
-  /** Looks for an earlier run's state, and takes it up if this run `resumes`. If not, this run writes over it. */
-  async find(input: Input, resumes: boolean): Promise<void> {
-    if (!this.destination) return;
-    for await (const head of input.read()) {
-      this.#name(head);
-      break;
-    }
-    const earlier = this.#places && (await furthestState(input, this.#places));
-    this.#file = earlier?.file;
-    if (earlier && resumes) this.#state = earlier.state;
-  }
-
   /** Notes each part before it goes. */
   async *track(parts: AsyncIterable<Part>): AsyncGenerator<HashedPart> {
-    const hash = createHash("sha256");
+    const digest = new LogDigest();
     for await (const part of parts) {
-      hash.update(part.bytes);
-      this.#name(part.bytes);
-      if (part.end > Math.max(...this.cuts)) this.#save({ cuts: [...this.#state.cuts, part.end] });
-      yield { ...part, hash: hash.copy().digest("hex") };
+      if (this.name) digest.update(part.bytes);
+      if (digest.marks.length > (this.#state.marks?.length ?? 0)) this.#state.marks = digest.marks;
+      if (part.end > furthestCut(this.#state)) this.noteCut(part.end);
+      yield { ...part, hash: digest.hash };
     }
+  }
+
+  noteCut(offset: number): void {
+    this.#save({ cuts: [...this.#state.cuts, offset].sort((a, b) => a - b) });
+  }
+
+  forgetCuts(): void {
+    this.#save({ cuts: [] });
   }
 
   markSent({ end, hash }: HashedPart): void {
     this.#save({ sentBytes: end, hash, cuts: this.#state.cuts.filter((cut) => cut > end) });
   }
 
-  /** By the first record, since many logs share a header. */
-  #name(bytes: Uint8Array): void {
-    if (this.#places || !this.destination) return;
-    const first = /^[^#\r\n].*/m.exec(new TextDecoder().decode(bytes.subarray(0, HEAD_BYTES)))?.[0];
-    if (!first) return;
-    const file = join(directory(), createHash("sha256").update(`${this.destination}\n${first}`).digest("hex"));
-    this.#places = Array.from({ length: MAX_NAMESAKES }, (_, index) => (index === 0 ? file : `${file}-${index}`));
+  /** A log that is sent already gets its marks, and is kept from being pruned while its file exists. */
+  #refreshed(): this {
+    if (this.isCovered) this.#save({});
+    return this;
   }
 
   #save(change: Partial<State>): void {
     Object.assign(this.#state, change);
-    if (!this.#places || !this.#isWritable) return;
-    try {
-      mkdirSync(directory(), { recursive: true, mode: 0o700 });
-      this.#file ??= roomAmong(this.#places);
-      const draft = `${this.#file}.${process.pid}`;
-      writeFileSync(draft, JSON.stringify(this.#state));
-      renameSync(draft, this.#file);
-    } catch (error) {
-      this.#isWritable = false;
-      warn(
-        `Progress cannot be saved, so a later run would start over: ${(error as Error).message}. Set XDG_STATE_HOME.`,
-      );
-    }
+    if (this.name) writeState(this.name, this.#state);
   }
 }

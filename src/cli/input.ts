@@ -1,22 +1,25 @@
 // Files and standard input, as pieces of plain bytes.
+import type { Stats } from "node:fs";
 import { access, constants, type FileHandle, open, stat } from "node:fs/promises";
 import { pipeline } from "node:stream";
-import { setTimeout as sleep } from "node:timers/promises";
 import { createGunzip } from "node:zlib";
 import { PAUSE } from "../client/parts.ts";
-import { MB } from "../platform/units.ts";
+import { compressionBySignature } from "../platform/signatures.ts";
+import { KB, MB } from "../platform/units.ts";
 import { UsageError } from "./output.ts";
+import { Spool } from "./spool.ts";
 
 const PIECE_BYTES = MB;
-/** How often a followed file is looked at, and so how many requests a quiet one costs. */
-const POLL_MS = 1000;
-/** How much of what was last read must still be there for a followed file to count as the same. */
-const WITNESS_BYTES = 256;
+/** How much of what was read before must still be there for a file to count as the same. */
+const WITNESS_BYTES = 4 * KB;
 
 type Plain = AsyncIterable<Uint8Array>;
 type Paused = AsyncIterable<Uint8Array | typeof PAUSE>;
 
-const isGzip = (bytes: Uint8Array) => bytes[0] === 0x1f && bytes[1] === 0x8b;
+export class TruncatedError extends UsageError {}
+class MissingError extends UsageError {}
+
+const isGzip = (bytes: Uint8Array) => compressionBySignature(bytes) === "gzip";
 
 async function* gunzipped(pieces: AsyncIterableIterator<Uint8Array>, name: string): AsyncGenerator<Uint8Array> {
   const first = await pieces.next();
@@ -55,19 +58,41 @@ export async function* withPauses(pieces: Plain, waitMs: number, resetBytes: num
 export class Input {
   /** How far the latest reading has come, in bytes of the file as it is stored. */
   position = 0;
+  /** The file's first bytes, and those just before `position`, as they were when they were read. */
+  #head: Uint8Array = new Uint8Array();
+  #witness: Uint8Array = new Uint8Array();
+  #spool: Spool | undefined;
 
   private constructor(
     readonly name: string,
     private readonly handle?: FileHandle,
-    /** Only a regular file has one, and only such a file can be read again. */
-    readonly sizeBytes?: number,
+    private readonly stats?: Stats,
   ) {}
+
+  /** Only a regular file can be read again by a later run. */
+  get isFile(): boolean {
+    return this.stats?.isFile() ?? false;
+  }
+
+  get sizeBytes(): number | undefined {
+    return this.isFile ? this.stats?.size : undefined;
+  }
+
+  get inode(): number | undefined {
+    return this.stats?.ino;
+  }
+
+  static isMissing(error: unknown): boolean {
+    return error instanceof MissingError || (error as NodeJS.ErrnoException).code === "ENOENT";
+  }
 
   /** Throws if `path` cannot be read, without opening it. `-` is standard input. */
   static async check(path: string): Promise<void> {
     if (path === "-") return;
     await access(path, constants.R_OK).catch(({ code }) => {
-      throw new UsageError(code === "EACCES" ? `This user may not read ${path}.` : `There is no file ${path}.`);
+      throw code === "EACCES"
+        ? new UsageError(`This user may not read ${path}.`)
+        : new MissingError(`There is no file ${path}.`);
     });
     if ((await stat(path)).isDirectory()) {
       throw new UsageError(`${path} is a directory. Name the files in it: ${path.replace(/\/$/, "")}/*`);
@@ -78,58 +103,77 @@ export class Input {
     await Input.check(path);
     if (path === "-") return new Input("standard input");
     const handle = await open(path);
-    const stats = await handle.stat();
-    return new Input(path, handle, stats.isFile() ? stats.size : undefined);
+    return new Input(path, handle, await handle.stat());
   }
 
-  /** From the start, inflated if it is gzip. */
-  read(): AsyncGenerator<Uint8Array> {
-    this.position = 0;
-    return gunzipped(this.handle ? this.#readOn(this.handle) : process.stdin[Symbol.asyncIterator](), this.name);
-  }
-
-  /** From the start and on as the file grows, until it has been rotated or truncated. */
-  async *follow(signal: AbortSignal): Paused {
-    const handle = this.handle as FileHandle;
-    const { ino } = await handle.stat();
-    let witness: Uint8Array = new Uint8Array();
-    this.position = 0;
-    for (let isLastLook = false; ; ) {
-      const still = Buffer.alloc(witness.length);
-      await handle.read(still, 0, still.length, this.position - still.length);
-      if (!still.equals(witness)) return;
-      for await (const piece of this.#readOn(handle)) {
-        if (this.position === piece.length && isGzip(piece))
-          throw new UsageError(`${this.name} is compressed, so it cannot grow. Leave out --follow.`);
-        witness = Uint8Array.from(piece.subarray(-WITNESS_BYTES));
-        yield piece;
-      }
-      if (isLastLook) return;
-      yield PAUSE;
-      // A server writes to the renamed file until it opens the new one, so the new one must have something in it.
-      const atPath = await stat(this.name).catch(() => undefined);
-      isLastLook = atPath !== undefined && atPath.ino !== ino && atPath.size > 0;
-      await sleep(POLL_MS, undefined, { signal });
+  static async using<Result>(path: string, use: (input: Input) => Promise<Result>): Promise<Result> {
+    const input = await Input.open(path);
+    try {
+      return await use(input);
+    } finally {
+      await input.close();
     }
   }
 
+  /** From the start, inflated if it is gzip. A pipe cannot be read again after this. */
+  read(): AsyncGenerator<Uint8Array> {
+    return this.#fromStart({ keep: false });
+  }
+
+  /** As `read`, but even a pipe can be read again afterwards. */
+  look(): AsyncGenerator<Uint8Array> {
+    return this.#fromStart({ keep: true });
+  }
+
+  /** What a plain file has gained since it was last read. */
+  readOn(): AsyncGenerator<Uint8Array> {
+    return this.#readFile(this.position, this.#witness);
+  }
+
+  async isGzip(): Promise<boolean> {
+    const { buffer } = await (this.handle as FileHandle).read(Buffer.alloc(2), 0, 2, 0);
+    return isGzip(buffer);
+  }
+
+  /** Whether it is a plain file that was written to so lately. */
+  async hasGrownWithin(ms: number): Promise<boolean> {
+    if (!this.isFile || (await this.isGzip())) return false;
+    return (await (this.handle as FileHandle).stat()).mtimeMs > Date.now() - ms;
+  }
+
   async close(): Promise<void> {
+    await this.#spool?.close();
     await this.handle?.close();
   }
 
-  async *#readOn(handle: FileHandle): AsyncGenerator<Uint8Array> {
+  #fromStart(options: { keep: boolean }): AsyncGenerator<Uint8Array> {
+    if (this.isFile) return gunzipped(this.#readFile(0, new Uint8Array()), this.name);
+    const source = () => this.handle?.createReadStream({ autoClose: false }) ?? process.stdin;
+    this.#spool ??= new Spool(gunzipped(source()[Symbol.asyncIterator](), this.name));
+    return this.#spool.read(options);
+  }
+
+  /**
+   * A file may be truncated and written again between any two reads, and a later offset would then be in another log.
+   * So each read starts a little before its piece, and checks that what was there before is still there.
+   */
+  async *#readFile(position: number, witness: Uint8Array): AsyncGenerator<Uint8Array> {
     for (;;) {
-      const buffer = Buffer.allocUnsafe(PIECE_BYTES);
-      const { bytesRead } = await handle.read(
-        buffer,
-        0,
-        PIECE_BYTES,
-        this.sizeBytes === undefined ? null : this.position,
-      );
-      if (bytesRead === 0) return;
-      this.position += bytesRead;
+      const buffer = Buffer.allocUnsafe(witness.length + PIECE_BYTES);
+      const { bytesRead } = await (this.handle as FileHandle).read(buffer, 0, buffer.length, position - witness.length);
+      const bytes = buffer.subarray(0, bytesRead);
+      const expected = position === 0 ? this.#head : witness;
+      if (!bytes.subarray(0, expected.length).equals(expected)) {
+        throw new TruncatedError(`${this.name} was truncated while it was being read. Send its rotated copy too.`);
+      }
+      const piece = bytes.subarray(witness.length);
+      if (position === 0) this.#head = Uint8Array.from(bytes.subarray(0, WITNESS_BYTES));
+      position += piece.length;
+      witness = Uint8Array.from(bytes.subarray(-WITNESS_BYTES));
+      [this.position, this.#witness] = [position, witness];
+      if (piece.length === 0) return;
       // A short piece must not keep a whole buffer alive.
-      yield bytesRead === PIECE_BYTES ? buffer : Buffer.from(buffer.subarray(0, bytesRead));
+      yield piece.length === PIECE_BYTES ? piece : Buffer.from(piece);
     }
   }
 }

@@ -1,16 +1,17 @@
+import { resolve } from "node:path";
 import { formatBytes, formatCount, plural } from "../client/format.ts";
 import type { Client, LogTotal } from "../client/index.ts";
-import { addToTotal, emptyTotal, type LogQuery, sendParts } from "../client/logs.ts";
-import { cutAtLineEnds, PART_BYTES } from "../client/parts.ts";
+import type { LogQuery } from "../client/logs.ts";
 import { isLoopback } from "../client/transport.ts";
-import { Checkpoint, pruneCheckpoints } from "./checkpoint.ts";
+import { BusyError } from "./checkpoint.ts";
 import { type ConnectionOptions, connect, findService } from "./connection.ts";
-import { checkHasInput, Input, withPauses } from "./input.ts";
-import { listErrors, progress, report, say, UsageError, warn } from "./output.ts";
+import { Follower } from "./follow.ts";
+import { checkHasInput, Input } from "./input.ts";
+import { listErrors, report, say, warn } from "./output.ts";
+import { describeFile, isNamedBy, usualNaming } from "./rotated-files.ts";
+import { Sender } from "./sender.ts";
+import { pruneStates } from "./state-files.ts";
 import { printOverview, readOverview } from "./top.ts";
-
-/** A pipe that takes longer than this to fill a part is a live one, and its lines should not wait. */
-const PIPE_PAUSE_MS = 5000;
 
 interface SendOptions extends ConnectionOptions, LogQuery {
   follow?: boolean;
@@ -18,85 +19,68 @@ interface SendOptions extends ConnectionOptions, LogQuery {
   parallel: number;
 }
 
-class Sender {
-  readonly total = emptyTotal();
-  skippedBytes = 0;
-  readonly #stop = new AbortController();
-  readonly #query: LogQuery;
-  readonly #destination: string;
-
-  constructor(
-    readonly client: Client,
-    private readonly options: SendOptions,
-  ) {
-    const { domain, format, source, dryRun } = options;
-    const { url, token } = findService(options);
-    this.#query = { domain, format, source, dryRun };
-    // A local service that has a new token has new data too, while a deployed one's tokens come and go.
-    this.#destination = JSON.stringify([client.url, isLoopback(url) && token, domain, source ?? "default"]);
-  }
-
-  stop(): void {
-    this.#stop.abort();
-  }
-
-  async sendAll(paths: string[]): Promise<void> {
-    if (!this.options.follow) for (const path of paths) await this.#send(path);
-    else await Promise.all(paths.map((path) => this.#follow(path)));
-  }
-
-  async #follow(path: string): Promise<void> {
-    try {
-      // Only the first file at a path can have been sent before: the next is new, even if it starts alike.
-      for (let resumes = !this.options.fromStart; await this.#send(path, resumes); ) resumes = false;
-    } catch (error) {
-      if (this.#stop.signal.aborted) return;
-      this.stop();
-      throw error;
-    }
-  }
-
-  /** Returns whether the path names a file, which another may replace. */
-  async #send(path: string, resumes = !this.options.fromStart): Promise<boolean> {
-    const { follow, dryRun, parallel } = this.options;
-    const { signal } = this.#stop;
-    const input = await Input.open(path);
-    const isFile = input.sizeBytes !== undefined;
-    const checkpoint = new Checkpoint(isFile && !dryRun ? this.#destination : undefined);
-    const draw = progress(input.name);
-    let sent = emptyTotal();
-    try {
-      await checkpoint.find(input, resumes);
-      this.skippedBytes += checkpoint.sentBytes;
-      const live = () => (isFile ? input.follow(signal) : withPauses(input.read(), PIPE_PAUSE_MS, PART_BYTES));
-      const parts = cutAtLineEnds(isFile && !follow ? input.read() : live(), { cuts: checkpoint.cuts });
-      await sendParts(this.client, checkpoint.track(parts), {
-        ...this.#query,
-        ...{ signal, keepGoing: follow, skipBytes: checkpoint.sentBytes, parallel: follow ? 1 : parallel },
-        onSent: (part, total) => {
-          checkpoint.markSent(part);
-          if (follow) warnOfNewRefusals(input.name, sent, total);
-          sent = { ...total, errors: [...total.errors] };
-          draw(plural(total.accepted, "line"), input.position, follow ? undefined : input.sizeBytes);
-        },
-      });
-      return isFile;
-    } catch (error) {
-      if (error instanceof Error && !signal.aborted) {
-        const resume = isFile && sent.accepted > 0 ? " Run the same command again to go on from there." : "";
-        const before = sent.accepted > 0 ? ` ${plural(sent.accepted, "line")} went before that.` : "";
-        error.message = `${error instanceof UsageError ? "" : `${input.name}: `}${error.message}${before}${resume}`;
-      }
-      throw error;
-    } finally {
-      addToTotal(this.total, { ...sent, errors: sent.errors.map((error) => ({ ...error, file: input.name })) });
-      await input.close();
-    }
-  }
+function senderFor(options: SendOptions, signal: AbortSignal): Sender {
+  const { domain, format, source, dryRun, follow, parallel } = options;
+  const client = connect(options, follow ? Number.POSITIVE_INFINITY : undefined);
+  const { url, token } = findService(options);
+  // A local service that has a new token has new data too, while a deployed one's tokens come and go.
+  const destination = dryRun
+    ? undefined
+    : JSON.stringify([client.url, isLoopback(url) && token, domain, source ?? "default"]);
+  return new Sender(client, { query: { domain, format, source, dryRun }, destination, parallel, follow, signal });
 }
 
-function warnOfNewRefusals(name: string, before: LogTotal, now: LogTotal): void {
-  for (const { line, reason } of now.errors.slice(before.errors.length)) warn(`${name}:${line}: ${reason}`);
+/** Sends what each file holds now, in turn. Gives the bytes that needed no sending. */
+async function sendEach(sender: Sender, paths: string[], { fromStart }: SendOptions): Promise<number> {
+  let skippedBytes = 0;
+  async function sendOne(input: Input): Promise<void> {
+    const checkpoint = await sender.checkpointFor(input, { fromStart });
+    skippedBytes += checkpoint.knownBytes;
+    const waits = await sender.sendRest(input, checkpoint).finally(checkpoint.close);
+    if (waits) warn(`The last line of ${input.name} looks half written, so it is left for the next run.`);
+  }
+  for (const path of paths) {
+    await Input.using(path, sendOne).catch((error) => {
+      if (!(error instanceof BusyError)) throw error;
+      warn(error.message);
+    });
+  }
+  return skippedBytes;
+}
+
+/** Until `stop` aborts, or all that is followed is pipes and they have ended. Gives the bytes that needed no sending. */
+async function followAll(
+  sender: Sender,
+  paths: string[],
+  options: SendOptions,
+  stop: AbortController,
+): Promise<number> {
+  // A pattern such as `access.log*` also names rotated files. They are sent once, and their log's follower watches them.
+  const rotated = paths.filter((path) => paths.some((log) => isNamedBy(resolve(path), usualNaming(resolve(log)))));
+  const followers: Follower[] = [];
+  const pipes: string[] = [];
+  for (const path of new Set(paths.filter((path) => !rotated.includes(path)))) {
+    const follower = new Follower(sender, path, options);
+    // Between two steps of a rotation there is no file at the path.
+    if (!follower.resumes) await Input.check(path);
+    if (path === "-" || (!follower.resumes && !(await describeFile(path)))) pipes.push(path);
+    else followers.push(follower);
+  }
+  const skipped = [];
+  let runs: Promise<unknown>[] = [];
+  try {
+    skipped.push(await sendEach(sender, rotated, options));
+    const piped = pipes.map(async (path) => skipped.push(await sendEach(sender, [path], options)));
+    runs = followers.map((follower) => follower.run());
+    await Promise.all([...piped, ...runs]);
+  } catch (error) {
+    if (!stop.signal.aborted) {
+      stop.abort();
+      throw error;
+    }
+    await Promise.allSettled(runs);
+  }
+  return [...skipped, ...followers.map(({ skippedBytes = 0 }) => skippedBytes)].reduce((sum, bytes) => sum + bytes, 0);
 }
 
 function printTotal(total: LogTotal, skippedBytes: number, dryRun = false): void {
@@ -118,13 +102,16 @@ function printTotal(total: LogTotal, skippedBytes: number, dryRun = false): void
 export async function send(files: string[], options: SendOptions): Promise<void> {
   const paths = checkHasInput(files, "a log file");
   // A slip in the last name should not be found after the first gigabyte.
-  for (const path of paths) await Input.check(path);
-  const sender = new Sender(connect(options, options.follow ? Number.POSITIVE_INFINITY : undefined), options);
+  if (!options.follow) for (const path of paths) await Input.check(path);
+  const stop = new AbortController();
+  const sender = senderFor(options, stop.signal);
   if (options.follow && !paths.includes("-"))
-    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => sender.stop());
-  pruneCheckpoints();
-  await sender.sendAll(paths);
-  const { total, skippedBytes, client } = sender;
+    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stop.abort());
+  pruneStates();
+  const skippedBytes = await (options.follow
+    ? followAll(sender, paths, options, stop)
+    : sendEach(sender, paths, options));
+  const { total, client } = sender;
   const showsTop = !options.json && !options.dryRun && !options.follow && total.accepted > 0;
   report(options, { ...total, skippedBytes }, () => printTotal(total, skippedBytes, options.dryRun));
   // The log is in, so nothing that goes wrong in showing it is a failure. A shipper's token may not read at all.

@@ -55,13 +55,13 @@ export function addToTotal(total: LogTotal, reply: LogTotal, linesBefore = 0): v
 }
 
 /** Where in a log a part starts: after how many lines, and under which W3C header. */
-export interface Place {
+interface Place {
   lines: number;
   header?: Uint8Array;
 }
 
 /** The place that follows `bytes`, which start at `place`. */
-export function placeAfter({ lines, header }: Place, bytes: Uint8Array): Place {
+function placeAfter({ lines, header }: Place, bytes: Uint8Array): Place {
   for (let start = 0, end = bytes.indexOf(NEWLINE) + 1; end > 0; end = bytes.indexOf(NEWLINE, start) + 1) {
     // The first line may start with a byte order mark, which decoding drops.
     if ((bytes[start] === HASH || start === 0) && FIELDS_HEADER.test(decode(bytes.subarray(start, start + 32)))) {
@@ -121,11 +121,39 @@ export async function sendParts<Sent extends Part>(
     return sum;
   }
 
+  /** Whether `line` counts when it is sent. Nothing is stored. */
+  async function counts(line: Uint8Array, { header }: Place): Promise<boolean> {
+    const upload = header ? concat([header, line]) : line;
+    return client.call(LOGS, { query: { ...query, dryRun: true }, upload, signal }).then(
+      ({ accepted }) => accepted > 0,
+      (error) => (isAllBad(error) ? false : Promise.reject(error)),
+    );
+  }
+
+  /** The start of a line that went as the end of a log, which has grown since. */
+  let half: { bytes: Uint8Array; wasCounted?: boolean } | undefined;
+
+  /** `part` without the rest of such a line if its start counted, and otherwise with all of that line. */
+  async function mended(part: Part, place: Place): Promise<Part> {
+    if (!half) return part;
+    half.wasCounted ||= await counts(half.bytes, place);
+    const lineEnd = part.bytes.indexOf(NEWLINE);
+    const rest = part.bytes.subarray(lineEnd < 0 ? part.bytes.length : lineEnd);
+    const bytes = half.wasCounted ? rest : concat([half.bytes, part.bytes]);
+    return { bytes, start: part.end - bytes.length, end: part.end };
+  }
+
+  function noteHalfLine({ bytes }: Part): void {
+    const start = bytes.lastIndexOf(NEWLINE) + 1;
+    if (start === 0 && half) half.bytes = concat([half.bytes, bytes]);
+    else half = start < bytes.length ? { bytes: bytes.subarray(start) } : undefined;
+  }
+
   const underWay: Promise<void>[] = [];
   let place: Place = { lines: 0 };
   for await (const part of parts) {
     if (part.end > skipBytes) {
-      const stored = Promise.all([post(part, place), underWay.at(-1)]).then(([reply]) => {
+      const stored = Promise.all([post(await mended(part, place), place), underWay.at(-1)]).then(([reply]) => {
         addToTotal(total, reply);
         onSent?.(part, total);
       });
@@ -134,6 +162,7 @@ export async function sendParts<Sent extends Part>(
       underWay.push(stored);
     }
     place = placeAfter(place, part.bytes);
+    noteHalfLine(part);
     // The first part goes alone: if it is refused, this is no log.
     if (underWay.length >= parallel || part.start === 0) await underWay.shift();
   }

@@ -1,3 +1,4 @@
+import { compressionBySignature } from "../platform/signatures.ts";
 import { KB } from "../platform/units.ts";
 import type { Operations } from "./api.ts";
 
@@ -59,16 +60,7 @@ const REFUSED_SIZE_KEPT_MS = 60_000;
 
 export const isLoopback = (url: string) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 
-/** How gzip, zstd, pzstd and zlib streams begin. */
-const SIGNATURES = [
-  [0x1f, 0x8b],
-  [0x28, 0xb5, 0x2f, 0xfd],
-  [0x50, 0x2a, 0x4d, 0x18],
-  ...[0x01, 0x5e, 0x9c, 0xda].map((level) => [0x78, level]),
-];
-
-export const isCompressed = (head: Uint8Array) =>
-  SIGNATURES.some((signature) => signature.every((byte, index) => head[index] === byte));
+export const isCompressed = (head: Uint8Array) => compressionBySignature(head) !== undefined;
 
 function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {

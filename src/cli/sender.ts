@@ -1,0 +1,89 @@
+import { plural } from "../client/format.ts";
+import type { Client, LogTotal } from "../client/index.ts";
+import { addToTotal, emptyTotal, isAllBad, type LogQuery, sendParts } from "../client/logs.ts";
+import { cutAtLineEnds, PART_BYTES, type Pieces } from "../client/parts.ts";
+import { Checkpoint, type CheckpointOptions } from "./checkpoint.ts";
+import { type Input, withPauses } from "./input.ts";
+import { withoutHalfLine } from "./last-line.ts";
+import { progress, UsageError, warn } from "./output.ts";
+
+/** A pipe that takes longer than this to fill a part is a live one, and its lines should not wait. */
+const PIPE_PAUSE_MS = 5000;
+/** A file that has not changed for this long is finished, whatever its last line looks like. */
+export const FINISHED_AFTER_MS = 600_000;
+
+interface SenderOptions {
+  query: LogQuery;
+  /** Whatever makes a second sending of a log another one. Without it, nothing is remembered. */
+  destination?: string;
+  parallel: number;
+  follow?: boolean;
+  signal: AbortSignal;
+}
+
+/** Sends what is new in each log that it is given, and adds up the replies. */
+export class Sender {
+  readonly total = emptyTotal();
+
+  constructor(
+    readonly client: Client,
+    readonly options: SenderOptions,
+  ) {}
+
+  async checkpointFor(input: Input, options?: CheckpointOptions): Promise<Checkpoint> {
+    const { destination } = this.options;
+    return destination ? Checkpoint.open(input, destination, options) : new Checkpoint();
+  }
+
+  /** Sends as much as `input` holds now. Says whether a half-written last line is left for later. */
+  async sendRest(input: Input, checkpoint: Checkpoint): Promise<boolean> {
+    if (checkpoint.isCovered) return false;
+    return this.send(
+      input,
+      checkpoint,
+      input.isFile ? input.read() : withPauses(input.read(), PIPE_PAUSE_MS, PART_BYTES),
+    );
+  }
+
+  /** As `sendRest`, for `pieces` that read `input` from its start. */
+  async send(input: Input, checkpoint: Checkpoint, pieces: Pieces): Promise<boolean> {
+    const { query, follow, parallel, signal } = this.options;
+    const { cuts, sentBytes } = checkpoint;
+    const draw = progress(input.name);
+    let sent = emptyTotal();
+    let waits = false;
+    const parts = withoutHalfLine(cutAtLineEnds(pieces, { cuts }), cuts, async () => {
+      waits = await input.hasGrownWithin(FINISHED_AFTER_MS);
+      return waits;
+    });
+    try {
+      await sendParts(this.client, checkpoint.track(parts), {
+        ...query,
+        ...{ signal, keepGoing: follow, skipBytes: sentBytes, parallel: follow ? 1 : parallel },
+        onCut: (offset) => checkpoint.noteCut(offset),
+        onSent: (part, total) => {
+          checkpoint.markSent(part);
+          if (follow) warnOfNewRefusals(input.name, sent, total);
+          sent = { ...total, errors: [...total.errors] };
+          draw(plural(total.accepted, "line"), input.position, follow ? undefined : input.sizeBytes);
+        },
+      });
+      return waits;
+    } catch (error) {
+      // Nothing was stored, and repeating this cut would have the log refused even once it has good lines.
+      if (isAllBad(error)) checkpoint.forgetCuts();
+      if (error instanceof Error && !signal.aborted) {
+        const resume = input.isFile && sent.accepted > 0 ? " Run the same command again to go on from there." : "";
+        const before = sent.accepted > 0 ? ` ${plural(sent.accepted, "line")} went before that.` : "";
+        error.message = `${error instanceof UsageError ? "" : `${input.name}: `}${error.message}${before}${follow ? "" : resume}`;
+      }
+      throw error;
+    } finally {
+      addToTotal(this.total, { ...sent, errors: sent.errors.map((error) => ({ ...error, file: input.name })) });
+    }
+  }
+}
+
+function warnOfNewRefusals(name: string, before: LogTotal, now: LogTotal): void {
+  for (const { line, reason } of now.errors.slice(before.errors.length)) warn(`${name}:${line}: ${reason}`);
+}

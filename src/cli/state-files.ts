@@ -1,0 +1,79 @@
+// The small JSON files in which `send` keeps its progress between runs.
+import { createHash } from "node:crypto";
+import { closeSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { DAY_MS } from "../platform/units.ts";
+import { tryLockFile } from "./file-lock.ts";
+import { warn } from "./output.ts";
+
+const KEPT_MS = 400 * DAY_MS;
+
+/** What could not be written. This run still needs it, to know a file that it has sent once that file is rotated. */
+const unsaved = new Map<string, string>();
+
+const directory = () => join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "edgetally", "sent");
+
+export const hashOf = (content: string | Uint8Array) => createHash("sha256").update(content).digest("hex");
+
+/** Where the file `name` may be written. */
+export function statePath(name: string): string {
+  mkdirSync(directory(), { recursive: true, mode: 0o700 });
+  return join(directory(), name);
+}
+
+export function readState<State extends { version: number }>(name: string, version: number): State | undefined {
+  try {
+    const state: State = JSON.parse(unsaved.get(name) ?? readFileSync(join(directory(), name), "utf8"));
+    return state.version === version ? state : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function writeState(name: string, state: { version: number }): void {
+  const text = JSON.stringify(state);
+  try {
+    const file = statePath(name);
+    writeFileSync(`${file}.${process.pid}`, text);
+    renameSync(`${file}.${process.pid}`, file);
+    unsaved.delete(name);
+  } catch (error) {
+    if (unsaved.size === 0) {
+      warn(
+        `Progress cannot be saved, so a later run would start over: ${(error as Error).message}. Set XDG_STATE_HOME.`,
+      );
+    }
+    unsaved.set(name, text);
+  }
+}
+
+/** When the file `name` was last written, or 0 if it never was. */
+export function writtenMs(name: string): number {
+  try {
+    return unsaved.has(name) ? Date.now() : statSync(join(directory(), name)).mtimeMs;
+  } catch {
+    return 0;
+  }
+}
+
+/** Makes the caller the only writer of the file `name`, and gives what ends that. Gives nothing if another is. */
+export function claimState(name: string): (() => void) | undefined {
+  try {
+    const descriptor = tryLockFile(statePath(`${name}.lock`));
+    return descriptor === undefined ? undefined : () => closeSync(descriptor);
+  } catch {
+    // A read-only home has no locks, nor has Alpine Linux. Logs must still be sent from there.
+    return () => {};
+  }
+}
+
+export function pruneStates(): void {
+  try {
+    for (const name of readdirSync(directory())) {
+      if (writtenMs(name) < Date.now() - KEPT_MS) rmSync(join(directory(), name));
+    }
+  } catch {
+    // There are none yet, or another run is pruning them.
+  }
+}

@@ -1,0 +1,194 @@
+import { createHash } from "node:crypto";
+import * as fs from "node:fs";
+import { gzipSync } from "node:zlib";
+import fc from "fast-check";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { CLI, run, scratch } from "../../scripts/front/commands.ts";
+import { eventually, startProgram } from "../../scripts/harness/programs.ts";
+import { ADMIN_TOKEN } from "../../scripts/harness/service.ts";
+import { Input } from "../../src/cli/input.ts";
+import { LogDigest } from "../../src/cli/log-digest.ts";
+import { Sender } from "../../src/cli/sender.ts";
+import { Client } from "../../src/client/index.ts";
+import { useLogService } from "../log-service.ts";
+
+const logs = useLogService();
+let home: ReturnType<typeof scratch>;
+beforeAll(() => {
+  home = scratch(logs.service.url);
+  vi.stubEnv("XDG_STATE_HOME", home.path(".state"));
+});
+afterAll(() => home.remove());
+
+let written = 0;
+const lines = (count: number) =>
+  Array.from(
+    { length: count },
+    () => `192.0.2.7 - - [01/Mar/2026:10:00:00 +0000] "GET /${written++} HTTP/1.1" 200 512 "-" "curl/8"\n`,
+  ).join("");
+const sha256 = (text: string) => createHash("sha256").update(text).digest("hex");
+const destinationOf = (domain) => JSON.stringify([logs.service.url, ADMIN_TOKEN, domain, "default"]);
+const requests = async (domain) => (await logs.get(domain)).requests;
+
+function senderTo(domain: string, fetch?) {
+  const client = new Client({ url: logs.service.url, token: ADMIN_TOKEN, fetch, retries: 0 });
+  const { signal } = new AbortController();
+  return new Sender(client, { query: { domain }, destination: destinationOf(domain), parallel: 2, signal });
+}
+
+/** Sends a file with this content as `send` does, without the time that a process takes to start. */
+async function send(domain: string, content: string | Buffer, { isOld = false, fetch = undefined } = {}) {
+  fs.writeFileSync(home.path("a.log"), content);
+  if (isOld) fs.utimesSync(home.path("a.log"), 0, 0);
+  const sender = senderTo(domain, fetch);
+  await Input.using(home.path("a.log"), async (input) => {
+    const checkpoint = await sender.checkpointFor(input);
+    await sender.sendRest(input, checkpoint).finally(checkpoint.close);
+  });
+  return sender.total;
+}
+
+/** Leaves things as release 0.2.0 did once it had sent `text`, or was killed before it heard so. */
+async function sentByOldRelease(domain: string, text: string, { isConfirmed = true } = {}) {
+  await senderTo(domain).client.sendLog(text, { domain });
+  const sent = isConfirmed ? text : "";
+  const state = { version: 1, sentBytes: sent.length, hash: sha256(sent), cuts: isConfirmed ? [] : [text.length] };
+  fs.mkdirSync(home.path(".state/edgetally/sent"), { recursive: true });
+  const name = sha256(`${destinationOf(domain)}\n${text.split("\n")[0]}`);
+  fs.writeFileSync(home.path(".state/edgetally/sent", name), JSON.stringify(state));
+}
+
+test.each([
+  ["combined", "", () => lines(1)],
+  ["json", "", () => `{"time":"2026-03-01T10:00:00Z","path":"/${written++}","status":200,"bytes":512}\n`],
+  [
+    "w3c",
+    "#Fields: date time sc-bytes cs-uri-stem sc-status c-ip\r\n",
+    () => `2026-03-01 10:00:00 512 /${written++} 200 192.0.2.7\r\n`,
+  ],
+])("a %s log that is sent at any point of its writing has each line once, and whole", async (name, header, line) => {
+  const domain = `${name}.example`;
+  let log = header + line();
+  for (let cut = 1; cut < line().length; cut += 4) {
+    const next = line();
+    expect((await send(domain, log + next.slice(0, cut))).rejected).toBe(0);
+    log += next;
+  }
+  await send(domain, log);
+  const count = log.split("\n").length - (header ? 2 : 1);
+  expect(await logs.get(domain)).toMatchObject({ requests: count, bytes: 512 * count });
+});
+
+test("a finished file's last line counts without a line end, and not again when one comes", async () => {
+  for (const count of [1, 3]) {
+    const log = lines(count);
+    expect((await send("finished.example", log.trimEnd())).accepted).toBe(count);
+    expect(await send("finished.example", log)).toMatchObject({ accepted: 0, rejected: 0 });
+    expect(await send("finished.example", `${log}${lines(1)}junk\n`)).toMatchObject({
+      accepted: 1,
+      errors: [{ line: count + 2 }],
+    });
+  }
+  expect(await requests("finished.example")).toBe(6);
+});
+
+test.each([0, 2])("a half line after %i others counts once if its file wakes after a long time", async (before) => {
+  const domain = `woken-${before}.example`;
+  for (const missing of [14, 40]) {
+    const log = lines(before + 1);
+    await send(domain, log.slice(0, -missing), { isOld: true }).catch(({ status }) => expect(status).toBe(400));
+    await send(domain, log.slice(0, -5), { isOld: true }).catch(({ status }) => expect(status).toBe(400));
+    expect((await send(domain, log + lines(1))).rejected).toBe(0);
+  }
+  expect(await requests(domain)).toBe(2 * (before + 2));
+});
+
+test("an older, shorter copy is passed over wherever it ends, and a log that goes another way is not", async () => {
+  const [start, end] = [lines(700), lines(700)];
+  await send("copy.example", start + end);
+  const firstLine = start.slice(0, start.indexOf("\n") + 1);
+  for (const copy of [start, gzipSync(start), start.slice(0, -20), firstLine, firstLine.trimEnd()]) {
+    expect(await send("copy.example", copy)).toMatchObject({ accepted: 0, rejected: 0 });
+  }
+  expect((await send("copy.example", start + end + lines(1))).accepted).toBe(1);
+  expect((await send("copy.example", firstLine + lines(1))).accepted).toBe(2);
+  expect(await requests("copy.example")).toBe(1403);
+});
+
+test("marks depend on the content alone, and those of a log's start are the start of the log's", () => {
+  const marksOf = (...texts: string[]) => {
+    const digest = new LogDigest();
+    for (const text of texts) digest.update(Buffer.from(text));
+    expect(digest.hash).toBe(sha256(texts.join("")));
+    return digest.marks;
+  };
+  const texts = fc.string({ unit: fc.constantFrom("a", "bb", "\n"), maxLength: 2000, size: "max" });
+  fc.assert(
+    fc.property(texts, texts, (start, end) => {
+      expect(marksOf(start, end)).toBe(marksOf(start + end));
+      expect(marksOf(start + end).startsWith(marksOf(start))).toBe(true);
+    }),
+    { seed: 1, numRuns: 50 },
+  );
+});
+
+test("the checkpoints of 0.2.0 are honoured: whole, under way, and in the middle of a line", async () => {
+  const cases = [{}, { isConfirmed: false }, { missing: 14 }, { missing: 40 }];
+  for (const { missing = 0, ...options } of cases) {
+    const log = lines(3);
+    await sentByOldRelease("old.example", log.slice(0, log.length - missing), options);
+    expect((await send("old.example", log + lines(2))).rejected).toBe(0);
+    expect((await send("old.example", log)).accepted).toBe(0);
+  }
+  expect(await requests("old.example")).toBe(5 * cases.length);
+});
+
+test("the halves that a proxy took count once, though the run broke off and the limit was raised", async () => {
+  const log = lines(100);
+  let taken = 0;
+  async function limited(url, init) {
+    if (init.body.length > 1500) return new Response("<html>", { status: 413 });
+    const response = await fetch(url, init);
+    return ++taken < 3 ? response : Promise.reject(new Error("lost"));
+  }
+  await expect(send("raised.example", log, { fetch: limited })).rejects.toThrow(/lost/);
+  expect((await send("raised.example", log)).duplicates).toBeGreaterThan(20);
+  expect(await requests("raised.example")).toBe(100);
+});
+
+test("a pipe is known by its content, as a file is", async () => {
+  // More than is kept in memory while the pipe is compared.
+  const log = lines(9).replaceAll("curl/8", "x".repeat(10)) + `${" ".repeat(2 ** 19)}\n`.repeat(18) + lines(1);
+  await send("pipe.example", log);
+  const args = [...CLI, "send", "--domain", "pipe.example", "--json"];
+  const { stdout } = await run(process.execPath, args, { ...home.options, input: log + lines(2) });
+  expect(JSON.parse(stdout)).toMatchObject({ accepted: 2, skippedBytes: log.length });
+  expect(await requests("pipe.example")).toBe(12);
+});
+
+test("a follower goes on from 0.2.0's checkpoint in a rotated file, and a second sender leaves its log alone", async () => {
+  const sent = lines(2);
+  await sentByOldRelease("up.example", sent);
+  const files = {
+    "up.log.3": lines(9),
+    "up.log.2.gz": gzipSync(sent + lines(3)),
+    "up.log.1": lines(4),
+    "up.log": lines(1),
+  };
+  for (const [age, [name, content]] of Object.entries(files).entries()) {
+    fs.writeFileSync(home.path(name), content);
+    fs.utimesSync(home.path(name), age, age);
+  }
+  const args = [...CLI, "send", "--domain", "up.example", "up.log"];
+  const follower = await startProgram(process.execPath, [...args, "--follow"], home.options);
+  try {
+    await eventually("the lines", async () => (await requests("up.example")) >= 10);
+    fs.appendFileSync(home.path("up.log"), lines(1));
+    const second = await run(process.execPath, args, home.options);
+    expect(second).toMatchObject({ status: 0, stderr: expect.stringMatching(/Another `edgetally send` is sending/) });
+    await eventually("the last line", async () => (await requests("up.example")) >= 11);
+  } finally {
+    await follower.stop("SIGINT");
+  }
+  expect([await requests("up.example"), follower.output()]).toEqual([11, expect.stringMatching(/Counted 9 requests/)]);
+});
