@@ -1,4 +1,5 @@
 // How much of a log has been sent. A log is known by its content, so it is still known once renamed or compressed.
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { concat, decode, type Part } from "../client/parts.ts";
 import { KB } from "../platform/units.ts";
@@ -26,6 +27,8 @@ interface State {
   cuts: number[];
   /** As `LogDigest` makes them. Release 0.2.0 wrote none. */
   marks?: string;
+  /** Only a log that is known to be another than one that starts alike has it. The service would take it for a repeat. */
+  keyPrefix?: string;
 }
 
 interface Match {
@@ -189,7 +192,14 @@ export class Checkpoint {
       const name = match?.name ?? roomAmong(free.length > 0 ? free : places.own);
       const release = claimState(name);
       if (release && match && readState<State>(name, VERSION)?.hash !== match.state.hash) release();
-      else if (release) return new Checkpoint(name, options.fromStart ? undefined : match, release).#refreshed();
+      else if (release) {
+        const checkpoint = new Checkpoint(name, options.fromStart ? undefined : match, release);
+        const startsAlike = options.ignored?.some((other) => places.all.includes(other));
+        checkpoint.#state.keyPrefix = match ? match.state.keyPrefix : startsAlike ? `${randomUUID()}-` : undefined;
+        // A log that is sent already gets its marks, and is kept from being pruned while its file exists.
+        if (checkpoint.isCovered) checkpoint.#save({});
+        return checkpoint;
+      }
       // A pipe cannot be read again later, and one that only starts like another is a log of its own.
       else if (match && input.isFile) break;
       else if (match || look >= CLAIM_LOOKS) ignored.push(name);
@@ -200,6 +210,10 @@ export class Checkpoint {
 
   get sentBytes(): number {
     return this.#state.sentBytes;
+  }
+
+  get keyPrefix(): string | undefined {
+    return this.#state.keyPrefix;
   }
 
   get cuts(): number[] {
@@ -227,12 +241,6 @@ export class Checkpoint {
 
   markSent({ end, hash }: HashedPart): void {
     this.#save({ sentBytes: end, hash, cuts: this.#state.cuts.filter((cut) => cut > end) });
-  }
-
-  /** A log that is sent already gets its marks, and is kept from being pruned while its file exists. */
-  #refreshed(): this {
-    if (this.isCovered) this.#save({});
-    return this;
   }
 
   #save(change: Partial<State>): void {

@@ -104,7 +104,8 @@ tableCommand("import [file]", "import a CSV of id, optional offset and optional 
   .option("--dry-run", "check every row, and store nothing")
   .action(lazy(loadIds, "importIds"));
 idCommand("export [file]", "export the table as CSV, gzipped if the name ends in .gz")
-  .option("--full", "add opt-outs, suppressions, erasures and rests, to move the space into another")
+  .option("--full", "always add the column edgetally_state")
+  .option("--no-full", "only id, offset and first_seen, without opt-outs, suppressions, erasures and rests")
   .action(lazy(loadIds, "exportIds"));
 tableCommand("verify [file]", "check that every offset is accounted for, and that a table is in the space").action(
   lazy(loadIds, "verifyIds"),

@@ -48,7 +48,7 @@ export class Sender {
   /** As `sendRest`, for `pieces` that read `input` from its start. */
   async send(input: Input, checkpoint: Checkpoint, pieces: Pieces): Promise<boolean> {
     const { query, follow, parallel, signal } = this.options;
-    const { cuts, sentBytes } = checkpoint;
+    const { cuts, sentBytes, keyPrefix } = checkpoint;
     const draw = progress(input.name);
     let sent = emptyTotal();
     let waits = false;
@@ -59,7 +59,7 @@ export class Sender {
     try {
       await sendParts(this.client, checkpoint.track(parts), {
         ...query,
-        ...{ signal, keepGoing: follow, skipBytes: sentBytes, parallel: follow ? 1 : parallel },
+        ...{ signal, keyPrefix, keepGoing: follow, skipBytes: sentBytes, parallel: follow ? 1 : parallel },
         onCut: (offset) => checkpoint.noteCut(offset),
         onSent: (part, total) => {
           checkpoint.markSent(part);

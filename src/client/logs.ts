@@ -19,6 +19,8 @@ export interface SendOptions<Sent extends Part = Part> extends LogQuery {
   parallel?: number;
   /** Parts that end at or before this offset were sent earlier. */
   skipBytes?: number;
+  /** Sets this log apart from another with the same content, so that both count. */
+  keyPrefix?: string;
   /** Called for each part in order, once it and all before it are stored. */
   onSent?: (part: Sent, total: LogTotal) => void;
   /** Called with an offset before a part is cut there, because a proxy has refused it as too large. */
@@ -84,7 +86,7 @@ const isOverlongLine = (part: Part) =>
 export async function sendParts<Sent extends Part>(
   client: Transport,
   parts: AsyncIterable<Sent>,
-  { parallel = 2, skipBytes = 0, onSent, onCut, keepGoing, signal, ...query }: SendOptions<Sent>,
+  { parallel = 2, skipBytes = 0, keyPrefix = "", onSent, onCut, keepGoing, signal, ...query }: SendOptions<Sent>,
 ): Promise<LogTotal> {
   const total = emptyTotal();
 
@@ -102,7 +104,7 @@ export async function sendParts<Sent extends Part>(
       const upload = header ? concat([header, bytes]) : bytes;
       // The service names what it counts by the key and the content together, so the place is enough.
       const reply = await client
-        .call(LOGS, { query, upload, idempotencyKey: `part-at-${start}`, signal })
+        .call(LOGS, { query, upload, idempotencyKey: `${keyPrefix}part-at-${start}`, signal })
         .catch((error) => {
           // The proxy will never pass this line, and it must not hold up those behind it.
           if (isTooLargeForProxy(error) && isOverlongLine({ bytes, start, end })) {
