@@ -13,8 +13,8 @@ const CHANGES = ["optOuts", "erasures", "suppressions", "rests", "spend"] as con
 function holdWarning({ backup, hasCaughtUp, restsEndMs }: Awaited<ReturnType<typeof restoreSpace>>): string {
   const cause = hasCaughtUp
     ? "The old space is itself held after a restore, so this one does not know all that happened before that."
-    : `This space does not know who opted out, was erased, was suppressed or was messaged after ${backup.time}, ` +
-      "or what was spent since.";
+    : `This space does not know who opted out, was erased, was suppressed or was messaged after its backup, ` +
+      `which ended at ${backup.time}, or what was spent since.`;
   return (
     `${cause} It hands nobody out until DELETE /restore-hold. First repeat the opt-outs, erasures and suppressions ` +
     `from your own records. Rests and caps that the old space began may last until ${new Date(restsEndMs).toISOString()}.`

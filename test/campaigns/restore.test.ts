@@ -164,7 +164,7 @@ describe("a restored space", () => {
       held: true,
       unknown: ["optOuts", "erasures", "suppressions", "rests", "spend"],
     });
-    expect(copy.reply.warning).toMatch(/opted out.* after 2027-01-04T12:00.*restore-hold.*until 2027-01-04T13:00/);
+    expect(copy.reply.warning).toMatch(/opted out.* ended at 2027-01-04T12:00.*restore-hold.*until 2027-01-04T13:00/);
 
     await world.at(NOON + 100 * DAY_MS);
     const refused = await copy.request("PUT", "/reservations/r", { audience: ALL, limit: 9 });
