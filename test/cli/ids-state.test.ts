@@ -1,0 +1,23 @@
+import { writeFileSync } from "node:fs";
+import { expect, onTestFinished, test } from "vitest";
+import { CLI, run, scratch } from "../../scripts/front/commands.ts";
+import { Service } from "../../scripts/harness/service.ts";
+
+test("a table with opt-outs is verified and moved, `--no-full` leaves them out, and advice names flags", async () => {
+  const service = await Service.start();
+  const home = scratch(service.url);
+  onTestFinished(() => service.stop().then(home.remove));
+  const cli = (args: string) => run(process.execPath, [...CLI, "ids", ...args.split(" ")], home.options);
+  for (const name of ["old", "new"]) await service.ok("PUT", `/v1/spaces/${name}`, { idFormat: "text" });
+  await service.ok("PUT", "/v1/spaces/old/ids/ann");
+  await service.ok("POST", "/v1/spaces/old/opt-outs/add", { ids: ["ann", "unseen"] });
+
+  await cli("export all.csv.gz --space old");
+  expect((await cli("verify all.csv.gz --space old")).status).toBe(0);
+  await cli("import all.csv.gz --space new");
+  expect(await service.ok("GET", "/v1/spaces/new/opt-outs")).toMatchObject({ ids: ["ann"], hashed: 1 });
+  expect((await cli("export --space old --no-full")).stdout).toBe("id,offset,first_seen\nann,0,\n");
+
+  writeFileSync(home.path("orders.csv"), "id,orders\nann,3\n");
+  expect((await cli("import orders.csv --space new")).stderr).toContain("add --ignore orders");
+});
