@@ -6,7 +6,7 @@ process.env.WRANGLER_SEND_METRICS = "false";
 process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
 
 const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
-const setupFiles = ["test/setup.ts"];
+const setupFiles = ["test/harness/setup.ts"];
 
 export default defineConfig({
   test: {
@@ -25,7 +25,7 @@ export default defineConfig({
       {
         plugins: [
           cloudflareTest({
-            main: "test/scratch-worker.ts",
+            main: "test/harness/scratch-worker.ts",
             miniflare: {
               compatibilityDate: "2026-04-26",
               compatibilityFlags: ["nodejs_compat"],

@@ -1,19 +1,19 @@
-import { audiences } from "./audiences/capability.ts";
-import { campaigns } from "./campaigns/capability.ts";
-import { devices } from "./devices/capability.ts";
-import { ingest } from "./ingest/capability.ts";
-import { sources } from "./ingest/source-capability.ts";
-import { metrics } from "./metrics/capability.ts";
-import { page } from "./platform/page.ts";
-import { createWorker } from "./platform/worker.ts";
+import { ingest } from "./logs/ingest/capability.ts";
+import { metrics } from "./logs/metrics/capability.ts";
+import { sources } from "./logs/source/capability.ts";
+import { page } from "./platform/http/page.ts";
+import { createWorker } from "./platform/http/worker.ts";
+import { audiences } from "./spaces/audiences/capability.ts";
+import { campaigns } from "./spaces/campaigns/capability.ts";
+import { devices } from "./spaces/devices/capability.ts";
 
-export { Space } from "./audiences/space.ts";
-export { Dispatcher } from "./campaigns/dispatcher.ts";
-export { Range } from "./campaigns/range.ts";
-export { Shard } from "./devices/shard.ts";
-export { Source } from "./ingest/source.ts";
-export { Domain } from "./metrics/domain.ts";
-export { Relay } from "./metrics/relay/relay.ts";
-export { Registry } from "./platform/registry-object.ts";
+export { Domain } from "./logs/metrics/domain.ts";
+export { Relay } from "./logs/metrics/relay/relay.ts";
+export { Source } from "./logs/source/source.ts";
+export { Registry } from "./platform/registry/registry.ts";
+export { Dispatcher } from "./spaces/dispatcher/dispatcher.ts";
+export { Range } from "./spaces/range/range.ts";
+export { Shard } from "./spaces/shard/shard.ts";
+export { Space } from "./spaces/space/space.ts";
 
 export default createWorker([ingest, sources, metrics, devices, audiences, campaigns, page]);

@@ -1,7 +1,7 @@
 import { Agent, request } from "node:http";
-import { inspect } from "../harness/inspector.ts";
-import { freePort } from "../harness/programs.ts";
-import { ADMIN_TOKEN, Service } from "../harness/service.ts";
+import { inspect } from "../../test/harness/inspector.ts";
+import { freePort } from "../../test/harness/programs.ts";
+import { ADMIN_TOKEN, Service } from "../../test/harness/service.ts";
 
 /** What each `*.bench.ts` file's `run` is given. */
 export interface BenchOptions {

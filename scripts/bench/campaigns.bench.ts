@@ -1,8 +1,8 @@
 // Ten million in the audience and ten million resting in ten expiry groups, scattered over 50 million offsets.
 import { strict as assert } from "node:assert";
-import { newSpace } from "../campaigns/space.ts";
-import { seededRandom } from "../harness/random.ts";
-import { startRedisServer } from "../harness/redis.ts";
+import { seededRandom } from "../../test/harness/random.ts";
+import { startRedisServer } from "../../test/harness/redis.ts";
+import { newSpace } from "../../test/models/campaigns/space.ts";
 import { type BenchOptions, benchService, median, printTable, seconds, send } from "./bench.ts";
 
 const GROUPS = 10;

@@ -1,4 +1,4 @@
-import { parseScrape, sumOf } from "../harness/scrape.ts";
+import { parseScrape, sumOf } from "../../test/harness/scrape.ts";
 import { inParallel, send } from "./bench.ts";
 
 export const BATCH_LINES = 10_000;

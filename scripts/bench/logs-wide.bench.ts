@@ -1,6 +1,6 @@
 // Every log route at small, usual and large sizes.
 import { deflateSync, gzipSync } from "node:zlib";
-import { LINE_WRITERS, logBatches } from "../log-generator.ts";
+import { LINE_WRITERS, logBatches } from "../../test/harness/log-generator.ts";
 import { type BenchOptions, benchService, median, printTable, seconds, send } from "./bench.ts";
 import { BATCH_LINES, ingestion } from "./ingest.ts";
 

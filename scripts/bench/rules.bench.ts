@@ -1,5 +1,5 @@
 // What a source's rules and its own log format cost: the same bodies, through the whole service, with and without.
-import { type GeneratedRecord, LINE_WRITERS, recordGenerator } from "../log-generator.ts";
+import { type GeneratedRecord, LINE_WRITERS, recordGenerator } from "../../test/harness/log-generator.ts";
 import { type BenchOptions, benchService, inParallel, median, printTable, send } from "./bench.ts";
 
 const BATCH_LINES = 10_000;

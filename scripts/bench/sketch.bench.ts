@@ -1,7 +1,7 @@
 // Our SpaceSaving alone, against the textbook one. Both run in this process and take their keys from one text.
-import { SpaceSaving } from "../../src/structures/space-saving.ts";
+import { SpaceSaving } from "../../src/structures/sketches/space-saving.ts";
 import { viewOf } from "../../src/structures/varint.ts";
-import { seededRandom, zipf } from "../harness/random.ts";
+import { seededRandom, zipf } from "../../test/harness/random.ts";
 import { type BenchOptions, median, printTable, seconds } from "./bench.ts";
 
 const SLOTS = 1024;

@@ -1,10 +1,10 @@
 // Every device, audience and campaign route in a small space, a usual one and one ten times that.
 import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
-import { Roaring } from "../../src/structures/roaring.ts";
-import { writeRoaring } from "../../src/structures/roaring-writer.ts";
-import { seededRandom } from "../harness/random.ts";
-import { deviceId, deviceIds } from "../ids/stream.ts";
+import { Roaring } from "../../src/structures/roaring/roaring.ts";
+import { writeRoaring } from "../../src/structures/roaring/writer.ts";
+import { seededRandom } from "../../test/harness/random.ts";
+import { deviceId, deviceIds } from "../../test/models/ids/stream.ts";
 import { type BenchOptions, benchService, median, printTable, send } from "./bench.ts";
 
 const DEVICES = { Small: 1000, Usual: 100_000, Large: 1_000_000 };

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
+import { Problem } from "../platform/http/problem.ts";
+import { notFound } from "../platform/http/route.ts";
+import { nameSchema } from "../platform/http/schemas.ts";
 import { DEVICE_IDS_PER_SHARD, MAX_SPACES, TEXT_IDS_PER_SHARD } from "../platform/limits/devices.ts";
-import { Problem } from "../platform/problem.ts";
-import { RegistrySection } from "../platform/registry.ts";
-import { notFound } from "../platform/route.ts";
-import { nameSchema } from "../platform/schemas.ts";
+import { RegistrySection } from "../platform/registry/sections.ts";
 import { makeSpaceObjects } from "./make-objects.ts";
 
 export const WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"] as const;

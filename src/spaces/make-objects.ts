@@ -1,4 +1,4 @@
-import { makeObjects } from "../platform/made-objects.ts";
+import { makeObjects } from "../platform/objects/made-objects.ts";
 
 /** Makes a new space's objects near the request that made the space, since the cron trigger calls them all. */
 export async function makeSpaceObjects(env: Env, { key, shards }: { key: string; shards: number }): Promise<void> {

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { digest } from "../platform/digest.ts";
-import { type FrozenState, type SnapshotInfo, Snapshots } from "../platform/snapshots.ts";
+import { type FrozenState, type SnapshotInfo, Snapshots } from "../platform/storage/snapshots.ts";
 
 /** One object's snapshots under `prefix`. It remembers the last, so that an object at rest costs R2 nothing. */
 export class ObjectBackups {

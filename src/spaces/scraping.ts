@@ -1,6 +1,6 @@
-import type { Access } from "../platform/access.ts";
-import { askInTime } from "../platform/deadline.ts";
+import type { Access } from "../platform/auth/access.ts";
 import { logFailure } from "../platform/log.ts";
+import { askInTime } from "../platform/objects/deadline.ts";
 import { SECOND_MS } from "../platform/units.ts";
 import { listSpaces, type SpaceInfo } from "./directory.ts";
 

@@ -1,10 +1,10 @@
 import { lstatSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { CLI, run, scratch } from "../../scripts/front/commands.ts";
-import { eventually, startProgram } from "../../scripts/harness/programs.ts";
-import { deviceIds } from "../../scripts/ids/stream.ts";
 import { findService } from "../../src/cli/connection.ts";
+import { CLI, run, scratch } from "../harness/commands.ts";
+import { eventually, startProgram } from "../harness/programs.ts";
+import { deviceIds } from "../models/ids/stream.ts";
 
 const home = scratch();
 const cli = (args: string) => run(process.execPath, [...CLI, ...args.split(" ")], home.options);

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { CLI, run, scratch } from "../../scripts/front/commands.ts";
-import { Service } from "../../scripts/harness/service.ts";
+import { CLI, run, scratch } from "../harness/commands.ts";
+import { Service } from "../harness/service.ts";
 
 test("a table with opt-outs is verified and moved, `--no-full` leaves them out, and advice names flags", async () => {
   const service = await Service.start();

@@ -3,14 +3,14 @@ import * as fs from "node:fs";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { CLI, run, scratch } from "../../scripts/front/commands.ts";
-import { eventually, startProgram } from "../../scripts/harness/programs.ts";
-import { ADMIN_TOKEN } from "../../scripts/harness/service.ts";
 import { Input } from "../../src/cli/input.ts";
 import { LogDigest } from "../../src/cli/log-digest.ts";
 import { Sender } from "../../src/cli/sender.ts";
 import { Client } from "../../src/client/index.ts";
-import { useLogService } from "../log-service.ts";
+import { CLI, run, scratch } from "../harness/commands.ts";
+import { useLogService } from "../harness/log-service.ts";
+import { eventually, startProgram } from "../harness/programs.ts";
+import { ADMIN_TOKEN } from "../harness/service.ts";
 
 const logs = useLogService();
 let home: ReturnType<typeof scratch>;

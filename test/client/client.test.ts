@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, expect, test } from "vitest";
-import { clientTypes } from "../../scripts/front/openapi-types.ts";
-import { ADMIN_TOKEN } from "../../scripts/harness/service.ts";
-import { deviceIds } from "../../scripts/ids/stream.ts";
+import { clientTypes } from "../../scripts/generate/openapi-types.ts";
 import { Client } from "../../src/client/index.ts";
-import { useLogService } from "../log-service.ts";
+import { useLogService } from "../harness/log-service.ts";
+import { ADMIN_TOKEN } from "../harness/service.ts";
+import { deviceIds } from "../models/ids/stream.ts";
 
 const logs = useLogService();
 let client: Client;

@@ -2,9 +2,9 @@ import { build } from "esbuild";
 import { Hono } from "hono";
 import { Miniflare } from "miniflare";
 import { expect, test } from "vitest";
-import { eventually } from "../../scripts/harness/programs.ts";
 import { edgetally } from "../../src/client/middleware.ts";
-import { useLogService } from "../log-service.ts";
+import { useLogService } from "../harness/log-service.ts";
+import { eventually } from "../harness/programs.ts";
 
 const logs = useLogService();
 

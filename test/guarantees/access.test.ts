@@ -1,7 +1,7 @@
 // Every route in /openapi.json is tried, so a new one is covered as soon as it is declared.
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { Service } from "../../scripts/harness/service.ts";
-import { SCOPES } from "../../src/platform/access.ts";
+import { SCOPES } from "../../src/platform/auth/access.ts";
+import { Service } from "../harness/service.ts";
 
 /** Opening a route to everyone is a decision, so it is listed here. */
 const PUBLIC = ["GET /", "GET /.well-known/fastly/logging/challenge", "GET /healthz", "GET /openapi.json"];

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { ndjson, useLogService } from "../log-service.ts";
+import { ndjson, useLogService } from "../harness/log-service.ts";
 
 const logs = useLogService();
 

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
-import { newSpace } from "../../scripts/campaigns/space.ts";
-import { runSeeds } from "../../scripts/faults/run.ts";
-import { Service } from "../../scripts/harness/service.ts";
+import { Service } from "../harness/service.ts";
+import { newSpace } from "../models/campaigns/space.ts";
+import { runSeeds } from "../models/faults/run.ts";
 
 test("through failing calls, resets and kills, nothing acknowledged is lost, counted twice or sent twice", async () => {
   const tally = await runSeeds({ first: 0, seeds: 12, killEvery: 6 });

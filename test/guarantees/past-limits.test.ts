@@ -1,6 +1,5 @@
 import { deflateSync, gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { Service } from "../../scripts/harness/service.ts";
 import * as audiences from "../../src/platform/limits/audiences.ts";
 import * as campaigns from "../../src/platform/limits/campaigns.ts";
 import * as devices from "../../src/platform/limits/devices.ts";
@@ -11,6 +10,7 @@ import * as platform from "../../src/platform/limits/platform.ts";
 import * as rules from "../../src/platform/limits/rules.ts";
 import * as shippers from "../../src/platform/limits/shippers.ts";
 import { DAY_MS, MB } from "../../src/platform/units.ts";
+import { Service } from "../harness/service.ts";
 
 const LIMITS = {
   ...audiences,

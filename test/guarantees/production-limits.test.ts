@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { excesses, measure } from "../../scripts/limits/measure.ts";
-import { SCENARIOS } from "../../scripts/limits/scenarios.ts";
+import { excesses, measure } from "../../scripts/checks/production-limits/measure.ts";
+import { SCENARIOS } from "../../scripts/checks/production-limits/scenarios.ts";
 import { MB } from "../../src/platform/units.ts";
 
 /** Eight uploads of one chunk each already fill the buffers, and eight batches of this size would overrun them. */

@@ -1,8 +1,8 @@
-// Each archive was written by scripts/freeze-data.ts. If one fails, add a migration: never make the archive again.
+// Each archive was written by scripts/generate/freeze-data.ts. If one fails, add a migration: never make the archive again.
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { FROZEN_FOLDER, unpack } from "../../scripts/frozen/archive.ts";
-import { Service } from "../../scripts/harness/service.ts";
+import { Service } from "../harness/service.ts";
+import { FROZEN_FOLDER, unpack } from "./frozen-data/archive.ts";
 
 /** The sizes of databases depend on SQLite and on later migrations. */
 const withoutSizes = (reply) =>

@@ -1,12 +1,12 @@
 import { gzipSync } from "node:zlib";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { drawn, launchBrowser, openPage } from "../../scripts/front/browser.ts";
-import { mustRun, scratch } from "../../scripts/front/commands.ts";
-import { ADMIN_TOKEN, Service } from "../../scripts/harness/service.ts";
 import { signInLink } from "../../src/cli/connection.ts";
 import { fillWithDemo } from "../../src/cli/demo/fill.ts";
 import { Client } from "../../src/client/index.ts";
+import { drawn, launchBrowser, openPage } from "../harness/browser.ts";
+import { mustRun, scratch } from "../harness/commands.ts";
+import { ADMIN_TOKEN, Service } from "../harness/service.ts";
 
 const PAGES = ["domains", "devices", "campaigns", "pipeline"];
 const SOON = { timeout: 30_000 };

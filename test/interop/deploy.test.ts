@@ -1,7 +1,7 @@
 // The real Wrangler, against a stand-in of Cloudflare's API. The tests follow one deployment, in order.
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { CLI, run, scratch } from "../../scripts/front/commands.ts";
-import { startCloudflareApi } from "../../scripts/harness/cloudflare-api.ts";
+import { startCloudflareApi } from "../harness/cloudflare-api.ts";
+import { CLI, run, scratch } from "../harness/commands.ts";
 
 const home = scratch();
 let api: Awaited<ReturnType<typeof startCloudflareApi>>;

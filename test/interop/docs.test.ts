@@ -2,9 +2,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { CLI, run, scratch } from "../../scripts/front/commands.ts";
-import { Service } from "../../scripts/harness/service.ts";
 import { projectFile } from "../../src/cli/project.ts";
+import { CLI, run, scratch } from "../harness/commands.ts";
+import { Service } from "../harness/service.ts";
 
 const guides = readdirSync(projectFile("docs")).filter((name) => name.endsWith(".md"));
 const pages = ["README.md", ...guides.map((name) => `docs/${name}`)].map((path) => {

@@ -3,8 +3,8 @@ import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { eventually, freePort, startProgram } from "../../scripts/harness/programs.ts";
-import { read } from "../logs/rules/read.ts";
+import { eventually, freePort, startProgram } from "../harness/programs.ts";
+import { read } from "../logs/parse/rules/read.ts";
 
 const DIRECTIVES = {
   quoted: `log_format quoted '$remote_addr:$remote_port [$time_local] $host "$request" '  # the request

@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { mustRun, scratch } from "../../scripts/front/commands.ts";
-import { ADMIN_TOKEN, Service } from "../../scripts/harness/service.ts";
 import { fillWithDemo } from "../../src/cli/demo/fill.ts";
 import { projectFile } from "../../src/cli/project.ts";
 import { Client } from "../../src/client/index.ts";
 import { MAX_SHARD_BYTES } from "../../src/platform/limits/devices.ts";
+import { mustRun, scratch } from "../harness/commands.ts";
+import { ADMIN_TOKEN, Service } from "../harness/service.ts";
 
 const read = (path) => readFileSync(projectFile(path), "utf8");
 const matches = (text: string, pattern: RegExp) => [...new Set(text.match(pattern))].sort();

@@ -1,9 +1,9 @@
 // What a newcomer gets: a clean clone, the packed tarball and the git URL, each outside the checkout.
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { mustRun, scratch } from "../../scripts/front/commands.ts";
-import { eventually, freePort, startProgram } from "../../scripts/harness/programs.ts";
 import { projectFile } from "../../src/cli/project.ts";
+import { mustRun, scratch } from "../harness/commands.ts";
+import { eventually, freePort, startProgram } from "../harness/programs.ts";
 
 const SLOW = { timeout: 400_000 };
 const LINE = '192.0.2.7 - - [02/Jan/2027:10:00:00 +0000] "GET /hello HTTP/1.1" 200 512 "-" "curl/8"\n';

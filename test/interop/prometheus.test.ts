@@ -2,9 +2,9 @@ import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { eventually, freePort, startProgram } from "../../scripts/harness/programs.ts";
-import { logBatches } from "../../scripts/log-generator.ts";
-import { useLogService } from "../log-service.ts";
+import { logBatches } from "../harness/log-generator.ts";
+import { useLogService } from "../harness/log-service.ts";
+import { eventually, freePort, startProgram } from "../harness/programs.ts";
 
 const logs = useLogService();
 

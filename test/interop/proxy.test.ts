@@ -1,12 +1,12 @@
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { CLI, run, scratch } from "../../scripts/front/commands.ts";
-import { freePort, startProgram } from "../../scripts/harness/programs.ts";
-import { ADMIN_TOKEN } from "../../scripts/harness/service.ts";
-import { deviceIds } from "../../scripts/ids/stream.ts";
 import { Client } from "../../src/client/index.ts";
-import { useLogService } from "../log-service.ts";
+import { CLI, run, scratch } from "../harness/commands.ts";
+import { useLogService } from "../harness/log-service.ts";
+import { freePort, startProgram } from "../harness/programs.ts";
+import { ADMIN_TOKEN } from "../harness/service.ts";
+import { deviceIds } from "../models/ids/stream.ts";
 
 const logs = useLogService();
 let home: ReturnType<typeof scratch>;

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { Service } from "../../scripts/harness/service.ts";
-import { makeSpace } from "../audiences/client.ts";
+import { Service } from "../harness/service.ts";
+import { makeSpace } from "../spaces/audiences/client.ts";
 
 let service: Service;
 beforeAll(async () => {

@@ -1,12 +1,12 @@
-import "../../scripts/harness/sinks/trusted.ts";
+import "../harness/sinks/trusted.ts";
 import { once } from "node:events";
 import { get } from "node:http";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { startNginxWithSyslogNg } from "../../scripts/harness/nginx-syslog-ng.ts";
-import { eventually } from "../../scripts/harness/programs.ts";
-import { Service } from "../../scripts/harness/service.ts";
-import { startSinkServers } from "../../scripts/harness/sinks/all.ts";
-import { exportLogs } from "../ingest/shippers/exporters.ts";
+import { startNginxWithSyslogNg } from "../harness/nginx-syslog-ng.ts";
+import { eventually } from "../harness/programs.ts";
+import { Service } from "../harness/service.ts";
+import { startSinkServers } from "../harness/sinks/all.ts";
+import { exportLogs } from "../logs/ingest/shippers/exporters.ts";
 
 const LOG_FORMAT = `log_format edge '$time_iso8601|$request_id|$remote_addr|$host|"$request"|$status|'
     '$body_bytes_sent|rt=$request_time|"$http_user_agent"';`;

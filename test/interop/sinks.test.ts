@@ -1,16 +1,16 @@
-import "../../scripts/harness/sinks/trusted.ts";
+import "../harness/sinks/trusted.ts";
 import { writeFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { createServer } from "node:tls";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { eventually, freePort } from "../../scripts/harness/programs.ts";
-import { Service } from "../../scripts/harness/service.ts";
-import { startSinkServers } from "../../scripts/harness/sinks/all.ts";
-import { startKafka } from "../../scripts/harness/sinks/kafka.ts";
-import { startRsyslog } from "../../scripts/harness/sinks/rsyslog.ts";
-import { listen, makeCertificate, scratchDirectory } from "../../scripts/harness/sinks/server.ts";
-import { sinkContract } from "../forwarding/contract.ts";
-import { newSource } from "../forwarding/source.ts";
+import { eventually, freePort } from "../harness/programs.ts";
+import { Service } from "../harness/service.ts";
+import { startSinkServers } from "../harness/sinks/all.ts";
+import { startKafka } from "../harness/sinks/kafka.ts";
+import { startRsyslog } from "../harness/sinks/rsyslog.ts";
+import { listen, makeCertificate, scratchDirectory } from "../harness/sinks/server.ts";
+import { sinkContract } from "../logs/source/forwarding/contract.ts";
+import { newSource } from "../logs/source/forwarding/source.ts";
 
 let real: Awaited<ReturnType<typeof startSinkServers>>;
 let service: Service;

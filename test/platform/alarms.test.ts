@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { eventually } from "../../scripts/harness/programs.ts";
-import { Service } from "../../scripts/harness/service.ts";
+import { eventually } from "../harness/programs.ts";
+import { Service } from "../harness/service.ts";
 
 test("an object that its alarm wakes after a restart knows its name", async () => {
   const service = await Service.start();

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { seededRandom } from "../../scripts/harness/random.ts";
 import { SHARD_MEMORY_BYTES } from "../../src/platform/limits/devices.ts";
 import { CHUNK_BYTES } from "../../src/platform/limits/logs.ts";
 import * as limits from "../../src/platform/limits/platform.ts";
 import { CLAIM_LAPSES_MS, MemoryBudget } from "../../src/platform/memory.ts";
 import { KB, MB, MINUTE_MS } from "../../src/platform/units.ts";
+import { seededRandom } from "../harness/random.ts";
 
 const newClaim = (tokenId: string) => ({ tokenId, bytes: 0, renewedMs: 0 });
 /** A shard that uses all that it is given. */

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
-import { scratch } from "../../scripts/front/commands.ts";
-import { Service } from "../../scripts/harness/service.ts";
-import { ndjson } from "../log-service.ts";
+import { scratch } from "../harness/commands.ts";
+import { ndjson } from "../harness/log-service.ts";
+import { Service } from "../harness/service.ts";
 
 async function start(options = {}) {
   const service = await Service.start(options);

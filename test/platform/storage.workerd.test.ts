@@ -1,12 +1,12 @@
 import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
-import { BlobStore, withPrefix } from "../../src/platform/blob-store.ts";
-import { Journal } from "../../src/platform/journal.ts";
-import { migrate } from "../../src/platform/migrations.ts";
-import { listAll } from "../../src/platform/r2.ts";
-import { Snapshots } from "../../src/platform/snapshots.ts";
+import { BlobStore, withPrefix } from "../../src/platform/storage/blob-store.ts";
+import { Journal } from "../../src/platform/storage/journal.ts";
+import { migrate } from "../../src/platform/storage/migrations.ts";
+import { listAll } from "../../src/platform/storage/r2.ts";
+import { Snapshots } from "../../src/platform/storage/snapshots.ts";
 import { DAY_MS } from "../../src/platform/units.ts";
-import { withStorage } from "../scratch-storage.ts";
+import { withStorage } from "../harness/scratch-storage.ts";
 
 const text = (value: string) => new TextEncoder().encode(value);
 const contents = (blobs: BlobStore) =>

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { seededRandom } from "../../scripts/harness/random.ts";
-import { BloomFilter } from "../../src/structures/bloom.ts";
+import { BloomFilter } from "../../src/structures/sketches/bloom.ts";
+import { seededRandom } from "../harness/random.ts";
 
 const word = fc.integer({ min: 0, max: 2 ** 32 - 1 });
 

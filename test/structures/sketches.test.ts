@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { seededRandom, zipf } from "../../scripts/harness/random.ts";
-import { heaviest } from "../../src/structures/heaviest.ts";
-import { Histogram } from "../../src/structures/histogram.ts";
-import { HyperLogLog } from "../../src/structures/hyperloglog.ts";
 import { KeyTable } from "../../src/structures/key-table.ts";
-import { SpaceSaving } from "../../src/structures/space-saving.ts";
+import { heaviest } from "../../src/structures/sketches/heaviest.ts";
+import { Histogram } from "../../src/structures/sketches/histogram.ts";
+import { HyperLogLog } from "../../src/structures/sketches/hyperloglog.ts";
+import { SpaceSaving } from "../../src/structures/sketches/space-saving.ts";
 import { VarintReader, VarintWriter, viewOf } from "../../src/structures/varint.ts";
+import { seededRandom, zipf } from "../harness/random.ts";
 
 type Stream = [key: string, weight: number][];
 

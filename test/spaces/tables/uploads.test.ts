@@ -1,9 +1,9 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { ADMIN_TOKEN, Service } from "../../../scripts/harness/service.ts";
 import { Client } from "../../../src/client/index.ts";
-import { A, B, deviceId, makeSpace } from "../../audiences/client.ts";
+import { ADMIN_TOKEN, Service } from "../../harness/service.ts";
+import { A, B, deviceId, makeSpace } from "../audiences/client.ts";
 
 let service: Service;
 let client: Client;

@@ -1,0 +1,81 @@
+// Counts what Cloudflare would bill for a quarter of an hour of logs, and prices a month of it: the table in docs/deployment.md.
+
+import { logBatches } from "../../test/harness/log-generator.ts";
+import { Service } from "../../test/harness/service.ts";
+import { printTable } from "../bench/bench.ts";
+import { dollarsFor, PRICES } from "./prices.ts";
+
+const BATCH_SECONDS = 30;
+const BATCHES = 30;
+const PERIODS_IN_MONTH = (30 * 86_400) / (BATCH_SECONDS * BATCHES);
+const PLAN_DOLLARS = 5;
+/** Time cannot be counted here, so these two are assumed. */
+const CPU_MS_PER_LINE = 0.005;
+const OBJECT_GB_SECONDS_PER_CALL = 0.128 * 0.02;
+
+const sumOf = (counts: Record<string, number>, pattern: RegExp) =>
+  Object.entries(counts).reduce((sum, [name, count]) => (pattern.test(name) ? sum + count : sum), 0);
+
+/** After seconds of other work, workerd closes a kept connection without reading the request on it. */
+const despiteIdleClose = (request) => request().catch(request);
+
+/** A shipper posts every 30 seconds, Prometheus scrapes every minute, and the cron trigger fires once. */
+async function usage(domains: number, linesPerSecond: number) {
+  const service = await Service.start();
+  try {
+    let nowMs = Date.parse("2027-01-04T10:50:00Z");
+    await service.setClock(nowMs, { frozen: true });
+    const options = { seed: 1, domains, startMs: nowMs - BATCH_SECONDS * 1000, stepMs: 1000 / linesPerSecond };
+    const batches = logBatches("vhost-combined", BATCHES + 1, linesPerSecond * BATCH_SECONDS, options);
+    async function period(batchCount: number) {
+      let alarms = 0;
+      for (let batch = 0; batch < batchCount; batch++) {
+        const body = batches.next().value;
+        await despiteIdleClose(() => service.ok("POST", "/v1/logs", body));
+        if (batch % 2 === 1) await despiteIdleClose(() => service.ok("GET", "/metrics"));
+        if (batch === Math.floor(batchCount / 2)) await service.cron();
+        nowMs += BATCH_SECONDS * 1000;
+        alarms += await despiteIdleClose(() => service.runAlarms(nowMs));
+      }
+      return { alarms, ...(await despiteIdleClose(() => service.counts())) };
+    }
+    const before = await period(1);
+    const after = await period(BATCHES);
+    const used = (kind: string, pattern: RegExp) => sumOf(after[kind], pattern) - sumOf(before[kind], pattern);
+    const objectRequests = used("calls", /^(?!BUCKET|SUMMARIES)/) + after.alarms;
+    const workerRequests = 1.5 * BATCHES + 1;
+    return {
+      "Worker requests": workerRequests,
+      "Worker CPU, ms (assumed)": CPU_MS_PER_LINE * linesPerSecond * BATCH_SECONDS * BATCHES,
+      "Object requests": objectRequests,
+      "Object duration, GB-s (assumed)": OBJECT_GB_SECONDS_PER_CALL * objectRequests,
+      "Rows written": used("rowsWritten", /./),
+      "KV writes": used("calls", /^SUMMARIES\.(put|delete|list)/),
+      "R2 writes and lists": used("calls", /^BUCKET\.(put|list)/),
+      // Each invocation, of the Worker or of an object, writes one event besides the lines that it logs.
+      "Workers Logs events": workerRequests + objectRequests + service.output.length,
+    };
+  } finally {
+    await service.stop();
+  }
+}
+
+const rows = [...Object.keys(PRICES), "Total, with the plan's $5"].map((item) => ({ "A month of": item }));
+const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 2 });
+for (const [domains, linesPerSecond] of [
+  [1, 10],
+  [10, 200],
+  [100, 1000],
+]) {
+  const used = await usage(domains, linesPerSecond);
+  const column = `${domains} domain${domains > 1 ? "s" : ""}, ${linesPerSecond} lines/s`;
+  let total = PLAN_DOLLARS;
+  for (const [index, item] of Object.keys(PRICES).entries()) {
+    const monthly = used[item] * PERIODS_IN_MONTH;
+    const dollars = dollarsFor(item, monthly);
+    rows[index][column] = short.format(monthly) + (dollars > 0 ? ` ($${dollars.toFixed(2)})` : "");
+    total += dollars;
+  }
+  rows.at(-1)[column] = `$${total.toFixed(0)}`;
+}
+printTable(rows);

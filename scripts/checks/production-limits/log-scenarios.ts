@@ -1,0 +1,121 @@
+import assert from "node:assert/strict";
+import { gzipSync } from "node:zlib";
+import { DAYS_KEPT, HOURS_KEPT, MINUTES_KEPT, SKETCH_SLOTS } from "../../../src/platform/limits/metrics.ts";
+import { DAY_MS, GB, HOUR_MS, KB, MB, MINUTE_MS } from "../../../src/platform/units.ts";
+import { logBatches } from "../../../test/harness/log-generator.ts";
+import { parseScrape, select, sumOf } from "../../../test/harness/scrape.ts";
+import { inParallel } from "../../bench/bench.ts";
+import { atOnce, type Bench, counted, megabytes, patiently } from "./measure.ts";
+
+const BLOCK_LINES = 10_000;
+const DOMAIN = "site0.example.com";
+
+/** A gzip body that inflates to about `bytes`. It repeats one block, which is quick to make and counts each time. */
+function gzipBody(bytes: number, seed: number) {
+  const [block] = logBatches("logpush", 1, BLOCK_LINES, { seed });
+  const blocks = Math.ceil(bytes / block.length);
+  const body = Buffer.concat(Array(blocks).fill(gzipSync(block)));
+  return { body, lines: blocks * BLOCK_LINES, bytes: blocks * block.length };
+}
+
+export async function largeBody({ service, sized, step }: Bench) {
+  const { body, lines, bytes } = gzipBody(sized(1.25 * GB), 1);
+  await step(`${megabytes(body.length)} of gzip that inflates to ${megabytes(bytes)}`, async () => {
+    assert.equal((await service.ok("POST", "/v1/logs", body)).accepted, lines);
+  });
+}
+
+export async function eightUploads({ service, sized, step }: Bench) {
+  await service.ok("PUT", "/v1/sources/kept", { retentionSeconds: 3600 });
+  const bodies = Array.from({ length: 8 }, (_, seed) => gzipBody(sized(50 * MB), seed));
+  await step(`Eight uploads of ${megabytes(bodies[0].bytes)} at once, with the batch log on`, () =>
+    atOnce(bodies.length, async (index) => {
+      const { body, lines } = bodies[index];
+      assert.equal((await patiently(service, "POST", "/v1/logs?source=kept", body)).accepted, lines);
+    }),
+  );
+}
+
+export async function manyDomains({ service, sized, step }: Bench) {
+  const domains = sized(1000, 20);
+  const lines = domains * 60;
+  const [body] = logBatches("json", 1, lines, { seed: 2, domains, keys: 200 });
+  await step(`A body for ${counted(domains)} domains`, () => service.ok("POST", "/v1/logs", body));
+  await step(`A scrape of ${counted(domains)} domains`, async () => {
+    // One isolate folds them all here, so a first scrape may run out of time. The domains that it missed are in the next.
+    for (
+      let tries = 1;
+      sumOf(parseScrape(await service.ok("GET", "/metrics")), "http_requests_total") < lines;
+      tries++
+    ) {
+      assert.ok(tries < 5, "No scrape showed every domain");
+    }
+  });
+  const batches = sized(60);
+  await step(`${batches} batches for all of them, which fill a relay`, () =>
+    inParallel(logBatches("logpush", batches, BLOCK_LINES, { seed: 4, domains }), 2, (batch) =>
+      service.ok("POST", "/v1/logs", batch),
+    ),
+  );
+  await step(`The cron trigger over ${counted(domains)} domains`, () => service.cron());
+}
+
+export async function fullDomain({ service, sized, step }: Bench) {
+  const nowMs = Date.now();
+  const rings = [
+    [sized(DAYS_KEPT, 3), DAY_MS],
+    [sized(HOURS_KEPT), HOUR_MS],
+    [sized(MINUTES_KEPT), MINUTE_MS],
+  ];
+  let requests = 0;
+  for (const [buckets, bucketMs] of rings) {
+    const [stepMs, startMs] = [bucketMs / (SKETCH_SLOTS + 100), nowMs - buckets * bucketMs];
+    const options = { seed: buckets, domains: 1, allDifferent: true, startMs, stepMs };
+    const batches = Math.ceil(buckets / 10);
+    for (const body of logBatches("json", batches, Math.floor((nowMs - startMs) / stepMs / batches), options)) {
+      requests += (await service.ok("POST", "/v1/logs", body)).accepted;
+    }
+  }
+  const path = `/v1/domains/${DOMAIN}`;
+  await step(`Merging the top lists of ${rings[0][0] - 1} days`, async () => {
+    for (const dimension of ["path", "user_agent", "ip_path"]) {
+      const { items } = await service.ok("GET", `${path}/top/${dimension}?window=${rings[0][0] - 1}d&limit=100`);
+      assert.equal(items.length, 100);
+    }
+  });
+  const [stored] = select(parseScrape(await service.ok("GET", `${path}/metrics`)), "stored_bytes");
+  await step(`A snapshot of a full domain (${megabytes(stored.value)})`, () => service.ok("POST", "/v1/snapshots"));
+  await step("Restoring it", () => service.ok("POST", `${path}/restore`));
+  assert.equal((await service.ok("GET", `${path}/summary`)).requests, requests);
+}
+
+/** The first fifth fills the sketches. The rest, over the same minutes, must add nothing that lasts. */
+export async function flood({ service, sized, step, liveBytes }: Bench) {
+  const batches = sized(1000, 15);
+  const options = { seed: 3, domains: 1, allDifferent: true, stepMs: 0 };
+  const bodies = logBatches("combined", batches, BLOCK_LINES, options);
+  const marks = [];
+  const send = async (count: number) => {
+    const some = function* () {
+      for (let sent = 0; sent < count; sent++) yield bodies.next().value;
+    };
+    await inParallel(some(), 2, (body) => service.ok("POST", `/v1/logs?domain=${DOMAIN}`, body));
+    const scrape = parseScrape(await service.ok("GET", "/metrics"));
+    marks.push({ requests: sumOf(scrape, "http_requests_total"), stored: sumOf(scrape, "stored_bytes") });
+  };
+  const early = Math.max(10, Math.round(batches / 5));
+  await step(`The first ${counted(early * BLOCK_LINES)} lines that all differ`, () => send(early));
+  const liveEarly = await liveBytes();
+  await step(`The rest of ${counted(batches * BLOCK_LINES)}`, () => send(batches - early));
+  const [first, last] = marks;
+  const liveLate = await liveBytes();
+  const same = gzipSync(`{"host":"${DOMAIN}","status":200,"path":"/"}\n`.repeat(sized(4_000_000)));
+  await step(`${counted(sized(4_000_000))} lines that are all the same`, async () => {
+    await service.ok("POST", "/v1/logs", same);
+    await service.ok("GET", "/metrics");
+  });
+  const figures = `memory ${[liveEarly, liveLate].map(megabytes).join(" to ")}, storage ${[first, last].map(({ stored }) => `${Math.round(stored / KB)} KB`).join(" to ")}`;
+  console.error(`Over the flood: ${figures}.`);
+  assert.equal(last.requests, batches * BLOCK_LINES);
+  assert.ok(liveLate < liveEarly + 4 * MB && last.stored < first.stored + 512 * KB, figures);
+}

@@ -1,0 +1,121 @@
+import assert from "node:assert/strict";
+import { MAX_MEMBERS_PAGE } from "../../../src/platform/limits/audiences.ts";
+import { MAX_RECIPIENTS_PER_CALL, MAX_RESERVED } from "../../../src/platform/limits/campaigns.ts";
+import { DEVICE_IDS_PER_SHARD, MAX_BATCH_IDS, MAX_TEXT_ID_BYTES } from "../../../src/platform/limits/devices.ts";
+import { addDays } from "../../../src/spaces/audiences/calendar.ts";
+import { RANGE_SPAN } from "../../../src/spaces/range/layout.ts";
+import { writeRoaring } from "../../../src/structures/roaring/writer.ts";
+import { seededRandom } from "../../../test/harness/random.ts";
+import { randomBitmap } from "../../../test/models/audiences/sample.ts";
+import { deviceId, idsBody, numbersFrom } from "../../../test/models/ids/stream.ts";
+import { eightUploads } from "./log-scenarios.ts";
+import { atOnce, type Bench, counted, megabytes, patiently } from "./measure.ts";
+
+const DAY_ROW = ",2026-01-01\n";
+
+/** One shard takes it all, so its partitions grow to their largest, merge and split. */
+export async function importAndMerge({ service, sized, step }: Bench) {
+  const space = "/v1/spaces/imported";
+  const rows = sized(1_900_000, 30_000);
+  await service.ok("PUT", space, { capacity: DEVICE_IDS_PER_SHARD });
+  // Multiplying by a prime scatters the offsets, as a table in the order of its IDs does.
+  const lines = numbersFrom(0, rows).map((row) => `${deviceId(row)},${(row * 104_729) % rows}${DAY_ROW}`);
+  const body = Buffer.from(lines.join(""));
+  const tried = sized(500_000, 30_000);
+  await step(`A dry run of ${counted(tried)} rows`, async () => {
+    const part = lines.slice(0, tried).join("");
+    assert.equal((await service.ok("POST", `${space}/ids/import?dryRun=true`, part)).imported, tried);
+  });
+  await step(
+    `An import of ${counted(rows)} rows (${megabytes(body.length)}) into one shard, with its merges`,
+    async () => {
+      assert.equal((await service.ok("POST", `${space}/ids/import`, body)).imported, rows);
+    },
+  );
+  await step("Backing that space up", () => service.ok("POST", `${space}/backups`));
+}
+
+export async function largeBatches({ service, sized, step }: Bench) {
+  const size = sized(MAX_BATCH_IDS, 2000);
+  await service.ok("PUT", "/v1/spaces/text", { idFormat: "text" });
+  const longIds = (first: number) => numbersFrom(first, size).map((each) => `${each}`.padEnd(MAX_TEXT_ID_BYTES, "x"));
+  const sendEight = (space: string, bodyOf: (first: number) => Buffer) => {
+    const bodies = numbersFrom(0, 8).map((index) => bodyOf(index * size));
+    return atOnce(8, async (index) => {
+      assert.equal((await patiently(service, "POST", `/v1/spaces/${space}/activity`, bodies[index])).accepted, size);
+    });
+  };
+  await step(`Eight batches of ${counted(size)} new device IDs at once`, () =>
+    sendEight("default", (first) => idsBody(numbersFrom(first, size))),
+  );
+  await step(`Eight batches of ${counted(size)} of the longest text IDs at once`, () =>
+    sendEight("text", (first) => Buffer.from(JSON.stringify({ ids: longIds(first) }))),
+  );
+  await step(`Eight pages of ${counted(size)} of those at once`, () =>
+    atOnce(8, async () => {
+      const page = await patiently(service, "POST", "/v1/spaces/text/members", {
+        audience: { all: true },
+        limit: size,
+      });
+      assert.equal(page.ids.length, size);
+    }),
+  );
+}
+
+/** One whole Range with random members, which is the most that a bitmap can take. */
+export async function queryAndReserve({ service, sized, step }: Bench, dayCount = sized(30, 3)) {
+  const ok = (method: string, path: string, body?: unknown) => service.ok(method, `/v1/spaces/dense${path}`, body);
+  const span = sized(RANGE_SPAN);
+  const members = Math.floor(span / 6);
+  const today = new Date().toISOString().slice(0, 10);
+  const days = numbersFrom(0, dayCount).map((back) => addDays(today, -1 - back));
+  const random = seededRandom(4);
+  const bodies = numbersFrom(0, 3).map(() => writeRoaring(randomBitmap(members, span, random), 64));
+  await ok("PUT", "", { idFormat: "offset" });
+  await step(`Uploading ${days.length} days of ${counted(members)} devices`, async () => {
+    for (const [at, day] of days.entries()) await ok("PUT", `/activity/${day}?format=roaring64`, bodies[at % 3]);
+  });
+  const lately = (back: number) => ({ from: addDays(today, -back), to: today });
+  const audience = {
+    and: [{ active: lately(1099) }, { or: [1097, 1098, 1099].map((back) => ({ new: lately(back) })) }],
+  };
+  await step("A count and a page of an audience of 4,397 bitmaps", async () => {
+    const { count } = await ok("POST", "/count", { audience });
+    assert.equal(count, (await ok("POST", "/count", { audience: { all: true } })).count);
+    const { offsets } = await ok("POST", "/members", { audience, limit: MAX_MEMBERS_PAGE });
+    assert.equal(offsets.length, Math.min(count, MAX_MEMBERS_PAGE));
+  });
+  await step("Retention and rolling counts over those days", async () => {
+    assert.equal((await ok("GET", `/retention?from=${days.at(-1)}&cohort=active`)).cohorts[0].size, members);
+    await ok("GET", "/activity?rolling=30");
+  });
+  const caps = [1, 2, 7, 30].map((window) => ({ sends: 3 * window, windowSeconds: window * 86_400 }));
+  await ok("PUT", "/policy", { restSeconds: 3600, caps });
+  const limit = sized(MAX_RESERVED);
+  await step(`Two reservations of ${counted(limit)} under four caps`, async () => {
+    for (const key of ["first", "second"]) {
+      assert.equal((await ok("PUT", `/reservations/${key}`, { audience, limit })).count, limit);
+    }
+  });
+  await step("The largest claim, settling it, and the KPIs", async () => {
+    const { ids } = await ok("POST", "/reservations/second/claim", { limit: MAX_RECIPIENTS_PER_CALL });
+    assert.equal(ids.length, Math.min(limit, MAX_RECIPIENTS_PER_CALL));
+    await ok("POST", "/reservations/second/settle", { failed: ids });
+    assert.equal((await ok("GET", "/kpis")).reach.reached, 2 * limit - ids.length);
+  });
+}
+
+/** Production may put shards, Ranges and uploads in one isolate too, each with its caches full. */
+export async function together(bench: Bench) {
+  const unmeasured = { ...bench, step: (_: string, work: () => Promise<void>) => work() };
+  const { service, sized } = bench;
+  for (let batch = 0; batch < sized(20); batch++) {
+    await service.ok(
+      "POST",
+      "/v1/spaces/default/ids/resolve",
+      idsBody(numbersFrom(batch * MAX_BATCH_IDS, MAX_BATCH_IDS)),
+    );
+  }
+  await queryAndReserve(unmeasured, 5);
+  await eightUploads({ ...bench, step: (name, work) => bench.step(`${name}, beside full shards and Ranges`, work) });
+}

@@ -1,0 +1,38 @@
+// Photographs every page with the demo's data, in light, in dark and on a phone: screenshots.ts DIRECTORY
+import { join } from "node:path";
+import { signInLink } from "../../src/cli/connection.ts";
+import { fillWithDemo } from "../../src/cli/demo/fill.ts";
+import { Client } from "../../src/client/index.ts";
+import { drawn, launchBrowser, openPage } from "../../test/harness/browser.ts";
+import { ADMIN_TOKEN, Service } from "../../test/harness/service.ts";
+
+const LOOKS = {
+  light: { colorScheme: "light" },
+  dark: { colorScheme: "dark" },
+  phone: { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true },
+} as const;
+
+/** The top of the first page, which is docs/dashboard.png. */
+const README_CLIP = { x: 0, y: 0, width: 1360, height: 960 };
+
+const [directory = "."] = process.argv.slice(2);
+const service = await Service.start({ harness: false });
+const browser = await launchBrowser();
+try {
+  await fillWithDemo(new Client({ url: service.url, token: ADMIN_TOKEN }));
+  for (const [look, options] of Object.entries(LOOKS)) {
+    const { page, faults } = await openPage(browser, signInLink(service.url, ADMIN_TOKEN), options);
+    await drawn(page);
+    for (const name of ["domains", "devices", "campaigns", "pipeline"]) {
+      await page.goto(`${service.url}/#/${name}`);
+      await drawn(page);
+      await page.screenshot({ path: join(directory, `${name}-${look}.png`), fullPage: true });
+      if (name === "domains" && look === "light")
+        await page.screenshot({ path: join(directory, "dashboard.png"), fullPage: true, clip: README_CLIP });
+    }
+    if (faults.length > 0) throw new Error(faults.join("\n"));
+  }
+} finally {
+  await browser.close();
+  await service.stop();
+}

@@ -1,0 +1,24 @@
+import type { Access } from "../../platform/auth/access.ts";
+import { OTHER_DOMAIN } from "../metrics/dimensions.ts";
+import type { RecordBatch } from "../parse/batch.ts";
+import type { ReadChunk } from "../parse/reading.ts";
+
+/** A record with no time, or one in the future, takes the time at which it arrived. */
+export function fillTimes({ rows, numbers: { time } }: RecordBatch, arrivedMs: number): void {
+  for (let row = 0; row < rows; row++) if (!(time[row] <= arrivedMs)) time[row] = arrivedMs;
+}
+
+/** Refuses the records of hosts that the token may not write to, and returns how many there were. */
+export function withholdForeign({ batch, refusals }: ReadChunk, access: Access): number {
+  if (access.seesEveryDomain) return 0;
+  const objection = batch.column("host").memoized((host) => {
+    if (access.seesDomain(host || OTHER_DOMAIN)) return "";
+    return host
+      ? `this token may not write to ${JSON.stringify(host.slice(0, 253))}`
+      : "the record has no host: add ?domain= to the URL";
+  });
+  return batch.filter((row) => {
+    if (objection(row)) refusals.add(batch.lines[row], objection(row));
+    return !objection(row);
+  });
+}

@@ -1,0 +1,278 @@
+import type { Access } from "../../platform/auth/access.ts";
+import { digest } from "../../platform/digest.ts";
+import type { RequestMemory } from "../../platform/http/request-memory.ts";
+import { DRY_RUN_RECORDS, REFUSALS_KEPT } from "../../platform/limits/logs.ts";
+import { logFailure } from "../../platform/log.ts";
+import { callObject } from "../../platform/objects/call.ts";
+import { makeObjects } from "../../platform/objects/made-objects.ts";
+import type { Receipt } from "../../platform/storage/journal.ts";
+import { admit, previewAdmission } from "../metrics/admission.ts";
+import { hostsOf, splitByDomain, storeShares } from "../metrics/counting.ts";
+import { type Chunk, Chunker } from "../parse/chunks.ts";
+import { toNdjson } from "../parse/ndjson.ts";
+import { type Carried, Refusals } from "../parse/parse.ts";
+import { type ReadChunk, readingFor } from "../parse/reading.ts";
+import { type ReadingSettings, readingSettings } from "../parse/settings.ts";
+import { appendBatch, type PackedBatch, packBatch } from "../source/forwarding/batch-log.ts";
+import { keepsBatches } from "../source/forwarding/settings.ts";
+import type { Pin } from "../source/idempotency-records.ts";
+import { NO_LINES, type Outcome } from "../source/intake.ts";
+import type { Beginning, Source } from "../source/source.ts";
+import { openSource, type SourceSettings } from "../source/source-settings.ts";
+import type { Try } from "../source/tries.ts";
+import { keepUnread, type UnreadOrigin } from "../source/unread/keeping.ts";
+import { ChunkNames } from "./chunk-names.ts";
+import { fillTimes, withholdForeign } from "./defaults.ts";
+import { markDevices } from "./device-activity.ts";
+import type { Reporter } from "./report.ts";
+
+/** A chunk's text, its columns, and its deltas or its NDJSON are all held at once. */
+export const MEMORY_PER_TEXT_BYTE = 3;
+/** The chunks of a failed request that its retry is matched with, where they are not repeatable. */
+const MAX_UNREPEATABLE_CHUNKS = 1000;
+
+export interface Upload {
+  source: string;
+  /** The host of records that have none. */
+  domain?: string;
+  /** Overrides the source's format. */
+  format?: ReadingSettings["format"];
+  /** The sender's name for the body, the same on every try. */
+  key?: string;
+  dryRun?: boolean;
+  /** Set where the body is a batch that the source kept because it could not read it. */
+  replays?: UnreadOrigin;
+}
+
+type Read = ReadChunk & { withheld: number };
+
+interface Encoded {
+  read: Read;
+  packed: PackedBatch | undefined;
+  shares: ReturnType<typeof splitByDomain>;
+}
+
+interface Pinned extends Encoded {
+  pin: Pin;
+  attempt: Try;
+  receipt: Required<Receipt>;
+  isRetry: boolean;
+  newcomers: ReadonlySet<string>;
+  wasUnread: boolean;
+}
+
+function readingSettingsJson(settings: SourceSettings, format: Upload["format"]): string {
+  const own = Object.entries(settings).filter(([name]) => name in readingSettings);
+  return JSON.stringify({ ...Object.fromEntries(own), ...(format && { format }) });
+}
+
+/** Takes one body through its stages, a chunk at a time: read, pin, forward, count, mark devices. */
+export class Pipeline {
+  readonly #names: ChunkNames;
+  readonly #settingsJson: string;
+  #carried: Carried;
+  /** The cached settings may predate the source's first sink, so the Source has the last word. */
+  #forwards: boolean;
+  /** The try that the Source may have counted, until its records are stored. */
+  #newcomers: Iterable<string> = [];
+  #unstored: Try | undefined;
+  readonly #unrepeatable: Try[] = [];
+
+  constructor(
+    private readonly env: Env,
+    private readonly access: Access,
+    private readonly upload: Upload,
+    private readonly settings: SourceSettings,
+    private readonly reporter: Reporter,
+  ) {
+    this.#carried = { lines: 0, header: upload.replays?.header };
+    this.#forwards = keepsBatches(settings);
+    this.#names = new ChunkNames(upload);
+    this.#settingsJson = readingSettingsJson(settings, upload.format);
+  }
+
+  /** Returns how much of the chunk's text it took. */
+  async take(chunk: Chunk): Promise<number> {
+    const read = await (this.upload.dryRun ? this.#preview(chunk) : this.#store(chunk));
+    this.#carried = read.carried;
+    return read.length;
+  }
+
+  /** Adds the records that the body's envelope refused, which no chunk holds, to the source's figures. */
+  async countRefusals({ count, listed }: Refusals): Promise<void> {
+    if (count === 0 || this.upload.dryRun) return;
+    const { id: chunk } = this.#names.of(new TextEncoder().encode(JSON.stringify({ count, listed })));
+    const attempt = { id: crypto.randomUUID(), chunk, isRepeatable: true, arrivedMs: Date.now() };
+    const outcome = { ...NO_LINES, rejected: count, refusals: listed.slice(0, REFUSALS_KEPT) };
+    await callObject(this.env.SOURCE, this.upload.source, async (stub) => stub.pin(attempt, undefined, outcome, false));
+  }
+
+  /** Tells the Source that the request has failed. If it cannot be told, the retry puts its figures right. */
+  async abandon(): Promise<void> {
+    // These are listed now, and the cron trigger would otherwise be their first caller.
+    await makeObjects(this.env.DOMAIN, this.#newcomers);
+    const [unstored, unrepeatable] = [this.#unstored, this.#unrepeatable];
+    if (!unstored && unrepeatable.length === 0) return;
+    const { source } = this.upload;
+    await callObject(this.env.SOURCE, source, async (stub) => stub.abandon(unstored, unrepeatable)).catch((error) =>
+      logFailure("failure_not_noted", error, { source }),
+    );
+  }
+
+  #read(chunk: Chunk, settingsJson: string): Read {
+    const { domain, dryRun } = this.upload;
+    const read = readingFor(settingsJson, dryRun || this.#forwards).read(chunk, this.#carried, domain);
+    return { ...read, withheld: withholdForeign(read, this.access) };
+  }
+
+  async #preview(chunk: Chunk): Promise<Read> {
+    const read = this.#read(chunk, this.#settingsJson);
+    const { report } = this.reporter;
+    fillTimes(read.batch, this.upload.replays?.arrivedMs ?? Date.now());
+    const room = Math.min(read.batch.rows, DRY_RUN_RECORDS - (report.records?.length ?? 0));
+    const lines = new TextDecoder().decode(toNdjson(read.batch, room)).split("\n").slice(0, -1);
+    report.records = [...(report.records ?? []), ...lines.map((line) => JSON.parse(line))];
+    this.reporter.add(read, await previewAdmission(this.env, hostsOf(read.batch), report.domains));
+    return read;
+  }
+
+  async #store(chunk: Chunk): Promise<Read> {
+    const { env, reporter } = this;
+    const pinned = await this.#pin(chunk);
+    const { read, pin, attempt, receipt, packed, shares, isRetry, newcomers } = pinned;
+    const { batch } = read;
+
+    // The log comes first: it is the one stage that may refuse for lack of room, and then nothing has been counted.
+    if (packed) {
+      // A token that may write more of the same chunk sends on a different batch.
+      const id = read.withheld > 0 ? `${receipt.name}-${read.withheld}` : receipt.name;
+      await appendBatch(env, this.upload.source, { id, ...packed, records: batch.rows, arrivedMs: pin.arrivedMs });
+    }
+    const duplicates = await storeShares(env, shares, { source: this.upload.source, receipt, isRetry, newcomers });
+    this.#unstored = undefined;
+    reporter.count("duplicates", duplicates);
+    if (isRetry) {
+      const outcome = this.#outcomeOf(read);
+      await callObject(env.SOURCE, this.upload.source, async (stub) => stub.finishRetry(attempt, outcome, duplicates));
+    }
+    reporter.count("devicesRefused", await markDevices(env, this.access, this.settings.space ?? "default", batch));
+    await this.#keepUnread(chunk, pinned);
+
+    reporter.add(
+      read,
+      shares.map(({ domain }) => domain),
+    );
+    return read;
+  }
+
+  /**
+   * Reads the chunk as its first try did, which may be this one. If it begins with an earlier chunk, it reads only that
+   * much, as a retry, and the lines behind it become the next chunk.
+   */
+  async #pin(chunk: Chunk, findsPrefixes = !this.upload.replays): Promise<Pinned> {
+    const { source, replays } = this.upload;
+    const read = this.#read(chunk, this.#settingsJson);
+    const named = replays
+      ? { id: { name: replays.name, key: replays.key ?? replays.name }, content: replays.name }
+      : this.#names.of(chunk.bytes.subarray(0, read.length));
+    const isRepeatable = replays !== undefined || this.#names.isRepeatable(read);
+    const hosts = hostsOf(read.batch);
+    const { admitted, newcomers } = await admit(this.env, hosts);
+    this.#newcomers = newcomers;
+    const withheld = read.withheld > 0 && admitted.length === hosts.length;
+    const attempt: Try = { id: crypto.randomUUID(), chunk: named.id, isRepeatable, arrivedMs: Date.now() };
+    const proposed: Pin = { arrivedMs: attempt.arrivedMs, settings: this.#settingsJson, admitted, withheld };
+    const [offered, outcome] = [read.batch.rows > 0 ? proposed : undefined, this.#outcomeOf(read)];
+    // Nearly every try is the first, and the columns are still in the processor's cache now.
+    let encoded = this.#encode(read, proposed);
+    this.#unstored = attempt;
+    if (!isRepeatable && this.#unrepeatable.length < MAX_UNREPEATABLE_CHUNKS) this.#unrepeatable.push(attempt);
+    const begin = (finds: boolean) =>
+      callObject<Source, Beginning>(this.env.SOURCE, source, async (stub) =>
+        stub.pin(attempt, offered, outcome, finds),
+      );
+    let begun = await begin(findsPrefixes);
+    while ("prefixes" in begun) {
+      const length = this.#names.prefixLength(chunk, begun.prefixes);
+      if (length !== undefined) return this.#pin({ ...chunk, length }, false);
+      begun = await begin(false);
+    }
+    this.#names.advance(named);
+
+    const { earlier, wasUnread, forwards } = begun;
+    const pin = earlier ?? proposed;
+    if (earlier || forwards !== this.#forwards) {
+      this.#forwards = forwards;
+      encoded = this.#encode(this.#read(chunk, pin.settings), pin);
+    }
+    const receipt = { name: begun.receipt, firstTriedMs: pin.arrivedMs };
+    return { ...encoded, pin, attempt, receipt, isRetry: earlier !== undefined, newcomers, wasUnread };
+  }
+
+  #outcomeOf({ batch, refusals, dropped }: Read): Outcome {
+    // Replayed lines were counted as rejected when they came.
+    const { count, listed } = this.upload.replays ? new Refusals() : refusals;
+    return { accepted: batch.rows, rejected: count, dropped, refusals: listed.slice(0, REFUSALS_KEPT) };
+  }
+
+  #encode(read: Read, { arrivedMs, admitted }: Pin): Encoded {
+    fillTimes(read.batch, this.upload.replays?.arrivedMs ?? arrivedMs);
+    // Sinks get whole values, and splitting cuts them to the length of a key.
+    const packed = this.#forwards ? packBatch(toNdjson(read.batch)) : undefined;
+    return { read, packed, shares: splitByDomain(read.batch, admitted) };
+  }
+
+  async #keepUnread(chunk: Chunk, { read, pin, attempt, receipt, wasUnread }: Pinned): Promise<void> {
+    const { name, key } = attempt.chunk;
+    const { source, domain, replays } = this.upload;
+    const { header, lines: linesBefore } = this.#carried;
+    // A chunk with no records is kept under its own name, so that it counts once if it is both sent again and replayed.
+    const staysUnread = read.batch.rows === 0 && read.unread.lines.length > 0;
+    if (read.unread.lines.length > 0) {
+      const arrivedMs = replays?.arrivedMs ?? pin.arrivedMs;
+      const origin = {
+        ...(staysUnread ? { name, key } : { name: digest(receipt.name, "unread") }),
+        arrivedMs,
+        header,
+        domain,
+        grant: this.access.grant,
+      };
+      this.reporter.count("kept", await keepUnread(this.env, source, origin, { chunk, linesBefore, read }));
+    }
+    if (wasUnread && !staysUnread) await callObject(this.env.SOURCE, source, (stub) => stub.settleUnread(name));
+  }
+}
+
+/** A body's lines, and the records that its envelope has refused by the time that they end. */
+interface Opened {
+  lines: AsyncGenerator<Uint8Array>;
+  refusals: Refusals;
+}
+
+/** Counts and forwards a body of log lines. When it returns, all that it accepted is stored. */
+export async function ingestLogs(
+  env: Env,
+  access: Access,
+  memory: RequestMemory,
+  upload: Upload,
+  { lines, refusals }: Opened,
+  reporter: Reporter,
+): Promise<void> {
+  let pipeline: Pipeline | undefined;
+  try {
+    pipeline = new Pipeline(env, access, upload, await openSource(env, upload.source), reporter);
+    const chunker = await Chunker.open(lines);
+    const hold = (bytes: number) => memory.hold(bytes, MEMORY_PER_TEXT_BYTE * chunker.capacity);
+    for (let chunk = await chunker.next(hold); chunk; chunk = await chunker.next(hold)) {
+      await hold(chunker.capacity + (MEMORY_PER_TEXT_BYTE - 1) * chunk.length);
+      chunker.consume(await pipeline.take(chunk));
+    }
+    await pipeline.countRefusals(refusals);
+    reporter.addRefusals(refusals);
+  } catch (error) {
+    await pipeline?.abandon();
+    throw error;
+  } finally {
+    await lines.return(undefined);
+  }
+}

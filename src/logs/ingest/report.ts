@@ -1,0 +1,76 @@
+import { z } from "@hono/zod-openapi";
+import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
+import { spellTime } from "../metrics/queries.ts";
+import type { RecordBatch } from "../parse/batch.ts";
+import type { Refusals } from "../parse/parse.ts";
+import type { ReadChunk } from "../parse/reading.ts";
+import { recordSchema } from "../parse/record.ts";
+
+export const reportSchema = z.object({
+  accepted: z.int().describe("Records that are now counted, those counted by an earlier try included"),
+  rejected: z.int(),
+  duplicates: z.int().describe("How many of the accepted records an earlier try had counted"),
+  dropped: z.int().describe("Records that a rule left out"),
+  errors: z.array(z.object({ line: z.int(), reason: z.string() })).describe("The first of the rejected lines"),
+  format: z.string().nullable().describe("The format of the first record"),
+  domains: z.array(z.string()),
+  from: z.string().nullable().describe("The earliest record's time"),
+  to: z.string().nullable().describe("The latest record's time"),
+  devicesRefused: z
+    .int()
+    .optional()
+    .describe("Records counted without marking their device: its ID or day is bad, or the token may not see the space"),
+  kept: z.int().optional().describe("How many of the rejected lines the source keeps for a replay"),
+  truncated: z.boolean().optional().describe("Set where the lists were cut to the size that Fluent Bit can read"),
+  records: z.array(recordSchema).optional().describe("In a dry run, the first records"),
+});
+
+export type Report = z.output<typeof reportSchema>;
+
+/** Adds up what became of a body's chunks. */
+export class Reporter {
+  readonly report: Report = {
+    accepted: 0,
+    rejected: 0,
+    duplicates: 0,
+    dropped: 0,
+    errors: [],
+    format: null,
+    domains: [],
+    from: null,
+    to: null,
+  };
+  #fromMs = Number.POSITIVE_INFINITY;
+  #toMs = 0;
+
+  add({ batch, refusals, dropped, format }: ReadChunk, domains: string[]): void {
+    const { report } = this;
+    report.accepted += batch.rows;
+    this.addRefusals(refusals);
+    report.dropped += dropped;
+    report.format ??= format ?? null;
+    report.domains = [...new Set([...report.domains, ...domains])].sort();
+    if (batch.rows > 0) this.#widen(batch);
+  }
+
+  addRefusals({ count, listed }: Refusals): void {
+    const { report } = this;
+    report.rejected += count;
+    report.errors = [...report.errors, ...listed].sort((a, b) => a.line - b.line).slice(0, MAX_LISTED_ERRORS);
+  }
+
+  count(what: "duplicates" | "devicesRefused" | "kept", lines: number): void {
+    if (lines > 0) this.report[what] = (this.report[what] ?? 0) + lines;
+  }
+
+  #widen({ rows, numbers: { time } }: RecordBatch): void {
+    let fromMs = this.#fromMs;
+    let toMs = this.#toMs;
+    for (let row = 0; row < rows; row++) {
+      fromMs = Math.min(fromMs, time[row]);
+      toMs = Math.max(toMs, time[row]);
+    }
+    [this.#fromMs, this.#toMs] = [fromMs, toMs];
+    [this.report.from, this.report.to] = [fromMs, toMs].map(spellTime);
+  }
+}

@@ -1,0 +1,70 @@
+import { bearerToken } from "../../platform/auth/access.ts";
+import { defineRoute, notFound, type Route } from "../../platform/http/route.ts";
+import { flagSchema, nameSchema } from "../../platform/http/schemas.ts";
+import { callObject } from "../../platform/objects/call.ts";
+import { domainSchema } from "../metrics/routes.ts";
+import { formatSchema } from "../parse/settings.ts";
+import { intakeSchema } from "../source/intake.ts";
+import { DEFAULT_SOURCE, openSource } from "../source/source-settings.ts";
+import { reportSchema } from "./report.ts";
+import { firehoseKey } from "./shippers/firehose.ts";
+import { receive, restateRefusal } from "./shippers/receive.ts";
+
+function batchRoute(method: "post" | "put", summary: string): Route {
+  return defineRoute(
+    {
+      method,
+      path: "/v1/logs",
+      summary,
+      description:
+        "A batch that is sent again counts once. An `Idempotency-Key` header makes that hold for any content. " +
+        "OTLP exporters and Amazon Data Firehose are answered in their own protocols.",
+      access: ["ingest"],
+      credentials: (request) => firehoseKey(request) ?? bearerToken(request),
+      restateRefusal,
+      query: {
+        domain: domainSchema.optional().describe("The host of records that have none"),
+        format: formatSchema.optional().describe("Left out, it is recognised line by line"),
+        source: nameSchema.default(DEFAULT_SOURCE),
+        dryRun: flagSchema.describe("Show the records and store nothing"),
+      },
+      upload: "Text lines, NDJSON, a JSON array, OTLP or a Firehose delivery; plain, gzip, deflate or zstd",
+      reply: reportSchema,
+    },
+    ({ env, request, access, memory, query }) => {
+      if (query.domain && !access.seesDomain(query.domain)) throw notFound("domain", query.domain);
+      return receive(env, access, memory, query, request);
+    },
+  );
+}
+
+export const logRoutes = [
+  batchRoute("post", "Count a batch of access logs"),
+  batchRoute("put", "The same as POST, for Fastly endpoints that are set to PUT"),
+  defineRoute(
+    {
+      method: "get",
+      path: "/.well-known/fastly/logging/challenge",
+      summary: "Tells Fastly that any of its services may send logs here, given a token",
+      access: "public",
+      download: "text/plain",
+    },
+    async () => new Response("*\n"),
+  ),
+  defineRoute(
+    {
+      method: "get",
+      path: "/v1/sources/{source}/intake",
+      summary: "What a source has been sent, and the lines it refused lately",
+      description: "A source takes every domain's records, so the token must see every domain.",
+      access: ["read"],
+      params: { source: nameSchema },
+      reply: intakeSchema,
+    },
+    async ({ env, access, params: { source } }) => {
+      if (!access.seesEveryDomain) throw notFound("source", source);
+      await openSource(env, source);
+      return callObject(env.SOURCE, source, async (stub) => stub.intake());
+    },
+  ),
+];

@@ -1,0 +1,73 @@
+import type { Access } from "../../../platform/auth/access.ts";
+import { streamBody } from "../../../platform/http/body.ts";
+import { Problem } from "../../../platform/http/problem.ts";
+import type { RequestMemory } from "../../../platform/http/request-memory.ts";
+import { MAX_INFLATED_BYTES } from "../../../platform/limits/platform.ts";
+import { Refusals } from "../../parse/parse.ts";
+import { refuseBombs } from "../bombs.ts";
+import { ingestLogs, type Upload } from "../pipeline.ts";
+import { withoutProbe } from "../probe.ts";
+import { Reporter } from "../report.ts";
+import { firehose, firehoseRefusal, isFirehose } from "./firehose.ts";
+import { isFluentBit, shortenForFluentBit } from "./fluent-bit.ts";
+import { isOtlpJson, isProtobuf, mayBeOtlp, otlpJson, otlpProtobuf, protobufRefusal } from "./otlp.ts";
+import { checkAnyTaken, MAX_MESSAGE_LENGTH, openingOf, type Protocol, peek } from "./protocol.ts";
+
+/** A JSON reply, in a size that the sender can read. */
+const jsonReply = (request: Request, reply: object, init?: ResponseInit) =>
+  Response.json(isFluentBit(request) ? shortenForFluentBit(reply) : reply, init);
+
+/** Lines with no envelope, as Logpush, Vector, Fluent Bit, Fastly and syslog-ng send them. */
+const bareLines = (request: Request): Protocol => ({
+  lines: withoutProbe,
+  reply(report) {
+    checkAnyTaken(report);
+    return jsonReply(request, report);
+  },
+});
+
+function protocolOf(request: Request, first: Uint8Array): Protocol {
+  const opening = openingOf(first);
+  if (isFirehose(request)) return firehose(request, opening);
+  if (isOtlpJson(opening)) return otlpJson;
+  // Any content type may come with lines, and a request's one field has this tag.
+  if (isProtobuf(request) && (first[0] ?? 0x0a) === 0x0a) return otlpProtobuf;
+  if (request.headers.get("content-type") === "application/msgpack" && first[0] >= 0x80) {
+    throw new Problem(415, "MessagePack is not supported. In Fluent Bit's http output, set `format json_lines`.");
+  }
+  return bareLines(request);
+}
+
+/** Takes a batch in whichever protocol it comes, and answers in the same. */
+export async function receive(
+  env: Env,
+  access: Access,
+  memory: RequestMemory,
+  upload: Upload,
+  request: Request,
+): Promise<Response> {
+  const reporter = new Reporter();
+  const body = streamBody(request, MAX_INFLATED_BYTES, refuseBombs(reporter.report));
+  try {
+    const [first, whole] = await peek(body);
+    const protocol = protocolOf(request, first);
+    const key = request.headers.get("idempotency-key") || protocol.key;
+    const refusals = new Refusals();
+    const lines = protocol.lines(whole, refusals);
+    await ingestLogs(env, access, memory, { ...upload, key }, { lines, refusals }, reporter);
+    return (upload.dryRun ? bareLines(request) : protocol).reply(reporter.report);
+  } finally {
+    await body.return(undefined);
+  }
+}
+
+/** Restates a problem document for the shippers that cannot read one. */
+export async function restateRefusal(problem: Response, request: Request): Promise<Response> {
+  // An OTLP exporter drops its batch on 408, and sends it again on 503.
+  const status = problem.status === 408 && mayBeOtlp(request) ? 503 : problem.status;
+  const init = { status, headers: new Headers(problem.headers) };
+  const document = await problem.json<{ detail: string }>();
+  if (!isFirehose(request) && !isProtobuf(request)) return jsonReply(request, { ...document, status }, init);
+  const detail = document.detail.slice(0, MAX_MESSAGE_LENGTH);
+  return isFirehose(request) ? firehoseRefusal(request, detail, init) : protobufRefusal(detail, init);
+}

@@ -1,0 +1,36 @@
+import { extraName, isExtra, type TextField } from "../parse/fields.ts";
+
+/** The domain of records whose host is missing or not admitted. */
+export const OTHER_DOMAIN = "_other";
+
+const FIELD_DIMENSIONS: Partial<Record<TextField, string>> = {
+  host: "host",
+  path: "path",
+  ip: "ip",
+  referer: "referer",
+  userAgent: "user_agent",
+  country: "country",
+  asn: "asn",
+  contentType: "content_type",
+};
+
+/** Every domain has these. `_other` has `host` too, and sources may add more. */
+export const DIMENSIONS = [
+  "path",
+  "ip",
+  "referer",
+  "user_agent",
+  "country",
+  "asn",
+  "content_type",
+  "error_path",
+  "ip_path",
+];
+export const BYTES_DIMENSIONS = ["path", "ip"];
+export const ADDRESS_DIMENSIONS = ["ip", "ip_path"];
+
+/** The dimension that counts a field, if one does. */
+export const dimensionOf = (field: TextField) => (isExtra(field) ? extraName(field) : FIELD_DIMENSIONS[field]);
+
+export const bytesSketch = (dimension: string) => `${dimension} bytes`;
+export const isBytesSketch = (name: string) => name.endsWith(bytesSketch(""));

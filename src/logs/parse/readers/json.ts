@@ -1,0 +1,250 @@
+import { KeyTable } from "../../../structures/key-table.ts";
+import {
+  BACKSLASH,
+  CLOSE_BRACE,
+  CLOSE_BRACKET,
+  COLON,
+  COMMA,
+  NEWLINE,
+  OPEN_BRACE,
+  OPEN_BRACKET,
+  QUOTE,
+  SPACE,
+} from "../ascii.ts";
+import { BACKSLASHES, Binding, PLAIN, SPAN } from "../binding.ts";
+import { type ChunkText, scanTo, scanWord } from "../chunk-text.ts";
+import type { TextField } from "../fields.ts";
+import { bestFormat, type Format, namesOf, signsOf } from "../format.ts";
+import { Literal } from "./literal.ts";
+import { type LineReader, NO_MATCH } from "./reader.ts";
+
+/** Where Vector, Fluent Bit, Docker and syslog-ng put a line that they did not parse. */
+const WRAPPER_NAMES = ["message", "log"];
+/** Bounds on what is learnt, since lines can hold any names in any mix. */
+const MAX_MEMBERS = 2048;
+const MAX_NAME_BYTES = 256;
+const MAX_BINDINGS = 1024;
+const MAX_GUESS_BYTES = 64;
+/** "null" as a little-endian word. */
+const NULL = 0x6c6c756e;
+/** This many bits stay a small integer in V8, even in a sum of two. */
+const SHAPE_MASK = 0x1fffffff;
+
+/** A name in an object, with a guess at the text that comes between its value and the next one. */
+class Member {
+  next: Member | undefined;
+  readonly guess = new Literal();
+  /** Its part of the hash of a line's shape. */
+  readonly mark: number;
+
+  constructor(
+    /** Where its value goes among the spans, or -1 if no format reads it. */
+    readonly slot: number,
+    /** Set if a format reads a name inside it. */
+    readonly scope: Scope | undefined,
+  ) {
+    const spread = Math.imul(slot + 1, 0x9e3779b1);
+    const mixed = Math.imul(spread ^ (spread >>> 15), 0x85ebca6b);
+    this.mark = (mixed ^ (mixed >>> 13)) & SHAPE_MASK;
+  }
+
+  learn(view: DataView, start: number, end: number, next: Member): void {
+    this.next = end - start <= MAX_GUESS_BYTES ? next : undefined;
+    if (this.next) this.guess.copy(view, start, end);
+  }
+}
+
+/** From inside a string, the position after its closing quote, or NO_MATCH. */
+function stringEnd(view: DataView, from: number): number {
+  for (let at = scanTo(view, QUOTE, from); ; at = scanTo(view, QUOTE, at + 2)) {
+    if (view.getUint8(at) === QUOTE) return at + 1;
+    if (view.getUint8(at) !== BACKSLASH || view.getUint8(at + 1) === NEWLINE) return NO_MATCH;
+  }
+}
+
+/** The members seen in one place of the documents. */
+class Scope {
+  readonly opening = new Member(-1, undefined);
+  readonly #names = new KeyTable();
+  readonly #members: Member[] = [];
+  readonly #unread = new Member(-1, undefined);
+  readonly #read = new Map<string, Member>();
+
+  /** `slots` has the names that are read here and below. A dot is either nesting or part of a name. */
+  constructor(slots: [name: string, slot: number][]) {
+    const prefixes = slots.flatMap(([name]) =>
+      name.split(".").map((_, index, all) => all.slice(0, index + 1).join(".")),
+    );
+    for (const prefix of new Set(prefixes)) {
+      const inner = slots.flatMap(([name, slot]): typeof slots =>
+        name.startsWith(`${prefix}.`) ? [[name.slice(prefix.length + 1), slot]] : [],
+      );
+      const slot = slots.find(([name]) => name === prefix)?.[1] ?? -1;
+      this.#read.set(prefix, new Member(slot, inner.length > 0 ? new Scope(inner) : undefined));
+    }
+  }
+
+  member(text: ChunkText, start: number, end: number): Member {
+    if (end - start > MAX_NAME_BYTES) return this.#unread;
+    const id = this.#names.find(text.view, start, end);
+    if (id >= 0) return this.#members[id];
+    const read = this.#read.get(text.text(start, end).toLowerCase());
+    if (this.#members.length === MAX_MEMBERS) return read ?? this.#unread;
+    this.#names.intern(text.view, start, end);
+    this.#members.push(read ?? new Member(-1, undefined));
+    return this.#members[this.#members.length - 1];
+  }
+}
+
+/**
+ * Reads one JSON object a line, noting where the wanted values lie and building nothing. Lines mostly repeat their
+ * names in order, so each name is first checked against a guess, and parsed only if that is wrong.
+ */
+export class JsonReader implements LineReader {
+  readonly spans: Int32Array;
+  binding!: Binding;
+  readonly #slots: Map<string, number>;
+  readonly #root: Scope;
+  /** The line in which each slot was last filled. */
+  readonly #filledIn: Float64Array;
+  #line = 0;
+  /** A hash of the slots that the line fills, which decide its format. */
+  #shape = 0;
+  #boundShape: number | undefined;
+  readonly #bindings = new Map<number, Binding>();
+  #named: Member | undefined;
+
+  constructor(
+    private readonly formats: readonly Format[],
+    private readonly wanted: readonly TextField[],
+  ) {
+    const names = new Set([...formats.flatMap(namesOf), ...formats.flatMap(signsOf), ...WRAPPER_NAMES]);
+    this.#slots = new Map([...names].map((name, slot) => [name, slot]));
+    this.#root = new Scope([...this.#slots]);
+    this.spans = new Int32Array(SPAN * names.size);
+    this.#filledIn = new Float64Array(names.size);
+  }
+
+  read(text: ChunkText, start: number): number {
+    this.#line++;
+    this.#shape = 0;
+    const after = this.#object(text, this.#root, start);
+    if (after === NO_MATCH) return NO_MATCH;
+    let end = text.skipBlanks(after);
+    // Lines cut out of an array keep their commas.
+    if (text.bytes[end] === COMMA) end = text.skipBlanks(end + 1);
+    if (text.bytes[end] !== NEWLINE) return NO_MATCH;
+    if (this.#shape !== this.#boundShape) this.#bind();
+    return end;
+  }
+
+  /** The span of a log line that the object just read wraps, or -1. */
+  wrappedSpan(): number {
+    return SPAN * (WRAPPER_NAMES.map((name) => this.#slotOf(name)).find((slot) => slot >= 0) ?? -1);
+  }
+
+  #slotOf(name: string): number {
+    const slot = this.#slots.get(name) ?? -1;
+    return this.#filledIn[slot] === this.#line ? slot : -1;
+  }
+
+  #bind(): void {
+    let binding = this.#bindings.get(this.#shape);
+    if (!binding) {
+      const format = bestFormat(this.formats, (name) => this.#slotOf(name) >= 0);
+      binding = new Binding(format.name, format, this.wanted, (name) => this.#slotOf(name));
+      if (this.#bindings.size === MAX_BINDINGS) this.#bindings.clear();
+      this.#bindings.set(this.#shape, binding);
+    }
+    this.binding = binding;
+    this.#boundShape = this.#shape;
+  }
+
+  /**
+   * Each of these takes the position of a value's first byte and returns the one after its last, or NO_MATCH.
+   * Guessed names, strings and numbers are read without leaving this loop, since a call costs as much as they do.
+   */
+  #object(text: ChunkText, scope: Scope, start: number): number {
+    const { view } = text;
+    const { spans } = this;
+    const filledIn = this.#filledIn;
+    let member = scope.opening;
+    for (let at = start; at >= 0; ) {
+      if (member.next !== undefined && member.guess.isAt(view, at)) {
+        at += member.guess.length;
+        member = member.next;
+      } else {
+        at = this.#name(text, scope, member, at);
+        if (at === NO_MATCH || this.#named === undefined) return at;
+        member = this.#named;
+      }
+      let first = view.getUint8(at);
+      if (first <= SPACE) {
+        at = text.skipBlanks(at);
+        first = view.getUint8(at);
+      }
+      let valueStart = at;
+      let valueEnd: number;
+      let escaping = PLAIN;
+      if (first === QUOTE || first === OPEN_BRACKET) {
+        if (first === OPEN_BRACKET) {
+          // Headers are logged as lists of one.
+          valueStart = text.skipBlanks(at + 1);
+          at = this.#skipNested(text, at);
+          if (view.getUint8(valueStart) !== QUOTE) continue;
+        }
+        valueEnd = scanTo(view, QUOTE, ++valueStart);
+        if (view.getUint8(valueEnd) !== QUOTE) {
+          escaping = BACKSLASHES;
+          valueEnd = stringEnd(view, valueEnd) - 1;
+        }
+        if (first === QUOTE) at = valueEnd + 1;
+      } else if (first === OPEN_BRACE) {
+        at = member.scope ? this.#object(text, member.scope, at) : this.#skipNested(text, at);
+        continue;
+      } else {
+        at = valueEnd = scanWord(view, COMMA, CLOSE_BRACE, at);
+        if (valueEnd === valueStart) return NO_MATCH;
+        if (view.getInt32(valueStart, true) === NULL) continue;
+      }
+      const { slot } = member;
+      if (slot < 0) continue;
+      spans[SPAN * slot] = valueStart;
+      spans[SPAN * slot + 1] = valueEnd;
+      spans[SPAN * slot + 2] = escaping;
+      filledIn[slot] = this.#line;
+      // A sum ignores order.
+      this.#shape = (this.#shape + member.mark) & SHAPE_MASK;
+    }
+    return NO_MATCH;
+  }
+
+  /** Reads from the end of `before`'s value to the next colon, and sets `#named`. At the object's end it unsets it. */
+  #name(text: ChunkText, scope: Scope, before: Member, at: number): number {
+    const { bytes, view } = text;
+    this.#named = undefined;
+    const isFirst = before === scope.opening;
+    const mark = text.skipBlanks(at);
+    if (!isFirst && bytes[mark] === CLOSE_BRACE) return mark + 1;
+    if (bytes[mark] !== (isFirst ? OPEN_BRACE : COMMA)) return NO_MATCH;
+    const name = text.skipBlanks(mark + 1);
+    if (isFirst && bytes[name] === CLOSE_BRACE) return name + 1;
+    const afterName = bytes[name] === QUOTE ? stringEnd(view, name + 1) : NO_MATCH;
+    const colon = afterName === NO_MATCH ? name : text.skipBlanks(afterName);
+    if (afterName === NO_MATCH || bytes[colon] !== COLON) return NO_MATCH;
+    this.#named = scope.member(text, name + 1, afterName - 1);
+    before.learn(view, at, colon + 1, this.#named);
+    return colon + 1;
+  }
+
+  #skipNested(text: ChunkText, start: number): number {
+    const { bytes } = text;
+    for (let at = start, depth = 0; at !== NO_MATCH && bytes[at] !== NEWLINE; ) {
+      const byte = bytes[at];
+      if (byte === OPEN_BRACE || byte === OPEN_BRACKET) depth++;
+      else if ((byte === CLOSE_BRACE || byte === CLOSE_BRACKET) && --depth === 0) return at + 1;
+      at = byte === QUOTE ? stringEnd(text.view, at + 1) : at + 1;
+    }
+    return NO_MATCH;
+  }
+}

@@ -1,0 +1,31 @@
+import { z } from "@hono/zod-openapi";
+import { MAX_LOG_FORMAT_LENGTH } from "../../platform/limits/rules.ts";
+import { MAX_UNREAD_KEPT_MS } from "../../platform/limits/shippers.ts";
+import { SECOND_MS } from "../../platform/units.ts";
+import { fieldsSchema } from "./custom/mapping.ts";
+import { FORMATS_BY_NAME } from "./formats/all.ts";
+import { rulesSchema } from "./rules/settings.ts";
+
+export const formatSchema = z.enum([...FORMATS_BY_NAME.keys()]);
+
+/** The members of a source's settings that say how its logs are read. `readingToSave` checks them as a whole. */
+export const readingSettings = {
+  format: formatSchema.optional(),
+  logFormat: z
+    .string()
+    .max(MAX_LOG_FORMAT_LENGTH)
+    .optional()
+    .describe("An nginx log_format or an Apache LogFormat, as it stands in the configuration"),
+  fields: fieldsSchema.optional().describe("Where each of the record's fields is found, with dots for nested JSON"),
+  rules: rulesSchema.optional(),
+  keepUnreadSeconds: z
+    .int()
+    .min(0)
+    .max(MAX_UNREAD_KEPT_MS / SECOND_MS)
+    .optional()
+    .describe(
+      "How long unreadable lines are kept as they came. By default three days, or none if addresses are hidden",
+    ),
+};
+
+export type ReadingSettings = z.output<z.ZodObject<typeof readingSettings>>;

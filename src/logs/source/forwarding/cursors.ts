@@ -1,0 +1,117 @@
+import { DEFAULT_BACKLOG_BYTES, MAX_SINK_BACKOFF_MS } from "../../../platform/limits/forwarding.ts";
+import { migrate } from "../../../platform/storage/migrations.ts";
+import { SECOND_MS } from "../../../platform/units.ts";
+import type { ForwardingSettings, Sink } from "./settings.ts";
+
+const LAYOUT = [
+  `CREATE TABLE forwarding_settings (only INTEGER PRIMARY KEY, json TEXT NOT NULL);
+   CREATE TABLE sink_cursors (sink TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID`,
+];
+
+/** How far one sink has come. Stored as JSON, so new members are optional. */
+export interface Cursor {
+  /** The last batch that was delivered whole. */
+  after: number;
+  /** Parts of the next batch that were delivered before a failure. */
+  partsDone: number;
+  deliveredRecords: number;
+  /** Records whose batch someone else had deleted from R2. */
+  lostRecords: number;
+  failures: number;
+  failuresInRow: number;
+  nextTryMs: number;
+  lastError?: { timeMs: number; message: string };
+  lastDeliveryMs?: number;
+  /** Set while the sink is out of the settings, but its backlog is still kept. */
+  removedMs?: number;
+}
+
+const FRESH = { partsDone: 0, failuresInRow: 0, nextTryMs: 0 };
+
+/** Doubles from a second up to the cap. `random`, in [0, 1), keeps many sources from coming back at once. */
+export function backoffMs(failuresInRow: number, random: number): number {
+  return Math.ceil(Math.min(SECOND_MS * 2 ** (failuresInRow - 1), MAX_SINK_BACKOFF_MS) * (1 - random / 2));
+}
+
+/** A source's forwarding settings, secrets included, and a cursor for each sink. */
+export class Cursors {
+  readonly #sql: SqlStorage;
+  #settings: ForwardingSettings;
+  readonly #cursors: Map<string, Cursor>;
+
+  constructor(storage: DurableObjectStorage) {
+    migrate(storage, "cursors", LAYOUT);
+    this.#sql = storage.sql;
+    const [saved] = this.#sql.exec<{ json: string }>("SELECT json FROM forwarding_settings");
+    this.#settings = JSON.parse(saved?.json ?? "{}");
+    const rows = this.#sql.exec<{ sink: string; json: string }>("SELECT * FROM sink_cursors");
+    this.#cursors = new Map(Array.from(rows, ({ sink, json }) => [sink, JSON.parse(json)]));
+  }
+
+  get settings(): ForwardingSettings {
+    return this.#settings;
+  }
+
+  get sinks(): Sink[] {
+    return this.#settings.sinks ?? [];
+  }
+
+  get maxBacklogBytes(): number {
+    return this.#settings.maxBacklogBytes ?? DEFAULT_BACKLOG_BYTES;
+  }
+
+  /** The sink that is furthest behind. */
+  get slowest(): { name: string; after: number } | undefined {
+    return this.sinks.map(({ name }) => ({ name, after: this.of(name).after })).sort((a, b) => a.after - b.after)[0];
+  }
+
+  sink(name: string): Sink | undefined {
+    return this.sinks.find((sink) => sink.name === name);
+  }
+
+  /** Every cursor, those of removed sinks too. Each change makes a new object, so identity shows staleness. */
+  get all(): ReadonlyMap<string, Cursor> {
+    return this.#cursors;
+  }
+
+  of(name: string): Cursor {
+    return this.#cursors.get(name) as Cursor;
+  }
+
+  update(name: string, change: Partial<Cursor>): void {
+    const cursor = { ...this.of(name), ...change };
+    this.#sql.exec("INSERT OR REPLACE INTO sink_cursors VALUES (?, ?)", name, JSON.stringify(cursor));
+    this.#cursors.set(name, cursor);
+  }
+
+  /** Puts a sink just after a batch, with no wait before its next try. */
+  move(name: string, after: number): void {
+    this.update(name, { ...FRESH, after });
+  }
+
+  delete(name: string): void {
+    this.#sql.exec("DELETE FROM sink_cursors WHERE sink = ?", name);
+    this.#cursors.delete(name);
+  }
+
+  /** A sink keeps its place by its name. One that is removed with a backlog keeps it too, for a while. */
+  configure(settings: ForwardingSettings, log: { floor: number; head: number }, nowMs: number): void {
+    const before = new Map(this.sinks.map((sink) => [sink.name, sink]));
+    this.#settings = settings;
+    this.#sql.exec("INSERT OR REPLACE INTO forwarding_settings VALUES (0, ?)", JSON.stringify(settings));
+    for (const sink of this.sinks) {
+      if (!this.#cursors.has(sink.name)) {
+        const after = sink.start === "oldest" ? log.floor : log.head;
+        this.update(sink.name, { ...FRESH, after, deliveredRecords: 0, lostRecords: 0, failures: 0 });
+      } else if (JSON.stringify(sink) !== JSON.stringify(before.get(sink.name))) {
+        // Other settings may cut the batch into other parts, and may be the cure for the last failure.
+        this.update(sink.name, { ...FRESH, removedMs: undefined });
+      }
+      before.delete(sink.name);
+    }
+    for (const name of before.keys()) {
+      if (this.of(name).after < log.head) this.update(name, { removedMs: nowMs });
+      else this.delete(name);
+    }
+  }
+}

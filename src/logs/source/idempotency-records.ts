@@ -1,0 +1,134 @@
+import { digest } from "../../platform/digest.ts";
+import { CHUNK_BYTES } from "../../platform/limits/logs.ts";
+import { RETRY_WINDOW_MS } from "../../platform/limits/platform.ts";
+import { migrate } from "../../platform/storage/migrations.ts";
+import type { LineCounts } from "./intake.ts";
+
+const LAYOUT = [
+  `CREATE TABLE pins (chunk TEXT PRIMARY KEY, arrived_ms INTEGER NOT NULL, settings TEXT NOT NULL, admitted TEXT NOT NULL,
+     withheld INTEGER NOT NULL) WITHOUT ROWID;
+   CREATE TABLE pinned_texts (digest TEXT PRIMARY KEY, text TEXT NOT NULL)`,
+  // `progress` is JSON. Rows from before this step have none, and their `chunk` is a bare name.
+  "ALTER TABLE pins ADD COLUMN progress TEXT",
+];
+
+/** The earlier chunks with the same opening that a new chunk is compared with. */
+const MAX_PREFIXES = 16;
+const LENGTH_DIGITS = String(CHUNK_BYTES).length;
+
+export interface ChunkId {
+  /** A hash of the chunk and of all that came before it in its body. */
+  name: string;
+  /** Where its record is stored. */
+  key: string;
+}
+
+/** Keys sort by opening and then by length, so finding a chunk's prefixes needs no index, which would be billed. */
+export function chunkId(opening: string, length: number, name: string): ChunkId {
+  return { name, key: `${opening}/${String(length).padStart(LENGTH_DIGITS, "0")}/${name}` };
+}
+
+export const lengthInKey = (key: string) => Number(key.split("/")[1]);
+
+/** Everything outside a chunk that decides where its records land. */
+export interface Pin {
+  arrivedMs: number;
+  /** The JSON of the reading settings. */
+  settings: string;
+  /** The chunk's hosts that have a Domain of their own. */
+  admitted: string[];
+  /** Whether some records were withheld for the token's sake and none went to `_other`, so that `admitted` may grow. */
+  withheld: boolean;
+}
+
+interface Progress {
+  /** The name under which the chunk's records are stored once. */
+  receipt: string;
+  /** What the source's figures hold of this chunk. Where it is absent, they hold all of it. */
+  counted?: LineCounts;
+  /** The ID of the last try that added to the figures. */
+  countedBy?: string;
+  /** Set on a chunk that could be new traffic, while its sender owes a retry. */
+  hasFailed?: boolean;
+}
+
+/** What a source remembers of a chunk. */
+export interface ChunkRecord extends Progress {
+  key: string;
+  arrivedMs: number;
+  /** A chunk with no records has none, so that it can be sent again once the settings are right. */
+  pin?: Pin;
+}
+
+type Row = { arrivedMs: number; settings: string | null; admitted: string; withheld: number; progress: string | null };
+
+/** A record of each recent chunk. Settings and lists of hosts repeat from pin to pin, and are stored once. */
+export class Pins {
+  readonly #sql: SqlStorage;
+  /** The last settings and the last list of hosts, which are known to be stored. */
+  #lastTexts: { text: string; digest: string }[] = [];
+
+  constructor(storage: DurableObjectStorage) {
+    migrate(storage, "pins", LAYOUT);
+    this.#sql = storage.sql;
+  }
+
+  /** The record under either of two keys. */
+  get(key: string, otherKey = key): ChunkRecord | undefined {
+    const [row] = this.#sql.exec<Row & { key: string }>(
+      `SELECT chunk AS key, arrived_ms AS arrivedMs, s.text AS settings, a.text AS admitted, withheld, progress FROM pins
+         LEFT JOIN pinned_texts s ON s.digest = settings LEFT JOIN pinned_texts a ON a.digest = admitted
+         WHERE chunk IN (?, ?)`,
+      key,
+      otherKey,
+    );
+    if (!row) return undefined;
+    const { arrivedMs, settings, admitted, withheld } = row;
+    const progress: Progress = row.progress === null ? { receipt: row.key } : JSON.parse(row.progress);
+    const record = { ...progress, key: row.key, arrivedMs };
+    if (settings === null) return record;
+    return { ...record, pin: { arrivedMs, settings, admitted: JSON.parse(admitted), withheld: withheld === 1 } };
+  }
+
+  /** The keys of shorter chunks that open as this one does, the longest first. */
+  prefixesOf(key: string, onlyFailed: boolean): string[] {
+    const [opening, length] = key.split("/");
+    const query = "SELECT chunk, progress FROM pins WHERE chunk > ? AND chunk < ? ORDER BY chunk DESC LIMIT ?";
+    return this.#sql
+      .exec<{ chunk: string; progress: string }>(query, `${opening}/`, `${opening}/${length}`, MAX_PREFIXES)
+      .toArray()
+      .filter(({ progress }) => !onlyFailed || JSON.parse(progress).hasFailed)
+      .map(({ chunk }) => chunk);
+  }
+
+  put({ key, arrivedMs, pin, ...progress }: ChunkRecord): void {
+    const [settings, admitted] = pin ? this.#storeTexts(pin) : ["", ""];
+    const insert = "INSERT OR REPLACE INTO pins VALUES (?, ?, ?, ?, ?, ?)";
+    this.#sql.exec(insert, key, arrivedMs, settings, admitted, pin?.withheld ? 1 : 0, JSON.stringify(progress));
+  }
+
+  delete(key: string): void {
+    this.#sql.exec("DELETE FROM pins WHERE chunk = ?", key);
+  }
+
+  /** Drops the pins that no retry can need, and says whether any are left. */
+  expire(nowMs: number): boolean {
+    this.#lastTexts = [];
+    this.#sql.exec("DELETE FROM pins WHERE arrived_ms < ?", nowMs - RETRY_WINDOW_MS);
+    this.#sql.exec(
+      "DELETE FROM pinned_texts WHERE digest NOT IN (SELECT settings FROM pins UNION SELECT admitted FROM pins)",
+    );
+    return this.#sql.exec("SELECT 1 FROM pins LIMIT 1").toArray().length > 0;
+  }
+
+  /** Returns the digests of a pin's settings and hosts. */
+  #storeTexts({ settings, admitted }: Pin): string[] {
+    this.#lastTexts = [settings, JSON.stringify(admitted.toSorted())].map((text, index) => {
+      if (this.#lastTexts[index]?.text === text) return this.#lastTexts[index];
+      const stored = { text, digest: digest(text) };
+      this.#sql.exec("INSERT OR IGNORE INTO pinned_texts VALUES (?, ?)", stored.digest, text);
+      return stored;
+    });
+    return this.#lastTexts.map((stored) => stored.digest);
+  }
+}

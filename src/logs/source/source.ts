@@ -1,0 +1,100 @@
+import { HOUR_MS } from "../../platform/units.ts";
+import { ForwardingSource } from "./forwarding/forwarding-source.ts";
+import { type Pin, Pins } from "./idempotency-records.ts";
+import { Intake, type IntakeFigures, type Outcome } from "./intake.ts";
+import { type Begun, Tries, type Try } from "./tries.ts";
+import { unreadKeptMs } from "./unread/keeping.ts";
+import { type NewUnread, type UnreadPage, UnreadStore } from "./unread/store.ts";
+
+const ERASED_KEY = "erased";
+
+/** `wasUnread` says that an earlier try is waiting to be replayed. */
+export type Beginning = { prefixes: string[] } | (Begun & { wasUnread: boolean; forwards: boolean });
+
+/** One log source: a pin for each recent chunk, a count of its lines, those it could not read, and, in the base class, its batch log. */
+export class Source extends ForwardingSource {
+  readonly #pins = this.lazy(() => new Pins(this.ctx.storage));
+  readonly #intake = this.lazy(() => new Intake(this.ctx.storage));
+  readonly #unread = this.lazy(() => new UnreadStore(this.ctx.storage));
+  readonly #tries = this.lazy(() => new Tries(this.#pins(), this.#intake(), this.ctx.storage.kv.get(ERASED_KEY) ?? ""));
+  #expiredMs = 0;
+  #scrapedMs = 0;
+
+  /** Begins a try: see `Tries.begin`. */
+  async pin(attempt: Try, proposed: Pin | undefined, outcome: Outcome, findsPrefixes: boolean): Promise<Beginning> {
+    const begun = this.#tries().begin(attempt, proposed, outcome, findsPrefixes);
+    if ("prefixes" in begun) return begun;
+    await this.wakeBy(Date.now() + HOUR_MS);
+    return { ...begun, wasUnread: this.#unread().holds(attempt.chunk.name), forwards: this.keepsBatches };
+  }
+
+  finishRetry(attempt: Try, outcome: Outcome, duplicates: number): void {
+    this.#tries().finishRetry(attempt, outcome, duplicates);
+  }
+
+  /** Hears that a request failed, with the try that it could not store and those that were not repeatable. */
+  abandon(unstored: Try | undefined, unrepeatable: Try[]): void {
+    // Prometheus takes a counter that falls for one that began again at 0. Lines that it has seen wait for their retry.
+    if (unstored && this.#scrapedMs <= unstored.arrivedMs) this.#tries().takeBack(unstored);
+    for (const attempt of unrepeatable) this.#tries().expectRetry(attempt);
+  }
+
+  intake(isScrape = false): IntakeFigures {
+    if (isScrape) this.#scrapedMs = Date.now();
+    return this.#intake().figures();
+  }
+
+  resetIntake(): void {
+    this.#intake().reset();
+  }
+
+  /** Says whether the lines are now kept. They are not if they have been replayed or discarded already. */
+  async keepUnread(batch: NewUnread): Promise<boolean> {
+    const isKept = this.transaction(() => this.#unread().keep(batch));
+    await this.wakeBy(Date.now() + HOUR_MS);
+    return isKept;
+  }
+
+  settleUnread(name: string): void {
+    this.transaction(() => this.#unread().settle(name));
+  }
+
+  async listUnread(after: number, limit: number): Promise<UnreadPage> {
+    await this.expireUnread();
+    return this.#unread().page(after, limit);
+  }
+
+  readUnread(sequence: number): Uint8Array | undefined {
+    return this.#unread().read(sequence);
+  }
+
+  discardUnread(): void {
+    this.transaction(() => this.#unread().expire(Number.MAX_SAFE_INTEGER));
+  }
+
+  override async erase(): Promise<void> {
+    await super.erase();
+    this.ctx.storage.kv.put(ERASED_KEY, `~${crypto.randomUUID().slice(0, 8)}`);
+  }
+
+  /** Goes by the settings of today, so that lines go when a source stops keeping them. Says whether any are left. */
+  async expireUnread(): Promise<boolean> {
+    if (this.#unread().isEmpty) return false;
+    const keptMs = await unreadKeptMs(this.env, this.objectName, 0);
+    this.transaction(() => this.#unread().expire(Date.now() - keptMs));
+    return !this.#unread().isEmpty;
+  }
+
+  async #expire(): Promise<boolean> {
+    const hasPins = this.#pins().expire(Date.now());
+    return (await this.expireUnread()) || hasPins;
+  }
+
+  protected override async onAlarm(): Promise<void> {
+    // Expiry reads every pin, and the sinks set far more alarms than it needs.
+    const isDue = Date.now() >= this.#expiredMs + HOUR_MS;
+    if (isDue) this.#expiredMs = Date.now();
+    if (!isDue || (await this.#expire())) await this.wakeBy(this.#expiredMs + HOUR_MS);
+    await super.onAlarm();
+  }
+}

@@ -1,0 +1,71 @@
+import { Buffer } from "node:buffer";
+import { gunzipSync } from "node:zlib";
+import type { Access } from "../../../platform/auth/access.ts";
+import { DEFAULT_UNREAD_KEPT_MS } from "../../../platform/limits/shippers.ts";
+import { callObject } from "../../../platform/objects/call.ts";
+import { SECOND_MS } from "../../../platform/units.ts";
+import { NEWLINE } from "../../parse/ascii.ts";
+import type { Chunk } from "../../parse/chunks.ts";
+import type { ParsedChunk } from "../../parse/parse.ts";
+import { gzip } from "../forwarding/batch-log.ts";
+import { savedSources } from "../source-settings.ts";
+
+/** What a replay needs in order to treat the lines as their first try would have. */
+export interface UnreadOrigin {
+  /** The name under which the lines are counted, however often they are replayed. */
+  name: string;
+  /** The key of the chunk's record, if the lines are a whole chunk that may also be sent again. */
+  key?: string;
+  arrivedMs: number;
+  /** The W3C `#Fields` header in force at the first line. */
+  header?: string;
+  domain?: string;
+  /** What the sender's token could write to. A replay can write to no more. */
+  grant: Access["grant"];
+}
+
+/** How long a source keeps unread lines. Only a saved source keeps any. */
+export async function unreadKeptMs(env: Env, source: string, maxAgeMs?: number): Promise<number> {
+  const settings = (await savedSources.all(env, maxAgeMs)).get(source);
+  if (!settings) return 0;
+  if (settings.keepUnreadSeconds !== undefined) return settings.keepUnreadSeconds * SECOND_MS;
+  // There is no telling where the address is in a line that cannot be read.
+  return (settings.rules?.addresses ?? "keep") === "keep" ? DEFAULT_UNREAD_KEPT_MS : 0;
+}
+
+interface ChunkLines {
+  chunk: Chunk;
+  linesBefore: number;
+  read: ParsedChunk;
+}
+
+function* unreadLines({ chunk: { bytes }, linesBefore, read }: ChunkLines): Generator<Uint8Array> {
+  const wanted = new Set([...read.unread.lines, ...read.unread.headers]);
+  for (let start = 0, line = linesBefore + 1; start < read.length; line++) {
+    const end = bytes.indexOf(NEWLINE, start) + 1;
+    if (wanted.has(line)) yield bytes.subarray(start, end);
+    start = end;
+  }
+}
+
+/** Stores the lines of a chunk that could not be read, if the source keeps such lines. Returns how many are kept. */
+export async function keepUnread(env: Env, source: string, origin: UnreadOrigin, lines: ChunkLines): Promise<number> {
+  const { name, arrivedMs, grant } = origin;
+  if (arrivedMs + (await unreadKeptMs(env, source)) <= Date.now()) return 0;
+  const { unread, refusals } = lines.read;
+  const head = JSON.stringify({ ...origin, grant: { scopes: [], domains: grant.domains, spaces: grant.spaces } });
+  const packed = new Uint8Array(gzip(Buffer.concat([Buffer.from(`${head}\n`), ...unreadLines(lines)])));
+  const { reason } = refusals.listed.find(({ line }) => line === unread.lines[0]) ?? refusals.listed[0];
+  const batch = { name, arrivedMs, lines: unread.lines.length, reason, packed };
+  return (await callObject(env.SOURCE, source, (stub) => stub.keepUnread(batch))) ? batch.lines : 0;
+}
+
+/** A kept batch, unless it has gone. */
+export async function readUnread(env: Env, source: string, sequence: number) {
+  const packed = await callObject(env.SOURCE, source, async (stub) => stub.readUnread(sequence));
+  if (!packed) return undefined;
+  const bytes = gunzipSync(packed);
+  const headEnd = bytes.indexOf(NEWLINE);
+  const origin: UnreadOrigin = JSON.parse(bytes.toString("utf8", 0, headEnd));
+  return { origin, text: bytes.subarray(headEnd + 1) };
+}

@@ -1,0 +1,145 @@
+import { z } from "@hono/zod-openapi";
+import { defineRoute } from "../../platform/http/route.ts";
+import { nameSchema, timeSchema } from "../../platform/http/schemas.ts";
+import { MAX_ACTIVITY_POINTS, MAX_ROLLING_PERIODS } from "../../platform/limits/audiences.ts";
+import { openSpace, readSpace, spaceParams } from "../directory.ts";
+import { dayOf } from "../local-time.ts";
+import { callAllocator } from "../space/offset-space.ts";
+import { daySchema, STEPS } from "./calendar.ts";
+import { download } from "./download.ts";
+import { checkKept, keptDays } from "./kept-days.ts";
+import { receiptOf } from "./marking.ts";
+import { pinAudience } from "./pin.ts";
+import { activityReport, retentionReport } from "./reports.ts";
+import { COUNTING_SCOPES, exporting, replacing } from "./route-parts.ts";
+import { resolveSelection, selectionSchema, tally, tallySchema } from "./selection.ts";
+import { noteShortDays, shortSchema, turnedAway } from "./short-days.ts";
+import { replaceWithUpload } from "./upload.ts";
+import { markDays } from "./writing.ts";
+
+const oneDay = { path: "/v1/spaces/{space}/activity/{day}", params: { ...spaceParams, day: daySchema } };
+const report = { method: "get", params: spaceParams, access: COUNTING_SCOPES } as const;
+const span = {
+  from: daySchema.optional(),
+  to: daySchema.optional(),
+  step: z.enum(STEPS).default("day"),
+  event: nameSchema.optional(),
+};
+const period = z.object({
+  period: z.string(),
+  from: z.string(),
+  to: z.string(),
+  partial: z.boolean(),
+  short: shortSchema,
+});
+const periodCount = (most: number) => z.coerce.number("use a number of periods").int().min(1).max(most);
+
+export const activityRoutes = [
+  defineRoute(
+    {
+      method: "post",
+      path: "/v1/spaces/{space}/activity",
+      summary: "Mark devices active, now or at a given time, and as having done an event",
+      access: ["devices"],
+      params: spaceParams,
+      listsIds: true,
+      body: selectionSchema.safeExtend({
+        time: z.union([timeSchema, daySchema], "use RFC 3339, such as 2027-01-02T10:00:00Z, or a day").optional(),
+        event: nameSchema.optional(),
+      }),
+      reply: tallySchema.extend({ day: z.string() }),
+    },
+    async ({ env, request, params, body }) => {
+      const space = await openSpace(env, params.space);
+      const kept = keptDays(Date.now(), space.timeZone);
+      const day = body.time?.includes("T") ? dayOf(Date.parse(body.time), space.timeZone) : (body.time ?? kept.today);
+      checkKept(day, kept);
+      const resolution = await resolveSelection(env, space, body);
+      const { offsets, errors } = resolution;
+      if (turnedAway(space, errors).length > 0) await noteShortDays(env, space, [day]);
+      if (errors.length < offsets.length) {
+        const receipt = receiptOf(request, offsets, body.time ?? "", body.event ?? "");
+        await markDays(env, space, [{ day, offsets }], { event: body.event, receipt });
+      }
+      return { day, ...tally(resolution) };
+    },
+  ),
+  defineRoute({ ...replacing, ...oneDay, summary: "Replace who was active on a day, all at once" }, async (context) => {
+    const { env, params, query } = context;
+    const space = await openSpace(env, params.space);
+    const { day } = params;
+    checkKept(day, keptDays(Date.now(), space.timeZone));
+    return replaceWithUpload(context, space, { kind: "day", name: day }, query);
+  }),
+  defineRoute(
+    { ...exporting, ...oneDay, summary: "Export who was active on a day" },
+    async ({ env, params, query }) => {
+      const space = await readSpace(env, params.space);
+      const audience = await pinAudience(env, space, { active: { from: params.day, to: params.day } });
+      return download(env, space, audience, query.format);
+    },
+  ),
+  defineRoute(
+    {
+      ...report,
+      path: "/v1/spaces/{space}/activity",
+      summary: "Active and new devices for each day, week or month",
+      description: "Periods are whole. With `rolling`, each point counts that many periods, ending with its own.",
+      query: { ...span, rolling: periodCount(MAX_ROLLING_PERIODS).default(1) },
+      reply: z.object({ timeZone: z.string(), points: z.array(period.extend({ active: z.int(), new: z.int() })) }),
+    },
+    async ({ env, params, query }) => {
+      const space = await readSpace(env, params.space);
+      return { timeZone: space.timeZone, points: await activityReport(env, space, query) };
+    },
+  ),
+  defineRoute(
+    {
+      ...report,
+      path: "/v1/spaces/{space}/retention",
+      summary: "How many of each period's new or active devices were active in the periods after it",
+      description: "`retained[0]` is the cohort's own period. A period that is not over yet is null.",
+      query: {
+        ...span,
+        cohort: z.enum(["new", "active"]).default("new"),
+        periods: periodCount(MAX_ACTIVITY_POINTS).optional(),
+      },
+      reply: z.object({
+        timeZone: z.string(),
+        cohorts: z.array(period.extend({ size: z.int(), retained: z.array(z.int().nullable()) })),
+      }),
+    },
+    async ({ env, params, query }) => {
+      const space = await readSpace(env, params.space);
+      return { timeZone: space.timeZone, cohorts: await retentionReport(env, space, query) };
+    },
+  ),
+  defineRoute(
+    {
+      ...report,
+      path: "/v1/spaces/{space}/events",
+      summary: "List the events, each with its first and last day",
+      reply: z.object({
+        events: z.array(z.object({ name: z.string(), from: z.string().optional(), to: z.string().optional() })),
+      }),
+    },
+    async ({ env, params }) => {
+      const space = await readSpace(env, params.space);
+      const events = await callAllocator(env, space, async (stub) => await stub.listCatalogue("event"));
+      return { events: events.map(({ name, days }) => ({ name, ...days })) };
+    },
+  ),
+  defineRoute(
+    {
+      method: "delete",
+      path: "/v1/spaces/{space}/events/{event}",
+      summary: "Forget an event. Those who did it stay active",
+      access: ["devices"],
+      params: { ...spaceParams, event: nameSchema },
+    },
+    async ({ env, params }) => {
+      const space = await readSpace(env, params.space);
+      await callAllocator(env, space, (stub) => stub.deleteFromCatalogue("event", params.event));
+    },
+  ),
+];

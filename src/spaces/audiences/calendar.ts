@@ -1,0 +1,79 @@
+// Days are `YYYY-MM-DD`, so they compare and sort as text.
+import { z } from "@hono/zod-openapi";
+import { DAY_MS } from "../../platform/units.ts";
+import { type SpaceInfo, WEEKDAYS } from "../directory.ts";
+import { dayOf, zoneOffsetMs } from "../local-time.ts";
+
+export const STEPS = ["day", "week", "month"] as const;
+export type Step = (typeof STEPS)[number];
+
+export const daySchema = z.iso
+  .date({ error: "use a day that exists, as YYYY-MM-DD", abort: true })
+  .refine((day) => day >= "1970" && day < "9000", "use a year from 1970 to 8999");
+
+/** Both ends are included. */
+export interface Days {
+  from: string;
+  to: string;
+}
+
+interface Period extends Days {
+  period: string;
+}
+
+const utcDay = (timeMs: number) => new Date(timeMs).toISOString().slice(0, 10);
+
+export const addDays = (day: string, days: number) => utcDay(Date.parse(day) + days * DAY_MS);
+export const daysBetween = (from: string, to: string) => (Date.parse(to) - Date.parse(from)) / DAY_MS;
+
+export function eachDay({ from, to }: Days): string[] {
+  return Array.from({ length: Math.max(0, daysBetween(from, to) + 1) }, (_, index) => addDays(from, index));
+}
+
+/** A day's first instant. Where the clocks change at midnight, that may be 01:00, or the first of two midnights. */
+export function startOfDayMs(day: string, timeZone: string): number {
+  const midnightMs = Date.parse(day);
+  const candidates = [-DAY_MS, 0, DAY_MS].map((shiftMs) => midnightMs - zoneOffsetMs(midnightMs + shiftMs, timeZone));
+  return Math.min(...candidates.filter((timeMs) => dayOf(timeMs, timeZone) >= day));
+}
+
+/** The ISO week of the fourth day, which for weeks that start on Monday is the week's own ISO name. */
+function weekName(firstDay: string): string {
+  const fourth = addDays(firstDay, 3);
+  const thursday = addDays(fourth, 3 - ((new Date(fourth).getUTCDay() + 6) % 7));
+  const year = thursday.slice(0, 4);
+  return `${year}-W${String(Math.floor(daysBetween(`${year}-01-01`, thursday) / 7) + 1).padStart(2, "0")}`;
+}
+
+/** A space's days, weeks or months, numbered so that each follows the one before. */
+export class Periods {
+  readonly #step: Step;
+  /** The first day of period 0. */
+  readonly #origin: string;
+
+  constructor(step: Step, weekStart: SpaceInfo["weekStart"]) {
+    this.#step = step;
+    this.#origin = addDays("1970-01-05", WEEKDAYS.indexOf(weekStart));
+  }
+
+  numberOf(day: string): number {
+    if (this.#step === "month") return Number(day.slice(0, 4)) * 12 + Number(day.slice(5, 7)) - 1;
+    return Math.floor(daysBetween(this.#origin, day) / (this.#step === "week" ? 7 : 1));
+  }
+
+  at(number: number): Period {
+    const from = this.#firstDay(number);
+    const period = this.#step === "week" ? weekName(from) : from.slice(0, this.#step === "month" ? 7 : 10);
+    return { period, from, to: addDays(this.#firstDay(number + 1), -1) };
+  }
+
+  /** The periods numbered `first` to `last`. */
+  list(first: number, last: number): Period[] {
+    return Array.from({ length: Math.max(0, last - first + 1) }, (_, index) => this.at(first + index));
+  }
+
+  #firstDay(number: number): string {
+    if (this.#step === "month") return utcDay(Date.UTC(Math.floor(number / 12), number % 12));
+    return addDays(this.#origin, number * (this.#step === "week" ? 7 : 1));
+  }
+}

@@ -1,0 +1,29 @@
+import type { Capability } from "../../platform/http/worker.ts";
+import { logFailure } from "../../platform/log.ts";
+import { fanOut } from "../../platform/objects/call.ts";
+import { listSpaces } from "../directory.ts";
+import { callAllocator } from "../space/offset-space.ts";
+import { activityRoutes } from "./activity-routes.ts";
+import { addDays } from "./calendar.ts";
+import { keptDays } from "./kept-days.ts";
+import { queryRoutes } from "./query-routes.ts";
+import { collectActivity } from "./scrape.ts";
+import { setRoutes } from "./set-routes.ts";
+
+const SPACES_AT_ONCE = 8;
+
+async function sweepSpaces(env: Env): Promise<void> {
+  await fanOut(await listSpaces(env), SPACES_AT_ONCE, async (space) => {
+    // One day later than queries give it up, for those that were planned before midnight.
+    const oldestDay = addDays(keptDays(Date.now(), space.timeZone).from, -1);
+    await callAllocator(env, space, (stub) => stub.sweepRanges(oldestDay)).catch((error) =>
+      logFailure("sweep_failed", error, { space: space.name }),
+    );
+  });
+}
+
+export const audiences: Capability = {
+  routes: [...activityRoutes, ...setRoutes, ...queryRoutes],
+  collect: collectActivity,
+  scheduled: sweepSpaces,
+};

@@ -1,0 +1,27 @@
+// What several routes declare alike.
+import { z } from "@hono/zod-openapi";
+import { flagSchema } from "../../platform/http/schemas.ts";
+import { columnSchema } from "../devices/schemas.ts";
+import { formatSchema } from "./download.ts";
+
+export const replacing = {
+  method: "put",
+  access: ["devices"],
+  query: { format: formatSchema.default("ids"), allowEmpty: flagSchema, skipInvalid: flagSchema, column: columnSchema },
+  upload: "One ID to a line, a CSV with an id column, or a portable Roaring bitmap of offsets. Plain or compressed.",
+  reply: z.object({
+    count: z.int(),
+    rejected: z.int(),
+    errors: z.array(z.object({ line: z.int(), reason: z.string() })),
+  }),
+} as const;
+
+export const exporting = {
+  method: "get",
+  access: ["devices"],
+  query: { format: formatSchema.default("ids") },
+  download: "application/octet-stream",
+} as const;
+
+/** Counts and names reveal no device. */
+export const COUNTING_SCOPES = ["read", "devices", "campaigns"] as const;

@@ -1,0 +1,76 @@
+import { z } from "@hono/zod-openapi";
+import { defineRoute } from "../../platform/http/route.ts";
+import { nameSchema } from "../../platform/http/schemas.ts";
+import { openSpace, readSpace, spaceParams } from "../directory.ts";
+import { callAllocator } from "../space/offset-space.ts";
+import { download } from "./download.ts";
+import { receiptOf } from "./marking.ts";
+import { pinAudience } from "./pin.ts";
+import { COUNTING_SCOPES, exporting, replacing } from "./route-parts.ts";
+import { lookupSelection, resolveSelection, selectionSchema, tally, tallySchema } from "./selection.ts";
+import { replaceWithUpload } from "./upload.ts";
+import { addToSet, removeFromSet } from "./writing.ts";
+
+const oneSet = { path: "/v1/spaces/{space}/sets/{name}", params: { ...spaceParams, name: nameSchema } };
+const changing = {
+  ...oneSet,
+  method: "post",
+  access: ["devices"],
+  body: selectionSchema,
+  listsIds: true,
+  reply: tallySchema,
+} as const;
+
+export const setRoutes = [
+  defineRoute(
+    {
+      method: "get",
+      path: "/v1/spaces/{space}/sets",
+      summary: "List the sets",
+      access: COUNTING_SCOPES,
+      params: spaceParams,
+      reply: z.object({ sets: z.array(z.object({ name: z.string() })) }),
+    },
+    async ({ env, params }) => {
+      const space = await readSpace(env, params.space);
+      const sets = await callAllocator(env, space, async (stub) => await stub.listCatalogue("set"));
+      return { sets: sets.map(({ name }) => ({ name })) };
+    },
+  ),
+  defineRoute(
+    { ...changing, path: `${oneSet.path}/add`, summary: "Add devices to a set, making it if there is none" },
+    async ({ env, request, params, body }) => {
+      const space = await openSpace(env, params.space);
+      const resolution = await resolveSelection(env, space, body);
+      const { offsets, errors } = resolution;
+      // Like a replacement, a slip here must not leave an empty set for an exclusion to find.
+      if (errors.length < offsets.length) {
+        await addToSet(env, space, params.name, offsets, receiptOf(request, offsets));
+      }
+      return tally(resolution);
+    },
+  ),
+  defineRoute(
+    { ...changing, path: `${oneSet.path}/remove`, summary: "Remove devices from a set" },
+    async ({ env, request, params, body }) => {
+      const space = await readSpace(env, params.space);
+      const lookUp = () => lookupSelection(env, space, body);
+      return tally(await removeFromSet(env, space, params.name, lookUp, (offsets) => receiptOf(request, offsets)));
+    },
+  ),
+  defineRoute({ ...replacing, ...oneSet, summary: "Make or replace a set, all at once" }, async (context) => {
+    const { env, params, query } = context;
+    return replaceWithUpload(context, await openSpace(env, params.space), { kind: "set", name: params.name }, query);
+  }),
+  defineRoute({ ...exporting, ...oneSet, summary: "Export a set" }, async ({ env, params, query }) => {
+    const space = await readSpace(env, params.space);
+    return download(env, space, await pinAudience(env, space, { set: params.name }), query.format);
+  }),
+  defineRoute(
+    { ...oneSet, method: "delete", summary: "Delete a set. Audiences that name it then fail", access: ["devices"] },
+    async ({ env, params }) => {
+      const space = await readSpace(env, params.space);
+      await callAllocator(env, space, (stub) => stub.deleteFromCatalogue("set", params.name));
+    },
+  ),
+];

@@ -1,0 +1,26 @@
+// A day is short when the space had no room for a device that was active on it. Counts that read such a day say so.
+import { z } from "@hono/zod-openapi";
+import { type IdError, REFUSALS } from "../devices/id-format.ts";
+import type { SpaceInfo } from "../directory.ts";
+import { callAllocator } from "../space/offset-space.ts";
+import type { Days } from "./calendar.ts";
+
+export const shortSchema = z
+  .literal(true)
+  .optional()
+  .describe("Present if the space was full or paused and turned away devices that belong in this figure");
+
+/** The indexes of the valid IDs that were refused. A malformed ID is no device, so it leaves no count short. */
+export function turnedAway({ capacity }: SpaceInfo, errors: IdError[]): number[] {
+  const reasons = [REFUSALS.paused, REFUSALS.full(capacity), REFUSALS.pastCapacity(capacity)];
+  return errors.filter(({ reason }) => reasons.includes(reason)).map(({ index }) => index);
+}
+
+export async function noteShortDays(env: Env, space: SpaceInfo, days: string[]): Promise<void> {
+  if (days.length > 0) await callAllocator(env, space, (stub) => stub.noteShortDays(days));
+}
+
+/** The `short` field of a figure that was counted over `spans`. */
+export function shortField(shortDays: string[], spans: Days[]): { short?: true } {
+  return shortDays.some((day) => spans.some(({ from, to }) => from <= day && day <= to)) ? { short: true } : {};
+}

@@ -1,0 +1,198 @@
+import { streamUpload } from "../../platform/http/body.ts";
+import { isProblem, Problem } from "../../platform/http/problem.ts";
+import type { RequestMemory } from "../../platform/http/request-memory.ts";
+import { UPLOAD_SILENCE_MS } from "../../platform/limits/audiences.ts";
+import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
+import { MB } from "../../platform/units.ts";
+import { CONTAINER_SPAN, type Container } from "../../structures/roaring/container.ts";
+import { packRoaring } from "../../structures/roaring/packed.ts";
+import { RoaringFormatError, RoaringReader } from "../../structures/roaring/reader.ts";
+import { Roaring } from "../../structures/roaring/roaring.ts";
+import { flushAssigned, resolveIds } from "../devices/dictionary.ts";
+import { type IdError, REFUSALS } from "../devices/id-format.ts";
+import { parseIntegers } from "../devices/integer-ids.ts";
+import { screenIds } from "../devices/screening.ts";
+import type { SpaceInfo } from "../directory.ts";
+import { callRange, callRanges, markOffsets } from "../range/calls.ts";
+import { dayBitmap, RANGE_SPAN, ROW_SPAN, rangeOf, setBitmap } from "../range/layout.ts";
+import type { Target } from "../space/catalogue.ts";
+import { callAllocator } from "../space/offset-space.ts";
+import { readIdList } from "../tables/id-list.ts";
+import { TableError } from "../tables/table-error.ts";
+import { type Format, widthOf } from "./download.ts";
+import { countMembers } from "./members.ts";
+import { openPlanner } from "./pin.ts";
+import { noteShortDays, turnedAway } from "./short-days.ts";
+import { discardStaged, stageGeneration } from "./staging.ts";
+import { removalsOf } from "./writing.ts";
+
+const UPLOAD_BUFFER_BYTES = 16 * MB;
+/** Containers go to a Range once there are this many bytes of them and a row ends. */
+const LOAD_BYTES = 2 * MB;
+/** Such an ID can be a member of nothing, so leaving it out changes no audience. */
+const HARMLESS_REFUSALS: string[] = [REFUSALS.zeroed, REFUSALS.missing, REFUSALS.erased];
+
+export interface UploadOptions {
+  format: Format;
+  allowEmpty: boolean;
+  skipInvalid: boolean;
+  column?: string;
+}
+
+interface Rejections {
+  rejected: number;
+  errors: { line: number; reason: string }[];
+}
+
+interface Loaded extends Rejections {
+  /** Whether the body named a device. The bitmap cannot tell, since other requests write to it too. */
+  hasDevices: boolean;
+  /** Whether the space had no room for some of them. */
+  isShort?: boolean;
+}
+
+function checkNoFaults(errors: IdError[], lines: number[]): void {
+  const faults = errors.filter(({ reason }) => !HARMLESS_REFUSALS.includes(reason));
+  if (faults.length === 0) return;
+  const listed = byLine(faults, lines, MAX_LISTED_ERRORS);
+  throw new Problem(
+    400,
+    `Nothing was replaced: the ID on line ${listed[0].line} is ${listed[0].reason}. Send one ID to a line, name another format, or leave such lines out with skipInvalid=true.`,
+    { errors: listed },
+  );
+}
+
+const byLine = (errors: IdError[], lines: number[], limit: number) =>
+  errors.slice(0, limit).map(({ index, reason }) => ({ line: lines[index], reason }));
+
+async function loadIds(env: Env, space: SpaceInfo, pieces: Pieces, bitmap: string, options: UploadOptions) {
+  const { column, skipInvalid } = options;
+  const loaded: Loaded = { rejected: 0, errors: [], hasDevices: false };
+  for await (const { ids, lines } of readIdList(pieces, { idFormat: space.idFormat, column })) {
+    // A wrong file nearly always shows at its start, and should not leave its other lines behind as devices.
+    if (!skipInvalid && !loaded.hasDevices) {
+      const parsed = space.idFormat === "offset" ? parseIntegers(space, ids) : await screenIds(env, space, ids);
+      checkNoFaults(parsed.errors, lines);
+    }
+    const { offsets, errors } = await resolveIds(env, space, ids);
+    if (!skipInvalid) checkNoFaults(errors, lines);
+    loaded.rejected += errors.length;
+    loaded.errors.push(...byLine(errors, lines, MAX_LISTED_ERRORS - loaded.errors.length));
+    loaded.isShort ||= turnedAway(space, errors).length > 0;
+    loaded.hasDevices ||= errors.length < ids.length;
+    await markOffsets(env, space, bitmap, offsets);
+  }
+  return loaded;
+}
+
+type Pieces = AsyncIterable<Uint8Array>;
+
+/** The upload in parts that each hold whole rows of one Range. */
+async function* readParts(pieces: Pieces, format: Format): AsyncGenerator<Roaring> {
+  const reader = new RoaringReader(widthOf(format));
+  const startOf = ({ key }: Container, span: number) => Math.floor((key * CONTAINER_SPAN) / span);
+  let part: Container[] = [];
+  let bytes = 0;
+  try {
+    for await (const piece of pieces) {
+      for (const held of reader.push(piece)) {
+        const span = bytes < LOAD_BYTES ? RANGE_SPAN : ROW_SPAN;
+        if (part.length > 0 && startOf(part[part.length - 1], span) !== startOf(held, span)) {
+          yield new Roaring(part);
+          [part, bytes] = [[], 0];
+        }
+        part.push(held);
+        bytes += held.data.byteLength;
+      }
+    }
+    reader.end();
+  } catch (error) {
+    if (!(error instanceof RoaringFormatError)) throw error;
+    throw new Problem(
+      400,
+      `Nothing was replaced: the body is not ${format}, as ${error.message}. Send the portable format, in the width that format names.`,
+    );
+  }
+  if (part.length > 0) yield new Roaring(part);
+}
+
+async function loadRoaring(
+  env: Env,
+  space: SpaceInfo,
+  pieces: Pieces,
+  bitmap: string,
+  format: Format,
+): Promise<Loaded> {
+  const assigns =
+    space.idFormat === "offset" && (await callAllocator(env, space, (stub) => stub.offsetTotals())).assign;
+  await flushAssigned(env, space);
+  let hasDevices = false;
+  for await (const part of readParts(pieces, format)) {
+    hasDevices = true;
+    const [beyond] = part.values(space.capacity, 1);
+    if (beyond !== undefined) {
+      throw new Problem(422, `Nothing was replaced: ${beyond} is not below the space's capacity of ${space.capacity}.`);
+    }
+    const encoded = packRoaring(part);
+    const stranger = await callRange(env, space, rangeOf(part.containers[0].key * CONTAINER_SPAN), (range) =>
+      range.load(bitmap, encoded, assigns ? "assign" : "refuse"),
+    );
+    if (stranger !== undefined) {
+      throw new Problem(
+        422,
+        `Nothing was replaced: the offset ${stranger} is not assigned. Resolve or import its ID first.`,
+      );
+    }
+  }
+  return { rejected: 0, errors: [], hasDevices };
+}
+
+/** Tells the Space now and then that the upload is running, so that one which has died can be told from it. */
+async function* withHeartbeat(env: Env, space: SpaceInfo, generation: number, pieces: Pieces): Pieces {
+  let toldMs = Date.now();
+  for await (const piece of pieces) {
+    if (Date.now() - toldMs > UPLOAD_SILENCE_MS / 4) {
+      toldMs = Date.now();
+      await callAllocator(env, space, (stub) => stub.noteUploadRunning(generation));
+    }
+    yield piece;
+  }
+}
+
+/** Writes the request's body as a new generation and, only if all of it is good, commits that. */
+export async function replaceWithUpload(
+  { env, request, memory }: { env: Env; request: Request; memory: RequestMemory },
+  space: SpaceInfo,
+  target: Target,
+  options: UploadOptions,
+): Promise<Rejections & { count: number }> {
+  const { format, allowEmpty } = options;
+  const { kind, name } = target;
+  const generation = await stageGeneration(env, space, target);
+  const bitmap = kind === "set" ? setBitmap(generation) : dayBitmap(name, { [name]: generation });
+  let isCommitting = false;
+  try {
+    const pieces = withHeartbeat(env, space, generation, streamUpload(request, memory, UPLOAD_BUFFER_BYTES));
+    const { hasDevices, isShort, ...rejections } = await (format === "ids"
+      ? loadIds(env, space, pieces, bitmap, options)
+      : loadRoaring(env, space, pieces, bitmap, format));
+    const { pin } = (await openPlanner(env, space, [], [])).view;
+    // From here on only other requests write to the bitmap, so their removals need no help to hold.
+    if (kind === "set") await callRanges(env, space, pin.ranges, (range) => range.subtract(bitmap, removalsOf(bitmap)));
+    const count = await countMembers(env, space, { ...pin, expression: bitmap });
+    // A bitmap may hold nothing but erased devices.
+    if (!allowEmpty && (!hasDevices || (format !== "ids" && count === 0))) {
+      throw new Problem(422, "Nothing was replaced: the body holds no device. If you mean that, add allowEmpty=true.", {
+        errors: rejections.errors,
+      });
+    }
+    if (isShort && kind === "day") await noteShortDays(env, space, [name]);
+    isCommitting = true;
+    await callAllocator(env, space, (stub) => stub.commitUpload(target, generation));
+    return { count, ...rejections };
+  } catch (error) {
+    // A commit that fails without a refusal may have taken effect, so its generation is left for a sweep to judge.
+    if (!isCommitting || isProblem(error)) await discardStaged(env, space, generation, bitmap);
+    throw error instanceof TableError ? new Problem(400, `Nothing was replaced: ${error.message}`) : error;
+  }
+}

@@ -1,0 +1,126 @@
+// An upload fills a new bitmap while the old one is in use. A write goes to both, so that it holds whichever is kept.
+
+import { Problem } from "../../platform/http/problem.ts";
+import type { Resolution } from "../devices/integer-ids.ts";
+import type { SpaceInfo } from "../directory.ts";
+import { changeBitmaps } from "../range/calls.ts";
+import type { Change } from "../range/changes.ts";
+import { dayBitmap, eventBitmap, setBitmap } from "../range/layout.ts";
+import { NONE } from "../shard/entry.ts";
+import type { OpenSet } from "../space/catalogue.ts";
+import { callAllocator } from "../space/offset-space.ts";
+
+const MAX_ROUNDS = 4;
+/**
+ * Marks are too frequent to ask the Space twice for each. One that is done this soon after it asked can only have missed
+ * an upload that began as it ended, and so counts as having come before it.
+ */
+const QUICK_MARK_MS = 50;
+
+/** Who was removed from a set while this upload of it was under way. The upload may name them after that. */
+export const removalsOf = (bitmap: string) => `${bitmap}/removed`;
+
+/**
+ * Applies the changes that `plan` gives, and plans again in case an upload has begun or ended meanwhile. Returns false
+ * if that kept happening. A write that took less than `quickMs` is not planned again.
+ */
+async function applyUntilSettled(
+  env: Env,
+  space: SpaceInfo,
+  plan: () => Promise<Change[]>,
+  { receipt, quickMs = 0 }: { receipt?: string; quickMs?: number },
+): Promise<boolean> {
+  const written = new Set<string>();
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    const startMs = Date.now();
+    const changes = (await plan())
+      .map((change) => ({ ...change, bitmaps: change.bitmaps.filter((bitmap) => !written.has(bitmap)) }))
+      .filter(({ bitmaps }) => bitmaps.length > 0);
+    if (changes.length === 0) return true;
+    await changeBitmaps(env, space, changes, round === 0 ? receipt : undefined);
+    if (Date.now() - startMs < quickMs) return true;
+    for (const bitmap of changes.flatMap(({ bitmaps }) => bitmaps)) written.add(bitmap);
+  }
+  return false;
+}
+
+function setChanges({ generation, uploads }: OpenSet, offsets: Float64Array, remove: boolean): Change[] {
+  const uploaded = uploads.map(setBitmap);
+  return [
+    { bitmaps: [setBitmap(generation), ...uploaded], offsets, remove },
+    { bitmaps: uploaded.map(removalsOf), offsets, remove: !remove },
+  ];
+}
+
+const openSet = (env: Env, space: SpaceInfo, name: string, mayCreate: boolean): Promise<OpenSet> =>
+  callAllocator(env, space, async (stub) => await stub.openSet(name, mayCreate));
+
+const beingReplaced = (detail = "") => new Problem(409, `The set is being replaced${detail}. Send this request again.`);
+
+/** Makes the set if there is none. */
+export async function addToSet(env: Env, space: SpaceInfo, name: string, offsets: Float64Array, receipt?: string) {
+  const plan = async () => setChanges(await openSet(env, space, name, true), offsets, false);
+  if (!(await applyUntilSettled(env, space, plan, { receipt }))) throw beingReplaced();
+}
+
+/**
+ * An ID that has no offset is in no set, but an upload may be about to give it one and add it. No bitmap can record that
+ * it was removed, so such a request is refused if an upload runs at any time from before `lookUp` until its end.
+ */
+export async function removeFromSet(
+  env: Env,
+  space: SpaceInfo,
+  name: string,
+  lookUp: () => Promise<Resolution>,
+  receiptFor: (offsets: Float64Array) => string | undefined,
+): Promise<Resolution> {
+  const first = await openSet(env, space, name, false);
+  const resolution = await lookUp();
+  const { offsets, errors } = resolution;
+  const hasUnknown = offsets.filter((offset) => offset === NONE).length > errors.length;
+  let rounds = 0;
+  const plan = async () => {
+    let set = rounds++ === 0 ? first : await openSet(env, space, name, false);
+    if (hasUnknown && set.uploads.length > 0) {
+      await callAllocator(env, space, (stub) => stub.cancelSilentUploads(name));
+      set = await openSet(env, space, name, false);
+    }
+    if (hasUnknown && (set.uploads.length > 0 || set.generation !== first.generation)) {
+      throw beingReplaced(", and the upload may add some of these IDs, which are not known yet");
+    }
+    return setChanges(set, offsets, true);
+  };
+  if (!(await applyUntilSettled(env, space, plan, { receipt: receiptFor(offsets) }))) throw beingReplaced();
+  return resolution;
+}
+
+/** Marks devices active on days, and as having done an event on them. */
+export async function markDays(
+  env: Env,
+  space: SpaceInfo,
+  marks: { day: string; offsets: Float64Array }[],
+  { event, receipt }: { event?: string; receipt?: string } = {},
+): Promise<void> {
+  const plan = async () => {
+    const { dayGenerations, eventGeneration, uploads } = await callAllocator(
+      env,
+      space,
+      async (stub) =>
+        await stub.openDays(
+          marks.map(({ day }) => day),
+          event,
+        ),
+    );
+    return marks.map(({ day, offsets }) => ({
+      bitmaps: [
+        dayBitmap(day, dayGenerations),
+        ...uploads[day].map((generation) => dayBitmap(day, { [day]: generation })),
+        ...(eventGeneration === undefined ? [] : [eventBitmap(eventGeneration, day)]),
+      ],
+      offsets,
+    }));
+  };
+  if (await applyUntilSettled(env, space, plan, { receipt, quickMs: QUICK_MARK_MS })) return;
+  // A shipper sends its batch again after a 503, and drops it after a 409.
+  throw new Problem(503, "A day was replaced again and again during this request. Send it again.");
+}

@@ -1,0 +1,125 @@
+import { z } from "@hono/zod-openapi";
+import { digest } from "../../platform/digest.ts";
+import { defineRoute } from "../../platform/http/route.ts";
+import { flagSchema } from "../../platform/http/schemas.ts";
+import { MAX_RECIPIENTS_PER_CALL } from "../../platform/limits/campaigns.ts";
+import { replyBytesFor } from "../devices/reply-memory.ts";
+import { openSpace, readSpace, spaceParams } from "../directory.ts";
+import { askDispatcher, callDispatcher, READERS, SENDERS } from "../dispatcher/calls.ts";
+import { nameRecipients, type Page, settlementOf } from "../dispatcher/recipients.ts";
+import { recipientsSchema, reservationStateSchema, reservedSchema, settledSchema } from "./replies.ts";
+import { keySchema, outcomesSchema, reservationSchema } from "./schemas.ts";
+
+const RESERVATION = "/v1/spaces/{space}/reservations/{key}";
+const DEFAULT_PAGE = 10_000;
+const params = { ...spaceParams, key: keySchema };
+const pageLimit = z.coerce.number().int().min(1).max(MAX_RECIPIENTS_PER_CALL).default(DEFAULT_PAGE);
+
+export const reservationRoutes = [
+  defineRoute(
+    {
+      method: "put",
+      path: RESERVATION,
+      summary: "Pick eligible devices, start their rest and debit the campaign",
+      description:
+        "The same key gives the same people; with another body, 409. In quiet hours, or for a paused campaign, 409 " +
+        "with a `reason`. A dry run stores nothing.",
+      access: SENDERS,
+      params,
+      query: { dryRun: flagSchema },
+      body: reservationSchema,
+      reply: reservedSchema,
+    },
+    ({ query, body, ...call }) =>
+      askDispatcher(
+        call,
+        async (stub, space) => {
+          return query.dryRun ? await stub.dryRun(space, body) : await stub.reserve(space, call.params.key, body);
+        },
+        query.dryRun ? readSpace : openSpace,
+      ),
+  ),
+  defineRoute(
+    {
+      method: "get",
+      path: RESERVATION,
+      summary: "A reservation and its outcomes so far",
+      access: READERS,
+      params,
+      reply: reservationStateSchema,
+    },
+    (call) => askDispatcher(call, async (stub, space) => await stub.getReservation(space, call.params.key)),
+  ),
+  defineRoute(
+    {
+      method: "get",
+      path: `${RESERVATION}/recipients`,
+      summary: "A page of a reservation's people",
+      description:
+        "They count as handed out. Leaves out whoever has failed, opted out or been erased since. 409 with a `reason` " +
+        "if the campaign is paused or deleted, and 410 once the rest is over.",
+      access: SENDERS,
+      params,
+      query: {
+        cursor: z
+          .string()
+          .regex(/^\d{0,15}$/, "use the cursor of the previous page")
+          .optional(),
+        limit: pageLimit,
+      },
+      reply: recipientsSchema.extend({ cursor: z.string().nullable() }),
+    },
+    async ({ env, params, memory, query: { cursor, limit } }) => {
+      const space = await readSpace(env, params.space);
+      await memory.hold(replyBytesFor(space, limit));
+      const page: Page = await callDispatcher(env, space, async (stub) => {
+        return await stub.recipients(space, params.key, Number(cursor ?? 0), limit);
+      });
+      return { ...(await nameRecipients(env, space, page)), cursor: page.remaining > 0 ? String(page.next) : null };
+    },
+  ),
+  defineRoute(
+    {
+      method: "post",
+      path: `${RESERVATION}/claim`,
+      summary: "The next recipients, each handed out once",
+      description: "A repeat with the same `Idempotency-Key` header gets the same people, less those settled since.",
+      access: SENDERS,
+      params,
+      body: z.strictObject({ limit: z.int().min(1).max(MAX_RECIPIENTS_PER_CALL).default(DEFAULT_PAGE) }),
+      reply: recipientsSchema.extend({ remaining: z.int().describe("At most this many are left to claim") }),
+    },
+    async ({ env, params, request, memory, body: { limit } }) => {
+      const space = await readSpace(env, params.space);
+      const token = digest(request.headers.get("idempotency-key") || crypto.randomUUID());
+      await memory.hold(replyBytesFor(space, limit));
+      const page: Page = await callDispatcher(env, space, async (stub) => {
+        return await stub.claim(space, params.key, limit, token);
+      });
+      return { ...(await nameRecipients(env, space, page)), remaining: page.remaining };
+    },
+  ),
+  defineRoute(
+    {
+      method: "post",
+      path: `${RESERVATION}/settle`,
+      summary: "Say what became of recipients",
+      description:
+        "`failed` ends the rest and refunds. `invalid` also suppresses the device. A device's first outcome stands, " +
+        "but `clicked` may follow `sent`, and a later `invalid` still suppresses.",
+      access: SENDERS,
+      params,
+      body: outcomesSchema,
+      listsIds: true,
+      reply: settledSchema,
+    },
+    async ({ env, params, body }) => {
+      const space = await readSpace(env, params.space);
+      const { settlement, listed } = await settlementOf(env, space, body);
+      const { outcomes, agreed } = await callDispatcher(env, space, async (stub) => {
+        return await stub.settle(space, params.key, settlement);
+      });
+      return { outcomes, ignored: listed - agreed };
+    },
+  ),
+];

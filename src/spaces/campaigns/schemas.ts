@@ -1,0 +1,161 @@
+// What users send.
+import { z } from "@hono/zod-openapi";
+import { nameSchema } from "../../platform/http/schemas.ts";
+import {
+  MAX_CAPS,
+  MAX_MESSAGE_CONTENT_BYTES,
+  MAX_MESSAGES,
+  MAX_MONEY,
+  MAX_RESERVED,
+  MAX_REST_MS,
+  MAX_WEBHOOK_BATCH,
+} from "../../platform/limits/campaigns.ts";
+import { SECOND_MS } from "../../platform/units.ts";
+import { audienceSchema } from "../audiences/audience.ts";
+import { idsSchema } from "../devices/schemas.ts";
+import { MIN_CLICK_RATE } from "../dispatcher/ledger.ts";
+
+const money = z.int("give whole millionths of the currency: 0.25 is 250000").min(0).max(MAX_MONEY);
+const seconds = z
+  .int()
+  .min(0)
+  .max(MAX_REST_MS / SECOND_MS);
+const timeOfDay = z.string().regex(/^([01]\d|2[0-3]):[0-5]\d$/, "use HH:MM from 00:00 to 23:59");
+
+const policyFields = {
+  restSeconds: seconds.describe("The least time between two sends to one device"),
+  caps: z.array(z.strictObject({ sends: z.int().min(1), windowSeconds: seconds.min(1) })).max(MAX_CAPS),
+  quietHours: z
+    .strictObject({ from: timeOfDay, to: timeOfDay })
+    .refine(({ from, to }) => from !== to, "from and to are the same: give null for no quiet hours")
+    .nullable()
+    .describe("In the space's time zone"),
+};
+
+export const policySchema = z.strictObject({
+  restSeconds: policyFields.restSeconds.default(0),
+  caps: policyFields.caps.default([]),
+  quietHours: policyFields.quietHours.default(null),
+});
+export const policyChangesSchema = z.strictObject(policyFields).partial();
+
+/** Replies hold the name, and a reply may be sent back as a body. */
+const ownName = z.string().optional().describe("If given, the name in the path");
+
+/** Lets one string stand for an object with only that field, without a union's vague errors. */
+const orJust = <Schema extends z.ZodType>(field: string, schema: Schema) =>
+  z.preprocess((value) => (typeof value === "string" ? { [field]: value } : value), schema);
+
+function isSmallContent(content: unknown): boolean {
+  try {
+    return new TextEncoder().encode(JSON.stringify(content)).length <= MAX_MESSAGE_CONTENT_BYTES;
+  } catch {
+    // It nests too deep to be written out.
+    return false;
+  }
+}
+
+const messageSchema = z.strictObject({
+  id: z.string().min(1).max(256),
+  weight: z.int().min(1).max(100).default(1),
+  content: z
+    .any()
+    .refine(isSmallContent, `keep it within ${MAX_MESSAGE_CONTENT_BYTES} bytes of JSON`)
+    .optional()
+    .describe("Any JSON, passed on to the webhook"),
+});
+
+const webhookFields = {
+  url: z
+    .url({ protocol: /^https?$/, error: "use an http or https URL", abort: true })
+    .max(2000)
+    .refine((url) => !new URL(url).username && !new URL(url).password, "leave out the user name and password"),
+  batchSize: z.int().min(1).max(MAX_WEBHOOK_BATCH).default(1000),
+  allowPrivate: z
+    .boolean()
+    .optional()
+    .describe("Whether the URL may lead to an address that is not public. Only the admin token can turn it on"),
+};
+const secretSchema = z
+  .string()
+  .regex(/^whsec_(?:[A-Za-z0-9+/]{4}){8,21}(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/, {
+    error: "use whsec_ and then 24 to 64 bytes in base64",
+  })
+  .describe("Left out, the campaign keeps its secret, or gets a new one that is shown once");
+
+const campaignFields = {
+  audience: audienceSchema,
+  dailyBudget: money,
+  pricing: z
+    .strictObject({
+      per: z.enum(["send", "click"]),
+      amount: money,
+      clickRate: z.number().min(MIN_CLICK_RATE).max(1).optional().describe("The rate assumed before any is seen"),
+    })
+    .refine(({ per, clickRate }) => per === "click" || !clickRate, "clickRate is only for a price per click"),
+  restSeconds: seconds.optional().describe("A rest after this campaign's sends, where it is longer than the policy's"),
+};
+
+export const campaignSchema = z.strictObject({
+  name: ownName,
+  ...campaignFields,
+  paused: z.boolean().optional().describe("Left out, a campaign stays as it is, and a new one is not paused"),
+  pacer: z.unknown().optional().describe("Ignored, so that a reply may be sent back"),
+  messages: z
+    .array(orJust("id", messageSchema))
+    .min(1)
+    .max(MAX_MESSAGES)
+    .refine((all) => new Set(all.map(({ id }) => id)).size === all.length, "two messages have the same id")
+    .describe("A string stands for {id}"),
+  webhook: orJust("url", z.strictObject({ ...webhookFields, secret: secretSchema.optional() }))
+    .nullish()
+    .describe("With one, the pacer runs the campaign. A string stands for {url}"),
+});
+
+export const campaignChangesSchema = campaignSchema
+  .extend({ restSeconds: seconds.nullable().describe("null removes the campaign's own rest") })
+  .partial();
+
+/** A campaign as it is stored and shown: without its secret. */
+export const storedCampaignSchema = z.object({
+  name: z.string(),
+  ...campaignFields,
+  paused: z.boolean(),
+  messages: z.array(messageSchema),
+  webhook: z.object(webhookFields).nullable(),
+});
+
+export const publisherSchema = z.strictObject({ name: ownName, audience: audienceSchema, dailyCapacity: money });
+export const publisherChangesSchema = publisherSchema.partial();
+
+export const keySchema = z.string().regex(/^[\w.:@=+~-]{1,200}$/, "use 1 to 200 letters, digits and . : @ = + ~ - _");
+
+export const reservationSchema = z
+  .strictObject({
+    audience: audienceSchema.optional(),
+    limit: z.int().min(1).max(MAX_RESERVED),
+    restSeconds: seconds.optional(),
+    campaign: nameSchema.optional(),
+    publisher: nameSchema.optional(),
+  })
+  .refine(({ audience, campaign, publisher }) => audience ?? campaign ?? publisher, {
+    error: "name an audience, a campaign or a publisher",
+  });
+
+const outcomeIds = idsSchema.default([]);
+export const outcomesSchema = z.strictObject({
+  sent: outcomeIds,
+  failed: outcomeIds,
+  invalid: outcomeIds,
+  clicked: outcomeIds,
+});
+
+export type PolicyChanges = z.output<typeof policyChangesSchema>;
+export type CampaignInput = z.output<typeof campaignSchema>;
+export type CampaignChanges = z.output<typeof campaignChangesSchema>;
+/** `id` tells it from a deleted campaign of the same name. It is never shown, and release 0.2.0 gave none. */
+export type Campaign = z.output<typeof storedCampaignSchema> & { id?: string | undefined };
+export type PublisherChanges = z.output<typeof publisherChangesSchema>;
+export type Publisher = z.output<typeof publisherSchema> & { name: string };
+export type ReservationRequest = z.output<typeof reservationSchema>;
+export type OutcomeIds = z.output<typeof outcomesSchema>;

@@ -1,0 +1,60 @@
+// Today's KPIs as gauges. They start again at the space's midnight, and a refund lowers them.
+import type { Access } from "../../platform/auth/access.ts";
+import { type Exposition, type Family, gauge } from "../../platform/http/exposition.ts";
+import type { SpaceInfo } from "../directory.ts";
+import { callDispatcher } from "../dispatcher/calls.ts";
+import { scrapeSpaces } from "../scraping.ts";
+import type { Kpis } from "./replies.ts";
+
+const MILLIONTHS = 1_000_000;
+
+const UP = gauge("campaigns_up", "Whether the space's campaign figures could be read in time.");
+const DEVICES = gauge("reach_devices", "Devices in the space.");
+const REACHABLE = gauge("reach_reachable_devices", "Devices that may be messaged, or were today.");
+const REACHED = gauge("reach_reached_devices", "Devices messaged today.");
+const CAMPAIGN_MONEY = {
+  budget: gauge("campaign_budget", "Today's budget, in the currency."),
+  spendable: gauge("campaign_spendable", "The part of today's budget that the audience could absorb, in the currency."),
+  spent: gauge("campaign_spent", "Spent today, in the currency."),
+};
+const FUNNEL = gauge("campaign_funnel_devices", "The audience, those each filter removes, and those left eligible.");
+const OUTCOMES = gauge("campaign_recipients", "Today's recipients, by what became of them.");
+const FAILING = gauge("campaign_failing", "Whether the pacer's last turn for the campaign failed.");
+const PUBLISHER_MONEY = {
+  dailyCapacity: gauge("publisher_capacity", "What the publisher is expected to earn in a day, in the currency."),
+  revenue: gauge("publisher_revenue", "Earned today, in the currency."),
+};
+
+function addKpis(exposition: Exposition, space: string, { reach, campaigns, publishers }: Kpis): void {
+  const addMoney = <Field extends string>(
+    families: Record<Field, Family>,
+    labels: Record<string, string>,
+    amounts: Record<NoInfer<Field>, number>,
+  ) => {
+    for (const field in families) exposition.add(families[field], labels, amounts[field] / MILLIONTHS);
+  };
+  exposition.add(DEVICES, { space }, reach.devices);
+  exposition.add(REACHABLE, { space }, reach.reachable);
+  exposition.add(REACHED, { space }, reach.reached);
+  for (const each of campaigns) {
+    const labels = { space, campaign: each.name };
+    addMoney(CAMPAIGN_MONEY, labels, each);
+    for (const [stage, count] of Object.entries(each.funnel ?? {})) exposition.add(FUNNEL, { ...labels, stage }, count);
+    for (const [outcome, count] of Object.entries(each.outcomes))
+      exposition.add(OUTCOMES, { ...labels, outcome }, count);
+  }
+  for (const each of publishers) addMoney(PUBLISHER_MONEY, { space, publisher: each.name }, each);
+}
+
+export async function collectKpis(exposition: Exposition, env: Env, access: Access): Promise<void> {
+  const read = (space: SpaceInfo) => callDispatcher(env, space, async (stub) => await stub.scrape(space));
+  await scrapeSpaces(env, access, "campaigns_scrape_failed", read, (labels, figures) => {
+    // The space has never sent.
+    if (figures === null) return;
+    exposition.add(UP, labels, figures ? 1 : 0);
+    if (!figures) return;
+    addKpis(exposition, labels.space, figures.kpis);
+    for (const [campaign, failing] of figures.failing)
+      exposition.add(FAILING, { ...labels, campaign }, Number(failing));
+  });
+}

@@ -1,0 +1,137 @@
+// A backup does not know who has opted out, been erased or been messaged since. A restore takes that from the old space.
+// Both spaces have the same fingerprints and shards, and no offset stands for two devices, so nothing is translated.
+import { MB } from "../../platform/units.ts";
+import { packRoaring, unpackRoaring } from "../../structures/roaring/packed.ts";
+import { Roaring } from "../../structures/roaring/roaring.ts";
+import type { SpaceInfo } from "../directory.ts";
+import { areMarked, callRange, callRanges, listRanges, offsetPages } from "../range/calls.ts";
+import { ASSIGNED, ERASED, SUPPRESSED } from "../range/layout.ts";
+import { pastSendPages } from "../range/sends.ts";
+import { askShards, callEveryShard, callShard } from "../shard/calls.ts";
+import { entriesWhere, isOptedOut, keysOf, NONE } from "../shard/entry.ts";
+import { OPTED_OUT } from "../shard/outbox.ts";
+import { batchOfClaims, batchOfIds, pickOffsets } from "./batch.ts";
+import { eraseDevices, flushAssigned, lookupIds, retireOffsets, reverseOffsets } from "./dictionary.ts";
+import { parseIds } from "./id-format.ts";
+import { optOutPages } from "./opt-outs.ts";
+
+const PAGE_DEVICES = 10_000;
+/** Three bitmaps of one Range, or one and a page of devices, whatever the size of the space. */
+export const CATCH_UP_BYTES = 24 * MB;
+
+/** Figures that only rise, so one that is below its backup's shows an object that has lost its storage. */
+async function progressOf(env: Env, space: SpaceInfo, ranges: number[]): Promise<number[]> {
+  const shards = await callEveryShard(env, space, (stub) => stub.audit());
+  const censuses = await callRanges(env, space, ranges, (stub) => stub.census());
+  const listed = await listRanges(env, space);
+  return [...shards.map(({ logged }) => logged), ...censuses.map((each) => each.assigned + each.erased), listed.length];
+}
+
+/** Brings a restored space that nobody uses yet up to date with the old one, a page at a time. */
+export class CatchUp {
+  /** Only an old space that is whole can say that someone is no longer opted out or suppressed. */
+  #isWhole = false;
+
+  constructor(
+    private readonly env: Env,
+    private readonly old: SpaceInfo,
+    private readonly space: SpaceInfo,
+  ) {}
+
+  /** Says whether the old space was whole. If not, what it still had has been taken. */
+  async run(): Promise<boolean> {
+    const { env, old, space } = this;
+    await flushAssigned(env, old);
+    const ranges = await listRanges(env, space);
+    const [before, now] = [await progressOf(env, space, ranges), await progressOf(env, old, ranges)];
+    this.#isWhole = before.every((figure, index) => now[index] >= figure);
+
+    if (space.shards > 0) await this.#copyErasures();
+    for (const range of await listRanges(env, old)) await this.#copyRange(range);
+    for (let shard = 0; shard < space.shards; shard++) await this.#copyOptOuts(shard);
+    await flushAssigned(env, space);
+    return this.#isWhole;
+  }
+
+  /** It goes through those that the backup has masked too, since it may have caught an erasure halfway. */
+  async #copyErasures(): Promise<void> {
+    const { env, old, space } = this;
+    for await (const offsets of offsetPages(env, old, ERASED, { size: PAGE_DEVICES })) {
+      const inBackup = await areMarked(env, space, ASSIGNED, offsets);
+      await eraseDevices(env, space, await reverseOffsets(env, space, offsets), offsets);
+      const later = offsets.filter((_, index) => !inBackup[index]);
+      await retireOffsets(env, space, later);
+    }
+  }
+
+  async #copyRange(range: number): Promise<void> {
+    const { env, old, space } = this;
+    const barred = await this.#copyBitmap(range, SUPPRESSED);
+    for await (const sends of pastSendPages(env, old, range)) {
+      await callRange(env, space, range, (stub) => stub.addPastSends(sends));
+      for (const { people } of sends) barred.or(unpackRoaring(people));
+    }
+    if (space.shards === 0) {
+      for (const bitmap of [OPTED_OUT, ERASED]) await this.#copyBitmap(range, bitmap);
+      return;
+    }
+    for (const bitmap of [ASSIGNED, ERASED]) barred.andNot(await this.#readBitmap(space, range, bitmap));
+    for (let page = barred.values(0, PAGE_DEVICES); page.length > 0; ) {
+      await this.#addDevices(page);
+      page = barred.values(page[page.length - 1] + 1, PAGE_DEVICES);
+    }
+  }
+
+  async #readBitmap(space: SpaceInfo, range: number, bitmap: string): Promise<Roaring> {
+    return unpackRoaring(await callRange(this.env, space, range, (stub) => stub.readBitmap(bitmap)));
+  }
+
+  async #copyBitmap(range: number, bitmap: string): Promise<Roaring> {
+    const kept = this.#isWhole ? new Roaring() : await this.#readBitmap(this.space, range, bitmap);
+    const members = kept.or(await this.#readBitmap(this.old, range, bitmap));
+    const encoded = packRoaring(members);
+    await callRange(this.env, this.space, range, (stub) => stub.replaceBitmap(bitmap, encoded));
+    return members;
+  }
+
+  /** Devices that came after the backup keep their offsets, which is what their rests and suppressions are kept by. */
+  async #addDevices(wanted: Float64Array): Promise<void> {
+    const { env, old, space } = this;
+    const ids = await reverseOffsets(env, old, wanted);
+    const offsets = wanted.map((offset, index) => (ids[index] === null ? NONE : offset));
+    // An ID that has another offset here was erased and came back, and the backup caught the erasure halfway.
+    const { offsets: earlier } = await lookupIds(env, space, ids);
+    await eraseDevices(
+      env,
+      space,
+      ids.map((id, index) => (earlier[index] === NONE ? null : id)),
+      earlier,
+    );
+    const { names } = parseIds(space, ids);
+    await askShards(env, space, batchOfClaims(space, offsets), (stub, claims, indexes) =>
+      stub.claim(space, claims, names.pick(indexes), false),
+    );
+    await askShards(env, space, batchOfIds(space, names), (stub, keys, indexes) =>
+      stub.bind(space, keys, pickOffsets(offsets, indexes), names.pick(indexes)),
+    );
+  }
+
+  /** Opt-outs go by fingerprint, which covers IDs that were erased, came after the backup or were never seen. */
+  async #copyOptOuts(shard: number): Promise<void> {
+    const { env, old, space } = this;
+    const copy = (keys: Uint32Array, optedOut: boolean) =>
+      callShard(env, space, shard, (stub) => stub.copyOptOuts(space, keys, optedOut));
+    for await (const { own, inherited } of this.#isWhole ? optOutPages(env, space, shard) : []) {
+      for (const keys of [own, ...inherited.map(({ keys }) => keys)]) {
+        const current = await callShard(env, old, shard, (stub) => stub.entries(keys));
+        await copy(keysOf(entriesWhere(current, (at) => !isOptedOut(current, at))), false);
+      }
+    }
+    for await (const { own, inherited } of optOutPages(env, old, shard)) {
+      await copy(own, true);
+      for (const { secret, keys } of inherited) {
+        await callShard(env, space, shard, (stub) => stub.inherit(space, secret, keys, false));
+      }
+    }
+  }
+}

@@ -1,0 +1,172 @@
+// The device dictionary as the rest of the service uses it, for all three ID formats.
+import { MB } from "../../platform/units.ts";
+import type { SpaceInfo } from "../directory.ts";
+import { areAssigned, changeBitmaps, markOffsets } from "../range/calls.ts";
+import { ERASED } from "../range/layout.ts";
+import { askShards, callEveryShard, callOwners, callShard } from "../shard/calls.ts";
+import { NONE, pickEntries } from "../shard/entry.ts";
+import { OPTED_OUT } from "../shard/outbox.ts";
+import { Names } from "../shard/packed-ids.ts";
+import { UNUSED } from "../space/allocator.ts";
+import { callAllocator } from "../space/offset-space.ts";
+import { type Batch, batchOfClaims, batchOfIds, dropRepeats, pickOffsets } from "./batch.ts";
+import { formatId, parseIds } from "./id-format.ts";
+import { inheritedKeys } from "./inherited.ts";
+import { lookupIntegers, parseIntegers, type Resolution, resolveIntegers } from "./integer-ids.ts";
+import { screenIds } from "./screening.ts";
+
+/** Each call under way holds a copy of its names, so a batch of long IDs goes to a few shards at a time. */
+const NAMES_SENT_BYTES = 4 * MB;
+
+type Ask = Parameters<typeof askShards>[3];
+
+/** Asks about each distinct key once, and gives its repeats the same answer. */
+async function askOnce(env: Env, space: SpaceInfo, batch: Batch, ask: Ask, atOnce?: number) {
+  const firsts = dropRepeats(batch);
+  const answers = await askShards(env, space, batch, ask, atOnce);
+  for (let index = 0; index < answers.length; index++) answers[index] = answers[firsts[index]];
+  return { answers, firsts };
+}
+
+/** The offset of each ID. One that has none is given one. */
+export async function resolveIds(env: Env, space: SpaceInfo, ids: readonly unknown[]): Promise<Resolution> {
+  if (space.idFormat === "offset") return resolveIntegers(env, space, ids);
+  const { names, errors } = await screenIds(env, space, ids);
+  const refusals = new Map<number, string>();
+  let created = 0;
+  const resolve: Ask = async (stub, keys, indexes) => {
+    const { offsets, refusal, ...reply } = await stub.resolve(space, keys, names.pick(indexes));
+    created += reply.created;
+    if (refusal) for (const [n, index] of indexes.entries()) if (offsets[n] === NONE) refusals.set(index, refusal);
+    return offsets;
+  };
+  const atOnce =
+    names.bytes.length > NAMES_SENT_BYTES
+      ? Math.ceil((space.shards * NAMES_SENT_BYTES) / names.bytes.length)
+      : undefined;
+  const { answers, firsts } = await askOnce(env, space, batchOfIds(space, names), resolve, atOnce);
+  if (refusals.size > 0) {
+    for (const [index, first] of firsts.entries()) {
+      const reason = refusals.get(first);
+      if (reason) errors.push({ index, reason });
+    }
+    errors.sort((a, b) => a.index - b.index);
+  }
+  return { offsets: answers, created, errors };
+}
+
+async function lookupNames(env: Env, space: SpaceInfo, names: Names): Promise<Float64Array> {
+  return (await askOnce(env, space, batchOfIds(space, names), (stub, keys) => stub.lookup(keys))).answers;
+}
+
+/** The offset of each ID that has one. Nothing is assigned. */
+export async function lookupIds(env: Env, space: SpaceInfo, ids: readonly unknown[]): Promise<Resolution> {
+  if (space.idFormat === "offset") return lookupIntegers(env, space, ids);
+  const { names, errors } = await screenIds(env, space, ids);
+  return { offsets: await lookupNames(env, space, names), created: 0, errors };
+}
+
+/** The ID of each offset, or `null` where it has none. */
+export async function reverseOffsets(
+  env: Env,
+  space: SpaceInfo,
+  offsets: ArrayLike<number>,
+): Promise<(string | null)[]> {
+  const wanted = new Float64Array(offsets).map((offset) => (offset >= 0 && offset < space.capacity ? offset : NONE));
+  if (space.idFormat === "offset") {
+    const assigned = await areAssigned(env, space, wanted);
+    return Array.from(wanted, (offset, index) => (assigned[index] ? String(offset) : null));
+  }
+  const rising = wanted.filter((offset) => offset !== NONE).sort();
+  const ids = await reverseRising(env, space, rising);
+  if (rising.length === wanted.length && rising.every((offset, index) => offset === wanted[index])) return ids;
+  const byOffset = new Map(ids.map((id, index) => [rising[index], id]));
+  return Array.from(wanted, (offset) => byOffset.get(offset) ?? null);
+}
+
+async function reverseRising(env: Env, space: SpaceInfo, offsets: Float64Array): Promise<(string | null)[]> {
+  const ids = Array<string | null>(offsets.length).fill(null);
+  if (offsets.length === 0) return ids;
+  const keep = (bytes: Uint8Array, indexes: number[]) => {
+    const names = new Names(bytes, indexes.length);
+    for (let n = 0; n < indexes.length; n++) if (!names.isEmpty(n)) ids[indexes[n]] = formatId(space, names.at(n));
+  };
+  const owners = await callAllocator(env, space, (stub) => stub.owners(offsets));
+  await callOwners(env, space, owners, async (stub, indexes) => {
+    keep(await stub.leasedNames(pickOffsets(offsets, indexes)), indexes);
+  });
+  const mayBeClaimed = (_: unknown, index: number) => ids[index] === null && owners[index] !== UNUSED;
+  if (!ids.some(mayBeClaimed)) return ids;
+
+  // A leased offset is claimed too, if a restore brought in a device that got it after the backup.
+  const imported = offsets.map((offset, index) => (mayBeClaimed(offset, index) ? offset : NONE));
+  const claims = batchOfClaims(space, imported);
+  await callOwners(env, space, claims.shards, async (stub, indexes) => {
+    keep(await stub.claimedNames(pickEntries(claims.keys, indexes)), indexes);
+  });
+  // An import that was cut short leaves claims whose IDs never got the offset, so the ID's side has the last word.
+  const claimants = ids.map((id, index) => (imported[index] === NONE ? null : id));
+  const confirmed = await lookupNames(env, space, parseIds(space, claimants).names);
+  return ids.map((id, index) => (confirmed[index] === imported[index] ? id : null));
+}
+
+/** Returns once the Ranges' `assigned` bitmaps hold every ID that was acknowledged before the call. */
+export async function flushAssigned(env: Env, space: SpaceInfo): Promise<void> {
+  await callEveryShard(env, space, (stub) => stub.announce());
+}
+
+/** Every shard has its own copy of an inherited opt-out. */
+async function dropInherited(env: Env, space: SpaceInfo, names: Names): Promise<void> {
+  for (const secret of await callShard(env, space, 0, async (stub) => await stub.inheritedSecrets())) {
+    const keys = inheritedKeys(secret, names);
+    await callEveryShard(env, space, (stub) => stub.setOptOut(space, keys, false));
+  }
+}
+
+/**
+ * Opts IDs out, or in again, whether or not they have been seen. It returns once the Ranges know, and assigns nothing:
+ * `offsets` is -1 for an ID that has none yet.
+ */
+export async function setOptOut(
+  env: Env,
+  space: SpaceInfo,
+  ids: readonly unknown[],
+  optedOut: boolean,
+): Promise<Resolution> {
+  if (space.idFormat === "offset") {
+    const parsed = parseIntegers(space, ids);
+    await changeBitmaps(env, space, [{ bitmaps: [OPTED_OUT], offsets: parsed.offsets, remove: !optedOut }]);
+    return parsed;
+  }
+  const { names, errors } = await screenIds(env, space, ids);
+  const batch = batchOfIds(space, names);
+  if (!optedOut) await dropInherited(env, space, names);
+  const { answers } = await askOnce(env, space, batch, (stub, keys) => stub.setOptOut(space, keys, optedOut));
+  return { offsets: answers, created: 0, errors };
+}
+
+export function eraseDevice(env: Env, space: SpaceInfo, id: string, offset: number): Promise<void> {
+  return eraseDevices(env, space, [id], Float64Array.of(offset));
+}
+
+/**
+ * Erases the devices that have these IDs and offsets. An offset whose ID is `null` is only masked.
+ * The mappings go last, so an interrupted erasure can be sent again.
+ */
+export async function eraseDevices(env: Env, space: SpaceInfo, ids: (string | null)[], offsets: Float64Array) {
+  await markOffsets(env, space, ERASED, offsets);
+  if (space.idFormat === "offset") return;
+  const claims = batchOfClaims(space, offsets);
+  await callOwners(env, space, claims.shards, (stub, indexes) =>
+    stub.eraseClaims(space, pickEntries(claims.keys, indexes)),
+  );
+  const { keys, shards } = batchOfIds(space, parseIds(space, ids).names);
+  await callOwners(env, space, shards, (stub, indexes) =>
+    stub.erase(space, pickEntries(keys, indexes), pickOffsets(offsets, indexes)),
+  );
+}
+
+/** Keeps offsets that no ID has here from ever being given to one. Says how each stood, as a `CLAIM`. */
+export function retireOffsets(env: Env, space: SpaceInfo, offsets: Float64Array, dryRun = false) {
+  return askShards(env, space, batchOfClaims(space, offsets), (stub, keys) => stub.retire(space, keys, dryRun));
+}

@@ -1,0 +1,146 @@
+import { Buffer } from "node:buffer";
+import { createHash } from "node:crypto";
+import { MAX_TEXT_ID_BYTES } from "../../platform/limits/devices.ts";
+import type { SpaceSettings } from "../directory.ts";
+import { Names } from "../shard/packed-ids.ts";
+
+export interface IdError {
+  index: number;
+  reason: string;
+}
+
+/** Why an ID that is well formed can still get no offset. */
+export const REFUSALS = {
+  paused: "new, and the space gives no new offsets until it is patched with assign: true",
+  erased: "the offset of an erased device, which is never used again",
+  full: (capacity: number) => `new, and the space has used its capacity of ${capacity} offsets`,
+  pastCapacity: (capacity: number) => `not below the space's capacity of ${capacity}`,
+  zeroed: "a placeholder that many devices share (all zeros, or the MD5 of a zeroed or empty ID)",
+  missing: "a placeholder for a missing ID, which many devices would share",
+  rounded: "a number that a spreadsheet has rounded (export the IDs again, with their column formatted as text)",
+};
+
+interface Format {
+  /** The most bytes that `id` can take. */
+  room(id: unknown): number;
+  /** Writes the stored form of `id` from `at` on. Returns its length, or the reason why the ID is refused. */
+  write(id: string, bytes: Uint8Array, at: number): number | string;
+  read(name: Uint8Array): string;
+}
+
+const DEVICE_BYTES = 16;
+const DASH = 0x2d;
+const NOT_A_DEVICE = "not a device ID: use 32 hex digits or a dashed UUID, with at most one letter or digit before it";
+
+const HEX_VALUES = Int8Array.from({ length: 128 }, (_, code) => {
+  const value = Number.parseInt(String.fromCharCode(code), 16);
+  return Number.isNaN(value) ? -1 : value;
+});
+const TYPE_CODES = Uint8Array.from({ length: 128 }, (_, code) => {
+  const type = String.fromCharCode(code).toLowerCase();
+  return /[a-z0-9]/.test(type) ? type.charCodeAt(0) : 0;
+});
+
+// What devices send when they withhold their ID: nothing, or a zeroed MEID, IMEI, Android ID, MAC address or UUID.
+export const ZEROED_IDS = [0, 14, 15, 16, 32]
+  .map((length) => "0".repeat(length))
+  .concat("00:00:00:00:00:00", "00000000-0000-0000-0000-000000000000");
+const PLACEHOLDERS = [new Uint8Array(DEVICE_BYTES), ...ZEROED_IDS.map((id) => createHash("md5").update(id).digest())];
+const STARTS_PLACEHOLDER = Uint8Array.from(
+  { length: 256 },
+  (_, byte) => +PLACEHOLDERS.some(([first]) => first === byte),
+);
+
+function isPlaceholder(bytes: Uint8Array, at: number): boolean {
+  if (STARTS_PLACEHOLDER[bytes[at]] === 0) return false;
+  for (const placeholder of PLACEHOLDERS) {
+    let same = 0;
+    while (same < DEVICE_BYTES && placeholder[same] === bytes[at + same]) same++;
+    if (same === DEVICE_BYTES) return true;
+  }
+  return false;
+}
+
+/** Sixteen bytes, then the type character if there is one. */
+const device: Format = {
+  room: () => DEVICE_BYTES + 1,
+  write(id, bytes, at) {
+    const typed = id.length & 1;
+    const dashed = id.length - typed === 36;
+    if (!dashed && id.length - typed !== 32) return NOT_A_DEVICE;
+    for (let byte = 0, from = typed; byte < DEVICE_BYTES; byte++, from += 2) {
+      if (dashed && byte >= 4 && byte <= 10 && byte % 2 === 0 && id.charCodeAt(from++) !== DASH) return NOT_A_DEVICE;
+      const high = id.charCodeAt(from);
+      const low = id.charCodeAt(from + 1);
+      const value = (HEX_VALUES[high & 127] << 4) | HEX_VALUES[low & 127];
+      if (value < 0 || (high | low) > 127) return NOT_A_DEVICE;
+      bytes[at + byte] = value;
+    }
+    if (typed) {
+      const type = TYPE_CODES[id.charCodeAt(0)];
+      if (!type) return NOT_A_DEVICE;
+      bytes[at + DEVICE_BYTES] = type;
+    }
+    return isPlaceholder(bytes, at) ? REFUSALS.zeroed : DEVICE_BYTES + typed;
+  },
+  read(name) {
+    const codes = name.length > DEVICE_BYTES ? [name[DEVICE_BYTES]] : [];
+    for (let byte = 0; byte < DEVICE_BYTES; byte++) codes.push(hexCode(name[byte] >> 4), hexCode(name[byte] & 15));
+    return String.fromCharCode(...codes);
+  },
+};
+
+const hexCode = (digit: number) => digit + (digit < 10 ? 0x30 : 0x57);
+
+const TOO_LONG = `longer than ${MAX_TEXT_ID_BYTES} bytes`;
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true, fatal: false });
+
+const text: Format = {
+  room: (id) => (typeof id === "string" ? Math.min(3 * id.length, MAX_TEXT_ID_BYTES) : 0),
+  write(id, bytes, at) {
+    if (id === "") return "empty";
+    if (id.length > MAX_TEXT_ID_BYTES) return TOO_LONG;
+    let length = 0;
+    for (; length < id.length && id.charCodeAt(length) < 128; length++) bytes[at + length] = id.charCodeAt(length);
+    if (length === id.length) return length;
+    // UTF-8 would store every lone surrogate alike, and so make two IDs one.
+    if (!id.isWellFormed()) return "not valid Unicode";
+    const encoded = Buffer.from(id);
+    if (encoded.length > MAX_TEXT_ID_BYTES) return TOO_LONG;
+    bytes.set(encoded, at);
+    return encoded.length;
+  },
+  read: (name) => decoder.decode(name),
+};
+
+const formatOf = ({ idFormat }: Pick<SpaceSettings, "idFormat">) => (idFormat === "text" ? text : device);
+
+/** The stored forms of the IDs of a `device` or `text` space. A refused ID has an empty name and an error. */
+export function parseIds(space: Pick<SpaceSettings, "idFormat">, ids: readonly unknown[]) {
+  const format = formatOf(space);
+  let room = ids.length;
+  for (const id of ids) room += format.room(id);
+  const bytes = new Uint8Array(room);
+  const errors: IdError[] = [];
+  for (let index = 0, at = 0; index < ids.length; index++) {
+    const id = ids[index];
+    const written = typeof id === "string" ? format.write(id, bytes, at + 1) : "not a string";
+    if (typeof written === "string") errors.push({ index, reason: written });
+    bytes[at] = typeof written === "string" ? 0 : written;
+    at += bytes[at] + 1;
+  }
+  return { names: new Names(bytes, ids.length), errors };
+}
+
+/** An ID as replies spell it. */
+export function formatId(space: Pick<SpaceSettings, "idFormat">, name: Uint8Array): string {
+  return formatOf(space).read(name);
+}
+
+/** An offset from a number or from decimal digits, or the reason why it is refused. */
+export function parseOffset(value: unknown, capacity: number): number | string {
+  const offset = typeof value === "string" && /^\d+$/.test(value) ? Number(value) : value;
+  if (typeof offset !== "number" || !Number.isInteger(offset) || offset < 0) return "not a whole number from 0 up";
+  // Adding zero turns -0 into 0.
+  return offset < capacity ? offset + 0 : REFUSALS.pastCapacity(capacity);
+}

@@ -1,0 +1,88 @@
+import { DAY_MS } from "../../../platform/units.ts";
+import type { SpaceSettings } from "../../directory.ts";
+import { dayOf } from "../../local-time.ts";
+import { NONE } from "../../shard/entry.ts";
+import { cellAt, isMissing, plainDigits } from "../../tables/cells.ts";
+import { type DateOrder, type Refusal, readDate } from "../../tables/dates.ts";
+import { IMPORT_COLUMNS, inImportOrder } from "../../tables/import-table.ts";
+import type { Layout } from "../../tables/layout.ts";
+import { type Rows, readTable } from "../../tables/reader.ts";
+import { decodeText } from "../../tables/text.ts";
+import { parseOffset } from "../id-format.ts";
+import type { Row } from "./rows.ts";
+
+const DAYS_REMEMBERED = 10_000;
+
+interface Options {
+  space: Pick<SpaceSettings, "idFormat" | "capacity" | "timeZone">;
+  nowMs: number;
+  dateOrder?: DateOrder;
+  column?: string;
+  ignore?: string;
+}
+
+const quoted = (cell: string) => JSON.stringify(cell.slice(0, 40));
+
+/** The day, in the space's time zone, that a `first_seen` cell names. A time without a zone is taken as local. */
+export function readDay(cell: string, timeZone: string, nowMs: number, order?: DateOrder): string | Refusal {
+  const date = readDate(cell, order);
+  if (typeof date === "object") return date;
+  const day = typeof date === "number" ? dayOf(date, timeZone) : date;
+  if (day < "1970") return { reason: "is before 1970" };
+  return Date.parse(day) > nowMs + DAY_MS ? { reason: "is in the future" } : day;
+}
+
+/** Turns the cells of an imported table into rows with their offsets and days. */
+export class RowReader {
+  /** Known once the first piece has been read. */
+  layout: Layout | undefined;
+  readonly #days = new Map<string, string | Refusal>();
+
+  constructor(private readonly options: Options) {}
+
+  /** The rows in the order in which to import them, bad ones included. */
+  chunks(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Row[]> {
+    return inImportOrder(this.#rows(pieces), ({ id, offset, reason }) => offset === NONE && id !== "" && !reason);
+  }
+
+  async *#rows(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Row[]> {
+    const { space, column, ignore } = this.options;
+    const table = { idFormat: space.idFormat, columns: IMPORT_COLUMNS, column, ignore };
+    for await (const rows of readTable(decodeText(pieces), table)) {
+      this.layout = rows.layout;
+      yield rows.ids.map((_, index) => this.#row(rows, index));
+    }
+  }
+
+  #row({ layout, ids, lines, cells, faults }: Rows, index: number): Row {
+    const state = cellAt(cells[index], layout.indexes.edgetally_state);
+    const row: Row = {
+      line: lines[index],
+      id: ids[index],
+      offset: NONE,
+      firstSeen: null,
+      state,
+      reason: faults.get(index),
+    };
+    const offsetCell = cellAt(cells[index], layout.indexes.offset);
+    if (!isMissing(offsetCell)) {
+      const offset = parseOffset(plainDigits(offsetCell, layout.delimiter), this.options.space.capacity);
+      if (typeof offset === "number") row.offset = offset;
+      else row.reason ??= `the offset ${quoted(offsetCell)} is ${offset}`;
+    }
+    const dayCell = cellAt(cells[index], layout.indexes.first_seen);
+    if (!isMissing(dayCell)) {
+      const day = this.#day(dayCell);
+      if (typeof day === "string") row.firstSeen = day;
+      else row.reason ??= `first_seen ${quoted(dayCell)} ${day.reason}`;
+    }
+    return row;
+  }
+
+  #day(cell: string): string | Refusal {
+    const { space, nowMs, dateOrder } = this.options;
+    const day = this.#days.get(cell) ?? readDay(cell, space.timeZone, nowMs, dateOrder);
+    if (this.#days.size < DAYS_REMEMBERED && cell.length <= 32) this.#days.set(cell, day);
+    return day;
+  }
+}

@@ -1,0 +1,209 @@
+import { fanOut } from "../../../platform/objects/call.ts";
+import type { SpaceInfo } from "../../directory.ts";
+import { areMarked, callRanges, markOffsets } from "../../range/calls.ts";
+import { ERASED, SUPPRESSED } from "../../range/layout.ts";
+import { callEveryShard, callShard } from "../../shard/calls.ts";
+import {
+  ENTRY_WORDS,
+  entriesWhere,
+  indexesWhere,
+  isOptedOut,
+  NONE,
+  newEntries,
+  sortEntries,
+} from "../../shard/entry.ts";
+import { Names } from "../../shard/packed-ids.ts";
+import { CLAIM } from "../../shard/storage/shard-store.ts";
+import { SET_ASIDE } from "../../space/allocator.ts";
+import { callAllocator } from "../../space/offset-space.ts";
+import { lookupIds, retireOffsets, setOptOut } from "../dictionary.ts";
+import { formatId } from "../id-format.ts";
+import { switchInherited } from "../inherited.ts";
+import { leasedConflict } from "./pair-import.ts";
+import { idsOf, offsetConflict, offsetsOf, type Row } from "./rows.ts";
+import { MARKS, type Mark, readState, type State } from "./state-cells.ts";
+import { findSecret, secretKey } from "./state-secrets.ts";
+
+type Stated<Kind = State["kind"]> = Extract<State, { kind: Kind }> & { row: Row };
+
+const SHARDS_CHECKED_AT_ONCE = 4;
+
+const distinct = (rows: Row[]) => Float64Array.from(new Set(offsetsOf(rows))).sort();
+
+/** Why a state does not fit the row that it is in, if it does not. */
+function misfit(space: SpaceInfo, { id, offset }: Row, state: State): string | undefined {
+  const hasOffsets = space.idFormat === "offset";
+  if (state.kind !== "marks") {
+    if (id !== "" || offset !== NONE) return "belongs in a row without an ID or an offset";
+    return hasOffsets && state.kind !== "send" ? "does not apply to an offset space" : undefined;
+  }
+  if (id !== "") return state.marks.includes("erased") ? "belongs in a row without an ID" : undefined;
+  if (offset === NONE) return "needs an ID or an offset in its row";
+  return hasOffsets || state.marks.every((mark) => mark === "erased") ? undefined : "needs an ID in its row";
+}
+
+/** The `edgetally_state` cells of one chunk of an import. It only adds restrictions, so it can be run again. */
+export class StateImport {
+  readonly #stated: Stated[] = [];
+
+  /** Rejects the rows whose state cannot be read, so that their devices do not come in without it. */
+  constructor(
+    private readonly env: Env,
+    private readonly space: SpaceInfo,
+    rows: Row[],
+    private readonly dryRun: boolean,
+  ) {
+    const nowMs = Date.now();
+    for (const row of rows) {
+      if (row.state === "" || row.reason !== undefined) continue;
+      const state = readState(space, row.state, nowMs);
+      const fault = typeof state === "string" ? state : misfit(space, row, state);
+      if (fault) row.reason = `the state ${JSON.stringify(row.state.slice(0, 40))} ${fault}`;
+      else this.#stated.push({ ...(state as State), row });
+    }
+  }
+
+  get isEmpty(): boolean {
+    return this.#stated.length === 0;
+  }
+
+  /** All that can be in place before the chunk's devices are. Returns how many of the rows without an ID were new. */
+  async beforeDevices(): Promise<number> {
+    if (this.isEmpty) return 0;
+    const optedOut = idsOf(this.#marked("opted_out", true));
+    if (!this.dryRun) await setOptOut(this.env, this.space, optedOut, true);
+    const offsets = await (this.space.idFormat === "offset" ? this.#addMarks() : this.#addErased());
+    return offsets + (await this.#addFloor()) + (await this.#addHashes()) + (await this.#addSends());
+  }
+
+  /** It looks the IDs up, so that one whose row was rejected for having another offset is suppressed all the same. */
+  async afterDevices(): Promise<void> {
+    const ids = idsOf(this.#marked("suppressed", true));
+    if (this.dryRun || ids.length === 0) return;
+    await markOffsets(this.env, this.space, SUPPRESSED, (await lookupIds(this.env, this.space, ids)).offsets);
+  }
+
+  #ofKind<Kind extends State["kind"]>(kind: Kind): Stated<Kind>[] {
+    return this.#stated.filter((each) => each.kind === kind) as Stated<Kind>[];
+  }
+
+  #marked(mark: Mark, hasId: boolean): Row[] {
+    return this.#ofKind("marks").flatMap(({ row, marks }) =>
+      marks.includes(mark) && (row.id !== "") === hasId ? row : [],
+    );
+  }
+
+  /** In an `offset` space a mark needs no ID: the number may be erased, or not seen yet. */
+  async #addMarks(): Promise<number> {
+    const changed = new Set<number>();
+    for (const mark of Object.keys(MARKS) as Mark[]) {
+      const offsets = distinct(this.#marked(mark, false));
+      const isMarked = await areMarked(this.env, this.space, MARKS[mark], offsets);
+      const fresh = offsets.filter((_, index) => !isMarked[index]);
+      if (!this.dryRun) await markOffsets(this.env, this.space, MARKS[mark], fresh);
+      for (const offset of fresh) changed.add(offset);
+    }
+    return changed.size;
+  }
+
+  /** An offset that another device has here is not taken from it. */
+  async #addErased(): Promise<number> {
+    const { env, space, dryRun } = this;
+    const rows = this.#marked("erased", false);
+    if (rows.length === 0) return 0;
+    const offsets = distinct(rows);
+    if (!dryRun) await callAllocator(env, space, (stub) => stub.setAsideBelow(offsets[offsets.length - 1] + 1));
+    const owners = await callAllocator(env, space, (stub) => stub.owners(offsets));
+    const wasErased = await areMarked(env, space, ERASED, offsets);
+    const claimable = offsets.map((offset, index) => (owners[index] > SET_ASIDE || wasErased[index] ? NONE : offset));
+    const claims = await retireOffsets(env, space, claimable, dryRun);
+    const reasons = new Map<number, string>();
+    for (const [index, offset] of offsets.entries()) {
+      if (claims[index] === CLAIM.taken) reasons.set(offset, offsetConflict(offset));
+      else if (owners[index] > SET_ASIDE && !wasErased[index]) reasons.set(offset, leasedConflict(offset));
+    }
+    for (const row of rows) row.reason = reasons.get(row.offset);
+    const fresh = claimable.filter((offset) => offset !== NONE && !reasons.has(offset));
+    if (!dryRun) await markOffsets(env, space, ERASED, fresh);
+    return fresh.length;
+  }
+
+  async #addFloor(): Promise<number> {
+    const { env, space } = this;
+    const offsetFloor = Math.max(0, ...this.#ofKind("floor").map(({ floor }) => floor));
+    if (offsetFloor === 0) return 0;
+    const before = await callAllocator(env, space, async (stub) => await stub.offsetTotals());
+    if (!this.dryRun) {
+      const totals = await callAllocator(env, space, async (stub) => await stub.configure({ offsetFloor }));
+      await callEveryShard(env, space, (stub) => stub.configure(totals));
+    }
+    return offsetFloor > before.offsetFloor ? 1 : 0;
+  }
+
+  async #addHashes(): Promise<number> {
+    const { env, space, dryRun } = this;
+    const bySecret = Map.groupBy(this.#ofKind("hash"), ({ secretId }) => secretId);
+    let added = 0;
+    for (const [secretId, hashes] of bySecret) {
+      const kept = await findSecret(env.BUCKET, secretId);
+      if (kept?.idFormat !== space.idFormat) {
+        const reason = kept
+          ? `this opt-out is the hash of a ${kept.idFormat} ID, so it needs a space with that idFormat`
+          : `this opt-out is a hash from another deployment: copy ${secretKey(secretId)} from its bucket to this one`;
+        for (const { row } of hashes) row.reason = reason;
+        continue;
+      }
+      const joined = newEntries(hashes.length);
+      for (const [index, { key }] of hashes.entries()) joined.set(key, index * ENTRY_WORDS);
+      const keys = sortEntries(
+        switchInherited(kept.secret === space.secret ? await this.#notOptedOut(joined) : joined),
+      );
+      const counts = await callEveryShard(env, space, (stub) => stub.inherit(space, kept.secret, keys, dryRun));
+      added += Math.max(...counts);
+    }
+    if (!dryRun && bySecret.size > 0) {
+      await fanOut(Array(space.shards).keys(), SHARDS_CHECKED_AT_ONCE, (shard) => this.#optOutEarlierIds(shard));
+    }
+    return added;
+  }
+
+  /** A space's own export adds nothing to it. A fingerprint does not say which shard it belongs to, so all are asked. */
+  async #notOptedOut(keys: Uint32Array): Promise<Uint32Array> {
+    const found = new Set<number>();
+    await callEveryShard(this.env, this.space, async (stub) => {
+      const entries = await stub.entries(keys);
+      for (const index of indexesWhere(entries, (at) => isOptedOut(entries, at))) found.add(index);
+    });
+    return entriesWhere(keys, (_, index) => !found.has(index));
+  }
+
+  /** A shard checks each new ID against what it has inherited. This checks those that it had before. */
+  async #optOutEarlierIds(shard: number): Promise<void> {
+    const { env, space } = this;
+    const unchecked = await callShard(env, space, shard, async (stub) => await stub.uncheckedInheritance());
+    if (unchecked === undefined) return;
+    for (let from: number | undefined = 0; from !== undefined; ) {
+      const start: number = from;
+      const { bytes, count, next } = await callShard(
+        env,
+        space,
+        shard,
+        async (stub) => await stub.inheritingNames(start),
+      );
+      const names = new Names(bytes, count);
+      const ids = Array.from({ length: count }, (_, index) => formatId(space, names.at(index)));
+      await setOptOut(env, space, ids, true);
+      from = next;
+    }
+    await callShard(env, space, shard, (stub) => stub.noteInheritanceChecked(unchecked));
+  }
+
+  async #addSends(): Promise<number> {
+    const byRange = Map.groupBy(this.#ofKind("send"), ({ range }) => range);
+    const counts = await callRanges(this.env, this.space, byRange.keys(), (stub, range) => {
+      const sends = (byRange.get(range) ?? []).map(({ send }) => send);
+      return stub.addPastSends(sends, this.dryRun);
+    });
+    return counts.reduce((sum, count) => sum + count, 0);
+  }
+}

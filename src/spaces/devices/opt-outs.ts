@@ -1,0 +1,41 @@
+// Reading a space's opt-outs from its shards, which also hold those that have no offset.
+import type { SpaceInfo } from "../directory.ts";
+import { callShard } from "../shard/calls.ts";
+import { entriesWhere, keysOf, NONE, numberOf } from "../shard/entry.ts";
+import { INHERITED, switchInherited } from "./inherited.ts";
+
+/** Each list of keys is sorted. */
+export interface OptOutPage {
+  /** Those of the space's own IDs, and those of them that have no offset. */
+  own: Uint32Array;
+  unassigned: Uint32Array;
+  inherited: { secret: string; keys: Uint32Array }[];
+  /** The first word of the keys that come next, if any do. */
+  next: number | undefined;
+}
+
+export async function readOptOuts(env: Env, space: SpaceInfo, shard: number, from: number): Promise<OptOutPage> {
+  const { entries, next, secrets } = await callShard(env, space, shard, async (stub) => await stub.optedOut(from));
+  const keysWhere = (test: (number: number) => boolean) =>
+    keysOf(entriesWhere(entries, (at) => test(numberOf(entries, at))));
+  return {
+    own: keysWhere((number) => number < INHERITED),
+    unassigned: keysWhere((number) => number === NONE),
+    inherited: secrets.map((secret, index) => ({ secret, keys: keysWhere((number) => number === INHERITED + index) })),
+    next,
+  };
+}
+
+export async function* optOutPages(env: Env, space: SpaceInfo, shard: number): AsyncGenerator<OptOutPage, void> {
+  for (let from: number | undefined = 0; from !== undefined; ) {
+    const page: OptOutPage = await readOptOuts(env, space, shard, from);
+    yield page;
+    from = page.next;
+  }
+}
+
+/** The opt-outs in a shard's page that are only a hash. Every shard has the inherited ones, so the first speaks for all. */
+export const hashedIn = (space: SpaceInfo, shard: number, { unassigned, inherited }: OptOutPage) => [
+  { secret: space.secret, keys: unassigned },
+  ...(shard === 0 ? inherited : []).map(({ secret, keys }) => ({ secret, keys: switchInherited(keys.slice()) })),
+];

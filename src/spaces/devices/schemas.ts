@@ -1,0 +1,26 @@
+import { z } from "@hono/zod-openapi";
+import { MAX_BATCH_IDS } from "../../platform/limits/devices.ts";
+
+const tooMany = `send at most ${MAX_BATCH_IDS} at once`;
+
+/** A list of IDs. Each is checked by the space's format, so that a bad one is refused alone. */
+export const idsSchema = z
+  .custom<unknown[]>(Array.isArray, { error: "use a list of IDs", abort: true })
+  .refine((ids) => ids.length <= MAX_BATCH_IDS, tooMany)
+  .meta({ type: "array", items: { type: ["string", "integer"] }, maxItems: MAX_BATCH_IDS });
+
+/** It names only the first bad offset: an issue for each would take far more memory than the list. */
+export const offsetsSchema = z
+  .custom<number[]>(Array.isArray, { error: "use a list of offsets", abort: true })
+  .superRefine((offsets, context) => {
+    if (offsets.length > MAX_BATCH_IDS) context.addIssue(tooMany);
+    const bad = offsets.findIndex((offset) => !Number.isSafeInteger(offset) || offset < 0);
+    if (bad >= 0) context.addIssue({ code: "custom", path: [bad], message: "use a whole number from 0" });
+  })
+  .meta({ type: "array", items: { type: "integer", minimum: 0 }, maxItems: MAX_BATCH_IDS });
+
+export const columnSchema = z
+  .string()
+  .max(200)
+  .optional()
+  .describe("The column that has the IDs: its name in the header, or its number from 1");

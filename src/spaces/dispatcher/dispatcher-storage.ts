@@ -1,0 +1,88 @@
+import { callObject } from "../../platform/objects/call.ts";
+import { Turns } from "../../platform/objects/mutex.ts";
+import { StoredObject } from "../../platform/objects/stored-object.ts";
+import { type SnapshotInfo, Snapshots } from "../../platform/storage/snapshots.ts";
+import { ObjectBackups } from "../object-backups.ts";
+import { Books } from "./campaign-store.ts";
+import {
+  type BooksPage,
+  chargeHeldMoney,
+  longestWaitMs,
+  pauseCampaigns,
+  readCurrentBooks,
+  UNTIL_LIFTED_MS,
+} from "./restoring.ts";
+
+const backupPrefix = (spaceKey: string) => `dispatchers/${spaceKey}`;
+
+/** The Dispatcher's books, and their backups. Reservations and secrets are not backed up. */
+export abstract class DispatcherStorage extends StoredObject {
+  /** Books keep nothing in memory but a backup's frozen keys, which must outlive a failed transaction. */
+  #books: Books | undefined;
+  readonly #backupTurns = new Turns();
+
+  protected get books(): Books {
+    this.#books ??= new Books(this.ctx.storage);
+    return this.#books;
+  }
+
+  /** Uploads what has changed to R2. If nothing has, it returns the last backup. */
+  backup(): Promise<SnapshotInfo> {
+    return this.#backupTurns.take(() => this.#backups().save(this.books.blobs.freeze()));
+  }
+
+  /** Replaces the books with a backup from the space whose key is given. `reopen` must follow. */
+  restore(fromSpaceKey: string, snapshotId: string): Promise<void> {
+    return this.#backupTurns.take(() => {
+      const parts = new Snapshots(this.env.BUCKET, backupPrefix(fromSpaceKey)).load(snapshotId);
+      return this.books.blobs.replaceAll(parts);
+    });
+  }
+
+  currentBooks(after: string): { page: BooksPage; longestRestMs: number } {
+    return { page: readCurrentBooks(this.books, after), longestRestMs: this.books.settings.longestRestMs };
+  }
+
+  /** Takes the policy and the money from the old space as they are now. Says whether it still had them. */
+  async catchUp(fromSpaceKey: string): Promise<boolean> {
+    for (let after = ""; ; ) {
+      const { page, longestRestMs } = await callObject(this.env.DISPATCHER, fromSpaceKey, async (old) => {
+        return await old.currentBooks(after);
+      });
+      // This only rises, so an old Dispatcher that is below its backup has lost its storage.
+      if (longestRestMs < this.books.settings.longestRestMs) return false;
+      if (page.length === 0) return true;
+      this.transaction(() => {
+        for (const { key, value } of page) this.books.blobs.put(key, value);
+      });
+      after = page[page.length - 1].key;
+    }
+  }
+
+  /**
+   * Ends a restore. One that could not catch up hands nobody out until the hold is lifted, since no wait makes up for a
+   * lost opt-out. One that did has the old space's hold, if any.
+   */
+  reopen(today: string, hasCaughtUp: boolean): { isHeld: boolean; restsEndMs: number } {
+    const { books } = this;
+    this.transaction(() => {
+      chargeHeldMoney(books);
+      pauseCampaigns(books, today);
+      if (!hasCaughtUp) books.changeSettings({ restoreHoldUntilMs: UNTIL_LIFTED_MS });
+    });
+    return { isHeld: Date.now() < books.settings.restoreHoldUntilMs, restsEndMs: Date.now() + longestWaitMs(books) };
+  }
+
+  /** Deletes the Dispatcher and its backups. */
+  destroy(): Promise<void> {
+    return this.#backupTurns.take(async () => {
+      await this.#backups().snapshots.deleteAll();
+      await this.wipe();
+      this.#books = undefined;
+    });
+  }
+
+  #backups(): ObjectBackups {
+    return new ObjectBackups(this.ctx.storage, this.env.BUCKET, backupPrefix(this.objectName));
+  }
+}

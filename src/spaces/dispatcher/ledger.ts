@@ -1,0 +1,90 @@
+// A day's money. All amounts are whole millionths of the currency.
+import { MINUTE_MS } from "../../platform/units.ts";
+
+/** The mean delay assumed between a send and its click. */
+const CLICK_DELAY_MS = 30 * MINUTE_MS;
+/** However few clicks come back, a per-click campaign sends at most 200 messages for each click that it can pay for. */
+export const MIN_CLICK_RATE = 0.005;
+
+export interface Pricing {
+  per: "send" | "click";
+  amount: number;
+  /** The share of sends expected to be clicked, until clicks say otherwise. */
+  clickRate?: number | undefined;
+}
+
+export const OUTCOMES = ["sent", "failed", "invalid", "clicked"] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+/** People counted by what became of them. Those who clicked are among the sent. */
+export type Tally = Record<Outcome | "reserved", number>;
+
+export const emptyTally = (): Tally => ({ reserved: 0, sent: 0, failed: 0, invalid: 0, clicked: 0 });
+
+export function addTally(total: Tally, change: Tally, sign: 1 | -1 = 1): void {
+  total.reserved += sign * change.reserved;
+  for (const outcome of OUTCOMES) total[outcome] += sign * change[outcome];
+}
+
+/** A message counts as sent unless the sender has said that it was not. */
+export const sendsOf = ({ reserved, failed, invalid }: Tally) => reserved - failed - invalid;
+
+/** One campaign on one day. */
+export interface Ledger extends Tally {
+  /** The daily budget as it last stood on that day. */
+  budget: number;
+  spent: number;
+  /** Set aside for reservations whose people are still being picked. */
+  held: number;
+  /** The worth of clicks that came after the budget ran out, and were not charged. */
+  waived: number;
+  /** Sends whose clicks are yet to come, as of `awaitedAtMs`. The figure decays as clicks have time to arrive. */
+  awaited: number;
+  awaitedAtMs: number;
+}
+
+export function emptyLedger(budget: number): Ledger {
+  return { ...emptyTally(), budget, spent: 0, held: 0, waived: 0, awaited: 0, awaitedAtMs: 0 };
+}
+
+const decay = (ageMs: number) => Math.exp(-Math.max(0, ageMs) / CLICK_DELAY_MS);
+const awaitedSends = (ledger: Ledger, nowMs: number) => ledger.awaited * decay(nowMs - ledger.awaitedAtMs);
+const unspent = ({ budget, spent, held }: Ledger) => Math.max(0, budget - spent - held);
+
+/** What one more send is expected to cost. The click rate is learnt from `ledgers`, starting from every send clicked. */
+export function costPerSend(pricing: Pricing, ledgers: readonly Ledger[], nowMs: number): number {
+  if (pricing.per === "send") return pricing.amount;
+  // The starting rate weighs as much as one click.
+  let clicks = 1;
+  let matured = 1 / (pricing.clickRate ?? 1);
+  for (const ledger of ledgers) {
+    clicks += ledger.clicked;
+    matured += Math.max(0, sendsOf(ledger) - awaitedSends(ledger, nowMs));
+  }
+  return pricing.amount * Math.min(1, Math.max(MIN_CLICK_RATE, clicks / matured));
+}
+
+/** How many more sends the day's budget allows, at `cost` each. */
+export function affordableSends(ledger: Ledger, pricing: Pricing, cost: number, nowMs: number): number {
+  if (cost === 0) return Number.POSITIVE_INFINITY;
+  if (pricing.per === "send") return Math.floor(unspent(ledger) / cost);
+  if (unspent(ledger) < pricing.amount) return 0;
+  const byForecast = unspent(ledger) / cost - awaitedSends(ledger, nowMs);
+  const byFloor = (ledger.budget - ledger.held) / pricing.amount / MIN_CLICK_RATE - sendsOf(ledger);
+  return Math.max(0, Math.floor(Math.min(byForecast, byFloor)));
+}
+
+/** Enters a change in the tally of a reservation made at `reservedAtMs`. Returns the charge, negative for a refund. */
+export function enter(ledger: Ledger, pricing: Pricing, change: Tally, reservedAtMs: number, nowMs: number): number {
+  addTally(ledger, change);
+  let charge = sendsOf(change) * pricing.amount;
+  if (pricing.per === "click") {
+    ledger.awaited = Math.max(0, awaitedSends(ledger, nowMs) + sendsOf(change) * decay(nowMs - reservedAtMs));
+    ledger.awaitedAtMs = nowMs;
+    const payable = change.clicked > 0 && pricing.amount > 0 ? Math.floor(unspent(ledger) / pricing.amount) : 0;
+    charge = Math.min(change.clicked, payable) * pricing.amount;
+    ledger.waived += change.clicked * pricing.amount - charge;
+  }
+  ledger.spent += charge;
+  return charge;
+}

@@ -1,0 +1,62 @@
+// Between offsets, which the objects speak, and the IDs that senders know.
+
+import type { OutcomeIds } from "../campaigns/schemas.ts";
+import { lookupIds, reverseOffsets } from "../devices/dictionary.ts";
+import type { SpaceInfo } from "../directory.ts";
+import type { Settlement } from "../range/picks/settling.ts";
+import type { PickPage } from "../range/range.ts";
+import { OUTCOMES } from "./ledger.ts";
+import { messagesByDevice, messagesInTurn } from "./messages.ts";
+import type { Reservation } from "./reservation-store.ts";
+
+/** Some of a reservation's people, with their positions in the whole of it. */
+export interface Page extends PickPage {
+  /** How many positions come after this page. */
+  remaining: number;
+  campaign: Reservation["campaign"];
+  /** For each run of positions, where it ends and for whom it earns. */
+  earners: { end: number; publisher: string | null }[];
+}
+
+function messagesOf({ campaign, offsets, positions }: Page): (string | null)[] {
+  if (!campaign) return Array(offsets.length).fill(null);
+  const { name, messages, firstMessage } = campaign;
+  if (firstMessage === undefined) return messagesByDevice(name, messages, offsets);
+  return messagesInTurn(messages, firstMessage, positions);
+}
+
+/** Leaves out a device that has just been erased, and so has no ID. */
+export async function nameRecipients(env: Env, space: SpaceInfo, page: Page) {
+  const ids = await reverseOffsets(env, space, page.offsets);
+  const offsets: number[] = [];
+  const publishers: (string | null)[] = [];
+  for (let at = 0, run = 0; at < ids.length; at++) {
+    while (page.positions[at] >= page.earners[run].end) run++;
+    offsets.push(page.offsets[at]);
+    publishers.push(page.earners[run].publisher);
+  }
+  const isAnyErased = ids.includes(null);
+  const named = <Value>(list: Value[]) => (isAnyErased ? list.filter((_, at) => ids[at] !== null) : list);
+  return {
+    ids: named(ids) as string[],
+    offsets: named(offsets),
+    messages: named(messagesOf(page)),
+    publishers: named(publishers),
+  };
+}
+
+/** The offsets under each outcome, and how many IDs were listed, a repeat within one list counting once. */
+export async function settlementOf(env: Env, space: SpaceInfo, outcomes: OutcomeIds) {
+  const ids = OUTCOMES.flatMap((outcome) => outcomes[outcome]);
+  const { offsets } = await lookupIds(env, space, ids);
+  const settlement: Settlement = {};
+  let listed = 0;
+  let end = 0;
+  for (const outcome of OUTCOMES) {
+    const own = offsets.slice(end, end + outcomes[outcome].length).sort();
+    end += own.length;
+    settlement[outcome] = own.filter((offset, at) => offset < 0 || offset !== own[at - 1]);
+    listed += settlement[outcome].length;
+  }
+  return { settlement, listed };
+}

@@ -1,0 +1,152 @@
+import { BITMAP_CACHE_BYTES } from "../../platform/limits/audiences.ts";
+import { isolateMemory } from "../../platform/memory.ts";
+import { type BlobStore, withPrefix } from "../../platform/storage/blob-store.ts";
+import { asBitmap, CONTAINER_SPAN, type Container, contains } from "../../structures/roaring/container.ts";
+import { packRoaring, unpackRoaring } from "../../structures/roaring/packed.ts";
+import { Roaring } from "../../structures/roaring/roaring.ts";
+import { RANGE_SPAN, ROWS_PER_RANGE, rowOf } from "./layout.ts";
+
+const ALL_ROWS = Array.from({ length: ROWS_PER_RANGE }, (_, row) => row);
+const CONTAINERS_PER_RANGE = RANGE_SPAN / CONTAINER_SPAN;
+/** Turning a container into a block costs about as much as searching a long one this often. */
+const SEARCHES_BEFORE_EXPANDING = 4;
+const SHORT_LIST = 16;
+const CONTAINER_OVERHEAD_BYTES = 200;
+
+function rowsOf(offsets: Float64Array): number[] {
+  let rows = 0;
+  for (let at = 0; at < offsets.length; at++) rows |= 1 << rowOf(offsets[at]);
+  return ALL_ROWS.filter((row) => rows & (1 << row));
+}
+
+const keyOf = (name: string, row: number) => `bitmaps/${row.toString(16)}/${name}`;
+
+/** Splits a bitmap within one Range into its rows. */
+export function splitByRow({ containers }: Roaring): Map<number, Roaring> {
+  const rows = Map.groupBy(containers, ({ key }: Container) => rowOf(key * CONTAINER_SPAN));
+  return new Map(Array.from(rows, ([row, own]) => [row, new Roaring(own)]));
+}
+
+// Objects share their isolate's memory, so they share one cache. The least recently read row comes first.
+const cache = new Map<string, { bitmap: Roaring; bytes: number }>();
+let cachedBytes = 0;
+let storesOpened = 0;
+
+function uncache(key: string): void {
+  cachedBytes -= cache.get(key)?.bytes ?? 0;
+  cache.delete(key);
+}
+
+function trimCache(): void {
+  const roomBytes = Math.min(BITMAP_CACHE_BYTES, isolateMemory.spareBytes);
+  while (cachedBytes > roomBytes) uncache(cache.keys().next().value as string);
+}
+
+isolateMemory.addCache(trimCache);
+
+interface Edit {
+  offsets: Float64Array;
+  remove?: boolean;
+}
+
+/**
+ * The named bitmaps of one Range, each in up to 16 rows. Members are whole offsets.
+ * Open a new store whenever the blobs change behind it, as they do when a transaction fails.
+ */
+export class BitmapStore {
+  readonly #blobs: BlobStore;
+  readonly #cachePrefix = `${storesOpened++} `;
+  #rows: number[] | undefined;
+
+  constructor(blobs: BlobStore) {
+    this.#blobs = blobs;
+  }
+
+  /** One row of a bitmap, empty if there is none. It is the caller's to change. */
+  read(name: string, row: number): Roaring {
+    const key = keyOf(name, row);
+    const cacheKey = this.#cachePrefix + key;
+    let entry = cache.get(cacheKey);
+    if (!entry) {
+      // That a row is absent is cached too: every query asks for masks that most rows do not have.
+      const bytes = this.#blobs.get(key);
+      const bitmap = bytes ? unpackRoaring(bytes) : new Roaring();
+      entry = { bitmap, bytes: (bytes?.length ?? 0) + CONTAINER_OVERHEAD_BYTES * (2 + bitmap.containers.length) };
+    }
+    uncache(cacheKey);
+    cache.set(cacheKey, entry);
+    cachedBytes += entry.bytes;
+    trimCache();
+    return entry.bitmap.clone();
+  }
+
+  /** Replaces one row with `bitmap`, whose members must lie in it. Says whether that changed anything. */
+  write(name: string, row: number, bitmap: Roaring): boolean {
+    if (bitmap.equals(this.read(name, row))) return false;
+    if (bitmap.size === 0) this.dropRow(name, row);
+    else this.#blobs.put(keyOf(name, row), packRoaring(bitmap));
+    this.#forget(name, row);
+    return true;
+  }
+
+  /** Adds and removes offsets, in order, writing each row once. Returns the rows that changed. */
+  edit(name: string, edits: Iterable<Edit>): number[] {
+    const bitmap = new Roaring();
+    const rowsRead = new Set<number>();
+    for (const { offsets, remove } of edits) {
+      for (const row of rowsOf(offsets)) {
+        if (!rowsRead.has(row)) bitmap.or(this.read(name, row));
+        rowsRead.add(row);
+      }
+      if (remove) bitmap.remove(offsets);
+      else bitmap.add(offsets);
+    }
+    return Array.from(splitByRow(bitmap)).flatMap(([row, own]) => (this.write(name, row, own) ? [row] : []));
+  }
+
+  /** For each offset, 1 if the bitmap has it. */
+  has(name: string, offsets: Float64Array): Uint8Array {
+    const containers = Array<Container | undefined>(CONTAINERS_PER_RANGE).fill(undefined);
+    for (const row of rowsOf(offsets)) {
+      for (const held of this.read(name, row).containers) containers[held.key % CONTAINERS_PER_RANGE] = held;
+    }
+    const searches = new Uint8Array(CONTAINERS_PER_RANGE);
+    const found = new Uint8Array(offsets.length);
+    for (let at = 0; at < offsets.length; at++) {
+      const slot = (offsets[at] >>> 16) % CONTAINERS_PER_RANGE;
+      const held = containers[slot];
+      if (!held) continue;
+      if (contains(held, offsets[at] & 0xffff)) found[at] = 1;
+      if (held.kind !== "bitmap" && held.data.length > SHORT_LIST && ++searches[slot] === SEARCHES_BEFORE_EXPANDING) {
+        containers[slot] = asBitmap(held);
+      }
+    }
+    return found;
+  }
+
+  dropRow(name: string, row: number): void {
+    this.#blobs.delete(keyOf(name, row));
+    this.#forget(name, row);
+  }
+
+  drop(name: string): void {
+    for (const row of ALL_ROWS) this.dropRow(name, row);
+  }
+
+  /** The rows in which any bitmap has members. */
+  rows(): number[] {
+    this.#rows ??= ALL_ROWS.filter((row) => this.#blobs.keys(withPrefix(keyOf("", row)), { limit: 1 }).length > 0);
+    return [...this.#rows];
+  }
+
+  /** In order, the bitmaps with members in `row` whose names start with `prefix` and go on with `from` to `to`. */
+  names(prefix: string, row: number, from = "", to = ""): string[] {
+    const keys = this.#blobs.keys({ from: keyOf(prefix + from, row), to: withPrefix(keyOf(prefix + to, row)).to });
+    return keys.map((key) => key.slice(keyOf("", row).length));
+  }
+
+  #forget(name: string, row: number): void {
+    uncache(this.#cachePrefix + keyOf(name, row));
+    this.#rows = undefined;
+  }
+}

@@ -1,0 +1,222 @@
+import { migrate } from "../../../platform/storage/migrations.ts";
+import { joinRows, splitIntoRows } from "../../../platform/storage/rows.ts";
+import { DAY_MS } from "../../../platform/units.ts";
+import { packRoaring, unpackRoaring } from "../../../structures/roaring/packed.ts";
+import { Roaring } from "../../../structures/roaring/roaring.ts";
+import { joinBytes } from "../../../structures/roaring/writer.ts";
+import type { Funnel } from "../../dispatcher/funnel.ts";
+import type { Tally } from "../../dispatcher/ledger.ts";
+import type { Span } from "../../dispatcher/policy.ts";
+import { union } from "./bitmap-tools.ts";
+import { cutIntoSections, type Section } from "./sections.ts";
+
+// Tables of its own keep the log out of backups, whose manifests would otherwise list every pick of the week.
+// A pick's `listed_ms` is its time, and `resting_until_ms` the end of its rest, for as long as each still matters.
+const LAYOUT = [
+  `CREATE TABLE picks (id TEXT PRIMARY KEY, listed_ms INTEGER, resting_until_ms INTEGER, json TEXT NOT NULL);
+   CREATE INDEX picks_by_time ON picks (listed_ms) WHERE listed_ms IS NOT NULL;
+   CREATE INDEX picks_by_rest_end ON picks (resting_until_ms) WHERE resting_until_ms IS NOT NULL;
+   CREATE TABLE pick_bitmaps (id TEXT NOT NULL, kind TEXT NOT NULL, part INTEGER NOT NULL, parts INTEGER NOT NULL,
+     bytes BLOB NOT NULL, PRIMARY KEY (id, kind, part))`,
+  // Picks may have several sections now, of which an older release would read only the first.
+  () => {},
+  `CREATE TABLE pending_picks (id TEXT PRIMARY KEY) WITHOUT ROWID;
+   CREATE INDEX finished_picks ON picks (id) WHERE listed_ms IS NULL AND resting_until_ms IS NULL`,
+];
+
+const kindOf = (what: "members" | "outcomes", section: number) => (section === 0 ? what : `${what}/${section}`);
+/** JSON. A pick that has only one section has none. */
+const SECTIONS = "sections";
+
+const IS_FINISHED = "listed_ms IS NULL AND resting_until_ms IS NULL";
+/** The Dispatcher refunds those whom it never handed out once the rest is over, and needs the pick for that. */
+export const KEPT_AFTER_REST_MS = DAY_MS;
+
+type Column = "listed_ms" | "resting_until_ms";
+
+/** The people of a pick who earn for one publisher, or for none. */
+export interface Share extends Tally {
+  publisher: string | null;
+}
+
+/** One reservation's part in one Range. It is also the receipt: a pick is made once. */
+export interface Pick {
+  id: string;
+  timeMs: number;
+  restUntilMs: number;
+  funnel: Funnel;
+  shares: Share[];
+  /** Rises with every change of the shares' tallies. */
+  revision: number;
+}
+
+/** In their stored order. `presumed` and `lateInvalid` are absent from picks that release 0.2.0 settled. */
+const STORED_OUTCOMES = ["sent", "clicked", "failed", "invalid", "presumed", "lateInvalid"] as const;
+
+/**
+ * `presumed` are those whom a webhook took without naming an outcome. They are tallied as sent until they get one.
+ * `lateInvalid` are those who were reported invalid after another outcome, which stands.
+ */
+export type Outcomes = Record<(typeof STORED_OUTCOMES)[number], Roaring>;
+
+/** The count of bitmaps and the length of each, in four bytes each, and then the bitmaps. */
+function pack(bitmaps: Roaring[]): Uint8Array {
+  const parts = bitmaps.map(packRoaring);
+  const header = new Uint8Array(Uint32Array.from([parts.length, ...parts.map(({ length }) => length)]).buffer);
+  return joinBytes([header, ...parts]);
+}
+
+function unpack(bytes: Uint8Array | undefined): Roaring[] {
+  if (!bytes) return [];
+  const [count] = new Uint32Array(bytes.buffer, 0, 1);
+  let end = 4 * (1 + count);
+  return Array.from(new Uint32Array(bytes.buffer, 4, count), (length) => {
+    end += length;
+    return unpackRoaring(bytes.subarray(end - length, end));
+  });
+}
+
+/** A Range's recent picks, with their people and outcomes, in order of time and in order of when their rests end. */
+export class PickLog {
+  readonly #sql: SqlStorage;
+
+  constructor(storage: DurableObjectStorage) {
+    migrate(storage, "picks", LAYOUT);
+    this.#sql = storage.sql;
+  }
+
+  get(id: string): Pick | undefined {
+    const [row] = this.#sql.exec<{ json: string }>("SELECT json FROM picks WHERE id = ?", id);
+    return row && JSON.parse(row.json);
+  }
+
+  /** `members` has a bitmap for each share. */
+  add(pick: Pick, members: Roaring[]): void {
+    const restingUntilMs = members.length > 0 ? pick.restUntilMs : null;
+    this.#sql.exec("INSERT INTO picks VALUES (?, ?, ?, ?)", pick.id, pick.timeMs, restingUntilMs, JSON.stringify(pick));
+    const sections = cutIntoSections(members);
+    for (const [index, section] of sections.entries())
+      this.#write(pick.id, kindOf("members", index), pack(section.members));
+    if (sections.length < 2) return;
+    const json = JSON.stringify(sections.map(({ from, sizes }): Section => ({ from, sizes })));
+    this.#write(pick.id, SECTIONS, new TextEncoder().encode(json));
+  }
+
+  sections({ id, shares }: Pick): Section[] {
+    const json = this.#read(id, SECTIONS);
+    return json
+      ? JSON.parse(new TextDecoder().decode(json))
+      : [{ from: 0, sizes: shares.map(({ reserved }) => reserved) }];
+  }
+
+  /** A bitmap for each share. */
+  members(id: string, section: number): Roaring[] {
+    return unpack(this.#read(id, kindOf("members", section)));
+  }
+
+  outcomes(id: string, section: number): Outcomes {
+    const stored = unpack(this.#read(id, kindOf("outcomes", section)));
+    return Object.fromEntries(STORED_OUTCOMES.map((name, at) => [name, stored[at] ?? new Roaring()])) as Outcomes;
+  }
+
+  putOutcomes(pick: Pick, section: number, outcomes: Outcomes): void {
+    this.#sql.exec("UPDATE picks SET json = ? WHERE id = ?", JSON.stringify(pick), pick.id);
+    this.#write(pick.id, kindOf("outcomes", section), pack(STORED_OUTCOMES.map((name) => outcomes[name])));
+  }
+
+  /** A pick's people, less those who are known not to have been messaged. */
+  messaged(id: string): Roaring {
+    const people = new Roaring();
+    for (let section = 0, members = this.members(id, 0); members.length > 0; members = this.members(id, ++section)) {
+      const { failed, invalid } = this.outcomes(id, section);
+      people.or(union(members).andNot(failed).andNot(invalid).compact());
+    }
+    return people;
+  }
+
+  /** The picks whose people are not in the bitmaps of rests and counts yet. */
+  pending(): string[] {
+    return Array.from(this.#sql.exec<{ id: string }>("SELECT id FROM pending_picks"), ({ id }) => id);
+  }
+
+  addPending(id: string): void {
+    this.#sql.exec("INSERT INTO pending_picks VALUES (?)", id);
+  }
+
+  clearPending(): void {
+    this.#sql.exec("DELETE FROM pending_picks");
+  }
+
+  madeDuring(span: Span, limit = -1): string[] {
+    return this.#ids("listed_ms", span, limit);
+  }
+
+  /** In the order of their IDs, the picks after `id` that still count for a rest or a cap. */
+  standingAfter(id: string, limit: number): string[] {
+    const query = `SELECT id FROM picks WHERE id > ? AND NOT (${IS_FINISHED}) ORDER BY id LIMIT ?`;
+    return Array.from(this.#sql.exec<{ id: string }>(query, id, limit), (row) => row.id);
+  }
+
+  /** Picks whose rest is over, but whose people have not been taken out of the resting yet. */
+  restsOver(nowMs: number): string[] {
+    return this.#ids("resting_until_ms", { fromMs: 0, toMs: nowMs + 1 }, -1);
+  }
+
+  /** Whether the pick's people are still among the resting, and whether `madeDuring` still lists it. */
+  standing(id: string): { isResting: boolean; isListed: boolean } {
+    const query = "SELECT listed_ms, resting_until_ms FROM picks WHERE id = ?";
+    const row = this.#sql.exec<Record<Column, number | null>>(query, id).one();
+    return { isResting: row.resting_until_ms !== null, isListed: row.listed_ms !== null };
+  }
+
+  endRest(id: string): void {
+    this.#clear(id, "resting_until_ms");
+  }
+
+  unlist(id: string): void {
+    this.#clear(id, "listed_ms");
+  }
+
+  /** Deletes the picks that neither rest nor are listed, once their rest is long over. Says whether any have to wait. */
+  deleteFinished(nowMs: number): boolean {
+    const finished = `SELECT id FROM picks INDEXED BY finished_picks WHERE ${IS_FINISHED}`;
+    const due = `${finished} AND json_extract(json, '$.restUntilMs') <= ?`;
+    for (const table of ["pick_bitmaps", "picks"]) {
+      this.#sql.exec(`DELETE FROM ${table} WHERE id IN (${due})`, nowMs - KEPT_AFTER_REST_MS);
+    }
+    return this.#sql.exec(`${finished} LIMIT 1`).toArray().length > 0;
+  }
+
+  /** When the oldest listed pick was made, and when the next rest ends. */
+  earliest(): { madeMs: number | null; restEndMs: number | null } {
+    const [madeMs, restEndMs] = ["listed_ms", "resting_until_ms"].map((column) => {
+      const query = `SELECT min(${column}) AS timeMs FROM picks WHERE ${column} IS NOT NULL`;
+      return this.#sql.exec<{ timeMs: number | null }>(query).one().timeMs;
+    });
+    return { madeMs, restEndMs };
+  }
+
+  #ids(column: Column, { fromMs, toMs }: Span, limit: number): string[] {
+    const query = `SELECT id FROM picks WHERE ${column} >= ? AND ${column} < ? ORDER BY ${column} LIMIT ?`;
+    return Array.from(this.#sql.exec<{ id: string }>(query, fromMs, toMs, limit), ({ id }) => id);
+  }
+
+  #clear(id: string, column: Column): void {
+    this.#sql.exec(`UPDATE picks SET ${column} = NULL WHERE id = ?`, id);
+  }
+
+  #read(id: string, kind: string): Uint8Array | undefined {
+    const query = "SELECT part, parts, bytes FROM pick_bitmaps WHERE id = ? AND kind = ? ORDER BY part";
+    const rows = this.#sql.exec<{ part: number; parts: number; bytes: ArrayBuffer }>(query, id, kind).toArray();
+    const [found] = joinRows(rows);
+    return found?.[1];
+  }
+
+  #write(id: string, kind: string, bytes: Uint8Array): void {
+    const pieces = splitIntoRows(bytes);
+    this.#sql.exec("DELETE FROM pick_bitmaps WHERE id = ? AND kind = ?", id, kind);
+    for (const [part, piece] of pieces.entries()) {
+      this.#sql.exec("INSERT INTO pick_bitmaps VALUES (?, ?, ?, ?, ?)", id, kind, part, pieces.length, piece);
+    }
+  }
+}

@@ -1,0 +1,28 @@
+import type { DayGenerations } from "./layout.ts";
+
+/** What a Space still needs. Ranges drop the rest, so nothing that a crash left behind stays for long. */
+export interface Sweep {
+  oldestDay: string;
+  dayGenerations: DayGenerations;
+  /** The generations of sets and events, and those of uploads, downloads and replaced sets and days that are held. */
+  generations: number[];
+  /** Replaced days whose generation 0 is held. */
+  heldFirstVersions: string[];
+  /** Later generations were made after this list, and are not judged by it. */
+  lastGeneration: number;
+}
+
+/** A test for the name of a bitmap. */
+export function isGarbage(sweep: Sweep): (bitmap: string) => boolean {
+  const { oldestDay, dayGenerations, heldFirstVersions, lastGeneration } = sweep;
+  const live = new Set([...sweep.generations, ...Object.values(dayGenerations)]);
+  const isDead = (generation: string) => Number(generation) <= lastGeneration && !live.has(Number(generation));
+  return (bitmap) => {
+    const [kind, first, second] = bitmap.split("/");
+    if (kind === "set") return isDead(first);
+    if (kind === "event") return isDead(first) || second < oldestDay;
+    if (kind !== "day") return false;
+    if (first < oldestDay) return true;
+    return second === "0" ? first in dayGenerations && !heldFirstVersions.includes(first) : isDead(second);
+  };
+}

@@ -1,0 +1,39 @@
+import { ASSIGNED, ERASED } from "../range/layout.ts";
+import { ENTRY_WORDS, isOptedOut, NONE, numberOf } from "./entry.ts";
+import type { Change } from "./storage/change-log.ts";
+
+export const OPTED_OUT = "optedOut";
+const OFFSETS_AT_ONCE = 200_000;
+
+/**
+ * What the Ranges must hear of the first of `changes`, and the last row that this covers. Hearing it twice does no harm.
+ * Opt-outs come first, so that a device is never a member before it is opted out.
+ */
+export function announcementOf(changes: Iterable<Change & { sequence: number }>) {
+  const assigned: number[] = [];
+  const erased: number[] = [];
+  const optedOut = new Map<number, boolean>();
+  let through = 0;
+  for (const change of changes) {
+    if (assigned.length + optedOut.size >= OFFSETS_AT_ONCE) break;
+    const { kind, entries } = change;
+    through = change.sequence;
+    if (kind === "erase") erased.push(change.erased as number);
+    // The numbers in these entries are not offsets.
+    if (kind === "claim" || kind === "inherit") continue;
+    for (let at = 0; at < entries.length; at += ENTRY_WORDS) {
+      const offset = numberOf(entries, at);
+      if (offset === NONE) continue;
+      if (kind === "assign") assigned.push(offset);
+      if (kind === "opt" || isOptedOut(entries, at)) optedOut.set(offset, isOptedOut(entries, at));
+    }
+  }
+  const opted = (out: boolean) => Float64Array.from([...optedOut.keys()].filter((each) => optedOut.get(each) === out));
+  const bitmapChanges = [
+    { bitmaps: [OPTED_OUT], offsets: opted(true) },
+    { bitmaps: [OPTED_OUT], offsets: opted(false), remove: true },
+    { bitmaps: [ERASED], offsets: new Float64Array(erased) },
+    { bitmaps: [ASSIGNED], offsets: new Float64Array(assigned) },
+  ];
+  return { bitmapChanges, through };
+}

@@ -1,0 +1,128 @@
+import { Buffer } from "node:buffer";
+import { migrate } from "../../../platform/storage/migrations.ts";
+import { Names } from "../packed-ids.ts";
+import { MAX_ROOM, type NameRow, readRow, rowBytes, type StoredRow, sizeFor, usedBytes } from "./name-rows.ts";
+
+// A volume is the rows from its start up to the next volume's. It is what a backup uploads, or finds unchanged.
+const LAYOUT = [
+  `CREATE TABLE names (start INTEGER PRIMARY KEY, count INTEGER NOT NULL, bytes BLOB NOT NULL);
+   CREATE TABLE volumes (start INTEGER PRIMARY KEY, erasures INTEGER NOT NULL)`,
+  "ALTER TABLE names ADD COLUMN padding INTEGER NOT NULL DEFAULT 0",
+];
+
+const VOLUME_NAMES = 16_384;
+const ROWS_PER_READ = 32;
+
+interface Volume {
+  start: number;
+  erasures: number;
+}
+
+const endOf = (row: NameRow) => row.start + row.names.count;
+
+/** Position to ID. Names are appended at rising positions, so a row needs only the position of its first. */
+export class NameLog {
+  readonly #sql: SqlStorage;
+
+  constructor(storage: DurableObjectStorage) {
+    migrate(storage, "names", LAYOUT);
+    this.#sql = storage.sql;
+  }
+
+  /** Stores `names` from position `start` on. `earlier` is how many names this stretch of the log has had before. */
+  append(start: number, { bytes, starts, count }: Names, earlier: number): void {
+    for (let first = 0, end = 0; first < count; first = end) {
+      const inVolume = (earlier + first) % VOLUME_NAMES;
+      const limit = Math.min(count, first + VOLUME_NAMES - inVolume);
+      if (inVolume === 0) this.putVolume({ start: start + first, erasures: 0 });
+      // The last row is filled first, so that IDs that come a few at a time do not each keep a row.
+      const last = first === 0 && inVolume > 0 ? this.#rowAt(start - 1) : undefined;
+      const spare = last?.padding ? last.room - usedBytes(last.names).length : 0;
+      const open = starts[first + 1] - starts[first] <= spare ? last : undefined;
+      while (end < limit && starts[end + 1] - starts[first] <= (open ? spare : MAX_ROOM)) end++;
+      const piece = bytes.subarray(starts[first], starts[end]);
+      if (open) this.#overwrite(open, open.names.count + end, [usedBytes(open.names), piece]);
+      else this.putRow(start + first, end - first, piece);
+    }
+  }
+
+  /** The names at `positions`, empty where there is none. Rising positions read each row once. */
+  read(positions: ArrayLike<number>): Uint8Array {
+    let found = new Uint8Array(positions.length * 18);
+    let length = 0;
+    let row: NameRow | undefined;
+    for (let index = 0; index < positions.length; index++) {
+      const position = positions[index];
+      if (position < 0) row = undefined;
+      else if (!row || position < row.start || position >= endOf(row)) row = this.#rowAt(position);
+      const from = row ? row.names.starts[position - row.start] : 0;
+      const size = row ? row.names.bytes[from] + 1 : 1;
+      if (length + size > found.length) found = Buffer.concat([found], 2 * (length + size));
+      for (let byte = 0; row && byte < size; byte++) found[length + byte] = row.names.bytes[from + byte];
+      length += size;
+    }
+    return Uint8Array.prototype.slice.call(found, 0, length);
+  }
+
+  /** The names in some rows from the position `from` on, and the position after them if more rows may follow. */
+  readFrom(from: number): { names: Names; next: number | undefined } {
+    const query = `SELECT * FROM names WHERE start >= ? ORDER BY start LIMIT ${ROWS_PER_READ}`;
+    const rows = Array.from(this.#sql.exec<StoredRow>(query, from), readRow);
+    const count = rows.reduce((sum, { names }) => sum + names.count, 0);
+    const names = new Names(Buffer.concat(rows.map(({ names }) => usedBytes(names))), count);
+    return { names, next: rows.length === ROWS_PER_READ ? endOf(rows[rows.length - 1]) : undefined };
+  }
+
+  /** Empties the name at `position`, if there is one. */
+  erase(position: number): void {
+    const row = this.#rowAt(position);
+    if (!row || row.names.isEmpty(position - row.start)) return;
+    const { bytes, starts, count } = row.names;
+    const index = position - row.start;
+    const kept = [
+      bytes.subarray(0, starts[index]),
+      new Uint8Array(1),
+      bytes.subarray(starts[index + 1], starts[count]),
+    ];
+    this.#overwrite(row, count, kept);
+    const touch =
+      "UPDATE volumes SET erasures = erasures + 1 WHERE start = (SELECT max(start) FROM volumes WHERE start <= ?)";
+    this.#sql.exec(touch, position);
+  }
+
+  volumes(): Volume[] {
+    return this.#sql.exec<{ start: number; erasures: number }>("SELECT * FROM volumes ORDER BY start").toArray();
+  }
+
+  /** The position after the last name that lies below `limit`. */
+  endBelow(limit: number): number {
+    const query = "SELECT start + count AS position FROM names WHERE start < ? ORDER BY start DESC LIMIT 1";
+    return this.#sql.exec<{ position: number }>(query, limit).toArray()[0]?.position ?? 0;
+  }
+
+  /** The rows that start from `start` up to, but not including, `end`. */
+  rows(start: number, end: number): NameRow[] {
+    const query = "SELECT * FROM names WHERE start >= ? AND start < ? ORDER BY start";
+    return Array.from(this.#sql.exec<StoredRow>(query, start, end), readRow);
+  }
+
+  putVolume({ start, erasures }: Volume): void {
+    this.#sql.exec("INSERT INTO volumes VALUES (?, ?)", start, erasures);
+  }
+
+  putRow(start: number, count: number, bytes: Uint8Array): void {
+    const row = sizeFor(bytes.length);
+    this.#sql.exec("INSERT INTO names VALUES (?, ?, ?, ?)", start, count, rowBytes(row, count, [bytes]), row.padding);
+  }
+
+  #overwrite(row: NameRow, count: number, pieces: Uint8Array[]): void {
+    const update = "UPDATE names SET count = ?, bytes = ? WHERE start = ?";
+    this.#sql.exec(update, count, rowBytes(row, count, pieces), row.start);
+  }
+
+  #rowAt(position: number): NameRow | undefined {
+    const query = `SELECT * FROM names WHERE start = (SELECT max(start) FROM names WHERE start <= ?1)
+      AND start + count > ?1`;
+    return this.#sql.exec<StoredRow>(query, position).toArray().map(readRow)[0];
+  }
+}

@@ -1,0 +1,118 @@
+import type { BlobStore } from "../../platform/storage/blob-store.ts";
+
+export const ALLOCATOR_PREFIX = "offsets/";
+const TOTALS = `${ALLOCATOR_PREFIX}totals`;
+export const SEGMENTS_PREFIX = `${ALLOCATOR_PREFIX}segments/`;
+const SEGMENTS_PER_PAGE = 256;
+const pageKey = (start: number) => SEGMENTS_PREFIX + String(start).padStart(12, "0");
+const leaseKey = (shard: number) => `${ALLOCATOR_PREFIX}leases/${shard}`;
+
+/** The owner of offsets that imports may take. No shard ever leases them. */
+export const SET_ASIDE = -1;
+/** The owner of offsets at or above the high-water mark. */
+export const UNUSED = -2;
+
+/** The offsets from `start` up to, but not including, `end`. */
+export type Segment = [start: number, end: number];
+/** Segments in rising order. Each ends where the next starts. */
+type Page = [start: number, owner: number][];
+
+export interface Totals {
+  version: 1;
+  highWater: number;
+  setAside: number;
+  assign: boolean;
+  offsetFloor: number;
+  /** The mark that R2 says no lease has passed. Kept from the first backup on. */
+  ceiling?: number;
+}
+
+interface Lease {
+  sequence: number;
+  segment: Segment;
+  /** The offsets in all of the shard's leases. */
+  total: number;
+}
+
+/** How many leases a shard has received, and the offsets in them. */
+export interface Receipts {
+  leases: number;
+  received: number;
+}
+
+/** A space's high-water mark, and the owner of every offset below it. */
+export class Allocator {
+  readonly totals: Totals;
+
+  constructor(private readonly blobs: BlobStore) {
+    this.totals = blobs.getJson(TOTALS) ?? { version: 1, highWater: 0, setAside: 0, assign: true, offsetFloor: 0 };
+  }
+
+  update(changes: Partial<Totals>): void {
+    this.blobs.putJson(TOTALS, Object.assign(this.totals, changes));
+  }
+
+  /** A shard asks for one lease at a time, so only its last can be asked for again. */
+  lastLease(shard: number): Lease {
+    return this.blobs.getJson(leaseKey(shard)) ?? { sequence: 0, segment: [0, 0], total: 0 };
+  }
+
+  /** The segment of a shard's lease number `sequence`: the same on every try, and empty when the space is full. */
+  lease(shard: number, sequence: number, size: number, capacity: number): Segment {
+    const last = this.lastLease(shard);
+    if (sequence === last.sequence) return last.segment;
+    if (sequence < last.sequence) throw new Error(`Shard ${shard} asked for lease ${sequence} after a later one.`);
+    const segment: Segment = [this.totals.highWater, Math.min(this.totals.highWater + size, capacity)];
+    if (segment[1] > segment[0]) {
+      this.#extend(segment[1], shard);
+      this.blobs.putJson(leaseKey(shard), { sequence, segment, total: last.total + segment[1] - segment[0] });
+    }
+    return segment;
+  }
+
+  /** Keeps every offset below `end` that is not leased yet from ever being leased. */
+  setAsideBelow(end: number): void {
+    if (end <= this.totals.highWater) return;
+    this.totals.setAside += end - this.totals.highWater;
+    this.#extend(end, SET_ASIDE);
+  }
+
+  /** After a restore: the leases that came after a shard's backup become gaps, and the old space's ceiling is dropped. */
+  forgetLeasesAfter(receipts: Receipts[]): void {
+    for (const [shard, { leases, received }] of receipts.entries()) {
+      this.totals.setAside += this.lastLease(shard).total - received;
+      this.blobs.putJson(leaseKey(shard), { sequence: leases, segment: [0, 0], total: received });
+    }
+    this.update({ ceiling: undefined });
+  }
+
+  /** For each of `offsets`, which are in rising order: the shard that leased it, `SET_ASIDE` or `UNUSED`. */
+  owners(offsets: Float64Array): Int16Array {
+    const owners = new Int16Array(offsets.length).fill(UNUSED);
+    // Walking down, a page serves every offset from its first start on.
+    let page: Page = [];
+    for (let index = offsets.length - 1; index >= 0; index--) {
+      const offset = offsets[index];
+      if (offset >= this.totals.highWater) continue;
+      if (page.length === 0 || page[0][0] > offset) page = this.#pageAt(offset);
+      while (page[page.length - 1][0] > offset) page.pop();
+      owners[index] = page[page.length - 1][1];
+    }
+    return owners;
+  }
+
+  #pageAt(offset: number): Page {
+    const [key] = this.blobs.keys({ from: SEGMENTS_PREFIX, to: pageKey(offset + 1) }, { descending: true, limit: 1 });
+    return key === undefined ? [] : (this.blobs.getJson(key) as Page);
+  }
+
+  #extend(end: number, owner: number): void {
+    const start = this.totals.highWater;
+    const last = this.#pageAt(start);
+    if (last.at(-1)?.[1] !== owner) {
+      const page: Page = [...(last.length < SEGMENTS_PER_PAGE ? last : []), [start, owner]];
+      this.blobs.putJson(pageKey(page[0][0]), page);
+    }
+    this.update({ highWater: end });
+  }
+}

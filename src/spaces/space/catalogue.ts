@@ -1,0 +1,313 @@
+import { Problem } from "../../platform/http/problem.ts";
+import {
+  GENERATION_HELD_MS,
+  MAX_EVENTS,
+  MAX_HELD_GENERATIONS,
+  MAX_SETS,
+  MAX_UPLOADS_AT_ONCE,
+  UPLOAD_SILENCE_MS,
+} from "../../platform/limits/audiences.ts";
+import { type BlobStore, withPrefix } from "../../platform/storage/blob-store.ts";
+import type { Days } from "../audiences/calendar.ts";
+import type { Pin } from "../range/expression.ts";
+import type { DayGenerations } from "../range/layout.ts";
+import type { Sweep } from "../range/sweep.ts";
+
+const ROOT = "audiences/v1/";
+const STATE = `${ROOT}state`;
+/** Under a generation, or under a day for that day's generation 0. */
+const HELD = `${ROOT}held/`;
+/** Under a `Target`: the generations that are being uploaded to replace it, oldest first. */
+const UPLOADS = `${ROOT}uploads/`;
+const CAPS = { set: MAX_SETS, event: MAX_EVENTS };
+
+type Kind = keyof typeof CAPS;
+
+/** What an upload replaces. */
+export interface Target {
+  kind: "set" | "day";
+  name: string;
+}
+
+export interface OpenSet {
+  generation: number;
+  /** The generations that are being uploaded to replace it. */
+  uploads: number[];
+}
+
+interface State {
+  ranges: number[];
+  dayGenerations: DayGenerations;
+  /** From the first day that ever had activity to the last. */
+  days?: Days;
+  /** Days on which the space turned active devices away, so that their counts are too low. */
+  shortDays?: string[];
+  lastGeneration: number;
+  /** `oldestDay` at the last sweep. */
+  sweptBefore: string;
+}
+
+export interface Entry {
+  generation: number;
+  /** For an event, from its first day to its last. */
+  days?: Days;
+}
+
+interface Hold {
+  untilMs: number;
+  /** Otherwise it has been committed and then replaced. */
+  staged: boolean;
+  /** When its upload last said that it is running. */
+  heardMs?: number;
+  /** Devices were turned away from its day while it was being uploaded. */
+  short?: true;
+}
+
+/** The part of the catalogue that one query needs, at one moment. */
+export interface CatalogueView {
+  pin: Pin;
+  days?: Days;
+  shortDays: string[];
+  sets: Map<string, Entry>;
+  events: Map<string, Entry>;
+}
+
+const prefixOf = (kind: Kind) => `${ROOT}${kind}s/`;
+const uploadsKey = ({ kind, name }: Target) => `${UPLOADS}${kind}/${name}`;
+
+function widened(days: Days | undefined, more: string[]): Days {
+  const all = [...more, ...(days ? [days.from, days.to] : [])].sort();
+  return { from: all[0], to: all[all.length - 1] };
+}
+
+/** The names in a space, and the generation that each points to. Change it inside a transaction. */
+export class Catalogue {
+  readonly #blobs: BlobStore;
+  readonly #nowMs: number;
+  readonly #state: State;
+
+  constructor(blobs: BlobStore, nowMs: number) {
+    this.#blobs = blobs;
+    this.#nowMs = nowMs;
+    this.#state = blobs.getJson(STATE) ?? { ranges: [], dayGenerations: {}, lastGeneration: 0, sweptBefore: "" };
+  }
+
+  enlistRange(range: number): void {
+    const { ranges } = this.#state;
+    if (!ranges.includes(range)) this.#update({ ranges: [...ranges, range].sort((a, b) => a - b) });
+  }
+
+  view(sets: string[], events: string[]): CatalogueView {
+    const { ranges, dayGenerations, days, shortDays = [] } = this.#state;
+    return {
+      pin: { ranges, dayGenerations, expiresMs: this.#nowMs + GENERATION_HELD_MS },
+      days,
+      shortDays,
+      sets: new Map(sets.map((name) => [name, this.#existing("set", name)])),
+      events: new Map(events.map((name) => [name, this.#existing("event", name)])),
+    };
+  }
+
+  list(kind: Kind): (Entry & { name: string })[] {
+    return this.#entries<Entry>(prefixOf(kind)).map(([name, entry]) => ({ name, ...entry }));
+  }
+
+  /** Notes that these days have activity, and that the event happened on them. Returns where to mark it. */
+  openDays(days: string[], event?: string) {
+    let eventGeneration: number | undefined;
+    if (event !== undefined) {
+      const entry = this.#entry("event", event) ?? this.#create("event", event);
+      this.#put(prefixOf("event") + event, { ...entry, days: widened(entry.days, days) });
+      eventGeneration = entry.generation;
+    }
+    this.#update({ days: widened(this.#state.days, days) });
+    const replaced = days.filter((day) => day in this.#state.dayGenerations);
+    const dayGenerations = Object.fromEntries(replaced.map((day) => [day, this.#state.dayGenerations[day]]));
+    const uploads = Object.fromEntries(days.map((name) => [name, this.#uploads(uploadsKey({ kind: "day", name }))]));
+    return { dayGenerations, eventGeneration, uploads };
+  }
+
+  noteShortDays(days: string[]): void {
+    this.#update({ shortDays: [...new Set([...(this.#state.shortDays ?? []), ...days])].sort() });
+    for (const generation of days.flatMap((name) => this.#uploads(uploadsKey({ kind: "day", name })))) {
+      this.#noteOnStaged(generation, { short: true });
+    }
+  }
+
+  openSet(name: string, mayCreate: boolean): OpenSet {
+    const { generation } = mayCreate
+      ? (this.#entry("set", name) ?? this.#create("set", name))
+      : this.#existing("set", name);
+    return { generation, uploads: this.#uploads(uploadsKey({ kind: "set", name })) };
+  }
+
+  /** A generation that nothing points to yet, safe from sweeps for a while. Writes to `target` now go to it too. */
+  stage(target?: Target): number {
+    if (this.#blobs.keys(withPrefix(HELD)).length >= MAX_HELD_GENERATIONS) {
+      throw new Problem(429, `${MAX_HELD_GENERATIONS} replaced sets and days are still held. Replace them less often.`);
+    }
+    const generation = this.#nextGeneration();
+    this.#hold(generation, true);
+    if (target) {
+      // An upload that died stays listed until it expires, so the oldest gives way and none can block a new one.
+      const key = uploadsKey(target);
+      this.#setUploads(key, [...this.#uploads(key), generation].slice(-MAX_UPLOADS_AT_ONCE));
+    }
+    return generation;
+  }
+
+  noteUploadRunning(generation: number): void {
+    this.#noteOnStaged(generation, { heardMs: this.#nowMs });
+  }
+
+  /** An upload that was only slow then fails at its commit, so this is safe whether or not it has died. */
+  cancelSilentUploads(name: string): void {
+    const key = uploadsKey({ kind: "set", name });
+    const isRunning = (generation: number) => {
+      const { untilMs, heardMs = untilMs - GENERATION_HELD_MS } = this.#blobs.getJson(HELD + generation) as Hold;
+      return this.#nowMs - heardMs < UPLOAD_SILENCE_MS;
+    };
+    this.#setUploads(key, this.#uploads(key).filter(isRunning));
+  }
+
+  unstage(generation: number): void {
+    if (this.#blobs.getJson<Hold>(HELD + generation)?.staged) this.#blobs.delete(HELD + generation);
+  }
+
+  /** Points the target at an uploaded generation. Uploads of it that began earlier can then no longer be committed. */
+  commit(target: Target, generation: number): void {
+    const { kind, name } = target;
+    const old = kind === "set" ? this.#entry("set", name)?.generation : this.#state.dayGenerations[name];
+    const isShort = this.#blobs.getJson<Hold>(HELD + generation)?.short;
+    if (old === generation || !this.#takeStaged(target, generation)) return;
+    if (kind === "day") {
+      const { dayGenerations, days } = this.#state;
+      const shortDays = this.#state.shortDays?.filter((day) => isShort || day !== name);
+      this.#hold(old ?? name);
+      this.#update({
+        dayGenerations: { ...dayGenerations, [name]: generation },
+        days: widened(days, [name]),
+        shortDays,
+      });
+      return;
+    }
+    if (old === undefined) this.#checkRoom("set");
+    else this.#hold(old);
+    this.#put(prefixOf("set") + name, { generation });
+  }
+
+  delete(kind: Kind, name: string): void {
+    if (kind === "set") this.#setUploads(uploadsKey({ kind, name }), []);
+    const entry = this.#entry(kind, name);
+    if (!entry) return;
+    this.#hold(entry.generation);
+    this.#blobs.delete(prefixOf(kind) + name);
+  }
+
+  /** What the Ranges must keep, if a day has passed or a hold has ended since the last sweep. */
+  dueSweep(oldestDay: string): { ranges: number[]; sweep: Sweep } | undefined {
+    const { ranges, dayGenerations, lastGeneration, sweptBefore } = this.#state;
+    const holds = this.#entries<Hold>(HELD);
+    const held = holds.filter(([, { untilMs }]) => untilMs > this.#nowMs).map(([name]) => name);
+    if (ranges.length + holds.length === 0 || (sweptBefore === oldestDay && held.length === holds.length))
+      return undefined;
+    const named = [...this.list("set"), ...this.list("event")].map(({ generation }) => generation);
+    const generations = [...named, ...held.map(Number).filter(Number.isInteger)];
+    const heldFirstVersions = held.filter((name) => name.includes("-"));
+    return { ranges, sweep: { oldestDay, dayGenerations, generations, heldFirstVersions, lastGeneration } };
+  }
+
+  /** Forgets what every Range has dropped. The catalogue must have been opened with the time of `dueSweep`. */
+  noteSwept(oldestDay: string): void {
+    for (const [name, { untilMs }] of this.#entries<Hold>(HELD)) {
+      if (untilMs <= this.#nowMs) this.#blobs.delete(HELD + name);
+    }
+    for (const key of this.#blobs.keys(withPrefix(UPLOADS))) this.#setUploads(key, this.#uploads(key));
+    const kept = Object.entries(this.#state.dayGenerations).filter(([day]) => day >= oldestDay);
+    const shortDays = this.#state.shortDays?.filter((day) => day >= oldestDay);
+    this.#update({ dayGenerations: Object.fromEntries(kept), shortDays, sweptBefore: oldestDay });
+  }
+
+  /** False if a try whose reply was lost has committed it already. */
+  #takeStaged(target: Target, generation: number): boolean {
+    const hold = this.#blobs.getJson<Hold>(HELD + generation);
+    if (hold && !hold.staged) return false;
+    if (!hold || hold.untilMs <= this.#nowMs) {
+      throw new Problem(409, "The upload took too long, and nothing was replaced. Send it compressed or as Roaring.");
+    }
+    const uploads = this.#uploads(uploadsKey(target));
+    if (!uploads.includes(generation)) {
+      const detail = `Nothing was replaced: a later upload, deletion or removal has overtaken this upload of the ${target.kind}.`;
+      throw new Problem(409, `${detail} Send it again if it should stand.`);
+    }
+    this.#setUploads(uploadsKey(target), uploads.slice(uploads.indexOf(generation) + 1));
+    this.#blobs.delete(HELD + generation);
+    return true;
+  }
+
+  /** Those of the listed uploads that have neither failed nor expired. */
+  #uploads(key: string): number[] {
+    return (this.#blobs.getJson<number[]>(key) ?? []).filter(
+      (generation) => (this.#blobs.getJson<Hold>(HELD + generation)?.untilMs ?? 0) > this.#nowMs,
+    );
+  }
+
+  #noteOnStaged(generation: number, fields: Partial<Hold>): void {
+    const hold = this.#blobs.getJson<Hold>(HELD + generation);
+    if (hold?.staged) this.#put(HELD + generation, { ...hold, ...fields });
+  }
+
+  #setUploads(key: string, generations: number[]): void {
+    if (generations.length > 0) this.#put(key, generations);
+    else this.#blobs.delete(key);
+  }
+
+  #hold(name: number | string, staged = false): void {
+    this.#put(HELD + name, { untilMs: this.#nowMs + GENERATION_HELD_MS, staged });
+  }
+
+  /** Generations follow the clock, so that a restored space does not reuse one that a Range's later backup holds. */
+  #nextGeneration(): number {
+    this.#update({ lastGeneration: Math.max(this.#state.lastGeneration + 1, this.#nowMs) });
+    return this.#state.lastGeneration;
+  }
+
+  #entry(kind: Kind, name: string): Entry | undefined {
+    return this.#blobs.getJson(prefixOf(kind) + name);
+  }
+
+  #existing(kind: Kind, name: string): Entry {
+    const entry = this.#entry(kind, name);
+    if (entry) return entry;
+    throw new Problem(404, `There is no ${kind} ${JSON.stringify(name)} in this space. GET ${kind}s lists them.`);
+  }
+
+  #checkRoom(kind: Kind): void {
+    if (this.#blobs.keys(withPrefix(prefixOf(kind))).length < CAPS[kind]) return;
+    throw new Problem(422, `This space has ${CAPS[kind]} ${kind}s, which is the limit. Delete one first.`);
+  }
+
+  #create(kind: Kind, name: string): Entry {
+    this.#checkRoom(kind);
+    const entry = { generation: this.#nextGeneration() };
+    this.#put(prefixOf(kind) + name, entry);
+    return entry;
+  }
+
+  #entries<Value>(prefix: string): [name: string, Value][] {
+    return Array.from(this.#blobs.entries(withPrefix(prefix)), ([key, bytes]) => [
+      key.slice(prefix.length),
+      JSON.parse(new TextDecoder().decode(bytes)),
+    ]);
+  }
+
+  #update(fields: Partial<State>): void {
+    const before = JSON.stringify(this.#state);
+    if (JSON.stringify(Object.assign(this.#state, fields)) !== before) this.#blobs.putJson(STATE, this.#state);
+  }
+
+  /** Most calls change nothing, and reading a row costs a thousandth of writing one. */
+  #put(key: string, value: Entry | Hold | number[]): void {
+    if (JSON.stringify(this.#blobs.getJson(key)) !== JSON.stringify(value)) this.#blobs.putJson(key, value);
+  }
+}

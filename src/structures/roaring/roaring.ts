@@ -1,0 +1,228 @@
+import {
+  andInto,
+  andNotInto,
+  asBitmap,
+  CONTAINER_SPAN,
+  type Container,
+  commonSize,
+  container,
+  contains,
+  countBelow,
+  MAX_ARRAY_SIZE,
+  orInto,
+  sizeOf,
+  smallest,
+  UNCOUNTED,
+  valuesOf,
+} from "./container.ts";
+
+type Values = Float64Array | readonly number[];
+
+const keyOf = (value: number) => Math.floor(value / CONTAINER_SPAN);
+
+/**
+ * An exact set of integers from 0 to 2^53 - 1. `or`, `and`, `andNot`, `add` and `remove` change it in place.
+ *
+ * Containers are shared between bitmaps and copied on the first change, so `clone` and combining bitmaps that barely
+ * overlap cost next to nothing. A changed container takes 8 KB until `compact`. Any other takes at most 2 bytes a member.
+ */
+export class Roaring {
+  /** In key order. Some may be empty until `compact`. */
+  constructor(public containers: Container[] = []) {}
+
+  /** Takes values in any order, repeated or not. */
+  static of(values: Values): Roaring {
+    const sorted = new Float64Array(values).sort().filter((value, at, all) => at === 0 || value !== all[at - 1]);
+    const containers: Container[] = [];
+    for (let start = 0; start < sorted.length; ) {
+      const key = keyOf(sorted[start]);
+      const end = countBelow(sorted.length, (at) => sorted[at], (key + 1) * CONTAINER_SPAN);
+      // Narrowing keeps the low 16 bits.
+      const listed = container(key, "array", new Uint16Array(sorted.subarray(start, end)), end - start);
+      containers.push(listed.size > MAX_ARRAY_SIZE ? smallest(asBitmap(listed)) : listed);
+      start = end;
+    }
+    return new Roaring(containers);
+  }
+
+  get size(): number {
+    return this.containers.reduce((sum, held) => sum + sizeOf(held), 0);
+  }
+
+  clone(): Roaring {
+    return new Roaring(this.containers.map(shared));
+  }
+
+  equals(other: Roaring): boolean {
+    return this.size === other.size && this.andNotSize(other) === 0;
+  }
+
+  has(value: number): boolean {
+    const held = this.#find(keyOf(value));
+    return held !== undefined && contains(held, value & 0xffff);
+  }
+
+  /** How many members lie below `value`. */
+  rank(value: number): number {
+    const key = keyOf(value);
+    const held = this.#find(key);
+    const values = held ? valuesOf(held) : [];
+    const before = new Roaring(this.containers.slice(0, this.#position(key))).size;
+    return before + countBelow(values.length, (at) => values[at], value & 0xffff);
+  }
+
+  /** The member that has `rank` members below it. */
+  select(rank: number): number | undefined {
+    let left = rank;
+    for (const held of this.containers) {
+      if (left < sizeOf(held)) return held.key * CONTAINER_SPAN + valuesOf(held)[left];
+      left -= sizeOf(held);
+    }
+    return undefined;
+  }
+
+  /** The first `limit` members that are at least `from`, in order. */
+  values(from = 0, limit = Number.POSITIVE_INFINITY): Float64Array {
+    const lists: [base: number, values: Uint16Array][] = [];
+    let count = 0;
+    for (const held of this.containers.slice(this.#position(keyOf(from)))) {
+      if (count >= limit) break;
+      const base = held.key * CONTAINER_SPAN;
+      const all = valuesOf(held);
+      const start = countBelow(all.length, (at) => all[at], from - base);
+      const wanted = all.subarray(start, start + limit - count);
+      lists.push([base, wanted]);
+      count += wanted.length;
+    }
+    const members = new Float64Array(count);
+    let filled = 0;
+    for (const [base, values] of lists)
+      for (let at = 0; at < values.length; at++) members[filled++] = base + values[at];
+    return members;
+  }
+
+  add(values: Values): this {
+    return this.#assign(values, -1);
+  }
+
+  remove(values: Values): this {
+    return this.#assign(values, 0);
+  }
+
+  or(other: Roaring): this {
+    const mine = this.containers;
+    const merged: Container[] = [];
+    let at = 0;
+    for (const theirs of other.containers) {
+      while (at < mine.length && mine[at].key < theirs.key) merged.push(mine[at++]);
+      if (at < mine.length && mine[at].key === theirs.key) {
+        orInto(this.#blockAt(at), theirs);
+        merged.push(mine[at++]);
+      } else merged.push(shared(theirs));
+    }
+    this.containers = merged.concat(mine.slice(at));
+    return this;
+  }
+
+  and(other: Roaring): this {
+    const kept: Container[] = [];
+    this.#eachPair(other, (at, theirs) => {
+      if (theirs.size !== CONTAINER_SPAN) andInto(this.#blockAt(at), theirs);
+      kept.push(this.containers[at]);
+    });
+    this.containers = kept;
+    return this;
+  }
+
+  andNot(other: Roaring): this {
+    this.#eachPair(other, (at, theirs) => andNotInto(this.#blockAt(at), theirs));
+    return this;
+  }
+
+  /** The size of the intersection, without building it. */
+  andSize(other: Roaring): number {
+    let size = 0;
+    this.#eachPair(other, (at, theirs) => {
+      size += commonSize(this.containers[at], theirs);
+    });
+    return size;
+  }
+
+  orSize(other: Roaring): number {
+    return this.size + other.andNotSize(this);
+  }
+
+  andNotSize(other: Roaring): number {
+    return this.size - this.andSize(other);
+  }
+
+  /** Drops empty containers and gives each of the others its smallest form. */
+  compact(): this {
+    this.containers = this.containers.filter((held) => sizeOf(held) > 0).map(smallest);
+    return this;
+  }
+
+  /** Turns every container into a block, which is the quickest to intersect with many others. */
+  expand(): this {
+    this.containers = this.containers.map((held) => (held.kind === "bitmap" ? held : asBitmap(held)));
+    return this;
+  }
+
+  #position(key: number): number {
+    return countBelow(this.containers.length, (at) => this.containers[at].key, key);
+  }
+
+  #find(key: number): Container | undefined {
+    const held = this.containers[this.#position(key)];
+    return held?.key === key ? held : undefined;
+  }
+
+  #eachPair(other: Roaring, visit: (at: number, theirs: Container) => void): void {
+    const mine = this.containers;
+    let at = 0;
+    for (const theirs of other.containers) {
+      while (at < mine.length && mine[at].key < theirs.key) at++;
+      if (at < mine.length && mine[at].key === theirs.key) visit(at, theirs);
+    }
+  }
+
+  /** The container at a position as a block that this bitmap may change. */
+  #blockAt(at: number): Int32Array {
+    const held = this.containers[at];
+    if (held.kind === "bitmap" && held.owner === this) {
+      held.size = UNCOUNTED;
+      return held.data;
+    }
+    const copy = asBitmap(held);
+    copy.owner = this;
+    this.containers[at] = copy;
+    return copy.data;
+  }
+
+  /** Sets the bit of each value to `fill`, which is 0 or -1. */
+  #assign(values: Values, fill: number): this {
+    const blocks = new Map<number, Int32Array>();
+    for (let index = 0; index < values.length; index++) {
+      const value = values[index];
+      const key = keyOf(value);
+      let block = blocks.get(key);
+      if (!block) {
+        const at = this.#position(key);
+        if (this.containers[at]?.key !== key) this.containers.splice(at, 0, container(key, "array", NO_VALUES, 0));
+        block = this.#blockAt(at);
+        blocks.set(key, block);
+      }
+      // Bit operators keep a number's low 32 bits, and only 16 are needed here.
+      const word = (value & 0xffff) >>> 5;
+      block[word] = (block[word] & ~(1 << value)) | (fill & (1 << value));
+    }
+    return this;
+  }
+}
+
+const NO_VALUES = new Uint16Array();
+
+function shared(held: Container): Container {
+  held.owner = undefined;
+  return held;
+}

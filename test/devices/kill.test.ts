@@ -1,8 +1,0 @@
-import { expect, test } from "vitest";
-import { killRun } from "../../scripts/ids/kill-run.ts";
-
-test("overlapping batches through kill -9 give no changed, shared or burnt offset", async () => {
-  const report = await killRun(3, 20270102);
-  expect(report).toMatchObject({ assigned: report.devices, gaps: 0 });
-  expect(report.retries).toBeGreaterThan(0);
-});

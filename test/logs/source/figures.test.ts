@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { MB } from "../../../src/platform/units.ts";
+import { ndjson, useLogService } from "../../harness/log-service.ts";
+import { sumOf } from "../../harness/scrape.ts";
+
+const logs = useLogService();
+const time = "2026-06-01T10:00:00Z";
+const NOTHING = { accepted: 0, rejected: 0, dropped: 0, duplicates: 0, refusals: [] };
+
+const save = (source: string, settings = {}) => logs.service.ok("PUT", `/v1/sources/${source}`, settings);
+const figures = (source: string) => logs.service.ok("GET", `/v1/sources/${source}/intake`);
+const post = async (source: string, body: string, options = {}) =>
+  (await logs.service.request("POST", `/v1/logs?source=${source}&domain=${source}`, body, options)).status;
+const batch = (...paths: string[]) => ndjson(paths.map((path) => ({ time, path })));
+
+test("a batch that a full backlog refuses three times is in the figures only once it is stored", async () => {
+  const sink = { name: "far", type: "http", url: "http://127.0.0.1:9/", paused: true };
+  await save("full", { sinks: [sink], maxBacklogBytes: MB });
+  await post("full", batch(...Array.from({ length: 1100 }, (_, index) => `/${index}/${"x".repeat(1000)}`)));
+  const refused = `${batch("/a", "/b")}oops\n`;
+  for (let tries = 0; tries < 3; tries++) expect(await post("full", refused)).toBe(429);
+  expect(await figures("full")).toMatchObject({ ...NOTHING, accepted: 1100 });
+  await save("full");
+  expect(await post("full", refused)).toBe(200);
+  expect(await figures("full")).toMatchObject({ accepted: 1102, rejected: 1, duplicates: 0, refusals: [{ line: 3 }] });
+  expect((await logs.get("full")).requests).toBe(1102);
+});
+
+test("an unreadable batch that is sent three times is rejected once", async () => {
+  await save("unreadable");
+  for (let tries = 0; tries < 3; tries++) expect(await post("unreadable", "one\ntwo\n")).toBe(400);
+  expect(await figures("unreadable")).toMatchObject({ ...NOTHING, rejected: 2, refusals: [{ line: 1 }, { line: 2 }] });
+});
+
+test("a batch that the rules drop whole is dropped once", async () => {
+  await save("dropping", { rules: { drop: { path: ["/a", "/b"] } } });
+  for (let tries = 0; tries < 3; tries++) expect(await post("dropping", batch("/a", "/b"))).toBe(200);
+  expect(await figures("dropping")).toMatchObject({ ...NOTHING, dropped: 2 });
+});
+
+test("records that an envelope refuses are in the figures, once", async () => {
+  await save("envelope");
+  const body = JSON.stringify({ records: [{ data: btoa(batch("/a")) }, {}] });
+  const headers = { "x-amz-firehose-request-id": "one" };
+  for (let tries = 0; tries < 2; tries++) expect(await post("envelope", body, { headers })).toBe(200);
+  expect(await figures("envelope")).toMatchObject({ accepted: 1, rejected: 1, duplicates: 1, refusals: [{ line: 2 }] });
+});
+
+test("lines that one token could not write count when another sends them", async () => {
+  await save("shared");
+  const body = ndjson(["shared", "theirs.example"].map((host) => ({ time, host })));
+  await post("shared", body, await logs.token({ scopes: ["ingest"], domains: ["shared"] }));
+  await post("shared", body);
+  expect(await figures("shared")).toMatchObject({ accepted: 2, rejected: 1, duplicates: 1 });
+});
+
+test("a call to the source whose reply is lost counts its lines once", async () => {
+  await save("lost");
+  for (const body of [batch("/a", "/b"), batch("/alone")]) {
+    await logs.service.setFaults([{ call: "SOURCE.pin", when: "after", times: 1 }]);
+    expect(await post("lost", body)).toBe(200);
+  }
+  expect(await figures("lost")).toMatchObject({ ...NOTHING, accepted: 3 });
+});
+
+test("a counter that was scraped does not fall when its batch then fails", async () => {
+  await save("scraped");
+  const accepted = async () =>
+    sumOf(await logs.scrape(), "ingest_lines_total", { source: "scraped", result: "accepted" });
+  await logs.service.setFaults([{ call: "DOMAIN.append", when: "before", delayMs: 1500, retryable: false }]);
+  const failing = post("scraped", batch("/a", "/b"));
+  await sleep(100);
+  const seen = await accepted();
+  expect(await failing).toBe(503);
+  expect(await accepted()).toBeGreaterThanOrEqual(seen);
+  await logs.service.setFaults([]);
+  await post("scraped", batch("/a", "/b"));
+  expect(await figures("scraped")).toMatchObject({ ...NOTHING, accepted: 2 });
+});
+
+test("a source that is deleted and made again starts from nothing, but its cursors go on", async () => {
+  const body = `${batch("/a", "/b")}oops\n`;
+  await save("again", { retentionSeconds: 3600 });
+  await post("again", body);
+  await logs.service.ok("DELETE", "/v1/sources/again");
+  await save("again", { retentionSeconds: 3600 });
+  expect(await figures("again")).toEqual({ ...NOTHING, lastBatchTime: null });
+  expect(await logs.service.ok("GET", "/v1/sources/again/unread")).toMatchObject({ lines: 0, discarded: 0 });
+  await post("again", body);
+  expect(await figures("again")).toMatchObject({ accepted: 2, rejected: 1, duplicates: 0 });
+  expect((await logs.get("again")).requests).toBe(4);
+  expect((await logs.service.ok("GET", "/v1/sources/again/batches")).batches).toMatchObject([
+    { cursor: "2", records: 2 },
+  ]);
+});

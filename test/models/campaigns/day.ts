@@ -1,0 +1,110 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../src/platform/units.ts";
+import { seededRandom } from "../../harness/random.ts";
+import type { Service } from "../../harness/service.ts";
+import { audit, type LoggedBatch } from "./audit.ts";
+import { makeMarket, mostSpendable, POLICY, TRAITS, traitsOf } from "./market.ts";
+import { SECRET, startSender } from "./sender.ts";
+import { newSpace } from "./space.ts";
+
+const DAY = "2027-01-04";
+const MIDNIGHT_MS = Date.parse(`${DAY}T00:00:00+08:00`);
+const STEP_MS = 5 * MINUTE_MS;
+const OUTAGE = { fromMs: MIDNIGHT_MS + 13 * HOUR_MS, toMs: MIDNIGHT_MS + 13.5 * HOUR_MS };
+const SHARES = { optedOut: 0.01, invalid: 0.003, failing: 0.01 };
+const MEAN_CLICK_DELAY_MS = 15 * MINUTE_MS;
+
+const idOf = (device: number) => `d${device.toString(16).padStart(31, "0")}`;
+const deviceOf = (id: string) => Number.parseInt(id.slice(1), 16);
+
+async function loadMarket(space, market, optedOut: Set<number>, webhook: object): Promise<void> {
+  const devices = [...market.segmentOf.keys()];
+  const offsets: number[] = [];
+  for (let first = 0; first < devices.length; first += 100_000) {
+    const ids = devices.slice(first, first + 100_000).map(idOf);
+    for (const offset of (await space.ok("POST", "/ids/resolve", { ids })).offsets) offsets.push(offset);
+    await space.ok("POST", "/opt-outs/add", { ids: ids.filter((id) => optedOut.has(deviceOf(id))) });
+  }
+  const putSet = (name: string, members: number[]) =>
+    space.putSet(
+      name,
+      members.map((device) => offsets[device]),
+    );
+  for (const [trait, values] of Object.entries(TRAITS)) {
+    const members = Array.from({ length: values }, (): number[] => []);
+    for (const device of devices) members[traitsOf(market.segmentOf[device])[trait]].push(device);
+    for (const [value, own] of members.entries()) await putSet(trait + value, own);
+  }
+  await space.ok("PUT", "/policy", POLICY);
+  for (const { name, devices, dailyCapacity } of market.publishers) {
+    await putSet(name, devices);
+    await space.ok("PUT", `/publishers/${name}`, { audience: { set: name }, dailyCapacity });
+  }
+  for (const { name, audience, dailyBudget, pricing } of market.campaigns) {
+    await space.ok("PUT", `/campaigns/${name}`, { audience, dailyBudget, pricing, messages: ["a", "b"], webhook });
+  }
+}
+
+/** Drives the service through one day on a frozen clock, with a sender that fails a little and is down for half an hour. */
+export async function simulateDay(service: Service, { seed, ...sizes }) {
+  const random = seededRandom(seed);
+  const market = makeMarket(sizes, random);
+  const someDevices = (share: number) => new Set([...market.segmentOf.keys()].filter(() => random() < share));
+  const [optedOut, invalid] = [someDevices(SHARES.optedOut), someDevices(SHARES.invalid)];
+  const log: LoggedBatch[] = [];
+  let waitingClicks: { dueMs: number; reservation: string; id: string; batch: LoggedBatch }[] = [];
+  let nowMs = MIDNIGHT_MS;
+
+  const sender = await startSender(({ data: { campaign, reservation, ids, messages, publishers } }, response) => {
+    if (nowMs >= OUTAGE.fromMs && nowMs < OUTAGE.toMs) return void response.destroy();
+    if (ids.length === 0) return {};
+    const localTime = new Date(nowMs - MIDNIGHT_MS).toISOString().slice(11, 16);
+    const handedOut = ids.map(deviceOf);
+    const batch = {
+      timeMs: nowMs,
+      localTime,
+      campaign,
+      handedOut,
+      messages,
+      publishers,
+      failed: new Set(),
+      invalid: new Set(),
+      clicks: 0,
+    };
+    const { clickRate } = market.campaigns.find(({ name }) => name === campaign);
+    const reply = { sent: [], failed: [], invalid: [] };
+    for (const [at, id] of ids.entries()) {
+      const outcome = invalid.has(handedOut[at]) ? "invalid" : random() < SHARES.failing ? "failed" : "sent";
+      reply[outcome].push(id);
+      if (outcome !== "sent") batch[outcome].add(handedOut[at]);
+      else if (random() < clickRate) {
+        waitingClicks.push({ dueMs: nowMs - MEAN_CLICK_DELAY_MS * Math.log(1 - random()), reservation, id, batch });
+      }
+    }
+    log.push(batch);
+    return reply;
+  });
+
+  try {
+    await service.setClock(nowMs, { frozen: true });
+    const space = await newSpace(service, { idFormat: "device", timeZone: "Asia/Singapore", capacity: 50_000_000 });
+    await loadMarket(space, market, optedOut, { url: sender.url, secret: SECRET, batchSize: 10_000 });
+    for (; nowMs <= MIDNIGHT_MS + DAY_MS + HOUR_MS; nowMs += STEP_MS) {
+      await service.runAlarms(nowMs);
+      // The sender reports clicks every quarter of an hour.
+      if (nowMs % (15 * MINUTE_MS) > 0) continue;
+      const due = new Map<string, string[]>();
+      for (const { reservation, id, batch } of waitingClicks.filter(({ dueMs }) => dueMs <= nowMs)) {
+        due.set(reservation, [...(due.get(reservation) ?? []), id]);
+        batch.clicks++;
+      }
+      waitingClicks = waitingClicks.filter(({ dueMs }) => dueMs > nowMs);
+      for (const [key, clicked] of due) await space.ok("POST", `/reservations/${key}/settle`, { clicked });
+    }
+    if (sender.faults.length > 0) throw sender.faults[0];
+    const kpis = await space.ok("GET", `/kpis?day=${DAY}`);
+    const spendable = mostSpendable(market, (device) => !optedOut.has(device) && !invalid.has(device));
+    return { market, kpis, log, spendable, ...audit(market, optedOut, log, kpis) };
+  } finally {
+    await sender.stop();
+  }
+}

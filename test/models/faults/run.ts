@@ -1,0 +1,179 @@
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { seededRandom } from "../../harness/random.ts";
+import { Service } from "../../harness/service.ts";
+import { ACTIONS, addReaders, sendLogs, type Turn } from "./actions.ts";
+import { DOMAINS, Model, PRICE, SPACE } from "./model.ts";
+import { Weather } from "./weather.ts";
+
+const CLIENTS = 3;
+const ACTIONS_PER_CLIENT = 3;
+const NEW_DEVICES_PER_SEED = 30;
+const BYSTANDER = "ffffffffffffffffffffffffffff0001";
+
+/** What was done to the service, by name. */
+export type Tally = Record<string, number>;
+
+/** One deployment and its model, which a stretch of seeds share so that faults meet old journals, receipts and snapshots. */
+class World {
+  readonly model = new Model();
+  #serial = 0;
+  #population = NEW_DEVICES_PER_SEED;
+
+  constructor(
+    private readonly service: Service,
+    private readonly tally: Tally,
+  ) {}
+
+  #count(what: string, times = 1): void {
+    this.tally[what] = (this.tally[what] ?? 0) + times;
+  }
+
+  #turn(weather: Weather, seed: number, onPutOff = () => {}): Turn {
+    const [send, serial] = [weather.client(onPutOff), this.#serial++];
+    return {
+      send,
+      serial,
+      service: this.service,
+      model: this.model,
+      count: (what) => this.#count(what),
+      random: seededRandom(seed * 1000 + serial),
+      population: this.#population,
+    };
+  }
+
+  async open(seed: number): Promise<void> {
+    const { service } = this;
+    const { hoursWest } = this.model;
+    const { key } = await service.ok("PUT", SPACE, {
+      capacity: 250_000_000,
+      timeZone: `Etc/GMT${hoursWest < 0 ? "" : "+"}${hoursWest}`,
+    });
+    this.model.spaceKey = key;
+    await service.ok("PUT", "/v1/sources/edge", { space: "app", retentionSeconds: 86_400 });
+    await service.ok("PUT", `${SPACE}/policy`, { restSeconds: 86_400 });
+    const calm = new Weather(service, seededRandom(seed));
+    await calm.clear();
+    await addReaders(this.#turn(calm, seed));
+    for (const domain of DOMAINS) await sendLogs(this.#turn(calm, seed), () => domain);
+    await service.ok("PUT", `${SPACE}/campaigns/sale`, {
+      audience: { set: "readers" },
+      dailyBudget: 1e12,
+      pricing: { per: "send", amount: PRICE },
+      messages: ["hello"],
+    });
+    // No action touches this device, so every restored copy has someone to hand out.
+    await service.ok("PUT", `${SPACE}/ids/${BYSTANDER}`);
+    this.model.assigned([BYSTANDER]);
+    await service.ok("POST", `${SPACE}/backups`);
+  }
+
+  /** Enters the faults that hit since the last start, which a restart forgets. */
+  async #countFaults(): Promise<void> {
+    for (const [kind, times] of Object.entries((await this.service.counts()).faults))
+      this.#count(`failed: ${kind}`, times);
+  }
+
+  /** Resets an object, or runs its alarm early, as an alarm that fires twice does; or runs the cron. */
+  async #disturb(random: () => number): Promise<void> {
+    const [kind, which] = [random(), random()];
+    const { objects } = await this.service.counts();
+    const [binding, name] = objects[Math.floor(which * objects.length)]?.split(" ") ?? [];
+    if (!binding || kind < 0.1) {
+      await this.service.cron();
+      this.#count("cron runs");
+    } else if (kind < 0.4) {
+      await this.service.callObject(binding, name, "testAlarm");
+      this.#count("alarms");
+    } else {
+      await this.service.resetObject(binding, name);
+      this.#count("resets");
+    }
+  }
+
+  async #kill(weather: Weather, seed: number, afterMs: number): Promise<void> {
+    await this.#countFaults();
+    await sleep(afterMs);
+    weather.restarting = this.service.restart().then(() => this.service.setFaults(weather.faults, seed));
+    await weather.restarting;
+    this.#count("kills");
+  }
+
+  async runSeed(seed: number, withKill: boolean): Promise<void> {
+    const { service, model } = this;
+    const random = seededRandom(seed);
+    const weather = new Weather(service, random);
+    this.#population += NEW_DEVICES_PER_SEED;
+    await service.setFaults(weather.faults, seed);
+
+    // Mishaps are set off by requests and not by a timer, so that they fall among writes however busy the machine is.
+    const mishaps: Promise<unknown>[] = [];
+    const killAt = withKill ? 1 + Math.floor(random() * CLIENTS * ACTIONS_PER_CLIENT) : 0;
+    let requests = 0;
+    weather.onRequest = () => {
+      if (++requests === killAt) mishaps.push(this.#kill(weather, seed, random() * 10));
+      // A kill or a reset may cut these off too.
+      else if (random() < 0.2) mishaps.push(weather.restarting.then(() => this.#disturb(random)).catch(() => {}));
+    };
+    const failures: unknown[] = [];
+    const actions: Promise<unknown>[] = [];
+    const client = async () => {
+      for (let done = 0; done < ACTIONS_PER_CLIENT; done++) {
+        const act = ACTIONS[Math.floor(random() * ACTIONS.length)];
+        await new Promise((goOn) => {
+          const acting = act(this.#turn(weather, seed, goOn)).catch((error) => failures.push(error));
+          actions.push(acting.then(goOn));
+        });
+      }
+    };
+    await Promise.all(Array.from({ length: CLIENTS }, client));
+    weather.onRequest = () => {};
+    await Promise.all(mishaps);
+    await weather.clear();
+    await Promise.all(actions);
+    if (failures.length > 0) throw failures[0];
+
+    await model.checkLogs(service);
+    assert.equal((await model.checkDevices(service)).gaps, 0, "Offsets were burnt");
+    await model.checkMoney(service);
+    this.#count("seeds");
+    this.#count("actions", actions.length);
+    this.#count("requests sent again", weather.interrupted);
+  }
+
+  /** Snapshots are built on earlier ones, which faults cut short. The last must restore to all that the model holds. */
+  async close(): Promise<void> {
+    const { service, model } = this;
+    await model.checkBatchLog(service);
+    await service.ok("POST", "/v1/snapshots");
+    for (const domain of DOMAINS) await service.ok("POST", `/v1/domains/${domain}/restore`);
+    await model.checkLogs(service);
+    await service.ok("POST", `${SPACE}/backups`);
+    await service.ok("POST", "/v1/spaces/copy/restore", { from: "app" });
+    await model.checkDevices(service, "/v1/spaces/copy");
+    await this.#countFaults();
+    this.#count("restores checked");
+    this.#count("opted out between two tries of a claim", model.possiblyMessaged);
+    this.#count("devices messaged", model.messaged.size);
+  }
+}
+
+/** Runs `seeds` seeds from `first` on a fresh service, with a `kill -9` in every `killEvery`th. Throws if anything is amiss. */
+export async function runSeeds({ first, seeds, killEvery }: Record<string, number>, tally: Tally = {}): Promise<Tally> {
+  const service = await Service.start();
+  let seed = first;
+  try {
+    const world = new World(service, tally);
+    await world.open(first);
+    for (; seed < first + seeds; seed++) await world.runSeed(seed, seed % killEvery === 0);
+    await world.close();
+    return tally;
+  } catch (cause) {
+    const logged = service.output.filter((line) => !/Injected fault|Reset by a test/.test(line)).slice(-5);
+    throw new Error(`Seed ${seed}, in the stretch from ${first}, failed. The Worker logged:\n${logged.join("\n")}`, {
+      cause,
+    });
+  } finally {
+    await service.stop();
+  }
+}

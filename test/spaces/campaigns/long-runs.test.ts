@@ -1,0 +1,25 @@
+// The short forms of scripts/checks/race-reservations.ts and scripts/checks/simulate-campaigns.ts.
+import { expect, test } from "vitest";
+import { MINUTE_MS } from "../../../src/platform/units.ts";
+import { simulateDay } from "../../models/campaigns/day.ts";
+import { raceReservations } from "../../models/campaigns/race.ts";
+import { useService } from "./fixture.ts";
+
+const world = useService();
+
+test("racing reservations over five Ranges, through kill -9, hand nobody out twice and strand no budget", async () => {
+  const recover = async (space: string) => {
+    await world.at(Date.now() + MINUTE_MS);
+    await world.service.callObject("DISPATCHER", await world.keyOf(space), "testAlarm");
+  };
+  const { interrupted, messaged } = await raceReservations(world.service, { kills: 4, seed: 1, recover });
+  expect(interrupted).toBeGreaterThan(4);
+  expect(messaged).toBeGreaterThan(100);
+});
+
+test("a simulated day spends 95% of what can be spent, reaches 90% of devices and breaks no rule", async () => {
+  const day = await simulateDay(world.service, { devices: 20_000, publishers: 8, campaigns: 5, seed: 1 });
+  expect(day.faults).toEqual({});
+  expect(day.spent / day.spendable).toBeGreaterThanOrEqual(0.95);
+  expect(day.reached / day.reachable).toBeGreaterThanOrEqual(0.9);
+});

@@ -1,0 +1,117 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { countRemoved, sliceByRank } from "../../../src/spaces/range/picks/bitmap-tools.ts";
+import { DeviceCounts } from "../../../src/spaces/range/picks/device-counts.ts";
+import { pickByPreference } from "../../../src/spaces/range/picks/picking.ts";
+import { sample } from "../../../src/spaces/range/picks/sampling.ts";
+import { cutIntoSections, stretchesOf } from "../../../src/spaces/range/picks/sections.ts";
+import { splitBySection } from "../../../src/spaces/range/picks/settling.ts";
+import { Roaring } from "../../../src/structures/roaring/roaring.ts";
+
+const listOf = (bitmap: Roaring) => [...bitmap.values()];
+const few = fc.uniqueArray(fc.nat(30).map((n) => 2 ** 32 - 100_000 + n * 9000));
+/** Runs and dense stretches, so that every kind of container turns up. */
+const many = fc
+  .array(fc.record({ from: fc.nat(150_000), length: fc.nat(6000), step: fc.constantFrom(1, 2, 17) }), { maxLength: 3 })
+  .map((spans) => spans.flatMap(({ from, length, step }) => Array.from({ length }, (_, n) => from + n * step)));
+
+function countsOf(lists: number[][]): DeviceCounts {
+  const counts = new DeviceCounts();
+  for (const devices of lists) counts.increment(Roaring.of(devices));
+  return counts;
+}
+
+test("device counts agree with a Map", () => {
+  fc.assert(
+    fc.property(fc.array(few, { maxLength: 12 }), fc.nat(12), few, (sends, undone, among) => {
+      const counts = countsOf(sends);
+      for (const devices of sends.slice(0, undone)) counts.decrement(Roaring.of(devices));
+      const model = new Map();
+      for (const device of sends.slice(undone).flat()) model.set(device, (model.get(device) ?? 0) + 1);
+      const countOf = (device) => model.get(device) ?? 0;
+      for (let least = 1; least < 14; least++) {
+        expect(new Set(counts.atLeast(least).values())).toEqual(
+          new Set([...model.keys()].filter((each) => countOf(each) >= least)),
+        );
+      }
+      expect(counts.total(Roaring.of(among))).toBe(among.reduce((sum, device) => sum + countOf(device), 0));
+      const lowest = Math.min(...among.map(countOf));
+      const { devices } = counts.fewest(Roaring.of(among));
+      expect(new Set(devices.values())).toEqual(new Set(among.filter((each) => countOf(each) === lowest)));
+    }),
+  );
+});
+
+test("counting a funnel agrees with subtracting its filters, a sample is of those left, and slicing with an array's", () => {
+  fc.assert(
+    fc.property(many, fc.array(many, { maxLength: 4 }), fc.nat(9000), fc.nat(9000), (values, filters, first, count) => {
+      const people = Roaring.of(values);
+      const left = new Set(values);
+      const removed = filters.map((filter) => filter.filter((value) => left.delete(value)).length);
+      const counted = countRemoved(people, filters.map(Roaring.of));
+      expect(counted.removed).toEqual(removed);
+      const sampled = listOf(sample(people, count, filters.map(Roaring.of), counted.sizes));
+      expect([sampled.length, new Set(sampled).size]).toEqual(Array(2).fill(Math.min(count, left.size)));
+      expect(sampled.every((value) => left.has(value))).toBe(true);
+      expect(listOf(sliceByRank(people, first, count)).join()).toBe(
+        listOf(people)
+          .slice(first, first + count)
+          .join(),
+      );
+    }),
+    { numRuns: 40 },
+  );
+});
+
+test("a pick in sections keeps its people's positions, for pages and for those who were never handed out", () => {
+  const shares = [0, 1, 2].map((share) => Array.from({ length: 60_000 * (1 + share) }, (_, n) => 7 * n + share));
+  const sections = cutIntoSections(shares.map(Roaring.of));
+  expect(sections.length).toBeGreaterThan(2);
+  const inOrder = stretchesOf(sections).flatMap(({ section, share }) => listOf(sections[section].members[share]));
+  expect(inOrder.join()).toBe(shares.flat().join());
+  for (const unsentFrom of [0, 59_999, 60_000, 200_001, 360_000]) {
+    const unsent = [...splitBySection({ unsentFrom }, sections)].flatMap(([section, own]) =>
+      own.unsentFrom.flatMap(({ share, rank }) => listOf(sliceByRank(sections[section].members[share], rank))),
+    );
+    expect(new Float64Array(unsent).sort().join()).toBe(new Float64Array(inOrder.slice(unsentFrom)).sort().join());
+  }
+});
+
+test("the pacer's pick is full, takes the best people first, and credits only publishers that they subscribe to", () => {
+  const publishers = fc.array(fc.record({ devices: few, sends: fc.nat(5) }), { maxLength: 3 });
+  fc.assert(
+    fc.property(
+      few,
+      fc.array(few, { maxLength: 2 }),
+      fc.array(few, { maxLength: 1 }),
+      publishers,
+      fc.nat(30),
+      (...drawn) => {
+        const [eligible, wanted, sends, publishers, quota] = drawn;
+        const shares = pickByPreference([[0, Roaring.of(eligible)]], quota, {
+          sendsToday: () => countsOf(sends),
+          demand: () => countsOf(wanted),
+          publishers: publishers.map(({ devices, sends }, n) => ({
+            name: `${n}`,
+            sends,
+            subscribers: () => Roaring.of(devices),
+          })),
+        });
+        const picked = [...shares.values()].flatMap(listOf);
+        expect(picked.filter((device) => eligible.includes(device))).toEqual([...new Set(picked)]);
+        const rank = (device) =>
+          10 * wanted.filter((each) => each.includes(device)).length +
+          sends.filter((each) => each.includes(device)).length;
+        const ranks = (devices) => devices.map(rank).sort((a, b) => a - b);
+        expect(ranks(picked)).toEqual(ranks(eligible).slice(0, quota));
+        for (const [name, people] of shares) {
+          const isRight = (device) =>
+            name === null
+              ? publishers.every(({ devices }) => !devices.includes(device))
+              : publishers[name].devices.includes(device);
+          expect(listOf(people).every(isRight)).toBe(true);
+        }
+      },
+    ),
+  );
+});
