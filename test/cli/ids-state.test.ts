@@ -1,12 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { CLI, run, scratch } from "../harness/commands.ts";
-import { Service } from "../harness/service.ts";
+import { serviceForTest } from "../harness/hooks.ts";
 
 test("a table with opt-outs is verified and moved, `--no-full` leaves them out, and advice names flags", async () => {
-  const service = await Service.start();
+  const service = await serviceForTest();
   const home = scratch(service.url);
-  onTestFinished(() => service.stop().then(home.remove));
+  onTestFinished(home.remove);
   const cli = (args: string) => run(process.execPath, [...CLI, "ids", ...args.split(" ")], home.options);
   for (const name of ["old", "new"]) await service.ok("PUT", `/v1/spaces/${name}`, { idFormat: "text" });
   await service.ok("PUT", "/v1/spaces/old/ids/ann");

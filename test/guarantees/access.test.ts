@@ -1,7 +1,7 @@
 // Every route in /openapi.json is tried, so a new one is covered as soon as it is declared.
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { SCOPES } from "../../src/platform/auth/access.ts";
-import { Service } from "../harness/service.ts";
+import { serviceForFile } from "../harness/hooks.ts";
 
 /** Opening a route to everyone is a decision, so it is listed here. */
 const PUBLIC = ["GET /", "GET /.well-known/fastly/logging/challenge", "GET /healthz", "GET /openapi.json"];
@@ -18,7 +18,7 @@ const PARAMETERS = {
 };
 const THEIR_LINE = JSON.stringify({ host: THEIR_DOMAIN, path: "/theirs", status: 200, deviceId: "thing" });
 
-let service: Service;
+const service = serviceForFile();
 let routes: { name: string; method: string; path: string; scopes: string[] }[];
 
 const tokenFor = async (grant: object) => (await service.ok("POST", "/v1/tokens", { name: "test", ...grant })).token;
@@ -50,7 +50,6 @@ const theirData = () =>
   );
 
 beforeAll(async () => {
-  service = await Service.start();
   const { paths } = await service.ok("GET", "/openapi.json");
   routes = Object.entries(paths).flatMap(([path, methods]) =>
     Object.entries(methods).map(([lower, { security }]) => {
@@ -76,7 +75,6 @@ beforeAll(async () => {
   await service.ok("PUT", "/v1/spaces/ours");
   await service.ok("POST", "/v1/logs", { host: "ours.example", status: 200 });
 });
-afterAll(() => service.stop());
 
 const guarded = () => routes.filter(({ scopes }) => scopes.length > 0);
 const neighbour = () => tokenFor({ scopes: SCOPES, domains: ["ours.example", "*.theirs.example"], spaces: ["ours"] });

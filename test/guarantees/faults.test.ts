@@ -1,5 +1,5 @@
-import { expect, onTestFinished, test } from "vitest";
-import { Service } from "../harness/service.ts";
+import { expect, test } from "vitest";
+import { serviceForTest } from "../harness/hooks.ts";
 import { newSpace } from "../models/campaigns/space.ts";
 import { runSeeds } from "../models/faults/run.ts";
 
@@ -20,8 +20,7 @@ test("through failing calls, resets and kills, nothing acknowledged is lost, cou
 });
 
 test("someone who opts out between two tries of a claim is left out, and stays charged", async () => {
-  const service = await Service.start();
-  onTestFinished(() => service.stop());
+  const service = await serviceForTest();
   const space = await newSpace(service);
   await space.putSet("all", [1, 2]);
   const pricing = { per: "send", amount: 10 };

@@ -2,14 +2,14 @@
 import { isIP } from "node:net";
 import { deflateSync, gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { exportIds } from "../../src/client/export-ids.ts";
 import { readAddress } from "../../src/logs/parse/rules/networks.ts";
 import { countValues } from "../../src/platform/http/json-body.ts";
 import { isProblem } from "../../src/platform/http/problem.ts";
 import { readDay } from "../../src/spaces/devices/migration/row-reader.ts";
+import { serviceForFile } from "../harness/hooks.ts";
 import { seededRandom } from "../harness/random.ts";
-import { Service } from "../harness/service.ts";
 import { readLog } from "../logs/parse/read.ts";
 
 const SEED = Number(process.env.FUZZ_SEED ?? 1);
@@ -72,11 +72,7 @@ function damaged(bytes: Buffer, alphabet: Buffer): Buffer {
   return Buffer.concat([bytes.subarray(0, at), put, bytes.subarray(at + Math.floor(random() ** 4 * 20))]);
 }
 
-let service: Service;
-beforeAll(async () => {
-  service = await Service.start();
-});
-afterAll(() => service.stop());
+const service = serviceForFile();
 
 test("values are counted in JSON text as they are in what it parses to", () => {
   const text = fc.string({ unit: fc.constantFrom(...'"\\,[{a') });

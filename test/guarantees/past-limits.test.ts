@@ -1,5 +1,5 @@
 import { deflateSync, gzipSync } from "node:zlib";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import * as audiences from "../../src/platform/limits/audiences.ts";
 import * as campaigns from "../../src/platform/limits/campaigns.ts";
 import * as devices from "../../src/platform/limits/devices.ts";
@@ -10,7 +10,7 @@ import * as platform from "../../src/platform/limits/platform.ts";
 import * as rules from "../../src/platform/limits/rules.ts";
 import * as shippers from "../../src/platform/limits/shippers.ts";
 import { DAY_MS, MB } from "../../src/platform/units.ts";
-import { Service } from "../harness/service.ts";
+import { serviceForFile } from "../harness/hooks.ts";
 
 const LIMITS = {
   ...audiences,
@@ -120,14 +120,12 @@ const CAPS: Record<string, (n: number) => unknown[]> = {
   MAX_CAMPAIGNS: (n) => ["PUT", `/v1/spaces/capped/campaigns/c${n}`, sale],
 };
 
-let service: Service;
+const service = serviceForFile();
 beforeAll(async () => {
-  service = await Service.start();
   await service.ok("PUT", APP, { idFormat: "text" });
   await service.ok("PUT", "/v1/spaces/capped", { idFormat: "offset" });
   await service.ok("PUT", `${APP}/reservations/made`, { audience: all, limit: 1, restSeconds: 3600 });
 });
-afterAll(() => service.stop());
 
 async function refusalOf(request: unknown[]): Promise<string> {
   const { status, body } = await service.request(...request);

@@ -1,6 +1,5 @@
-import { afterAll, afterEach, beforeAll } from "vitest";
+import { serviceForFile } from "./hooks.ts";
 import { parseScrape } from "./scrape.ts";
-import { Service } from "./service.ts";
 
 export const ndjson = (records: object[]) =>
   records.map((record) => `${JSON.stringify({ status: 200, ...record })}\n`).join("");
@@ -8,7 +7,7 @@ export const ndjson = (records: object[]) =>
 /** One service for a file's tests, with short ways to send logs and read them back. */
 export function useLogService() {
   const logs = {
-    service: undefined as Service,
+    service: serviceForFile(),
     send: (body: unknown, query = "", options = {}) =>
       logs.service.ok("POST", `/v1/logs?${query}`, Array.isArray(body) ? ndjson(body) : body, options),
     get: (domain: string, what = "summary") => logs.service.ok("GET", `/v1/domains/${domain}/${what}`),
@@ -17,10 +16,5 @@ export function useLogService() {
       token: (await logs.service.ok("POST", "/v1/tokens", { name: "test", ...grant })).token,
     }),
   };
-  beforeAll(async () => {
-    logs.service = await Service.start();
-  });
-  afterEach(() => logs.service.setFaults([]));
-  afterAll(() => logs.service.stop());
   return logs;
 }

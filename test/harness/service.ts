@@ -1,6 +1,6 @@
 import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { bundleWorker, config, type Runtime, startRuntime } from "../../src/cli/runtime.ts";
@@ -8,7 +8,7 @@ import type { Fault } from "./faults.ts";
 
 export const ADMIN_TOKEN = "admin-token-for-tests";
 
-interface Options {
+export interface ServiceOptions {
   /** `false` runs the Worker exactly as deployed, without the clock, faults and looks inside. For benchmarks. */
   harness?: boolean;
   token?: string;
@@ -37,17 +37,17 @@ export class Service {
   readonly output: string[] = [];
   #clock: { timeMs: number; frozen: boolean; setAtMs: number } | undefined;
 
-  private constructor(private readonly options: Options) {
-    this.dataDirectory = options.dataDirectory ?? mkdtempSync(join(tmpdir(), "edgetally-"));
+  constructor(private readonly options: ServiceOptions) {
+    this.dataDirectory = options.dataDirectory ?? join(tmpdir(), `edgetally-${crypto.randomUUID()}`);
   }
 
-  static async start(options: Options = {}): Promise<Service> {
+  static async start(options: ServiceOptions = {}): Promise<Service> {
     const service = new Service(options);
     await service.resume();
     return service;
   }
 
-  /** Starts again after `kill`, on the same port and data and with the same clock. Faults are cleared. */
+  /** Starts workerd. After `kill`, it starts on the same port and data and with the same clock. Faults are cleared. */
   async resume(): Promise<void> {
     const entry = this.options.harness === false ? undefined : "test/harness/worker.ts";
     if (!scripts.has(entry)) scripts.set(entry, bundleWorker(entry));
@@ -74,7 +74,7 @@ export class Service {
 
   /** `kill -9`. */
   async kill(): Promise<void> {
-    if (this.workerd.exitCode !== null || this.workerd.signalCode !== null) return;
+    if (this.workerd?.exitCode !== null || this.workerd.signalCode !== null) return;
     const exited = once(this.workerd, "exit");
     this.workerd.kill("SIGKILL");
     await exited;

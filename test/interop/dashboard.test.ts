@@ -6,12 +6,13 @@ import { fillWithDemo } from "../../src/cli/demo/fill.ts";
 import { Client } from "../../src/client/index.ts";
 import { drawn, launchBrowser, openPage } from "../harness/browser.ts";
 import { mustRun, scratch } from "../harness/commands.ts";
-import { ADMIN_TOKEN, Service } from "../harness/service.ts";
+import { serviceForFile } from "../harness/hooks.ts";
+import { ADMIN_TOKEN } from "../harness/service.ts";
 
 const PAGES = ["domains", "devices", "campaigns", "pipeline"];
 const SOON = { timeout: 30_000 };
 
-let service: Service;
+const service = serviceForFile();
 let browser: Browser;
 const count = (number: number) => number.toLocaleString("en");
 const card = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
@@ -39,12 +40,10 @@ async function visit(page: Page, view: string) {
 }
 
 beforeAll(async () => {
-  service = await Service.start();
   browser = await launchBrowser();
 });
 afterAll(async () => {
   await browser.close();
-  await service.stop();
 });
 
 test("signing in takes a right token, which leaves the address, and signing out forgets it", async () => {

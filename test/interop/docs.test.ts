@@ -4,7 +4,7 @@ import { delimiter } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { projectFile } from "../../src/cli/project.ts";
 import { CLI, run, scratch } from "../harness/commands.ts";
-import { Service } from "../harness/service.ts";
+import { serviceForTest } from "../harness/hooks.ts";
 
 const guides = readdirSync(projectFile("docs")).filter((name) => name.endsWith(".md"));
 const pages = ["README.md", ...guides.map((name) => `docs/${name}`)].map((path) => {
@@ -29,9 +29,9 @@ function installCommands(home: ReturnType<typeof scratch>): void {
 }
 
 test.each(pages.filter(({ script }) => script))("the commands of $path work", async ({ script }) => {
-  const service = await Service.start({ harness: false });
+  const service = await serviceForTest({ harness: false });
   const home = scratch(service.url);
-  onTestFinished(() => service.stop().then(home.remove));
+  onTestFinished(home.remove);
   installCommands(home);
   const { status, stdout, stderr } = await run("bash", ["-euo", "pipefail", "-c", script], home.options);
   expect(status, `${stdout.slice(-2000)}\n${stderr}`).toBe(0);

@@ -5,7 +5,8 @@ import { projectFile } from "../../src/cli/project.ts";
 import { Client } from "../../src/client/index.ts";
 import { MAX_SHARD_BYTES } from "../../src/platform/limits/devices.ts";
 import { mustRun, scratch } from "../harness/commands.ts";
-import { ADMIN_TOKEN, Service } from "../harness/service.ts";
+import { serviceForTest } from "../harness/hooks.ts";
+import { ADMIN_TOKEN } from "../harness/service.ts";
 
 const read = (path) => readFileSync(projectFile(path), "utf8");
 const matches = (text: string, pattern: RegExp) => [...new Set(text.match(pattern))].sort();
@@ -28,8 +29,7 @@ test("every Grafana query is PromQL", async () => {
 });
 
 test("the alerts and the Grafana dashboard name only metrics that a scrape has", async () => {
-  const service = await Service.start();
-  onTestFinished(() => service.stop());
+  const service = await serviceForTest();
   const { space } = await fillWithDemo(new Client({ url: service.url, token: ADMIN_TOKEN }));
   const campaign = {
     audience: { set: "gamers" },

@@ -1,13 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { afterAll, beforeAll, expect, test } from "vitest";
-import { Service } from "../harness/service.ts";
+import { expect, test } from "vitest";
+import { serviceForFile } from "../harness/hooks.ts";
 import { makeSpace } from "../spaces/audiences/client.ts";
 
-let service: Service;
-beforeAll(async () => {
-  service = await Service.start();
-});
-afterAll(() => service.stop());
+const service = serviceForFile();
 
 const python = (code: string, input?: Uint8Array) =>
   execFileSync("python", ["-c", `import sys\nfrom pyroaring import BitMap, BitMap64\n${code}`], {

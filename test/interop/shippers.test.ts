@@ -1,10 +1,10 @@
+import { serviceForFile } from "../harness/hooks.ts";
 import "../harness/sinks/trusted.ts";
 import { once } from "node:events";
 import { get } from "node:http";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { startNginxWithSyslogNg } from "../harness/nginx-syslog-ng.ts";
 import { eventually } from "../harness/programs.ts";
-import { Service } from "../harness/service.ts";
 import { startSinkServers } from "../harness/sinks/all.ts";
 import { exportLogs } from "../logs/ingest/shippers/exporters.ts";
 
@@ -15,14 +15,13 @@ const PATHS = Array.from({ length: 200 }, (_, index) => `${index % 10 === 0 ? "/
 const statusOf = (path: string) => (path.startsWith("/absent") ? 404 : 200);
 
 let far: Awaited<ReturnType<typeof startSinkServers>>;
-let service: Service;
+const service = serviceForFile();
 let token: string;
 beforeAll(async () => {
   far = await startSinkServers();
-  service = await Service.start();
   ({ token } = await service.ok("POST", "/v1/tokens", { name: "shipper", scopes: ["ingest"], domains: ["*"] }));
 });
-afterAll(() => Promise.all([service?.stop(), far?.stop()]));
+afterAll(() => far?.stop());
 
 async function startShipping(source: string) {
   const url = `${service.url}/v1/logs?source=${source}`;

@@ -1,10 +1,10 @@
+import { serviceForFile } from "../harness/hooks.ts";
 import "../harness/sinks/trusted.ts";
 import { writeFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { createServer } from "node:tls";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { eventually, freePort } from "../harness/programs.ts";
-import { Service } from "../harness/service.ts";
 import { startSinkServers } from "../harness/sinks/all.ts";
 import { startKafka } from "../harness/sinks/kafka.ts";
 import { startRsyslog } from "../harness/sinks/rsyslog.ts";
@@ -13,13 +13,11 @@ import { sinkContract } from "../logs/source/forwarding/contract.ts";
 import { newSource } from "../logs/source/forwarding/source.ts";
 
 let real: Awaited<ReturnType<typeof startSinkServers>>;
-let service: Service;
+const service = serviceForFile();
 beforeAll(async () => {
   real = await startSinkServers();
-  service = await Service.start();
 });
 afterAll(async () => {
-  await service?.stop();
   await real?.stop();
 });
 

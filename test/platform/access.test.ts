@@ -1,11 +1,7 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
-import { Service } from "../harness/service.ts";
+import { expect, test } from "vitest";
+import { serviceForFile, serviceForTest } from "../harness/hooks.ts";
 
-let service: Service;
-beforeAll(async () => {
-  service = await Service.start();
-});
-afterAll(() => service.stop());
+const service = serviceForFile();
 
 test("a token works until it is revoked, across a restart, and is stored only as a hash", async () => {
   const { id, token } = await service.ok("POST", "/v1/tokens", {
@@ -56,14 +52,10 @@ test("the OpenAPI document describes the routes", async () => {
 });
 
 test("with no admin secret, only /healthz answers", async () => {
-  const closed = await Service.start({ token: "" });
-  try {
-    expect((await closed.request("GET", "/healthz")).status).toBe(200);
-    for (const path of ["/metrics", "/openapi.json", "/v1/tokens"]) {
-      const { status, body } = await closed.request("GET", path);
-      expect([status, body.detail]).toEqual([503, expect.stringContaining("EDGETALLY_TOKEN")]);
-    }
-  } finally {
-    await closed.stop();
+  const closed = await serviceForTest({ token: "" });
+  expect((await closed.request("GET", "/healthz")).status).toBe(200);
+  for (const path of ["/metrics", "/openapi.json", "/v1/tokens"]) {
+    const { status, body } = await closed.request("GET", path);
+    expect([status, body.detail]).toEqual([503, expect.stringContaining("EDGETALLY_TOKEN")]);
   }
 });

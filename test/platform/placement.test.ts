@@ -1,18 +1,12 @@
 import { expect, onTestFinished, test } from "vitest";
 import { scratch } from "../harness/commands.ts";
+import { serviceForTest } from "../harness/hooks.ts";
 import { ndjson } from "../harness/log-service.ts";
-import { Service } from "../harness/service.ts";
-
-async function start(options = {}) {
-  const service = await Service.start(options);
-  onTestFinished(() => service.stop());
-  return service;
-}
 
 const lines = (path: string, ...hosts: string[]) => ndjson(hosts.map((host) => ({ host, path })));
 
 test("the cron trigger makes no object, and still backs up those that hold something", async () => {
-  const service = await start();
+  const service = await serviceForTest();
   const objects = async () => (await service.counts()).objects;
   async function expectCronToMakeNone() {
     const before = await objects();
@@ -51,12 +45,12 @@ test.each([
 ])("a deployment %s refuses to work in another jurisdiction, and loses nothing", async (_, isOld) => {
   const { directory: dataDirectory, remove } = scratch();
   onTestFinished(remove);
-  const first = await start({ dataDirectory });
+  const first = await serviceForTest({ dataDirectory });
   await first.ok("POST", "/v1/logs", lines("/1", "a.example"));
   if (isOld) await (await first.runtime.miniflare.getKVNamespace("SUMMARIES")).delete("v1/deployment");
   await first.kill();
 
-  const moved = await start({ dataDirectory, variables: { EDGETALLY_JURISDICTION: "eu" } });
+  const moved = await serviceForTest({ dataDirectory, variables: { EDGETALLY_JURISDICTION: "eu" } });
   await moved.cron();
   expect(await moved.request("POST", "/v1/logs", lines("/2", "a.example"), { token: "any" })).toMatchObject({
     status: 503,
@@ -71,7 +65,7 @@ test.each([
 
 test("every object is called in the jurisdiction and with the hint, and neither can be left out later", async () => {
   const variables = { EDGETALLY_JURISDICTION: "eu", EDGETALLY_LOCATION_HINT: "weur" };
-  const service = await start({ variables });
+  const service = await serviceForTest({ variables });
   await service.ok("POST", "/v1/logs", ndjson([{ host: "a.example", path: "/" }]));
   await service.ok("POST", "/v1/spaces/default/ids/resolve", { ids: [crypto.randomUUID()] });
   await service.cron();

@@ -1,14 +1,9 @@
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { Service } from "../harness/service.ts";
+import { expect, test } from "vitest";
+import { serviceForFile } from "../harness/hooks.ts";
 import { deviceIds } from "../models/ids/stream.ts";
 import { makeSpace, spaceClient } from "./devices/space-client.ts";
 
-let service: Service;
-beforeAll(async () => {
-  service = await Service.start();
-});
-afterEach(() => service.setFaults([]));
-afterAll(() => service.stop());
+const service = serviceForFile();
 
 const [A, B, C] = deviceIds(0, 3);
 const TWO_SHARDS = { capacity: 250_000_000 };

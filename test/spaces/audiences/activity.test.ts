@@ -1,16 +1,11 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
-import { Service } from "../../harness/service.ts";
+import { beforeEach, expect, test } from "vitest";
+import { serviceForFile } from "../../harness/hooks.ts";
 import { A, B, C, D, deviceId, makeSpace } from "./client.ts";
 
-let service: Service;
-beforeAll(async () => {
-  service = await Service.start();
-});
+const service = serviceForFile();
 beforeEach(async () => {
-  await service.setFaults([]);
   await service.setClock("2027-01-05T12:00:00Z");
 });
-afterAll(() => service.stop());
 
 const on = (day: string, event?: string) => ({ active: { from: day, to: day, event } });
 

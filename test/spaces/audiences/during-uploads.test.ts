@@ -1,25 +1,20 @@
 // What other requests do to a set or day while an upload is replacing it.
-import { afterAll, beforeAll, beforeEach, expect, test, vi } from "vitest";
+import { beforeEach, expect, test, vi } from "vitest";
 import { MAX_UPLOADS_AT_ONCE, UPLOAD_SILENCE_MS } from "../../../src/platform/limits/audiences.ts";
-import { Service } from "../../harness/service.ts";
+import { serviceForFile } from "../../harness/hooks.ts";
 import { makeSpace } from "./client.ts";
 
 const DAY = "2027-01-05";
 const NOON_MS = Date.parse(`${DAY}T12:00:00Z`);
 const SET = { set: "s" };
 
-let service: Service;
+const service = serviceForFile();
 let space: Awaited<ReturnType<typeof makeSpace>>;
-beforeAll(async () => {
-  service = await Service.start();
-});
 beforeEach(async () => {
-  await service.setFaults([]);
   await service.setClock(NOON_MS);
   space = await makeSpace(service, { idFormat: "text", capacity: 1e6 });
   await space.ok("PUT", "/sets/s", "old\ncy\n");
 });
-afterAll(() => service.stop());
 
 const callsTo = async (method: string) => (await service.counts()).calls[method] ?? 0;
 const change = (verb: string, ...ids: string[]) => space.ok("POST", `/sets/s/${verb}`, { ids });

@@ -1,17 +1,12 @@
 // Where audiences meet the rest of the service: logs, imports and backups.
-import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
-import { Service } from "../../harness/service.ts";
+import { beforeEach, expect, test } from "vitest";
+import { serviceForFile } from "../../harness/hooks.ts";
 import { A, B, C, clientOf, D, makeSpace } from "./client.ts";
 
-let service: Service;
-beforeAll(async () => {
-  service = await Service.start();
-});
+const service = serviceForFile();
 beforeEach(async () => {
-  await service.setFaults([]);
   await service.setClock("2027-01-05T12:00:00Z");
 });
-afterAll(() => service.stop());
 
 const logLines = (...sightings) =>
   sightings.map(([deviceId, time]) => JSON.stringify({ host: "app.example", status: 200, deviceId, time })).join("\n");

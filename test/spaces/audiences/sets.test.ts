@@ -1,17 +1,12 @@
 import { gzipSync } from "node:zlib";
-import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { readRoaring } from "../../../src/structures/roaring/reader.ts";
 import { Roaring } from "../../../src/structures/roaring/roaring.ts";
 import { writeRoaring } from "../../../src/structures/roaring/writer.ts";
-import { Service } from "../../harness/service.ts";
+import { serviceForFile } from "../../harness/hooks.ts";
 import { A, B, C, D, deviceId, makeSpace } from "./client.ts";
 
-let service: Service;
-beforeAll(async () => {
-  service = await Service.start();
-});
-beforeEach(() => service.setFaults([]));
-afterAll(() => service.stop());
+const service = serviceForFile();
 
 const WIDE = { idFormat: "offset", capacity: 9e9 };
 const roaring = (values: number[], width = 64) => writeRoaring(Roaring.of(values), width);

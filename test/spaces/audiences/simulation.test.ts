@@ -1,5 +1,5 @@
-import { expect, onTestFinished, test } from "vitest";
-import { Service } from "../../harness/service.ts";
+import { expect, test } from "vitest";
+import { serviceForTest } from "../../harness/hooks.ts";
 import { loadLargeDay } from "../../models/audiences/large-day.ts";
 import { simulate } from "../../models/audiences/simulation.ts";
 
@@ -7,8 +7,7 @@ test.each([
   ["offset", 90],
   ["device", 15],
 ])("with %s IDs, %i days agree with plain Sets on every count", async (idFormat, days) => {
-  const service = await Service.start();
-  onTestFinished(() => service.stop());
+  const service = await serviceForTest();
   expect(await simulate(service, { seed: 7, days, devices: 1500, idFormat })).toBeGreaterThan(1000);
 });
 

@@ -1,5 +1,4 @@
-import { afterAll, beforeAll } from "vitest";
-import { Service } from "../../harness/service.ts";
+import { serviceForFile } from "../../harness/hooks.ts";
 import { newSpace } from "../../models/campaigns/space.ts";
 
 export const NOON = Date.parse("2027-01-04T12:00:00Z");
@@ -16,7 +15,7 @@ export const perSend = (dailyBudget: number, more = {}) => ({
 /** One service for the file, with a frozen clock. */
 export function useService() {
   const world = {
-    service: undefined as Service,
+    service: serviceForFile(),
     at: (timeMs: number | string) => world.service.setClock(timeMs, { frozen: true }),
     /** A new space at noon, whose set `everyone` holds `ids`, with an hour's rest unless `policy` says otherwise. */
     async space(ids: unknown[], { policy = {}, ...settings } = {}) {
@@ -50,9 +49,5 @@ export function useService() {
       return JSON.parse(json).key;
     },
   };
-  beforeAll(async () => {
-    world.service = await Service.start();
-  });
-  afterAll(() => world.service.stop());
   return world;
 }

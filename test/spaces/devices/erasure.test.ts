@@ -1,16 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { RECENT_SNAPSHOTS_KEPT } from "../../../src/platform/limits/platform.ts";
+import { serviceForFile } from "../../harness/hooks.ts";
 import { seededRandom } from "../../harness/random.ts";
-import { Service } from "../../harness/service.ts";
 import { makeSpace } from "./space-client.ts";
 
-let service: Service;
-beforeAll(async () => {
-  service = await Service.start();
-});
-afterAll(() => service.stop());
+const service = serviceForFile();
 
 const ONE_SHARD = { idFormat: "text", capacity: 10_000_000 };
 

@@ -1,17 +1,12 @@
 import { gzipSync } from "node:zlib";
 import { parse } from "csv-parse/sync";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { IMPORT_CHUNK_ROWS } from "../../../src/platform/limits/devices.ts";
-import { Service } from "../../harness/service.ts";
+import { serviceForFile } from "../../harness/hooks.ts";
 import { deviceIds } from "../../models/ids/stream.ts";
 import { makeSpace } from "./space-client.ts";
 
-let service: Service;
-beforeAll(async () => {
-  service = await Service.start();
-});
-afterEach(() => service.setFaults([]));
-afterAll(() => service.stop());
+const service = serviceForFile();
 
 const [A, B, C, D, E] = deviceIds(0, 5);
 const THREE_SHARDS = { capacity: 375_000_000 };

@@ -1,17 +1,16 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { Client } from "../../../src/client/index.ts";
-import { ADMIN_TOKEN, Service } from "../../harness/service.ts";
+import { serviceForFile } from "../../harness/hooks.ts";
+import { ADMIN_TOKEN } from "../../harness/service.ts";
 import { A, B, deviceId, makeSpace } from "../audiences/client.ts";
 
-let service: Service;
+const service = serviceForFile();
 let client: Client;
-beforeAll(async () => {
-  service = await Service.start();
+beforeAll(() => {
   client = new Client({ url: service.url, token: ADMIN_TOKEN });
 });
-afterAll(() => service.stop());
 
 const TEXT = { idFormat: "text", capacity: 1e6 };
 const BOTH = ["u-1001", "u-1002"];
