@@ -1,11 +1,11 @@
-import { ingest } from "./logs/ingest/capability.ts";
-import { metrics } from "./logs/metrics/capability.ts";
-import { sources } from "./logs/source/capability.ts";
+import { ingest } from "./logs/ingest/feature.ts";
+import { metrics } from "./logs/metrics/feature.ts";
+import { sources } from "./logs/source/feature.ts";
 import { page } from "./platform/http/page.ts";
 import { createWorker } from "./platform/http/worker.ts";
-import { audiences } from "./spaces/audiences/capability.ts";
-import { campaigns } from "./spaces/campaigns/capability.ts";
-import { devices } from "./spaces/devices/capability.ts";
+import { audiences } from "./spaces/audiences/feature.ts";
+import { campaigns } from "./spaces/campaigns/feature.ts";
+import { devices } from "./spaces/devices/feature.ts";
 
 export { Domain } from "./logs/metrics/domain.ts";
 export { Relay } from "./logs/metrics/relay/relay.ts";

@@ -10,7 +10,7 @@ import { Wrangler } from "./wrangler.ts";
 const SECRET = "EDGETALLY_TOKEN";
 const JURISDICTIONS = ["eu", "fedramp"];
 const LOCATIONS = ["wnam", "enam", "sam", "weur", "eeur", "apac", "apac-ne", "apac-se", "oc", "afr", "me"];
-/** See src/platform/objects/first-use.ts. */
+/** See src/platform/objects/deployment-record.ts. */
 const FIRST_USE_KEY = "v1/deployment";
 const NO_WORKER = /code: 10007|has no deployments/;
 

@@ -1,6 +1,6 @@
 import type { Access } from "../platform/auth/access.ts";
 import { logFailure } from "../platform/log.ts";
-import { askInTime } from "../platform/objects/deadline.ts";
+import { fanOutWithTimeout } from "../platform/objects/timeout.ts";
 import { SECOND_MS } from "../platform/units.ts";
 import { listSpaces, type SpaceInfo } from "./directory.ts";
 
@@ -16,7 +16,7 @@ export async function scrapeSpaces<Figures>(
   use: (labels: { space: string }, figures: Figures | undefined) => void,
 ): Promise<void> {
   const visible = (await listSpaces(env)).filter(({ name }) => access.seesSpace(name));
-  await askInTime(
+  await fanOutWithTimeout(
     visible,
     PACE,
     (space) => read(space).catch((error) => void logFailure(failureEvent, error, { space: space.name })),

@@ -51,7 +51,7 @@ test("a refusal is thrown at once with its cause, and temporary trouble is tried
   const watched = clientWith({ onRetry: ({ status }) => retried.push(status) });
   const refusal = watched.call("GET /v1/domains/{domain}/summary", { params: { domain: "nobody.example" } });
   await expect(refusal).rejects.toMatchObject({ status: 404, message: /nobody.example/, problem: { requestId: /./ } });
-  await logs.service.setFaults([{ call: "SOURCE.pin", when: "before", times: 1, retryable: false }]);
+  await logs.service.setFaults([{ call: "SOURCE.beginAttempt", when: "before", times: 1, retryable: false }]);
   expect((await watched.sendLog('{"status":200}', { domain: "retried.example" })).accepted).toBe(1);
   expect(retried).toEqual([503]);
 });

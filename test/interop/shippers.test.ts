@@ -63,7 +63,7 @@ async function expectInEverySink(source: string, common: object): Promise<void> 
 test("nginx's own format, shipped by syslog-ng through a 503, reaches the metrics and every sink", async () => {
   await service.ok("PUT", "/v1/sources/nginx", { logFormat: LOG_FORMAT, sinks: far.sinks("nginx-") });
   const { visit, shipperOutput } = await startShipping("nginx");
-  await service.setFaults([{ call: "SOURCE.pin", when: "before", times: 1, retryable: false }]);
+  await service.setFaults([{ call: "SOURCE.beginAttempt", when: "before", times: 1, retryable: false }]);
   await visit(PATHS);
   await expectInMetrics("nginx.example");
   expect(shipperOutput()).toContain("503");

@@ -34,7 +34,7 @@ test("the cron trigger makes no object, and still backs up those that hold somet
   }
   expect(service.output).toEqual([]);
 
-  await service.setFaults([{ call: "^SOURCE.pin", when: "before", retryable: false }]);
+  await service.setFaults([{ call: "^SOURCE.beginAttempt", when: "before", retryable: false }]);
   expect((await service.request("POST", "/v1/logs", lines("/1", "never-written.example"))).status).toBe(503);
   await expectCronToMakeNone();
 });

@@ -4,7 +4,7 @@ import { KB } from "../../platform/units.ts";
 import { HASH, NEWLINE } from "../parse/ascii.ts";
 import type { Chunk } from "../parse/chunks.ts";
 import type { ReadChunk } from "../parse/reading.ts";
-import { type ChunkId, chunkId, lengthInKey } from "../source/idempotency-records.ts";
+import { type ChunkId, chunkId, lengthInKey } from "../source/retries/idempotency-records.ts";
 
 /** 132 bits. */
 const NAME_LENGTH = 22;

@@ -4,7 +4,7 @@ import type { RequestMemory } from "../../platform/http/request-memory.ts";
 import { DRY_RUN_RECORDS, REFUSALS_KEPT } from "../../platform/limits/logs.ts";
 import { logFailure } from "../../platform/log.ts";
 import { callObject } from "../../platform/objects/call.ts";
-import { makeObjects } from "../../platform/objects/made-objects.ts";
+import { createObjects } from "../../platform/objects/created-objects.ts";
 import type { Receipt } from "../../platform/storage/journal.ts";
 import { admit, previewAdmission } from "../metrics/admission.ts";
 import { hostsOf, splitByDomain, storeShares } from "../metrics/counting.ts";
@@ -13,14 +13,14 @@ import { toNdjson } from "../parse/ndjson.ts";
 import { type Carried, Refusals } from "../parse/parse.ts";
 import { type ReadChunk, readingFor } from "../parse/reading.ts";
 import { type ReadingSettings, readingSettings } from "../parse/settings.ts";
-import { appendBatch, type PackedBatch, packBatch } from "../source/forwarding/batch-log.ts";
+import { appendBatch, type PackedBatch, packBatch } from "../source/batch-log/calls.ts";
 import { keepsBatches } from "../source/forwarding/settings.ts";
-import type { Pin } from "../source/idempotency-records.ts";
-import { NO_LINES, type Outcome } from "../source/intake.ts";
-import type { Beginning, Source } from "../source/source.ts";
-import { openSource, type SourceSettings } from "../source/source-settings.ts";
-import type { Try } from "../source/tries.ts";
-import { keepUnread, type UnreadOrigin } from "../source/unread/keeping.ts";
+import type { Attempt } from "../source/retries/attempts.ts";
+import type { ChunkContext } from "../source/retries/idempotency-records.ts";
+import { type ChunkOutcome, NO_LINES } from "../source/retries/intake-counters.ts";
+import { openSource, type SourceSettings } from "../source/settings.ts";
+import type { BeginReply, Source } from "../source/source.ts";
+import { keepUnread, type UnreadOrigin } from "../source/unread/calls.ts";
 import { ChunkNames } from "./chunk-names.ts";
 import { fillTimes, withholdForeign } from "./defaults.ts";
 import { markDevices } from "./device-activity.ts";
@@ -52,9 +52,9 @@ interface Encoded {
   shares: ReturnType<typeof splitByDomain>;
 }
 
-interface Pinned extends Encoded {
-  pin: Pin;
-  attempt: Try;
+interface BegunChunk extends Encoded {
+  context: ChunkContext;
+  attempt: Attempt;
   receipt: Required<Receipt>;
   isRetry: boolean;
   newcomers: ReadonlySet<string>;
@@ -66,7 +66,7 @@ function readingSettingsJson(settings: SourceSettings, format: Upload["format"])
   return JSON.stringify({ ...Object.fromEntries(own), ...(format && { format }) });
 }
 
-/** Takes one body through its stages, a chunk at a time: read, pin, forward, count, mark devices. */
+/** Takes one body through its stages, a chunk at a time: read, begin an attempt, forward, count, mark devices. */
 export class Pipeline {
   readonly #names: ChunkNames;
   readonly #settingsJson: string;
@@ -75,8 +75,8 @@ export class Pipeline {
   #forwards: boolean;
   /** The try that the Source may have counted, until its records are stored. */
   #newcomers: Iterable<string> = [];
-  #unstored: Try | undefined;
-  readonly #unrepeatable: Try[] = [];
+  #unstored: Attempt | undefined;
+  readonly #unrepeatable: Attempt[] = [];
 
   constructor(
     private readonly env: Env,
@@ -104,13 +104,15 @@ export class Pipeline {
     const { id: chunk } = this.#names.of(new TextEncoder().encode(JSON.stringify({ count, listed })));
     const attempt = { id: crypto.randomUUID(), chunk, isRepeatable: true, arrivedMs: Date.now() };
     const outcome = { ...NO_LINES, rejected: count, refusals: listed.slice(0, REFUSALS_KEPT) };
-    await callObject(this.env.SOURCE, this.upload.source, async (stub) => stub.pin(attempt, undefined, outcome, false));
+    await callObject(this.env.SOURCE, this.upload.source, async (stub) =>
+      stub.beginAttempt(attempt, undefined, outcome, false),
+    );
   }
 
   /** Tells the Source that the request has failed. If it cannot be told, the retry puts its figures right. */
   async abandon(): Promise<void> {
     // These are listed now, and the cron trigger would otherwise be their first caller.
-    await makeObjects(this.env.DOMAIN, this.#newcomers);
+    await createObjects(this.env.DOMAIN, this.#newcomers);
     const [unstored, unrepeatable] = [this.#unstored, this.#unrepeatable];
     if (!unstored && unrepeatable.length === 0) return;
     const { source } = this.upload;
@@ -138,15 +140,15 @@ export class Pipeline {
 
   async #store(chunk: Chunk): Promise<Read> {
     const { env, reporter } = this;
-    const pinned = await this.#pin(chunk);
-    const { read, pin, attempt, receipt, packed, shares, isRetry, newcomers } = pinned;
+    const begun = await this.#begin(chunk);
+    const { read, context, attempt, receipt, packed, shares, isRetry, newcomers } = begun;
     const { batch } = read;
 
     // The log comes first: it is the one stage that may refuse for lack of room, and then nothing has been counted.
     if (packed) {
       // A token that may write more of the same chunk sends on a different batch.
       const id = read.withheld > 0 ? `${receipt.name}-${read.withheld}` : receipt.name;
-      await appendBatch(env, this.upload.source, { id, ...packed, records: batch.rows, arrivedMs: pin.arrivedMs });
+      await appendBatch(env, this.upload.source, { id, ...packed, records: batch.rows, arrivedMs: context.arrivedMs });
     }
     const duplicates = await storeShares(env, shares, { source: this.upload.source, receipt, isRetry, newcomers });
     this.#unstored = undefined;
@@ -156,7 +158,7 @@ export class Pipeline {
       await callObject(env.SOURCE, this.upload.source, async (stub) => stub.finishRetry(attempt, outcome, duplicates));
     }
     reporter.count("devicesRefused", await markDevices(env, this.access, this.settings.space ?? "default", batch));
-    await this.#keepUnread(chunk, pinned);
+    await this.#keepUnread(chunk, begun);
 
     reporter.add(
       read,
@@ -169,7 +171,7 @@ export class Pipeline {
    * Reads the chunk as its first try did, which may be this one. If it begins with an earlier chunk, it reads only that
    * much, as a retry, and the lines behind it become the next chunk.
    */
-  async #pin(chunk: Chunk, findsPrefixes = !this.upload.replays): Promise<Pinned> {
+  async #begin(chunk: Chunk, findsPrefixes = !this.upload.replays): Promise<BegunChunk> {
     const { source, replays } = this.upload;
     const read = this.#read(chunk, this.#settingsJson);
     const named = replays
@@ -180,56 +182,56 @@ export class Pipeline {
     const { admitted, newcomers } = await admit(this.env, hosts);
     this.#newcomers = newcomers;
     const withheld = read.withheld > 0 && admitted.length === hosts.length;
-    const attempt: Try = { id: crypto.randomUUID(), chunk: named.id, isRepeatable, arrivedMs: Date.now() };
-    const proposed: Pin = { arrivedMs: attempt.arrivedMs, settings: this.#settingsJson, admitted, withheld };
+    const attempt: Attempt = { id: crypto.randomUUID(), chunk: named.id, isRepeatable, arrivedMs: Date.now() };
+    const proposed: ChunkContext = { arrivedMs: attempt.arrivedMs, settings: this.#settingsJson, admitted, withheld };
     const [offered, outcome] = [read.batch.rows > 0 ? proposed : undefined, this.#outcomeOf(read)];
     // Nearly every try is the first, and the columns are still in the processor's cache now.
     let encoded = this.#encode(read, proposed);
     this.#unstored = attempt;
     if (!isRepeatable && this.#unrepeatable.length < MAX_UNREPEATABLE_CHUNKS) this.#unrepeatable.push(attempt);
     const begin = (finds: boolean) =>
-      callObject<Source, Beginning>(this.env.SOURCE, source, async (stub) =>
-        stub.pin(attempt, offered, outcome, finds),
+      callObject<Source, BeginReply>(this.env.SOURCE, source, async (stub) =>
+        stub.beginAttempt(attempt, offered, outcome, finds),
       );
     let begun = await begin(findsPrefixes);
     while ("prefixes" in begun) {
       const length = this.#names.prefixLength(chunk, begun.prefixes);
-      if (length !== undefined) return this.#pin({ ...chunk, length }, false);
+      if (length !== undefined) return this.#begin({ ...chunk, length }, false);
       begun = await begin(false);
     }
     this.#names.advance(named);
 
     const { earlier, wasUnread, forwards } = begun;
-    const pin = earlier ?? proposed;
+    const context = earlier ?? proposed;
     if (earlier || forwards !== this.#forwards) {
       this.#forwards = forwards;
-      encoded = this.#encode(this.#read(chunk, pin.settings), pin);
+      encoded = this.#encode(this.#read(chunk, context.settings), context);
     }
-    const receipt = { name: begun.receipt, firstTriedMs: pin.arrivedMs };
-    return { ...encoded, pin, attempt, receipt, isRetry: earlier !== undefined, newcomers, wasUnread };
+    const receipt = { name: begun.receipt, firstTriedMs: context.arrivedMs };
+    return { ...encoded, context, attempt, receipt, isRetry: earlier !== undefined, newcomers, wasUnread };
   }
 
-  #outcomeOf({ batch, refusals, dropped }: Read): Outcome {
+  #outcomeOf({ batch, refusals, dropped }: Read): ChunkOutcome {
     // Replayed lines were counted as rejected when they came.
     const { count, listed } = this.upload.replays ? new Refusals() : refusals;
     return { accepted: batch.rows, rejected: count, dropped, refusals: listed.slice(0, REFUSALS_KEPT) };
   }
 
-  #encode(read: Read, { arrivedMs, admitted }: Pin): Encoded {
+  #encode(read: Read, { arrivedMs, admitted }: ChunkContext): Encoded {
     fillTimes(read.batch, this.upload.replays?.arrivedMs ?? arrivedMs);
     // Sinks get whole values, and splitting cuts them to the length of a key.
     const packed = this.#forwards ? packBatch(toNdjson(read.batch)) : undefined;
     return { read, packed, shares: splitByDomain(read.batch, admitted) };
   }
 
-  async #keepUnread(chunk: Chunk, { read, pin, attempt, receipt, wasUnread }: Pinned): Promise<void> {
+  async #keepUnread(chunk: Chunk, { read, context, attempt, receipt, wasUnread }: BegunChunk): Promise<void> {
     const { name, key } = attempt.chunk;
     const { source, domain, replays } = this.upload;
     const { header, lines: linesBefore } = this.#carried;
     // A chunk with no records is kept under its own name, so that it counts once if it is both sent again and replayed.
     const staysUnread = read.batch.rows === 0 && read.unread.lines.length > 0;
     if (read.unread.lines.length > 0) {
-      const arrivedMs = replays?.arrivedMs ?? pin.arrivedMs;
+      const arrivedMs = replays?.arrivedMs ?? context.arrivedMs;
       const origin = {
         ...(staysUnread ? { name, key } : { name: digest(receipt.name, "unread") }),
         arrivedMs,

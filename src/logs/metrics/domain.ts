@@ -1,8 +1,8 @@
+import { Mutex } from "async-mutex";
 import { Problem } from "../../platform/http/problem.ts";
 import { JUNK_IDLE_MS, JUNK_REQUESTS, MAX_DOMAINS } from "../../platform/limits/metrics.ts";
 import { callObject } from "../../platform/objects/call.ts";
-import { noteMade } from "../../platform/objects/made-objects.ts";
-import { Turns } from "../../platform/objects/mutex.ts";
+import { markCreated } from "../../platform/objects/created-objects.ts";
 import { StoredObject } from "../../platform/objects/stored-object.ts";
 import type { Receipt } from "../../platform/storage/journal.ts";
 import type { SnapshotInfo } from "../../platform/storage/snapshots.ts";
@@ -22,7 +22,7 @@ import { isVisible } from "./visible-dimensions.ts";
 export class Domain extends StoredObject {
   readonly #store = this.lazy(() => new DomainStore(this.ctx.storage, this.objectName === OTHER_DOMAIN));
   /** Snapshots, restores and deletion wait for R2, and must not overlap. */
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
 
   /** Stores a delta unless its receipt is known, and says whether it did. */
   async append(delta: Uint8Array, receipt: Receipt): Promise<boolean> {
@@ -81,7 +81,7 @@ export class Domain extends StoredObject {
 
   /** Snapshots the domain if it has changed since its last snapshot. */
   snapshot(): Promise<SnapshotInfo | undefined> {
-    return this.#turns.take(async () => {
+    return this.#mutex.runExclusive(async () => {
       const store = this.#store();
       const summary = summarize(store.history(), undefined);
       const changedMs = store.mark("changedMs");
@@ -98,7 +98,7 @@ export class Domain extends StoredObject {
 
   /** Rolls the buckets back, and the receipts with them, so that what came since can be sent again. */
   restore(id: string): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#mutex.runExclusive(async () => {
       const store = await this.#storeForWriting();
       store.fold();
       await store.blobs.replaceAll(snapshotsOf(this.env, this.objectName).load(id), () => store.noteChange());
@@ -118,7 +118,7 @@ export class Domain extends StoredObject {
   }
 
   async #storeForWriting(): Promise<DomainStore> {
-    if (this.objectName === OTHER_DOMAIN) await noteMade(this.env, OTHER_DOMAIN);
+    if (this.objectName === OTHER_DOMAIN) await markCreated(this.env, OTHER_DOMAIN);
     if (this.#store().isOpen) return this.#store();
     if (!this.#store().mark("listed")) {
       if (!(await ensureListed(this.env, this.objectName))) {
@@ -135,7 +135,7 @@ export class Domain extends StoredObject {
 
   /** Every step can be repeated, and the mark that asks for them goes last, with everything else. */
   #close(): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#mutex.runExclusive(async () => {
       const { env, objectName } = this;
       const closing = this.#store().mark("closing");
       if (!closing) return;

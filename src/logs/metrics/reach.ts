@@ -1,6 +1,6 @@
 import { DOMAIN_WAIT_MS, RELAY_WAIT_MS } from "../../platform/limits/metrics.ts";
 import { callObject } from "../../platform/objects/call.ts";
-import { askInTime } from "../../platform/objects/deadline.ts";
+import { fanOutWithTimeout } from "../../platform/objects/timeout.ts";
 import type { Domain } from "./domain.ts";
 import { catchUp } from "./relay/calls.ts";
 
@@ -24,7 +24,7 @@ export async function askEach<Reply>(
 ): Promise<void> {
   const startMs = Date.now();
   const isBehind = await catchUp(env, areAll ? undefined : domains, RELAY_WAIT_MS);
-  await askInTime(
+  await fanOutWithTimeout(
     domains,
     { width: Math.min(domains.length, DOMAINS_AT_ONCE), waitMs: startMs + DOMAIN_WAIT_MS - Date.now() },
     (domain) => callObject(env.DOMAIN, domain, ask),

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { giveBack, readHead } from "../../platform/http/body.ts";
+import { readHead, recyclePiece } from "../../platform/http/body.ts";
 import { CHUNK_BYTES } from "../../platform/limits/logs.ts";
 import { NEWLINE } from "./ascii.ts";
 import { allocateChunk } from "./chunk-text.ts";
@@ -114,7 +114,7 @@ export class Chunker {
       if (piece.length > room) this.#waiting.unshift(piece.subarray(room));
       bytes.set(piece.subarray(0, room), this.#filled);
       this.#filled += Math.min(room, piece.length);
-      if (piece.length <= room) giveBack(piece);
+      if (piece.length <= room) recyclePiece(piece);
     }
   }
 

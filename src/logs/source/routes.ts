@@ -8,13 +8,13 @@ import { callObject } from "../../platform/objects/call.ts";
 import { KB } from "../../platform/units.ts";
 import { readSpace } from "../../spaces/directory.ts";
 import { readingToSave, readingToShow } from "../parse/validation.ts";
-import { batchKey } from "./forwarding/batch-log.ts";
+import { batchKey } from "./batch-log/calls.ts";
 import { describeForwarding } from "./forwarding/exposition.ts";
 import type { Forwarding } from "./forwarding/forwarding-source.ts";
 import { checkSinks } from "./forwarding/settings.ts";
 import { type SinkStatus, sinkStatusSchema, statusSchema } from "./forwarding/status.ts";
+import { allSources, openSource, type SourceSettings, savedSources, sourceSchema } from "./settings.ts";
 import type { Source } from "./source.ts";
-import { allSources, openSource, type SourceSettings, savedSources, sourceSchema } from "./source-settings.ts";
 
 const NDJSON = "application/x-ndjson";
 const params = { source: nameSchema };

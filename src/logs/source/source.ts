@@ -1,42 +1,49 @@
 import { HOUR_MS } from "../../platform/units.ts";
 import { ForwardingSource } from "./forwarding/forwarding-source.ts";
-import { type Pin, Pins } from "./idempotency-records.ts";
-import { Intake, type IntakeFigures, type Outcome } from "./intake.ts";
-import { type Begun, Tries, type Try } from "./tries.ts";
-import { unreadKeptMs } from "./unread/keeping.ts";
+import { type Attempt, Attempts, type BegunAttempt } from "./retries/attempts.ts";
+import { type ChunkContext, IdempotencyRecords } from "./retries/idempotency-records.ts";
+import { type ChunkOutcome, IntakeCounters, type IntakeFigures } from "./retries/intake-counters.ts";
+import { unreadKeptMs } from "./unread/calls.ts";
 import { type NewUnread, type UnreadPage, UnreadStore } from "./unread/store.ts";
 
 const ERASED_KEY = "erased";
 
 /** `wasUnread` says that an earlier try is waiting to be replayed. */
-export type Beginning = { prefixes: string[] } | (Begun & { wasUnread: boolean; forwards: boolean });
+export type BeginReply = { prefixes: string[] } | (BegunAttempt & { wasUnread: boolean; forwards: boolean });
 
-/** One log source: a pin for each recent chunk, a count of its lines, those it could not read, and, in the base class, its batch log. */
+/** One log source: a context for each recent chunk, a count of its lines, those it could not read, and, in the base class, its batch log. */
 export class Source extends ForwardingSource {
-  readonly #pins = this.lazy(() => new Pins(this.ctx.storage));
-  readonly #intake = this.lazy(() => new Intake(this.ctx.storage));
+  readonly #records = this.lazy(() => new IdempotencyRecords(this.ctx.storage));
+  readonly #intake = this.lazy(() => new IntakeCounters(this.ctx.storage));
   readonly #unread = this.lazy(() => new UnreadStore(this.ctx.storage));
-  readonly #tries = this.lazy(() => new Tries(this.#pins(), this.#intake(), this.ctx.storage.kv.get(ERASED_KEY) ?? ""));
+  readonly #attempts = this.lazy(
+    () => new Attempts(this.#records(), this.#intake(), this.ctx.storage.kv.get(ERASED_KEY) ?? ""),
+  );
   #expiredMs = 0;
   #scrapedMs = 0;
 
-  /** Begins a try: see `Tries.begin`. */
-  async pin(attempt: Try, proposed: Pin | undefined, outcome: Outcome, findsPrefixes: boolean): Promise<Beginning> {
-    const begun = this.#tries().begin(attempt, proposed, outcome, findsPrefixes);
+  /** Begins a try: see `Attempts.begin`. */
+  async beginAttempt(
+    attempt: Attempt,
+    proposed: ChunkContext | undefined,
+    outcome: ChunkOutcome,
+    findsPrefixes: boolean,
+  ): Promise<BeginReply> {
+    const begun = this.#attempts().begin(attempt, proposed, outcome, findsPrefixes);
     if ("prefixes" in begun) return begun;
     await this.wakeBy(Date.now() + HOUR_MS);
     return { ...begun, wasUnread: this.#unread().holds(attempt.chunk.name), forwards: this.keepsBatches };
   }
 
-  finishRetry(attempt: Try, outcome: Outcome, duplicates: number): void {
-    this.#tries().finishRetry(attempt, outcome, duplicates);
+  finishRetry(attempt: Attempt, outcome: ChunkOutcome, duplicates: number): void {
+    this.#attempts().finishRetry(attempt, outcome, duplicates);
   }
 
   /** Hears that a request failed, with the try that it could not store and those that were not repeatable. */
-  abandon(unstored: Try | undefined, unrepeatable: Try[]): void {
+  abandon(unstored: Attempt | undefined, unrepeatable: Attempt[]): void {
     // Prometheus takes a counter that falls for one that began again at 0. Lines that it has seen wait for their retry.
-    if (unstored && this.#scrapedMs <= unstored.arrivedMs) this.#tries().takeBack(unstored);
-    for (const attempt of unrepeatable) this.#tries().expectRetry(attempt);
+    if (unstored && this.#scrapedMs <= unstored.arrivedMs) this.#attempts().takeBack(unstored);
+    for (const attempt of unrepeatable) this.#attempts().expectRetry(attempt);
   }
 
   intake(isScrape = false): IntakeFigures {
@@ -86,12 +93,12 @@ export class Source extends ForwardingSource {
   }
 
   async #expire(): Promise<boolean> {
-    const hasPins = this.#pins().expire(Date.now());
+    const hasPins = this.#records().expire(Date.now());
     return (await this.expireUnread()) || hasPins;
   }
 
   protected override async onAlarm(): Promise<void> {
-    // Expiry reads every pin, and the sinks set far more alarms than it needs.
+    // Expiry reads every context, and the sinks set far more alarms than it needs.
     const isDue = Date.now() >= this.#expiredMs + HOUR_MS;
     if (isDue) this.#expiredMs = Date.now();
     if (!isDue || (await this.#expire())) await this.wakeBy(this.#expiredMs + HOUR_MS);

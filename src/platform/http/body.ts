@@ -20,7 +20,7 @@ const lent = new WeakSet<Uint8Array>();
 const givenBack: Uint8Array<ArrayBuffer>[] = [];
 
 /** Lets `readPieces` fill a piece of its own again. That spares zeroing a new one, and this one is still in the cache. */
-export function giveBack(piece: Uint8Array): void {
+export function recyclePiece(piece: Uint8Array): void {
   if (lent.delete(piece) && givenBack.length < MAX_SPARE_PIECES) givenBack.push(piece as Uint8Array<ArrayBuffer>);
 }
 

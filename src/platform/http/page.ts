@@ -1,6 +1,6 @@
 import dashboard from "edgetally:dashboard";
 import { defineRoute } from "./route.ts";
-import type { Capability } from "./worker.ts";
+import type { Feature } from "./worker.ts";
 
 /** Only the page's own script and style may run, and it may talk only to this service. */
 const POLICY = [
@@ -24,7 +24,7 @@ const headers = {
   "cache-control": "no-cache",
 };
 
-export const page: Capability = {
+export const page: Feature = {
   routes: [
     defineRoute(
       {

@@ -3,7 +3,7 @@ import { Hono } from "hono";
 import { Access, authenticate } from "../auth/access.ts";
 import { tokenRoutes } from "../auth/token-routes.ts";
 import { logFailure } from "../log.ts";
-import { checkJurisdiction, hasBeenUsed, recordFirstUse } from "../objects/first-use.ts";
+import { checkJurisdiction, hasBeenUsed, recordFirstUse } from "../objects/deployment-record.ts";
 import { drain } from "./body.ts";
 import { EXPOSITION_TYPE, Exposition, gauge } from "./exposition.ts";
 import { openApiDocument } from "./openapi.ts";
@@ -16,28 +16,24 @@ const FAILED_PARTS = gauge(
 );
 
 /** What one folder adds to the service. */
-export interface Capability {
+export interface Feature {
   /** Where two paths match, the earlier route answers. */
   routes: Route[];
   /** Adds what this token may see to `GET /metrics`. */
   collect?(exposition: Exposition, env: Env, access: Access): Promise<void>;
-  /** Runs on the cron trigger. It only wakes objects that a request has made: see made-objects.ts. */
+  /** Runs on the cron trigger. It only wakes objects that a request has made: see created-objects.ts. */
   scheduled?(env: Env): Promise<void>;
 }
 
-/** One capability's failure must not cost the others their turn. Returns how many failed. */
-async function runEach(
-  capabilities: Capability[],
-  event: string,
-  run: (each: Capability) => Promise<void> | undefined,
-) {
-  const results = await Promise.allSettled(capabilities.map(run));
+/** One feature's failure must not cost the others their turn. Returns how many failed. */
+async function runEach(features: Feature[], event: string, run: (each: Feature) => Promise<void> | undefined) {
+  const results = await Promise.allSettled(features.map(run));
   const failures = results.filter((result) => result.status === "rejected");
   for (const { reason } of failures) logFailure(event, reason);
   return failures.length;
 }
 
-function serviceRoutes(capabilities: Capability[], allRoutes: () => Route[]): Route[] {
+function serviceRoutes(features: Feature[], allRoutes: () => Route[]): Route[] {
   return [
     defineRoute(
       {
@@ -69,7 +65,7 @@ function serviceRoutes(capabilities: Capability[], allRoutes: () => Route[]): Ro
       },
       async ({ env, access }) => {
         const exposition = new Exposition();
-        const failed = await runEach(capabilities, "collect_failed", (each) => each.collect?.(exposition, env, access));
+        const failed = await runEach(features, "collect_failed", (each) => each.collect?.(exposition, env, access));
         // With nothing to show, Prometheus must see the target as down and not as empty.
         if (failed > 0 && exposition.isEmpty)
           throw new Problem(503, "No metrics could be read just now. Scrape again.");
@@ -98,11 +94,11 @@ async function refuse(error: unknown, request: Request, loggedPath?: string): Pr
   return problemResponse(error, request, loggedPath);
 }
 
-export function createWorker(capabilities: Capability[]): ExportedHandler<Env> {
+export function createWorker(features: Feature[]): ExportedHandler<Env> {
   const routes: Route[] = [
-    ...serviceRoutes(capabilities, () => routes),
+    ...serviceRoutes(features, () => routes),
     ...tokenRoutes,
-    ...capabilities.flatMap((each) => each.routes),
+    ...features.flatMap((each) => each.routes),
   ];
   const app = new Hono<{ Bindings: Env }>();
   for (const route of routes) {
@@ -134,7 +130,7 @@ export function createWorker(capabilities: Capability[]): ExportedHandler<Env> {
     async scheduled(_, env) {
       if (!(await hasBeenUsed(env))) return;
       await checkJurisdiction(env);
-      await runEach(capabilities, "cron_failed", (each) => each.scheduled?.(env));
+      await runEach(features, "cron_failed", (each) => each.scheduled?.(env));
     },
   };
 }

@@ -1,21 +1,22 @@
+import { Mutex } from "async-mutex";
 import { Problem } from "../http/problem.ts";
-import { Turns } from "./mutex.ts";
 
 const MAX_WAITING = 1000;
 
-/** Runs work one piece at a time for each name, in the order it came. */
-export class Lanes {
-  readonly #lanes = new Map<string, { turns: Turns; waiting: number }>();
+/** A mutex for each key. It is dropped when nobody holds it, so the keys may be unbounded. */
+export class KeyedMutex {
+  readonly #entries = new Map<string, { mutex: Mutex; waiting: number }>();
 
-  async run<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
-    const lane = this.#lanes.get(name) ?? { turns: new Turns(), waiting: 0 };
-    if (lane.waiting >= MAX_WAITING) throw new Problem(429, `Too many requests wait for ${name}. Send this one again.`);
-    this.#lanes.set(name, lane);
-    lane.waiting++;
+  /** The key appears in the 429 that too long a queue gives, so it should read like "the campaign sale". */
+  async run<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
+    const entry = this.#entries.get(key) ?? { mutex: new Mutex(), waiting: 0 };
+    if (entry.waiting >= MAX_WAITING) throw new Problem(429, `Too many requests wait for ${key}. Send this one again.`);
+    this.#entries.set(key, entry);
+    entry.waiting++;
     try {
-      return await lane.turns.take(work);
+      return await entry.mutex.runExclusive(work);
     } finally {
-      if (--lane.waiting === 0) this.#lanes.delete(name);
+      if (--entry.waiting === 0) this.#entries.delete(key);
     }
   }
 }

@@ -1,7 +1,7 @@
 import { isOnCloudflare } from "../http/network.ts";
 import { StoredObject } from "../objects/stored-object.ts";
 import { migrate } from "../storage/migrations.ts";
-import { notePeakSize, scrubTable } from "../storage/scrub.ts";
+import { notePeakSize, overwriteDeletedRows } from "../storage/secure-delete.ts";
 import { SECOND_MS } from "../units.ts";
 
 /** Removals that come together share one scrub. */
@@ -11,7 +11,7 @@ const LAYOUT = [
   `CREATE TABLE entries (section TEXT NOT NULL, name TEXT NOT NULL, json TEXT NOT NULL, PRIMARY KEY (section, name))
      WITHOUT ROWID;
    CREATE TABLE sections (section TEXT PRIMARY KEY, revision INTEGER NOT NULL) WITHOUT ROWID`,
-  // See made-objects.ts.
+  // See created-objects.ts.
   "INSERT INTO entries SELECT 'made-objects', '*', 'true' FROM entries LIMIT 1",
 ];
 
@@ -69,7 +69,7 @@ export class Registry extends StoredObject {
   }
 
   protected override async onAlarm(): Promise<void> {
-    this.transaction(() => scrubTable(this.ctx.storage, "entries"));
+    this.transaction(() => overwriteDeletedRows(this.ctx.storage, "entries"));
   }
 
   #revise(section: string): void {

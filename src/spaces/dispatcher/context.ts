@@ -1,5 +1,5 @@
 import { Problem } from "../../platform/http/problem.ts";
-import type { Lanes } from "../../platform/objects/keyed-mutex.ts";
+import type { KeyedMutex } from "../../platform/objects/keyed-mutex.ts";
 import { dayOf } from "../local-time.ts";
 import type { Pick } from "../range/picks/pick-log.ts";
 import type { Books } from "./campaign-store.ts";
@@ -10,7 +10,7 @@ import { keptUntilMs, type Reservation, type ReservationStore } from "./reservat
 /** Where reservations are worked on. Whoever changes one holds the lane of its key. */
 export interface Desk extends Context {
   store: ReservationStore;
-  lanes: Lanes;
+  lanes: KeyedMutex;
   transaction<Result>(work: () => Result): Result;
   /**
    * Call it before storing a reservation as unfinished, so that no crash leaves one without an alarm.

@@ -1,5 +1,5 @@
+import { Mutex } from "async-mutex";
 import { callObject } from "../../platform/objects/call.ts";
-import { Turns } from "../../platform/objects/mutex.ts";
 import { StoredObject } from "../../platform/objects/stored-object.ts";
 import { type SnapshotInfo, Snapshots } from "../../platform/storage/snapshots.ts";
 import { ObjectBackups } from "../object-backups.ts";
@@ -19,7 +19,7 @@ const backupPrefix = (spaceKey: string) => `dispatchers/${spaceKey}`;
 export abstract class DispatcherStorage extends StoredObject {
   /** Books keep nothing in memory but a backup's frozen keys, which must outlive a failed transaction. */
   #books: Books | undefined;
-  readonly #backupTurns = new Turns();
+  readonly #backupMutex = new Mutex();
 
   protected get books(): Books {
     this.#books ??= new Books(this.ctx.storage);
@@ -28,12 +28,12 @@ export abstract class DispatcherStorage extends StoredObject {
 
   /** Uploads what has changed to R2. If nothing has, it returns the last backup. */
   backup(): Promise<SnapshotInfo> {
-    return this.#backupTurns.take(() => this.#backups().save(this.books.blobs.freeze()));
+    return this.#backupMutex.runExclusive(() => this.#backups().save(this.books.blobs.freeze()));
   }
 
   /** Replaces the books with a backup from the space whose key is given. `reopen` must follow. */
   restore(fromSpaceKey: string, snapshotId: string): Promise<void> {
-    return this.#backupTurns.take(() => {
+    return this.#backupMutex.runExclusive(() => {
       const parts = new Snapshots(this.env.BUCKET, backupPrefix(fromSpaceKey)).load(snapshotId);
       return this.books.blobs.replaceAll(parts);
     });
@@ -75,7 +75,7 @@ export abstract class DispatcherStorage extends StoredObject {
 
   /** Deletes the Dispatcher and its backups. */
   destroy(): Promise<void> {
-    return this.#backupTurns.take(async () => {
+    return this.#backupMutex.runExclusive(async () => {
       await this.#backups().snapshots.deleteAll();
       await this.wipe();
       this.#books = undefined;

@@ -1,6 +1,6 @@
 import { PACER_TICK_MS, SCRAPED_SURVEY_AGE_MS } from "../../platform/limits/campaigns.ts";
 import { logFailure } from "../../platform/log.ts";
-import { Lanes } from "../../platform/objects/keyed-mutex.ts";
+import { KeyedMutex } from "../../platform/objects/keyed-mutex.ts";
 import { MINUTE_MS } from "../../platform/units.ts";
 import type { Kpis, ReservationState, Reserved } from "../campaigns/replies.ts";
 import type {
@@ -41,7 +41,7 @@ const SCRAPED_KEY = "scraped-census/v1";
 /** A space's policy, campaigns, publishers, reservations and ledgers. Every method may be called again after a lost reply. */
 export class Dispatcher extends DispatcherStorage {
   readonly #store = this.lazy(() => new ReservationStore(this.ctx.storage));
-  readonly #lanes = new Lanes();
+  readonly #lanes = new KeyedMutex();
 
   getPolicy(): Policy {
     return this.books.settings.policy;

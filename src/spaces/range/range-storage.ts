@@ -1,7 +1,7 @@
+import { Mutex } from "async-mutex";
 import { Problem } from "../../platform/http/problem.ts";
 import { MAX_RANGE_BYTES } from "../../platform/limits/audiences.ts";
 import { callObject } from "../../platform/objects/call.ts";
-import { Turns } from "../../platform/objects/mutex.ts";
 import { StoredObject } from "../../platform/objects/stored-object.ts";
 import { BlobStore } from "../../platform/storage/blob-store.ts";
 import { Journal } from "../../platform/storage/journal.ts";
@@ -24,7 +24,7 @@ const ENLISTED_KEY = "enlisted/v1";
 export abstract class RangeStorage extends StoredObject {
   /** A backup's store outlives a failed transaction, since it is what holds the frozen values. */
   #frozenBlobs: BlobStore | undefined;
-  readonly #snapshotTurns = new Turns();
+  readonly #snapshotMutex = new Mutex();
 
   /** Whatever is kept here is backed up. */
   protected readonly blobs: () => BlobStore = this.lazy(() => this.#frozenBlobs ?? new BlobStore(this.ctx.storage));
@@ -53,7 +53,7 @@ export abstract class RangeStorage extends StoredObject {
 
   /** Uploads what has changed to R2. If nothing has, it returns the last backup. */
   backup(): Promise<SnapshotInfo> {
-    return this.#snapshotTurns.take(async () => {
+    return this.#snapshotMutex.runExclusive(async () => {
       this.fold();
       this.#frozenBlobs = this.blobs();
       try {
@@ -67,7 +67,7 @@ export abstract class RangeStorage extends StoredObject {
 
   /** Replaces everything with a backup of the same Range in the space whose key is given. */
   restore(fromSpaceKey: string, snapshotId: string): Promise<void> {
-    return this.#snapshotTurns.take(async () => {
+    return this.#snapshotMutex.runExclusive(async () => {
       await this.enlist();
       const parts = this.#snapshots(rangeName(fromSpaceKey, this.rangeIndex)).load(snapshotId);
       const journal = this.#journal();
@@ -80,7 +80,7 @@ export abstract class RangeStorage extends StoredObject {
 
   /** Deletes the Range and its backups. */
   destroy(): Promise<void> {
-    return this.#snapshotTurns.take(async () => {
+    return this.#snapshotMutex.runExclusive(async () => {
       await this.#snapshots(this.objectName).deleteAll();
       await this.wipe();
     });

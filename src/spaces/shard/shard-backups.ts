@@ -1,4 +1,4 @@
-import { Turns } from "../../platform/objects/mutex.ts";
+import { Mutex } from "async-mutex";
 import { type SnapshotInfo, Snapshots } from "../../platform/storage/snapshots.ts";
 import { MINUTE_MS } from "../../platform/units.ts";
 import type { SpaceInfo } from "../directory.ts";
@@ -11,7 +11,7 @@ const BACKUP_WAIT_MS = 10 * MINUTE_MS;
 
 /** A Shard's backups, restore and deletion. */
 export abstract class BackedUpShard extends ShardCore {
-  readonly #backingUp = new Turns();
+  readonly #backingUp = new Mutex();
   #backupsBegun = 0;
 
   /**
@@ -27,7 +27,7 @@ export abstract class BackedUpShard extends ShardCore {
   }
 
   backup(announced: number): Promise<SnapshotInfo> {
-    return this.#backingUp.take(async () => {
+    return this.#backingUp.runExclusive(async () => {
       if (--this.#backupsBegun <= 0) this.keepChangesUntilMs = this.#backupsBegun = 0;
       const state = freezeShard(this.store(), announced, () => {
         this.isBackingUp = false;
@@ -43,7 +43,7 @@ export abstract class BackedUpShard extends ShardCore {
 
   /** Replaces everything with a backup of the same shard in another space. Nobody may use `space` until it returns. */
   restore(space: SpaceInfo, fromSpaceKey: string, snapshotId: string): Promise<void> {
-    return this.#backingUp.take(async () => {
+    return this.#backingUp.runExclusive(async () => {
       await this.wipe();
       const store = this.store();
       const snapshots = new Snapshots(this.env.BUCKET, `shards/${fromSpaceKey}/${this.shardIndex}`);
@@ -57,7 +57,7 @@ export abstract class BackedUpShard extends ShardCore {
 
   /** Deletes the shard and its backups. */
   destroy(): Promise<void> {
-    return this.#backingUp.take(async () => {
+    return this.#backingUp.runExclusive(async () => {
       await this.#backups().snapshots.deleteAll();
       this.store().index.release();
       await this.wipe();

@@ -1,7 +1,7 @@
+import { Mutex } from "async-mutex";
 import { Problem } from "../../platform/http/problem.ts";
 import { MAX_SHARD_BYTES } from "../../platform/limits/devices.ts";
 import { isolateMemory } from "../../platform/memory.ts";
-import { Turns } from "../../platform/objects/mutex.ts";
 import { StoredObject } from "../../platform/objects/stored-object.ts";
 import { GB, MINUTE_MS } from "../../platform/units.ts";
 import type { SpaceInfo } from "../directory.ts";
@@ -27,7 +27,7 @@ export abstract class ShardCore extends StoredObject {
   /** Until then, a backup that has begun may still need changes that the runs and the Ranges have been given. */
   protected keepChangesUntilMs = 0;
   #uncheckedWrites = 0;
-  readonly #announcing = new Turns();
+  readonly #announcing = new Mutex();
   /** When the alarm is known to be set for, which spares asking on every write. */
   #alarmMs = Number.POSITIVE_INFINITY;
 
@@ -39,7 +39,7 @@ export abstract class ShardCore extends StoredObject {
   async announce(through = this.store().state.logged): Promise<void> {
     const isBehind = () => this.store().state.announced < Math.min(through, this.store().state.logged);
     if (!isBehind()) return;
-    await this.#announcing.take(async () => {
+    await this.#announcing.runExclusive(async () => {
       while (isBehind()) {
         const { changes, state } = this.store();
         const announcement = announcementOf(changes.after(state.announced));

@@ -1,5 +1,5 @@
+import { Mutex } from "async-mutex";
 import { callObject } from "../../platform/objects/call.ts";
-import { Turns } from "../../platform/objects/mutex.ts";
 import { StoredObject } from "../../platform/objects/stored-object.ts";
 import { BlobStore } from "../../platform/storage/blob-store.ts";
 import { type FrozenState, type SnapshotInfo, Snapshots } from "../../platform/storage/snapshots.ts";
@@ -30,8 +30,8 @@ export class OffsetSpace extends StoredObject {
   /** Whatever is kept here is backed up. */
   protected readonly blobs = this.lazy(() => new BlobStore(this.ctx.storage));
   readonly #allocator = this.lazy(() => new Allocator(this.blobs()));
-  readonly #allocating = new Turns();
-  readonly #backingUp = new Turns();
+  readonly #allocating = new Mutex();
+  readonly #backingUp = new Mutex();
 
   lease(shard: number, sequence: number, size: number, capacity: number): Promise<Segment> {
     return this.#allocate(
@@ -72,18 +72,18 @@ export class OffsetSpace extends StoredObject {
   }
 
   async backup(half: Half): Promise<SnapshotInfo> {
-    await this.#allocating.take(async () => {
+    await this.#allocating.runExclusive(async () => {
       const { ceiling, highWater } = this.#allocator().totals;
       if (ceiling === undefined) await this.#raiseCeiling(highWater);
     });
-    return this.#backingUp.take(() => this.#backups(half).save(this.#freeze(half)));
+    return this.#backingUp.runExclusive(() => this.#backups(half).save(this.#freeze(half)));
   }
 
   /** Makes the objects' snapshots that `json` names one backup of the space. */
   recordBackup(json: string): Promise<SnapshotInfo> {
     const parts = [{ key: "record", stamp: stampOf(json) }];
     const state = { parts, read: () => new TextEncoder().encode(json), release() {} };
-    return this.#backingUp.take(() => this.#backups("backups").save(state));
+    return this.#backingUp.runExclusive(() => this.#backups("backups").save(state));
   }
 
   /** Replaces everything with a backup of another space. `reopen` must follow. */
@@ -94,7 +94,7 @@ export class OffsetSpace extends StoredObject {
         yield* new Snapshots(BUCKET, backupPrefix(fromSpaceKey, half)).load(snapshotIds[half]);
       }
     }
-    return this.#backingUp.take(async () => {
+    return this.#backingUp.runExclusive(async () => {
       await this.wipe();
       await this.blobs().replaceAll(parts());
     });
@@ -108,7 +108,7 @@ export class OffsetSpace extends StoredObject {
 
   /** Deletes the Space and its backups. */
   destroy(): Promise<void> {
-    return this.#backingUp.take(async () => {
+    return this.#backingUp.runExclusive(async () => {
       for (const what of ["backups", "catalogue", "offsets"] as const) await this.#backups(what).snapshots.deleteAll();
       await deleteCeilings(this.env.BUCKET, this.objectName);
       await this.wipe();
@@ -117,7 +117,7 @@ export class OffsetSpace extends StoredObject {
 
   /** Runs `work`, which may raise the high-water mark as far as `endOf` says, once the ceiling allows for that. */
   #allocate<Result>(endOf: (totals: Totals) => number, work: (allocator: Allocator) => Result): Promise<Result> {
-    return this.#allocating.take(async () => {
+    return this.#allocating.runExclusive(async () => {
       const { totals } = this.#allocator();
       if (totals.ceiling !== undefined && endOf(totals) > totals.ceiling) await this.#raiseCeiling(endOf(totals));
       return this.transaction(() => work(this.#allocator()));

@@ -96,7 +96,7 @@ test("lines that only look alike all count", async () => {
 test.each([1, 2])("a shipper whose queue grows while calls fail has each line stored once (seed %i)", async (seed) => {
   const { lines, post, expectStored } = await openSource(`seed${seed}-`);
   const random = seededRandom(seed);
-  const call = "SOURCE.(pin|openBatch|commitBatch|finishRetry|abandon)|DOMAIN.append|RELAY|BUCKET.put";
+  const call = "SOURCE.(beginAttempt|openBatch|commitBatch|finishRetry|abandon)|DOMAIN.append|RELAY|BUCKET.put";
   const faults = ["before", "after"].flatMap((when) =>
     [true, false].map((retryable) => ({ call, when, chance: 0.025, retryable })),
   );

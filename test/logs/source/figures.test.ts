@@ -58,7 +58,7 @@ test("lines that one token could not write count when another sends them", async
 test("a call to the source whose reply is lost counts its lines once", async () => {
   await save("lost");
   for (const body of [batch("/a", "/b"), batch("/alone")]) {
-    await logs.service.setFaults([{ call: "SOURCE.pin", when: "after", times: 1 }]);
+    await logs.service.setFaults([{ call: "SOURCE.beginAttempt", when: "after", times: 1 }]);
     expect(await post("lost", body)).toBe(200);
   }
   expect(await figures("lost")).toMatchObject({ ...NOTHING, accepted: 3 });

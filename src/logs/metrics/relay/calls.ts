@@ -2,7 +2,7 @@ import { crc32 } from "node:zlib";
 import { Problem } from "../../../platform/http/problem.ts";
 import { logFailure } from "../../../platform/log.ts";
 import { callObject } from "../../../platform/objects/call.ts";
-import { within } from "../../../platform/objects/deadline.ts";
+import { withTimeout } from "../../../platform/objects/timeout.ts";
 import type { Receipt } from "../../../platform/storage/journal.ts";
 import { type Addressed, packSacks } from "./parcels.ts";
 
@@ -44,7 +44,7 @@ async function askRelays(
 ): Promise<(domain: string) => boolean> {
   const asking = Promise.all(relays.map((name) => callObject(env.RELAY, name, (stub) => stub.deliver(domains))));
   try {
-    const behind = new Set((await (waitMs ? within(waitMs, asking) : asking)).flat());
+    const behind = new Set((await (waitMs ? withTimeout(waitMs, asking) : asking)).flat());
     return (domain) => behind.has(domain);
   } catch (error) {
     logFailure("relay_not_reached", error);

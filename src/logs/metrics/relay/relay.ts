@@ -1,10 +1,10 @@
+import { Mutex } from "async-mutex";
 import { RELAY_ROWS } from "../../../platform/limits/metrics.ts";
 import { logFailure } from "../../../platform/log.ts";
 import { callObject, fanOut } from "../../../platform/objects/call.ts";
-import { within } from "../../../platform/objects/deadline.ts";
-import { noteMade } from "../../../platform/objects/made-objects.ts";
-import { Turns } from "../../../platform/objects/mutex.ts";
+import { markCreated } from "../../../platform/objects/created-objects.ts";
 import { StoredObject } from "../../../platform/objects/stored-object.ts";
+import { withTimeout } from "../../../platform/objects/timeout.ts";
 import type { Receipt } from "../../../platform/storage/journal.ts";
 import { MB, SECOND_MS } from "../../../platform/units.ts";
 import { DOMAINS_AT_ONCE } from "../reach.ts";
@@ -38,16 +38,16 @@ export class Relay extends StoredObject {
   readonly #sacks = this.lazy(() => new SackStore(this.ctx.storage));
   /** Brought up to date only when a delivery is asked for, since a write must load nothing. */
   readonly #index = this.lazy(() => ({ through: 0, boxes: new Map<string, Box>() }));
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   #stuckUntilMs = 0;
   #isWiping = false;
 
   /** Says whether it stored the sacks. It does not while some Domain takes no deltas, or while it is being wiped. */
   async hold(sacks: Sack[], receipt: Required<Receipt>): Promise<boolean> {
-    await noteMade(this.env, `relay/${this.objectName}`);
+    await markCreated(this.env, `relay/${this.objectName}`);
     const isFull = () => this.#sacks().rows >= RELAY_ROWS;
     if (isFull()) {
-      await this.#turns.take(async () => {
+      await this.#mutex.runExclusive(async () => {
         if (!isFull() || Date.now() < this.#stuckUntilMs) return;
         if ((await this.#empty()).length > 0) this.#stuckUntilMs = Date.now() + STUCK_MS;
       });
@@ -60,12 +60,12 @@ export class Relay extends StoredObject {
 
   /** Hands over what waits for `domains`, or for every domain. Returns those that did not take it. */
   deliver(domains?: string[]): Promise<string[]> {
-    return domains ? this.#send(domains) : this.#turns.take(() => this.#empty());
+    return domains ? this.#send(domains) : this.#mutex.runExclusive(() => this.#empty());
   }
 
   /** Drops what waits for a domain that is being deleted, which would otherwise bring it back. */
   discard(domain: string): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#mutex.runExclusive(async () => {
       if (this.#boxes().has(domain)) this.#remove(this.#sacks().newest, (other) => other !== domain);
       this.ctx.storage.kv.put(WIPE_DUE_KEY, true);
       await this.#empty();
@@ -121,7 +121,7 @@ export class Relay extends StoredObject {
     await fanOut(this.#deliveries(domains.toSorted()), DOMAINS_AT_ONCE, async ({ domain, box, writer }) => {
       const delivery = writer.finish();
       try {
-        const isStored = await within(
+        const isStored = await withTimeout(
           PATIENCE_MS,
           callObject(this.env.DOMAIN, domain, (stub) => stub.receive(this.objectName, delivery, mayList)),
         );

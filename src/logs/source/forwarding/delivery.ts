@@ -2,17 +2,17 @@ import { inflate } from "../../../platform/http/body.ts";
 import { MAX_SINK_BACKOFF_MS, SINK_TIMEOUT_MS } from "../../../platform/limits/forwarding.ts";
 import { MAX_INFLATED_BYTES } from "../../../platform/limits/platform.ts";
 import { logFailure } from "../../../platform/log.ts";
-import { within } from "../../../platform/objects/deadline.ts";
+import { withTimeout } from "../../../platform/objects/timeout.ts";
 import { KB, MB } from "../../../platform/units.ts";
 import { recordMatcher } from "../../parse/conditions.ts";
+import type { Batch, BatchIndex } from "../batch-log/batch-index.ts";
+import { batchKey } from "../batch-log/calls.ts";
 import { connectSink } from "../sinks/connect.ts";
 import type { Connection } from "../sinks/connection.ts";
 import { Refusal } from "../sinks/request.ts";
-import type { Batch, BatchIndex } from "./batch-index.ts";
-import { batchKey } from "./batch-log.ts";
 import { backoffMs, type Cursor, type Cursors } from "./cursors.ts";
 import { cutAtLines, filterLines, splitLines } from "./lines.ts";
-import { scrubSecrets } from "./secrets.ts";
+import { redactSecrets } from "./secrets.ts";
 import type { Sink } from "./settings.ts";
 
 /** A task then starts afresh, so that no connection outlives its credentials or its view of a cluster for long. */
@@ -34,7 +34,7 @@ interface Log {
 
 type Progress = Pick<Cursor, "partsDone" | "deliveredRecords">;
 
-const inTime = <Result>(work: Promise<Result>) => within(SINK_TIMEOUT_MS, work);
+const inTime = <Result>(work: Promise<Result>) => withTimeout(SINK_TIMEOUT_MS, work);
 
 async function* inPieces(bytes: Uint8Array): AsyncGenerator<Uint8Array> {
   for (let start = 0; start < bytes.length; start += GZIPPED_PIECE_BYTES) {
@@ -72,7 +72,7 @@ function report(log: Log, sink: Sink, batch: number, message: string): Cursor["l
 }
 
 function afterFailure(log: Log, sink: Sink, cursor: Cursor, progress: Progress, error: unknown): Cursor {
-  const message = scrubSecrets(sink, error instanceof Error ? error.message : String(error));
+  const message = redactSecrets(sink, error instanceof Error ? error.message : String(error));
   // A sink that takes some parts on each try is only slow, and should not be left for longer each time.
   const failuresInRow = progress.partsDone > cursor.partsDone ? 1 : cursor.failuresInRow + 1;
   const askedMs = error instanceof Refusal ? Math.min(error.retryAfterMs, MAX_SINK_BACKOFF_MS) : 0;

@@ -1,7 +1,7 @@
 import { counter, type Exposition, type Family, gauge } from "../../../platform/http/exposition.ts";
 import { logFailure } from "../../../platform/log.ts";
 import { callObject, fanOut } from "../../../platform/objects/call.ts";
-import { within } from "../../../platform/objects/deadline.ts";
+import { withTimeout } from "../../../platform/objects/timeout.ts";
 import { SECOND_MS } from "../../../platform/units.ts";
 import type { Forwarding } from "./forwarding-source.ts";
 import type { SinkStatus, Status } from "./status.ts";
@@ -44,7 +44,7 @@ export function describeForwarding(env: Env, source: string): Promise<Forwarding
 export async function exposeForwarding(exposition: Exposition, env: Env, sources: string[]): Promise<void> {
   const deadlineMs = Date.now() + SCRAPE_DEADLINE_MS;
   await fanOut(sources, SOURCES_AT_ONCE, async (source) => {
-    const forwarding = await within(deadlineMs - Date.now(), describeForwarding(env, source)).catch((error) =>
+    const forwarding = await withTimeout(deadlineMs - Date.now(), describeForwarding(env, source)).catch((error) =>
       logFailure("source_scrape_failed", error, { source }),
     );
     exposition.add(SOURCE_UP, { source }, forwarding ? 1 : 0);

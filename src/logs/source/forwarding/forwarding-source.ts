@@ -4,14 +4,14 @@ import { MAX_BATCH_INDEX_BYTES } from "../../../platform/limits/forwarding.ts";
 import { logFailure } from "../../../platform/log.ts";
 import { StoredObject } from "../../../platform/objects/stored-object.ts";
 import { SECOND_MS } from "../../../platform/units.ts";
-import { type Batch, type BatchFacts, BatchIndex } from "./batch-index.ts";
-import { deleteBatches } from "./batch-log.ts";
+import { type Batch, type BatchFacts, BatchIndex } from "../batch-log/batch-index.ts";
+import { deleteBatches } from "../batch-log/calls.ts";
+import { Sweeper } from "../batch-log/sweeper.ts";
 import { Cursors } from "./cursors.ts";
 import { deliverBacklog } from "./delivery.ts";
 import { maskSecrets, restoreSecrets } from "./secrets.ts";
 import { type ForwardingSettings, keepsBatches } from "./settings.ts";
 import { describeStatus, type Status } from "./status.ts";
-import { Sweeper } from "./sweeper.ts";
 
 /** While there is work, an alarm stands this far ahead, to take it up again if the object is lost. */
 const WATCHDOG_MS = 5 * SECOND_MS;

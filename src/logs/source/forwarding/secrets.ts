@@ -91,7 +91,7 @@ export function restoreSecrets(sink: Sink, saved: Sink | undefined): Sink {
 }
 
 /** Masks the sink's secrets in an error's text, which may quote a URL or the other side's reply. */
-export function scrubSecrets(sink: Sink, text: string): string {
+export function redactSecrets(sink: Sink, text: string): string {
   return secretsOf(sink)
     .map(([, secret]) => secret)
     .filter((secret) => secret.length >= SHORTEST_SCRUBBED_LENGTH)

@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { SECOND_MS } from "../../../platform/units.ts";
-import type { BatchIndex, Stretch } from "./batch-index.ts";
+import type { BatchIndex, Stretch } from "../batch-log/batch-index.ts";
 import type { Cursor, Cursors } from "./cursors.ts";
 
 const stretchSchema = z.object({

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { AwsV4Signer } from "aws4fetch";
 import { MB } from "../../../platform/units.ts";
-import { gzip } from "../forwarding/batch-log.ts";
+import { gzip } from "../batch-log/calls.ts";
 import type { SinkOf } from "../forwarding/settings.ts";
 import type { Connect, Connection, Part } from "./connection.ts";
 import { request } from "./request.ts";

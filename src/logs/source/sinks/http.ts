@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { unescape as percentDecoded } from "node:querystring";
 import { digest } from "../../../platform/digest.ts";
-import { gzip } from "../forwarding/batch-log.ts";
+import { gzip } from "../batch-log/calls.ts";
 import type { SinkOf } from "../forwarding/settings.ts";
 import type { Connect } from "./connection.ts";
 import { request } from "./request.ts";

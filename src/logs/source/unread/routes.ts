@@ -10,8 +10,8 @@ import { MEMORY_PER_TEXT_BYTE, Pipeline, type Upload } from "../../ingest/pipeli
 import { Reporter, reportSchema } from "../../ingest/report.ts";
 import { allocateChunk } from "../../parse/chunk-text.ts";
 import { formatSchema } from "../../parse/settings.ts";
-import { openSource } from "../source-settings.ts";
-import { readUnread } from "./keeping.ts";
+import { openSource } from "../settings.ts";
+import { readUnread } from "./calls.ts";
 import type { UnreadPage } from "./store.ts";
 
 const params = { source: nameSchema };

@@ -1,8 +1,8 @@
 import { fanOut } from "../../../../platform/objects/call.ts";
-import { within } from "../../../../platform/objects/deadline.ts";
+import { withTimeout } from "../../../../platform/objects/timeout.ts";
 import { KB, SECOND_MS } from "../../../../platform/units.ts";
 import { fieldReader } from "../../../parse/conditions.ts";
-import { gzip } from "../../forwarding/batch-log.ts";
+import { gzip } from "../../batch-log/calls.ts";
 import { parseLines, splitLines } from "../../forwarding/lines.ts";
 import type { SinkOf } from "../../forwarding/settings.ts";
 import type { Connect, Connection, Part } from "../connection.ts";
@@ -84,7 +84,7 @@ class Producer implements Connection {
       const socket = openSocket(addressOf(each, 9092), this.#usesTls, this.signal);
       try {
         const asking = Broker.open(socket, sasl).then((broker) => broker.call(findLeaders(this.#topic)));
-        return await within(BOOTSTRAP_TIMEOUT_MS, asking);
+        return await withTimeout(BOOTSTRAP_TIMEOUT_MS, asking);
       } catch (error) {
         failure = error;
       } finally {

@@ -38,7 +38,7 @@ function zeroFreePages(storage: DurableObjectStorage): void {
 }
 
 /** Removes the traces of a small table's deleted rows. Call it inside a transaction. */
-export function scrubTable(storage: DurableObjectStorage, table: string): void {
+export function overwriteDeletedRows(storage: DurableObjectStorage, table: string): void {
   const { sql } = storage;
   const { definition } = sql
     .exec<{ definition: string }>("SELECT sql AS definition FROM sqlite_master WHERE name = ?", table)

@@ -1,8 +1,8 @@
-import { digest } from "../../platform/digest.ts";
-import { CHUNK_BYTES } from "../../platform/limits/logs.ts";
-import { RETRY_WINDOW_MS } from "../../platform/limits/platform.ts";
-import { migrate } from "../../platform/storage/migrations.ts";
-import type { LineCounts } from "./intake.ts";
+import { digest } from "../../../platform/digest.ts";
+import { CHUNK_BYTES } from "../../../platform/limits/logs.ts";
+import { RETRY_WINDOW_MS } from "../../../platform/limits/platform.ts";
+import { migrate } from "../../../platform/storage/migrations.ts";
+import type { LineCounts } from "./intake-counters.ts";
 
 const LAYOUT = [
   `CREATE TABLE pins (chunk TEXT PRIMARY KEY, arrived_ms INTEGER NOT NULL, settings TEXT NOT NULL, admitted TEXT NOT NULL,
@@ -31,7 +31,7 @@ export function chunkId(opening: string, length: number, name: string): ChunkId 
 export const lengthInKey = (key: string) => Number(key.split("/")[1]);
 
 /** Everything outside a chunk that decides where its records land. */
-export interface Pin {
+export interface ChunkContext {
   arrivedMs: number;
   /** The JSON of the reading settings. */
   settings: string;
@@ -53,17 +53,17 @@ interface Progress {
 }
 
 /** What a source remembers of a chunk. */
-export interface ChunkRecord extends Progress {
+export interface IdempotencyRecord extends Progress {
   key: string;
   arrivedMs: number;
   /** A chunk with no records has none, so that it can be sent again once the settings are right. */
-  pin?: Pin;
+  context?: ChunkContext;
 }
 
 type Row = { arrivedMs: number; settings: string | null; admitted: string; withheld: number; progress: string | null };
 
-/** A record of each recent chunk. Settings and lists of hosts repeat from pin to pin, and are stored once. */
-export class Pins {
+/** A record of each recent chunk. Settings and lists of hosts repeat from context to context, and are stored once. */
+export class IdempotencyRecords {
   readonly #sql: SqlStorage;
   /** The last settings and the last list of hosts, which are known to be stored. */
   #lastTexts: { text: string; digest: string }[] = [];
@@ -74,7 +74,7 @@ export class Pins {
   }
 
   /** The record under either of two keys. */
-  get(key: string, otherKey = key): ChunkRecord | undefined {
+  get(key: string, otherKey = key): IdempotencyRecord | undefined {
     const [row] = this.#sql.exec<Row & { key: string }>(
       `SELECT chunk AS key, arrived_ms AS arrivedMs, s.text AS settings, a.text AS admitted, withheld, progress FROM pins
          LEFT JOIN pinned_texts s ON s.digest = settings LEFT JOIN pinned_texts a ON a.digest = admitted
@@ -87,7 +87,7 @@ export class Pins {
     const progress: Progress = row.progress === null ? { receipt: row.key } : JSON.parse(row.progress);
     const record = { ...progress, key: row.key, arrivedMs };
     if (settings === null) return record;
-    return { ...record, pin: { arrivedMs, settings, admitted: JSON.parse(admitted), withheld: withheld === 1 } };
+    return { ...record, context: { arrivedMs, settings, admitted: JSON.parse(admitted), withheld: withheld === 1 } };
   }
 
   /** The keys of shorter chunks that open as this one does, the longest first. */
@@ -101,10 +101,10 @@ export class Pins {
       .map(({ chunk }) => chunk);
   }
 
-  put({ key, arrivedMs, pin, ...progress }: ChunkRecord): void {
-    const [settings, admitted] = pin ? this.#storeTexts(pin) : ["", ""];
+  put({ key, arrivedMs, context, ...progress }: IdempotencyRecord): void {
+    const [settings, admitted] = context ? this.#storeTexts(context) : ["", ""];
     const insert = "INSERT OR REPLACE INTO pins VALUES (?, ?, ?, ?, ?, ?)";
-    this.#sql.exec(insert, key, arrivedMs, settings, admitted, pin?.withheld ? 1 : 0, JSON.stringify(progress));
+    this.#sql.exec(insert, key, arrivedMs, settings, admitted, context?.withheld ? 1 : 0, JSON.stringify(progress));
   }
 
   delete(key: string): void {
@@ -121,8 +121,8 @@ export class Pins {
     return this.#sql.exec("SELECT 1 FROM pins LIMIT 1").toArray().length > 0;
   }
 
-  /** Returns the digests of a pin's settings and hosts. */
-  #storeTexts({ settings, admitted }: Pin): string[] {
+  /** Returns the digests of a context's settings and hosts. */
+  #storeTexts({ settings, admitted }: ChunkContext): string[] {
     this.#lastTexts = [settings, JSON.stringify(admitted.toSorted())].map((text, index) => {
       if (this.#lastTexts[index]?.text === text) return this.#lastTexts[index];
       const stored = { text, digest: digest(text) };

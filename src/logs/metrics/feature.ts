@@ -1,8 +1,8 @@
 import { Access, matchesAny } from "../../platform/auth/access.ts";
-import type { Capability } from "../../platform/http/worker.ts";
+import type { Feature } from "../../platform/http/worker.ts";
 import { logFailure } from "../../platform/log.ts";
 import { callObject, fanOut } from "../../platform/objects/call.ts";
-import { madeObjects } from "../../platform/objects/made-objects.ts";
+import { createdObjects } from "../../platform/objects/created-objects.ts";
 import { visibleDomains } from "./admission.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
 import { saveRanking } from "./listing.ts";
@@ -16,7 +16,7 @@ import { snapshotRoutes } from "./snapshot-routes.ts";
 /** The gap between one domain's snapshot and the next one's. */
 const STAGGER_MS = 100;
 
-export const metrics: Capability = {
+export const metrics: Feature = {
   routes: [...domainRoutes, ...snapshotRoutes, ...settingsRoutes],
 
   async collect(exposition, env, access) {
@@ -26,9 +26,9 @@ export const metrics: Capability = {
 
   async scheduled(env) {
     const { domainCap, allowedDomains } = await readSettings(env, 0);
-    const isBehind = await catchUpMade(env, await madeObjects(env));
+    const isBehind = await catchUpMade(env, await createdObjects(env));
     // A Relay may just have given `_other` its first records.
-    const hasOther = (await madeObjects(env))(OTHER_DOMAIN);
+    const hasOther = (await createdObjects(env))(OTHER_DOMAIN);
     const domains = (await visibleDomains(env, Access.admin)).filter((domain) => hasOther || domain !== OTHER_DOMAIN);
     const isAtCap = domains.filter((domain) => domain !== OTHER_DOMAIN).length >= domainCap;
     const ranking = await fanOut(domains, DOMAINS_AT_ONCE, async (domain, index): Promise<[string, number]> => {

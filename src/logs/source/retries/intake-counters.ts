@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
-import { REFUSALS_KEPT } from "../../platform/limits/logs.ts";
-import { migrate } from "../../platform/storage/migrations.ts";
-import type { Refusal } from "../parse/parse.ts";
+import { REFUSALS_KEPT } from "../../../platform/limits/logs.ts";
+import { migrate } from "../../../platform/storage/migrations.ts";
+import type { Refusal } from "../../parse/parse.ts";
 
 const LAYOUT = ["CREATE TABLE intake (name TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID"];
 
@@ -23,12 +23,12 @@ export type LineCounts = Record<(typeof RESULTS)[number], number>;
 export const NO_LINES: LineCounts = { accepted: 0, rejected: 0, dropped: 0 };
 
 /** What became of one chunk's lines. */
-export interface Outcome extends LineCounts {
+export interface ChunkOutcome extends LineCounts {
   refusals: Refusal[];
 }
 
 /** What a source has been sent since it was made. */
-export class Intake {
+export class IntakeCounters {
   readonly #sql: SqlStorage;
 
   constructor(storage: DurableObjectStorage) {
@@ -43,7 +43,7 @@ export class Intake {
   }
 
   /** Adds what a chunk has beyond the lines that earlier tries `counted`, and returns all that is now counted of it. */
-  add(outcome: Outcome, counted: LineCounts, duplicates: number, arrivedMs: number): LineCounts {
+  add(outcome: ChunkOutcome, counted: LineCounts, duplicates: number, arrivedMs: number): LineCounts {
     const figures = this.figures();
     const time = new Date(arrivedMs).toISOString();
     const now = { ...NO_LINES };

@@ -2,9 +2,9 @@ import { REMOVED_SINK_GRACE_MS } from "../../../platform/limits/forwarding.ts";
 import { RETRY_WINDOW_MS } from "../../../platform/limits/platform.ts";
 import { deleteKeys } from "../../../platform/storage/r2.ts";
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../platform/units.ts";
+import type { Cursors } from "../forwarding/cursors.ts";
 import type { BatchIndex } from "./batch-index.ts";
-import { batchKey } from "./batch-log.ts";
-import type { Cursors } from "./cursors.ts";
+import { batchKey } from "./calls.ts";
 
 const BATCHES_PER_SWEEP = 1000;
 const RECEIPTS_PER_SWEEP = 10_000;

@@ -1,4 +1,4 @@
-import type { Capability } from "../../platform/http/worker.ts";
+import type { Feature } from "../../platform/http/worker.ts";
 import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
 import { listSpaces } from "../directory.ts";
@@ -22,7 +22,7 @@ async function sweepSpaces(env: Env): Promise<void> {
   });
 }
 
-export const audiences: Capability = {
+export const audiences: Feature = {
   routes: [...activityRoutes, ...setRoutes, ...queryRoutes],
   collect: collectActivity,
   scheduled: sweepSpaces,

@@ -1,5 +1,5 @@
 import { defineRoute } from "../../platform/http/route.ts";
-import type { Capability } from "../../platform/http/worker.ts";
+import type { Feature } from "../../platform/http/worker.ts";
 import { daySchema } from "../audiences/calendar.ts";
 import { spaceParams } from "../directory.ts";
 import { askDispatcher, READERS } from "../dispatcher/calls.ts";
@@ -26,7 +26,7 @@ const kpisRoute = defineRoute(
     }),
 );
 
-export const campaigns: Capability = {
+export const campaigns: Feature = {
   routes: [...reservationRoutes, ...exclusionRoutes, ...settingsRoutes, kpisRoute],
   collect: collectKpis,
 };

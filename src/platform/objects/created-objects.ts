@@ -13,7 +13,7 @@ const made = new RegistrySection<true>("made-objects");
 const ALL = "*";
 
 /** Makes objects near this request. They work wherever they are made, so a failure is only logged. */
-export async function makeObjects<T extends StoredObject>(
+export async function createObjects<T extends StoredObject>(
   namespace: DurableObjectNamespace<T>,
   names: Iterable<string>,
 ) {
@@ -25,7 +25,7 @@ export async function makeObjects<T extends StoredObject>(
 }
 
 /** For an object's write. It is stored either way, so a failure is only logged, and the next write tries again. */
-export async function noteMade(env: Env, name: string): Promise<void> {
+export async function markCreated(env: Env, name: string): Promise<void> {
   try {
     // An entry is never removed, so a copy of any age that has it is right.
     if ((await made.all(env, Number.MAX_VALUE)).has(name)) return;
@@ -35,7 +35,7 @@ export async function noteMade(env: Env, name: string): Promise<void> {
   }
 }
 
-export async function madeObjects(env: Env): Promise<(name: string) => boolean> {
+export async function createdObjects(env: Env): Promise<(name: string) => boolean> {
   const names = await made.all(env, 0);
   return (name) => names.has(name) || names.has(ALL);
 }

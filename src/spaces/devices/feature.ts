@@ -1,4 +1,4 @@
-import type { Capability } from "../../platform/http/worker.ts";
+import type { Feature } from "../../platform/http/worker.ts";
 import { tendSpaces } from "../lifecycle.ts";
 import { lifecycleRoutes } from "../lifecycle-routes.ts";
 import { auditRoute } from "./audit.ts";
@@ -6,7 +6,7 @@ import { idRoutes } from "./id-routes.ts";
 import { migrationRoutes } from "./migration/routes.ts";
 import { spaceRoutes } from "./space-routes.ts";
 
-export const devices: Capability = {
+export const devices: Feature = {
   // `/ids/{id}` goes last, since it also matches `/ids/audit` and `/ids/export`.
   routes: [...spaceRoutes, ...lifecycleRoutes, ...migrationRoutes, auditRoute, ...idRoutes],
   scheduled: tendSpaces,

@@ -1,7 +1,7 @@
 import { counter, gauge } from "../../platform/http/exposition.ts";
-import type { Capability } from "../../platform/http/worker.ts";
+import type { Feature } from "../../platform/http/worker.ts";
 import { callObject, fanOut } from "../../platform/objects/call.ts";
-import { allSources } from "../source/source-settings.ts";
+import { allSources } from "../source/settings.ts";
 import { unreadRoutes } from "../source/unread/routes.ts";
 import { logRoutes } from "./routes.ts";
 
@@ -13,7 +13,7 @@ const LINES = counter(
 );
 const LAST_BATCH = gauge("ingest_last_batch_timestamp_seconds", "When the source last received a batch.");
 
-export const ingest: Capability = {
+export const ingest: Feature = {
   routes: [...logRoutes, ...unreadRoutes],
 
   async collect(exposition, env, access) {

@@ -7,8 +7,8 @@ import { SECOND_MS } from "../../../platform/units.ts";
 import { NEWLINE } from "../../parse/ascii.ts";
 import type { Chunk } from "../../parse/chunks.ts";
 import type { ParsedChunk } from "../../parse/parse.ts";
-import { gzip } from "../forwarding/batch-log.ts";
-import { savedSources } from "../source-settings.ts";
+import { gzip } from "../batch-log/calls.ts";
+import { savedSources } from "../settings.ts";
 
 /** What a replay needs in order to treat the lines as their first try would have. */
 export interface UnreadOrigin {

@@ -1,10 +1,10 @@
-import type { Capability } from "../../platform/http/worker.ts";
+import type { Feature } from "../../platform/http/worker.ts";
 import { exposeForwarding } from "./forwarding/exposition.ts";
 import { keepsBatches } from "./forwarding/settings.ts";
 import { sourceRoutes } from "./routes.ts";
-import { allSources } from "./source-settings.ts";
+import { allSources } from "./settings.ts";
 
-export const sources: Capability = {
+export const sources: Feature = {
   routes: sourceRoutes,
   async collect(exposition, env, access) {
     if (!access.seesEveryDomain) return;
