@@ -27,7 +27,7 @@ export const PICKING_DEADLINE_MS = 10 * MINUTE_MS;
 /** Days for which ledgers and KPIs are kept. */
 export const KPI_DAYS_KEPT = 400;
 /** How old the funnels and reach in a Prometheus scrape may be. Money is always current. */
-export const SCRAPED_SURVEY_AGE_MS = 5 * MINUTE_MS;
+export const SCRAPED_COUNTS_AGE_MS = 5 * MINUTE_MS;
 /** How often the pacer gives each campaign a turn. */
 export const PACER_TICK_MS = 5 * MINUTE_MS;
 /** Recipients in one post to a webhook. */

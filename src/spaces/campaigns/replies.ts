@@ -1,6 +1,6 @@
 // What users get back. Money is in whole millionths of the currency.
 import { z } from "@hono/zod-openapi";
-import { publisherSchema, storedCampaignSchema } from "./schemas.ts";
+import { publisherSchema, storedCampaignSchema } from "../dispatcher/schemas.ts";
 
 const skipped = z.object({ optedOut: z.int(), suppressed: z.int(), capped: z.int(), resting: z.int() });
 const funnel = z
@@ -96,7 +96,4 @@ export const kpisSchema = z.object({
   ),
 });
 
-export type Reserved = z.output<typeof reservedSchema>;
-export type ReservationState = z.output<typeof reservationStateSchema>;
-export type PacerStatus = z.output<typeof pacerSchema>;
 export type Kpis = z.output<typeof kpisSchema>;

@@ -7,8 +7,8 @@ import { replyBytesFor } from "../devices/reply-memory.ts";
 import { openSpace, readSpace, spaceParams } from "../directory.ts";
 import { askDispatcher, callDispatcher, READERS, SENDERS } from "../dispatcher/calls.ts";
 import { nameRecipients, type Page, settlementOf } from "../dispatcher/recipients.ts";
+import { keySchema, outcomesSchema, reservationSchema } from "../dispatcher/schemas.ts";
 import { recipientsSchema, reservationStateSchema, reservedSchema, settledSchema } from "./replies.ts";
-import { keySchema, outcomesSchema, reservationSchema } from "./schemas.ts";
 
 const RESERVATION = "/v1/spaces/{space}/reservations/{key}";
 const DEFAULT_PAGE = 10_000;

@@ -6,8 +6,6 @@ import type { Audience } from "../audiences/audience.ts";
 import { pinAudience } from "../audiences/pin.ts";
 import { openSpace, spaceParams } from "../directory.ts";
 import { askDispatcher, callDispatcher, READERS, SENDERS } from "../dispatcher/calls.ts";
-import { newSecret } from "../dispatcher/webhook.ts";
-import { campaignReplySchema, publisherReplySchema } from "./replies.ts";
 import {
   campaignChangesSchema,
   campaignSchema,
@@ -15,7 +13,9 @@ import {
   policySchema,
   publisherChangesSchema,
   publisherSchema,
-} from "./schemas.ts";
+} from "../dispatcher/schemas.ts";
+import { newSecret } from "../dispatcher/webhook.ts";
+import { campaignReplySchema, publisherReplySchema } from "./replies.ts";
 
 const SPACE = "/v1/spaces/{space}";
 const inSpace = (path: string) => ({ path: `${SPACE}/${path}`, params: spaceParams });

@@ -1,10 +1,10 @@
 import { BlobStore, withPrefix } from "../../platform/storage/blob-store.ts";
 import { migrate } from "../../platform/storage/migrations.ts";
 import { addDays } from "../audiences/calendar.ts";
-import type { Campaign, Publisher } from "../campaigns/schemas.ts";
-import type { Census } from "./kpis.ts";
+import type { DayCounts } from "./kpis.ts";
 import { affordableSends, costPerSend, emptyLedger, type Ledger } from "./ledger.ts";
 import { NO_POLICY, type Policy } from "./policy.ts";
+import type { Campaign, Publisher } from "./schemas.ts";
 
 const FORMAT_VERSION = 1;
 // Secrets stay out of the blobs, which are what a backup holds.
@@ -72,16 +72,16 @@ class Shelf<Value> {
 }
 
 /** Everything that the Dispatcher stores, apart from its reservations. */
-export class Books {
+export class CampaignStore {
   readonly blobs: BlobStore;
   readonly campaigns: Shelf<Campaign>;
   readonly publishers: Shelf<Publisher>;
   readonly pacerMemos: Shelf<PacerMemo>;
   /** The last tick at which each campaign had its turn. */
   readonly turns: Shelf<[campaign: string, tickMs: number][]>;
-  /** By day: its latest census, which is final once the day is closed. */
-  readonly censuses: Shelf<Census>;
-  /** Days that still need their closing census. */
+  /** By day: its latest counts, which is final once the day is closed. */
+  readonly dayCounts: Shelf<DayCounts>;
+  /** Days that still need their closing counts. */
   readonly openDays: Shelf<true>;
   readonly #settings: Shelf<Settings>;
   readonly #ledgers: Shelf<[campaign: string, Ledger][]>;
@@ -96,7 +96,7 @@ export class Books {
     this.publishers = new Shelf(this.blobs, "publishers/");
     this.pacerMemos = new Shelf(this.blobs, "pacer/");
     this.turns = new Shelf(this.blobs, "turns");
-    this.censuses = new Shelf(this.blobs, "censuses/");
+    this.dayCounts = new Shelf(this.blobs, "censuses/");
     this.openDays = new Shelf(this.blobs, "open-days/");
     this.#settings = new Shelf(this.blobs, "settings");
     this.#ledgers = new Shelf(this.blobs, "ledgers/");
@@ -130,7 +130,7 @@ export class Books {
   }
 
   /** What one more of the campaign's sends is expected to cost, and how many the day's budget allows. */
-  purse(day: string, campaign: Campaign, nowMs: number) {
+  budget(day: string, campaign: Campaign, nowMs: number) {
     const { name, pricing } = campaign;
     const ledger = this.ledger(day, campaign);
     const before = pricing.per === "click" ? this.ledgers(addDays(day, -1)).get(name) : undefined;

@@ -1,16 +1,19 @@
 import { Problem } from "../../platform/http/problem.ts";
 import type { KeyedMutex } from "../../platform/objects/keyed-mutex.ts";
+import type { SpaceInfo } from "../directory.ts";
 import { dayOf } from "../local-time.ts";
 import type { Pick } from "../range/picks/pick-log.ts";
-import type { Books } from "./campaign-store.ts";
-import type { Context } from "./eligibility.ts";
+import type { CampaignStore } from "./campaign-store.ts";
 import { addTally, emptyTally, enter, type Ledger, sendsOf } from "./ledger.ts";
 import { keptUntilMs, type Reservation, type ReservationStore } from "./reservation-store.ts";
 
 /** Where reservations are worked on. Whoever changes one holds the lane of its key. */
-export interface Desk extends Context {
-  store: ReservationStore;
-  lanes: KeyedMutex;
+export interface Context {
+  env: Env;
+  space: SpaceInfo;
+  store: CampaignStore;
+  reservations: ReservationStore;
+  mutexes: KeyedMutex;
   transaction<Result>(work: () => Result): Result;
   /**
    * Call it before storing a reservation as unfinished, so that no crash leaves one without an alarm.
@@ -21,13 +24,17 @@ export interface Desk extends Context {
 
 export const today = ({ space }: Context) => dayOf(Date.now(), space.timeZone);
 
-export function inLaneOf<Result>({ lanes }: Desk, key: string, work: () => Promise<Result>): Promise<Result> {
-  return lanes.run(`the reservation ${key}`, work);
+export function withReservationLock<Result>(
+  { mutexes }: Context,
+  key: string,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  return mutexes.run(`the reservation ${key}`, work);
 }
 
 /** A reservation whose people have been picked. */
-export function picked({ store }: Desk, key: string): Reservation {
-  const reservation = store.get(key);
+export function pickedReservation({ reservations }: Context, key: string): Reservation {
+  const reservation = reservations.get(key);
   if (!reservation || Date.now() >= keptUntilMs(reservation)) {
     throw new Problem(
       404,
@@ -38,18 +45,27 @@ export function picked({ store }: Desk, key: string): Reservation {
   return reservation;
 }
 
-export function changeLedger(books: Books, { campaign, day }: Reservation, change: (ledger: Ledger) => void): void {
-  const ledger = campaign && books.ledgers(day).get(campaign.name);
+export function changeLedger(
+  store: CampaignStore,
+  { campaign, day }: Reservation,
+  change: (ledger: Ledger) => void,
+): void {
+  const ledger = campaign && store.ledgers(day).get(campaign.name);
   if (!ledger) return;
   change(ledger);
-  books.putLedger(day, campaign.name, ledger);
+  store.putLedger(day, campaign.name, ledger);
 }
 
 /**
  * Enters in the ledgers whatever a Range's pick shows that they do not. The Range's tallies are totals, so entering
  * them again changes nothing. Call it in the transaction that saves the reservation.
  */
-export function enterPick(books: Books, reservation: Reservation, range: number, { revision, shares }: Pick): void {
+export function enterPick(
+  store: CampaignStore,
+  reservation: Reservation,
+  range: number,
+  { revision, shares }: Pick,
+): void {
   if (shares.length === 0) return;
   const { parts, campaign, createdMs, day } = reservation;
   const part = parts.find((each) => each.range === range) ?? { range, revision: 0, shares: [] };
@@ -61,13 +77,13 @@ export function enterPick(books: Books, reservation: Reservation, range: number,
     return change;
   });
   Object.assign(part, { revision, shares });
-  changeLedger(books, reservation, (ledger) => {
+  changeLedger(store, reservation, (ledger) => {
     for (const change of changes)
       if (campaign) change.charge = enter(ledger, campaign.pricing, change, createdMs, Date.now());
   });
   const earning = changes.filter((change) => change.publisher !== null && (sendsOf(change) || change.clicked));
   if (earning.length === 0) return;
-  const earnings = books.earnings(day);
+  const earnings = store.earnings(day);
   for (const change of earning) {
     const { sends, clicks, revenue } = earnings.get(change.publisher as string) ?? { sends: 0, clicks: 0, revenue: 0 };
     earnings.set(change.publisher as string, {
@@ -76,5 +92,5 @@ export function enterPick(books: Books, reservation: Reservation, range: number,
       revenue: revenue + change.charge,
     });
   }
-  books.putEarnings(day, earnings);
+  store.putEarnings(day, earnings);
 }

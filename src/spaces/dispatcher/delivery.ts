@@ -2,12 +2,12 @@
 import { MAX_SENDER_BACKOFF_MS, PACER_TICK_MS } from "../../platform/limits/campaigns.ts";
 import { logFailure } from "../../platform/log.ts";
 import { SECOND_MS } from "../../platform/units.ts";
-import { type Campaign, type OutcomeIds, outcomesSchema } from "../campaigns/schemas.ts";
-import type { Books, PacerMemo } from "./campaign-store.ts";
-import type { Desk } from "./context.ts";
+import type { CampaignStore, PacerMemo } from "./campaign-store.ts";
+import type { Context } from "./context.ts";
 import { finish, markClaimed, readPage, settle } from "./handing-out.ts";
 import { nameRecipients, settlementOf } from "./recipients.ts";
 import type { Reservation } from "./reservation-store.ts";
+import { type Campaign, type OutcomeIds, outcomesSchema } from "./schemas.ts";
 import { blockOn } from "./terms.ts";
 import { post } from "./webhook.ts";
 
@@ -26,17 +26,17 @@ export const NO_TROUBLE: PacerMemo = { failures: 0, retryAtMs: 0, trouble: null 
 /** A sender's reply may well hold more than the four lists. */
 const replySchema = outcomesSchema.loose();
 
-export function note(books: Books, name: string, changes: Partial<PacerMemo>): void {
-  const before = books.pacerMemos.get(name) ?? NO_TROUBLE;
+export function note(store: CampaignStore, name: string, changes: Partial<PacerMemo>): void {
+  const before = store.pacerMemos.get(name) ?? NO_TROUBLE;
   const after = { ...before, ...changes };
-  if (books.campaigns.get(name) && JSON.stringify(after) !== JSON.stringify(before)) books.pacerMemos.put(name, after);
+  if (store.campaigns.get(name) && JSON.stringify(after) !== JSON.stringify(before)) store.pacerMemos.put(name, after);
 }
 
 /**
  * Why the sender is down, if it is. A post that fails halfway cannot be told from one that never arrived, so people
  * are only picked for a sender that has just answered an empty one.
  */
-export async function ping({ env, space }: Desk, campaign: string, sender: Sender): Promise<string | undefined> {
+export async function ping({ env, space }: Context, campaign: string, sender: Sender): Promise<string | undefined> {
   const answer = await post(env, sender, "campaign.ping", {
     space: space.name,
     campaign,
@@ -59,36 +59,47 @@ function outcomesIn(reply: string | undefined): OutcomeIds | undefined {
 }
 
 /** The campaign as it stands, if the reservation may still be posted to this sender. */
-function stillPostable(desk: Desk, reservation: Reservation, sender: Sender, deadlineMs: number): Campaign | undefined {
+function stillPostable(
+  context: Context,
+  reservation: Reservation,
+  sender: Sender,
+  deadlineMs: number,
+): Campaign | undefined {
   const reserved = reservation.campaign;
-  if (!reserved || Date.now() >= deadlineMs || blockOn(desk, reserved, Date.now())) return undefined;
-  const campaign = desk.books.campaigns.get(reserved.name) as Campaign;
+  if (!reserved || Date.now() >= deadlineMs || blockOn(context, reserved, Date.now())) return undefined;
+  const campaign = context.store.campaigns.get(reserved.name) as Campaign;
   const isSameSender = campaign.webhook?.url === sender.url && campaign.webhook.allowPrivate === sender.allowPrivate;
   const hasMessages = reserved.messages.every(({ id }) => campaign.messages.some((message) => message.id === id));
   return isSameSender && hasMessages ? campaign : undefined;
 }
 
 /** Posts one batch. Returns its page, or how the sender failed, or nothing if the campaign has stopped meanwhile. */
-async function deliverBatch(desk: Desk, reservation: Reservation, sender: Sender, first: number, deadlineMs: number) {
-  const { env, space } = desk;
+async function deliverBatch(
+  context: Context,
+  reservation: Reservation,
+  sender: Sender,
+  first: number,
+  deadlineMs: number,
+) {
+  const { env, space } = context;
   const { key } = reservation;
-  const page = await readPage(desk, reservation, { first, limit: sender.batchSize });
+  const page = await readPage(context, reservation, { first, limit: sender.batchSize });
   const recipients = await nameRecipients(env, space, page);
-  if (page.withheld.length > 0) await settle(desk, key, { failed: page.withheld });
+  if (page.withheld.length > 0) await settle(context, key, { failed: page.withheld });
   // Stored before the post leaves, so that after a crash these people are never posted again or set free.
-  await markClaimed(desk, key, page.next);
+  await markClaimed(context, key, page.next);
   if (recipients.ids.length === 0) return page;
   // Nothing is awaited between this check and the post, so no batch leaves after a pause or a deletion is acknowledged.
-  const campaign = stillPostable(desk, reservation, sender, deadlineMs);
+  const campaign = stillPostable(context, reservation, sender, deadlineMs);
   if (!campaign) {
-    await markClaimed(desk, key, first);
+    await markClaimed(context, key, first);
     return undefined;
   }
   const contents = Object.fromEntries(campaign.messages.map(({ id, content }) => [id, content]));
   const data = { space: space.name, campaign: campaign.name, reservation: key, ...recipients, contents };
   const answer = await post(env, sender, "campaign.send", data);
   if (answer.result === "refused") {
-    await markClaimed(desk, key, first);
+    await markClaimed(context, key, first);
     return `The sender ${answer.cause}, so the batch was given back.`;
   }
   const unsettled = `The batch stays charged and resting until POST /reservations/${key}/settle says otherwise.`;
@@ -96,7 +107,7 @@ async function deliverBatch(desk: Desk, reservation: Reservation, sender: Sender
   const outcomes = outcomesIn(answer.reply);
   if (!outcomes) return `The sender's reply is not {sent, failed, invalid, clicked} with lists of IDs. ${unsettled}`;
   const { settlement } = await settlementOf(env, space, outcomes);
-  await settle(desk, key, { ...settlement, presumed: new Float64Array(recipients.offsets) });
+  await settle(context, key, { ...settlement, presumed: new Float64Array(recipients.offsets) });
   return page;
 }
 
@@ -108,26 +119,31 @@ export interface Window {
 }
 
 /** Posts a reservation batch by batch, until `deadlineMs` or the first failure, and gives back whoever is left. */
-export async function deliver(desk: Desk, reservation: Reservation, sender: Sender, { pingedMs, deadlineMs }: Window) {
-  const { books, space } = desk;
+export async function deliver(
+  context: Context,
+  reservation: Reservation,
+  sender: Sender,
+  { pingedMs, deadlineMs }: Window,
+) {
+  const { store, space } = context;
   const name = reservation.campaign?.name as string;
   try {
-    const trouble = Date.now() - pingedMs > PING_HOLDS_MS && (await ping(desk, name, sender));
-    if (trouble) return note(books, name, { trouble });
-    for (let first = 0; stillPostable(desk, reservation, sender, deadlineMs); ) {
-      const batch = await deliverBatch(desk, reservation, sender, first, deadlineMs);
+    const trouble = Date.now() - pingedMs > PING_HOLDS_MS && (await ping(context, name, sender));
+    if (trouble) return note(store, name, { trouble });
+    for (let first = 0; stillPostable(context, reservation, sender, deadlineMs); ) {
+      const batch = await deliverBatch(context, reservation, sender, first, deadlineMs);
       if (!batch) return;
       if (typeof batch === "string") {
         logFailure("batch_failed", batch, { space: space.name, campaign: name });
-        const { failures } = books.pacerMemos.get(name) ?? NO_TROUBLE;
+        const { failures } = store.pacerMemos.get(name) ?? NO_TROUBLE;
         const retryAtMs = Date.now() + Math.min(MAX_SENDER_BACKOFF_MS, (2 ** failures - 1) * PACER_TICK_MS);
-        return note(books, name, { failures: failures + 1, retryAtMs, trouble: batch });
+        return note(store, name, { failures: failures + 1, retryAtMs, trouble: batch });
       }
-      note(books, name, NO_TROUBLE);
+      note(store, name, NO_TROUBLE);
       if (batch.remaining === 0) return;
       first = batch.next;
     }
   } finally {
-    await finish(desk, reservation.key);
+    await finish(context, reservation.key);
   }
 }

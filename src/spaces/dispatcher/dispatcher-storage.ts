@@ -3,57 +3,57 @@ import { callObject } from "../../platform/objects/call.ts";
 import { StoredObject } from "../../platform/objects/stored-object.ts";
 import { type SnapshotInfo, Snapshots } from "../../platform/storage/snapshots.ts";
 import { ObjectBackups } from "../object-backups.ts";
-import { Books } from "./campaign-store.ts";
+import { CampaignStore } from "./campaign-store.ts";
 import {
-  type BooksPage,
+  type BlobPage,
   chargeHeldMoney,
   longestWaitMs,
   pauseCampaigns,
-  readCurrentBooks,
+  readCurrentState,
   UNTIL_LIFTED_MS,
 } from "./restoring.ts";
 
 const backupPrefix = (spaceKey: string) => `dispatchers/${spaceKey}`;
 
-/** The Dispatcher's books, and their backups. Reservations and secrets are not backed up. */
+/** The Dispatcher's store, and their backups. Reservations and secrets are not backed up. */
 export abstract class DispatcherStorage extends StoredObject {
-  /** Books keep nothing in memory but a backup's frozen keys, which must outlive a failed transaction. */
-  #books: Books | undefined;
+  /** The store keeps nothing in memory but a backup's frozen keys, which must outlive a failed transaction. */
+  #store: CampaignStore | undefined;
   readonly #backupMutex = new Mutex();
 
-  protected get books(): Books {
-    this.#books ??= new Books(this.ctx.storage);
-    return this.#books;
+  protected get store(): CampaignStore {
+    this.#store ??= new CampaignStore(this.ctx.storage);
+    return this.#store;
   }
 
   /** Uploads what has changed to R2. If nothing has, it returns the last backup. */
   backup(): Promise<SnapshotInfo> {
-    return this.#backupMutex.runExclusive(() => this.#backups().save(this.books.blobs.freeze()));
+    return this.#backupMutex.runExclusive(() => this.#backups().save(this.store.blobs.freeze()));
   }
 
-  /** Replaces the books with a backup from the space whose key is given. `reopen` must follow. */
+  /** Replaces the store with a backup from the space whose key is given. `reopen` must follow. */
   restore(fromSpaceKey: string, snapshotId: string): Promise<void> {
     return this.#backupMutex.runExclusive(() => {
       const parts = new Snapshots(this.env.BUCKET, backupPrefix(fromSpaceKey)).load(snapshotId);
-      return this.books.blobs.replaceAll(parts);
+      return this.store.blobs.replaceAll(parts);
     });
   }
 
-  currentBooks(after: string): { page: BooksPage; longestRestMs: number } {
-    return { page: readCurrentBooks(this.books, after), longestRestMs: this.books.settings.longestRestMs };
+  currentState(after: string): { page: BlobPage; longestRestMs: number } {
+    return { page: readCurrentState(this.store, after), longestRestMs: this.store.settings.longestRestMs };
   }
 
   /** Takes the policy and the money from the old space as they are now. Says whether it still had them. */
   async catchUp(fromSpaceKey: string): Promise<boolean> {
     for (let after = ""; ; ) {
       const { page, longestRestMs } = await callObject(this.env.DISPATCHER, fromSpaceKey, async (old) => {
-        return await old.currentBooks(after);
+        return await old.currentState(after);
       });
       // This only rises, so an old Dispatcher that is below its backup has lost its storage.
-      if (longestRestMs < this.books.settings.longestRestMs) return false;
+      if (longestRestMs < this.store.settings.longestRestMs) return false;
       if (page.length === 0) return true;
       this.transaction(() => {
-        for (const { key, value } of page) this.books.blobs.put(key, value);
+        for (const { key, value } of page) this.store.blobs.put(key, value);
       });
       after = page[page.length - 1].key;
     }
@@ -64,13 +64,13 @@ export abstract class DispatcherStorage extends StoredObject {
    * lost opt-out. One that did has the old space's hold, if any.
    */
   reopen(today: string, hasCaughtUp: boolean): { isHeld: boolean; restsEndMs: number } {
-    const { books } = this;
+    const { store } = this;
     this.transaction(() => {
-      chargeHeldMoney(books);
-      pauseCampaigns(books, today);
-      if (!hasCaughtUp) books.changeSettings({ restoreHoldUntilMs: UNTIL_LIFTED_MS });
+      chargeHeldMoney(store);
+      pauseCampaigns(store, today);
+      if (!hasCaughtUp) store.changeSettings({ restoreHoldUntilMs: UNTIL_LIFTED_MS });
     });
-    return { isHeld: Date.now() < books.settings.restoreHoldUntilMs, restsEndMs: Date.now() + longestWaitMs(books) };
+    return { isHeld: Date.now() < store.settings.restoreHoldUntilMs, restsEndMs: Date.now() + longestWaitMs(store) };
   }
 
   /** Deletes the Dispatcher and its backups. */
@@ -78,7 +78,7 @@ export abstract class DispatcherStorage extends StoredObject {
     return this.#backupMutex.runExclusive(async () => {
       await this.#backups().snapshots.deleteAll();
       await this.wipe();
-      this.#books = undefined;
+      this.#store = undefined;
     });
   }
 

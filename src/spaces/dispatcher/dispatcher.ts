@@ -1,8 +1,18 @@
-import { PACER_TICK_MS, SCRAPED_SURVEY_AGE_MS } from "../../platform/limits/campaigns.ts";
+import { PACER_TICK_MS, SCRAPED_COUNTS_AGE_MS } from "../../platform/limits/campaigns.ts";
 import { logFailure } from "../../platform/log.ts";
 import { KeyedMutex } from "../../platform/objects/keyed-mutex.ts";
 import { MINUTE_MS } from "../../platform/units.ts";
-import type { Kpis, ReservationState, Reserved } from "../campaigns/replies.ts";
+import type { SpaceInfo } from "../directory.ts";
+import type { Settlement } from "../range/picks/settling.ts";
+import { type Context, pickedReservation, today } from "./context.ts";
+import { DispatcherStorage } from "./dispatcher-storage.ts";
+import { spanOfDay } from "./eligibility.ts";
+import { claim, finishDue, listRecipients, settle } from "./handing-out.ts";
+import { closeDays, countDay, countOpenDay, type DayCounts, kpisOf } from "./kpis.ts";
+import { isPaced, pacerStatus, runTick, tickOf } from "./pacer.ts";
+import type { Policy } from "./policy.ts";
+import { outcomesOf, RECOVERY_DELAY_MS, ReservationStore } from "./reservation-store.ts";
+import { dryRun, replyFor, reserve } from "./reserving.ts";
 import type {
   Campaign,
   CampaignChanges,
@@ -11,18 +21,7 @@ import type {
   Publisher,
   PublisherChanges,
   ReservationRequest,
-} from "../campaigns/schemas.ts";
-import type { SpaceInfo } from "../directory.ts";
-import type { Settlement } from "../range/picks/settling.ts";
-import { type Desk, picked, today } from "./context.ts";
-import { DispatcherStorage } from "./dispatcher-storage.ts";
-import { spanOfDay } from "./eligibility.ts";
-import { claim, finishDue, listRecipients, settle } from "./handing-out.ts";
-import { type Census, censusOfOpenDay, closeDays, kpisOf, takeCensus } from "./kpis.ts";
-import { isPaced, pacerStatus, runTick, tickOf } from "./pacer.ts";
-import type { Policy } from "./policy.ts";
-import { RECOVERY_DELAY_MS, ReservationStore, tallyOf } from "./reservation-store.ts";
-import { dryRun, replyFor, reserve } from "./reserving.ts";
+} from "./schemas.ts";
 import {
   changePolicy,
   deleteCampaign,
@@ -40,154 +39,154 @@ const SCRAPED_KEY = "scraped-census/v1";
 
 /** A space's policy, campaigns, publishers, reservations and ledgers. Every method may be called again after a lost reply. */
 export class Dispatcher extends DispatcherStorage {
-  readonly #store = this.lazy(() => new ReservationStore(this.ctx.storage));
-  readonly #lanes = new KeyedMutex();
+  readonly #reservations = this.lazy(() => new ReservationStore(this.ctx.storage));
+  readonly #mutexes = new KeyedMutex();
 
   getPolicy(): Policy {
-    return this.books.settings.policy;
+    return this.store.settings.policy;
   }
 
   changePolicy(space: SpaceInfo, changes: PolicyChanges): Promise<Policy> {
-    return this.#change(space, (desk) => changePolicy(desk, changes));
+    return this.#change(space, (context) => changePolicy(context, changes));
   }
 
   async liftRestoreHold(space: SpaceInfo): Promise<void> {
-    await this.#change(space, ({ books }) => books.changeSettings({ restoreHoldUntilMs: 0 }));
+    await this.#change(space, ({ store }) => store.changeSettings({ restoreHoldUntilMs: 0 }));
   }
 
   listCampaigns(space: SpaceInfo) {
-    return Array.from(this.books.campaigns.all().values(), (each) => this.#shown(space, each));
+    return Array.from(this.store.campaigns.all().values(), (each) => this.#shown(space, each));
   }
 
   getCampaign(space: SpaceInfo, name: string) {
-    return this.#shown(space, existing("campaign", name, this.books.campaigns.get(name)));
+    return this.#shown(space, existing("campaign", name, this.store.campaigns.get(name)));
   }
 
   async putCampaign(space: SpaceInfo, name: string, input: CampaignInput, grant: WebhookGrant) {
-    await this.#change(space, (desk) => putCampaign(desk, name, input, grant));
+    await this.#change(space, (context) => putCampaign(context, name, input, grant));
     return this.#saved(space, name, grant);
   }
 
   async patchCampaign(space: SpaceInfo, name: string, changes: CampaignChanges, grant: WebhookGrant) {
-    await this.#change(space, (desk) => patchCampaign(desk, name, changes, grant));
+    await this.#change(space, (context) => patchCampaign(context, name, changes, grant));
     return this.#saved(space, name, grant);
   }
 
   async deleteCampaign(space: SpaceInfo, name: string): Promise<void> {
-    await this.#change(space, (desk) => deleteCampaign(desk, name));
+    await this.#change(space, (context) => deleteCampaign(context, name));
   }
 
   listPublishers(): Publisher[] {
-    return [...this.books.publishers.all().values()];
+    return [...this.store.publishers.all().values()];
   }
 
   getPublisher(name: string): Publisher {
-    return existing("publisher", name, this.books.publishers.get(name));
+    return existing("publisher", name, this.store.publishers.get(name));
   }
 
   async putPublisher(space: SpaceInfo, publisher: Publisher): Promise<void> {
-    await this.#change(space, (desk) => putPublisher(desk, publisher));
+    await this.#change(space, (context) => putPublisher(context, publisher));
   }
 
   patchPublisher(space: SpaceInfo, name: string, changes: PublisherChanges): Promise<Publisher> {
-    return this.#change(space, (desk) => patchPublisher(desk, name, changes));
+    return this.#change(space, (context) => patchPublisher(context, name, changes));
   }
 
   async deletePublisher(space: SpaceInfo, name: string): Promise<void> {
-    await this.#change(space, ({ books }) => books.publishers.delete(name));
+    await this.#change(space, ({ store }) => store.publishers.delete(name));
   }
 
-  dryRun(space: SpaceInfo, request: ReservationRequest): Promise<Reserved> {
-    return dryRun(this.#desk(space), request);
+  dryRun(space: SpaceInfo, request: ReservationRequest) {
+    return dryRun(this.#context(space), request);
   }
 
-  async reserve(space: SpaceInfo, key: string, request: ReservationRequest): Promise<Reserved> {
-    return replyFor(await reserve(this.#desk(space), key, request));
+  async reserve(space: SpaceInfo, key: string, request: ReservationRequest) {
+    return replyFor(await reserve(this.#context(space), key, request));
   }
 
-  getReservation(space: SpaceInfo, key: string): ReservationState {
-    const reservation = picked(this.#desk(space), key);
+  getReservation(space: SpaceInfo, key: string) {
+    const reservation = pickedReservation(this.#context(space), key);
     const { createdMs, day, campaign, publisher, claimed, parts } = reservation;
     const names = { key, campaign: campaign?.name ?? null, publisher };
     const created = new Date(createdMs).toISOString();
-    return { ...names, ...replyFor(reservation), created, day, claimed, outcomes: tallyOf(parts) };
+    return { ...names, ...replyFor(reservation), created, day, claimed, outcomes: outcomesOf(parts) };
   }
 
   recipients(space: SpaceInfo, key: string, first: number, limit: number) {
-    return listRecipients(this.#desk(space), key, first, limit);
+    return listRecipients(this.#context(space), key, first, limit);
   }
 
   claim(space: SpaceInfo, key: string, limit: number, token: string) {
-    return claim(this.#desk(space), key, limit, token);
+    return claim(this.#context(space), key, limit, token);
   }
 
   settle(space: SpaceInfo, key: string, settlement: Settlement) {
-    return settle(this.#desk(space), key, settlement);
+    return settle(this.#context(space), key, settlement);
   }
 
-  async kpis(space: SpaceInfo, day: string): Promise<Kpis> {
-    const desk = this.#desk(space);
-    const isOpen = day === today(desk) || desk.books.openDays.get(day);
-    return kpisOf(desk, day, isOpen ? await censusOfOpenDay(desk, day) : desk.books.censuses.get(day));
+  async kpis(space: SpaceInfo, day: string) {
+    const context = this.#context(space);
+    const isOpen = day === today(context) || context.store.openDays.get(day);
+    return kpisOf(context, day, isOpen ? await countOpenDay(context, day) : context.store.dayCounts.get(day));
   }
 
   /** Today's figures for a scrape, or null for a space that has never sent. */
-  async scrape(space: SpaceInfo): Promise<{ kpis: Kpis; failing: Map<string, boolean> } | null> {
-    const desk = this.#desk(space);
-    if (desk.books.isEmpty) return null;
-    const day = today(desk);
-    let census = this.#scrapedCensus();
-    if (census?.day !== day || Date.now() - census.timeMs >= SCRAPED_SURVEY_AGE_MS) {
-      census = { day, ...(await takeCensus(desk, day)) };
-      this.ctx.storage.kv.put(SCRAPED_KEY, census);
+  async scrape(space: SpaceInfo) {
+    const context = this.#context(space);
+    if (context.store.isEmpty) return null;
+    const day = today(context);
+    let counts = this.#scrapedCounts();
+    if (counts?.day !== day || Date.now() - counts.timeMs >= SCRAPED_COUNTS_AGE_MS) {
+      counts = { day, ...(await countDay(context, day)) };
+      this.ctx.storage.kv.put(SCRAPED_KEY, counts);
     }
-    const paced = [...desk.books.campaigns.all().values()].filter(isPaced);
-    const failing = new Map(paced.map((each) => [each.name, pacerStatus(desk, each).state === "failing"]));
-    return { kpis: kpisOf(desk, day, census), failing };
+    const paced = [...context.store.campaigns.all().values()].filter(isPaced);
+    const failing = new Map(paced.map((each) => [each.name, pacerStatus(context, each).state === "failing"]));
+    return { kpis: kpisOf(context, day, counts), failing };
   }
 
   protected override async onAlarm(): Promise<void> {
     const space = this.ctx.storage.kv.get<SpaceInfo>(SPACE_KEY);
     if (!space) return;
-    const desk = this.#desk(space);
+    const context = this.#context(space);
     const startMs = Date.now();
     for (const duty of [finishDue, closeDays, runTick]) {
-      await duty(desk).catch((error) => logFailure("dispatcher_duty_failed", error, { space: space.name }));
+      await duty(context).catch((error) => logFailure("dispatcher_duty_failed", error, { space: space.name }));
     }
-    const { books, store } = desk;
-    const [openDay] = books.openDays.names();
-    const dueMs = [store.nextDueMs()].filter((each) => each !== null);
+    const { store, reservations } = context;
+    const [openDay] = store.openDays.names();
+    const dueMs = [reservations.nextDueMs()].filter((each) => each !== null);
     // A day that failed to close waits a minute for another try.
     if (openDay) dueMs.push(Math.max(spanOfDay(openDay, space.timeZone).toMs, startMs + MINUTE_MS));
-    if (books.campaigns.all().values().some(isPaced)) dueMs.push(tickOf(startMs) + PACER_TICK_MS);
+    if (store.campaigns.all().values().some(isPaced)) dueMs.push(tickOf(startMs) + PACER_TICK_MS);
     if (dueMs.length > 0) await this.wakeBy(Math.min(...dueMs));
   }
 
-  #scrapedCensus() {
-    return this.ctx.storage.kv.get<Census & { day: string }>(SCRAPED_KEY);
+  #scrapedCounts() {
+    return this.ctx.storage.kv.get<DayCounts & { day: string }>(SCRAPED_KEY);
   }
 
   #shown(space: SpaceInfo, campaign: Campaign) {
     const { id: _, ...shown } = campaign;
-    return { ...shown, pacer: pacerStatus(this.#desk(space), campaign) };
+    return { ...shown, pacer: pacerStatus(this.#context(space), campaign) };
   }
 
   /** The reply shows `spareSecret` if that has become the webhook's secret. */
   #saved(space: SpaceInfo, name: string, { spareSecret }: WebhookGrant) {
     return {
       ...this.getCampaign(space, name),
-      secret: this.books.secret(name) === spareSecret ? spareSecret : undefined,
+      secret: this.store.secret(name) === spareSecret ? spareSecret : undefined,
     };
   }
 
   /** Changes settings, and has the alarm look at them at once. */
-  async #change<Result>(space: SpaceInfo, work: (desk: Desk) => Result): Promise<Result> {
+  async #change<Result>(space: SpaceInfo, work: (context: Context) => Result): Promise<Result> {
     await this.#wake(space, Date.now());
-    // The books make their tables when first opened, and a refusal must not roll that back.
-    const desk = this.#desk(space);
+    // The store makes its tables when first opened, and a refusal must not roll that back.
+    const context = this.#context(space);
     return this.transaction(() => {
       this.ctx.storage.kv.delete(SCRAPED_KEY);
-      return work(desk);
+      return work(context);
     });
   }
 
@@ -196,13 +195,13 @@ export class Dispatcher extends DispatcherStorage {
     await this.wakeBy(timeMs);
   }
 
-  #desk(space: SpaceInfo): Desk {
+  #context(space: SpaceInfo): Context {
     return {
       env: this.env,
       space,
-      lanes: this.#lanes,
-      books: this.books,
-      store: this.#store(),
+      mutexes: this.#mutexes,
+      store: this.store,
+      reservations: this.#reservations(),
       transaction: (work) => this.transaction(work),
       armRecovery: (restMs = RECOVERY_DELAY_MS) => this.#wake(space, Date.now() + Math.min(restMs, RECOVERY_DELAY_MS)),
     };

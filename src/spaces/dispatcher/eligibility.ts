@@ -5,20 +5,12 @@ import { type Audience, termsOf } from "../audiences/audience.ts";
 import { addDays, startOfDayMs } from "../audiences/calendar.ts";
 import { openPlanner } from "../audiences/pin.ts";
 import { flushAssigned } from "../devices/dictionary.ts";
-import type { SpaceInfo } from "../directory.ts";
 import { callRanges } from "../range/calls.ts";
 import type { Expression, Pin } from "../range/expression.ts";
 import type { Rules } from "../range/picks/rests.ts";
-import type { Books } from "./campaign-store.ts";
+import type { Context } from "./context.ts";
 import { sumFunnels } from "./funnel.ts";
 import type { Span } from "./policy.ts";
-
-/** What the parts of the Dispatcher work with. */
-export interface Context {
-  env: Env;
-  space: SpaceInfo;
-  books: Books;
-}
 
 /** Working a day's span out takes a dozen time zone look-ups, and nearly every call asks about the same day. */
 let lastSpan = { day: "", timeZone: "", span: { fromMs: 0, toMs: 0 } };
@@ -31,8 +23,8 @@ export function spanOfDay(day: string, timeZone: string): Span {
   return lastSpan.span;
 }
 
-export function rulesFor({ books, space }: Context, day: string): Rules {
-  const { policy, gapRaisedUntilMs } = books.settings;
+export function rulesFor({ store, space }: Context, day: string): Rules {
+  const { policy, gapRaisedUntilMs } = store.settings;
   // Rests under way may be shorter than a gap that has just been raised, so for a while the gap is also a cap.
   const gap = Date.now() < gapRaisedUntilMs ? [{ sends: 1, windowSeconds: policy.restSeconds }] : [];
   return { caps: [...policy.caps, ...gap], day: spanOfDay(day, space.timeZone) };

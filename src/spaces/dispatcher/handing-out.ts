@@ -8,15 +8,15 @@ import { callRange, callRanges } from "../range/calls.ts";
 import { rangeOf } from "../range/layout.ts";
 import { SETTLEMENT_LISTS, type Settlement } from "../range/picks/settling.ts";
 import { type PickPage, restIsOver } from "../range/range.ts";
-import { type Desk, enterPick, inLaneOf, picked } from "./context.ts";
+import { type Context, enterPick, pickedReservation, withReservationLock } from "./context.ts";
 import type { Page } from "./recipients.ts";
 import {
   hasPeopleToHandOut,
   isUnfinished,
   keptUntilMs,
+  outcomesOf,
   type Reservation,
   restEndMs,
-  tallyOf,
 } from "./reservation-store.ts";
 import { resumePicking } from "./reserving.ts";
 import { checkUnblocked } from "./terms.ts";
@@ -30,7 +30,7 @@ function placed({ parts }: Reservation) {
   let next = 0;
   return parts.map((part) => {
     const start = next;
-    next += tallyOf([part]).reserved;
+    next += outcomesOf([part]).reserved;
     return { range: part.range, start, end: next };
   });
 }
@@ -39,7 +39,7 @@ const shifted = (positions: Float64Array, by: number) => (by === 0 ? positions :
 
 /** Up to `limit` people from position `first` on. Whoever is settled, or may no longer be messaged, is passed over. */
 export async function readPage(
-  { env, space }: Desk,
+  { env, space }: Context,
   reservation: Reservation,
   { first, limit, before = Number.POSITIVE_INFINITY, includeSent = false }: PageRequest,
 ): Promise<Page> {
@@ -89,50 +89,51 @@ interface PageRequest {
 }
 
 /** A page that may be read again. Its people count as handed out from then on. */
-export function listRecipients(desk: Desk, key: string, first: number, limit: number): Promise<Page> {
-  return inLaneOf(desk, key, async () => {
-    const reservation = picked(desk, key);
-    const page = await readPage(desk, reservation, { first, limit, includeSent: true });
+export function listRecipients(context: Context, key: string, first: number, limit: number): Promise<Page> {
+  return withReservationLock(context, key, async () => {
+    const reservation = pickedReservation(context, key);
+    const page = await readPage(context, reservation, { first, limit, includeSent: true });
     const { handedOut = Number.POSITIVE_INFINITY } = reservation;
     // Those whom an earlier page listed may have been sent to before they opted out.
     const failed = page.withheld.filter((_, at) => page.withheldPositions[at] >= handedOut);
-    if (failed.length > 0) await settleHeld(desk, reservation, { failed });
-    checkUnblocked(desk, reservation.campaign);
-    if (page.next > Math.max(first, handedOut)) desk.store.save({ ...reservation, handedOut: page.next }, Date.now());
+    if (failed.length > 0) await settleHeld(context, reservation, { failed });
+    checkUnblocked(context, reservation.campaign);
+    if (page.next > Math.max(first, handedOut))
+      context.reservations.save({ ...reservation, handedOut: page.next }, Date.now());
     return page;
   });
 }
 
 /** The next people, whom no other claim gets. The same token gets the same people, less those settled since. */
-export function claim(desk: Desk, key: string, limit: number, token: string): Promise<Page> {
-  return inLaneOf(desk, key, async () => {
-    const reservation = picked(desk, key);
+export function claim(context: Context, key: string, limit: number, token: string): Promise<Page> {
+  return withReservationLock(context, key, async () => {
+    const reservation = pickedReservation(context, key);
     if (reservation.paced) throw new Problem(409, "The pacer hands this reservation's people out itself.");
-    const earlier = desk.store.claim(key, token);
+    const earlier = context.reservations.claim(key, token);
     const first = earlier?.first ?? reservation.claimed;
-    const page = await readPage(desk, reservation, { first, limit, before: earlier?.next });
-    if (!earlier && page.withheld.length > 0) await settleHeld(desk, reservation, { failed: page.withheld });
-    checkUnblocked(desk, reservation.campaign);
+    const page = await readPage(context, reservation, { first, limit, before: earlier?.next });
+    if (!earlier && page.withheld.length > 0) await settleHeld(context, reservation, { failed: page.withheld });
+    checkUnblocked(context, reservation.campaign);
     if (earlier || page.next === first) return page;
     if (reservation.handedOut !== undefined) reservation.handedOut = Math.max(reservation.handedOut, page.next);
-    desk.transaction(() => {
-      desk.store.addClaim(key, token, first, page.next);
-      desk.store.save({ ...reservation, claimed: page.next }, Date.now());
+    context.transaction(() => {
+      context.reservations.addClaim(key, token, first, page.next);
+      context.reservations.save({ ...reservation, claimed: page.next }, Date.now());
     });
     return page;
   });
 }
 
-export function settle(desk: Desk, key: string, settlement: Settlement) {
-  return inLaneOf(desk, key, async () => {
-    const reservation = picked(desk, key);
-    const agreed = await settleHeld(desk, reservation, settlement);
-    return { agreed, outcomes: tallyOf(reservation.parts) };
+export function settle(context: Context, key: string, settlement: Settlement) {
+  return withReservationLock(context, key, async () => {
+    const reservation = pickedReservation(context, key);
+    const agreed = await settleHeld(context, reservation, settlement);
+    return { agreed, outcomes: outcomesOf(reservation.parts) };
   });
 }
 
 /** For a caller that holds the reservation's lane. Returns how many of those listed now have that outcome. */
-async function settleHeld(desk: Desk, reservation: Reservation, settlement: Settlement): Promise<number> {
+async function settleHeld(context: Context, reservation: Reservation, settlement: Settlement): Promise<number> {
   const { unsentFrom } = settlement;
   const asked = new Map<number, Settlement>();
   for (const { range, start, end } of placed(reservation)) {
@@ -146,56 +147,58 @@ async function settleHeld(desk: Desk, reservation: Reservation, settlement: Sett
     if (Object.keys(own).length > 0 || reservation.settling) asked.set(range, own);
   }
   if (asked.size === 0) return 0;
-  await desk.armRecovery();
-  desk.store.save({ ...reservation, settling: true }, Date.now());
-  const replies = await callRanges(desk.env, desk.space, asked.keys(), async (stub, range) => {
+  await context.armRecovery();
+  context.reservations.save({ ...reservation, settling: true }, Date.now());
+  const replies = await callRanges(context.env, context.space, asked.keys(), async (stub, range) => {
     return { range, ...(await stub.settlePick(reservation.id, asked.get(range) as Settlement)) };
   });
-  desk.transaction(() => {
-    for (const { range, pick } of replies) enterPick(desk.books, reservation, range, pick);
+  context.transaction(() => {
+    for (const { range, pick } of replies) enterPick(context.store, reservation, range, pick);
     reservation.settling = false;
-    desk.store.save(reservation, Date.now());
+    context.reservations.save(reservation, Date.now());
   });
   return replies.reduce((sum, { agreed }) => sum + agreed, 0);
 }
 
 /** Records how far the pacer has handed a reservation out. */
-export function markClaimed(desk: Desk, key: string, claimed: number): Promise<void> {
-  return inLaneOf(desk, key, async () => desk.store.save({ ...picked(desk, key), claimed }, Date.now()));
+export function markClaimed(context: Context, key: string, claimed: number): Promise<void> {
+  return withReservationLock(context, key, async () =>
+    context.reservations.save({ ...pickedReservation(context, key), claimed }, Date.now()),
+  );
 }
 
 /** Once the rest is over, settles as failed whoever was never handed out, which refunds them and undoes their caps. */
-async function giveBackUnsent(desk: Desk, reservation: Reservation): Promise<void> {
+async function giveBackUnsent(context: Context, reservation: Reservation): Promise<void> {
   if (!hasPeopleToHandOut(reservation) || Date.now() < restEndMs(reservation)) return;
-  await settleHeld(desk, reservation, { unsentFrom: reservation.handedOut as number }).catch((error) => {
+  await settleHeld(context, reservation, { unsentFrom: reservation.handedOut as number }).catch((error) => {
     // After an outage of days the Ranges have dropped the pick, and trying again cannot help.
     if (!isProblem(error) || error.status !== 410) throw error;
   });
   reservation.handedOut = undefined;
-  if (Date.now() < reservation.createdMs + RECOUNT_WINDOW_MS) desk.books.openDay(reservation.day);
+  if (Date.now() < reservation.createdMs + RECOUNT_WINDOW_MS) context.store.openDay(reservation.day);
 }
 
 /** Finishes whatever is open on a reservation, and gives back the people who can no longer be handed out. */
-export function finish(desk: Desk, key: string): Promise<void> {
-  return inLaneOf(desk, key, async () => {
-    const reservation = desk.store.get(key);
+export function finish(context: Context, key: string): Promise<void> {
+  return withReservationLock(context, key, async () => {
+    const reservation = context.reservations.get(key);
     if (!reservation) return;
-    await resumePicking(desk, reservation);
-    await giveBackUnsent(desk, reservation);
-    if (Date.now() >= keptUntilMs(reservation)) return desk.store.delete(key);
+    await resumePicking(context, reservation);
+    await giveBackUnsent(context, reservation);
+    if (Date.now() >= keptUntilMs(reservation)) return context.reservations.delete(key);
     if (isUnfinished(reservation)) {
-      await settleHeld(desk, reservation, reservation.paced?.delivering ? { unsentFrom: reservation.claimed } : {});
+      await settleHeld(context, reservation, reservation.paced?.delivering ? { unsentFrom: reservation.claimed } : {});
     }
-    desk.store.save({ ...reservation, paced: reservation.paced && { delivering: false } }, Date.now());
+    context.reservations.save({ ...reservation, paced: reservation.paced && { delivering: false } }, Date.now());
   });
 }
 
 /** Finishes the reservations that were interrupted, and forgets the old. */
-export async function finishDue(desk: Desk): Promise<void> {
-  for (const key of desk.store.due(Date.now(), RECOVERED_AT_ONCE)) {
-    await finish(desk, key).catch((error) => {
-      logFailure("reservation_stuck", error, { space: desk.space.name });
-      desk.store.postpone(key, Date.now());
+export async function finishDue(context: Context): Promise<void> {
+  for (const key of context.reservations.due(Date.now(), RECOVERED_AT_ONCE)) {
+    await finish(context, key).catch((error) => {
+      logFailure("reservation_stuck", error, { space: context.space.name });
+      context.reservations.postpone(key, Date.now());
     });
   }
 }

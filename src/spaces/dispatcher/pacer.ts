@@ -4,17 +4,16 @@ import { isProblem } from "../../platform/http/problem.ts";
 import { MAX_RESERVED, PACER_TICK_MS } from "../../platform/limits/campaigns.ts";
 import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
-import type { PacerStatus } from "../campaigns/replies.ts";
-import type { Campaign, Publisher } from "../campaigns/schemas.ts";
 import type { Expression, Pin } from "../range/expression.ts";
-import { type Desk, today } from "./context.ts";
+import { type Context, today } from "./context.ts";
 import { deliver, NO_TROUBLE, note, ping, type Sender, type Window } from "./delivery.ts";
-import { type Context, pinWithEveryone, rulesFor, spanOfDay, survey } from "./eligibility.ts";
+import { pinWithEveryone, rulesFor, spanOfDay, survey } from "./eligibility.ts";
 import { sendsOf } from "./ledger.ts";
 import { audiencePace, budgetPace, DELIVERY_MS, publisherOffers, scheduleOf } from "./pacing.ts";
 import { openTicks } from "./policy.ts";
 import type { Reservation } from "./reservation-store.ts";
 import { reserve } from "./reserving.ts";
+import type { Campaign, Publisher } from "./schemas.ts";
 import { blockOn, restMsOf } from "./terms.ts";
 
 /** A Worker may wait on six connections at once. */
@@ -28,15 +27,20 @@ export const isPaced = ({ webhook, paused }: Campaign) => webhook !== null && !p
 /** What keeps the pacer from even trying a campaign. */
 function obstacleTo(context: Context, campaign: Campaign): string | undefined {
   if (restMsOf(context, campaign.restSeconds) === 0) return "Set restSeconds in the policy or the campaign.";
-  if (!context.books.secret(campaign.name)) return "Backups hold no secrets. PUT the campaign again to give it one.";
+  if (!context.store.secret(campaign.name)) return "Backups hold no secrets. PUT the campaign again to give it one.";
   return blockOn(context, campaign, Date.now())?.detail;
+}
+
+interface PacerStatus {
+  state: "manual" | "paused" | "running" | "waiting" | "failing";
+  detail: string | null;
 }
 
 export function pacerStatus(context: Context, campaign: Campaign): PacerStatus {
   if (!isPaced(campaign)) return { state: campaign.paused ? "paused" : "manual", detail: null };
   const obstacle = obstacleTo(context, campaign);
   if (obstacle) return { state: "waiting", detail: obstacle };
-  const { trouble } = context.books.pacerMemos.get(campaign.name) ?? NO_TROUBLE;
+  const { trouble } = context.store.pacerMemos.get(campaign.name) ?? NO_TROUBLE;
   return { state: trouble ? "failing" : "running", detail: trouble };
 }
 
@@ -53,38 +57,38 @@ interface Turn {
 }
 
 /** The campaigns that can run and have not had this tick's turn. Their turn is spent here, whatever comes of it. */
-function takeDue(desk: Desk, tickMs: number): Campaign[] {
-  const { books } = desk;
-  const paced = [...books.campaigns.all().values()].filter(isPaced);
-  if (paced.length > 0) books.openDay(today(desk));
-  const served = new Map(books.turns.get("")?.filter(([, turnMs]) => turnMs === tickMs));
+function takeDue(context: Context, tickMs: number): Campaign[] {
+  const { store } = context;
+  const paced = [...store.campaigns.all().values()].filter(isPaced);
+  if (paced.length > 0) store.openDay(today(context));
+  const served = new Map(store.turns.get("")?.filter(([, turnMs]) => turnMs === tickMs));
   const due = paced.filter((campaign) => {
-    const { retryAtMs } = books.pacerMemos.get(campaign.name) ?? NO_TROUBLE;
-    return !served.has(campaign.name) && Date.now() >= retryAtMs && !obstacleTo(desk, campaign);
+    const { retryAtMs } = store.pacerMemos.get(campaign.name) ?? NO_TROUBLE;
+    return !served.has(campaign.name) && Date.now() >= retryAtMs && !obstacleTo(context, campaign);
   });
   for (const { name } of due) served.set(name, tickMs);
-  if (due.length > 0) books.turns.put("", [...served]);
+  if (due.length > 0) store.turns.put("", [...served]);
   return due;
 }
 
 /** The turns of the campaigns that have anyone to send to, those that have sent least today first. */
-async function planTurns(desk: Desk, pin: Pin, campaigns: Campaign[], audiences: Expression[]): Promise<Turn[]> {
-  const { books, space } = desk;
-  const day = today(desk);
-  const rules = rulesFor(desk, day);
-  const { quietHours, caps } = books.settings.policy;
+async function planTurns(context: Context, pin: Pin, campaigns: Campaign[], audiences: Expression[]): Promise<Turn[]> {
+  const { store, space } = context;
+  const day = today(context);
+  const rules = rulesFor(context, day);
+  const { quietHours, caps } = store.settings.policy;
   const ticks = openTicks(quietHours, space.timeZone, rules.day);
   const nowMs = Date.now();
-  const { funnels, sends } = await survey(desk, pin, audiences, rules, true);
+  const { funnels, sends } = await survey(context, pin, audiences, rules, true);
   const turns = campaigns.flatMap((campaign, at) => {
-    const schedule = scheduleOf(ticks, nowMs, restMsOf(desk, campaign.restSeconds), caps);
-    const { ledger, affordable } = books.purse(day, campaign, nowMs);
+    const schedule = scheduleOf(ticks, nowMs, restMsOf(context, campaign.restSeconds), caps);
+    const { ledger, affordable } = store.budget(day, campaign, nowMs);
     if (schedule.ticksLeft === 0 || funnels[at].eligible === 0) return [];
     const sendsToday = sendsOf(ledger);
     const wanted = budgetPace(sendsToday, affordable, schedule);
     const supply = audiencePace(funnels[at], sends[at], schedule);
     if (wanted === 0 || supply === 0) return [];
-    const sender = { ...campaign.webhook, secret: books.secret(campaign.name) } as Sender;
+    const sender = { ...campaign.webhook, secret: store.secret(campaign.name) } as Sender;
     const spared = Math.max(0, funnels[at].eligible - supply);
     const isScarce = wanted >= SCARCE_SHARE * supply;
     return { campaign, sender, audience: audiences[at], sendsToday, wanted, spared, isScarce };
@@ -93,14 +97,14 @@ async function planTurns(desk: Desk, pin: Pin, campaigns: Campaign[], audiences:
 }
 
 /** Pings each sender once, however many campaigns it serves. */
-async function withSendersUp(desk: Desk, turns: Turn[]): Promise<Turn[]> {
+async function withSendersUp(context: Context, turns: Turn[]): Promise<Turn[]> {
   const down = new Set<Turn>();
   const bySender = Map.groupBy(turns, ({ sender }) => `${sender.secret} ${sender.allowPrivate} ${sender.url}`);
   await fanOut(bySender.values(), SENDERS_AT_ONCE, async (own) => {
-    const trouble = await ping(desk, own[0].campaign.name, own[0].sender);
+    const trouble = await ping(context, own[0].campaign.name, own[0].sender);
     for (const turn of own) {
       if (trouble) down.add(turn);
-      note(desk.books, turn.campaign.name, { trouble: trouble ?? null });
+      note(context.store, turn.campaign.name, { trouble: trouble ?? null });
     }
   });
   return turns.filter((turn) => !down.has(turn));
@@ -115,24 +119,24 @@ interface Round extends Window {
   turns: Turn[];
 }
 
-async function takeTurn(desk: Desk, { pin, publishers, turns, deadlineMs }: Round, turn: Turn) {
+async function takeTurn(context: Context, { pin, publishers, turns, deadlineMs }: Round, turn: Turn) {
   const { campaign, audience } = turn;
-  const day = today(desk);
+  const day = today(context);
   // Counted again, because earlier turns have taken some of the same people.
-  const { funnels, byRange } = await survey(desk, pin, [audience], rulesFor(desk, day));
+  const { funnels, byRange } = await survey(context, pin, [audience], rulesFor(context, day));
   const limit = Math.min(turn.wanted, funnels[0].eligible - turn.spared, MAX_RESERVED);
   if (limit <= 0) return undefined;
-  const earnings = desk.books.earnings(day);
+  const earnings = context.store.earnings(day);
   const standings = Array.from(publishers.values(), ({ name, dailyCapacity }) => {
     return { name, dailyCapacity, revenue: earnings.get(name)?.revenue ?? 0 };
   });
-  const offers = publisherOffers(standings, desk.books.purse(day, campaign, Date.now()).cost).map((offer) => {
+  const offers = publisherOffers(standings, context.store.budget(day, campaign, Date.now()).cost).map((offer) => {
     return { ...offer, audience: (publishers.get(offer.name) as PinnedPublisher).expression };
   });
   const scarce = turns.filter((other) => other !== turn && other.isScarce).map((other) => other.audience);
   const key = `pacer:${campaign.name}:${crypto.randomUUID()}`;
   return reserve(
-    desk,
+    context,
     key,
     { campaign: campaign.name, limit },
     {
@@ -146,13 +150,13 @@ async function takeTurn(desk: Desk, { pin, publishers, turns, deadlineMs }: Roun
   );
 }
 
-export async function runTick(desk: Desk): Promise<void> {
-  const { books, space } = desk;
-  const due = takeDue(desk, tickOf(Date.now()));
+export async function runTick(context: Context): Promise<void> {
+  const { store, space } = context;
+  const due = takeDue(context, tickOf(Date.now()));
   if (due.length === 0) return;
-  const publishers = [...books.publishers.all().values()];
+  const publishers = [...store.publishers.all().values()];
   const { pin, expressions } = await pinWithEveryone(
-    desk,
+    context,
     [...due, ...publishers].map(({ audience }) => audience),
   );
   const readable = <Named>(all: Named[], from: number) =>
@@ -162,31 +166,31 @@ export async function runTick(desk: Desk): Promise<void> {
     });
   for (const [at, { name }] of due.entries()) {
     const expression = expressions[at];
-    if (isProblem(expression)) note(books, name, { trouble: expression.message });
+    if (isProblem(expression)) note(store, name, { trouble: expression.message });
   }
   const campaigns = readable(due, 0);
   const audiences = campaigns.map(({ expression }) => expression);
-  const planned = await planTurns(desk, pin, campaigns, audiences);
+  const planned = await planTurns(context, pin, campaigns, audiences);
   const pingedMs = Date.now();
-  const turns = await withSendersUp(desk, planned);
+  const turns = await withSendersUp(context, planned);
 
   const failed = (turn: Turn) => (error: unknown) => {
     logFailure("pacer_turn_failed", error, { space: space.name, campaign: turn.campaign.name });
-    if (isProblem(error) && error.status !== 409) note(books, turn.campaign.name, { trouble: error.message });
+    if (isProblem(error) && error.status !== 409) note(store, turn.campaign.name, { trouble: error.message });
   };
   const round: Round = {
     pin,
     publishers: new Map(readable(publishers, due.length).map((publisher) => [publisher.name, publisher])),
     turns,
     pingedMs,
-    deadlineMs: Math.min(Date.now() + DELIVERY_MS, spanOfDay(today(desk), space.timeZone).toMs - 1),
+    deadlineMs: Math.min(Date.now() + DELIVERY_MS, spanOfDay(today(context), space.timeZone).toMs - 1),
   };
   const reserved: [Turn, Reservation][] = [];
   for (const turn of turns) {
-    const reservation = await takeTurn(desk, round, turn).catch(failed(turn));
+    const reservation = await takeTurn(context, round, turn).catch(failed(turn));
     if (reservation) reserved.push([turn, reservation]);
   }
   await fanOut(reserved, SENDERS_AT_ONCE, ([turn, reservation]) =>
-    deliver(desk, reservation, turn.sender, round).catch(failed(turn)),
+    deliver(context, reservation, turn.sender, round).catch(failed(turn)),
   );
 }

@@ -1,6 +1,5 @@
 // Between offsets, which the objects speak, and the IDs that senders know.
 
-import type { OutcomeIds } from "../campaigns/schemas.ts";
 import { lookupIds, reverseOffsets } from "../devices/dictionary.ts";
 import type { SpaceInfo } from "../directory.ts";
 import type { Settlement } from "../range/picks/settling.ts";
@@ -8,6 +7,7 @@ import type { PickPage } from "../range/range.ts";
 import { OUTCOMES } from "./ledger.ts";
 import { messagesByDevice, messagesInTurn } from "./messages.ts";
 import type { Reservation } from "./reservation-store.ts";
+import type { OutcomeIds } from "./schemas.ts";
 
 /** Some of a reservation's people, with their positions in the whole of it. */
 export interface Page extends PickPage {

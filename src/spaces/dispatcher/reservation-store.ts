@@ -75,14 +75,14 @@ export const isUnfinished = ({ picking, settling, paced }: Reservation) =>
 
 export const restEndMs = ({ createdMs, restMs }: Reservation) => createdMs + restMs;
 export const hasPeopleToHandOut = ({ handedOut, parts }: Reservation) =>
-  handedOut !== undefined && handedOut < tallyOf(parts).reserved;
+  handedOut !== undefined && handedOut < outcomesOf(parts).reserved;
 
 function dueMsOf(reservation: Reservation, nowMs: number): number {
   if (isUnfinished(reservation)) return nowMs + RECOVERY_DELAY_MS;
   return hasPeopleToHandOut(reservation) ? restEndMs(reservation) : keptUntilMs(reservation);
 }
 
-export function tallyOf(parts: readonly Part[]): Tally {
+export function outcomesOf(parts: readonly Part[]): Tally {
   const total = emptyTally();
   for (const { shares } of parts) for (const share of shares) addTally(total, share);
   return total;

@@ -3,10 +3,10 @@
 import { Problem } from "../../platform/http/problem.ts";
 import { SECOND_MS } from "../../platform/units.ts";
 import type { Audience } from "../audiences/audience.ts";
-import type { ReservationRequest } from "../campaigns/schemas.ts";
-import type { Context } from "./eligibility.ts";
+import type { Context } from "./context.ts";
 import { isQuiet } from "./policy.ts";
 import type { Reservation } from "./reservation-store.ts";
+import type { ReservationRequest } from "./schemas.ts";
 
 export function existing<Value>(kind: "campaign" | "publisher", name: string, value: Value | undefined): Value {
   if (value) return value;
@@ -16,12 +16,12 @@ export function existing<Value>(kind: "campaign" | "publisher", name: string, va
   );
 }
 
-export function restMsOf({ books }: Context, ...seconds: (number | undefined)[]): number {
-  return SECOND_MS * Math.max(books.settings.policy.restSeconds, ...seconds.map((each) => each ?? 0));
+export function restMsOf({ store }: Context, ...seconds: (number | undefined)[]): number {
+  return SECOND_MS * Math.max(store.settings.policy.restSeconds, ...seconds.map((each) => each ?? 0));
 }
 
 export function termsOf(context: Context, request: ReservationRequest) {
-  const { campaigns, publishers } = context.books;
+  const { campaigns, publishers } = context.store;
   const campaign = request.campaign
     ? existing("campaign", request.campaign, campaigns.get(request.campaign))
     : undefined;
@@ -48,9 +48,9 @@ interface Block {
 type CampaignRef = Pick<NonNullable<Reservation["campaign"]>, "name" | "id"> | null | undefined;
 
 /** Why nobody may be handed out now, if that is so. It reads the campaign afresh. */
-export function blockOn({ books, space }: Context, known: CampaignRef, nowMs: number): Block | undefined {
-  const { policy, restoreHoldUntilMs } = books.settings;
-  const campaign = known ? books.campaigns.get(known.name) : undefined;
+export function blockOn({ store, space }: Context, known: CampaignRef, nowMs: number): Block | undefined {
+  const { policy, restoreHoldUntilMs } = store.settings;
+  const campaign = known ? store.campaigns.get(known.name) : undefined;
   if (known && (!campaign || campaign.id !== known.id)) {
     const detail = `The campaign ${known.name} was deleted, so this reservation hands nobody out. Make a new one.`;
     return { reason: "deleted", detail };

@@ -13,7 +13,7 @@ import {
 import { SECOND_MS } from "../../platform/units.ts";
 import { audienceSchema } from "../audiences/audience.ts";
 import { idsSchema } from "../devices/schemas.ts";
-import { MIN_CLICK_RATE } from "../dispatcher/ledger.ts";
+import { MIN_CLICK_RATE } from "./ledger.ts";
 
 const money = z.int("give whole millionths of the currency: 0.25 is 250000").min(0).max(MAX_MONEY);
 const seconds = z
