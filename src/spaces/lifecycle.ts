@@ -13,8 +13,9 @@ import { listSpaces, newSpaceKey, registerSpace, type SpaceInfo, spaces } from "
 import { dayOf } from "./local-time.ts";
 import { callRanges, listRanges } from "./range/calls.ts";
 import { callEveryShard } from "./shard/calls.ts";
+import { callSpace } from "./space/calls.ts";
 import { readCeiling } from "./space/ceiling.ts";
-import { callAllocator, spaceBackups } from "./space/offset-space.ts";
+import { spaceBackups } from "./space/offset-space.ts";
 
 const RECORD_VERSION = 1;
 const SPACES_AT_ONCE = 4;
@@ -45,15 +46,15 @@ async function sweepLater(env: Env, space: SpaceInfo, delayMs: number): Promise<
 export async function backUpSpace(env: Env, space: SpaceInfo): Promise<SnapshotInfo> {
   const announced = await callEveryShard(env, space, (stub) => stub.beginBackup());
   const dispatcher = (await callObject(env.DISPATCHER, space.key, (stub) => stub.backup())).id;
-  const catalogue = (await callAllocator(env, space, (stub) => stub.backup("catalogue"))).id;
+  const catalogue = (await callSpace(env, space, (stub) => stub.backup("catalogue"))).id;
   const ranges: BackupRecord["ranges"] = {};
   await callRanges(env, space, await listRanges(env, space), async (stub, range) => {
     ranges[range] = (await stub.backup()).id;
   });
   const shards = await callEveryShard(env, space, async (stub, shard) => (await stub.backup(announced[shard])).id);
-  const offsets = (await callAllocator(env, space, (stub) => stub.backup("offsets"))).id;
+  const offsets = (await callSpace(env, space, (stub) => stub.backup("offsets"))).id;
   const record: BackupRecord = { version: RECORD_VERSION, space, dispatcher, catalogue, ranges, shards, offsets };
-  const { id, time, bytes } = await callAllocator(env, space, (stub) => stub.recordBackup(JSON.stringify(record)));
+  const { id, time, bytes } = await callSpace(env, space, (stub) => stub.recordBackup(JSON.stringify(record)));
   return { id, time, bytes };
 }
 
@@ -103,13 +104,13 @@ export async function restoreSpace(
   await sweepLater(env, space, DAY_MS);
 
   const { catalogue, offsets } = record;
-  await callAllocator(env, space, (stub) => stub.restore(fromKey, { catalogue, offsets }));
+  await callSpace(env, space, (stub) => stub.restore(fromKey, { catalogue, offsets }));
   const ranges = Object.keys(record.ranges).map(Number);
   await callRanges(env, space, ranges, (stub, range) => stub.restore(fromKey, record.ranges[range]));
   await callEveryShard(env, space, (stub, shard) => stub.restore(space, fromKey, record.shards[shard]));
   const receipts = await callEveryShard(env, space, (stub) => stub.audit());
   const floor = space.idFormat === "offset" ? 0 : Math.min(ceiling, space.capacity);
-  const totals = await callAllocator(env, space, (stub) => stub.reopen(receipts, floor));
+  const totals = await callSpace(env, space, (stub) => stub.reopen(receipts, floor));
   await callEveryShard(env, space, (stub) => stub.configure(totals));
   await callObject(env.DISPATCHER, space.key, (stub) => stub.restore(fromKey, record.dispatcher));
   const hasCaughtUp = !backupOnly && (await catchUp(env, record.space, space));
@@ -126,7 +127,7 @@ async function destroyObjects(env: Env, space: SpaceInfo): Promise<void> {
   await callObject(env.DISPATCHER, space.key, (stub) => stub.destroy());
   await callEveryShard(env, space, (stub) => stub.destroy());
   await callRanges(env, space, await listRanges(env, space), (stub) => stub.destroy());
-  await callAllocator(env, space, (stub) => stub.destroy());
+  await callSpace(env, space, (stub) => stub.destroy());
 }
 
 export async function deleteSpace(env: Env, space: SpaceInfo): Promise<void> {

@@ -4,7 +4,7 @@ import { nameSchema, timeSchema } from "../../platform/http/schemas.ts";
 import { MAX_ACTIVITY_POINTS, MAX_ROLLING_PERIODS } from "../../platform/limits/audiences.ts";
 import { openSpace, readSpace, spaceParams } from "../directory.ts";
 import { dayOf } from "../local-time.ts";
-import { callAllocator } from "../space/offset-space.ts";
+import { callSpace } from "../space/calls.ts";
 import { daySchema, STEPS } from "./calendar.ts";
 import { download } from "./download.ts";
 import { checkKept, keptDays } from "./kept-days.ts";
@@ -125,7 +125,7 @@ export const activityRoutes = [
     },
     async ({ env, params }) => {
       const space = await readSpace(env, params.space);
-      const events = await callAllocator(env, space, async (stub) => await stub.listCatalogue("event"));
+      const events = await callSpace(env, space, async (stub) => await stub.listCatalogue("event"));
       return { events: events.map(({ name, days }) => ({ name, ...days })) };
     },
   ),
@@ -139,7 +139,7 @@ export const activityRoutes = [
     },
     async ({ env, params }) => {
       const space = await readSpace(env, params.space);
-      await callAllocator(env, space, (stub) => stub.deleteFromCatalogue("event", params.event));
+      await callSpace(env, space, (stub) => stub.deleteFromCatalogue("event", params.event));
     },
   ),
 ];

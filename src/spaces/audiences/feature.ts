@@ -2,7 +2,7 @@ import type { Feature } from "../../platform/http/worker.ts";
 import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
 import { listSpaces } from "../directory.ts";
-import { callAllocator } from "../space/offset-space.ts";
+import { callSpace } from "../space/calls.ts";
 import { activityRoutes } from "./activity-routes.ts";
 import { addDays } from "./calendar.ts";
 import { keptDays } from "./kept-days.ts";
@@ -16,7 +16,7 @@ async function sweepSpaces(env: Env): Promise<void> {
   await fanOut(await listSpaces(env), SPACES_AT_ONCE, async (space) => {
     // One day later than queries give it up, for those that were planned before midnight.
     const oldestDay = addDays(keptDays(Date.now(), space.timeZone).from, -1);
-    await callAllocator(env, space, (stub) => stub.sweepRanges(oldestDay)).catch((error) =>
+    await callSpace(env, space, (stub) => stub.sweepRanges(oldestDay)).catch((error) =>
       logFailure("sweep_failed", error, { space: space.name }),
     );
   });

@@ -4,7 +4,7 @@ import { MAX_SHARD_BYTES } from "../../platform/limits/devices.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { callRanges, listRanges } from "../range/calls.ts";
 import { callEveryShard } from "../shard/calls.ts";
-import { callAllocator } from "../space/offset-space.ts";
+import { callSpace } from "../space/calls.ts";
 
 export const STORAGE_USED = gauge(
   "space_storage_used_ratio",
@@ -17,7 +17,7 @@ export const CAPACITY_USED = gauge(
 );
 
 async function highWaterOf(env: Env, space: SpaceInfo, ranges: number[]): Promise<number> {
-  if (space.idFormat !== "offset") return (await callAllocator(env, space, (stub) => stub.offsetTotals())).highWater;
+  if (space.idFormat !== "offset") return (await callSpace(env, space, (stub) => stub.offsetTotals())).highWater;
   // The IDs of an `offset` space are their own offsets, so only the last Range knows the highest.
   const [last] = await callRanges(env, space, ranges.slice(-1), (stub) => stub.census());
   return last?.highWater ?? 0;

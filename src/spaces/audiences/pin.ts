@@ -2,8 +2,8 @@ import { flushAssigned } from "../devices/dictionary.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { listRanges } from "../range/calls.ts";
 import type { PinnedAudience } from "../range/expression.ts";
+import { callSpace } from "../space/calls.ts";
 import type { CatalogueView } from "../space/catalogue.ts";
-import { callAllocator } from "../space/offset-space.ts";
 import { type Audience, termsOf } from "./audience.ts";
 import { keptDays } from "./kept-days.ts";
 import { Planner } from "./plan.ts";
@@ -11,7 +11,7 @@ import { shortField } from "./short-days.ts";
 
 /** A planner for the catalogue as it stands. Throws 404 for a set or event that does not exist. */
 export async function openPlanner(env: Env, space: SpaceInfo, sets: string[], events: string[]): Promise<Planner> {
-  const view = await callAllocator(env, space, async (stub) => await stub.viewCatalogue(sets, events));
+  const view = await callSpace(env, space, async (stub) => await stub.viewCatalogue(sets, events));
   return new Planner(view as CatalogueView, keptDays(Date.now(), space.timeZone));
 }
 

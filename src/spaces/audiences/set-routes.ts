@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { defineRoute } from "../../platform/http/route.ts";
 import { nameSchema } from "../../platform/http/schemas.ts";
 import { openSpace, readSpace, spaceParams } from "../directory.ts";
-import { callAllocator } from "../space/offset-space.ts";
+import { callSpace } from "../space/calls.ts";
 import { download } from "./download.ts";
 import { receiptOf } from "./marking.ts";
 import { pinAudience } from "./pin.ts";
@@ -33,7 +33,7 @@ export const setRoutes = [
     },
     async ({ env, params }) => {
       const space = await readSpace(env, params.space);
-      const sets = await callAllocator(env, space, async (stub) => await stub.listCatalogue("set"));
+      const sets = await callSpace(env, space, async (stub) => await stub.listCatalogue("set"));
       return { sets: sets.map(({ name }) => ({ name })) };
     },
   ),
@@ -70,7 +70,7 @@ export const setRoutes = [
     { ...oneSet, method: "delete", summary: "Delete a set. Audiences that name it then fail", access: ["devices"] },
     async ({ env, params }) => {
       const space = await readSpace(env, params.space);
-      await callAllocator(env, space, (stub) => stub.deleteFromCatalogue("set", params.name));
+      await callSpace(env, space, (stub) => stub.deleteFromCatalogue("set", params.name));
     },
   ),
 ];

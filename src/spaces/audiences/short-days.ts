@@ -2,7 +2,7 @@
 import { z } from "@hono/zod-openapi";
 import { type IdError, REFUSALS } from "../devices/id-format.ts";
 import type { SpaceInfo } from "../directory.ts";
-import { callAllocator } from "../space/offset-space.ts";
+import { callSpace } from "../space/calls.ts";
 import type { Days } from "./calendar.ts";
 
 export const shortSchema = z
@@ -17,7 +17,7 @@ export function turnedAway({ capacity }: SpaceInfo, errors: IdError[]): number[]
 }
 
 export async function noteShortDays(env: Env, space: SpaceInfo, days: string[]): Promise<void> {
-  if (days.length > 0) await callAllocator(env, space, (stub) => stub.noteShortDays(days));
+  if (days.length > 0) await callSpace(env, space, (stub) => stub.noteShortDays(days));
 }
 
 /** The `short` field of a figure that was counted over `spans`. */

@@ -15,8 +15,8 @@ import { screenIds } from "../devices/screening.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { callRange, callRanges, markOffsets } from "../range/calls.ts";
 import { dayBitmap, RANGE_SPAN, ROW_SPAN, rangeOf, setBitmap } from "../range/layout.ts";
+import { callSpace } from "../space/calls.ts";
 import type { Target } from "../space/catalogue.ts";
-import { callAllocator } from "../space/offset-space.ts";
 import { readIdList } from "../tables/id-list.ts";
 import { TableError } from "../tables/table-error.ts";
 import { type Format, widthOf } from "./download.ts";
@@ -123,8 +123,7 @@ async function loadRoaring(
   bitmap: string,
   format: Format,
 ): Promise<Loaded> {
-  const assigns =
-    space.idFormat === "offset" && (await callAllocator(env, space, (stub) => stub.offsetTotals())).assign;
+  const assigns = space.idFormat === "offset" && (await callSpace(env, space, (stub) => stub.offsetTotals())).assign;
   await flushAssigned(env, space);
   let hasDevices = false;
   for await (const part of readParts(pieces, format)) {
@@ -153,7 +152,7 @@ async function* withHeartbeat(env: Env, space: SpaceInfo, generation: number, pi
   for await (const piece of pieces) {
     if (Date.now() - toldMs > UPLOAD_SILENCE_MS / 4) {
       toldMs = Date.now();
-      await callAllocator(env, space, (stub) => stub.noteUploadRunning(generation));
+      await callSpace(env, space, (stub) => stub.noteUploadRunning(generation));
     }
     yield piece;
   }
@@ -188,7 +187,7 @@ export async function replaceWithUpload(
     }
     if (isShort && kind === "day") await noteShortDays(env, space, [name]);
     isCommitting = true;
-    await callAllocator(env, space, (stub) => stub.commitUpload(target, generation));
+    await callSpace(env, space, (stub) => stub.commitUpload(target, generation));
     return { count, ...rejections };
   } catch (error) {
     // A commit that fails without a refusal may have taken effect, so its generation is left for a sweep to judge.

@@ -7,8 +7,8 @@ import { changeBitmaps } from "../range/calls.ts";
 import type { Change } from "../range/changes.ts";
 import { dayBitmap, eventBitmap, setBitmap } from "../range/layout.ts";
 import { NONE } from "../shard/entry.ts";
+import { callSpace } from "../space/calls.ts";
 import type { OpenSet } from "../space/catalogue.ts";
-import { callAllocator } from "../space/offset-space.ts";
 
 const MAX_ROUNDS = 4;
 /**
@@ -53,7 +53,7 @@ function setChanges({ generation, uploads }: OpenSet, offsets: Float64Array, rem
 }
 
 const openSet = (env: Env, space: SpaceInfo, name: string, mayCreate: boolean): Promise<OpenSet> =>
-  callAllocator(env, space, async (stub) => await stub.openSet(name, mayCreate));
+  callSpace(env, space, async (stub) => await stub.openSet(name, mayCreate));
 
 const beingReplaced = (detail = "") => new Problem(409, `The set is being replaced${detail}. Send this request again.`);
 
@@ -82,7 +82,7 @@ export async function removeFromSet(
   const plan = async () => {
     let set = rounds++ === 0 ? first : await openSet(env, space, name, false);
     if (hasUnknown && set.uploads.length > 0) {
-      await callAllocator(env, space, (stub) => stub.cancelSilentUploads(name));
+      await callSpace(env, space, (stub) => stub.cancelSilentUploads(name));
       set = await openSet(env, space, name, false);
     }
     if (hasUnknown && (set.uploads.length > 0 || set.generation !== first.generation)) {
@@ -102,7 +102,7 @@ export async function markDays(
   { event, receipt }: { event?: string; receipt?: string } = {},
 ): Promise<void> {
   const plan = async () => {
-    const { dayGenerations, eventGeneration, uploads } = await callAllocator(
+    const { dayGenerations, eventGeneration, uploads } = await callSpace(
       env,
       space,
       async (stub) =>

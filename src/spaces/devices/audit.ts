@@ -3,7 +3,7 @@ import { defineRoute } from "../../platform/http/route.ts";
 import { readSpace, type SpaceInfo, spaceParams } from "../directory.ts";
 import { callRanges, listRanges } from "../range/calls.ts";
 import { callEveryShard } from "../shard/calls.ts";
-import { callAllocator } from "../space/offset-space.ts";
+import { callSpace } from "../space/calls.ts";
 
 /**
  * Every figure comes from its own record, and none is what the others leave over, so their sum is a real check.
@@ -11,7 +11,7 @@ import { callAllocator } from "../space/offset-space.ts";
  */
 async function audit(env: Env, space: SpaceInfo) {
   const shards = await callEveryShard(env, space, (stub) => stub.audit());
-  const totals = await callAllocator(env, space, (stub) => stub.auditLeases(space.shards));
+  const totals = await callSpace(env, space, (stub) => stub.auditLeases(space.shards));
   const sum = (field: keyof Awaited<(typeof shards)[number]> & string) =>
     shards.reduce((total, shard) => total + shard[field], 0);
   return {

@@ -8,7 +8,7 @@ import { NONE, pickEntries } from "../shard/entry.ts";
 import { OPTED_OUT } from "../shard/outbox.ts";
 import { Names } from "../shard/packed-ids.ts";
 import { UNUSED } from "../space/allocator.ts";
-import { callAllocator } from "../space/offset-space.ts";
+import { callSpace } from "../space/calls.ts";
 import { type Batch, batchOfClaims, batchOfIds, dropRepeats, pickOffsets } from "./batch.ts";
 import { formatId, parseIds } from "./id-format.ts";
 import { inheritedKeys } from "./inherited.ts";
@@ -91,7 +91,7 @@ async function reverseRising(env: Env, space: SpaceInfo, offsets: Float64Array):
     const names = new Names(bytes, indexes.length);
     for (let n = 0; n < indexes.length; n++) if (!names.isEmpty(n)) ids[indexes[n]] = formatId(space, names.at(n));
   };
-  const owners = await callAllocator(env, space, (stub) => stub.owners(offsets));
+  const owners = await callSpace(env, space, (stub) => stub.owners(offsets));
   await callOwners(env, space, owners, async (stub, indexes) => {
     keep(await stub.leasedNames(pickOffsets(offsets, indexes)), indexes);
   });

@@ -3,7 +3,7 @@ import type { SpaceInfo } from "../directory.ts";
 import { areAssigned, areMarked, markOffsets } from "../range/calls.ts";
 import { ASSIGNED, ERASED } from "../range/layout.ts";
 import { NONE } from "../shard/entry.ts";
-import { callAllocator } from "../space/offset-space.ts";
+import { callSpace } from "../space/calls.ts";
 import { type IdError, parseOffset, REFUSALS } from "./id-format.ts";
 
 export interface Resolution {
@@ -49,7 +49,7 @@ export async function resolveIntegers(
   if (unseen.every((offset) => offset === NONE)) return { offsets, created: 0, errors };
   const [erased, { assign }] = await Promise.all([
     areMarked(env, space, ERASED, unseen),
-    imported ? { assign: true } : callAllocator(env, space, (stub) => stub.offsetTotals()),
+    imported ? { assign: true } : callSpace(env, space, (stub) => stub.offsetTotals()),
   ]);
   const fresh = new Set<number>();
   for (const [index, offset] of unseen.entries()) {

@@ -18,7 +18,7 @@ import {
   WEEKDAYS,
 } from "../directory.ts";
 import { callEveryShard } from "../shard/calls.ts";
-import { callAllocator } from "../space/offset-space.ts";
+import { callSpace } from "../space/calls.ts";
 
 function canonicalTimeZone(timeZone: string, context: z.RefinementCtx): string {
   try {
@@ -63,7 +63,7 @@ function summarize({ name, timeZone, weekStart, capacity, idFormat, shards }: Sp
 }
 
 export async function describeSpace(env: Env, info: SpaceInfo) {
-  const { assign, offsetFloor } = await callAllocator(env, info, (stub) => stub.offsetTotals());
+  const { assign, offsetFloor } = await callSpace(env, info, (stub) => stub.offsetTotals());
   return { ...summarize(info), key: info.key, assign, offsetFloor };
 }
 
@@ -122,7 +122,7 @@ export const spaceRoutes = [
       if ((body.offsetFloor ?? 0) >= info.capacity) {
         throw new Problem(400, `offsetFloor must be below the space's capacity of ${info.capacity}.`);
       }
-      const totals = await callAllocator(env, info, (stub) => stub.configure(body));
+      const totals = await callSpace(env, info, (stub) => stub.configure(body));
       await callEveryShard(env, info, (stub) => stub.configure(totals));
       return describeSpace(env, info);
     },

@@ -3,7 +3,7 @@ import { MAX_SEGMENT_OFFSETS } from "../../platform/limits/devices.ts";
 import { logFailure } from "../../platform/log.ts";
 import { REFUSALS } from "../devices/id-format.ts";
 import type { SpaceInfo } from "../directory.ts";
-import { callAllocator } from "../space/offset-space.ts";
+import { callSpace } from "../space/calls.ts";
 import { entryCount, indexesWhere, isOptedOut, NONE, numberOf, numbersOf, pickEntries } from "./entry.ts";
 import { Names } from "./packed-ids.ts";
 import { available, isRunningLow, nextStep, raiseFloor, receive } from "./segments.ts";
@@ -204,7 +204,7 @@ export class Shard extends BackedUpShard {
       const shortfall = [...this.#waiting].reduce((sum, { count }) => sum + count, -available(supply));
       const size = Math.min(Math.max(shortfall, nextStep(supply, Date.now())), MAX_SEGMENT_OFFSETS);
       const sequence = supply.leases + 1;
-      const [start, end] = await callAllocator(this.env, space, (stub) =>
+      const [start, end] = await callSpace(this.env, space, (stub) =>
         stub.lease(this.shardIndex, sequence, size, space.capacity),
       );
       const store = this.store();

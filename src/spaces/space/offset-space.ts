@@ -1,9 +1,7 @@
 import { Mutex } from "async-mutex";
-import { callObject } from "../../platform/objects/call.ts";
 import { StoredObject } from "../../platform/objects/stored-object.ts";
 import { BlobStore } from "../../platform/storage/blob-store.ts";
 import { type FrozenState, type SnapshotInfo, Snapshots } from "../../platform/storage/snapshots.ts";
-import type { SpaceInfo } from "../directory.ts";
 import { ObjectBackups, stampOf } from "../object-backups.ts";
 import { ALLOCATOR_PREFIX, Allocator, type Receipts, SEGMENTS_PREFIX, type Segment, type Totals } from "./allocator.ts";
 import { deleteCeilings, writeCeiling } from "./ceiling.ts";
@@ -16,14 +14,6 @@ const backupPrefix = (spaceKey: string, what: Half | "backups") => `spaces/${spa
 /** The backups of a whole space. Each has one part: the JSON that names a snapshot of every object. */
 export const spaceBackups = (bucket: R2Bucket, spaceKey: string) =>
   new Snapshots(bucket, backupPrefix(spaceKey, "backups"));
-
-export function callAllocator<Reply>(
-  env: Env,
-  space: Pick<SpaceInfo, "key">,
-  call: (stub: ReturnType<Env["SPACE"]["getByName"]>) => Promise<Reply>,
-): Promise<Reply> {
-  return callObject(env.SPACE, space.key, call);
-}
 
 /** The part of a Space that hands out offsets. Its keys in `blobs` start with `offsets/`. */
 export class OffsetSpace extends StoredObject {

@@ -3,7 +3,7 @@ import type { SpaceInfo } from "../../directory.ts";
 import { areMarked, listRanges, offsetPages, readFirstSeen } from "../../range/calls.ts";
 import { ASSIGNED, ERASED } from "../../range/layout.ts";
 import { pastSendPages } from "../../range/sends.ts";
-import { callAllocator } from "../../space/offset-space.ts";
+import { callSpace } from "../../space/calls.ts";
 import { toCell } from "../../tables/cells.ts";
 import { batchOfIds } from "../batch.ts";
 import { reverseOffsets } from "../dictionary.ts";
@@ -45,7 +45,7 @@ export async function hasStates(env: Env, space: SpaceInfo): Promise<boolean> {
 
 /** The states that belong to no one row. They go first, so that an import has them before it has any device. */
 async function* spaceStates(env: Env, space: SpaceInfo): AsyncGenerator<Iterable<string>, void> {
-  const { offsetFloor } = await callAllocator(env, space, (stub) => stub.offsetTotals());
+  const { offsetFloor } = await callSpace(env, space, (stub) => stub.offsetTotals());
   if (offsetFloor > 0 && space.idFormat !== "offset") yield [floorCell(offsetFloor)];
   for await (const { secret, keys } of hashedOptOuts(env, space)) {
     yield hashCells(await keepSecret(env.BUCKET, { ...space, secret }), keys);

@@ -3,7 +3,7 @@ import type { SpaceInfo } from "../../directory.ts";
 import { markFirstSeen } from "../../range/calls.ts";
 import { ENTRY_WORDS, NONE } from "../../shard/entry.ts";
 import { EntryTable } from "../../shard/storage/tables.ts";
-import { callAllocator } from "../../space/offset-space.ts";
+import { callSpace } from "../../space/calls.ts";
 import { batchOfClaims, batchOfIds } from "../batch.ts";
 import { lookupIds, resolveIds } from "../dictionary.ts";
 import { parseIds, parseOffset, REFUSALS } from "../id-format.ts";
@@ -98,7 +98,7 @@ export class Importer {
     const { env, space } = this;
     const { offsets, errors } = await lookupIds(env, space, idsOf(rows));
     rejectRefused(rows, errors);
-    const { assign } = await callAllocator(env, space, (stub) => stub.offsetTotals());
+    const { assign } = await callSpace(env, space, (stub) => stub.offsetTotals());
     const { keys } = batchOfIds(space, parseIds(space, idsOf(rows)).names);
     let fresh = 0;
     for (const [index, row] of rows.entries()) {

@@ -5,7 +5,7 @@ import type { Names } from "../../shard/packed-ids.ts";
 import { CLAIM } from "../../shard/storage/shard-store.ts";
 import type { EntryTable } from "../../shard/storage/tables.ts";
 import { SET_ASIDE } from "../../space/allocator.ts";
-import { callAllocator } from "../../space/offset-space.ts";
+import { callSpace } from "../../space/calls.ts";
 import { type Batch, batchOfClaims, batchOfIds, pickOffsets } from "../batch.ts";
 import { parseIds, REFUSALS } from "../id-format.ts";
 import { idConflict, idsOf, offsetConflict, offsetsOf, type Row, rejectRefused } from "./rows.ts";
@@ -69,7 +69,7 @@ export class PairImport {
   async #write(fresh: number[], current: Float64Array): Promise<void> {
     const { env, space } = this;
     const end = fresh.reduce((highest, index) => Math.max(highest, this.#offsets[index]), 0) + 1;
-    await callAllocator(env, space, (stub) => stub.setAsideBelow(end));
+    await callSpace(env, space, (stub) => stub.setAsideBelow(end));
     await this.#claim(await this.#claimable(fresh, current), false);
     const claimed = this.#standing(fresh);
     const bound = await askShards(env, space, only(this.#ids, claimed), (stub, keys, indexes) =>
@@ -83,7 +83,7 @@ export class PairImport {
   /** The rows whose offsets were never leased. The others are rejected, unless it was to that same ID. */
   async #claimable(indexes: number[], current: Float64Array): Promise<number[]> {
     const rising = indexes.toSorted((a, b) => this.#offsets[a] - this.#offsets[b]);
-    const owners = await callAllocator(this.env, this.space, (stub) => stub.owners(this.#offsetsAt(rising)));
+    const owners = await callSpace(this.env, this.space, (stub) => stub.owners(this.#offsetsAt(rising)));
     const leased = new Set(rising.filter((_, place) => owners[place] > SET_ASIDE));
     for (const index of leased) {
       if (current[index] !== NONE) continue;

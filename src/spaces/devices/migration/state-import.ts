@@ -15,7 +15,7 @@ import {
 import { Names } from "../../shard/packed-ids.ts";
 import { CLAIM } from "../../shard/storage/shard-store.ts";
 import { SET_ASIDE } from "../../space/allocator.ts";
-import { callAllocator } from "../../space/offset-space.ts";
+import { callSpace } from "../../space/calls.ts";
 import { lookupIds, retireOffsets, setOptOut } from "../dictionary.ts";
 import { formatId } from "../id-format.ts";
 import { switchInherited } from "../inherited.ts";
@@ -112,8 +112,8 @@ export class StateImport {
     const rows = this.#marked("erased", false);
     if (rows.length === 0) return 0;
     const offsets = distinct(rows);
-    if (!dryRun) await callAllocator(env, space, (stub) => stub.setAsideBelow(offsets[offsets.length - 1] + 1));
-    const owners = await callAllocator(env, space, (stub) => stub.owners(offsets));
+    if (!dryRun) await callSpace(env, space, (stub) => stub.setAsideBelow(offsets[offsets.length - 1] + 1));
+    const owners = await callSpace(env, space, (stub) => stub.owners(offsets));
     const wasErased = await areMarked(env, space, ERASED, offsets);
     const claimable = offsets.map((offset, index) => (owners[index] > SET_ASIDE || wasErased[index] ? NONE : offset));
     const claims = await retireOffsets(env, space, claimable, dryRun);
@@ -132,9 +132,9 @@ export class StateImport {
     const { env, space } = this;
     const offsetFloor = Math.max(0, ...this.#ofKind("floor").map(({ floor }) => floor));
     if (offsetFloor === 0) return 0;
-    const before = await callAllocator(env, space, async (stub) => await stub.offsetTotals());
+    const before = await callSpace(env, space, async (stub) => await stub.offsetTotals());
     if (!this.dryRun) {
-      const totals = await callAllocator(env, space, async (stub) => await stub.configure({ offsetFloor }));
+      const totals = await callSpace(env, space, async (stub) => await stub.configure({ offsetFloor }));
       await callEveryShard(env, space, (stub) => stub.configure(totals));
     }
     return offsetFloor > before.offsetFloor ? 1 : 0;
