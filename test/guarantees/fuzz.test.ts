@@ -4,7 +4,7 @@ import { deflateSync, gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { exportIds } from "../../src/client/export-ids.ts";
-import { readAddress } from "../../src/logs/parse/rules/networks.ts";
+import { readAddress } from "../../src/logs/parse/values/addresses.ts";
 import { countValues } from "../../src/platform/http/json-body.ts";
 import { isProblem } from "../../src/platform/http/problem.ts";
 import { readDay } from "../../src/spaces/devices/migration/row-reader.ts";

@@ -1,9 +1,9 @@
 import { crc32 } from "node:zlib";
 import { digest } from "../../platform/digest.ts";
 import { KB } from "../../platform/units.ts";
-import { HASH, NEWLINE } from "../parse/ascii.ts";
-import type { Chunk } from "../parse/chunks.ts";
-import type { ReadChunk } from "../parse/reading.ts";
+import { HASH, NEWLINE } from "../../structures/bytes/ascii.ts";
+import type { Chunk } from "../parse/chunks/chunker.ts";
+import type { ParsedChunk } from "../parse/parsed-chunk.ts";
 import { type ChunkId, chunkId, lengthInKey } from "../source/retries/idempotency-records.ts";
 
 /** 132 bits. */
@@ -80,11 +80,11 @@ export class ChunkNames {
   }
 
   /** Without a key, the same content is taken for a repeat only if it could hardly have happened twice. */
-  isRepeatable({ batch, distinctive, dropped, refusals }: ReadChunk): boolean {
+  isRepeatable({ batch, distinctive, dropped, rejections }: ParsedChunk): boolean {
     this.#hasTimes ||= batch.numbers.time.subarray(0, batch.rows).some((timeMs) => timeMs >= 0);
     this.#isDistinctive ||= distinctive;
     if (this.#hasKey || (this.#hasTimes && this.#isDistinctive)) return true;
     // A chunk with no records has no times to go by, and taking it for a repeat loses no record.
-    return batch.rows === 0 && (dropped > 0 ? distinctive : refusals.count > 0);
+    return batch.rows === 0 && (dropped > 0 ? distinctive : rejections.count > 0);
   }
 }

@@ -1,7 +1,7 @@
 import type { Access } from "../../platform/auth/access.ts";
 import { OTHER_DOMAIN } from "../metrics/dimensions.ts";
-import type { RecordBatch } from "../parse/batch.ts";
-import type { ReadChunk } from "../parse/reading.ts";
+import type { ParsedChunk } from "../parse/parsed-chunk.ts";
+import type { RecordBatch } from "../parse/records/batch.ts";
 
 /** A record with no time, or one in the future, takes the time at which it arrived. */
 export function fillTimes({ rows, numbers: { time } }: RecordBatch, arrivedMs: number): void {
@@ -9,7 +9,7 @@ export function fillTimes({ rows, numbers: { time } }: RecordBatch, arrivedMs: n
 }
 
 /** Refuses the records of hosts that the token may not write to, and returns how many there were. */
-export function withholdForeign({ batch, refusals }: ReadChunk, access: Access): number {
+export function withholdForeign({ batch, rejections }: ParsedChunk, access: Access): number {
   if (access.seesEveryDomain) return 0;
   const objection = batch.column("host").memoized((host) => {
     if (access.seesDomain(host || OTHER_DOMAIN)) return "";
@@ -18,7 +18,7 @@ export function withholdForeign({ batch, refusals }: ReadChunk, access: Access):
       : "the record has no host: add ?domain= to the URL";
   });
   return batch.filter((row) => {
-    if (objection(row)) refusals.add(batch.lines[row], objection(row));
+    if (objection(row)) rejections.add(batch.lines[row], objection(row));
     return !objection(row);
   });
 }

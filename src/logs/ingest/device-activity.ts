@@ -1,7 +1,7 @@
 import type { Access } from "../../platform/auth/access.ts";
 import { markActiveFromLogs } from "../../spaces/audiences/log-activity.ts";
-import type { RecordBatch } from "../parse/batch.ts";
-import { MISSING } from "../parse/column.ts";
+import type { RecordBatch } from "../parse/records/batch.ts";
+import { MISSING } from "../parse/records/column.ts";
 
 /** Marks the records' devices active in `space`, and returns how many records' devices it could not mark. */
 export async function markDevices(env: Env, access: Access, space: string, batch: RecordBatch): Promise<number> {

@@ -8,11 +8,12 @@ import { createObjects } from "../../platform/objects/created-objects.ts";
 import type { Receipt } from "../../platform/storage/journal.ts";
 import { admit, previewAdmission } from "../metrics/admission.ts";
 import { hostsOf, splitByDomain, storeShares } from "../metrics/counting.ts";
-import { type Chunk, Chunker } from "../parse/chunks.ts";
-import { toNdjson } from "../parse/ndjson.ts";
-import { type Carried, Refusals } from "../parse/parse.ts";
-import { type ReadChunk, readingFor } from "../parse/reading.ts";
-import { type ReadingSettings, readingSettings } from "../parse/settings.ts";
+import { type Chunk, Chunker } from "../parse/chunks/chunker.ts";
+import type { ParsedChunk } from "../parse/parsed-chunk.ts";
+import { type Carried, Rejections } from "../parse/parsed-chunk.ts";
+import { parserFor } from "../parse/parser.ts";
+import { toNdjson } from "../parse/records/ndjson.ts";
+import { type ParserSettings, parserSettings } from "../parse/settings.ts";
 import { appendBatch, type PackedBatch, packBatch } from "../source/batch-log/calls.ts";
 import { keepsBatches } from "../source/forwarding/settings.ts";
 import type { Attempt } from "../source/retries/attempts.ts";
@@ -36,7 +37,7 @@ export interface Upload {
   /** The host of records that have none. */
   domain?: string;
   /** Overrides the source's format. */
-  format?: ReadingSettings["format"];
+  format?: ParserSettings["format"];
   /** The sender's name for the body, the same on every try. */
   key?: string;
   dryRun?: boolean;
@@ -44,7 +45,7 @@ export interface Upload {
   replays?: UnreadOrigin;
 }
 
-type Read = ReadChunk & { withheld: number };
+type Read = ParsedChunk & { withheld: number };
 
 interface Encoded {
   read: Read;
@@ -61,8 +62,8 @@ interface BegunChunk extends Encoded {
   wasUnread: boolean;
 }
 
-function readingSettingsJson(settings: SourceSettings, format: Upload["format"]): string {
-  const own = Object.entries(settings).filter(([name]) => name in readingSettings);
+function parserSettingsJson(settings: SourceSettings, format: Upload["format"]): string {
+  const own = Object.entries(settings).filter(([name]) => name in parserSettings);
   return JSON.stringify({ ...Object.fromEntries(own), ...(format && { format }) });
 }
 
@@ -88,7 +89,7 @@ export class Pipeline {
     this.#carried = { lines: 0, header: upload.replays?.header };
     this.#forwards = keepsBatches(settings);
     this.#names = new ChunkNames(upload);
-    this.#settingsJson = readingSettingsJson(settings, upload.format);
+    this.#settingsJson = parserSettingsJson(settings, upload.format);
   }
 
   /** Returns how much of the chunk's text it took. */
@@ -99,7 +100,7 @@ export class Pipeline {
   }
 
   /** Adds the records that the body's envelope refused, which no chunk holds, to the source's figures. */
-  async countRefusals({ count, listed }: Refusals): Promise<void> {
+  async countRejections({ count, listed }: Rejections): Promise<void> {
     if (count === 0 || this.upload.dryRun) return;
     const { id: chunk } = this.#names.of(new TextEncoder().encode(JSON.stringify({ count, listed })));
     const attempt = { id: crypto.randomUUID(), chunk, isRepeatable: true, arrivedMs: Date.now() };
@@ -123,7 +124,7 @@ export class Pipeline {
 
   #read(chunk: Chunk, settingsJson: string): Read {
     const { domain, dryRun } = this.upload;
-    const read = readingFor(settingsJson, dryRun || this.#forwards).read(chunk, this.#carried, domain);
+    const read = parserFor(settingsJson, dryRun || this.#forwards).parse(chunk, this.#carried, domain);
     return { ...read, withheld: withholdForeign(read, this.access) };
   }
 
@@ -211,9 +212,9 @@ export class Pipeline {
     return { ...encoded, context, attempt, receipt, isRetry: earlier !== undefined, newcomers, wasUnread };
   }
 
-  #outcomeOf({ batch, refusals, dropped }: Read): ChunkOutcome {
+  #outcomeOf({ batch, rejections, dropped }: Read): ChunkOutcome {
     // Replayed lines were counted as rejected when they came.
-    const { count, listed } = this.upload.replays ? new Refusals() : refusals;
+    const { count, listed } = this.upload.replays ? new Rejections() : rejections;
     return { accepted: batch.rows, rejected: count, dropped, refusals: listed.slice(0, REFUSALS_KEPT) };
   }
 
@@ -248,7 +249,7 @@ export class Pipeline {
 /** A body's lines, and the records that its envelope has refused by the time that they end. */
 interface Opened {
   lines: AsyncGenerator<Uint8Array>;
-  refusals: Refusals;
+  rejections: Rejections;
 }
 
 /** Counts and forwards a body of log lines. When it returns, all that it accepted is stored. */
@@ -257,7 +258,7 @@ export async function ingestLogs(
   access: Access,
   memory: RequestMemory,
   upload: Upload,
-  { lines, refusals }: Opened,
+  { lines, rejections }: Opened,
   reporter: Reporter,
 ): Promise<void> {
   let pipeline: Pipeline | undefined;
@@ -269,8 +270,8 @@ export async function ingestLogs(
       await hold(chunker.capacity + (MEMORY_PER_TEXT_BYTE - 1) * chunk.length);
       chunker.consume(await pipeline.take(chunk));
     }
-    await pipeline.countRefusals(refusals);
-    reporter.addRefusals(refusals);
+    await pipeline.countRejections(rejections);
+    reporter.addRejections(rejections);
   } catch (error) {
     await pipeline?.abandon();
     throw error;

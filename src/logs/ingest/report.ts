@@ -1,10 +1,9 @@
 import { z } from "@hono/zod-openapi";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
 import { spellTime } from "../metrics/queries.ts";
-import type { RecordBatch } from "../parse/batch.ts";
-import type { Refusals } from "../parse/parse.ts";
-import type { ReadChunk } from "../parse/reading.ts";
-import { recordSchema } from "../parse/record.ts";
+import type { ParsedChunk, Rejections } from "../parse/parsed-chunk.ts";
+import type { RecordBatch } from "../parse/records/batch.ts";
+import { recordSchema } from "../parse/records/fields.ts";
 
 export const reportSchema = z.object({
   accepted: z.int().describe("Records that are now counted, those counted by an earlier try included"),
@@ -43,17 +42,17 @@ export class Reporter {
   #fromMs = Number.POSITIVE_INFINITY;
   #toMs = 0;
 
-  add({ batch, refusals, dropped, format }: ReadChunk, domains: string[]): void {
+  add({ batch, rejections, dropped, format }: ParsedChunk, domains: string[]): void {
     const { report } = this;
     report.accepted += batch.rows;
-    this.addRefusals(refusals);
+    this.addRejections(rejections);
     report.dropped += dropped;
     report.format ??= format ?? null;
     report.domains = [...new Set([...report.domains, ...domains])].sort();
     if (batch.rows > 0) this.#widen(batch);
   }
 
-  addRefusals({ count, listed }: Refusals): void {
+  addRejections({ count, listed }: Rejections): void {
     const { report } = this;
     report.rejected += count;
     report.errors = [...report.errors, ...listed].sort((a, b) => a.line - b.line).slice(0, MAX_LISTED_ERRORS);

@@ -1,7 +1,7 @@
 import { RELAYED_DELTA_BYTES } from "../../platform/limits/metrics.ts";
 import { callObject, fanOut } from "../../platform/objects/call.ts";
 import type { Receipt } from "../../platform/storage/journal.ts";
-import type { RecordBatch } from "../parse/batch.ts";
+import type { RecordBatch } from "../parse/records/batch.ts";
 import { encodeDeltas } from "./delta.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
 import { groupRows } from "./groups.ts";

@@ -7,7 +7,7 @@
 import { CHUNK_LINES } from "../../platform/limits/logs.ts";
 import { MAX_KEY_BYTES } from "../../platform/limits/metrics.ts";
 import { MAX_UINT_BYTES, putUint, type VarintReader, type VarintWriter } from "../../structures/varint.ts";
-import { type Column, MISSING } from "../parse/column.ts";
+import { type Column, MISSING } from "../parse/records/column.ts";
 
 /** A value borrows from the last one that began with the same sixteen bytes, or else from the one before it. */
 const OPENING_BYTES = 16;

@@ -3,8 +3,8 @@
 import { CHUNK_LINES } from "../../platform/limits/logs.ts";
 import { MAX_KEY_BYTES } from "../../platform/limits/metrics.ts";
 import { MAX_UINT_BYTES, putUint, VarintReader, VarintWriter } from "../../structures/varint.ts";
-import type { RecordBatch } from "../parse/batch.ts";
-import { Column } from "../parse/column.ts";
+import type { RecordBatch } from "../parse/records/batch.ts";
+import { Column } from "../parse/records/column.ts";
 import { readTexts, writeTexts } from "./delta-texts.ts";
 import { dimensionOf } from "./dimensions.ts";
 import { cacheCode, methodCode, statusCode } from "./labels.ts";

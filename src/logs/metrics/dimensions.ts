@@ -1,4 +1,4 @@
-import { extraName, isExtra, type TextField } from "../parse/fields.ts";
+import { extraName, isExtra, type TextField } from "../parse/records/fields.ts";
 
 /** The domain of records whose host is missing or not admitted. */
 export const OTHER_DOMAIN = "_other";

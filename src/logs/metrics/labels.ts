@@ -1,4 +1,4 @@
-import { cacheResult } from "../parse/cache-results.ts";
+import { cacheResult } from "../parse/records/cache-results.ts";
 
 // Prometheus labels come from closed sets. The positions in these lists are stored: add only at the end, up to 16.
 const NONE = "none";

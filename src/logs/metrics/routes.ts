@@ -4,7 +4,7 @@ import { Problem } from "../../platform/http/problem.ts";
 import { defineRoute, notFound } from "../../platform/http/route.ts";
 import { SKETCH_SLOTS } from "../../platform/limits/metrics.ts";
 import { callObject } from "../../platform/objects/call.ts";
-import { cleanAddress, cleanHost, isClient } from "../parse/clean.ts";
+import { cleanAddress, cleanHost, isClient } from "../parse/records/clean.ts";
 import { admittedDomains, isHostName } from "./admission.ts";
 import { staleSummary } from "./backup.ts";
 import { BYTES_DIMENSIONS, DIMENSIONS, OTHER_DOMAIN } from "./dimensions.ts";

@@ -3,7 +3,7 @@ import type { KeyTable } from "../../structures/key-table.ts";
 import { keepShape } from "../../structures/shapes.ts";
 import { SpaceSaving } from "../../structures/sketches/space-saving.ts";
 import { VarintWriter } from "../../structures/varint.ts";
-import { type Column, MISSING } from "../parse/column.ts";
+import { type Column, MISSING } from "../parse/records/column.ts";
 import { decodeDeltas, type Rows } from "./delta.ts";
 import { BYTES_DIMENSIONS, bytesSketch } from "./dimensions.ts";
 import { FIRST_ERROR_STATUS, statusCode, statusOf } from "./labels.ts";

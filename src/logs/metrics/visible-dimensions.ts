@@ -1,10 +1,10 @@
 import type { Access } from "../../platform/auth/access.ts";
 import { logFailure } from "../../platform/log.ts";
 import { RegistrySection } from "../../platform/registry/sections.ts";
-import type { ReadingSettings } from "../parse/settings.ts";
+import type { ParserSettings } from "../parse/settings.ts";
 import { DIMENSIONS } from "./dimensions.ts";
 
-const sources = new RegistrySection<ReadingSettings>("sources");
+const sources = new RegistrySection<ParserSettings>("sources");
 
 /** Sources that use one name fill one top list, so a name is shared only if each of them shares it. */
 async function sharedDimensions(env: Env): Promise<string[]> {

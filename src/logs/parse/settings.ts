@@ -2,14 +2,14 @@ import { z } from "@hono/zod-openapi";
 import { MAX_LOG_FORMAT_LENGTH } from "../../platform/limits/rules.ts";
 import { MAX_UNREAD_KEPT_MS } from "../../platform/limits/shippers.ts";
 import { SECOND_MS } from "../../platform/units.ts";
-import { fieldsSchema } from "./custom/mapping.ts";
-import { FORMATS_BY_NAME } from "./formats/all.ts";
+import { FORMATS_BY_NAME } from "./formats/built-in.ts";
+import { fieldsSchema } from "./formats/custom/mapping.ts";
 import { rulesSchema } from "./rules/settings.ts";
 
 export const formatSchema = z.enum([...FORMATS_BY_NAME.keys()]);
 
-/** The members of a source's settings that say how its logs are read. `readingToSave` checks them as a whole. */
-export const readingSettings = {
+/** The members of a source's settings that say how its logs are read. `validateParserSettings` checks them as a whole. */
+export const parserSettings = {
   format: formatSchema.optional(),
   logFormat: z
     .string()
@@ -28,4 +28,4 @@ export const readingSettings = {
     ),
 };
 
-export type ReadingSettings = z.output<z.ZodObject<typeof readingSettings>>;
+export type ParserSettings = z.output<z.ZodObject<typeof parserSettings>>;

@@ -1,16 +1,16 @@
 import { randomBytes } from "node:crypto";
 import { Problem } from "../../platform/http/problem.ts";
-import { formatsFor } from "./custom/formats.ts";
-import { LogFormat } from "./custom/log-format.ts";
-import { mappedFields } from "./custom/mapping.ts";
-import { FormatFault } from "./custom/template.ts";
-import { type Field, isExtra } from "./fields.ts";
-import { type Format, originOf } from "./format.ts";
+import { LogFormat } from "./formats/custom/log-format.ts";
+import { mappedFields } from "./formats/custom/mapping.ts";
+import { FormatFault } from "./formats/custom/template.ts";
+import { type Format, originOf } from "./formats/format.ts";
 import { nginx } from "./formats/nginx.ts";
+import { formatsFor } from "./formats/selection.ts";
+import { type Field, isExtra } from "./records/fields.ts";
+import { type Pick, picksOf } from "./rules/extraction.ts";
 import { filteredFields } from "./rules/filters.ts";
-import { type Pick, picksOf } from "./rules/picking.ts";
 import { HIDDEN_KEY } from "./rules/settings.ts";
-import type { ReadingSettings } from "./settings.ts";
+import type { ParserSettings } from "./settings.ts";
 
 const CREDENTIALS = /(^|[._(-])(authorization|cookie|set[_-]cookie)\)?$/;
 
@@ -44,7 +44,7 @@ function checkPrivacy(pick: Pick, formats: readonly Format[], hidesAddresses: bo
 }
 
 /** A `logFormat` says what its lines have, so a rule that could never find its value is a mistake. */
-function checkAgainstLogFormat({ fields, rules = {} }: ReadingSettings, logFormat: LogFormat, format: Format): void {
+function checkAgainstLogFormat({ fields, rules = {} }: ParserSettings, logFormat: LogFormat, format: Format): void {
   const has = (...wanted: Field[]) => namesFor([format], ...wanted).length > 0;
   for (const [field, origins] of Object.entries(mappedFields(fields))) {
     const absent = origins?.map(originOf).find(({ from }) => !logFormat.mayHave(from));
@@ -69,7 +69,7 @@ function checkAgainstLogFormat({ fields, rules = {} }: ReadingSettings, logForma
 }
 
 /** The checks that take more than one member of the settings. */
-function check(settings: ReadingSettings): void {
+function check(settings: ParserSettings): void {
   const { format, logFormat, fields = {}, rules = {} } = settings;
   if (format !== undefined && logFormat !== undefined) throw refusal("format", "give either it or logFormat");
   if (fields.deviceId && rules.deviceId) throw refusal("fields.deviceId", "give either it or rules.deviceId");
@@ -97,7 +97,10 @@ function check(settings: ReadingSettings): void {
  * The settings to save in place of `saved`, or a 400. A hash key stays until another is given, whatever else changes,
  * because a new one makes every client look new.
  */
-export function readingToSave<Settings extends ReadingSettings>(given: Settings, saved?: ReadingSettings): Settings {
+export function validateParserSettings<Settings extends ParserSettings>(
+  given: Settings,
+  saved?: ParserSettings,
+): Settings {
   try {
     check(given);
   } catch (error) {
@@ -112,6 +115,6 @@ export function readingToSave<Settings extends ReadingSettings>(given: Settings,
 }
 
 /** Saved settings as a reply may show them. */
-export function readingToShow<Settings extends ReadingSettings>(saved: Settings): Settings {
+export function redactParserSettings<Settings extends ParserSettings>(saved: Settings): Settings {
   return saved.rules?.hashKey ? { ...saved, rules: { ...saved.rules, hashKey: HIDDEN_KEY } } : saved;
 }

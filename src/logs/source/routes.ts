@@ -7,7 +7,7 @@ import { MAX_LISTED_BATCHES, MAX_SOURCE_SETTINGS_BYTES, MAX_SOURCES } from "../.
 import { callObject } from "../../platform/objects/call.ts";
 import { KB } from "../../platform/units.ts";
 import { readSpace } from "../../spaces/directory.ts";
-import { readingToSave, readingToShow } from "../parse/validation.ts";
+import { redactParserSettings, validateParserSettings } from "../parse/validation.ts";
 import { batchKey } from "./batch-log/calls.ts";
 import { describeForwarding } from "./forwarding/exposition.ts";
 import type { Forwarding } from "./forwarding/forwarding-source.ts";
@@ -29,7 +29,7 @@ const listedSchema = describedSchema
   .extend({ sinks: z.array(z.object({ name: z.string(), type: z.string() })).optional() });
 
 function describe(name: string, saved: SourceSettings, { settings, status }: Forwarding) {
-  return { name, ...readingToShow(saved), ...settings, sinks: settings.sinks ?? [], status };
+  return { name, ...redactParserSettings(saved), ...settings, sinks: settings.sinks ?? [], status };
 }
 
 const tooManySources = () => new Problem(409, `There are ${MAX_SOURCES} sources already. Delete one first.`);
@@ -67,7 +67,7 @@ const settingsRoutes = [
       if (given.space !== undefined) await readSpace(env, given.space);
       const existing = await allSources(env, 0);
       if (!existing.has(source) && existing.size >= MAX_SOURCES) throw tooManySources();
-      const checked = readingToSave(given, existing.get(source));
+      const checked = validateParserSettings(given, existing.get(source));
       // The Source comes first: it may refuse, and it must know the sinks before any isolate sends it a batch.
       const { sinks, retentionSeconds, maxBacklogBytes } = given;
       const forwarding = await callObject<Source, Forwarding>(env.SOURCE, source, (stub) =>
@@ -105,7 +105,7 @@ const settingsRoutes = [
       reply: z.object({ sources: z.array(listedSchema) }),
     },
     async ({ env }) => ({
-      sources: Array.from(await allSources(env, 0), ([name, saved]) => ({ name, ...readingToShow(saved) })),
+      sources: Array.from(await allSources(env, 0), ([name, saved]) => ({ name, ...redactParserSettings(saved) })),
     }),
   ),
   defineRoute(

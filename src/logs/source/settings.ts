@@ -2,13 +2,13 @@ import { z } from "@hono/zod-openapi";
 import { notFound } from "../../platform/http/route.ts";
 import { nameSchema } from "../../platform/http/schemas.ts";
 import { RegistrySection } from "../../platform/registry/sections.ts";
-import { readingSettings } from "../parse/settings.ts";
+import { parserSettings } from "../parse/settings.ts";
 import { forwardingSettings, type Sink } from "./forwarding/settings.ts";
 
 export const DEFAULT_SOURCE = "default";
 
 export const sourceSchema = z.strictObject({
-  ...readingSettings,
+  ...parserSettings,
   ...forwardingSettings,
   space: nameSchema.toLowerCase().optional().describe("The space in which the records' device IDs are marked active"),
 });

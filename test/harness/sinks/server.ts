@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { LogRecord } from "../../../src/logs/parse/record.ts";
+import type { LogRecord } from "../../../src/logs/parse/records/fields.ts";
 import { eventually } from "../programs.ts";
 import type { Service } from "../service.ts";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { decodeDeltas, encodeDeltas, inGroups, joinDeltas, partDeltas } from "../../../src/logs/metrics/delta.ts";
-import { RecordBatch } from "../../../src/logs/parse/batch.ts";
+import { RecordBatch } from "../../../src/logs/parse/records/batch.ts";
 
 function batchOf(paths: string[], sizes: number[] = []) {
   const batch = new RecordBatch(paths.length);

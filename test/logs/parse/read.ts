@@ -1,6 +1,6 @@
-import { Chunker } from "../../../src/logs/parse/chunks.ts";
-import { toNdjson } from "../../../src/logs/parse/ndjson.ts";
-import { readingFor } from "../../../src/logs/parse/reading.ts";
+import { Chunker } from "../../../src/logs/parse/chunks/chunker.ts";
+import { parserFor } from "../../../src/logs/parse/parser.ts";
+import { toNdjson } from "../../../src/logs/parse/records/ndjson.ts";
 
 /** Reads a body as the pipeline does, arriving `pieceBytes` at a time. */
 export async function readLog(body: string | Uint8Array, settings = {}, pieceBytes = 1 << 18) {
@@ -12,10 +12,10 @@ export async function readLog(body: string | Uint8Array, settings = {}, pieceByt
   const result = { records: [], errors: [], format: undefined, chunkLengths: [] };
   let carried = { lines: 0 };
   for (let chunk = await chunker.next(); chunk; chunk = await chunker.next()) {
-    const read = readingFor(JSON.stringify(settings), true).read(chunk, carried);
+    const read = parserFor(JSON.stringify(settings), true).parse(chunk, carried);
     const lines = new TextDecoder("utf-8", { fatal: true }).decode(toNdjson(read.batch)).split("\n").slice(0, -1);
     result.records.push(...lines.map((line) => JSON.parse(line)));
-    result.errors.push(...read.refusals.listed);
+    result.errors.push(...read.rejections.listed);
     result.format ??= read.format;
     result.chunkLengths.push(read.length);
     carried = read.carried;

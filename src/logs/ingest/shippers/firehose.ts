@@ -3,8 +3,8 @@ import { inflate } from "../../../platform/http/body.ts";
 import { compressionOf } from "../../../platform/http/compression.ts";
 import { Problem } from "../../../platform/http/problem.ts";
 import { MAX_FIREHOSE_RECORD_INFLATED_BYTES } from "../../../platform/limits/shippers.ts";
-import { NEWLINE } from "../../parse/ascii.ts";
-import type { Refusals } from "../../parse/parse.ts";
+import { NEWLINE } from "../../../structures/bytes/ascii.ts";
+import type { Rejections } from "../../parse/parsed-chunk.ts";
 import { jsonObjects } from "./json-objects.ts";
 import {
   checkAnyTaken,
@@ -63,7 +63,7 @@ async function* linesOfPacked(data: Pieces, refuse: (reason: string) => void): L
   }
 }
 
-async function* linesOfRecords(body: Pieces, refusals: Refusals): Lots<string | Uint8Array> {
+async function* linesOfRecords(body: Pieces, rejections: Rejections): Lots<string | Uint8Array> {
   let count = 0;
   // Not all that the records inflate to comes out as lines.
   let inflatedBytes = 0;
@@ -73,7 +73,7 @@ async function* linesOfRecords(body: Pieces, refusals: Refusals): Lots<string | 
       yield piece;
     }
   }
-  const refuse = (reason: string) => refusals.add(count, `Firehose record ${count}: ${reason}`);
+  const refuse = (reason: string) => rejections.add(count, `Firehose record ${count}: ${reason}`);
   for await (const records of jsonObjects(body, ["records"])) {
     const plain: Uint8Array[] = [];
     for (const { text } of records) {
@@ -107,7 +107,7 @@ export function firehose({ headers }: Request, opening: string): Protocol {
   const requestId = headers.get(ID_HEADER) ?? /"requestId"\s*:\s*"([^"\\]*)"/.exec(opening)?.[1];
   return {
     key: requestId,
-    lines: (body, refusals) => gather(linesOfRecords(body, refusals)),
+    lines: (body, rejections) => gather(linesOfRecords(body, rejections)),
     reply(report) {
       checkAnyTaken(report);
       return Response.json(replyFor(requestId ?? ""));

@@ -1,10 +1,17 @@
 import { Buffer } from "node:buffer";
 import { Problem } from "../../../platform/http/problem.ts";
 import { MAX_ENVELOPED_RECORD_BYTES } from "../../../platform/limits/shippers.ts";
+import {
+  BACKSLASH,
+  CLOSE_BRACE,
+  CLOSE_BRACKET,
+  OPEN_BRACE,
+  OPEN_BRACKET,
+  QUOTE,
+} from "../../../structures/bytes/ascii.ts";
 import { keepShape } from "../../../structures/shapes.ts";
 import { viewOf } from "../../../structures/varint.ts";
-import { BACKSLASH, CLOSE_BRACE, CLOSE_BRACKET, OPEN_BRACE, OPEN_BRACKET, QUOTE } from "../../parse/ascii.ts";
-import { firstHit, stopsIn } from "../../parse/chunk-text.ts";
+import { firstHit, stopsIn } from "../../parse/chunks/chunk-text.ts";
 import type { Lots, Pieces } from "./protocol.ts";
 
 const MAX_NAME_LENGTH = 32;

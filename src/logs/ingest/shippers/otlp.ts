@@ -1,4 +1,4 @@
-import type { Refusals } from "../../parse/parse.ts";
+import type { Rejections } from "../../parse/parsed-chunk.ts";
 import type { Report } from "../report.ts";
 import { type Found, jsonObjects } from "./json-objects.ts";
 import { encodeResponse, encodeStatus, type PartialSuccess, protobufParts } from "./otlp-protobuf.ts";
@@ -25,7 +25,7 @@ async function* jsonParts(body: Pieces): Lots<OtlpPart> {
 }
 
 /** One line for each record, so that a line's number is its record's. */
-async function* linesOf(lots: Lots<OtlpPart>, refusals: Refusals): Lots<string> {
+async function* linesOf(lots: Lots<OtlpPart>, rejections: Rejections): Lots<string> {
   let resource: { group: number; attributes: Record<string, unknown> } | undefined;
   let records = 0;
   function* linesOfLot(parts: Iterable<OtlpPart>): Generator<string> {
@@ -39,7 +39,7 @@ async function* linesOf(lots: Lots<OtlpPart>, refusals: Refusals): Lots<string> 
       }
       if (isResource) continue;
       records++;
-      if (!line) refusals.add(records, decode ? "not a valid LogRecord" : TOO_LONG);
+      if (!line) rejections.add(records, decode ? "not a valid LogRecord" : TOO_LONG);
       yield `${line}\n`;
     }
   }
@@ -53,12 +53,12 @@ function partialSuccessOf(report: Report): PartialSuccess | undefined {
 }
 
 export const otlpJson: Protocol = {
-  lines: (body, refusals) => gather(linesOf(jsonParts(body), refusals)),
+  lines: (body, rejections) => gather(linesOf(jsonParts(body), rejections)),
   reply: (report) => Response.json({ partialSuccess: partialSuccessOf(report) }),
 };
 
 export const otlpProtobuf: Protocol = {
-  lines: (body, refusals) => gather(linesOf(protobufParts(body), refusals)),
+  lines: (body, rejections) => gather(linesOf(protobufParts(body), rejections)),
   reply: (report) => new Response(encodeResponse(partialSuccessOf(report)), { headers: { "content-type": PROTOBUF } }),
 };
 

@@ -3,7 +3,7 @@ import { Problem } from "../../../platform/http/problem.ts";
 import { MAX_INFLATED_BYTES } from "../../../platform/limits/platform.ts";
 import { MAX_ENVELOPED_RECORD_BYTES } from "../../../platform/limits/shippers.ts";
 import { GB, KB, MB } from "../../../platform/units.ts";
-import type { Refusals } from "../../parse/parse.ts";
+import type { Rejections } from "../../parse/parsed-chunk.ts";
 import type { Report } from "../report.ts";
 
 const PIECE_BYTES = 256 * KB;
@@ -14,8 +14,8 @@ export type Pieces = AsyncGenerator<Uint8Array>;
 export interface Protocol {
   /** The sender's name for the body, the same on every try. */
   key?: string;
-  /** Opens the envelope. A record in it that gives no line is added to `refusals`. */
-  lines(body: Pieces, refusals: Refusals): Pieces;
+  /** Opens the envelope. A record in it that gives no line is added to `rejections`. */
+  lines(body: Pieces, rejections: Rejections): Pieces;
   reply(report: Report): Response;
 }
 

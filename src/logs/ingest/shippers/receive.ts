@@ -3,7 +3,7 @@ import { streamBody } from "../../../platform/http/body.ts";
 import { Problem } from "../../../platform/http/problem.ts";
 import type { RequestMemory } from "../../../platform/http/request-memory.ts";
 import { MAX_INFLATED_BYTES } from "../../../platform/limits/platform.ts";
-import { Refusals } from "../../parse/parse.ts";
+import { Rejections } from "../../parse/parsed-chunk.ts";
 import { refuseBombs } from "../bombs.ts";
 import { ingestLogs, type Upload } from "../pipeline.ts";
 import { withoutProbe } from "../probe.ts";
@@ -52,9 +52,9 @@ export async function receive(
     const [first, whole] = await peek(body);
     const protocol = protocolOf(request, first);
     const key = request.headers.get("idempotency-key") || protocol.key;
-    const refusals = new Refusals();
-    const lines = protocol.lines(whole, refusals);
-    await ingestLogs(env, access, memory, { ...upload, key }, { lines, refusals }, reporter);
+    const rejections = new Rejections();
+    const lines = protocol.lines(whole, rejections);
+    await ingestLogs(env, access, memory, { ...upload, key }, { lines, rejections }, reporter);
     return (upload.dryRun ? bareLines(request) : protocol).reply(reporter.report);
   } finally {
     await body.return(undefined);

@@ -1,5 +1,5 @@
-import type { Format } from "../format.ts";
-import { KIND } from "../value-kinds.ts";
+import { KIND } from "../values/kinds.ts";
+import type { Format } from "./format.ts";
 
 /** AWS Application Load Balancer. */
 export const alb: Format = {

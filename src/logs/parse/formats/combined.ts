@@ -1,6 +1,7 @@
 // Apache's and nginx's text formats, and those that add values before or after them.
-import type { FieldMap, Format, Layout } from "../format.ts";
-import { KIND } from "../value-kinds.ts";
+
+import { KIND } from "../values/kinds.ts";
+import type { FieldMap, Format, Layout } from "./format.ts";
 import { nginxFields } from "./nginx.ts";
 
 const REQUEST = '[$time_local] "$request" $status $body_bytes_sent';

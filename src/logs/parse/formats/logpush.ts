@@ -1,5 +1,5 @@
-import type { RecordBatch } from "../batch.ts";
-import type { Format } from "../format.ts";
+import type { RecordBatch } from "../records/batch.ts";
+import type { Format } from "./format.ts";
 
 /** Cloudflare Logpush, the `http_requests` dataset. */
 export const logpush: Format = {

@@ -1,4 +1,4 @@
-import type { FieldMap, Format } from "../format.ts";
+import type { FieldMap, Format } from "./format.ts";
 import { ownDuration } from "./own.ts";
 
 /** nginx's variables, and the other names that its JSON logs commonly give them. */

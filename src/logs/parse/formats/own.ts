@@ -1,5 +1,5 @@
-import { NUMBER_FIELDS, TEXT_FIELDS } from "../fields.ts";
-import type { Format, Origin } from "../format.ts";
+import { NUMBER_FIELDS, TEXT_FIELDS } from "../records/fields.ts";
+import type { Format, Origin } from "./format.ts";
 
 /** Envoy, Rails and many loggers write a `duration` too, in milliseconds or less. These names give them away. */
 export const ownDuration: Origin = {

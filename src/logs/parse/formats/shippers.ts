@@ -1,4 +1,4 @@
-import type { FieldMap, Format } from "../format.ts";
+import type { FieldMap, Format } from "./format.ts";
 import { NGINX_SIGNS, nginx } from "./nginx.ts";
 
 const andThen = (field: keyof FieldMap, ...more: NonNullable<FieldMap["host"]>) => [

@@ -1,4 +1,4 @@
-import type { Format } from "../format.ts";
+import type { Format } from "./format.ts";
 
 export const traefik: Format = {
   name: "traefik",

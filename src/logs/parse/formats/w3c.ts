@@ -1,4 +1,4 @@
-import type { FieldMap, Format } from "../format.ts";
+import type { FieldMap, Format } from "./format.ts";
 
 const shared: FieldMap = {
   time: [

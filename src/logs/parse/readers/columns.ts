@@ -1,8 +1,8 @@
-import { NEWLINE, QUOTE, RETURN, SPACE, TAB } from "../ascii.ts";
-import { Binding, DOUBLED_QUOTES, PLAIN, SPAN } from "../binding.ts";
-import type { ChunkText } from "../chunk-text.ts";
-import type { TextField } from "../fields.ts";
-import { bestFormat, type Format } from "../format.ts";
+import { NEWLINE, QUOTE, RETURN, SPACE, TAB } from "../../../structures/bytes/ascii.ts";
+import type { ChunkText } from "../chunks/chunk-text.ts";
+import { bestFormat, type Format } from "../formats/format.ts";
+import type { TextField } from "../records/fields.ts";
+import { Binding, DOUBLED_QUOTES, PLAIN, SPAN } from "./binding.ts";
 import { type LineReader, NO_MATCH } from "./reader.ts";
 
 /** Reads W3C lines: the values that a `#Fields` header names, between tabs or between spaces, quoted or not. */

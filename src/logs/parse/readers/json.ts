@@ -1,4 +1,3 @@
-import { KeyTable } from "../../../structures/key-table.ts";
 import {
   BACKSLASH,
   CLOSE_BRACE,
@@ -10,12 +9,13 @@ import {
   OPEN_BRACKET,
   QUOTE,
   SPACE,
-} from "../ascii.ts";
-import { BACKSLASHES, Binding, PLAIN, SPAN } from "../binding.ts";
-import { type ChunkText, scanTo, scanWord } from "../chunk-text.ts";
-import type { TextField } from "../fields.ts";
-import { bestFormat, type Format, namesOf, signsOf } from "../format.ts";
-import { Literal } from "./literal.ts";
+} from "../../../structures/bytes/ascii.ts";
+import { Literal } from "../../../structures/bytes/literal.ts";
+import { KeyTable } from "../../../structures/key-table.ts";
+import { type ChunkText, scanTo, scanWord } from "../chunks/chunk-text.ts";
+import { bestFormat, type Format, namesOf, signsOf } from "../formats/format.ts";
+import type { TextField } from "../records/fields.ts";
+import { BACKSLASHES, Binding, PLAIN, SPAN } from "./binding.ts";
 import { type LineReader, NO_MATCH } from "./reader.ts";
 
 /** Where Vector, Fluent Bit, Docker and syslog-ng put a line that they did not parse. */

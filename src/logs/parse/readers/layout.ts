@@ -1,10 +1,21 @@
-import { BACKSLASH, COLON, COMMA, isBlank, isDigit, NEWLINE, QUOTE, RETURN, SLASH, SPACE } from "../ascii.ts";
-import { BACKSLASHES, Binding, PLAIN, SPAN } from "../binding.ts";
-import { type ChunkText, scanTo } from "../chunk-text.ts";
-import type { TextField } from "../fields.ts";
-import type { Format, Layout } from "../format.ts";
-import { presumableStarts } from "../presumptions.ts";
-import { KIND, kindOf } from "../value-kinds.ts";
+import {
+  BACKSLASH,
+  COLON,
+  COMMA,
+  isBlank,
+  isDigit,
+  NEWLINE,
+  QUOTE,
+  RETURN,
+  SLASH,
+  SPACE,
+} from "../../../structures/bytes/ascii.ts";
+import { type ChunkText, scanTo } from "../chunks/chunk-text.ts";
+import type { Format, Layout } from "../formats/format.ts";
+import type { TextField } from "../records/fields.ts";
+import { KIND, kindOf } from "../values/kinds.ts";
+import { BACKSLASHES, Binding, PLAIN, SPAN } from "./binding.ts";
+import { presumableStarts } from "./deferred-checks.ts";
 import { type LineReader, NO_MATCH } from "./reader.ts";
 
 /** Variables that hold spaces even where they stand without quotes or brackets. */

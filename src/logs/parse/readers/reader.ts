@@ -1,5 +1,5 @@
-import type { Binding } from "../binding.ts";
-import type { ChunkText } from "../chunk-text.ts";
+import type { ChunkText } from "../chunks/chunk-text.ts";
+import type { Binding } from "./binding.ts";
 
 export const NO_MATCH = -1;
 

@@ -1,13 +1,13 @@
 import { Buffer } from "node:buffer";
 import { createCipheriv } from "node:crypto";
 import { digest } from "../../../platform/digest.ts";
+import { COLON, DOT, ZERO } from "../../../structures/bytes/ascii.ts";
 import type { KeyTable } from "../../../structures/key-table.ts";
 import { viewOf } from "../../../structures/varint.ts";
-import { COLON, DOT, ZERO } from "../ascii.ts";
-import type { RecordBatch } from "../batch.ts";
-import { Column, MISSING } from "../column.ts";
-import { ADDRESS_WORDS, isIpv4, readAddress } from "./networks.ts";
-import { copyToScratch, internScratch, perValue, type Step, scratch, translate } from "./values.ts";
+import type { RecordBatch } from "../records/batch.ts";
+import { Column, MISSING } from "../records/column.ts";
+import { ADDRESS_WORDS, isIpv4, readAddress } from "../values/addresses.ts";
+import { copyToScratch, internScratch, perValue, type Step, scratch, translate } from "./step.ts";
 
 const BLOCK_BYTES = 16;
 const HASH_BYTES = 8;

@@ -1,11 +1,11 @@
-import type { RecordBatch } from "../batch.ts";
-import { MISSING } from "../column.ts";
-import { type Condition, fieldTests, listOf, type ValueTest } from "../conditions.ts";
-import { NUMBER_FIELDS, type NumberField, type TextField } from "../fields.ts";
-import { isNetwork, Networks } from "./networks.ts";
+import type { RecordBatch } from "../records/batch.ts";
+import { MISSING } from "../records/column.ts";
+import { NUMBER_FIELDS, type NumberField, type TextField } from "../records/fields.ts";
+import { isNetwork, Networks } from "../values/addresses.ts";
+import { type Condition, fieldTests, listOf, type ValueTest } from "./conditions.ts";
 import type { Rules } from "./settings.ts";
+import type { Step } from "./step.ts";
 import { needlesOf, ValueTexts } from "./value-texts.ts";
-import type { Step } from "./values.ts";
 
 const PASSES = 1;
 const FAILS = 2;

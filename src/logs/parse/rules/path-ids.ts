@@ -1,5 +1,5 @@
-import { DASH, DOT, hexValue, isDigit, isLetter, SLASH } from "../ascii.ts";
-import { copyToScratch } from "./values.ts";
+import { DASH, DOT, hexValue, isDigit, isLetter, SLASH } from "../../../structures/bytes/ascii.ts";
+import { copyToScratch } from "./step.ts";
 
 const PLACEHOLDER = new TextEncoder().encode(":id");
 const UUID_BYTES = 36;

@@ -1,4 +1,4 @@
-import { SLASH } from "../ascii.ts";
+import { SLASH } from "../../../structures/bytes/ascii.ts";
 import { startsWith } from "../readers/layout.ts";
 
 /** `:name` at the start of a segment, or `*` anywhere in one. */

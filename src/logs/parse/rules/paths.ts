@@ -1,7 +1,7 @@
 import { writeWithoutIds } from "./path-ids.ts";
 import { PathPattern } from "./path-patterns.ts";
 import type { Rules } from "./settings.ts";
-import { internScratch, perValue, type Step, translate } from "./values.ts";
+import { internScratch, perValue, type Step, translate } from "./step.ts";
 
 export function groupPaths({ paths = [], groupIds = false }: Rules): Step {
   const patterns = paths.map((path) => new PathPattern(typeof path === "string" ? path : path.match));

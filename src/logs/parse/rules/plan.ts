@@ -1,12 +1,12 @@
-import type { TextField } from "../fields.ts";
+import type { TextField } from "../records/fields.ts";
 import { hashAddresses, truncateAddresses } from "./anonymize.ts";
+import { pickStep, picksOf } from "./extraction.ts";
 import { filteredFields, filterRecords } from "./filters.ts";
 import { groupPaths } from "./paths.ts";
-import { pickStep, picksOf } from "./picking.ts";
 import { trustProxies } from "./proxies.ts";
 import { weighSample } from "./sampling.ts";
 import type { Rules } from "./settings.ts";
-import type { Step } from "./values.ts";
+import type { Step } from "./step.ts";
 
 interface Plan {
   steps: Step[];

@@ -1,9 +1,20 @@
 import { MAX_VALUE_BYTES } from "../../../platform/limits/logs.ts";
-import { CLOSE_BRACKET, COLON, COMMA, DOT, isDigit, OPEN_BRACKET, PERCENT, PLUS, SPACE, ZERO } from "../ascii.ts";
-import { cleanAddress, mayNeedCleaningAsAddress } from "../clean.ts";
-import { MISSING } from "../column.ts";
-import { ADDRESS_WORDS, Networks, readAddress } from "./networks.ts";
-import { copyToScratch, internScratch, perValue, type Step } from "./values.ts";
+import {
+  CLOSE_BRACKET,
+  COLON,
+  COMMA,
+  DOT,
+  isDigit,
+  OPEN_BRACKET,
+  PERCENT,
+  PLUS,
+  SPACE,
+  ZERO,
+} from "../../../structures/bytes/ascii.ts";
+import { cleanAddress, mayNeedCleaningAsAddress } from "../records/clean.ts";
+import { MISSING } from "../records/column.ts";
+import { ADDRESS_WORDS, Networks, readAddress } from "../values/addresses.ts";
+import { copyToScratch, internScratch, perValue, type Step } from "./step.ts";
 
 const address = new Int32Array(ADDRESS_WORDS);
 

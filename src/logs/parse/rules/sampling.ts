@@ -1,5 +1,5 @@
-import type { RecordBatch } from "../batch.ts";
-import type { Step } from "./values.ts";
+import type { RecordBatch } from "../records/batch.ts";
+import type { Step } from "./step.ts";
 
 const PHASES = 2 ** 16;
 

@@ -7,9 +7,9 @@ import {
   MAX_SOURCE_DIMENSIONS,
   MAX_TRUSTED_PROXIES,
 } from "../../../platform/limits/rules.ts";
-import { filterSchema } from "../conditions.ts";
-import { valueNameSchema } from "../custom/mapping.ts";
-import { isNetwork } from "./networks.ts";
+import { valueNameSchema } from "../formats/custom/mapping.ts";
+import { isNetwork } from "../values/addresses.ts";
+import { filterSchema } from "./conditions.ts";
 import { patternFault } from "./path-patterns.ts";
 
 /** The top lists that every domain has. */

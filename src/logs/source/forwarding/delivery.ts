@@ -4,7 +4,7 @@ import { MAX_INFLATED_BYTES } from "../../../platform/limits/platform.ts";
 import { logFailure } from "../../../platform/log.ts";
 import { withTimeout } from "../../../platform/objects/timeout.ts";
 import { KB, MB } from "../../../platform/units.ts";
-import { recordMatcher } from "../../parse/conditions.ts";
+import { recordMatcher } from "../../parse/rules/conditions.ts";
 import type { Batch, BatchIndex } from "../batch-log/batch-index.ts";
 import { batchKey } from "../batch-log/calls.ts";
 import { connectSink } from "../sinks/connect.ts";

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
-import { NEWLINE } from "../../parse/ascii.ts";
-import type { LogRecord } from "../../parse/record.ts";
+import { NEWLINE } from "../../../structures/bytes/ascii.ts";
+import type { LogRecord } from "../../parse/records/fields.ts";
 
 /** Regroups `pieces` into runs of whole lines, each as long as fits `maxBytes`. A longer line is a run by itself. */
 export async function* cutAtLines(pieces: AsyncIterable<Uint8Array>, maxBytes: number): AsyncGenerator<Uint8Array> {

@@ -3,7 +3,7 @@ import { checkFetchable } from "../../../platform/http/network.ts";
 import { nameSchema } from "../../../platform/http/schemas.ts";
 import { MAX_RETENTION_MS, MAX_SINKS } from "../../../platform/limits/forwarding.ts";
 import { KB, MB, SECOND_MS } from "../../../platform/units.ts";
-import { fieldSchema, filterSchema } from "../../parse/conditions.ts";
+import { fieldSchema, filterSchema } from "../../parse/rules/conditions.ts";
 
 function urlSchema(schemes: string[], example: string) {
   const protocol = RegExp(`^(${schemes.join("|").replaceAll("+", "\\+")})$`);

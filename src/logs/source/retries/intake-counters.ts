@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { REFUSALS_KEPT } from "../../../platform/limits/logs.ts";
 import { migrate } from "../../../platform/storage/migrations.ts";
-import type { Refusal } from "../../parse/parse.ts";
+import type { Rejection } from "../../parse/parsed-chunk.ts";
 
 const LAYOUT = ["CREATE TABLE intake (name TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID"];
 
@@ -24,7 +24,7 @@ export const NO_LINES: LineCounts = { accepted: 0, rejected: 0, dropped: 0 };
 
 /** What became of one chunk's lines. */
 export interface ChunkOutcome extends LineCounts {
-  refusals: Refusal[];
+  refusals: Rejection[];
 }
 
 /** What a source has been sent since it was made. */

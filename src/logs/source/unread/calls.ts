@@ -4,9 +4,9 @@ import type { Access } from "../../../platform/auth/access.ts";
 import { DEFAULT_UNREAD_KEPT_MS } from "../../../platform/limits/shippers.ts";
 import { callObject } from "../../../platform/objects/call.ts";
 import { SECOND_MS } from "../../../platform/units.ts";
-import { NEWLINE } from "../../parse/ascii.ts";
-import type { Chunk } from "../../parse/chunks.ts";
-import type { ParsedChunk } from "../../parse/parse.ts";
+import { NEWLINE } from "../../../structures/bytes/ascii.ts";
+import type { Chunk } from "../../parse/chunks/chunker.ts";
+import type { ParsedChunk } from "../../parse/parsed-chunk.ts";
 import { gzip } from "../batch-log/calls.ts";
 import { savedSources } from "../settings.ts";
 
@@ -52,10 +52,10 @@ function* unreadLines({ chunk: { bytes }, linesBefore, read }: ChunkLines): Gene
 export async function keepUnread(env: Env, source: string, origin: UnreadOrigin, lines: ChunkLines): Promise<number> {
   const { name, arrivedMs, grant } = origin;
   if (arrivedMs + (await unreadKeptMs(env, source)) <= Date.now()) return 0;
-  const { unread, refusals } = lines.read;
+  const { unread, rejections } = lines.read;
   const head = JSON.stringify({ ...origin, grant: { scopes: [], domains: grant.domains, spaces: grant.spaces } });
   const packed = new Uint8Array(gzip(Buffer.concat([Buffer.from(`${head}\n`), ...unreadLines(lines)])));
-  const { reason } = refusals.listed.find(({ line }) => line === unread.lines[0]) ?? refusals.listed[0];
+  const { reason } = rejections.listed.find(({ line }) => line === unread.lines[0]) ?? rejections.listed[0];
   const batch = { name, arrivedMs, lines: unread.lines.length, reason, packed };
   return (await callObject(env.SOURCE, source, (stub) => stub.keepUnread(batch))) ? batch.lines : 0;
 }

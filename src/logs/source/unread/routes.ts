@@ -8,7 +8,7 @@ import { MAX_UNREAD_PAGE } from "../../../platform/limits/shippers.ts";
 import { callObject } from "../../../platform/objects/call.ts";
 import { MEMORY_PER_TEXT_BYTE, Pipeline, type Upload } from "../../ingest/pipeline.ts";
 import { Reporter, reportSchema } from "../../ingest/report.ts";
-import { allocateChunk } from "../../parse/chunk-text.ts";
+import { allocateChunk } from "../../parse/chunks/chunk-text.ts";
 import { formatSchema } from "../../parse/settings.ts";
 import { openSource } from "../settings.ts";
 import { readUnread } from "./calls.ts";

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { firehose } from "../../../../src/logs/ingest/shippers/firehose.ts";
 import { jsonObjects } from "../../../../src/logs/ingest/shippers/json-objects.ts";
 import { otlpJson, otlpProtobuf } from "../../../../src/logs/ingest/shippers/otlp.ts";
-import { Refusals } from "../../../../src/logs/parse/parse.ts";
+import { Rejections } from "../../../../src/logs/parse/parsed-chunk.ts";
 import { MAX_ENVELOPED_RECORD_BYTES } from "../../../../src/platform/limits/shippers.ts";
 
 async function* inPieces(body: string | Uint8Array, size: number) {
@@ -13,11 +13,11 @@ async function* inPieces(body: string | Uint8Array, size: number) {
 }
 
 async function open(protocol, body: string | Uint8Array, size = 1 << 18) {
-  const refusals = new Refusals();
+  const rejections = new Rejections();
   const pieces = [];
-  for await (const piece of protocol.lines(inPieces(body, size), refusals)) pieces.push(piece);
+  for await (const piece of protocol.lines(inPieces(body, size), rejections)) pieces.push(piece);
   const lines = Buffer.concat(pieces).toString().split("\n").slice(0, -1);
-  return { lines: lines.map((line) => line && JSON.parse(line)), errors: refusals.listed };
+  return { lines: lines.map((line) => line && JSON.parse(line)), errors: rejections.listed };
 }
 
 /** A message from `[field, value]` pairs: a list is a message, and a number a varint. */
@@ -187,7 +187,7 @@ test("an envelope is read no faster than its lines are taken", async () => {
       for (; ; pulled++) yield piece;
     }
     let taken = 0;
-    for await (const { length } of protocol.lines(endless(), new Refusals())) {
+    for await (const { length } of protocol.lines(endless(), new Rejections())) {
       taken += length / text.length;
       expect(pulled).toBeLessThan(taken + 5);
       if (taken > 30) break;

@@ -2,9 +2,9 @@ import { createCipheriv, createHash } from "node:crypto";
 import fc from "fast-check";
 import ipaddr from "ipaddr.js";
 import { describe, expect, test } from "vitest";
-import { recordMatcher } from "../../../../src/logs/parse/conditions.ts";
-import { Networks, readAddress } from "../../../../src/logs/parse/rules/networks.ts";
-import { readingToShow } from "../../../../src/logs/parse/validation.ts";
+import { recordMatcher } from "../../../../src/logs/parse/rules/conditions.ts";
+import { redactParserSettings } from "../../../../src/logs/parse/validation.ts";
+import { Networks, readAddress } from "../../../../src/logs/parse/values/addresses.ts";
 import { apply, read, save } from "./read.ts";
 
 const SEEDED = { seed: 6, numRuns: 300 };
@@ -299,10 +299,10 @@ describe("addresses", () => {
     const first = save({ rules: { addresses: "hash" } });
     const { hashKey } = first.rules;
     expect(save({ rules: { addresses: "hash" } }).rules.hashKey).not.toBe(hashKey);
-    expect(JSON.stringify(readingToShow(first))).not.toContain(hashKey);
-    expect(save(readingToShow(first), first)).toEqual(first);
+    expect(JSON.stringify(redactParserSettings(first))).not.toContain(hashKey);
+    expect(save(redactParserSettings(first), first)).toEqual(first);
     expect(save({ rules: { addresses: "hash" } }, save({}, first))).toEqual(first);
-    expect(save(readingToShow(first)).rules.hashKey).toHaveLength(43);
+    expect(save(redactParserSettings(first)).rules.hashKey).toHaveLength(43);
     expect(save({ rules: { hashKey: KEY } }, first).rules.hashKey).toBe(KEY);
   });
 });

@@ -1,7 +1,7 @@
 import { fanOut } from "../../../../platform/objects/call.ts";
 import { withTimeout } from "../../../../platform/objects/timeout.ts";
 import { KB, SECOND_MS } from "../../../../platform/units.ts";
-import { fieldReader } from "../../../parse/conditions.ts";
+import { fieldReader } from "../../../parse/rules/conditions.ts";
 import { gzip } from "../../batch-log/calls.ts";
 import { parseLines, splitLines } from "../../forwarding/lines.ts";
 import type { SinkOf } from "../../forwarding/settings.ts";

@@ -1,0 +1,71 @@
+import { z } from "@hono/zod-openapi";
+import { MAX_ALTERNATIVES, MAX_RULE_TEXT_LENGTH } from "../../../../platform/limits/rules.ts";
+import { NUMBER_FIELDS, TEXT_FIELDS, UNKEPT_FIELDS } from "../../records/fields.ts";
+import { listOf } from "../../rules/conditions.ts";
+import type { FieldMap, Origin } from "../format.ts";
+
+const FIELDS = [...NUMBER_FIELDS, ...TEXT_FIELDS, ...UNKEPT_FIELDS] as const;
+type MappedField = (typeof FIELDS)[number];
+
+const UNITS = ["seconds", "milliseconds", "microseconds", "nanoseconds"] as const;
+const DURATIONS: string[] = ["duration", "upstreamDuration"];
+const SUGGESTS_SMALL_UNIT = /([._-](ms|us|ns)|Ms|MS|Us|Ns|[mM]illis|[mM]icros|[nN]anos|[mMuUnN]sec)(econds|s)?$/;
+
+/** `$.a.b`, as JSONPath has it, is `a.b`. */
+export const valueNameSchema = z
+  .string()
+  .trim()
+  .overwrite((name) => name.replace(/^\$\./, ""))
+  .min(1)
+  .max(MAX_RULE_TEXT_LENGTH);
+
+const placeSchema = z.union([
+  valueNameSchema,
+  z.strictObject({ from: valueNameSchema, as: z.enum([...UNITS, "requestLine"]).optional() }),
+]);
+type Place = z.output<typeof placeSchema>;
+
+const placesSchema = z.union([placeSchema, z.array(placeSchema).max(MAX_ALTERNATIVES)], {
+  error: `give a name, {"from": name, "as": one of ${UNITS.join(", ")} or requestLine}, or a list of up to ${MAX_ALTERNATIVES}`,
+});
+
+const spelledOut = (place: Place) => (typeof place === "string" ? { from: place, as: undefined } : place);
+
+function faultOf(field: string, place: Place): string | undefined {
+  const { from, as } = spelledOut(place);
+  if (as === "requestLine") {
+    return field === "method" || field === "path" ? undefined : "only method and path are parts of a request line";
+  }
+  if (!DURATIONS.includes(field)) return as && "only a duration has a unit: a time's is told from its size";
+  if (as || !SUGGESTS_SMALL_UNIT.test(from)) return undefined;
+  return `${from} may not be in seconds: write {"from": ${JSON.stringify(from)}, "as": "milliseconds"}, or its real unit`;
+}
+
+export const fieldsSchema = z
+  .strictObject(
+    Object.fromEntries(FIELDS.map((field) => [field, placesSchema])) as Record<MappedField, typeof placesSchema>,
+  )
+  .partial()
+  .superRefine((fields, context) => {
+    for (const [field, places] of Object.entries(fields)) {
+      const message = listOf(places)
+        .map((place) => faultOf(field, place))
+        .find(Boolean);
+      if (message) context.addIssue({ code: "custom", path: [field], message });
+    }
+  });
+
+function originsOf(field: string, place: Place): Origin[] {
+  const { from, as } = spelledOut(place);
+  if (as === "requestLine") return [{ from, as: field === "method" ? "requestMethod" : "requestUrlPath" }];
+  // A whole URL serves for either of its parts.
+  if (field === "path") return [{ from, as: "urlPath" }];
+  if (field === "host") return [{ from, as: "urlHost" }, { from }];
+  return [{ from, as: field === "upstreamDuration" && (as ?? "seconds") === "seconds" ? "secondsList" : as }];
+}
+
+export function mappedFields(fields: z.output<typeof fieldsSchema> = {}): FieldMap {
+  return Object.fromEntries(
+    Object.entries(fields).map(([field, places]) => [field, listOf(places).flatMap((each) => originsOf(field, each))]),
+  );
+}

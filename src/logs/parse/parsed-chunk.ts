@@ -1,0 +1,41 @@
+import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
+import type { RecordBatch } from "./records/batch.ts";
+
+export interface Rejection {
+  line: number;
+  reason: string;
+}
+
+/** Lines that were refused: all are counted, and the first are listed. */
+export class Rejections {
+  count = 0;
+  readonly listed: Rejection[] = [];
+
+  add(line: number, reason: string): void {
+    if (this.listed.length < MAX_LISTED_ERRORS) this.listed.push({ line, reason });
+    this.count++;
+  }
+}
+
+/** What the lines so far tell the next chunk. */
+export interface Carried {
+  lines: number;
+  /** The newest W3C `#Fields` header. */
+  header?: string;
+}
+
+export interface ParsedChunk {
+  batch: RecordBatch;
+  rejections: Rejections;
+  /** How many records a rule left out on purpose. */
+  dropped: number;
+  /** The numbers of the lines that could not be read, and of the `#Fields` headers that they may need. */
+  unread: { lines: number[]; headers: number[] };
+  /** How much of the text this chunk is: all of it, or its first CHUNK_LINES lines. */
+  length: number;
+  /** The format of its first record. */
+  format: string | undefined;
+  /** Whether it has a request ID or two different records, without which a repeat may well be new traffic. */
+  distinctive: boolean;
+  carried: Carried;
+}

@@ -1,0 +1,219 @@
+import { z } from "@hono/zod-openapi";
+import ipaddr from "ipaddr.js";
+import {
+  MAX_CONDITION_PATTERNS,
+  MAX_CONDITION_TEXT_LENGTH,
+  MAX_CONDITION_VALUES,
+  MAX_FILTER_CONDITIONS,
+} from "../../../platform/limits/forwarding.ts";
+import { cacheResult } from "../records/cache-results.ts";
+import { cleanAddress, cleanHost, isClient } from "../records/clean.ts";
+import { type LogRecord, recordSchema } from "../records/fields.ts";
+
+type Value = string | number | undefined;
+export type ValueTest = (value: Value) => boolean;
+
+const EXTRA = "extra.";
+const FIELDS = Object.keys(recordSchema.shape).filter((field) => field !== "extra");
+const NUMERIC_FIELDS = new Set(["status", "bytes", "requestBytes", "duration", "upstreamDuration", "asn"]);
+/** Letter case means nothing in these, and servers differ in how they log them. */
+const CASELESS_FIELDS = new Set(["host", "method", "country", "cache", "contentType", "ip"]);
+
+const isField = (name: string) => FIELDS.includes(name) || (name.startsWith(EXTRA) && name.length > EXTRA.length);
+const FIELD_ADVICE = `use one of ${FIELDS.join(", ")} or extra.NAME`;
+
+/** A member of the record, or `extra.NAME` for an extra dimension. */
+export const fieldSchema = z.string().max(MAX_CONDITION_TEXT_LENGTH).refine(isField, FIELD_ADVICE);
+
+export const listOf = <Item>(items: Item | Item[] | undefined): Item[] =>
+  items === undefined ? [] : ([items].flat() as Item[]);
+const oneOrMore = <Item extends z.ZodType>(item: Item, max: number) => z.union([item, z.array(item).min(1).max(max)]);
+const isGlob = (value: string | number): value is string => typeof value === "string" && value.includes("*");
+
+const text = z.string().max(MAX_CONDITION_TEXT_LENGTH);
+const values = oneOrMore(z.union([text, z.number()]), MAX_CONDITION_VALUES);
+const patterns = values.refine(
+  (given) => listOf(given).filter(isGlob).length <= MAX_CONDITION_PATTERNS,
+  `use at most ${MAX_CONDITION_PATTERNS} patterns with *`,
+);
+const network = text.refine((given) => ipaddr.isValidCIDR(given), "use a network such as 10.0.0.0/8");
+
+const operatorsSchema = z
+  .strictObject({
+    equals: values,
+    not: patterns,
+    prefix: oneOrMore(text, MAX_CONDITION_PATTERNS),
+    cidr: oneOrMore(network, MAX_CONDITION_PATTERNS),
+    gt: z.number(),
+    gte: z.number(),
+    lt: z.number(),
+    lte: z.number(),
+    exists: z.boolean(),
+  })
+  .partial();
+
+const TEST_ADVICE = `give a value, a pattern with *, a list of those, or an object with some of ${Object.keys(operatorsSchema.shape).join(", ")}`;
+const testSchema = z.union([patterns, operatorsSchema], { error: TEST_ADVICE });
+type Test = z.output<typeof testSchema>;
+
+const unless = (holds: boolean, advice: string) => (holds ? undefined : advice);
+const NO_QUERY = "queries are cut before a filter sees them: pick the parameter as a dimension, and test that";
+
+/** By field, what to write in place of a lower-case value or pattern that no record can have, if it is one. */
+const SPELLING_ADVICE: Record<string, (value: string) => string | undefined> = {
+  status: (value) => unless(/^\d{1,3}$/.test(value) || /^[\d*]*\*[\d*]*$/.test(value), "write a status such as 404"),
+  host: (value) =>
+    unless(cleanHost(value) === value && !/[/\s,]/.test(value), "write one name, without scheme or port"),
+  ip(value) {
+    if (value.includes("/")) return `write {"cidr": ${JSON.stringify(value)}}`;
+    if (isGlob(value)) return undefined;
+    const address = cleanAddress(value);
+    if (/[\s,]/.test(value) || !isClient(address)) return "write one address, or a list of them in brackets";
+    return unless(address === value, `write ${JSON.stringify(address)}`);
+  },
+  method: (value) => unless(!/[\s,|]/.test(value), 'write a list as ["GET", "HEAD"]'),
+  path: (value) =>
+    /[?#]/.test(value)
+      ? NO_QUERY
+      : unless(
+          /^[/*]/.test(value),
+          "begin with / or *, since a pattern covers the whole path and is no regular expression",
+        ),
+  referer: (value) => unless(!/[?#]/.test(value), NO_QUERY),
+  contentType: (value) => unless(!value.includes(";"), "leave out what follows the semicolon"),
+};
+
+function spellingFault(field: string, test: Test): string | undefined {
+  const { equals, not, prefix } = typeof test === "object" && !Array.isArray(test) ? test : { equals: test };
+  for (const value of [...listOf(equals), ...listOf(not), ...listOf(prefix).map((start) => `${start}*`)]) {
+    const advice = value === "" ? 'write {"exists": false}' : SPELLING_ADVICE[field]?.(String(value).toLowerCase());
+    if (advice) return `no record has ${JSON.stringify(value)}: ${advice}`;
+  }
+  return undefined;
+}
+
+/** Why a test could never do what its author meant, if that is so. */
+function faultOf(field: string, test: Test): string | undefined {
+  if (!isField(field)) return `there is no such field: ${FIELD_ADVICE}`;
+  const operators = typeof test === "object" && !Array.isArray(test) ? test : undefined;
+  if (operators && Object.keys(operators).length === 0) return TEST_ADVICE;
+  if (NUMERIC_FIELDS.has(field)) {
+    const given = operators ? [...listOf(operators.equals), ...listOf(operators.not)] : listOf(test);
+    const word = given.find((value) => typeof value === "string" && !/^[\d.*]+$/.test(value));
+    if (word !== undefined) return `${JSON.stringify(word)} is no number: write 404, "5*" or {"gte": 500}`;
+  } else if (
+    !field.startsWith(EXTRA) &&
+    (operators?.gt ?? operators?.gte ?? operators?.lt ?? operators?.lte) !== undefined
+  ) {
+    return "this field is text, so it has no range";
+  }
+  if (operators?.cidr && field !== "ip" && field !== "host" && !field.startsWith(EXTRA))
+    return "this field holds no address, so it is in no network";
+  const { gt = -Infinity, gte = -Infinity, lt = Infinity, lte = Infinity } = operators ?? {};
+  if (gt >= Math.min(lt, lte) || gte >= lt || gte > lte)
+    return "no number is in this range: for either side, list two conditions";
+  return spellingFault(field, test);
+}
+
+/** Tests by field, all of which must hold: `{"status": {"gte": 500}, "path": "/api/*"}`. */
+const conditionSchema = z
+  .record(z.string(), testSchema)
+  .superRefine((condition, context) => {
+    if (Object.keys(condition).length === 0) context.addIssue("name at least one field");
+    for (const [field, test] of Object.entries(condition)) {
+      const message = faultOf(field, test);
+      if (message) context.addIssue({ code: "custom", path: [field], message });
+    }
+  })
+  .meta({ id: "Condition" });
+export type Condition = z.output<typeof conditionSchema>;
+
+/** One condition, or a list of which any must hold. It parses to a list. */
+export const filterSchema = z.preprocess(
+  (given) => (Array.isArray(given) ? given : [given]),
+  z.array(conditionSchema).min(1).max(MAX_FILTER_CONDITIONS),
+);
+
+/** The leftmost place of each literal part is always as good as any later one, so nothing is ever tried twice. */
+function globTest(glob: string): (value: string) => boolean {
+  const [head, ...middle] = glob.split("*");
+  const tail = middle.pop() as string;
+  return (value) => {
+    if (!value.startsWith(head) || !value.endsWith(tail)) return false;
+    let position = head.length;
+    for (const part of middle) {
+      position = value.indexOf(part, position);
+      if (position < 0) return false;
+      position += part.length;
+    }
+    return position <= value.length - tail.length;
+  };
+}
+
+function networkTest(networks: string[]): ValueTest {
+  const ranges = networks.map((each) => ipaddr.parseCIDR(each));
+  return (value) => {
+    if (typeof value !== "string" || !ipaddr.isValid(value)) return false;
+    const address = ipaddr.process(value);
+    return ranges.some((range) => range[0].kind() === address.kind() && address.match(range));
+  };
+}
+
+function valueTest(field: string, test: Test): ValueTest {
+  const spell = CASELESS_FIELDS.has(field) ? (value: Value) => String(value).toLowerCase() : String;
+  const anyOf = (literals: Value[], globs: string[] = []): ValueTest => {
+    const exact = new Set(literals.map((literal) => spell(literal)));
+    const globTests = globs.map((glob) => globTest(spell(glob)));
+    return (value) => {
+      if (value === undefined) return false;
+      const spelled = spell(value);
+      if (field === "cache" && exact.has(cacheResult(spelled))) return true;
+      return exact.has(spelled) || globTests.some((matches) => matches(spelled));
+    };
+  };
+  const anyPattern = (given: z.output<typeof patterns>) =>
+    anyOf(
+      listOf(given).filter((each) => !isGlob(each)),
+      listOf(given).filter(isGlob),
+    );
+  if (typeof test !== "object" || Array.isArray(test)) return anyPattern(test);
+
+  const { equals, not, prefix, cidr, gt, gte, lt, lte, exists } = test;
+  const tests: ValueTest[] = [];
+  if (equals !== undefined) tests.push(anyOf(listOf(equals)));
+  if (not !== undefined) {
+    const excluded = anyPattern(not);
+    tests.push((value) => !excluded(value));
+  }
+  if (prefix !== undefined) {
+    const prefixes = listOf(prefix).map((each) => spell(each));
+    tests.push((value) => value !== undefined && prefixes.some((each) => spell(value).startsWith(each)));
+  }
+  if (cidr !== undefined) tests.push(networkTest(listOf(cidr)));
+  const numberOf = (value: Value) => (value === "" ? Number.NaN : Number(value));
+  if (gt !== undefined) tests.push((value) => numberOf(value) > gt);
+  if (gte !== undefined) tests.push((value) => numberOf(value) >= gte);
+  if (lt !== undefined) tests.push((value) => numberOf(value) < lt);
+  if (lte !== undefined) tests.push((value) => numberOf(value) <= lte);
+  if (exists !== undefined) tests.push((value) => (value !== undefined) === exists);
+  return (value) => tests.every((holds) => holds(value));
+}
+
+/** A condition as one test for each field that it names. A missing value is `undefined`. */
+export function fieldTests(condition: Condition): [field: string, test: ValueTest][] {
+  return Object.entries(condition).map(([field, test]) => [field, valueTest(field, test)]);
+}
+
+export function fieldReader(field: string): (record: LogRecord) => Value {
+  if (!field.startsWith(EXTRA)) return (record) => record[field as Exclude<keyof LogRecord, "extra">];
+  const name = field.slice(EXTRA.length);
+  return ({ extra }) => (extra && Object.hasOwn(extra, name) ? extra[name] : undefined);
+}
+
+/** Whether a record meets any of the conditions. */
+export function recordMatcher(conditions: Condition[]): (record: LogRecord) => boolean {
+  const alternatives = conditions.map((condition) =>
+    fieldTests(condition).map(([field, holds]) => ({ read: fieldReader(field), holds })),
+  );
+  return (record) => alternatives.some((tests) => tests.every(({ read, holds }) => holds(read(record))));
+}

@@ -1,0 +1,41 @@
+import { MAX_VALUE_BYTES } from "../../../platform/limits/logs.ts";
+import type { KeyTable } from "../../../structures/key-table.ts";
+import { viewOf } from "../../../structures/varint.ts";
+import type { RecordBatch } from "../records/batch.ts";
+import type { Column } from "../records/column.ts";
+
+/** One rule, made ready. It changes the batch in place. */
+export type Step = (batch: RecordBatch) => void;
+
+/** Where a rule writes a new value before interning it. No rule makes a value more than twice as long. */
+export const scratch = new Uint8Array(2 * MAX_VALUE_BYTES + 64);
+const scratchView = viewOf(scratch);
+
+export const internScratch = (values: KeyTable, length: number) =>
+  values.intern(scratchView, 0, Math.min(length, MAX_VALUE_BYTES));
+
+/** Copies to the scratch space at `to`, and returns where the copy ends. Values are too short for `set` to pay. */
+export function copyToScratch(bytes: Uint8Array, start: number, end: number, to: number): number {
+  for (let at = start; at < end; at++) scratch[to + at - start] = bytes[at];
+  return to + end - start;
+}
+
+/** A number for each value that a row uses, worked out once. A missing value gives 0. */
+export function perValue(
+  { ids, values }: Column,
+  rows: number,
+  work: (start: number, end: number, id: number) => number,
+): Int32Array {
+  // Cleaning and filters leave values behind that no row uses.
+  const used = new Uint8Array(values.size);
+  for (let row = 0; row < rows; row++) used[ids[row]] = 1;
+  const results = new Int32Array(used.length);
+  for (let id = 1; id < used.length; id++) {
+    if (used[id]) results[id] = work(values.start(id), values.start(id) + values.length(id), id);
+  }
+  return results;
+}
+
+export function translate(from: Int32Array, to: Int32Array, rows: number, table: Int32Array): void {
+  for (let row = 0; row < rows; row++) to[row] = table[from[row]];
+}

@@ -1,0 +1,74 @@
+import { describe, expect, test } from "vitest";
+import { FORMATS } from "../../../../src/logs/parse/formats/built-in.ts";
+import { seededRandom } from "../../../harness/random.ts";
+import { readLog } from "../read.ts";
+import { SAMPLES } from "./samples.ts";
+
+test("every format has a sample", () => {
+  expect(SAMPLES.map(({ format }) => format)).toEqual(expect.arrayContaining(FORMATS.map(({ name }) => name)));
+});
+
+test("formats may change from line to line", async () => {
+  const { records } = await readLog([...SAMPLES, ...SAMPLES].map(({ header = "", line }) => header + line).join("\n"));
+  expect(records).toEqual([...SAMPLES, ...SAMPLES].map(({ record }) => record));
+});
+
+describe.each(SAMPLES)("$format", ({ format, header = "", line, record }) => {
+  const headerLines = header.split("\n").length - 1;
+
+  test("is recognised, and reads the same when named", async () => {
+    for (const settings of [{}, { format }]) {
+      expect(await readLog(`${header}${line}\n${line}\n`, settings)).toMatchObject({ format, errors: [] });
+      expect((await readLog(`${header}${line}\n${line}\n`, settings)).records).toEqual([record, record]);
+    }
+  });
+
+  test("reads the same with a BOM, CRLF, blank lines, no final newline, and a byte at a time", async () => {
+    const body = `\ufeff${header}${line}\n\n  \n${line}`.replaceAll("\n", "\r\n");
+    const { records, errors } = await readLog(body, {}, 1);
+    expect([records, errors]).toEqual([[record, record], []]);
+  });
+
+  test("reads the same with carriage returns alone for line ends", async () => {
+    expect((await readLog(`${header}${line}\n${line}\n`.replaceAll("\n", "\r"))).records).toEqual([record, record]);
+  });
+
+  test("repairs bytes that are not UTF-8", async () => {
+    const body = Buffer.from(header + line.replace("/a/b", "/a/\xff"), "latin1");
+    expect((await readLog(body)).records).toEqual([{ ...record, path: "/a/\ufffd" }]);
+  });
+
+  test("reports a bad line by number, and keeps the rest", async () => {
+    const { records, errors } = await readLog(`Access log\n${header}${line}\n${line.slice(0, 30)}\n${line}\n`);
+    expect(records).toEqual([record, record]);
+    expect(errors.map(({ line }) => line)).toEqual([1, headerLines + 3]);
+  });
+
+  test("refuses a line in terminal colours, which would become part of a value", async () => {
+    const { records, errors } = await readLog(`${header}\x1b[32m${line}\x1b[0m`);
+    expect([records, errors[0].reason]).toEqual([[], expect.stringContaining("colour")]);
+  });
+
+  test("names a status that is not one", async () => {
+    const { records, errors } = await readLog(header + line.replace("404", "4040"));
+    expect([records, errors]).toEqual([[], [{ line: headerLines + 1, reason: expect.stringContaining('"4040"') }]]);
+  });
+
+  test("reads the same inside a shipper's wrapper", async () => {
+    const wrapped = (header + line).split("\n").map((message) => JSON.stringify({ host: "shipper", message }));
+    expect((await readLog(wrapped.join("\n"))).records).toEqual([record]);
+  });
+
+  test("survives damage, which spoils no other line and lets no query through", async () => {
+    const random = seededRandom(line.length);
+    const damage = '"\\{}[],: \t\r\0%-\xff';
+    const damaged = Array.from({ length: 2000 }, () => {
+      const [at, cut] = [Math.floor(random() * line.length), Math.floor(random() ** 4 * 200)];
+      return line.slice(0, at) + damage[Math.floor(random() * damage.length)] + line.slice(at + cut);
+    });
+    const marker = line.replace("/a/b", "/marker");
+    const { records } = await readLog(Buffer.from(`${header}${marker}\n${damaged.join(`\n${marker}\n`)}`, "latin1"));
+    expect(records.filter(({ path }) => path === "/marker")).toEqual(Array(2000).fill({ ...record, path: "/marker" }));
+    expect(records.filter(({ path, referer }) => `${path}${referer}`.includes("?"))).toEqual([]);
+  });
+});
