@@ -1,17 +1,17 @@
 // The Worker and any of its objects may share one isolate, and so its 128 MB. This file divides that memory.
 // Requests take what they need up to their caps. Shards give way to requests, and cached bitmaps give way to both.
-import { SHARD_MEMORY_BYTES } from "./limits/devices.ts";
 import {
   BODY_HEADS_BYTES,
   BODY_HEADS_PER_TOKEN_BYTES,
   ISOLATE_MEMORY_BYTES,
   REQUEST_MEMORY_BYTES,
   REQUEST_MEMORY_PER_TOKEN_BYTES,
+  SHARD_MEMORY_BYTES,
 } from "./limits/platform.ts";
 import { MINUTE_MS, SECOND_MS } from "./units.ts";
 
 /** The runtime may end a request without running its `finally`, so a claim that is not renewed lapses. */
-export const CLAIM_LAPSES_MS = 8 * SECOND_MS;
+export const ALLOCATION_TTL_MS = 8 * SECOND_MS;
 /** The runtime evicts an object without a word, so a shard that has been quiet this long is taken to be gone. */
 const SHARD_IDLE_MS = MINUTE_MS;
 /** A shard reads its tables again when its share changes, so what it gave up is not returned after every request. */
@@ -37,7 +37,7 @@ interface ShardIndex {
 function sumClaims(claims: Set<Claim>, nowMs: number, tokenId?: string) {
   const sums = { all: 0, own: 0 };
   for (const claim of claims) {
-    if (nowMs - claim.renewedMs > CLAIM_LAPSES_MS) claims.delete(claim);
+    if (nowMs - claim.renewedMs > ALLOCATION_TTL_MS) claims.delete(claim);
     else {
       sums.all += claim.bytes;
       if (claim.tokenId === tokenId) sums.own += claim.bytes;

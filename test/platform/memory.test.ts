@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { SHARD_MEMORY_BYTES } from "../../src/platform/limits/devices.ts";
 import { CHUNK_BYTES } from "../../src/platform/limits/logs.ts";
 import * as limits from "../../src/platform/limits/platform.ts";
-import { CLAIM_LAPSES_MS, MemoryBudget } from "../../src/platform/memory.ts";
+import { SHARD_MEMORY_BYTES } from "../../src/platform/limits/platform.ts";
+import { ALLOCATION_TTL_MS, MemoryBudget } from "../../src/platform/memory.ts";
 import { KB, MB, MINUTE_MS } from "../../src/platform/units.ts";
 import { seededRandom } from "../harness/random.ts";
 
@@ -72,7 +72,7 @@ test("a token that takes all it can leaves another enough for the head of a body
 test("a claim that is not renewed lapses", () => {
   const budget = new MemoryBudget();
   const grantAt = (nowMs: number) => budget.grant(newClaim("a"), 30 * MB, 30 * MB, nowMs);
-  expect([0, CLAIM_LAPSES_MS, CLAIM_LAPSES_MS + 1].map(grantAt)).toEqual([true, false, true]);
+  expect([0, ALLOCATION_TTL_MS, ALLOCATION_TTL_MS + 1].map(grantAt)).toEqual([true, false, true]);
 });
 
 test("shards have all their memory except for a minute after requests needed it, and idle ones are dropped", () => {

@@ -242,7 +242,7 @@ export class Pipeline {
       };
       this.reporter.count("kept", await keepUnread(this.env, source, origin, { chunk, linesBefore, read }));
     }
-    if (wasUnread && !staysUnread) await callObject(this.env.SOURCE, source, (stub) => stub.settleUnread(name));
+    if (wasUnread && !staysUnread) await callObject(this.env.SOURCE, source, (stub) => stub.markReplayed(name));
   }
 }
 

@@ -8,7 +8,7 @@ import { intakeSchema } from "../source/retries/intake-counters.ts";
 import { DEFAULT_SOURCE, openSource } from "../source/settings.ts";
 import { reportSchema } from "./report.ts";
 import { firehoseKey } from "./shippers/firehose.ts";
-import { receive, restateRefusal } from "./shippers/receive.ts";
+import { receive, reformatProblem } from "./shippers/receive.ts";
 
 function batchRoute(method: "post" | "put", summary: string): Route {
   return defineRoute(
@@ -21,7 +21,7 @@ function batchRoute(method: "post" | "put", summary: string): Route {
         "OTLP exporters and Amazon Data Firehose are answered in their own protocols.",
       access: ["ingest"],
       credentials: (request) => firehoseKey(request) ?? bearerToken(request),
-      restateRefusal,
+      reformatProblem,
       query: {
         domain: domainSchema.optional().describe("The host of records that have none"),
         format: formatSchema.optional().describe("Left out, it is recognised line by line"),

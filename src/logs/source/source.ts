@@ -62,7 +62,7 @@ export class Source extends ForwardingSource {
     return isKept;
   }
 
-  settleUnread(name: string): void {
+  markReplayed(name: string): void {
     this.transaction(() => this.#unread().settle(name));
   }
 

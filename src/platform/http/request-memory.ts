@@ -1,5 +1,5 @@
 import { MAX_REQUEST_MEMORY_BYTES, MEMORY_WAIT_MS } from "../limits/platform.ts";
-import { CLAIM_LAPSES_MS, type Claim, isolateMemory } from "../memory.ts";
+import { ALLOCATION_TTL_MS, type Claim, isolateMemory } from "../memory.ts";
 import { KB } from "../units.ts";
 import { Problem } from "./problem.ts";
 
@@ -58,6 +58,6 @@ export class RequestMemory {
     // A timer ends with its request, so the claims of a request that the runtime drops soon lapse.
     this.#renewal ??= setInterval(() => {
       this.#head.renewedMs = this.#claim.renewedMs = Date.now();
-    }, CLAIM_LAPSES_MS / 8);
+    }, ALLOCATION_TTL_MS / 8);
   }
 }

@@ -22,7 +22,7 @@ interface Declaration<Params extends Shape, Query extends Shape, Body extends z.
   /** Finds the token, for senders that cannot put it in `Authorization`. */
   credentials?: (request: Request) => string | undefined;
   /** Rewrites a problem document, for senders that cannot read one. */
-  restateRefusal?: (problem: Response, request: Request) => Promise<Response>;
+  reformatProblem?: (problem: Response, request: Request) => Promise<Response>;
   params?: Params;
   query?: Query;
   /** A JSON body, whatever the content type says. An empty body reads as `{}`. Use `z.strictObject`. */

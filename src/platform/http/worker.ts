@@ -118,7 +118,7 @@ export function createWorker(features: Feature[]): ExportedHandler<Env> {
         // A device's ID stays out of the log, where it would outlast its erasure.
         const loggedPath = route.path.replace(/\{(?!id\})(\w+)\}/g, (_, name) => req.param(name) ?? "");
         const problem = await refuse(error, request, loggedPath);
-        return route.restateRefusal?.(problem, request) ?? problem;
+        return route.reformatProblem?.(problem, request) ?? problem;
       }
     });
   }

@@ -1,4 +1,4 @@
-import { GB, HOUR_MS, MB, MINUTE_MS } from "../units.ts";
+import { GB, HOUR_MS, MINUTE_MS } from "../units.ts";
 
 /** Days of activity that a space keeps, today included. Older days are refused, and expire; first-seen days stay. */
 export const ACTIVITY_DAYS_KEPT = 1100;
@@ -32,5 +32,3 @@ export const UPLOAD_SILENCE_MS = 2 * MINUTE_MS;
 export const MAX_HELD_GENERATIONS = 20_000;
 /** Storage for the bitmaps of 2^26 offsets, past which activity and sets are refused. */
 export const MAX_RANGE_BYTES = 8 * GB;
-/** Recently read bitmaps that one isolate keeps in memory. */
-export const BITMAP_CACHE_BYTES = 32 * MB;

@@ -1,4 +1,4 @@
-import { GB, KB, MB } from "../units.ts";
+import { GB, KB } from "../units.ts";
 
 /** Spaces in one deployment. */
 export const MAX_SPACES = 1000;
@@ -16,8 +16,6 @@ export const MAX_TEXT_ID_BYTES = 128;
 export const MAX_SEGMENT_OFFSETS = 262_144;
 /** The size at which a shard refuses new IDs. */
 export const MAX_SHARD_BYTES = 8 * GB;
-/** Tables, caches and filters that all the shards in one isolate hold together, while requests leave that much. */
-export const SHARD_MEMORY_BYTES = 48 * MB;
 /** Rows that an import checks and commits together. */
 export const IMPORT_CHUNK_ROWS = 20_000;
 /** The longest row of an imported or uploaded table, or line of a list of IDs. */

@@ -24,6 +24,10 @@ export const REQUEST_MEMORY_BYTES = 56 * MB;
 export const REQUEST_MEMORY_PER_TOKEN_BYTES = 38 * MB;
 /** What one request may take of that part. */
 export const MAX_REQUEST_MEMORY_BYTES = 32 * MB;
+/** Tables, caches and filters that all the shards in one isolate hold together, while requests leave that much. */
+export const SHARD_MEMORY_BYTES = 48 * MB;
+/** Recently read bitmaps that one isolate keeps in memory. */
+export const BITMAP_CACHE_BYTES = 32 * MB;
 /** How long a request waits for memory before it gets 429. */
 export const MEMORY_WAIT_MS = 10 * SECOND_MS;
 /** Errors that one reply lists. All of them are counted. */

@@ -1,4 +1,4 @@
-import { BITMAP_CACHE_BYTES } from "../../platform/limits/audiences.ts";
+import { BITMAP_CACHE_BYTES } from "../../platform/limits/platform.ts";
 import { isolateMemory } from "../../platform/memory.ts";
 import { type BlobStore, withPrefix } from "../../platform/storage/blob-store.ts";
 import { asBitmap, CONTAINER_SPAN, type Container, contains } from "../../structures/roaring/container.ts";

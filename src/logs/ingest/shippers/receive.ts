@@ -62,7 +62,7 @@ export async function receive(
 }
 
 /** Restates a problem document for the shippers that cannot read one. */
-export async function restateRefusal(problem: Response, request: Request): Promise<Response> {
+export async function reformatProblem(problem: Response, request: Request): Promise<Response> {
   // An OTLP exporter drops its batch on 408, and sends it again on 503.
   const status = problem.status === 408 && mayBeOtlp(request) ? 503 : problem.status;
   const init = { status, headers: new Headers(problem.headers) };
