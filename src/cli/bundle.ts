@@ -1,26 +1,36 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { build, type Plugin } from "esbuild";
+import { build, type Plugin } from "rolldown";
 import { projectFile } from "./project.ts";
 
 const DASHBOARD_MODULE = /^edgetally:dashboard$/;
 
 const sourceHash = (text: string) => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 
+/** Rolldown does not bundle stylesheets. As empty modules, they are still listed in the order of their imports. */
+const stylesheetPlugin: Plugin = {
+  name: "stylesheets",
+  load: {
+    filter: { id: /\.css$/ },
+    handler: () => ({ code: "", moduleType: "js", moduleSideEffects: "no-treeshake" }),
+  },
+};
+
 /** The module `edgetally:dashboard`, as JSON: one page with everything inline, and the hashes that let it run. */
 async function bundleDashboard(): Promise<string> {
-  const { outputFiles } = await build({
-    entryPoints: [projectFile("src/dashboard/main.tsx")],
-    outdir: "unwritten",
-    bundle: true,
-    minify: true,
-    format: "esm",
-    target: ["chrome123", "firefox121", "safari17.5"],
-    jsx: "automatic",
-    jsxImportSource: "preact",
+  const { output } = await build({
+    input: projectFile("src/dashboard/main.tsx"),
+    platform: "browser",
+    tsconfig: projectFile("src/dashboard/tsconfig.json"),
+    transform: { target: ["chrome123", "firefox121", "safari17.5"] },
+    plugins: [stylesheetPlugin],
+    output: { minify: true },
     write: false,
   });
-  const [script, style] = [".js", ".css"].map((end) => outputFiles.find(({ path }) => path.endsWith(end))?.text ?? "");
+  const [{ code: script, moduleIds }] = output;
+  const stylesheets = moduleIds.filter((id) => id.endsWith(".css"));
+  // Browsers hash the text after they have turned CRLF into LF.
+  const style = stylesheets.map((path) => readFileSync(path, "utf8").replaceAll("\r\n", "\n")).join("");
   const html = readFileSync(projectFile("src/dashboard/index.html"), "utf8").replace(
     "</head>",
     () => `<style>${style}</style><script type="module">${script}</script></head>`,
@@ -30,48 +40,30 @@ async function bundleDashboard(): Promise<string> {
 
 const dashboardPlugin: Plugin = {
   name: "dashboard",
-  setup({ onResolve, onLoad }) {
-    onResolve({ filter: DASHBOARD_MODULE }, ({ path }) => ({ path, namespace: "built" }));
-    onLoad({ filter: DASHBOARD_MODULE }, async () => ({ contents: await bundleDashboard(), loader: "json" }));
+  resolveId: { filter: { id: DASHBOARD_MODULE }, handler: (id) => id },
+  load: {
+    filter: { id: DASHBOARD_MODULE },
+    handler: async () => ({ code: await bundleDashboard(), moduleType: "json" }),
   },
 };
 
 /**
- * esbuild turns every top-level `const` into `var`, which V8 must load and check on each use: that costs the byte
- * scanners a third of their speed. This undoes it for our own modules, each of which follows a comment with its path.
+ * The Worker as one module, which `serve`, `deploy` and Wrangler all run. Wrangler's own bundler, esbuild, turns every
+ * top-level `const` into a `var`. V8 loads and checks a `var` on each use, which costs the byte scanners a third of
+ * their speed. Rolldown keeps `const`.
  */
-function restoreConstants(bundle: string): string {
-  const restore = (section: string) => {
-    const path = /^\/\/ (src\/.*\.ts)\n/.exec(section)?.[1];
-    if (!path) return section;
-    const variables = Array.from(
-      readFileSync(projectFile(path), "utf8").matchAll(/^(?:export )?let (\w+)/gm),
-      ([, name]) => name,
-    );
-    // esbuild numbers the names that clash.
-    const isVariable = (name: string) => variables.some((variable) => RegExp(`^${variable}\\d*$`).test(name));
-    return section.replace(/^var (\w+) = /gm, (declaration, name) =>
-      isVariable(name) ? declaration : `const ${name} = `,
-    );
-  };
-  return bundle
-    .split(/^(?=\/\/ )/m)
-    .map(restore)
-    .join("");
-}
-
-/** The Worker as one module. `serve`, `deploy` and Wrangler all run this same bundle. */
 export async function bundleWorker(entry = "src/index.ts"): Promise<string> {
-  const { outputFiles } = await build({
-    absWorkingDir: projectFile(""),
-    entryPoints: [projectFile(entry)],
-    bundle: true,
-    format: "esm",
-    target: "es2024",
-    conditions: ["workerd", "worker"],
-    external: ["cloudflare:*", "node:*"],
+  const { output } = await build({
+    cwd: projectFile(""),
+    input: projectFile(entry),
+    platform: "browser",
+    tsconfig: projectFile("tsconfig.json"),
+    transform: { target: "es2024" },
+    resolve: { conditionNames: ["workerd", "worker", "browser"] },
+    external: /^(cloudflare|node):/,
     plugins: [dashboardPlugin],
+    output: { codeSplitting: false, comments: { jsdoc: false } },
     write: false,
   });
-  return restoreConstants(outputFiles[0].text);
+  return output[0].code;
 }

@@ -4,7 +4,6 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { basename } from "node:path";
 import { Cron } from "croner";
-import { stop as stopBundler } from "esbuild";
 import { Client } from "../client/index.ts";
 import { signInLink } from "./connection.ts";
 import { DataDirectory, newToken } from "./data-directory.ts";
@@ -90,10 +89,8 @@ export async function serve(options: ServeOptions): Promise<void> {
   const origin = given ? "given" : directory.token ? "kept" : "new";
   const token = given || directory.token || newToken();
   if (/[^!-~]/.test(token)) throw new UsageError("The admin token must be ASCII without spaces, to fit in a header.");
-  const script = await bundleWorker();
-  await stopBundler();
   const { url, workerd, fireCron } = await startRuntime({
-    script,
+    script: await bundleWorker(),
     dataDirectory: directory.path,
     port: options.port,
     token,

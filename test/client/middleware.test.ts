@@ -1,34 +1,18 @@
-import { build } from "esbuild";
 import { Hono } from "hono";
 import { Miniflare } from "miniflare";
 import { expect, test } from "vitest";
+import { bundleWorker } from "../../src/cli/bundle.ts";
 import { edgetally } from "../../src/client/middleware.ts";
 import { useLogService } from "../harness/log-service.ts";
 import { eventually } from "../harness/programs.ts";
 
 const logs = useLogService();
 
-const APP = `
-import { Hono } from "hono";
-import { edgetally } from "./src/client/middleware.ts";
-const app = new Hono();
-app.use(edgetally(({ env }) => ({ url: env.URL, token: env.TOKEN, maxDelayMs: 300, maxRecords: 8 })));
-app.get("/ok", (c) => c.text("ok"));
-app.get("/broken", () => { throw new Error("broken"); });
-app.onError((_, c) => c.text("sorry", 500));
-export default app;`;
-
 test("a Worker's requests are reported in batches, once each, though a write fails", async () => {
   const { token } = await logs.token({ scopes: ["ingest"], domains: ["app.example"] });
-  const { outputFiles } = await build({
-    stdin: { contents: APP, resolveDir: "." },
-    bundle: true,
-    format: "esm",
-    write: false,
-  });
   const worker = new Miniflare({
     modules: true,
-    script: outputFiles[0].text,
+    script: await bundleWorker("test/client/example-app.ts"),
     compatibilityDate: "2026-04-26",
     host: "127.0.0.1",
     cf: false,
