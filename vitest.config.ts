@@ -10,6 +10,8 @@ const setupFiles = ["test/harness/setup.ts"];
 
 export default defineConfig({
   test: {
+    // The default leaves a core free, which on a machine with two runs one file at a time.
+    maxWorkers: "100%",
     projects: [
       // Pure code, and the whole service in workerd over HTTP.
       {
@@ -17,6 +19,8 @@ export default defineConfig({
           name: "node",
           include: ["test/**/*.test.ts"],
           exclude: ["test/interop/**", "**/*.workerd.test.ts"],
+          // Files share a process, so that libraries are loaded and the Worker is bundled once. See the setup file.
+          isolate: false,
           setupFiles,
           ...timeouts,
         },

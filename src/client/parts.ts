@@ -32,12 +32,6 @@ export function concat(pieces: Uint8Array[]): Uint8Array {
   return all;
 }
 
-function countLines(bytes: Uint8Array): number {
-  let lines = 0;
-  for (let at = bytes.indexOf(NEWLINE); at >= 0; at = bytes.indexOf(NEWLINE, at + 1)) lines++;
-  return lines;
-}
-
 /** If a file that starts so has no line ends to cut at, how to give it some. */
 function uncuttable(head: Uint8Array): string | undefined {
   if (isCompressed(head)) return "Decompress it first: zstd -dc FILE | edgetally send";

@@ -25,7 +25,9 @@ interface RequestOptions {
   headers?: Record<string, string>;
 }
 
-const scripts = new Map<string, Promise<string>>();
+/** The Worker's bundles by entry point. They are global, so that they outlive one test file's copy of this module. */
+globalThis.workerBundles ??= new Map();
+const scripts: Map<string, Promise<string>> = globalThis.workerBundles;
 
 /** The service in real workerd on a loopback port, with its state on disk. Start one at a time. */
 export class Service {
