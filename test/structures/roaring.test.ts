@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { packRoaring, unpackRoaring } from "../../src/structures/roaring/packed.ts";
 import { RoaringFormatError, RoaringReader, readRoaring } from "../../src/structures/roaring/reader.ts";
 import { Roaring } from "../../src/structures/roaring/roaring.ts";
-import { outlineOf, writeRoaring } from "../../src/structures/roaring/writer.ts";
+import { outlinesOf, writeRoaring } from "../../src/structures/roaring/writer.ts";
 import { seededRandom } from "../harness/random.ts";
 
 const BASES = [0, 65_536, 2 ** 31, 2 ** 32 - 65_536, 2 ** 32, 2 ** 33 + 131_072, 2 ** 53 - 131_072];
@@ -40,6 +40,7 @@ test("operations and their counts agree with Sets, and leave their operands alon
       for (const [operation, values] of Object.entries(expected)) {
         const result = a.clone()[operation](b);
         expect([result.size, a[`${operation}Size`](b)]).toEqual([values.length, values.length]);
+        expect(a.clone()[operation](b).isEmpty).toBe(values.length === 0);
         expectSame(result.clone().expand().compact(), values);
         result.remove(right).add([5]);
       }
@@ -79,12 +80,28 @@ test("has, rank, select and paging agree with a sorted list", () => {
   );
 });
 
+test("a bitmap splits into groups that join again, and tells many members at once", () => {
+  fc.assert(
+    fc.property(members, members, form, (values, others, make) => {
+      const groupOf = (value: number) => Math.floor(value / 2 ** 26);
+      const groups = make(values).split(groupOf);
+      expectSame(Roaring.union([...groups.values()]), values);
+      const probes = Float64Array.from([...others, ...values]);
+      for (const [group, bitmap] of groups) {
+        const own = new Set(values.filter((value) => groupOf(value) === group));
+        expect(bitmap.hasEach(probes).join()).toBe(probes.map((value) => Number(own.has(value))).join());
+      }
+    }),
+    { numRuns: 20 },
+  );
+});
+
 test("each container takes its smallest form", () => {
   const bytesOf = (length: number, stride: number) =>
     new Roaring()
       .add(Array.from({ length }, (_, at) => at * stride))
       .compact()
-      .containers.map((held) => [held.kind, outlineOf(held).bytes]);
+      .containers.map((held) => [held.kind, outlinesOf(new Roaring([held]))[0].bytes]);
   expect(bytesOf(65_536, 1)).toEqual([["run", 6]]);
   expect(bytesOf(4096, 2)).toEqual([["array", 8192]]);
   expect(bytesOf(4097, 2)).toEqual([["bitmap", 8192]]);

@@ -1,6 +1,5 @@
 import { z } from "@hono/zod-openapi";
 import { Problem } from "../../platform/http/problem.ts";
-import { CONTAINER_SPAN } from "../../structures/roaring/container.ts";
 import { unpackRoaring } from "../../structures/roaring/packed.ts";
 import { joinBytes, RoaringWriter, type Width } from "../../structures/roaring/writer.ts";
 import { reverseOffsets } from "../devices/dictionary.ts";
@@ -42,15 +41,15 @@ async function* roaringPieces(env: Env, space: SpaceInfo, audience: PinnedAudien
   const copy = setBitmap(generation);
   try {
     const outlines = (await callRanges(env, space, audience.ranges, (range) => range.freeze(audience, copy))).flat();
-    if (outlines.some(({ key }) => key * CONTAINER_SPAN >= 2 ** width)) {
+    if (outlines.some(({ start }) => start >= 2 ** width)) {
       throw new Problem(422, "Some members have offsets of 2^32 or more, which roaring32 cannot hold. Use roaring64.");
     }
     const writer = new RoaringWriter(outlines, width);
-    yield writer.start;
-    for (const row of new Set(outlines.map(({ key }) => Math.floor((key * CONTAINER_SPAN) / ROW_SPAN)))) {
+    yield writer.header;
+    for (const row of new Set(outlines.map(({ start }) => Math.floor(start / ROW_SPAN)))) {
       const first = row * ROW_SPAN;
       const encoded = await callRange(env, space, rangeOf(first), (range) => range.frozenRow(copy, first));
-      yield joinBytes(unpackRoaring(encoded).containers.flatMap((held) => writer.piecesOf(held)));
+      yield joinBytes(writer.write(unpackRoaring(encoded)));
     }
   } finally {
     await discardStaged(env, space, generation, copy);

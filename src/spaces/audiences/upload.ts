@@ -4,10 +4,9 @@ import type { RequestMemory } from "../../platform/http/request-memory.ts";
 import { UPLOAD_SILENCE_MS } from "../../platform/limits/audiences.ts";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
 import { MB } from "../../platform/units.ts";
-import { CONTAINER_SPAN, type Container } from "../../structures/roaring/container.ts";
 import { packRoaring } from "../../structures/roaring/packed.ts";
-import { RoaringFormatError, RoaringReader } from "../../structures/roaring/reader.ts";
-import { Roaring } from "../../structures/roaring/roaring.ts";
+import { RoaringFormatError, readRoaringParts } from "../../structures/roaring/reader.ts";
+import type { Roaring } from "../../structures/roaring/roaring.ts";
 import { flushAssigned, resolveIds } from "../devices/dictionary.ts";
 import { type IdError, REFUSALS } from "../devices/id-format.ts";
 import { parseIntegers } from "../devices/integer-ids.ts";
@@ -27,7 +26,7 @@ import { discardStaged, stageGeneration } from "./staging.ts";
 import { removalsOf } from "./writing.ts";
 
 const UPLOAD_BUFFER_BYTES = 16 * MB;
-/** Containers go to a Range once there are this many bytes of them and a row ends. */
+/** Members go to a Range once they take this many bytes and a row ends. */
 const LOAD_BYTES = 2 * MB;
 /** Such an ID can be a member of nothing, so leaving it out changes no audience. */
 const HARMLESS_REFUSALS: string[] = [REFUSALS.zeroed, REFUSALS.missing, REFUSALS.erased];
@@ -89,23 +88,8 @@ type Pieces = AsyncIterable<Uint8Array>;
 
 /** The upload in parts that each hold whole rows of one Range. */
 async function* readParts(pieces: Pieces, format: Format): AsyncGenerator<Roaring> {
-  const reader = new RoaringReader(widthOf(format));
-  const startOf = ({ key }: Container, span: number) => Math.floor((key * CONTAINER_SPAN) / span);
-  let part: Container[] = [];
-  let bytes = 0;
   try {
-    for await (const piece of pieces) {
-      for (const held of reader.push(piece)) {
-        const span = bytes < LOAD_BYTES ? RANGE_SPAN : ROW_SPAN;
-        if (part.length > 0 && startOf(part[part.length - 1], span) !== startOf(held, span)) {
-          yield new Roaring(part);
-          [part, bytes] = [[], 0];
-        }
-        part.push(held);
-        bytes += held.data.byteLength;
-      }
-    }
-    reader.end();
+    yield* readRoaringParts(pieces, widthOf(format), (bytes) => (bytes < LOAD_BYTES ? RANGE_SPAN : ROW_SPAN));
   } catch (error) {
     if (!(error instanceof RoaringFormatError)) throw error;
     throw new Problem(
@@ -113,7 +97,6 @@ async function* readParts(pieces: Pieces, format: Format): AsyncGenerator<Roarin
       `Nothing was replaced: the body is not ${format}, as ${error.message}. Send the portable format, in the width that format names.`,
     );
   }
-  if (part.length > 0) yield new Roaring(part);
 }
 
 async function loadRoaring(
@@ -133,7 +116,7 @@ async function loadRoaring(
       throw new Problem(422, `Nothing was replaced: ${beyond} is not below the space's capacity of ${space.capacity}.`);
     }
     const encoded = packRoaring(part);
-    const stranger = await callRange(env, space, rangeOf(part.containers[0].key * CONTAINER_SPAN), (range) =>
+    const stranger = await callRange(env, space, rangeOf(part.select(0) as number), (range) =>
       range.load(bitmap, encoded, assigns ? "assign" : "refuse"),
     );
     if (stranger !== undefined) {

@@ -1,7 +1,7 @@
 import { Problem } from "../../platform/http/problem.ts";
 import { packRoaring, unpackRoaring } from "../../structures/roaring/packed.ts";
 import { Roaring } from "../../structures/roaring/roaring.ts";
-import { type Outline, outlineOf } from "../../structures/roaring/writer.ts";
+import { type Outline, outlinesOf } from "../../structures/roaring/writer.ts";
 import { splitByRow } from "./bitmap-store.ts";
 import { type Expression, evaluate, type Pin, type PinnedAudience } from "./expression.ts";
 import { ASSIGNED, type DayGenerations, ERASED, RANGE_SPAN, ROW_SPAN, rowOf } from "./layout.ts";
@@ -137,14 +137,14 @@ export class BitmapRange extends RangeStorage {
   freeze(audience: PinnedAudience, copy: string): Outline[] {
     return this.rowsFor(audience).flatMap((row) => {
       this.bitmaps().write(copy, row, this.evaluate(audience, row));
-      return this.bitmaps().read(copy, row).containers.map(outlineOf);
+      return outlinesOf(this.bitmaps().read(copy, row));
     });
   }
 
   /** The row of a frozen bitmap that an offset lies in, encoded. */
   frozenRow(copy: string, offset: number): Uint8Array {
     const bitmap = this.bitmaps().read(copy, rowOf(offset));
-    if (bitmap.containers.length === 0) throw tooSlow();
+    if (bitmap.isEmpty) throw tooSlow();
     return packRoaring(bitmap);
   }
 

@@ -1,16 +1,11 @@
 import { BITMAP_CACHE_BYTES } from "../../platform/limits/platform.ts";
 import { isolateMemory } from "../../platform/memory.ts";
 import { type BlobStore, withPrefix } from "../../platform/storage/blob-store.ts";
-import { asBitmap, CONTAINER_SPAN, type Container, contains } from "../../structures/roaring/container.ts";
 import { packRoaring, unpackRoaring } from "../../structures/roaring/packed.ts";
 import { Roaring } from "../../structures/roaring/roaring.ts";
-import { RANGE_SPAN, ROWS_PER_RANGE, rowOf } from "./layout.ts";
+import { ROWS_PER_RANGE, rowOf } from "./layout.ts";
 
 const ALL_ROWS = Array.from({ length: ROWS_PER_RANGE }, (_, row) => row);
-const CONTAINERS_PER_RANGE = RANGE_SPAN / CONTAINER_SPAN;
-/** Turning a container into a block costs about as much as searching a long one this often. */
-const SEARCHES_BEFORE_EXPANDING = 4;
-const SHORT_LIST = 16;
 const CONTAINER_OVERHEAD_BYTES = 200;
 
 function rowsOf(offsets: Float64Array): number[] {
@@ -22,10 +17,7 @@ function rowsOf(offsets: Float64Array): number[] {
 const keyOf = (name: string, row: number) => `bitmaps/${row.toString(16)}/${name}`;
 
 /** Splits a bitmap within one Range into its rows. */
-export function splitByRow({ containers }: Roaring): Map<number, Roaring> {
-  const rows = Map.groupBy(containers, ({ key }: Container) => rowOf(key * CONTAINER_SPAN));
-  return new Map(Array.from(rows, ([row, own]) => [row, new Roaring(own)]));
-}
+export const splitByRow = (bitmap: Roaring) => bitmap.split(rowOf);
 
 // Objects share their isolate's memory, so they share one cache. The least recently read row comes first.
 const cache = new Map<string, { bitmap: Roaring; bytes: number }>();
@@ -71,7 +63,7 @@ export class BitmapStore {
       // That a row is absent is cached too: every query asks for masks that most rows do not have.
       const bytes = this.#blobs.get(key);
       const bitmap = bytes ? unpackRoaring(bytes) : new Roaring();
-      entry = { bitmap, bytes: (bytes?.length ?? 0) + CONTAINER_OVERHEAD_BYTES * (2 + bitmap.containers.length) };
+      entry = { bitmap, bytes: (bytes?.length ?? 0) + CONTAINER_OVERHEAD_BYTES * (2 + bitmap.containerCount) };
     }
     uncache(cacheKey);
     cache.set(cacheKey, entry);
@@ -106,22 +98,7 @@ export class BitmapStore {
 
   /** For each offset, 1 if the bitmap has it. */
   has(name: string, offsets: Float64Array): Uint8Array {
-    const containers = Array<Container | undefined>(CONTAINERS_PER_RANGE).fill(undefined);
-    for (const row of rowsOf(offsets)) {
-      for (const held of this.read(name, row).containers) containers[held.key % CONTAINERS_PER_RANGE] = held;
-    }
-    const searches = new Uint8Array(CONTAINERS_PER_RANGE);
-    const found = new Uint8Array(offsets.length);
-    for (let at = 0; at < offsets.length; at++) {
-      const slot = (offsets[at] >>> 16) % CONTAINERS_PER_RANGE;
-      const held = containers[slot];
-      if (!held) continue;
-      if (contains(held, offsets[at] & 0xffff)) found[at] = 1;
-      if (held.kind !== "bitmap" && held.data.length > SHORT_LIST && ++searches[slot] === SEARCHES_BEFORE_EXPANDING) {
-        containers[slot] = asBitmap(held);
-      }
-    }
-    return found;
+    return Roaring.union(rowsOf(offsets).map((row) => this.read(name, row))).hasEach(offsets);
   }
 
   dropRow(name: string, row: number): void {

@@ -36,10 +36,10 @@ export function evaluate(expression: Expression, source: RowSource): Roaring {
   } else {
     const [first, ...others] = expression.and;
     result = evaluate(first, source);
-    for (const term of others) if (result.containers.length > 0) result.and(evaluate(term, source));
+    for (const term of others) if (!result.isEmpty) result.and(evaluate(term, source));
     // Taking a union's terms away one by one spares building it.
     for (const term of (expression.without ?? []).flatMap(termsOfUnion)) {
-      if (result.containers.length > 0) result.andNot(evaluate(term, source));
+      if (!result.isEmpty) result.andNot(evaluate(term, source));
     }
   }
   return result;

@@ -3,6 +3,7 @@ import { SETTLE_WINDOW_MS } from "../../platform/limits/campaigns.ts";
 import { DAY_MS, MB } from "../../platform/units.ts";
 import { packRoaring, unpackRoaring } from "../../structures/roaring/packed.ts";
 import { Roaring } from "../../structures/roaring/roaring.ts";
+import { countRemoved, sample } from "../../structures/roaring/sampling.ts";
 import { type Funnel, sumFunnels } from "../dispatcher/funnel.ts";
 import { emptyTally } from "../dispatcher/ledger.ts";
 import { OPTED_OUT } from "../shard/outbox.ts";
@@ -10,12 +11,10 @@ import { BitmapRange } from "./bitmap-range.ts";
 import { splitByRow } from "./bitmap-store.ts";
 import type { Expression, Pin, PinnedAudience } from "./expression.ts";
 import { ASSIGNED, ERASED, SUPPRESSED } from "./layout.ts";
-import { countRemoved, sliceByRank, union } from "./picks/bitmap-tools.ts";
 import { DeviceCounts } from "./picks/device-counts.ts";
 import { type Pick, PickLog } from "./picks/pick-log.ts";
 import { pickByPreference, pickEvenly } from "./picks/picking.ts";
 import { Rests, type RestsView, type Rules } from "./picks/rests.ts";
-import { sample } from "./picks/sampling.ts";
 import { stretchesOf } from "./picks/sections.ts";
 import { type Settlement, settle, settled, splitBySection } from "./picks/settling.ts";
 import { type PastSend, pickIdOf } from "./sends.ts";
@@ -80,7 +79,7 @@ export class Range extends BitmapRange {
       const everyone = this.evaluate({ ...pin, expression: ASSIGNED }, row);
       const reached = counts.atLeast(1);
       // Whoever opted out after today's message was reachable today, so the share never passes 100%.
-      const unreachable = union(filters.slice(0, 2)).andNot(reached);
+      const unreachable = Roaring.union(filters.slice(0, 2)).andNot(reached);
       reach.devices += everyone.size;
       reach.reachable += everyone.andNotSize(unreachable);
       reach.reached += everyone.andSize(reached);
@@ -123,9 +122,9 @@ export class Range extends BitmapRange {
           held = { section, members: this.#log().members(id, section), done };
         }
         const scanned = Math.min(to - next, Math.max(limit, next - from), SCANNED_AT_ONCE);
-        const people = sliceByRank(held.members[share], next - start, scanned);
-        const barred = union(Array.from(splitByRow(people), ([row, own]) => this.#barred(row, own)));
-        const passedOver = union([barred, held.done]);
+        const people = held.members[share].sliceByRank(next - start, scanned);
+        const barred = Roaring.union(Array.from(splitByRow(people), ([row, own]) => this.#barred(row, own)));
+        const passedOver = Roaring.union([barred, held.done]);
         const hasGaps = passedOver.andSize(people) > 0;
         const values = people.values();
         for (let at = 0; at < values.length && count < limit; at++, next++) {
@@ -161,8 +160,8 @@ export class Range extends BitmapRange {
         agreed += entered.agreed;
         if (!entered.fresh) continue;
         this.#log().putOutcomes(pick, section, outcomes);
-        unsent.or(union([entered.fresh.failed, entered.fresh.invalid]).compact());
-        invalid.or(union([entered.fresh.invalid, entered.fresh.lateInvalid]).compact());
+        unsent.or(Roaring.union([entered.fresh.failed, entered.fresh.invalid]).compact());
+        invalid.or(Roaring.union([entered.fresh.invalid, entered.fresh.lateInvalid]).compact());
       }
       this.#rests().undo(pick, unsent);
       this.bitmaps().edit(SUPPRESSED, [{ offsets: invalid.values() }]);
@@ -232,7 +231,7 @@ export class Range extends BitmapRange {
   }
 
   #barred(row: number, people: Roaring): Roaring {
-    return union([OPTED_OUT, SUPPRESSED, ERASED].map((name) => this.bitmaps().read(name, row).and(people)));
+    return Roaring.union([OPTED_OUT, SUPPRESSED, ERASED].map((name) => this.bitmaps().read(name, row).and(people)));
   }
 
   #choose({ audience: pin, rules, quota, publisher, steering }: Order) {
@@ -269,7 +268,7 @@ export class Range extends BitmapRange {
     const pick = { id, timeMs, restUntilMs: timeMs + restMs, funnel, shares, revision: 1 };
     this.transaction(() => {
       this.#log().add(pick, [...people.values()]);
-      this.#rests().begin(pick, union([...people.values()]));
+      this.#rests().begin(pick, Roaring.union([...people.values()]));
     });
     return pick;
   }

@@ -50,14 +50,14 @@ export function countCohorts(
     for (let bytes = 0; bytes < COHORT_BATCH_BYTES && first + batch.length < cohorts.length; ) {
       const cohort = evaluate(cohorts[first + batch.length]).compact();
       counts[(first + batch.length) * (columns + 1)] += cohort.size;
-      for (const { data } of cohort.containers) bytes += data.byteLength;
+      bytes += cohort.byteLength;
       batch.push(cohort);
     }
     for (let period = first; period < Math.min(periods.length, first + batch.length + columns - 1); period++) {
       let active: Roaring | undefined;
       for (const [index, cohort] of batch.entries()) {
         const column = period - first - index;
-        if (column < 0 || column >= columns || cohort.containers.length === 0) continue;
+        if (column < 0 || column >= columns || cohort.isEmpty) continue;
         active ??= evaluate(periods[period]).expand();
         counts[(first + index) * (columns + 1) + 1 + column] += active.andSize(cohort);
       }

@@ -69,6 +69,13 @@ export function sizeOf(held: Container): number {
   return held.size;
 }
 
+/** Stops at the first member, where `sizeOf` would count a changed block to its end. */
+export function isEmpty({ data, size }: Container): boolean {
+  if (size !== UNCOUNTED) return size === 0;
+  for (let at = 0; at < BLOCK_WORDS; at++) if (data[at] !== 0) return false;
+  return true;
+}
+
 /** Sets every bit of the runs to `fill`, which is 0 or -1. */
 function fillRuns(block: Int32Array, runs: Uint16Array, fill: number): void {
   for (let at = 0; at < runs.length; at += 2) {

@@ -61,3 +61,12 @@ export function unpackRoaring({ buffer, byteOffset, length }: Uint8Array): Roari
   }
   return new Roaring(containers);
 }
+
+/** Unpacks a bitmap in parts that were each stored in `partBytes`, or in up to one container more. */
+export function* unpackRoaringParts(bytes: Uint8Array, partBytes: number): Generator<Roaring> {
+  const { containers } = unpackRoaring(bytes);
+  for (let first = 0, end = 0; first < containers.length; first = end) {
+    for (let taken = 0; taken < partBytes && end < containers.length; ) taken += 8 + containers[end++].data.byteLength;
+    yield new Roaring(containers.slice(first, end));
+  }
+}

@@ -158,3 +158,30 @@ export function readRoaring(bytes: Uint8Array, width: Width): Roaring {
   reader.end();
   return new Roaring(containers);
 }
+
+/**
+ * Reads a stream in parts, in order. `spanFor` is given the bytes that a part has so far, and the part ends before its
+ * members would cross a multiple of the answer, which must itself be a multiple of 65,536.
+ */
+export async function* readRoaringParts(
+  pieces: AsyncIterable<Uint8Array>,
+  width: Width,
+  spanFor: (bytes: number) => number,
+): AsyncGenerator<Roaring> {
+  const reader = new RoaringReader(width);
+  let part: Container[] = [];
+  let bytes = 0;
+  for await (const piece of pieces) {
+    for (const held of reader.push(piece)) {
+      const keys = spanFor(bytes) / CONTAINER_SPAN;
+      if (part.length > 0 && Math.floor(part[part.length - 1].key / keys) !== Math.floor(held.key / keys)) {
+        yield new Roaring(part);
+        [part, bytes] = [[], 0];
+      }
+      part.push(held);
+      bytes += held.data.byteLength;
+    }
+  }
+  reader.end();
+  if (part.length > 0) yield new Roaring(part);
+}

@@ -8,6 +8,7 @@ import {
   container,
   contains,
   countBelow,
+  isEmpty,
   MAX_ARRAY_SIZE,
   orInto,
   sizeOf,
@@ -18,6 +19,10 @@ import {
 
 type Values = Float64Array | readonly number[];
 
+/** Turning a container into a block costs about as much as searching a long one this often. */
+const SEARCHES_BEFORE_EXPANDING = 4;
+const SHORT_LIST = 16;
+
 const keyOf = (value: number) => Math.floor(value / CONTAINER_SPAN);
 
 /**
@@ -27,7 +32,7 @@ const keyOf = (value: number) => Math.floor(value / CONTAINER_SPAN);
  * overlap cost next to nothing. A changed container takes 8 KB until `compact`. Any other takes at most 2 bytes a member.
  */
 export class Roaring {
-  /** In key order. Some may be empty until `compact`. */
+  /** `containers` is for the files of this folder alone. They are in key order, and may be empty until `compact`. */
   constructor(public containers: Container[] = []) {}
 
   /** Takes values in any order, repeated or not. */
@@ -45,6 +50,23 @@ export class Roaring {
     return new Roaring(containers);
   }
 
+  static union(bitmaps: readonly Roaring[]): Roaring {
+    return bitmaps.reduce((all, each) => all.or(each), new Roaring());
+  }
+
+  get isEmpty(): boolean {
+    return this.containers.every(isEmpty);
+  }
+
+  /** The memory that the members take. Each of `containerCount` adds the weight of a few objects. */
+  get byteLength(): number {
+    return this.containers.reduce((sum, { data }) => sum + data.byteLength, 0);
+  }
+
+  get containerCount(): number {
+    return this.containers.length;
+  }
+
   get size(): number {
     return this.containers.reduce((sum, held) => sum + sizeOf(held), 0);
   }
@@ -60,6 +82,27 @@ export class Roaring {
   has(value: number): boolean {
     const held = this.#find(keyOf(value));
     return held !== undefined && contains(held, value & 0xffff);
+  }
+
+  /** For each value, 1 if it is a member. It takes a table entry for every 65,536 from the lowest member to the highest. */
+  hasEach(values: Float64Array): Uint8Array {
+    const found = new Uint8Array(values.length);
+    if (this.containers.length === 0) return found;
+    const firstKey = this.containers[0].key;
+    const slots = this.containers[this.containers.length - 1].key - firstKey + 1;
+    const table = Array<Container | undefined>(slots).fill(undefined);
+    for (const held of this.containers) table[held.key - firstKey] = held;
+    const searches = new Uint8Array(slots);
+    for (let at = 0; at < values.length; at++) {
+      const slot = keyOf(values[at]) - firstKey;
+      const held = slot >= 0 && slot < slots ? table[slot] : undefined;
+      if (!held) continue;
+      if (contains(held, values[at] & 0xffff)) found[at] = 1;
+      if (held.kind !== "bitmap" && held.data.length > SHORT_LIST && ++searches[slot] === SEARCHES_BEFORE_EXPANDING) {
+        table[slot] = asBitmap(held);
+      }
+    }
+    return found;
   }
 
   /** How many members lie below `value`. */
@@ -101,6 +144,35 @@ export class Roaring {
     return members;
   }
 
+  /** At most `count` members in a row, starting with the one that has `first` members below it. */
+  sliceByRank(first: number, count = Number.POSITIVE_INFINITY): Roaring {
+    const containers: Container[] = [];
+    let rank = 0;
+    for (const held of this.containers) {
+      if (rank >= first + count) break;
+      const size = sizeOf(held);
+      const from = Math.max(0, first - rank);
+      const to = Math.min(size, first + count - rank);
+      rank += size;
+      if (from >= to) continue;
+      if (to - from === size) containers.push(shared(held));
+      else containers.push(asBitmap(container(held.key, "array", valuesOf(held).subarray(from, to), to - from)));
+    }
+    return new Roaring(containers);
+  }
+
+  /** Groups the members. `groupOf` is asked about multiples of 65,536, and answers for the values up to the next. */
+  split<Group>(groupOf: (value: number) => Group): Map<Group, Roaring> {
+    const groups = new Map<Group, Roaring>();
+    for (const held of this.containers) {
+      const group = groupOf(held.key * CONTAINER_SPAN);
+      const part = groups.get(group);
+      if (part) part.containers.push(shared(held));
+      else groups.set(group, new Roaring([shared(held)]));
+    }
+    return groups;
+  }
+
   add(values: Values): this {
     return this.#assign(values, -1);
   }
@@ -111,6 +183,11 @@ export class Roaring {
 
   or(other: Roaring): this {
     const mine = this.containers;
+    // Parts that are joined in order need no merge.
+    if (mine.length === 0 || mine[mine.length - 1].key < other.containers[0]?.key) {
+      for (const theirs of other.containers) mine.push(shared(theirs));
+      return this;
+    }
     const merged: Container[] = [];
     let at = 0;
     for (const theirs of other.containers) {

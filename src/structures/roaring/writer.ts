@@ -1,6 +1,6 @@
 // Writes the portable format (RoaringBitmap/RoaringFormatSpec), which every Roaring library reads.
 
-import { CONTAINER_SPAN, type Container, sizeOf, valuesOf } from "./container.ts";
+import { CONTAINER_SPAN, sizeOf, valuesOf } from "./container.ts";
 import type { Roaring } from "./roaring.ts";
 
 export type Width = 32 | 64;
@@ -10,19 +10,21 @@ export const COOKIE_WITH_RUNS = 12347;
 /** A bitmap with runs lists its containers' positions only if it has this many. */
 export const MIN_CONTAINERS_WITH_POSITIONS = 4;
 
-/** What the headers say about a container. They come before any container, so a stream needs all of these first. */
+/** What the headers say about the members from `start` up to the next multiple of 65,536. */
 export interface Outline {
-  key: number;
+  start: number;
   isRun: boolean;
   size: number;
   bytes: number;
 }
 
-/** The container must be compact. */
-export function outlineOf(held: Container): Outline {
-  const isRun = held.kind === "run";
-  const bytes = held.kind === "gaps" ? 2 * held.size : held.data.byteLength + (isRun ? 2 : 0);
-  return { key: held.key, isRun, size: sizeOf(held), bytes };
+/** In order. `bytes` is right only for a compact bitmap. */
+export function outlinesOf({ containers }: Roaring): Outline[] {
+  return containers.map((held) => {
+    const isRun = held.kind === "run";
+    const bytes = held.kind === "gaps" ? 2 * held.size : held.data.byteLength + (isRun ? 2 : 0);
+    return { start: held.key * CONTAINER_SPAN, isRun, size: sizeOf(held), bytes };
+  });
 }
 
 const bytesOf = (view: ArrayBufferView) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
@@ -39,9 +41,9 @@ function bucketHeader(outlines: Outline[]): Uint8Array {
   view.setUint32(0, hasRuns ? COOKIE_WITH_RUNS + (count - 1) * 2 ** 16 : COOKIE_WITHOUT_RUNS, true);
   if (!hasRuns) view.setUint32(4, count, true);
   let position = header.length;
-  for (const [index, { key, isRun, size, bytes }] of outlines.entries()) {
+  for (const [index, { start, isRun, size, bytes }] of outlines.entries()) {
     if (isRun) header[4 + (index >>> 3)] |= 1 << (index & 7);
-    view.setUint16(sizesAt + 4 * index, key % CONTAINER_SPAN, true);
+    view.setUint16(sizesAt + 4 * index, start >>> 16, true);
     view.setUint16(sizesAt + 4 * index + 2, size - 1, true);
     if (hasPositions) view.setUint32(positionsAt + 4 * index, position, true);
     position += bytes;
@@ -49,40 +51,46 @@ function bucketHeader(outlines: Outline[]): Uint8Array {
   return header;
 }
 
-/** Writes a bitmap piece by piece: `start`, then `piecesOf` each outlined container in order. */
+/**
+ * Writes a bitmap in parts: `header`, then `write` for each part in order. The format lists the containers before it
+ * gives any, so the outlines of all parts are needed first.
+ */
 export class RoaringWriter {
-  readonly start: Uint8Array;
-  /** Each bucket's outlines, under the key of its first container. */
+  readonly header: Uint8Array;
+  /** Each bucket's outlines, under the start of its first container. */
   readonly #buckets = new Map<number, Outline[]>();
 
   constructor(outlines: Outline[], width: Width) {
     if (width === 32) {
-      if (outlines.some(({ key }) => key >= CONTAINER_SPAN)) throw new RangeError("A member does not fit 32 bits.");
-      this.start = bucketHeader(outlines);
+      if (outlines.some(({ start }) => bucketOf(start) > 0)) throw new RangeError("A member does not fit 32 bits.");
+      this.header = bucketHeader(outlines);
       return;
     }
     let bucket: Outline[] = [];
     for (const outline of outlines) {
-      if (bucket.length === 0 || bucketOf(bucket[0].key) !== bucketOf(outline.key)) {
+      if (bucket.length === 0 || bucketOf(bucket[0].start) !== bucketOf(outline.start)) {
         bucket = [];
-        this.#buckets.set(outline.key, bucket);
+        this.#buckets.set(outline.start, bucket);
       }
       bucket.push(outline);
     }
-    this.start = bytesOf(Uint32Array.of(this.#buckets.size, 0));
+    this.header = bytesOf(Uint32Array.of(this.#buckets.size, 0));
   }
 
-  piecesOf(held: Container): Uint8Array[] {
-    const { key, kind, data } = held;
-    const bucket = this.#buckets.get(key);
-    const pieces: Uint8Array[] = bucket ? [bytesOf(Uint32Array.of(bucketOf(key))), bucketHeader(bucket)] : [];
-    if (kind === "run") pieces.push(bytesOf(Uint16Array.of(data.length / 2)));
-    pieces.push(bytesOf(kind === "gaps" ? valuesOf(held) : data));
+  /** The pieces are views of the part wherever they can be. */
+  write(part: Roaring): Uint8Array[] {
+    const pieces: Uint8Array[] = [];
+    for (const held of part.containers) {
+      const bucket = this.#buckets.get(held.key * CONTAINER_SPAN);
+      if (bucket) pieces.push(bytesOf(Uint32Array.of(bucketOf(bucket[0].start))), bucketHeader(bucket));
+      if (held.kind === "run") pieces.push(bytesOf(Uint16Array.of(held.data.length / 2)));
+      pieces.push(bytesOf(held.kind === "gaps" ? valuesOf(held) : held.data));
+    }
     return pieces;
   }
 }
 
-const bucketOf = (key: number) => Math.floor(key / CONTAINER_SPAN);
+const bucketOf = (value: number) => Math.floor(value / 2 ** 32);
 
 export function joinBytes(pieces: Uint8Array[]): Uint8Array {
   const bytes = new Uint8Array(pieces.reduce((sum, piece) => sum + piece.length, 0));
@@ -96,7 +104,6 @@ export function joinBytes(pieces: Uint8Array[]): Uint8Array {
 
 /** Compacts the bitmap and writes it. */
 export function writeRoaring(bitmap: Roaring, width: Width): Uint8Array {
-  const { containers } = bitmap.compact();
-  const writer = new RoaringWriter(containers.map(outlineOf), width);
-  return joinBytes([writer.start, ...containers.flatMap((held) => writer.piecesOf(held))]);
+  const writer = new RoaringWriter(outlinesOf(bitmap.compact()), width);
+  return joinBytes([writer.header, ...writer.write(bitmap)]);
 }

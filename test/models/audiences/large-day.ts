@@ -8,6 +8,7 @@ import { MB } from "../../../src/platform/units.ts";
 import { addDays } from "../../../src/spaces/audiences/calendar.ts";
 import { CONTAINER_SPAN, valuesOf } from "../../../src/structures/roaring/container.ts";
 import { RoaringReader } from "../../../src/structures/roaring/reader.ts";
+import { Roaring } from "../../../src/structures/roaring/roaring.ts";
 import { joinBytes, RoaringWriter } from "../../../src/structures/roaring/writer.ts";
 import { inspect } from "../../harness/inspector.ts";
 import { freePort } from "../../harness/programs.ts";
@@ -22,14 +23,21 @@ const BATCH = 100_000;
 function* dayPieces(active: number, offsets: number, onContainer) {
   const random = seededRandom(1);
   const outlines = containerSizes(active, offsets)
-    .map((size, key) => ({ key, size, isRun: false, bytes: Math.min(2 * size, CONTAINER_SPAN / 8) }))
+    .map((size, key) => ({
+      start: key * CONTAINER_SPAN,
+      size,
+      isRun: false,
+      bytes: Math.min(2 * size, CONTAINER_SPAN / 8),
+    }))
     .filter(({ size }) => size > 0);
   const writer = new RoaringWriter(outlines, 64);
-  yield writer.start;
+  yield writer.header;
   for (let start = 0; start < outlines.length; start += 64) {
-    const row = outlines.slice(start, start + 64).map(({ key, size }) => randomContainer(key, size, offsets, random));
+    const row = outlines
+      .slice(start, start + 64)
+      .map(({ start, size }) => randomContainer(start / CONTAINER_SPAN, size, offsets, random));
     row.forEach(onContainer);
-    yield joinBytes(row.flatMap((held) => writer.piecesOf(held)));
+    yield joinBytes(writer.write(new Roaring(row)));
   }
 }
 

@@ -3,8 +3,8 @@ import { HOUR_MS } from "../../../src/platform/units.ts";
 import { RANGE_SPAN, ROW_SPAN } from "../../../src/spaces/range/layout.ts";
 import { DeviceCounts } from "../../../src/spaces/range/picks/device-counts.ts";
 import { pickByPreference } from "../../../src/spaces/range/picks/picking.ts";
-import { sample, splitSample } from "../../../src/spaces/range/picks/sampling.ts";
 import { Roaring } from "../../../src/structures/roaring/roaring.ts";
+import { sample, splitSample } from "../../../src/structures/roaring/sampling.ts";
 import { seededRandom } from "../../harness/random.ts";
 import { NOON, upTo, useService } from "./fixture.ts";
 

@@ -1,12 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { countRemoved, sliceByRank } from "../../../src/spaces/range/picks/bitmap-tools.ts";
 import { DeviceCounts } from "../../../src/spaces/range/picks/device-counts.ts";
 import { pickByPreference } from "../../../src/spaces/range/picks/picking.ts";
-import { sample } from "../../../src/spaces/range/picks/sampling.ts";
 import { cutIntoSections, stretchesOf } from "../../../src/spaces/range/picks/sections.ts";
 import { splitBySection } from "../../../src/spaces/range/picks/settling.ts";
 import { Roaring } from "../../../src/structures/roaring/roaring.ts";
+import { countRemoved, sample } from "../../../src/structures/roaring/sampling.ts";
 
 const listOf = (bitmap: Roaring) => [...bitmap.values()];
 const few = fc.uniqueArray(fc.nat(30).map((n) => 2 ** 32 - 100_000 + n * 9000));
@@ -53,7 +52,7 @@ test("counting a funnel agrees with subtracting its filters, a sample is of thos
       const sampled = listOf(sample(people, count, filters.map(Roaring.of), counted.sizes));
       expect([sampled.length, new Set(sampled).size]).toEqual(Array(2).fill(Math.min(count, left.size)));
       expect(sampled.every((value) => left.has(value))).toBe(true);
-      expect(listOf(sliceByRank(people, first, count)).join()).toBe(
+      expect(listOf(people.sliceByRank(first, count)).join()).toBe(
         listOf(people)
           .slice(first, first + count)
           .join(),
@@ -71,7 +70,7 @@ test("a pick in sections keeps its people's positions, for pages and for those w
   expect(inOrder.join()).toBe(shares.flat().join());
   for (const unsentFrom of [0, 59_999, 60_000, 200_001, 360_000]) {
     const unsent = [...splitBySection({ unsentFrom }, sections)].flatMap(([section, own]) =>
-      own.unsentFrom.flatMap(({ share, rank }) => listOf(sliceByRank(sections[section].members[share], rank))),
+      own.unsentFrom.flatMap(({ share, rank }) => listOf(sections[section].members[share].sliceByRank(rank))),
     );
     expect(new Float64Array(unsent).sort().join()).toBe(new Float64Array(inOrder.slice(unsentFrom)).sort().join());
   }

@@ -3,9 +3,8 @@
 import { Buffer } from "node:buffer";
 import { MAX_REST_MS } from "../../../platform/limits/campaigns.ts";
 import { HOUR_MS, KB } from "../../../platform/units.ts";
-import { packRoaring, unpackRoaring } from "../../../structures/roaring/packed.ts";
+import { packRoaring, unpackRoaringParts } from "../../../structures/roaring/packed.ts";
 import { RoaringFormatError, readRoaring } from "../../../structures/roaring/reader.ts";
-import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { writeRoaring } from "../../../structures/roaring/writer.ts";
 import type { SpaceInfo } from "../../directory.ts";
 import { ERASED, rangeOf, SUPPRESSED } from "../../range/layout.ts";
@@ -26,7 +25,6 @@ export type State =
 
 /** A send is cut into cells of about this much and one container more, which a spreadsheet can hold. */
 const SEND_CELL_BYTES = 8 * KB;
-const CONTAINER_HEADER_BYTES = 8;
 const HASH = /^opt_out_hash:([\w-]{43}):([\w-]{22})$/;
 const SEND = /^send:([\w-]{1,32}\.\d{1,8}):(\d{1,15}):(\d{1,15}):([\w-]+)$/;
 const FLOOR = /^offset_floor:(\d+)$/;
@@ -45,15 +43,10 @@ export function hashCells(secretId: string, keys: Uint32Array): string[] {
 
 /** The people are in the portable Roaring format, whose reader checks what it is given. */
 export function* sendCells({ id, timeMs, restUntilMs, people }: PastSend): Generator<string> {
-  const { containers } = unpackRoaring(people);
-  for (let first = 0, end = 0; first < containers.length; first = end) {
-    // Stored gaps may take twice the room once they are written out.
-    for (let bytes = 0; bytes < SEND_CELL_BYTES / 2 && end < containers.length; end++) {
-      bytes += containers[end].data.byteLength + CONTAINER_HEADER_BYTES;
-    }
-    const pieceId = `${pickIdOf(id)}.${containers[first].key}`;
-    const bitmap = writeRoaring(new Roaring(containers.slice(first, end)), 64);
-    yield `send:${pieceId}:${timeMs}:${restUntilMs}:${encode(bitmap)}`;
+  // Stored gaps may take twice the room once they are written out.
+  for (const part of unpackRoaringParts(people, SEND_CELL_BYTES / 2)) {
+    const pieceId = `${pickIdOf(id)}.${Math.floor((part.select(0) as number) / 2 ** 16)}`;
+    yield `send:${pieceId}:${timeMs}:${restUntilMs}:${encode(writeRoaring(part, 64))}`;
   }
 }
 

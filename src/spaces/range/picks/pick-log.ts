@@ -7,7 +7,6 @@ import { joinBytes } from "../../../structures/roaring/writer.ts";
 import type { Funnel } from "../../dispatcher/funnel.ts";
 import type { Tally } from "../../dispatcher/ledger.ts";
 import type { Span } from "../../dispatcher/policy.ts";
-import { union } from "./bitmap-tools.ts";
 import { cutIntoSections, type Section } from "./sections.ts";
 
 // Tables of its own keep the log out of backups, whose manifests would otherwise list every pick of the week.
@@ -129,7 +128,7 @@ export class PickLog {
     const people = new Roaring();
     for (let section = 0, members = this.members(id, 0); members.length > 0; members = this.members(id, ++section)) {
       const { failed, invalid } = this.outcomes(id, section);
-      people.or(union(members).andNot(failed).andNot(invalid).compact());
+      people.or(Roaring.union(members).andNot(failed).andNot(invalid).compact());
     }
     return people;
   }

@@ -1,8 +1,7 @@
 // Which of the eligible are picked, and for which publisher.
 import { Roaring } from "../../../structures/roaring/roaring.ts";
-import { union } from "./bitmap-tools.ts";
+import { sample, splitSample } from "../../../structures/roaring/sampling.ts";
 import type { DeviceCounts } from "./device-counts.ts";
-import { sample, splitSample } from "./sampling.ts";
 
 /** After this many groups of equally preferred people, the remainder is picked without preference. */
 const MAX_TIERS = 8;
@@ -23,7 +22,7 @@ export function pickEvenly(pools: readonly Pool[], quota: number): Roaring {
     pools.map(({ size }) => size),
     quota,
   );
-  return union(pools.flatMap((pool, at) => (counts[at] > 0 ? pool.sample(counts[at]) : [])));
+  return Roaring.union(pools.flatMap((pool, at) => (counts[at] > 0 ? pool.sample(counts[at]) : [])));
 }
 
 interface Preferences {

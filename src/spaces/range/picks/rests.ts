@@ -1,11 +1,10 @@
 import { SETTLE_WINDOW_MS } from "../../../platform/limits/campaigns.ts";
 import type { BlobStore } from "../../../platform/storage/blob-store.ts";
 import { HOUR_MS, MB, SECOND_MS } from "../../../platform/units.ts";
-import type { Roaring } from "../../../structures/roaring/roaring.ts";
+import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { sendsOf } from "../../dispatcher/ledger.ts";
 import type { Cap, Span } from "../../dispatcher/policy.ts";
 import { type BitmapStore, splitByRow } from "../bitmap-store.ts";
-import { union } from "./bitmap-tools.ts";
 import { DeviceCounts } from "./device-counts.ts";
 import { KEPT_AFTER_REST_MS, type Pick, type PickLog } from "./pick-log.ts";
 
@@ -59,7 +58,7 @@ interface RowOfPick {
 
 /** Pending picks are all still resting, so nobody is in two of them, and their union counts each send. */
 function peopleCovered(counter: Counter, parts: readonly RowOfPick[]): Roaring {
-  return union(parts.filter(({ pick }) => covers(counter, pick)).map(({ people }) => people));
+  return Roaring.union(parts.filter(({ pick }) => covers(counter, pick)).map(({ people }) => people));
 }
 
 /**
@@ -196,7 +195,7 @@ export class Rests {
     };
     return {
       resting: (row) => [this.#resting(row), ...(pending.get(row) ?? []).map(({ people }) => people)],
-      capped: (row) => union(caps.map((cap) => counts(windowName(cap), row).atLeast(cap.sends))),
+      capped: (row) => Roaring.union(caps.map((cap) => counts(windowName(cap), row).atLeast(cap.sends))),
       sendsOnDay: (row) => counts(dayName(day), row),
     };
   }
@@ -279,7 +278,7 @@ export class Rests {
       for (let bytes = 0; next < ids.length && bytes < BATCH_BYTES; next++) {
         const people = this.log.messaged(ids[next]);
         // A container weighs far more than its members when it has only a few.
-        for (const { data } of people.containers) bytes += data.byteLength + 1000;
+        bytes += people.byteLength + 1000 * people.containerCount;
         batch.push(...splitByRow(people));
       }
       for (const [row, parts] of Map.groupBy(batch, ([row]) => row)) {

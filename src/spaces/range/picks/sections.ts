@@ -1,7 +1,7 @@
 // A large pick is stored in sections of neighbouring offsets, so that a page or a settlement reads and rewrites only its own.
 
-import { CONTAINER_SPAN, sizeOf } from "../../../structures/roaring/container.ts";
 import { Roaring } from "../../../structures/roaring/roaring.ts";
+import { outlinesOf } from "../../../structures/roaring/writer.ts";
 
 const SECTION_PEOPLE = 100_000;
 
@@ -20,25 +20,26 @@ interface Stretch {
   end: number;
 }
 
+export const sectionOf = (sections: Section[], offset: number) => sections.findLastIndex(({ from }) => from <= offset);
+
 /** Each section with its part of each share. */
 export function cutIntoSections(shares: Roaring[]): (Section & { members: Roaring[] })[] {
-  const all = shares.flatMap(({ containers }, share) => containers.map((held) => ({ held, share })));
-  const sections: (Section & { members: Roaring[] })[] = [];
+  const sections: Section[] = [];
   let people = SECTION_PEOPLE;
-  let lastKey = -1;
-  for (const { held, share } of all.sort((a, b) => a.held.key - b.held.key)) {
-    if (people >= SECTION_PEOPLE && held.key > lastKey) {
-      const from = sections.length === 0 ? 0 : held.key * CONTAINER_SPAN;
-      sections.push({ from, sizes: shares.map(() => 0), members: shares.map(() => new Roaring()) });
+  let lastStart = -1;
+  for (const { start, size } of shares.flatMap(outlinesOf).sort((a, b) => a.start - b.start)) {
+    if (people >= SECTION_PEOPLE && start > lastStart) {
+      sections.push({ from: sections.length === 0 ? 0 : start, sizes: [] });
       people = 0;
     }
-    const { sizes, members } = sections[sections.length - 1];
-    members[share].containers.push(held);
-    sizes[share] += sizeOf(held);
-    people += sizeOf(held);
-    lastKey = held.key;
+    people += size;
+    lastStart = start;
   }
-  return sections;
+  const parts = shares.map((share) => share.split((from) => sectionOf(sections, from)));
+  return sections.map(({ from }, section) => {
+    const members = parts.map((bySection) => bySection.get(section) ?? new Roaring());
+    return { from, sizes: members.map(({ size }) => size), members };
+  });
 }
 
 /** The people of a pick stand share after share, each in offset order. */

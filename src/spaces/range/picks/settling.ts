@@ -1,9 +1,7 @@
-import { CONTAINER_SPAN } from "../../../structures/roaring/container.ts";
 import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { OUTCOMES, type Outcome } from "../../dispatcher/ledger.ts";
-import { sliceByRank, union } from "./bitmap-tools.ts";
 import type { Outcomes, Pick } from "./pick-log.ts";
-import { type Section, stretchesOf } from "./sections.ts";
+import { type Section, sectionOf, stretchesOf } from "./sections.ts";
 
 /** `presumed` lists those whom a webhook took: they count as sent unless they have, or later get, an outcome. */
 export const SETTLEMENT_LISTS = [...OUTCOMES, "presumed"] as const;
@@ -14,7 +12,7 @@ export type Settlement = Partial<Record<List, Float64Array>> & {
   unsentFrom?: number;
 };
 
-export const settled = ({ sent, failed, invalid }: Outcomes) => union([sent, failed, invalid]);
+export const settled = ({ sent, failed, invalid }: Outcomes) => Roaring.union([sent, failed, invalid]);
 
 /** The part of a settlement that falls in one section. `unsentFrom` has, by share, the rank from which nobody was sent to. */
 interface SectionSettlement {
@@ -33,9 +31,8 @@ export function splitBySection(settlement: Settlement, sections: Section[]): Map
     return bySection.get(section) as SectionSettlement;
   };
   for (const outcome of SETTLEMENT_LISTS) {
-    for (const held of Roaring.of(settlement[outcome] ?? []).containers) {
-      const section = sections.findLastIndex(({ from }) => from <= held.key * CONTAINER_SPAN);
-      partFor(section).listed[outcome].containers.push(held);
+    for (const [section, own] of Roaring.of(settlement[outcome] ?? []).split((from) => sectionOf(sections, from))) {
+      partFor(section).listed[outcome] = own;
     }
   }
   const { unsentFrom = Number.POSITIVE_INFINITY } = settlement;
@@ -53,11 +50,11 @@ export function splitBySection(settlement: Settlement, sections: Section[]): Map
  */
 export function settle(pick: Pick, members: Roaring[], outcomes: Outcomes, { listed, unsentFrom }: SectionSettlement) {
   const { sent, failed, invalid, clicked } = listed;
-  const unsent = union(unsentFrom.map(({ share, rank }) => sliceByRank(members[share], rank)));
-  const everyone = union(members);
+  const unsent = Roaring.union(unsentFrom.map(({ share, rank }) => members[share].sliceByRank(rank)));
+  const everyone = Roaring.union(members);
   const open = everyone.clone().andNot(settled(outcomes));
   const take = (...people: Roaring[]) => {
-    const taken = union(people).and(open).compact();
+    const taken = Roaring.union(people).and(open).compact();
     open.andNot(taken);
     return taken;
   };

@@ -6,13 +6,15 @@ import {
   bitsIn,
   CONTAINER_SPAN,
   type Container,
+  commonSize,
   container,
   MAX_ARRAY_SIZE,
+  orInto,
   sizeOf,
   smallest,
-} from "../../../structures/roaring/container.ts";
-import { Roaring } from "../../../structures/roaring/roaring.ts";
-import { containersByKey, copyInto } from "./bitmap-tools.ts";
+  UNCOUNTED,
+} from "./container.ts";
+import { Roaring } from "./roaring.ts";
 
 /** A count that is this much less likely than the likeliest is below what a random double can choose. */
 const NEGLIGIBLE_WEIGHT = 2 ** -53;
@@ -20,6 +22,46 @@ const NEGLIGIBLE_WEIGHT = 2 ** -53;
 const block = new Int32Array(CONTAINER_SPAN / 32);
 /** One bit for each rank within a container. It is all zero between calls. */
 const chosenRanks = new Int32Array(CONTAINER_SPAN / 32);
+
+const containersByKey = ({ containers }: Roaring) => new Map(containers.map((held) => [held.key, held]));
+
+function copyToBlock(held: Container): void {
+  if (held.kind === "bitmap") block.set(held.data);
+  else orInto(block.fill(0), held);
+}
+
+/**
+ * How many members each filter removes when the filters are applied in order. It builds no bitmap.
+ * `sizes` has what is left of each container, for passing on to `sample`.
+ */
+export function countRemoved(bitmap: Roaring, filters: readonly Roaring[]): { removed: number[]; sizes: number[] } {
+  const removed = filters.map(() => 0);
+  const sizes: number[] = [];
+  const byKey = filters.map(containersByKey);
+  for (const whole of bitmap.containers) {
+    let size = sizeOf(whole);
+    let left = whole;
+    // A filter is subtracted only once a later one needs that, so the last costs a count alone.
+    let deferred: Container | undefined;
+    for (let index = 0; index < byKey.length; index++) {
+      const filter = byKey[index].get(whole.key);
+      if (!filter) continue;
+      if (deferred) {
+        if (left === whole) {
+          copyToBlock(whole);
+          left = container(whole.key, "bitmap", block, UNCOUNTED);
+        }
+        andNotInto(block, deferred);
+      }
+      const count = commonSize(left, filter);
+      removed[index] += count;
+      size -= count;
+      deferred = count > 0 ? filter : undefined;
+    }
+    sizes.push(size);
+  }
+  return { removed, sizes };
+}
 
 /** How many of `draws` items, taken at random from `total`, fall in a group of `size`: a hypergeometric variate. */
 function drawsInGroup(size: number, total: number, draws: number): number {
@@ -42,7 +84,7 @@ function drawsInGroup(size: number, total: number, draws: number): number {
   return count;
 }
 
-/** How many members of a sample of `count` come from each of the groups. It takes everyone if they are fewer. */
+/** How many members of a sample of `count` come from each of the groups. It takes them all if they are fewer. */
 export function splitSample(sizes: readonly number[], count: number): number[] {
   let total = sizes.reduce((sum, size) => sum + size, 0);
   let wanted = Math.min(count, total);
@@ -83,21 +125,21 @@ function sampleBlock(size: number, count: number): Uint16Array {
 }
 
 /**
- * Up to `count` of the people who are in none of the filters, without building that difference.
- * With filters, `sizes` must say how many such people each container has, as `countRemoved` does.
+ * Up to `count` of the members that are in none of the filters, without building that difference.
+ * With filters, `sizes` must come from `countRemoved`.
  */
 export function sample(
-  people: Roaring,
+  bitmap: Roaring,
   count: number,
   filters: readonly Roaring[] = [],
-  sizes = people.containers.map(sizeOf),
+  sizes = bitmap.containers.map(sizeOf),
 ): Roaring {
   const byKey = filters.map(containersByKey);
   const containers: Container[] = [];
   for (const [at, own] of splitSample(sizes, count).entries()) {
     if (own === 0) continue;
-    const { key } = people.containers[at];
-    copyInto(block, people.containers[at]);
+    const { key } = bitmap.containers[at];
+    copyToBlock(bitmap.containers[at]);
     for (const filter of byKey) {
       const removed = filter.get(key);
       if (removed) andNotInto(block, removed);
