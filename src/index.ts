@@ -6,6 +6,7 @@ import { createWorker } from "./platform/http/worker.ts";
 import { audiences } from "./spaces/audiences/feature.ts";
 import { campaigns } from "./spaces/campaigns/feature.ts";
 import { devices } from "./spaces/devices/feature.ts";
+import { lifecycle } from "./spaces/lifecycle/feature.ts";
 
 export { Domain } from "./logs/metrics/domain.ts";
 export { Relay } from "./logs/metrics/relay/relay.ts";
@@ -16,4 +17,4 @@ export { Range } from "./spaces/range/range.ts";
 export { Shard } from "./spaces/shard/shard.ts";
 export { Space } from "./spaces/space/space.ts";
 
-export default createWorker([ingest, sources, metrics, devices, audiences, campaigns, page]);
+export default createWorker([ingest, sources, metrics, devices, lifecycle, audiences, campaigns, page]);

@@ -1606,62 +1606,6 @@ export interface Operations {
     };
     reply: undefined;
   };
-  /** Back a space up now */
-  "POST /v1/spaces/{space}/backups": {
-    params: {
-      space: string;
-    };
-    reply: {
-      id: string;
-      time: string;
-    };
-  };
-  /** List a space's backups, newest first */
-  "GET /v1/spaces/{space}/backups": {
-    params: {
-      space: string;
-    };
-    reply: {
-      backups: Array<{
-        id: string;
-        time: string;
-      }>;
-    };
-  };
-  /** Make this space, which must be new, from a backup of another */
-  "POST /v1/spaces/{space}/restore": {
-    params: {
-      space: string;
-    };
-    body: {
-      from: string;
-      /** Left out, the newest */
-      backup?: string;
-      /** Read nothing from the old space, as if it were lost */
-      backupOnly?: boolean;
-    };
-    reply: {
-      name: string;
-      timeZone: string;
-      weekStart: "monday" | "tuesday" | "wednesday" | "thursday" | "friday" | "saturday" | "sunday";
-      capacity: number;
-      idFormat: "device" | "text" | "offset";
-      shards: number;
-      /** Starts the names of the space's objects and backups */
-      key: string;
-      assign: boolean;
-      offsetFloor: number;
-      backup: {
-        id: string;
-        time: string;
-      };
-      /** Whether the space hands nobody out until DELETE /restore-hold */
-      held: boolean;
-      /** What may have changed without the restored space knowing */
-      unknown: Array<"optOuts" | "erasures" | "suppressions" | "rests" | "spend">;
-      warning?: string;
-    };
-  };
   /** Import a table of IDs, with or without their offsets */
   "POST /v1/spaces/{space}/ids/import": {
     params: {
@@ -1800,6 +1744,62 @@ export interface Operations {
       id: string;
     };
     reply: undefined;
+  };
+  /** Back a space up now */
+  "POST /v1/spaces/{space}/backups": {
+    params: {
+      space: string;
+    };
+    reply: {
+      id: string;
+      time: string;
+    };
+  };
+  /** List a space's backups, newest first */
+  "GET /v1/spaces/{space}/backups": {
+    params: {
+      space: string;
+    };
+    reply: {
+      backups: Array<{
+        id: string;
+        time: string;
+      }>;
+    };
+  };
+  /** Make this space, which must be new, from a backup of another */
+  "POST /v1/spaces/{space}/restore": {
+    params: {
+      space: string;
+    };
+    body: {
+      from: string;
+      /** Left out, the newest */
+      backup?: string;
+      /** Read nothing from the old space, as if it were lost */
+      backupOnly?: boolean;
+    };
+    reply: {
+      name: string;
+      timeZone: string;
+      weekStart: "monday" | "tuesday" | "wednesday" | "thursday" | "friday" | "saturday" | "sunday";
+      capacity: number;
+      idFormat: "device" | "text" | "offset";
+      shards: number;
+      /** Starts the names of the space's objects and backups */
+      key: string;
+      assign: boolean;
+      offsetFloor: number;
+      backup: {
+        id: string;
+        time: string;
+      };
+      /** Whether the space hands nobody out until DELETE /restore-hold */
+      held: boolean;
+      /** What may have changed without the restored space knowing */
+      unknown: Array<"optOuts" | "erasures" | "suppressions" | "rests" | "spend">;
+      warning?: string;
+    };
   };
   /** Mark devices active, now or at a given time, and as having done an event */
   "POST /v1/spaces/{space}/activity": {

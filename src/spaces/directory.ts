@@ -3,8 +3,8 @@ import { Problem } from "../platform/http/problem.ts";
 import { notFound } from "../platform/http/route.ts";
 import { nameSchema } from "../platform/http/schemas.ts";
 import { DEVICE_IDS_PER_SHARD, MAX_SPACES, TEXT_IDS_PER_SHARD } from "../platform/limits/devices.ts";
+import { createObjects } from "../platform/objects/created-objects.ts";
 import { RegistrySection } from "../platform/registry/sections.ts";
-import { makeSpaceObjects } from "./make-objects.ts";
 
 export const WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"] as const;
 export const ID_FORMATS = ["device", "text", "offset"] as const;
@@ -42,6 +42,15 @@ export const spaceParams = { space: nameSchema.toLowerCase() };
 
 export const newSpaceKey = (name: string) => `${name}~${randomBytes(6).toString("hex")}`;
 
+/** A Shard or a Range is named by its space's key and its index, as in `shop~1f0c2a9b7d3e/2`. */
+export function splitObjectName(objectName: string): { key: string; index: number } {
+  const [key, index] = objectName.split("/");
+  return { key, index: Number(index) };
+}
+
+export const shardNames = ({ key, shards }: SpaceInfo) =>
+  Array.from({ length: shards }, (_, index) => `${key}/${index}`);
+
 /** As few as the size of an object allows, because every shard that a batch touches costs a call and a commit. */
 function shardsFor({ idFormat, capacity }: SpaceSettings): number {
   if (idFormat === "offset") return 0;
@@ -58,7 +67,13 @@ export async function registerSpace(env: Env, space: SpaceInfo): Promise<SpaceIn
   const cap = space.name === DEFAULT_SPACE ? MAX_SPACES + 1 : MAX_SPACES;
   const registered = (await spaces.addMissing(env, [[space.name, space]], cap)).get(space.name);
   if (!registered) throw new Problem(409, `There are ${MAX_SPACES} spaces already. Delete one first.`);
-  if (registered.key === space.key) await makeSpaceObjects(env, space);
+  if (registered.key !== space.key) return registered;
+  // An object stays near its first caller. That should be this request, and not the cron trigger.
+  await Promise.all([
+    createObjects(env.SPACE, [space.key]),
+    createObjects(env.DISPATCHER, [space.key]),
+    createObjects(env.SHARD, shardNames(space)),
+  ]);
   return registered;
 }
 
@@ -82,6 +97,11 @@ export async function readSpace(env: Env, name: string): Promise<SpaceInfo> {
 export async function openSpace(env: Env, name: string): Promise<SpaceInfo> {
   const space = await readSpace(env, name);
   return space === UNUSED_DEFAULT ? registerSpace(env, newSpace(name, DEFAULT_SETTINGS)) : space;
+}
+
+/** Whether this space has its name now. It asks the Registry, and not this isolate's cache. */
+export async function isRegistered(env: Env, { name, key }: SpaceInfo): Promise<boolean> {
+  return (await spaces.all(env, 0)).get(name)?.key === key;
 }
 
 /** The spaces in use, by name. `default` is among them once it has been written to. */

@@ -4,9 +4,23 @@ import { MINUTE_MS } from "../units.ts";
 
 const NAME_KEY = "object-name";
 
+/** Each piece of state, under the function that builds it. */
+type Opened = Map<() => unknown, unknown>;
+
+/** An object's `transaction`, as it is handed to the modules that do the object's work. */
+export type Transaction = <Result>(work: () => Result) => Result;
+
+function openOnce<State>(opened: Opened, open: () => State): () => State {
+  return () => {
+    if (!opened.has(open)) opened.set(open, open());
+    return opened.get(open) as State;
+  };
+}
+
 /** What every object shares: state that opens on first use, one alarm that never gives up, and deletion. */
 export abstract class StoredObject extends DurableObject<Env> {
-  readonly #opened = new Map<() => unknown, unknown>();
+  readonly #opened: Opened = new Map();
+  readonly #keptUntilWiped: Opened = new Map();
 
   /** The name that this object is called by. An alarm wakes it without one, so `wakeBy` stores it. */
   protected readonly objectName = (this.ctx.id.name ?? this.ctx.storage.kv.get(NAME_KEY)) as string;
@@ -14,12 +28,22 @@ export abstract class StoredObject extends DurableObject<Env> {
   /** Does nothing. An object's first call decides where it runs, and this can be that call. */
   exist(): void {}
 
-  /** State built from storage on first use, and built again after `forgetMemory`. */
+  /** Tests override this to reach a size limit without writing gigabytes. */
+  databaseBytes(): number {
+    return this.ctx.storage.sql.databaseSize;
+  }
+
+  /** State that is built from storage on first use, and again after `forgetMemory`. */
   protected lazy<State>(open: () => State): () => State {
-    return () => {
-      if (!this.#opened.has(open)) this.#opened.set(open, open());
-      return this.#opened.get(open) as State;
-    };
+    return openOnce(this.#opened, open);
+  }
+
+  /**
+   * As `lazy`, but `forgetMemory` keeps it. This suits a store that caches nothing, and a `BlobStore` that is backed up
+   * needs it: a new one would not know which values a running backup has frozen.
+   */
+  protected lazyUntilWiped<State>(open: () => State): () => State {
+    return openOnce(this.#keptUntilWiped, open);
   }
 
   protected forgetMemory(): void {
@@ -28,10 +52,13 @@ export abstract class StoredObject extends DurableObject<Env> {
 
   /** Commits all of `work` or none. After a failure, memory may be ahead of storage, so it is dropped. */
   protected transaction<Result>(work: () => Result): Result {
+    const openedBefore = this.#keptUntilWiped.size;
     try {
       return this.ctx.storage.transactionSync(work);
     } catch (error) {
       this.forgetMemory();
+      // A store that `work` opened may have made its tables, and the rollback has removed them.
+      for (const open of this.#keptUntilWiped.keys().drop(openedBefore)) this.#keptUntilWiped.delete(open);
       throw error;
     }
   }
@@ -62,6 +89,7 @@ export abstract class StoredObject extends DurableObject<Env> {
     await this.ctx.blockConcurrencyWhile(async () => {
       await this.ctx.storage.deleteAll();
       this.forgetMemory();
+      this.#keptUntilWiped.clear();
     });
   }
 }

@@ -16,9 +16,16 @@ const letOthersRun = () => scheduler.wait(0);
 export interface FrozenState {
   parts: readonly { key: string; stamp: number }[];
   read(key: string): Uint8Array;
-  release(): void;
+  release(): void | Promise<void>;
   /** Whether old versions of a part must leave R2 with their snapshots, and not stay in a pack for its other parts. */
   isErasable?(key: string): boolean;
+}
+
+export type SnapshotParts = AsyncIterable<[key: string, bytes: Uint8Array]>;
+
+/** A stamp for a part that is small enough to be compared by its content. */
+export function stampOf(text: string): number {
+  return Buffer.from(digest(text), "base64url").readUIntBE(0, 6);
 }
 
 export interface SnapshotInfo {
@@ -84,7 +91,7 @@ export class Snapshots {
       await this.#prune(manifest, earlier, [...etags.keys()]);
       return { id, time, bytes };
     } finally {
-      state.release();
+      await state.release();
     }
   }
 

@@ -1,6 +1,4 @@
 import type { Feature } from "../../platform/http/worker.ts";
-import { tendSpaces } from "../lifecycle.ts";
-import { lifecycleRoutes } from "../lifecycle-routes.ts";
 import { auditRoute } from "./audit.ts";
 import { idRoutes } from "./id-routes.ts";
 import { migrationRoutes } from "./migration/routes.ts";
@@ -8,6 +6,5 @@ import { spaceRoutes } from "./space-routes.ts";
 
 export const devices: Feature = {
   // `/ids/{id}` goes last, since it also matches `/ids/audit` and `/ids/export`.
-  routes: [...spaceRoutes, ...lifecycleRoutes, ...migrationRoutes, auditRoute, ...idRoutes],
-  scheduled: tendSpaces,
+  routes: [...spaceRoutes, ...migrationRoutes, auditRoute, ...idRoutes],
 };

@@ -1,11 +1,13 @@
 import { PACER_TICK_MS, SCRAPED_COUNTS_AGE_MS } from "../../platform/limits/campaigns.ts";
 import { logFailure } from "../../platform/log.ts";
+import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
 import { KeyedMutex } from "../../platform/objects/keyed-mutex.ts";
+import type { FrozenState, SnapshotParts } from "../../platform/storage/snapshots.ts";
 import { MINUTE_MS } from "../../platform/units.ts";
 import type { SpaceInfo } from "../directory.ts";
 import type { Settlement } from "../range/picks/settling.ts";
+import { CampaignStore } from "./campaign-store.ts";
 import { type Context, pickedReservation, today } from "./context.ts";
-import { DispatcherStorage } from "./dispatcher-storage.ts";
 import { spanOfDay } from "./eligibility.ts";
 import { claim, finishDue, listRecipients, settle } from "./handing-out.ts";
 import { closeDays, countDay, countOpenDay, type DayCounts, kpisOf } from "./kpis.ts";
@@ -13,6 +15,7 @@ import { isPaced, pacerStatus, runTick, tickOf } from "./pacer.ts";
 import type { Policy } from "./policy.ts";
 import { outcomesOf, RECOVERY_DELAY_MS, ReservationStore } from "./reservation-store.ts";
 import { dryRun, replyFor, reserve } from "./reserving.ts";
+import { catchUp, readCurrentState, reopen } from "./restoring.ts";
 import type {
   Campaign,
   CampaignChanges,
@@ -38,12 +41,13 @@ const SPACE_KEY = "space/v1";
 const SCRAPED_KEY = "scraped-census/v1";
 
 /** A space's policy, campaigns, publishers, reservations and ledgers. Every method may be called again after a lost reply. */
-export class Dispatcher extends DispatcherStorage {
+export class Dispatcher extends BackedUpObject {
+  readonly #store = this.lazyUntilWiped(() => new CampaignStore(this.ctx.storage));
   readonly #reservations = this.lazy(() => new ReservationStore(this.ctx.storage));
   readonly #mutexes = new KeyedMutex();
 
   getPolicy(): Policy {
-    return this.store.settings.policy;
+    return this.#store().settings.policy;
   }
 
   changePolicy(space: SpaceInfo, changes: PolicyChanges): Promise<Policy> {
@@ -55,11 +59,11 @@ export class Dispatcher extends DispatcherStorage {
   }
 
   listCampaigns(space: SpaceInfo) {
-    return Array.from(this.store.campaigns.all().values(), (each) => this.#shown(space, each));
+    return Array.from(this.#store().campaigns.all().values(), (each) => this.#shown(space, each));
   }
 
   getCampaign(space: SpaceInfo, name: string) {
-    return this.#shown(space, existing("campaign", name, this.store.campaigns.get(name)));
+    return this.#shown(space, existing("campaign", name, this.#store().campaigns.get(name)));
   }
 
   async putCampaign(space: SpaceInfo, name: string, input: CampaignInput, grant: WebhookGrant) {
@@ -77,11 +81,11 @@ export class Dispatcher extends DispatcherStorage {
   }
 
   listPublishers(): Publisher[] {
-    return [...this.store.publishers.all().values()];
+    return [...this.#store().publishers.all().values()];
   }
 
   getPublisher(name: string): Publisher {
-    return existing("publisher", name, this.store.publishers.get(name));
+    return existing("publisher", name, this.#store().publishers.get(name));
   }
 
   async putPublisher(space: SpaceInfo, publisher: Publisher): Promise<void> {
@@ -145,6 +149,27 @@ export class Dispatcher extends DispatcherStorage {
     return { kpis: kpisOf(context, day, counts), failing };
   }
 
+  currentState(after: string) {
+    return readCurrentState(this.#store(), after);
+  }
+
+  catchUp(space: SpaceInfo, old: SpaceInfo): Promise<boolean> {
+    return catchUp(this.#context(space), old);
+  }
+
+  reopen(space: SpaceInfo, hasCaughtUp: boolean) {
+    return reopen(this.#context(space), hasCaughtUp);
+  }
+
+  /** Reservations and webhook secrets are in tables of their own, so no backup has them. */
+  protected override freezeState(): FrozenState {
+    return this.#store().blobs.freeze();
+  }
+
+  protected override replaceState(parts: SnapshotParts): Promise<void> {
+    return this.#store().blobs.replaceAll(parts);
+  }
+
   protected override async onAlarm(): Promise<void> {
     const space = this.ctx.storage.kv.get<SpaceInfo>(SPACE_KEY);
     if (!space) return;
@@ -175,14 +200,13 @@ export class Dispatcher extends DispatcherStorage {
   #saved(space: SpaceInfo, name: string, { spareSecret }: WebhookGrant) {
     return {
       ...this.getCampaign(space, name),
-      secret: this.store.secret(name) === spareSecret ? spareSecret : undefined,
+      secret: this.#store().secret(name) === spareSecret ? spareSecret : undefined,
     };
   }
 
   /** Changes settings, and has the alarm look at them at once. */
   async #change<Result>(space: SpaceInfo, work: (context: Context) => Result): Promise<Result> {
     await this.#wake(space, Date.now());
-    // The store makes its tables when first opened, and a refusal must not roll that back.
     const context = this.#context(space);
     return this.transaction(() => {
       this.ctx.storage.kv.delete(SCRAPED_KEY);
@@ -200,7 +224,7 @@ export class Dispatcher extends DispatcherStorage {
       env: this.env,
       space,
       mutexes: this.#mutexes,
-      store: this.store,
+      store: this.#store(),
       reservations: this.#reservations(),
       transaction: (work) => this.transaction(work),
       armRecovery: (restMs = RECOVERY_DELAY_MS) => this.#wake(space, Date.now() + Math.min(restMs, RECOVERY_DELAY_MS)),

@@ -6,8 +6,8 @@ import { logFailure } from "../../platform/log.ts";
 import { DAY_MS } from "../../platform/units.ts";
 import { callRange, callRanges } from "../range/calls.ts";
 import { rangeOf } from "../range/layout.ts";
+import { type PickPage, restIsOver } from "../range/picks/picks.ts";
 import { SETTLEMENT_LISTS, type Settlement } from "../range/picks/settling.ts";
-import { type PickPage, restIsOver } from "../range/range.ts";
 import { type Context, enterPick, pickedReservation, withReservationLock } from "./context.ts";
 import type { Page } from "./recipients.ts";
 import {

@@ -2,8 +2,8 @@
 
 import { lookupIds, reverseOffsets } from "../devices/dictionary.ts";
 import type { SpaceInfo } from "../directory.ts";
+import type { PickPage } from "../range/picks/picks.ts";
 import type { Settlement } from "../range/picks/settling.ts";
-import type { PickPage } from "../range/range.ts";
 import { OUTCOMES } from "./ledger.ts";
 import { messagesByDevice, messagesInTurn } from "./messages.ts";
 import type { Reservation } from "./reservation-store.ts";

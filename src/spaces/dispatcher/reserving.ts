@@ -8,7 +8,7 @@ import { pinAudience } from "../audiences/pin.ts";
 import { callRange } from "../range/calls.ts";
 import type { PinnedAudience } from "../range/expression.ts";
 import type { Pick } from "../range/picks/pick-log.ts";
-import type { Steering } from "../range/range.ts";
+import type { Steering } from "../range/picks/picks.ts";
 import { type Context, changeLedger, enterPick, today, withReservationLock } from "./context.ts";
 import { rulesFor, survey } from "./eligibility.ts";
 import { type Funnel, sumFunnels } from "./funnel.ts";

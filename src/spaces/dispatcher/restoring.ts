@@ -1,19 +1,20 @@
-// What a restore does to the Dispatcher's store. Run each inside a transaction.
+// What a restore does to the Dispatcher once its backup is loaded.
 import { withPrefix } from "../../platform/storage/blob-store.ts";
 import { MB, SECOND_MS } from "../../platform/units.ts";
+import type { SpaceInfo } from "../directory.ts";
+import { callDispatcher } from "./calls.ts";
 import type { CampaignStore } from "./campaign-store.ts";
+import { type Context, today } from "./context.ts";
 
 /** The end of a hold that lasts until it is lifted: the last time that a `Date` can hold. */
 export const UNTIL_LIFTED_MS = 8.64e15;
-/** What the user sets up goes back to the backup, and so does the pacer's state. All else has really happened since. */
+/** Campaigns, publishers and the pacer's state stay as the backup has them. All other blobs come from the old space. */
 const FROM_BACKUP = /^(campaigns\/|publishers\/|pacer\/|turns)/;
 const PAGE_BYTES = 2 * MB;
 
-export type BlobPage = { key: string; value: Uint8Array }[];
-
-/** The policy, ledgers and earnings that come after the key `after`. The page is empty at the end. */
-export function readCurrentState({ blobs }: CampaignStore, after: string): BlobPage {
-  const page: BlobPage = [];
+/** A page of the policy, ledgers and earnings, from after the key `after`. The page is empty at the end. */
+export function readCurrentState({ blobs, settings }: CampaignStore, after: string) {
+  const page: { key: string; value: Uint8Array }[] = [];
   let bytes = 0;
   for (const key of blobs.keys({ ...withPrefix(""), from: after })) {
     if (bytes >= PAGE_BYTES) break;
@@ -22,21 +23,49 @@ export function readCurrentState({ blobs }: CampaignStore, after: string): BlobP
     page.push({ key, value });
     bytes += value.length;
   }
-  return page;
+  return { page, longestRestMs: settings.longestRestMs };
+}
+
+/** Copies the old space's policy, ledgers and earnings as they are now. Returns false if it has lost them. */
+export async function catchUp({ env, store, transaction }: Context, old: SpaceInfo): Promise<boolean> {
+  for (let after = ""; ; ) {
+    const { page, longestRestMs } = await callDispatcher(env, old, async (stub) => await stub.currentState(after));
+    // This figure only rises, so an old Dispatcher that has less than its backup has lost its storage.
+    if (longestRestMs < store.settings.longestRestMs) return false;
+    if (page.length === 0) return true;
+    transaction(() => {
+      for (const { key, value } of page) store.blobs.put(key, value);
+    });
+    after = page[page.length - 1].key;
+  }
+}
+
+/**
+ * Ends a restore. A space that could not catch up hands nobody out until its hold is lifted, because no wait makes up for
+ * a lost opt-out. One that did catch up has copied the old space's hold, if there was one.
+ */
+export function reopen(context: Context, hasCaughtUp: boolean): { isHeld: boolean; restsEndMs: number } {
+  const { store } = context;
+  context.transaction(() => {
+    chargeHeldMoney(store);
+    pauseCampaigns(store, today(context));
+    if (!hasCaughtUp) store.changeSettings({ restoreHoldUntilMs: UNTIL_LIFTED_MS });
+  });
+  return { isHeld: Date.now() < store.settings.restoreHoldUntilMs, restsEndMs: Date.now() + longestWaitMs(store) };
 }
 
 /** Campaigns come back paused, since the old space may still be running them, and with the budgets that they had. */
-export function pauseCampaigns(store: CampaignStore, today: string): void {
-  const ledgers = store.ledgers(today);
+function pauseCampaigns(store: CampaignStore, day: string): void {
+  const ledgers = store.ledgers(day);
   for (const [name, campaign] of store.campaigns.all()) {
     store.campaigns.put(name, { ...campaign, paused: true });
     const ledger = ledgers.get(name);
-    if (ledger) store.putLedger(today, name, { ...ledger, budget: campaign.dailyBudget });
+    if (ledger) store.putLedger(day, name, { ...ledger, budget: campaign.dailyBudget });
   }
 }
 
 /** The reservations that held this money are not restored, and may have been sent. */
-export function chargeHeldMoney(store: CampaignStore): void {
+function chargeHeldMoney(store: CampaignStore): void {
   for (const day of store.openDays.names()) {
     for (const [name, ledger] of store.ledgers(day)) {
       store.putLedger(day, name, { ...ledger, spent: ledger.spent + ledger.held, held: 0 });
@@ -44,8 +73,8 @@ export function chargeHeldMoney(store: CampaignStore): void {
   }
 }
 
-/** How long the rests and caps of a send can last, as far as the store know. */
-export function longestWaitMs(store: CampaignStore): number {
+/** How long the rests and caps of a send can last, going by the policy, the campaigns and past reservations. */
+function longestWaitMs(store: CampaignStore): number {
   const { policy, longestRestMs } = store.settings;
   const seconds = [policy.restSeconds, ...policy.caps.map(({ windowSeconds }) => windowSeconds)];
   for (const { restSeconds = 0 } of store.campaigns.all().values()) seconds.push(restSeconds);

@@ -1,294 +1,198 @@
 import { Problem } from "../../platform/http/problem.ts";
+import { MAX_RANGE_BYTES } from "../../platform/limits/audiences.ts";
 import { SETTLE_WINDOW_MS } from "../../platform/limits/campaigns.ts";
-import { DAY_MS, MB } from "../../platform/units.ts";
-import { packRoaring, unpackRoaring } from "../../structures/roaring/packed.ts";
-import { Roaring } from "../../structures/roaring/roaring.ts";
-import { countRemoved, sample } from "../../structures/roaring/sampling.ts";
-import { type Funnel, sumFunnels } from "../dispatcher/funnel.ts";
-import { emptyTally } from "../dispatcher/ledger.ts";
-import { OPTED_OUT } from "../shard/outbox.ts";
-import { BitmapRange } from "./bitmap-range.ts";
-import { splitByRow } from "./bitmap-store.ts";
+import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
+import { BlobStore } from "../../platform/storage/blob-store.ts";
+import { Journal } from "../../platform/storage/journal.ts";
+import type { FrozenState, SnapshotParts } from "../../platform/storage/snapshots.ts";
+import { DAY_MS, GB } from "../../platform/units.ts";
+import { unpackRoaring } from "../../structures/roaring/packed.ts";
+import { splitObjectName } from "../directory.ts";
+import { callSpace } from "../space/calls.ts";
+import { decodeChanges } from "./changes.ts";
 import type { Expression, Pin, PinnedAudience } from "./expression.ts";
-import { ASSIGNED, ERASED, SUPPRESSED } from "./layout.ts";
-import { DeviceCounts } from "./picks/device-counts.ts";
-import { type Pick, PickLog } from "./picks/pick-log.ts";
-import { pickByPreference, pickEvenly } from "./picks/picking.ts";
-import { Rests, type RestsView, type Rules } from "./picks/rests.ts";
-import { stretchesOf } from "./picks/sections.ts";
-import { type Settlement, settle, settled, splitBySection } from "./picks/settling.ts";
-import { type PastSend, pickIdOf } from "./sends.ts";
+import type { DayGenerations } from "./layout.ts";
+import { PickLog } from "./picks/pick-log.ts";
+import { type Order, Picks } from "./picks/picks.ts";
+import { Rests, type Rules } from "./picks/rests.ts";
+import type { Settlement } from "./picks/settling.ts";
+import * as queries from "./queries.ts";
+import { RangeStore } from "./range-store.ts";
+import type { CohortTable, Window } from "./reports.ts";
+import type { PastSend } from "./sends.ts";
+import type { Sweep } from "./sweep.ts";
 
-const SCANNED_AT_ONCE = 65_536;
-/** A page of past sends ends with this many, or with the one that brings it to this size. */
-const SENDS_PER_PAGE = 1000;
-const SENDS_PAGE_BYTES = 2 * MB;
+/** It is kept outside the blobs, and so outside backups, because a restored Range belongs to another space. */
+const ENLISTED_KEY = "enlisted/v1";
 
-/** How the pacer wants its people chosen. */
-export interface Steering {
-  /** The audiences of the other campaigns that are short of people. */
-  scarce: Expression[];
-  publishers: { name: string; sends: number; audience: Expression }[];
-}
-
-interface Timing {
-  id: string;
-  restMs: number;
-  /** Rests and windows run from then, if that is later than now. */
-  handedOutByMs: number;
-}
-
-interface Order extends Timing {
-  audience: PinnedAudience;
-  rules: Rules;
-  quota: number;
-  publisher: string | null;
-  steering?: Steering | undefined;
-}
-
-/** Some of a pick's people, with their positions in it. */
-export interface PickPage {
-  offsets: Float64Array;
-  positions: Float64Array;
-  /** Unsettled people who were passed over, because they have opted out or been erased since the pick. */
-  withheld: Float64Array;
-  withheldPositions: Float64Array;
-  next: number;
-}
-
-/** Adds rests, caps and reservations to a Range's bitmaps. Every method may be called again after a lost reply. */
-export class Range extends BitmapRange {
+/**
+ * Every bitmap for 2^26 offsets of a space, and the rests and picks of those devices. Every method is safe to repeat.
+ * Reads are described in queries.ts, writes in range-store.ts, and reservations in picks/picks.ts.
+ */
+export class Range extends BackedUpObject {
+  readonly #blobs = this.lazyUntilWiped(() => new BlobStore(this.ctx.storage));
+  readonly #store = this.lazy(() => {
+    const journal = new Journal(this.ctx.storage, this.#blobs());
+    return new RangeStore(this.#name.index, this.#blobs(), journal, (work) => this.transaction(work));
+  });
   readonly #log = this.lazy(() => new PickLog(this.ctx.storage));
-  readonly #rests = this.lazy(() => new Rests(this.blobs(), this.bitmaps(), this.#log()));
+  readonly #rests = this.lazy(() => new Rests(this.#blobs(), this.#store().bitmaps, this.#log()));
+  readonly #picks = this.lazy(() => new Picks(this.#store(), this.#log(), this.#rests(), () => this.#checkRoom()));
 
-  /** Each audience's funnel. `withDay` adds how many sends it has had on the day, and the reach of the whole Range. */
+  /** Takes an entry made by `encodeChanges`. With a receipt it is applied only once, whatever came in between. */
+  async change(entry: Uint8Array, receipt?: string): Promise<void> {
+    await this.#enlist();
+    const changes = decodeChanges(entry);
+    for (const { bitmaps, remove } of changes) if (!remove) this.#checkRoomFor(bitmaps[0]);
+    this.#store().append(entry, changes, receipt);
+  }
+
+  async load(bitmap: string, encoded: Uint8Array, unassigned: "assign" | "refuse") {
+    await this.#enlist();
+    this.#checkRoomFor(bitmap);
+    return this.#store().load(bitmap, unpackRoaring(encoded), unassigned);
+  }
+
+  async replaceBitmap(bitmap: string, encoded: Uint8Array): Promise<void> {
+    await this.#enlist();
+    this.#store().replace(bitmap, unpackRoaring(encoded));
+  }
+
+  subtract(bitmap: string, removed: string): void {
+    this.#store().subtract(bitmap, removed);
+  }
+
+  dropStaged(bitmap: string): void {
+    this.#store().drop(bitmap);
+  }
+
+  sweep(sweep: Sweep): void {
+    this.#store().sweep(sweep);
+  }
+
+  areAssigned(offsets: Float64Array) {
+    return queries.areAssigned(this.#store(), offsets);
+  }
+
+  areMarked(bitmap: string, offsets: Float64Array) {
+    return queries.areMarked(this.#store(), bitmap, offsets);
+  }
+
+  count(audience: PinnedAudience) {
+    return queries.count(this.#store(), audience);
+  }
+
+  census() {
+    return queries.census(this.#store());
+  }
+
+  members(audience: PinnedAudience, from: number, limit: number) {
+    return queries.members(this.#store(), audience, from, limit);
+  }
+
+  marked(expression: Expression, from: number, limit: number) {
+    return queries.marked(this.#store(), expression, from, limit);
+  }
+
+  readBitmap(bitmap: string) {
+    return queries.readBitmap(this.#store(), bitmap);
+  }
+
+  countWindows(pin: Pin, lists: Expression[][], windows: Window[]) {
+    return queries.windowSizes(this.#store(), pin, lists, windows);
+  }
+
+  countCohorts(pin: Pin, table: CohortTable) {
+    return queries.cohortSizes(this.#store(), pin, table);
+  }
+
+  firstSeenDays(generations: DayGenerations, offsets: Float64Array) {
+    return queries.firstSeenDays(this.#store(), generations, offsets);
+  }
+
+  freeze(audience: PinnedAudience, copy: string) {
+    return queries.freeze(this.#store(), audience, copy);
+  }
+
+  frozenRow(copy: string, offset: number) {
+    return queries.frozenRow(this.#store(), copy, offset);
+  }
+
   survey(pin: Pin, audiences: Expression[], rules: Rules, withDay: boolean) {
-    const funnels = audiences.map((): Funnel[] => []);
-    const sends = audiences.map(() => 0);
-    const reach = { devices: 0, reachable: 0, reached: 0 };
-    const { rows, rests } = this.#open(pin, rules);
-    for (const row of rows) {
-      const filters = this.#filters(rests, row);
-      const counts = withDay ? rests.sendsOnDay(row) : undefined;
-      for (const [at, expression] of audiences.entries()) {
-        const people = this.evaluate({ ...pin, expression }, row);
-        funnels[at].push(funnelOf(people, filters).funnel);
-        sends[at] += counts?.total(people) ?? 0;
-      }
-      if (!counts) continue;
-      const everyone = this.evaluate({ ...pin, expression: ASSIGNED }, row);
-      const reached = counts.atLeast(1);
-      // Whoever opted out after today's message was reachable today, so the share never passes 100%.
-      const unreachable = Roaring.union(filters.slice(0, 2)).andNot(reached);
-      reach.devices += everyone.size;
-      reach.reachable += everyone.andNotSize(unreachable);
-      reach.reached += everyone.andSize(reached);
-    }
-    return { funnels: funnels.map(sumFunnels), sends, ...reach };
+    return this.#picks().survey(pin, audiences, rules, withDay);
   }
 
-  /** Picks up to the quota and starts their rests, in one transaction. The same ID gives the first call's pick. */
-  async pick(order: Order): Promise<Pick> {
-    await this.wakeBy(Date.now() + SETTLE_WINDOW_MS + DAY_MS);
-    const earlier = this.#log().get(order.id);
-    if (earlier) return earlier;
-    this.checkRoom();
-    const { funnel, shares } = this.#choose(order);
-    return this.#record(order, funnel, shares);
+  async pick(order: Order) {
+    await this.#schedulePurge();
+    return this.#picks().pick(order);
   }
 
-  /** The pick, if it was made. Otherwise it records an empty one, so that a call still on its way picks nobody. */
-  async closePick(id: string): Promise<Pick> {
-    await this.wakeBy(Date.now() + SETTLE_WINDOW_MS + DAY_MS);
-    return this.#log().get(id) ?? this.#record({ id, restMs: 0, handedOutByMs: 0 }, sumFunnels([]), new Map());
+  async closePick(id: string) {
+    await this.#schedulePurge();
+    return this.#picks().close(id);
   }
 
-  /** Up to `limit` people who may still be messaged, at the positions from `from` up to `to`. */
-  pickPage(id: string, from: number, to: number, limit: number, includeSent: boolean): PickPage {
-    const pick = this.#existing(id);
-    if (Date.now() >= pick.restUntilMs) throw restIsOver();
-    this.fold();
-    const room = Math.max(0, Math.min(limit, to - from));
-    const [offsets, positions] = [new Float64Array(room), new Float64Array(room)];
-    const [withheld, withheldPositions]: number[][] = [[], []];
-    let count = 0;
-    let next = from;
-    let held: { section: number; members: Roaring[]; done: Roaring } | undefined;
-    for (const { section, share, start, end } of stretchesOf(this.#log().sections(pick))) {
-      while (next < Math.min(to, end) && count < limit) {
-        if (held?.section !== section) {
-          const outcomes = this.#log().outcomes(id, section);
-          const done = settled(includeSent ? { ...outcomes, sent: new Roaring() } : outcomes);
-          held = { section, members: this.#log().members(id, section), done };
-        }
-        const scanned = Math.min(to - next, Math.max(limit, next - from), SCANNED_AT_ONCE);
-        const people = held.members[share].sliceByRank(next - start, scanned);
-        const barred = Roaring.union(Array.from(splitByRow(people), ([row, own]) => this.#barred(row, own)));
-        const passedOver = Roaring.union([barred, held.done]);
-        const hasGaps = passedOver.andSize(people) > 0;
-        const values = people.values();
-        for (let at = 0; at < values.length && count < limit; at++, next++) {
-          if (!hasGaps || !passedOver.has(values[at])) {
-            offsets[count] = values[at];
-            positions[count++] = next;
-          } else if (!held.done.has(values[at])) {
-            withheld.push(values[at]);
-            withheldPositions.push(next);
-          }
-        }
-      }
-    }
-    return {
-      offsets: offsets.slice(0, count),
-      positions: positions.slice(0, count),
-      withheld: new Float64Array(withheld),
-      withheldPositions: new Float64Array(withheldPositions),
-      next,
-    };
+  pickPage(id: string, from: number, to: number, limit: number, includeSent: boolean) {
+    return this.#picks().page(id, from, to, limit, includeSent);
   }
 
-  settlePick(id: string, settlement: Settlement): { pick: Pick; agreed: number } {
-    const pick = this.#existing(id);
-    // A waiting removal from the suppressed came first, and must not undo this.
-    this.fold();
-    let agreed = 0;
-    const [unsent, invalid] = [new Roaring(), new Roaring()];
-    this.transaction(() => {
-      for (const [section, own] of splitBySection(settlement, this.#log().sections(pick))) {
-        const outcomes = this.#log().outcomes(id, section);
-        const entered = settle(pick, this.#log().members(id, section), outcomes, own);
-        agreed += entered.agreed;
-        if (!entered.fresh) continue;
-        this.#log().putOutcomes(pick, section, outcomes);
-        unsent.or(Roaring.union([entered.fresh.failed, entered.fresh.invalid]).compact());
-        invalid.or(Roaring.union([entered.fresh.invalid, entered.fresh.lateInvalid]).compact());
-      }
-      this.#rests().undo(pick, unsent);
-      this.bitmaps().edit(SUPPRESSED, [{ offsets: invalid.values() }]);
-    });
-    return { pick, agreed };
+  settlePick(id: string, settlement: Settlement) {
+    return this.#picks().settle(id, settlement);
   }
 
-  /** The picks after the ID `after`, as another space needs them. `last` is where to go on, if anywhere. */
-  pastSends(after: string): { sends: PastSend[]; last: string | undefined } {
-    const sends: PastSend[] = [];
-    let last: string | undefined;
-    let bytes = 0;
-    for (const id of this.#log().standingAfter(after, SENDS_PER_PAGE)) {
-      if (bytes >= SENDS_PAGE_BYTES) break;
-      last = id;
-      const messaged = this.#log().messaged(id);
-      if (messaged.size === 0) continue;
-      const { timeMs, restUntilMs } = this.#existing(id);
-      const people = packRoaring(messaged);
-      sends.push({ id, timeMs, restUntilMs, people });
-      bytes += people.length;
-    }
-    return { sends, last };
+  pastSends(after: string) {
+    return this.#picks().pastSends(after);
   }
 
-  /** Counts another space's sends towards rests and caps here, each once. Returns how many were new. */
-  async addPastSends(sends: PastSend[], dryRun = false): Promise<number> {
-    if (!dryRun) await Promise.all([this.enlist(), this.wakeBy(Date.now() + SETTLE_WINDOW_MS + DAY_MS)]);
-    const isNew = ({ id }: PastSend) => !this.#log().get(id) && !this.#log().get(pickIdOf(id));
-    const fresh = [...new Map(sends.map((send) => [send.id, send])).values()].filter(isNew);
-    if (dryRun || fresh.length === 0) return fresh.length;
-    this.checkRoom();
-    this.transaction(() => {
-      const picks = fresh.map(({ people, ...timing }) => {
-        const members = unpackRoaring(people);
-        const shares = [{ ...emptyTally(), publisher: null, reserved: members.size }];
-        const pick = { ...timing, funnel: sumFunnels([]), shares, revision: 1 };
-        this.#log().add(pick, [members]);
-        return pick;
-      });
-      this.#rests().adopt(picks, Date.now());
-    });
-    return fresh.length;
+  async addPastSends(sends: PastSend[], dryRun = false) {
+    if (!dryRun) await Promise.all([this.#enlist(), this.#schedulePurge()]);
+    return this.#picks().addPastSends(sends, dryRun);
   }
 
-  /** Backups hold no picks, so these rests would never end. `addPastSends` brings those of the old space. */
-  override async restore(fromSpaceKey: string, snapshotId: string): Promise<void> {
-    await super.restore(fromSpaceKey, snapshotId);
+  protected override freezeState(): FrozenState {
+    this.#store().fold();
+    return this.#blobs().freeze();
+  }
+
+  protected override async replaceState(parts: SnapshotParts): Promise<void> {
+    // This comes first, so that what a failed restore leaves here is found and deleted.
+    await this.#enlist();
+    await this.#blobs().replaceAll(parts, () => this.forgetMemory());
+    // A backup holds no picks, so its rests would never end. `addPastSends` brings those of the old space.
     this.transaction(() => this.#rests().forget());
   }
 
   protected override async onAlarm(): Promise<void> {
-    await super.onAlarm();
     const dueMs = this.transaction(() => this.#rests().purge(Date.now()));
     if (dueMs !== undefined) await this.wakeBy(dueMs);
   }
 
-  #open(pin: Pin, rules: Rules): { rows: number[]; rests: RestsView } {
-    const rows = this.rowsFor(pin);
-    return { rows, rests: this.transaction(() => this.#rests().advance(Date.now(), rules)) };
+  get #name() {
+    return splitObjectName(this.objectName);
   }
 
-  /** In the funnel's order. The resting, who come last, may be several bitmaps. */
-  #filters(rests: RestsView, row: number): Roaring[] {
-    const [optedOut, suppressed] = [OPTED_OUT, SUPPRESSED].map((name) => this.bitmaps().read(name, row));
-    return [optedOut, suppressed, rests.capped(row), ...rests.resting(row)];
+  /** Sets the alarm that deletes old picks. Call it before storing one, so that no crash leaves a pick without it. */
+  #schedulePurge(): Promise<void> {
+    return this.wakeBy(Date.now() + SETTLE_WINDOW_MS + DAY_MS);
   }
 
-  #barred(row: number, people: Roaring): Roaring {
-    return Roaring.union([OPTED_OUT, SUPPRESSED, ERASED].map((name) => this.bitmaps().read(name, row).and(people)));
+  /** Tells the Space that this Range holds something, before the first write, so that no query leaves it out. */
+  async #enlist(): Promise<void> {
+    if (this.ctx.storage.kv.get(ENLISTED_KEY)) return;
+    await callSpace(this.env, this.#name, (stub) => stub.enlistRange(this.#name.index));
+    this.ctx.storage.kv.put(ENLISTED_KEY, true);
   }
 
-  #choose({ audience: pin, rules, quota, publisher, steering }: Order) {
-    const audience = pin.expression;
-    const members = (expression: Expression, row: number) => this.evaluate({ ...pin, expression }, row);
-    const { rows, rests } = this.#open(pin, rules);
-    // Each row is read again for its sample, so that only one is in memory at a time.
-    const pools = rows.map((row) => {
-      const { funnel, sizes } = funnelOf(members(audience, row), this.#filters(rests, row));
-      const take = (count: number) => sample(members(audience, row), count, this.#filters(rests, row), sizes);
-      return { row, funnel, size: funnel.eligible, sample: take };
-    });
-    const funnel = sumFunnels(pools.map((pool) => pool.funnel));
-    if (funnel.eligible === 0 || quota === 0) return { funnel, shares: new Map() };
-    if (!steering) return { funnel, shares: new Map([[publisher, pickEvenly(pools, quota)]]) };
-    const eligible = (row: number) =>
-      this.#filters(rests, row).reduce((left, out) => left.andNot(out), members(audience, row));
-    const candidates = pools.filter(({ size }) => size > 0).map(({ row }): [number, Roaring] => [row, eligible(row)]);
-    const shares = pickByPreference(candidates, quota, {
-      sendsToday: rests.sendsOnDay,
-      demand: (row) => {
-        const demand = new DeviceCounts();
-        for (const wanted of steering.scarce) demand.increment(members(wanted, row));
-        return demand;
-      },
-      publishers: steering.publishers.map((each) => ({ ...each, subscribers: (row) => members(each.audience, row) })),
-    });
-    return { funnel, shares };
+  /** A full Range still takes assignments, erasures and opt-outs. */
+  #checkRoomFor(bitmap: string): void {
+    if (/^(day|event|set)\//.test(bitmap)) this.#checkRoom();
   }
 
-  #record({ id, restMs, handedOutByMs }: Timing, funnel: Funnel, people: Map<string | null, Roaring>): Pick {
-    const timeMs = Math.max(Date.now(), handedOutByMs);
-    const shares = Array.from(people, ([publisher, { size }]) => ({ ...emptyTally(), publisher, reserved: size }));
-    const pick = { id, timeMs, restUntilMs: timeMs + restMs, funnel, shares, revision: 1 };
-    this.transaction(() => {
-      this.#log().add(pick, [...people.values()]);
-      this.#rests().begin(pick, Roaring.union([...people.values()]));
-    });
-    return pick;
+  #checkRoom(): void {
+    if (this.databaseBytes() < MAX_RANGE_BYTES) return;
+    throw new Problem(
+      507,
+      `Range ${this.#name.index} of this space holds ${MAX_RANGE_BYTES / GB} GB of bitmaps. Delete sets or events.`,
+    );
   }
-
-  #existing(id: string): Pick {
-    const pick = this.#log().get(id);
-    if (!pick) throw new Problem(410, "This reservation is too old, and its people are no longer kept.");
-    return pick;
-  }
-}
-
-export const restIsOver = () =>
-  new Problem(410, "This reservation's rest is over, so its people may be in another by now. Make a new reservation.");
-
-/** `sizes` has the number of eligible people in each container of `people`. */
-function funnelOf(people: Roaring, filters: Roaring[]): { funnel: Funnel; sizes: number[] } {
-  const audience = people.size;
-  const { removed, sizes } = countRemoved(people, filters);
-  const [optedOut, suppressed, capped, ...rests] = removed;
-  const resting = rests.reduce((sum, count) => sum + count, 0);
-  const eligible = audience - optedOut - suppressed - capped - resting;
-  return { funnel: { audience, optedOut, suppressed, capped, resting, eligible }, sizes };
 }

@@ -1,16 +1,23 @@
 import { Problem } from "../../platform/http/problem.ts";
-import { MAX_SEGMENT_OFFSETS } from "../../platform/limits/devices.ts";
-import { logFailure } from "../../platform/log.ts";
+import { MAX_SHARD_BYTES } from "../../platform/limits/devices.ts";
+import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
+import type { FrozenState, SnapshotParts } from "../../platform/storage/snapshots.ts";
+import { GB } from "../../platform/units.ts";
 import { REFUSALS } from "../devices/id-format.ts";
-import type { SpaceInfo } from "../directory.ts";
-import { callSpace } from "../space/calls.ts";
+import { type SpaceInfo, splitObjectName } from "../directory.ts";
+import type { Receipts } from "../space/allocator.ts";
 import { entryCount, indexesWhere, isOptedOut, NONE, numberOf, numbersOf, pickEntries } from "./entry.ts";
+import { Leases } from "./leases.ts";
 import { Names } from "./packed-ids.ts";
-import { available, isRunningLow, nextStep, raiseFloor, receive } from "./segments.ts";
-import { BackedUpShard } from "./shard-backups.ts";
+import { available, raiseFloor } from "./segments.ts";
+import { restorePart } from "./storage/shard-snapshot.ts";
+import { ShardStore } from "./storage/shard-store.ts";
+import { type Host, Upkeep } from "./upkeep.ts";
 
 /** Each lease covers everyone who was waiting, so a caller waits again only if newcomers took its offsets. */
 const MAX_LEASE_WAITS = 50;
+/** Asking for the database's size is a query of its own. This many writes cannot use up the room above the limit. */
+const WRITES_PER_SIZE_CHECK = 32;
 
 interface Resolved {
   /** `NONE` where an ID was refused, and `refusal` says why. */
@@ -23,10 +30,18 @@ interface Resolved {
  * The one writer of a hash slice of a space's IDs. `keys` are entries that hold only a fingerprint, each once in a write, and
  * `names` are the bytes of the IDs' `Names`. Every method can be called again after a lost reply.
  */
-export class Shard extends BackedUpShard {
-  #leasing: Promise<void> | undefined;
-  /** How many offsets each waiting caller needs. */
-  readonly #waiting = new Set<{ count: number }>();
+export class Shard extends BackedUpObject<number> {
+  readonly #store = this.lazy(() => new ShardStore(this.ctx.storage));
+  readonly #host: Host = {
+    name: this.objectName,
+    env: this.env,
+    store: this.#store,
+    transaction: (work) => this.transaction(work),
+    wakeBy: (timeMs) => this.wakeBy(timeMs),
+  };
+  readonly #leases = new Leases(this.#host);
+  readonly #upkeep = new Upkeep(this.#host);
+  #uncheckedWrites = 0;
 
   async resolve(space: SpaceInfo, keys: Uint32Array, names: Uint8Array): Promise<Resolved> {
     const need = { count: 0 };
@@ -35,99 +50,98 @@ export class Shard extends BackedUpShard {
         // Nothing waits between this lookup and the write, so no other call can give these IDs an offset.
         const entries = this.#find(keys);
         const missing = indexesWhere(entries, (at) => numberOf(entries, at) === NONE);
-        const { assign, supply } = this.store().state;
+        const { assign, supply } = this.#store().state;
         if (!assign || supply.exhausted || missing.length <= available(supply)) {
           return this.#assign(space, entries, names, missing);
         }
         need.count = missing.length;
-        this.#waiting.add(need);
-        await this.#lease(space);
+        await this.#leases.waitFor(space, need);
       }
     } finally {
-      this.#waiting.delete(need);
+      this.#leases.stopWaiting(need);
     }
     throw new Problem(503, "New IDs are arriving faster than offsets can be leased. Send the request again.");
   }
 
   async lookup(keys: Uint32Array): Promise<Float64Array> {
     const entries = this.#find(keys);
-    await this.announceOptOutsIn(entries);
+    await this.#announceOptOutsIn(entries);
     return numbersOf(entries);
   }
 
   /** The names of offsets that this shard leased. */
   leasedNames(risingOffsets: Float64Array): Uint8Array {
-    return this.store().names.read(risingOffsets);
+    return this.#store().names.read(risingOffsets);
   }
 
   claimedNames(claims: Uint32Array): Uint8Array {
-    return this.indexed().claimedNames(claims);
+    return this.#upkeep.indexedStore().claimedNames(claims);
   }
 
   async claim(space: SpaceInfo, claims: Uint32Array, names: Uint8Array, dryRun: boolean): Promise<Float64Array> {
-    this.checkRoom();
-    return this.write(space, (store) => store.claim(claims, new Names(names, entryCount(claims)), dryRun));
+    this.#checkRoom();
+    return this.#write(space, (store) => store.claim(claims, new Names(names, entryCount(claims)), dryRun));
   }
 
   release(space: SpaceInfo, claims: Uint32Array, names: Uint8Array): Promise<void> {
-    return this.write(space, (store) => store.release(claims, new Names(names, entryCount(claims))));
+    return this.#write(space, (store) => store.release(claims, new Names(names, entryCount(claims))));
   }
 
   /** Gives claimed offsets to those IDs that have none, and returns the offset that each ID then has. */
   async bind(space: SpaceInfo, keys: Uint32Array, offsets: Float64Array, names: Uint8Array): Promise<Float64Array> {
-    this.checkRoom();
-    await this.write(space, (store) => store.bind(keys, offsets, names));
-    await this.announceOptOutsIn(keys);
+    this.#checkRoom();
+    await this.#write(space, (store) => store.bind(keys, offsets, names));
+    await this.#announceOptOutsIn(keys);
     return numbersOf(keys);
   }
 
   /** A full shard still opts out the devices that it has, since they could be messaged, and then refuses the others. */
   async setOptOut(space: SpaceInfo, keys: Uint32Array, optedOut: boolean): Promise<Float64Array> {
     let taken = keys;
-    if (optedOut && this.isFull()) {
-      this.indexed().index.fill(keys);
+    if (optedOut && this.#isFull()) {
+      this.#upkeep.indexedStore().index.fill(keys);
       taken = pickEntries(
         keys,
         indexesWhere(keys, (at) => numberOf(keys, at) !== NONE || isOptedOut(keys, at)),
       );
     }
-    await this.write(space, (store) => store.setOptOut(taken, optedOut));
-    await this.announce(this.store().state.lastOptChange);
-    if (taken.length < keys.length) throw this.noRoom();
+    await this.#write(space, (store) => store.setOptOut(taken, optedOut));
+    await this.announce(this.#store().state.lastOptChange);
+    if (taken.length < keys.length) throw this.#noRoom();
     return numbersOf(keys);
   }
 
   /** A page of the entries that are opted out, with or without an offset. */
   optedOut(from: number) {
     const none = { entries: new Uint32Array(), next: undefined };
-    const page = this.store().state.lastOptChange === 0 ? none : this.indexed().index.optedOut(from);
+    const page = this.#store().state.lastOptChange === 0 ? none : this.#upkeep.indexedStore().index.optedOut(from);
     return { ...page, secrets: this.inheritedSecrets() };
   }
 
   inheritedSecrets(): string[] {
-    return this.store().state.inheritedSecrets ?? [];
+    return this.#store().state.inheritedSecrets ?? [];
   }
 
   /** Takes sorted opt-outs that were hashed under another space's secret, and says how many were new. */
   inherit(space: SpaceInfo, secret: string, keys: Uint32Array, dryRun: boolean): Promise<number> {
-    return this.write(space, (store) => store.inherit(secret, keys, dryRun));
+    return this.#write(space, (store) => store.inherit(secret, keys, dryRun));
   }
 
   /** The last change that inherited opt-outs, unless the IDs that came before it have been checked against them. */
   uncheckedInheritance(): number | undefined {
-    return this.store().state.uncheckedInheritance;
+    return this.#store().state.uncheckedInheritance;
   }
 
   /** Among a stretch of the name log, the IDs that have an inherited opt-out. `next` is where to go on, if anywhere. */
   inheritingNames(from: number): { bytes: Uint8Array; count: number; next: number | undefined } {
-    const store = this.indexed();
+    const store = this.#upkeep.indexedStore();
     const { names, next } = store.names.readFrom(from);
     const found = store.inheriting(names);
     return { bytes: names.pick(found), count: found.length, next };
   }
 
   noteInheritanceChecked(change: number): void {
-    const store = this.store();
+    const store = this.#store();
     if (store.state.uncheckedInheritance !== change) return;
     store.state.uncheckedInheritance = undefined;
     this.transaction(() => store.saveState());
@@ -140,82 +154,128 @@ export class Shard extends BackedUpShard {
 
   /** Opts sorted keys out or in as another space has them. The Ranges hear of it with the next `announce`. */
   copyOptOuts(space: SpaceInfo, keys: Uint32Array, optedOut: boolean): Promise<void> {
-    return this.write(space, (store) => store.setSortedOptOut(keys, optedOut));
+    return this.#write(space, (store) => store.setSortedOptOut(keys, optedOut));
   }
 
   erase(space: SpaceInfo, keys: Uint32Array, offsets: Float64Array): Promise<void> {
-    return this.write(space, (store) => {
+    return this.#write(space, (store) => {
       for (const [index, offset] of offsets.entries()) store.erase(pickEntries(keys, [index]), offset);
     });
   }
 
   retire(space: SpaceInfo, claims: Uint32Array, dryRun: boolean): Promise<Float64Array> {
-    return this.write(space, (store) => store.retire(claims, dryRun));
+    return this.#write(space, (store) => store.retire(claims, dryRun));
   }
 
   eraseClaims(space: SpaceInfo, claims: Uint32Array): Promise<void> {
-    return this.write(space, (store) => store.eraseClaims(claims));
+    return this.#write(space, (store) => store.eraseClaims(claims));
   }
 
   /** Takes over the Space's settings. */
   configure({ assign, offsetFloor }: { assign: boolean; offsetFloor: number }): void {
-    const store = this.store();
+    const store = this.#store();
     store.state.assign = assign;
     raiseFloor(store.state.supply, offsetFloor);
     this.transaction(() => store.saveState());
   }
 
   audit() {
-    const { supply, imported, erased, logged } = this.store().state;
+    const { supply, imported, erased, logged } = this.#store().state;
     const { leases, received, used, abandoned } = supply;
     const bytes = this.databaseBytes();
     return { leases, received, used, unused: available(supply), abandoned, imported, erased, logged, bytes };
   }
 
+  /** Returns once the Ranges have every change up to `through`, or every change so far. */
+  announce(through?: number): Promise<void> {
+    return this.#upkeep.announce(through);
+  }
+
+  /** Its reply is the scope that `backup` needs. */
+  beginBackup(): Promise<number> {
+    return this.#upkeep.beginBackup();
+  }
+
+  /** Ends a restore: the shard joins `space` and sends its Ranges what their backups lack. Returns its leases. */
+  async reopen(space: SpaceInfo): Promise<Receipts> {
+    const store = this.#store();
+    store.state.space = space;
+    store.saveState();
+    await this.announce();
+    const { leases, received } = store.state.supply;
+    return { leases, received };
+  }
+
+  protected override freezeState(announced: number): FrozenState {
+    return this.#upkeep.freeze(announced);
+  }
+
+  protected override async replaceState(parts: SnapshotParts): Promise<void> {
+    await this.wipe();
+    const store = this.#store();
+    for await (const [key, bytes] of parts) restorePart(store, key, bytes);
+    store.saveState();
+    store.index.release();
+  }
+
+  protected override wipe(): Promise<void> {
+    this.#store().index.release();
+    return super.wipe();
+  }
+
+  protected override onAlarm(): Promise<void> {
+    return this.#upkeep.onAlarm();
+  }
+
   #find(keys: Uint32Array): Uint32Array {
     const entries = keys.slice();
-    this.indexed().index.fill(entries);
+    this.#upkeep.indexedStore().index.fill(entries);
     return entries;
   }
 
   async #assign(space: SpaceInfo, entries: Uint32Array, names: Uint8Array, missing: number[]): Promise<Resolved> {
-    const { assign, supply } = this.store().state;
+    const { assign, supply } = this.#store().state;
     const fresh = assign ? missing.slice(0, available(supply)) : [];
     if (fresh.length > 0) {
-      this.checkRoom();
-      await this.write(space, (store) => store.assign(entries, new Names(names, entryCount(entries)), fresh));
-      this.#leaseAhead(space);
+      this.#checkRoom();
+      await this.#write(space, (store) => store.assign(entries, new Names(names, entryCount(entries)), fresh));
+      this.#leases.fetchAhead(space);
     }
-    await this.announceOptOutsIn(entries);
+    await this.#announceOptOutsIn(entries);
     const resolved = { offsets: numbersOf(entries), created: fresh.length };
     if (fresh.length === missing.length) return resolved;
     return { ...resolved, refusal: assign ? REFUSALS.full(space.capacity) : REFUSALS.paused };
   }
 
-  #leaseAhead(space: SpaceInfo): void {
-    if (this.#leasing || !isRunningLow(this.store().state.supply, Date.now())) return;
-    this.#lease(space).catch((error) => logFailure("lease_failed", error, { object: this.objectName }));
+  /** Runs `work` as one transaction, and sees to what must follow it. */
+  async #write<Result>(space: SpaceInfo, work: (store: ShardStore) => Result): Promise<Result> {
+    const store = this.#upkeep.indexedStore();
+    store.state.space = space;
+    const result = this.transaction(() => work(store));
+    await this.#upkeep.afterWrite(store);
+    return result;
   }
 
-  /** One lease at a time. Its number rises only when its segment is stored, so a lost reply is asked for again. */
-  #lease(space: SpaceInfo): Promise<void> {
-    const fetchSegment = async () => {
-      const { supply } = this.store().state;
-      const shortfall = [...this.#waiting].reduce((sum, { count }) => sum + count, -available(supply));
-      const size = Math.min(Math.max(shortfall, nextStep(supply, Date.now())), MAX_SEGMENT_OFFSETS);
-      const sequence = supply.leases + 1;
-      const [start, end] = await callSpace(this.env, space, (stub) =>
-        stub.lease(this.shardIndex, sequence, size, space.capacity),
-      );
-      const store = this.store();
-      // The shard was deleted or restored meanwhile.
-      if (store.state.supply.leases + 1 !== sequence) return;
-      receive(store.state.supply, [start, end], Date.now());
-      this.transaction(() => store.saveState());
-    };
-    this.#leasing ??= fetchSegment().finally(() => {
-      this.#leasing = undefined;
-    });
-    return this.#leasing;
+  /** An opted-out device's offset may be used only once its Range knows of the opt-out. */
+  async #announceOptOutsIn(entries: Uint32Array): Promise<void> {
+    const { announced, lastOptChange } = this.#store().state;
+    if (announced >= lastOptChange) return;
+    if (indexesWhere(entries, (at) => isOptedOut(entries, at)).length > 0) await this.announce(lastOptChange);
+  }
+
+  #isFull(): boolean {
+    if (this.#uncheckedWrites-- > 0) return false;
+    if (this.databaseBytes() >= MAX_SHARD_BYTES) return true;
+    this.#uncheckedWrites = WRITES_PER_SIZE_CHECK;
+    return false;
+  }
+
+  #checkRoom(): void {
+    if (this.#isFull()) throw this.#noRoom();
+  }
+
+  #noRoom(): Problem {
+    const detail = `Shard ${splitObjectName(this.objectName).index} holds ${MAX_SHARD_BYTES / GB} GB and takes no more IDs.`;
+    return new Problem(507, `${detail} Export the space and import it into one with a larger capacity.`);
   }
 }

@@ -2,7 +2,7 @@ import type { BlobStore } from "../../platform/storage/blob-store.ts";
 
 export const ALLOCATOR_PREFIX = "offsets/";
 const TOTALS = `${ALLOCATOR_PREFIX}totals`;
-export const SEGMENTS_PREFIX = `${ALLOCATOR_PREFIX}segments/`;
+const SEGMENTS_PREFIX = `${ALLOCATOR_PREFIX}segments/`;
 const SEGMENTS_PER_PAGE = 256;
 const pageKey = (start: number) => SEGMENTS_PREFIX + String(start).padStart(12, "0");
 const leaseKey = (shard: number) => `${ALLOCATOR_PREFIX}leases/${shard}`;

@@ -1,13 +1,11 @@
 // Once a space has a backup, R2 always holds a mark that none of its offsets has passed. A restored space starts there,
 // so it repeats none of the offsets given out after the backup, even if the old space is lost.
-import { deleteKeys, listAll } from "../../platform/storage/r2.ts";
+import { listAll } from "../../platform/storage/r2.ts";
 
 const MIN_MARGIN = 64;
 const MAX_MARGIN = 2 ** 22;
 
 const prefixOf = (spaceKey: string) => `spaces/${spaceKey}/ceilings/`;
-const keysOf = async (bucket: R2Bucket, spaceKey: string) =>
-  (await listAll(bucket, prefixOf(spaceKey))).map(({ key }) => key);
 
 /** Records a ceiling somewhat above `end`. Each has a key of its own, since R2 takes one write a second to a key. */
 export async function writeCeiling(bucket: R2Bucket, spaceKey: string, end: number): Promise<number> {
@@ -17,10 +15,6 @@ export async function writeCeiling(bucket: R2Bucket, spaceKey: string, end: numb
 }
 
 export async function readCeiling(bucket: R2Bucket, spaceKey: string): Promise<number | undefined> {
-  const highest = (await keysOf(bucket, spaceKey)).at(-1);
+  const highest = (await listAll(bucket, prefixOf(spaceKey))).at(-1)?.key;
   return highest === undefined ? undefined : Number(highest.slice(prefixOf(spaceKey).length));
-}
-
-export async function deleteCeilings(bucket: R2Bucket, spaceKey: string): Promise<void> {
-  await deleteKeys(bucket, await keysOf(bucket, spaceKey));
 }

@@ -1,9 +1,63 @@
+import { Mutex } from "async-mutex";
+import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
+import { BlobStore } from "../../platform/storage/blob-store.ts";
+import { type FrozenState, type SnapshotParts, stampOf } from "../../platform/storage/snapshots.ts";
 import { callRanges } from "../range/calls.ts";
+import { ALLOCATOR_PREFIX, Allocator, type Receipts, type Segment, type Totals } from "./allocator.ts";
 import { Catalogue, type Target } from "./catalogue.ts";
-import { OffsetSpace } from "./offset-space.ts";
+import { writeCeiling } from "./ceiling.ts";
 
-/** Adds the catalogue of sets, events and days to a space. Every method may be called again after a lost reply. */
-export class Space extends OffsetSpace {
+/**
+ * The catalogue is backed up before the Ranges, and the allocator after the Shards. Last comes the record that names all
+ * those snapshots. The Space stores that too, so that two backups that run at once do not prune each other's record.
+ */
+type BackupScope = "catalogue" | "offsets" | { record: string };
+
+/** A space's offset allocator and its catalogue of sets, events and days. Every method is safe to repeat. */
+export class Space extends BackedUpObject<BackupScope> {
+  readonly #blobs = this.lazyUntilWiped(() => new BlobStore(this.ctx.storage));
+  readonly #allocator = this.lazy(() => new Allocator(this.#blobs()));
+  /** Raising the ceiling waits for R2, and no offset may be given out meanwhile. */
+  readonly #allocating = new Mutex();
+
+  lease(shard: number, sequence: number, size: number, capacity: number): Promise<Segment> {
+    return this.#allocate(
+      ({ highWater }) => highWater + size,
+      (allocator) => allocator.lease(shard, sequence, size, capacity),
+    );
+  }
+
+  setAsideBelow(end: number): Promise<void> {
+    return this.#allocate(
+      () => end,
+      (allocator) => allocator.setAsideBelow(end),
+    );
+  }
+
+  owners(risingOffsets: Float64Array): Int16Array {
+    return this.#allocator().owners(risingOffsets);
+  }
+
+  offsetTotals(): Totals {
+    return this.#allocator().totals;
+  }
+
+  /** Changes how new offsets are given. The floor only rises. */
+  async configure({ assign, offsetFloor = 0 }: { assign?: boolean; offsetFloor?: number }): Promise<Totals> {
+    await this.setAsideBelow(offsetFloor);
+    const allocator = this.#allocator();
+    const { totals } = allocator;
+    allocator.update({ assign: assign ?? totals.assign, offsetFloor: Math.max(offsetFloor, totals.offsetFloor) });
+    return totals;
+  }
+
+  /** The totals, and the number of offsets that the records of the shards' leases add up to. */
+  auditLeases(shards: number): Totals & { leased: number } {
+    let leased = 0;
+    for (let shard = 0; shard < shards; shard++) leased += this.#allocator().lastLease(shard).total;
+    return { ...this.#allocator().totals, leased };
+  }
+
   enlistRange(range: number): void {
     this.#change((catalogue) => catalogue.enlistRange(range));
   }
@@ -62,8 +116,46 @@ export class Space extends OffsetSpace {
     this.transaction(() => this.#catalogue(startMs).noteSwept(oldestDay));
   }
 
+  /** Brings a restored allocator into line with what the restored shards had received, and starts it at `floor`. */
+  reopen(receipts: Receipts[], floor: number): Promise<Totals> {
+    this.transaction(() => this.#allocator().forgetLeasesAfter(receipts));
+    return this.configure({ offsetFloor: Math.max(floor, this.#allocator().totals.highWater) });
+  }
+
+  protected override async freezeState(scope: BackupScope): Promise<FrozenState> {
+    if (typeof scope === "object") {
+      const parts = [{ key: "record", stamp: stampOf(scope.record) }];
+      return { parts, read: () => new TextEncoder().encode(scope.record), release() {} };
+    }
+    await this.#allocating.runExclusive(async () => {
+      const { ceiling, highWater } = this.#allocator().totals;
+      if (ceiling === undefined) await this.#raiseCeiling(highWater);
+    });
+    const frozen = this.#blobs().freeze();
+    const parts = frozen.parts.filter(({ key }) => key.startsWith(ALLOCATOR_PREFIX) === (scope === "offsets"));
+    return { ...frozen, parts };
+  }
+
+  protected override replaceState(parts: SnapshotParts): Promise<void> {
+    return this.#blobs().replaceAll(parts, () => this.forgetMemory());
+  }
+
+  /** Runs `work`, which may raise the high-water mark as far as `endOf` says, once the ceiling allows for that. */
+  #allocate<Result>(endOf: (totals: Totals) => number, work: (allocator: Allocator) => Result): Promise<Result> {
+    return this.#allocating.runExclusive(async () => {
+      const { totals } = this.#allocator();
+      if (totals.ceiling !== undefined && endOf(totals) > totals.ceiling) await this.#raiseCeiling(endOf(totals));
+      return this.transaction(() => work(this.#allocator()));
+    });
+  }
+
+  async #raiseCeiling(end: number): Promise<void> {
+    const ceiling = await writeCeiling(this.env.BUCKET, this.objectName, end);
+    this.#allocator().update({ ceiling });
+  }
+
   #catalogue(nowMs = Date.now()): Catalogue {
-    return new Catalogue(this.blobs(), nowMs);
+    return new Catalogue(this.#blobs(), nowMs);
   }
 
   #change<Result>(work: (catalogue: Catalogue) => Result): Result {

@@ -1,8 +1,7 @@
 import { Buffer } from "node:buffer";
 import { Problem } from "../../../platform/http/problem.ts";
-import type { FrozenState } from "../../../platform/storage/snapshots.ts";
+import { type FrozenState, stampOf } from "../../../platform/storage/snapshots.ts";
 import { MB } from "../../../platform/units.ts";
-import { stampOf } from "../../object-backups.ts";
 import { bytesOf } from "../entry.ts";
 import type { Change } from "./change-log.ts";
 import { CLAIMED_NAMES, type ShardState, type ShardStore } from "./shard-store.ts";
@@ -73,7 +72,7 @@ function changeParts({ changes }: ShardStore, after: number): Part[] {
  * The shard as it is now, except that only the changes through `announced` count as announced.
  * Until it is released no run may be merged and no change dropped. Writes go on, since they only add.
  */
-export function freezeShard(store: ShardStore, announced: number, release: () => void): FrozenState {
+export function freezeShard(store: ShardStore, announced: number, release: FrozenState["release"]): FrozenState {
   const after = Math.min(announced, store.state.flushed);
   if (store.changes.sizesAfter(after).length !== store.state.logged - after) {
     throw new Problem(503, "A shard moved on while the rest of the space was being backed up. Back up again.");

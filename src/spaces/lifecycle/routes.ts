@@ -1,10 +1,11 @@
 import { z } from "@hono/zod-openapi";
-import { defineRoute, notFound } from "../platform/http/route.ts";
-import { CATCH_UP_BYTES } from "./devices/catch-up.ts";
-import { describeSpace, spaceSchema } from "./devices/space-routes.ts";
-import { DEFAULT_SPACE, openSpace, readSpace, spaceParams, spaces } from "./directory.ts";
-import { backUpSpace, deleteSpace, restoreSpace } from "./lifecycle.ts";
-import { spaceBackups } from "./space/offset-space.ts";
+import { defineRoute, notFound } from "../../platform/http/route.ts";
+import { CATCH_UP_BYTES } from "../devices/catch-up.ts";
+import { describeSpace, spaceSchema } from "../devices/space-routes.ts";
+import { DEFAULT_SPACE, openSpace, readSpace, spaceParams, spaces } from "../directory.ts";
+import { backUpSpace, listBackups } from "./backup.ts";
+import { deleteSpace } from "./delete.ts";
+import { restoreSpace } from "./restore.ts";
 
 const backups = { path: "/v1/spaces/{space}/backups", params: spaceParams };
 const backup = z.object({ id: z.string(), time: z.string() });
@@ -24,10 +25,7 @@ function holdWarning({ backup, hasCaughtUp, restsEndMs }: Awaited<ReturnType<typ
 export const lifecycleRoutes = [
   defineRoute(
     { ...backups, method: "post", summary: "Back a space up now", access: "admin", reply: backup },
-    async ({ env, params }) => {
-      const { id, time } = await backUpSpace(env, await openSpace(env, params.space));
-      return { id, time };
-    },
+    async ({ env, params }) => backUpSpace(env, await openSpace(env, params.space)),
   ),
   defineRoute(
     {
@@ -37,10 +35,7 @@ export const lifecycleRoutes = [
       access: ["read", "devices"],
       reply: z.object({ backups: z.array(backup) }),
     },
-    async ({ env, params }) => {
-      const kept = await spaceBackups(env.BUCKET, (await readSpace(env, params.space)).key).list();
-      return { backups: kept.map(({ id, time }) => ({ id, time })) };
-    },
+    async ({ env, params }) => ({ backups: await listBackups(env, (await readSpace(env, params.space)).key) }),
   ),
   defineRoute(
     {

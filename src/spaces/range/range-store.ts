@@ -1,0 +1,120 @@
+import type { Transaction } from "../../platform/objects/stored-object.ts";
+import type { BlobStore } from "../../platform/storage/blob-store.ts";
+import type { Journal } from "../../platform/storage/journal.ts";
+import { MB } from "../../platform/units.ts";
+import type { Roaring } from "../../structures/roaring/roaring.ts";
+import { BitmapStore, splitByRow } from "./bitmap-store.ts";
+import { type Change, decodeChanges, offsetsAt } from "./changes.ts";
+import { FirstSeen } from "./first-seen.ts";
+import { ASSIGNED, ERASED } from "./layout.ts";
+import { isGarbage, type Sweep } from "./sweep.ts";
+
+/** A fold may rewrite 8 MB for each bitmap, so it waits until there is about as much to write. */
+const FOLD_AT_BYTES = 8 * MB;
+const FOLD_AT_ENTRIES = 2000;
+
+/** A Range's bitmaps, with the journal that small writes wait in. Open a new one after a failed transaction. */
+export class RangeStore {
+  /** Call `fold` before reading a bitmap that the journal may change, and write inside `transaction`. */
+  readonly bitmaps: BitmapStore;
+  #firstSeen: FirstSeen | undefined;
+
+  constructor(
+    readonly index: number,
+    private readonly blobs: BlobStore,
+    private readonly journal: Journal,
+    readonly transaction: Transaction,
+  ) {
+    this.bitmaps = new BitmapStore(blobs);
+  }
+
+  /** It is opened on first use, so that a write to a cold Range reads no state. */
+  get firstSeen(): FirstSeen {
+    this.#firstSeen ??= new FirstSeen(this.blobs, this.bitmaps);
+    return this.#firstSeen;
+  }
+
+  /** Journals an entry, of which `changes` is the decoded form, unless its receipt is known. */
+  append(entry: Uint8Array, changes: Change<Uint32Array>[], receipt?: string): void {
+    const receipts = receipt === undefined ? [] : [{ name: receipt }];
+    if (receipts.length > 0 && this.journal.unseen(receipts).length === 0) return;
+    this.journal.append(entry, receipts);
+    const depth = this.journal.depth();
+    // Erasures are folded at once, so that `areAssigned` can trust a yes from the stored bitmaps without a fold.
+    const revokes = changes.some(({ bitmaps, remove }) => bitmaps.includes(remove ? ASSIGNED : ERASED));
+    if (revokes || depth.bytes >= FOLD_AT_BYTES || depth.entries >= FOLD_AT_ENTRIES) this.fold();
+  }
+
+  /** Turns the journal into bitmaps. It costs nothing when the journal is empty. */
+  fold(): void {
+    if (this.journal.depth().entries === 0) return;
+    this.transaction(() => this.journal.fold((entries) => this.#apply(entries.flatMap(decodeChanges))));
+  }
+
+  /** Adds members to a bitmap without the journal. If it refuses an unassigned one, it returns that and adds nothing. */
+  load(bitmap: string, added: Roaring, unassigned: "assign" | "refuse"): number | undefined {
+    this.fold();
+    const { bitmaps } = this;
+    const rows = splitByRow(added);
+    for (const [row, members] of unassigned === "refuse" ? rows : []) {
+      const refused = members.clone().andNot(bitmaps.read(ASSIGNED, row)).andNot(bitmaps.read(ERASED, row)).select(0);
+      if (refused !== undefined) return refused;
+    }
+    this.transaction(() => {
+      for (const [row, members] of rows) {
+        for (const name of unassigned === "assign" ? [bitmap, ASSIGNED] : [bitmap]) {
+          if (bitmaps.write(name, row, bitmaps.read(name, row).or(members))) this.firstSeen.noteChange(name, [row]);
+        }
+      }
+    });
+    return undefined;
+  }
+
+  replace(bitmap: string, replacement: Roaring): void {
+    this.fold();
+    this.transaction(() => {
+      this.bitmaps.drop(bitmap);
+      for (const [row, members] of splitByRow(replacement)) this.bitmaps.write(bitmap, row, members);
+    });
+  }
+
+  drop(bitmap: string): void {
+    this.fold();
+    this.bitmaps.drop(bitmap);
+  }
+
+  /** Takes the members of the bitmap `removed` out of `bitmap`, and drops `removed`. */
+  subtract(bitmap: string, removed: string): void {
+    this.fold();
+    const { bitmaps } = this;
+    this.transaction(() => {
+      for (const row of bitmaps.rows()) {
+        const leaving = bitmaps.read(removed, row);
+        if (leaving.size === 0) continue;
+        bitmaps.write(bitmap, row, bitmaps.read(bitmap, row).andNot(leaving));
+        bitmaps.dropRow(removed, row);
+      }
+    });
+  }
+
+  /** Drops the generations that no query can reach any more, and the days that have expired. */
+  sweep(sweep: Sweep): void {
+    this.fold();
+    this.transaction(() => {
+      this.firstSeen.outlive(sweep.oldestDay, sweep.dayGenerations);
+      const { bitmaps } = this;
+      const garbage = isGarbage(sweep);
+      for (const row of bitmaps.rows()) {
+        for (const name of bitmaps.names("", row).filter(garbage)) bitmaps.dropRow(name, row);
+      }
+    });
+  }
+
+  #apply(changes: Change<Uint32Array>[]): void {
+    const uses = changes.flatMap((change) => change.bitmaps.map((name) => ({ name, ...change })));
+    for (const [name, own] of Map.groupBy(uses, (use) => use.name)) {
+      const edits = own.values().map(({ offsets, remove }) => ({ offsets: offsetsAt(offsets, this.index), remove }));
+      this.firstSeen.noteChange(name, this.bitmaps.edit(name, edits));
+    }
+  }
+}

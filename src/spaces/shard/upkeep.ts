@@ -1,0 +1,145 @@
+import { Mutex } from "async-mutex";
+import { isolateMemory } from "../../platform/memory.ts";
+import type { Transaction } from "../../platform/objects/stored-object.ts";
+import type { FrozenState } from "../../platform/storage/snapshots.ts";
+import { MINUTE_MS } from "../../platform/units.ts";
+import type { SpaceInfo } from "../directory.ts";
+import { changeBitmaps } from "../range/calls.ts";
+import { announcementOf } from "./outbox.ts";
+import { freezeShard } from "./storage/shard-snapshot.ts";
+import type { ShardStore } from "./storage/shard-store.ts";
+
+/** A query flushes the outbox when it needs to, so the alarm can wait and send many writes at once. */
+const OUTBOX_DELAY_MS = MINUTE_MS;
+const MERGES_PER_ALARM = 64;
+const MERGE_GAP_MS = 5;
+/** Once a lookup has more runs than this to search, each write merges too, and does not leave that to the alarm. */
+const MAX_DEPTH = 24;
+/** How long `beginBackup` keeps changes. It is below the cron's period, so that failed backups cannot fill the log. */
+const BACKUP_WAIT_MS = 10 * MINUTE_MS;
+
+/** What a Shard lends to its upkeep and its leases. */
+export interface Host {
+  name: string;
+  env: Env;
+  /** A failed transaction or a deletion replaces the store, so ask for it again after every wait. */
+  store(): ShardStore;
+  transaction: Transaction;
+  wakeBy(timeMs: number): Promise<void>;
+}
+
+/**
+ * The work that follows a Shard's writes: writing out the memory table, merging runs, sending the outbox to the Ranges and
+ * trimming the change log. A backup holds merging and trimming back, since it reads the runs and the log as they stood.
+ */
+export class Upkeep {
+  readonly #host: Host;
+  readonly #outboxMutex = new Mutex();
+  /** When the alarm is known to be set for, which spares asking on every write. */
+  #alarmMs = Number.POSITIVE_INFINITY;
+  #isFrozen = false;
+  /** The backups that have begun and not frozen this shard yet, and the time until which changes are kept for them. */
+  #backupsBegun = 0;
+  #keepChangesUntilMs = 0;
+
+  constructor(host: Host) {
+    this.#host = host;
+  }
+
+  /** The store, with its index held to this shard's share of the isolate's memory. */
+  indexedStore(): ShardStore {
+    const store = this.#host.store();
+    isolateMemory.fitShard(this.#host.name, store.index, Date.now());
+    if (store.needsFlush) this.#advance(() => store.flush());
+    return store;
+  }
+
+  afterWrite(store: ShardStore): Promise<void> {
+    if (store.needsFlush) this.#advance(() => store.flush());
+    if (store.index.runs.depth > MAX_DEPTH) this.#mergeOnce();
+    return this.#schedule();
+  }
+
+  /** Returns once the Ranges have every change up to `through`. */
+  async announce(through = this.#host.store().state.logged): Promise<void> {
+    const { env, store } = this.#host;
+    const isBehind = () => store().state.announced < Math.min(through, store().state.logged);
+    if (!isBehind()) return;
+    await this.#outboxMutex.runExclusive(async () => {
+      while (isBehind()) {
+        const { changes, state } = store();
+        const announcement = announcementOf(changes.after(state.announced));
+        await changeBitmaps(env, state.space as SpaceInfo, announcement.bitmapChanges);
+        // The shard was deleted meanwhile.
+        if (store().state.logged < announcement.through) return;
+        store().state.announced = announcement.through;
+        this.#advance(() => store().saveState());
+      }
+    });
+  }
+
+  async onAlarm(): Promise<void> {
+    this.#alarmMs = Number.POSITIVE_INFINITY;
+    for (let merges = 0; merges < MERGES_PER_ALARM && this.#canMerge(); merges++) {
+      this.#mergeOnce();
+      // This commits the merge, and lets in the requests that wait.
+      await scheduler.wait(MERGE_GAP_MS);
+    }
+    await this.announce();
+    this.#alarmMs = Number.POSITIVE_INFINITY;
+    await this.#schedule();
+  }
+
+  /**
+   * Called before the Ranges are backed up. It returns the last change that their backups are sure to have, and keeps
+   * the later ones for `freeze`, so that a restored shard can send them to its Ranges again.
+   */
+  async beginBackup(): Promise<number> {
+    await this.announce();
+    if (Date.now() >= this.#keepChangesUntilMs) this.#backupsBegun = 0;
+    this.#backupsBegun++;
+    this.#keepChangesUntilMs = Date.now() + BACKUP_WAIT_MS;
+    return this.#host.store().state.announced;
+  }
+
+  /** `announced` is what `beginBackup` returned. */
+  freeze(announced: number): FrozenState {
+    if (--this.#backupsBegun <= 0) this.#keepChangesUntilMs = this.#backupsBegun = 0;
+    const state = freezeShard(this.#host.store(), announced, () => {
+      this.#isFrozen = false;
+      return this.#schedule();
+    });
+    this.#isFrozen = true;
+    return state;
+  }
+
+  async #schedule(): Promise<void> {
+    const { state } = this.#host.store();
+    // Once a change is in the runs, only the outbox keeps it in the log, so there is no reason to wait.
+    if (this.#canMerge() || state.announced < state.flushed) await this.#wakeIn(0);
+    else if (state.announced < state.logged) await this.#wakeIn(OUTBOX_DELAY_MS);
+  }
+
+  /** Moves one of the change log's two cursors, and drops the changes that both have passed. */
+  #advance(move: () => void): void {
+    this.#host.transaction(() => {
+      move();
+      if (!this.#isFrozen && Date.now() >= this.#keepChangesUntilMs) this.#host.store().trimChanges();
+    });
+  }
+
+  #canMerge(): boolean {
+    return !this.#isFrozen && this.#host.store().index.runs.needsMerge;
+  }
+
+  #mergeOnce(): void {
+    if (this.#canMerge()) this.#host.transaction(() => this.indexedStore().index.runs.mergeOnce());
+  }
+
+  async #wakeIn(delayMs: number): Promise<void> {
+    const timeMs = Date.now() + delayMs;
+    if (this.#alarmMs <= timeMs) return;
+    this.#alarmMs = timeMs;
+    await this.#host.wakeBy(timeMs);
+  }
+}
