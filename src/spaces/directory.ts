@@ -1,10 +1,14 @@
 import { randomBytes } from "node:crypto";
+import type { Access } from "../platform/auth/access.ts";
 import { Problem } from "../platform/http/problem.ts";
 import { notFound } from "../platform/http/route.ts";
 import { nameSchema } from "../platform/http/schemas.ts";
 import { DEVICE_IDS_PER_SHARD, MAX_SPACES, TEXT_IDS_PER_SHARD } from "../platform/limits/devices.ts";
+import { logFailure } from "../platform/log.ts";
 import { createObjects } from "../platform/objects/created-objects.ts";
+import { fanOutWithTimeout } from "../platform/objects/timeout.ts";
 import { RegistrySection } from "../platform/registry/sections.ts";
+import { SECOND_MS } from "../platform/units.ts";
 
 export const WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"] as const;
 export const ID_FORMATS = ["device", "text", "offset"] as const;
@@ -107,4 +111,24 @@ export async function isRegistered(env: Env, { name, key }: SpaceInfo): Promise<
 /** The spaces in use, by name. `default` is among them once it has been written to. */
 export async function listSpaces(env: Env, maxAgeMs?: number): Promise<SpaceInfo[]> {
   return [...(await spaces.all(env, maxAgeMs)).values()].sort((a, b) => a.name.localeCompare(b.name));
+}
+
+/** Prometheus gives a whole scrape ten seconds unless told otherwise. */
+const SCRAPE_PACE = { width: 16, waitMs: 5 * SECOND_MS };
+
+/** Reads each space that the token may see. One that is late gives undefined, as does one that fails, which is logged. */
+export async function scrapeSpaces<Figures>(
+  env: Env,
+  access: Access,
+  failureEvent: string,
+  read: (space: SpaceInfo) => Promise<Figures>,
+  use: (labels: { space: string }, figures: Figures | undefined) => void,
+): Promise<void> {
+  const visible = (await listSpaces(env)).filter(({ name }) => access.seesSpace(name));
+  await fanOutWithTimeout(
+    visible,
+    SCRAPE_PACE,
+    (space) => read(space).catch((error) => void logFailure(failureEvent, error, { space: space.name })),
+    ({ name }, figures) => use({ space: name }, figures),
+  );
 }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { MAX_MEMBERS_PAGE } from "../../../src/platform/limits/audiences.ts";
 import { MAX_RECIPIENTS_PER_CALL, MAX_RESERVED } from "../../../src/platform/limits/campaigns.ts";
 import { DEVICE_IDS_PER_SHARD, MAX_BATCH_IDS, MAX_TEXT_ID_BYTES } from "../../../src/platform/limits/devices.ts";
-import { addDays } from "../../../src/spaces/audiences/calendar.ts";
+import { addDays } from "../../../src/spaces/calendar.ts";
 import { RANGE_SPAN } from "../../../src/spaces/range/layout.ts";
 import { writeRoaring } from "../../../src/structures/roaring/writer.ts";
 import { seededRandom } from "../../../test/harness/random.ts";

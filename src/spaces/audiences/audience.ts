@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { nameSchema } from "../../platform/http/schemas.ts";
 import { MAX_AUDIENCE_DEPTH, MAX_AUDIENCE_TERMS } from "../../platform/limits/audiences.ts";
-import { type Days, daySchema } from "./calendar.ts";
+import { type Days, daySchema } from "../calendar.ts";
 
 /** Exactly one field is present. */
 export interface Audience {

@@ -1,10 +1,10 @@
 import type { Feature } from "../../platform/http/worker.ts";
 import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
+import { addDays } from "../calendar.ts";
 import { listSpaces } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
 import { activityRoutes } from "./activity-routes.ts";
-import { addDays } from "./calendar.ts";
 import { keptDays } from "./kept-days.ts";
 import { queryRoutes } from "./query-routes.ts";
 import { collectActivity } from "./scrape.ts";

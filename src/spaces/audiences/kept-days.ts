@@ -1,7 +1,6 @@
 import { Problem } from "../../platform/http/problem.ts";
 import { ACTIVITY_DAYS_KEPT, MAX_DAYS_AHEAD } from "../../platform/limits/audiences.ts";
-import { dayOf } from "../local-time.ts";
-import { addDays, type Days } from "./calendar.ts";
+import { addDays, type Days, dayOf } from "../calendar.ts";
 
 /** The days for which a space takes and keeps activity. */
 export interface KeptDays extends Days {

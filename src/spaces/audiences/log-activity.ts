@@ -1,10 +1,9 @@
 import { isProblem } from "../../platform/http/problem.ts";
 import { MAX_BATCH_IDS } from "../../platform/limits/devices.ts";
 import { MINUTE_MS } from "../../platform/units.ts";
+import { addDays, dayOf, startOfDayMs } from "../calendar.ts";
 import { resolveIds } from "../devices/dictionary.ts";
 import { openSpace, type SpaceInfo } from "../directory.ts";
-import { dayOf } from "../local-time.ts";
-import { addDays, startOfDayMs } from "./calendar.ts";
 import { keptDays } from "./kept-days.ts";
 import { noteShortDays, turnedAway } from "./short-days.ts";
 import { markDays } from "./writing.ts";

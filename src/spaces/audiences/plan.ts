@@ -1,10 +1,10 @@
 import { Problem } from "../../platform/http/problem.ts";
 import { ACTIVITY_DAYS_KEPT, MAX_AUDIENCE_BITMAPS } from "../../platform/limits/audiences.ts";
+import { type Days, daysBetween, eachDay } from "../calendar.ts";
 import type { Expression } from "../range/expression.ts";
 import { ASSIGNED, dayBitmap, eventBitmap, setBitmap } from "../range/layout.ts";
 import type { CatalogueView, Entry } from "../space/catalogue.ts";
 import type { Audience } from "./audience.ts";
-import { type Days, daysBetween, eachDay } from "./calendar.ts";
 import type { KeptDays } from "./kept-days.ts";
 
 const overlap = (a: Days, b: Days) => ({ from: [a.from, b.from].sort()[1], to: [a.to, b.to].sort()[0] });

@@ -1,10 +1,10 @@
 import { Problem } from "../../platform/http/problem.ts";
 import { MAX_ACTIVITY_POINTS, MAX_RETENTION_CELLS } from "../../platform/limits/audiences.ts";
+import { type Days, Periods, type Step } from "../calendar.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { callRanges } from "../range/calls.ts";
 import type { Expression } from "../range/expression.ts";
 import type { Window } from "../range/reports.ts";
-import { type Days, Periods, type Step } from "./calendar.ts";
 import { openPlanner } from "./pin.ts";
 import { shortField } from "./short-days.ts";
 

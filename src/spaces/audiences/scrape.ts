@@ -1,8 +1,7 @@
 import type { Access } from "../../platform/auth/access.ts";
 import { type Exposition, gauge } from "../../platform/http/exposition.ts";
-import type { SpaceInfo } from "../directory.ts";
-import { dayOf } from "../local-time.ts";
-import { scrapeSpaces } from "../scraping.ts";
+import { dayOf } from "../calendar.ts";
+import { type SpaceInfo, scrapeSpaces } from "../directory.ts";
 import { CAPACITY_USED, readFullness, STORAGE_USED } from "./fullness.ts";
 import { activityReport } from "./reports.ts";
 

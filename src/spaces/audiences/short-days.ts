@@ -1,9 +1,9 @@
 // A day is short when the space had no room for a device that was active on it. Counts that read such a day say so.
 import { z } from "@hono/zod-openapi";
+import type { Days } from "../calendar.ts";
 import { type IdError, REFUSALS } from "../devices/id-format.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
-import type { Days } from "./calendar.ts";
 
 export const shortSchema = z
   .literal(true)

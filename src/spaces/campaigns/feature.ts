@@ -1,9 +1,8 @@
 import { defineRoute } from "../../platform/http/route.ts";
 import type { Feature } from "../../platform/http/worker.ts";
-import { daySchema } from "../audiences/calendar.ts";
+import { dayOf, daySchema } from "../calendar.ts";
 import { spaceParams } from "../directory.ts";
 import { askDispatcher, READERS } from "../dispatcher/calls.ts";
-import { dayOf } from "../local-time.ts";
 import { exclusionRoutes } from "./exclusion-routes.ts";
 import { kpisSchema } from "./replies.ts";
 import { reservationRoutes } from "./reservation-routes.ts";

@@ -1,9 +1,8 @@
 // Today's KPIs as gauges. They start again at the space's midnight, and a refund lowers them.
 import type { Access } from "../../platform/auth/access.ts";
 import { type Exposition, type Family, gauge } from "../../platform/http/exposition.ts";
-import type { SpaceInfo } from "../directory.ts";
+import { type SpaceInfo, scrapeSpaces } from "../directory.ts";
 import { callDispatcher } from "../dispatcher/calls.ts";
-import { scrapeSpaces } from "../scraping.ts";
 import type { Kpis } from "./replies.ts";
 
 const MILLIONTHS = 1_000_000;

@@ -1,6 +1,6 @@
 import { BlobStore, withPrefix } from "../../platform/storage/blob-store.ts";
 import { migrate } from "../../platform/storage/migrations.ts";
-import { addDays } from "../audiences/calendar.ts";
+import { addDays } from "../calendar.ts";
 import type { DayCounts } from "./kpis.ts";
 import { affordableSends, costPerSend, emptyLedger, type Ledger } from "./ledger.ts";
 import { NO_POLICY, type Policy } from "./policy.ts";

@@ -1,7 +1,7 @@
 import { Problem } from "../../platform/http/problem.ts";
 import type { KeyedMutex } from "../../platform/objects/keyed-mutex.ts";
+import { dayOf } from "../calendar.ts";
 import type { SpaceInfo } from "../directory.ts";
-import { dayOf } from "../local-time.ts";
 import type { Pick } from "../range/picks/pick-log.ts";
 import type { CampaignStore } from "./campaign-store.ts";
 import { addTally, emptyTally, enter, type Ledger, sendsOf } from "./ledger.ts";

@@ -2,8 +2,8 @@
 
 import { isProblem, type Problem } from "../../platform/http/problem.ts";
 import { type Audience, termsOf } from "../audiences/audience.ts";
-import { addDays, startOfDayMs } from "../audiences/calendar.ts";
 import { openPlanner } from "../audiences/pin.ts";
+import { addDays, startOfDayMs } from "../calendar.ts";
 import { flushAssigned } from "../devices/dictionary.ts";
 import { callRanges } from "../range/calls.ts";
 import type { Expression, Pin } from "../range/expression.ts";

@@ -1,6 +1,6 @@
 import { isProblem } from "../../platform/http/problem.ts";
 import { KPI_DAYS_KEPT } from "../../platform/limits/campaigns.ts";
-import { addDays } from "../audiences/calendar.ts";
+import { addDays } from "../calendar.ts";
 import { type Context, today } from "./context.ts";
 import { pinWithEveryone, rulesFor, survey } from "./eligibility.ts";
 import { type Funnel, reachable } from "./funnel.ts";

@@ -1,5 +1,5 @@
 import { PACER_TICK_MS } from "../../platform/limits/campaigns.ts";
-import { timeOfDay } from "../local-time.ts";
+import { timeOfDay } from "../calendar.ts";
 
 export interface Cap {
   sends: number;

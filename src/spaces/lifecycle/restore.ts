@@ -1,12 +1,12 @@
 import { Problem } from "../../platform/http/problem.ts";
 import { DAY_MS } from "../../platform/units.ts";
-import { CatchUp } from "../devices/catch-up.ts";
 import { isRegistered, newSpaceKey, registerSpace, type SpaceInfo, spaces } from "../directory.ts";
 import { callDispatcher } from "../dispatcher/calls.ts";
 import { callEveryShard } from "../shard/calls.ts";
 import { callSpace } from "../space/calls.ts";
 import { readCeiling } from "../space/ceiling.ts";
 import { type Backup, readBackup } from "./backup.ts";
+import { CatchUp } from "./catch-up.ts";
 import { leftovers, sweepLater } from "./delete.ts";
 import { callEach, type Index, KINDS } from "./objects.ts";
 

@@ -1,9 +1,9 @@
 import { z } from "@hono/zod-openapi";
 import { defineRoute, notFound } from "../../platform/http/route.ts";
-import { CATCH_UP_BYTES } from "../devices/catch-up.ts";
 import { describeSpace, spaceSchema } from "../devices/space-routes.ts";
 import { DEFAULT_SPACE, openSpace, readSpace, spaceParams, spaces } from "../directory.ts";
 import { backUpSpace, listBackups } from "./backup.ts";
+import { CATCH_UP_BYTES } from "./catch-up.ts";
 import { deleteSpace } from "./delete.ts";
 import { restoreSpace } from "./restore.ts";
 

@@ -8,7 +8,7 @@ import {
   UPLOAD_SILENCE_MS,
 } from "../../platform/limits/audiences.ts";
 import { type BlobStore, withPrefix } from "../../platform/storage/blob-store.ts";
-import type { Days } from "../audiences/calendar.ts";
+import type { Days } from "../calendar.ts";
 import type { Pin } from "../range/expression.ts";
 import type { DayGenerations } from "../range/layout.ts";
 import type { Sweep } from "../range/sweep.ts";

@@ -5,7 +5,7 @@ import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { seconds } from "../../../scripts/bench/bench.ts";
 import { MB } from "../../../src/platform/units.ts";
-import { addDays } from "../../../src/spaces/audiences/calendar.ts";
+import { addDays } from "../../../src/spaces/calendar.ts";
 import { CONTAINER_SPAN, valuesOf } from "../../../src/structures/roaring/container.ts";
 import { RoaringReader } from "../../../src/structures/roaring/reader.ts";
 import { Roaring } from "../../../src/structures/roaring/roaring.ts";

@@ -1,6 +1,6 @@
 import { DAY_MS } from "../../../platform/units.ts";
+import { dayOf } from "../../calendar.ts";
 import type { SpaceSettings } from "../../directory.ts";
-import { dayOf } from "../../local-time.ts";
 import { NONE } from "../../shard/entry.ts";
 import { cellAt, isMissing, plainDigits } from "../../tables/cells.ts";
 import { type DateOrder, type Refusal, readDate } from "../../tables/dates.ts";

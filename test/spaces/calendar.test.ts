@@ -1,8 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { addDays, Periods, STEPS, startOfDayMs } from "../../../src/spaces/audiences/calendar.ts";
-import { WEEKDAYS } from "../../../src/spaces/directory.ts";
-import { dayOf } from "../../../src/spaces/local-time.ts";
+import { addDays, dayOf, Periods, STEPS, startOfDayMs } from "../../src/spaces/calendar.ts";
+import { WEEKDAYS } from "../../src/spaces/directory.ts";
 
 test.each([
   ["America/New_York", "2027-03-15", "2027-03-15T04:00:00Z"],

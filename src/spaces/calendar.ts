@@ -1,8 +1,8 @@
 // Days are `YYYY-MM-DD`, so they compare and sort as text.
+import { tzOffset } from "@date-fns/tz";
 import { z } from "@hono/zod-openapi";
-import { DAY_MS } from "../../platform/units.ts";
-import { type SpaceInfo, WEEKDAYS } from "../directory.ts";
-import { dayOf, zoneOffsetMs } from "../local-time.ts";
+import { DAY_MS, MINUTE_MS } from "../platform/units.ts";
+import { type SpaceInfo, WEEKDAYS } from "./directory.ts";
 
 export const STEPS = ["day", "week", "month"] as const;
 export type Step = (typeof STEPS)[number];
@@ -29,6 +29,16 @@ export const daysBetween = (from: string, to: string) => (Date.parse(to) - Date.
 export function eachDay({ from, to }: Days): string[] {
   return Array.from({ length: Math.max(0, daysBetween(from, to) + 1) }, (_, index) => addDays(from, index));
 }
+
+const zoneOffsetMs = (timeMs: number, timeZone: string) => tzOffset(timeZone, new Date(timeMs)) * MINUTE_MS;
+
+const wallClock = (timeMs: number, timeZone: string) => new Date(timeMs + zoneOffsetMs(timeMs, timeZone)).toISOString();
+
+/** The day on which an instant falls in a time zone, as `YYYY-MM-DD`. */
+export const dayOf = (timeMs: number, timeZone: string) => wallClock(timeMs, timeZone).slice(0, 10);
+
+/** What the clocks of a time zone show at an instant, as `HH:MM`. */
+export const timeOfDay = (timeMs: number, timeZone: string) => wallClock(timeMs, timeZone).slice(11, 16);
 
 /** A day's first instant. Where the clocks change at midnight, that may be 01:00, or the first of two midnights. */
 export function startOfDayMs(day: string, timeZone: string): number {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { serviceForFile } from "../harness/hooks.ts";
-import { deviceIds } from "../models/ids/stream.ts";
-import { makeSpace, spaceClient } from "./devices/space-client.ts";
+import { serviceForFile } from "../../harness/hooks.ts";
+import { deviceIds } from "../../models/ids/stream.ts";
+import { makeSpace, spaceClient } from "../devices/space-client.ts";
 
 const service = serviceForFile();
 

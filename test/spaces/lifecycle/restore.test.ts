@@ -1,9 +1,9 @@
 // Who may be messaged after a restore, and after a move by export and import.
 import { describe, expect, test } from "vitest";
-import { Client } from "../../src/client/index.ts";
-import { DAY_MS, HOUR_MS } from "../../src/platform/units.ts";
-import { seededRandom } from "../harness/random.ts";
-import { NOON, perSend, upTo, useService } from "./campaigns/fixture.ts";
+import { Client } from "../../../src/client/index.ts";
+import { DAY_MS, HOUR_MS } from "../../../src/platform/units.ts";
+import { seededRandom } from "../../harness/random.ts";
+import { NOON, perSend, upTo, useService } from "../campaigns/fixture.ts";
 
 const world = useService();
 const ALL = { all: true };

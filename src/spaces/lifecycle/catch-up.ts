@@ -3,6 +3,10 @@
 import { MB } from "../../platform/units.ts";
 import { packRoaring, unpackRoaring } from "../../structures/roaring/packed.ts";
 import { Roaring } from "../../structures/roaring/roaring.ts";
+import { batchOfClaims, batchOfIds, pickOffsets } from "../devices/batch.ts";
+import { eraseDevices, flushAssigned, lookupIds, retireOffsets, reverseOffsets } from "../devices/dictionary.ts";
+import { parseIds } from "../devices/id-format.ts";
+import { optOutPages } from "../devices/opt-outs.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { areMarked, callRange, callRanges, listRanges, offsetPages } from "../range/calls.ts";
 import { ASSIGNED, ERASED, SUPPRESSED } from "../range/layout.ts";
@@ -10,10 +14,6 @@ import { pastSendPages } from "../range/sends.ts";
 import { askShards, callEveryShard, callShard } from "../shard/calls.ts";
 import { entriesWhere, isOptedOut, keysOf, NONE } from "../shard/entry.ts";
 import { OPTED_OUT } from "../shard/outbox.ts";
-import { batchOfClaims, batchOfIds, pickOffsets } from "./batch.ts";
-import { eraseDevices, flushAssigned, lookupIds, retireOffsets, reverseOffsets } from "./dictionary.ts";
-import { parseIds } from "./id-format.ts";
-import { optOutPages } from "./opt-outs.ts";
 
 const PAGE_DEVICES = 10_000;
 /** Three bitmaps of one Range, or one and a page of devices, whatever the size of the space. */
