@@ -5,15 +5,53 @@ import { flagSchema } from "../../platform/http/schemas.ts";
 import { MAX_RECIPIENTS_PER_CALL } from "../../platform/limits/campaigns.ts";
 import { replyBytesFor } from "../devices/reply-memory.ts";
 import { openSpace, readSpace, spaceParams } from "../directory.ts";
-import { askDispatcher, callDispatcher, READERS, SENDERS } from "../dispatcher/calls.ts";
+import { callDispatcher } from "../dispatcher/calls.ts";
 import { nameRecipients, type Page, settlementOf } from "../dispatcher/recipients.ts";
-import { keySchema, outcomesSchema, reservationSchema } from "../dispatcher/schemas.ts";
-import { recipientsSchema, reservationStateSchema, reservedSchema, settledSchema } from "./replies.ts";
+import { outcomesSchema, reservationSchema } from "../dispatcher/schemas.ts";
+import { askDispatcher, outcomeCountsSchema, READERS, SENDERS, skippedSchema } from "./route-parts.ts";
 
 const RESERVATION = "/v1/spaces/{space}/reservations/{key}";
 const DEFAULT_PAGE = 10_000;
+const keySchema = z.string().regex(/^[\w.:@=+~-]{1,200}$/, "use 1 to 200 letters, digits and . : @ = + ~ - _");
 const params = { ...spaceParams, key: keySchema };
 const pageLimit = z.coerce.number().int().min(1).max(MAX_RECIPIENTS_PER_CALL).default(DEFAULT_PAGE);
+
+const reservedSchema = z.object({
+  count: z.int(),
+  eligible: z.int().describe("How many could have been picked"),
+  skipped: skippedSchema,
+  limitedBy: z
+    .enum(["audience", "budget", "paused", "deleted", "quietHours", "restore"])
+    .nullable()
+    .describe("Why `count` is below `limit`"),
+  restUntil: z.string(),
+});
+
+const reservationStateSchema = reservedSchema.extend({
+  key: z.string(),
+  created: z.string(),
+  day: z.string().describe("The day whose budget pays"),
+  campaign: z.string().nullable(),
+  publisher: z.string().nullable(),
+  claimed: z.int(),
+  outcomes: outcomeCountsSchema,
+});
+
+const recipientsSchema = z.object({
+  ids: z.array(z.string()),
+  offsets: z.array(z.int()),
+  messages: z.array(z.string().nullable()).describe("Each recipient's message ID, or null without a campaign"),
+  publishers: z.array(z.string().nullable()).describe("The publisher that each send earns for, or null"),
+});
+
+const settledSchema = z.object({
+  outcomes: outcomeCountsSchema.describe("The whole reservation, so far"),
+  ignored: z
+    .int()
+    .describe(
+      "Listed IDs that are unknown, not in this reservation, or changed nothing because another outcome stands",
+    ),
+});
 
 export const reservationRoutes = [
   defineRoute(

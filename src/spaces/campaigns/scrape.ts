@@ -3,7 +3,7 @@ import type { Access } from "../../platform/auth/access.ts";
 import { type Exposition, type Family, gauge } from "../../platform/http/exposition.ts";
 import { type SpaceInfo, scrapeSpaces } from "../directory.ts";
 import { callDispatcher } from "../dispatcher/calls.ts";
-import type { Kpis } from "./replies.ts";
+import type { Kpis } from "../dispatcher/kpis.ts";
 
 const MILLIONTHS = 1_000_000;
 
@@ -16,7 +16,10 @@ const CAMPAIGN_MONEY = {
   spendable: gauge("campaign_spendable", "The part of today's budget that the audience could absorb, in the currency."),
   spent: gauge("campaign_spent", "Spent today, in the currency."),
 };
-const FUNNEL = gauge("campaign_funnel_devices", "The audience, those each filter removes, and those left eligible.");
+const ELIGIBILITY = gauge(
+  "campaign_funnel_devices",
+  "The audience, those each filter removes, and those left eligible.",
+);
 const OUTCOMES = gauge("campaign_recipients", "Today's recipients, by what became of them.");
 const FAILING = gauge("campaign_failing", "Whether the pacer's last turn for the campaign failed.");
 const PUBLISHER_MONEY = {
@@ -38,7 +41,8 @@ function addKpis(exposition: Exposition, space: string, { reach, campaigns, publ
   for (const each of campaigns) {
     const labels = { space, campaign: each.name };
     addMoney(CAMPAIGN_MONEY, labels, each);
-    for (const [stage, count] of Object.entries(each.funnel ?? {})) exposition.add(FUNNEL, { ...labels, stage }, count);
+    for (const [stage, count] of Object.entries(each.funnel ?? {}))
+      exposition.add(ELIGIBILITY, { ...labels, stage }, count);
     for (const [outcome, count] of Object.entries(each.outcomes))
       exposition.add(OUTCOMES, { ...labels, outcome }, count);
   }

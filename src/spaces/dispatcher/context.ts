@@ -2,12 +2,10 @@ import { Problem } from "../../platform/http/problem.ts";
 import type { KeyedMutex } from "../../platform/objects/keyed-mutex.ts";
 import { dayOf } from "../calendar.ts";
 import type { SpaceInfo } from "../directory.ts";
-import type { Pick } from "../range/picks/pick-log.ts";
 import type { CampaignStore } from "./campaign-store.ts";
-import { addTally, emptyTally, enter, type Ledger, sendsOf } from "./ledger.ts";
 import { keptUntilMs, type Reservation, type ReservationStore } from "./reservation-store.ts";
 
-/** Where reservations are worked on. Whoever changes one holds the lane of its key. */
+/** What the Dispatcher passes to the functions in this folder. */
 export interface Context {
   env: Env;
   space: SpaceInfo;
@@ -16,23 +14,20 @@ export interface Context {
   mutexes: KeyedMutex;
   transaction<Result>(work: () => Result): Result;
   /**
-   * Call it before storing a reservation as unfinished, so that no crash leaves one without an alarm.
-   * The alarm comes within `restMs` too, since a short rest may end before recovery is due.
+   * Sets the alarm that finishes interrupted work. Call it before storing a reservation as unfinished, so that no crash
+   * leaves one without an alarm. The alarm also comes within `restMs`, since a short rest may end before recovery is due.
    */
   armRecovery(restMs?: number): Promise<void>;
 }
 
 export const today = ({ space }: Context) => dayOf(Date.now(), space.timeZone);
 
-export function withReservationLock<Result>(
-  { mutexes }: Context,
-  key: string,
-  work: () => Promise<Result>,
-): Promise<Result> {
+/** Every change to a reservation runs in here, because each reads its row, waits for a Range, and writes the row back. */
+export function withReservationLock<Result>({ mutexes }: Context, key: string, work: () => Promise<Result>) {
   return mutexes.run(`the reservation ${key}`, work);
 }
 
-/** A reservation whose people have been picked. */
+/** The reservation with this key. Throws if there is none, or if its devices are still being picked. */
 export function pickedReservation({ reservations }: Context, key: string): Reservation {
   const reservation = reservations.get(key);
   if (!reservation || Date.now() >= keptUntilMs(reservation)) {
@@ -43,54 +38,4 @@ export function pickedReservation({ reservations }: Context, key: string): Reser
   }
   if (reservation.picking) throw new Problem(503, "This reservation was interrupted. Send its PUT again to finish it.");
   return reservation;
-}
-
-export function changeLedger(
-  store: CampaignStore,
-  { campaign, day }: Reservation,
-  change: (ledger: Ledger) => void,
-): void {
-  const ledger = campaign && store.ledgers(day).get(campaign.name);
-  if (!ledger) return;
-  change(ledger);
-  store.putLedger(day, campaign.name, ledger);
-}
-
-/**
- * Enters in the ledgers whatever a Range's pick shows that they do not. The Range's tallies are totals, so entering
- * them again changes nothing. Call it in the transaction that saves the reservation.
- */
-export function enterPick(
-  store: CampaignStore,
-  reservation: Reservation,
-  range: number,
-  { revision, shares }: Pick,
-): void {
-  if (shares.length === 0) return;
-  const { parts, campaign, createdMs, day } = reservation;
-  const part = parts.find((each) => each.range === range) ?? { range, revision: 0, shares: [] };
-  if (part.revision === 0) parts.push(part);
-  if (revision <= part.revision) return;
-  const changes = shares.map((share, at) => {
-    const change = { ...share, charge: 0 };
-    addTally(change, part.shares[at] ?? emptyTally(), -1);
-    return change;
-  });
-  Object.assign(part, { revision, shares });
-  changeLedger(store, reservation, (ledger) => {
-    for (const change of changes)
-      if (campaign) change.charge = enter(ledger, campaign.pricing, change, createdMs, Date.now());
-  });
-  const earning = changes.filter((change) => change.publisher !== null && (sendsOf(change) || change.clicked));
-  if (earning.length === 0) return;
-  const earnings = store.earnings(day);
-  for (const change of earning) {
-    const { sends, clicks, revenue } = earnings.get(change.publisher as string) ?? { sends: 0, clicks: 0, revenue: 0 };
-    earnings.set(change.publisher as string, {
-      sends: sends + sendsOf(change),
-      clicks: clicks + change.clicked,
-      revenue: revenue + change.charge,
-    });
-  }
-  store.putEarnings(day, earnings);
 }

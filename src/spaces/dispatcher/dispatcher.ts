@@ -6,13 +6,12 @@ import type { FrozenState, SnapshotParts } from "../../platform/storage/snapshot
 import { MINUTE_MS } from "../../platform/units.ts";
 import type { SpaceInfo } from "../directory.ts";
 import type { Settlement } from "../range/picks/settling.ts";
-import { CampaignStore } from "./campaign-store.ts";
+import { CampaignStore, type DayCounts } from "./campaign-store.ts";
 import { type Context, pickedReservation, today } from "./context.ts";
-import { spanOfDay } from "./eligibility.ts";
-import { claim, finishDue, listRecipients, settle } from "./handing-out.ts";
-import { closeDays, countDay, countOpenDay, type DayCounts, kpisOf } from "./kpis.ts";
+import { claim, listRecipients } from "./handing-out.ts";
+import { closeDays, countDay, countOpenDay, kpisOf } from "./kpis.ts";
 import { isPaced, pacerStatus, runTick, tickOf } from "./pacer.ts";
-import type { Policy } from "./policy.ts";
+import { spanOfDay } from "./policy.ts";
 import { outcomesOf, RECOVERY_DELAY_MS, ReservationStore } from "./reservation-store.ts";
 import { dryRun, replyFor, reserve } from "./reserving.ts";
 import { catchUp, readCurrentState, reopen } from "./restoring.ts";
@@ -20,6 +19,7 @@ import type {
   Campaign,
   CampaignChanges,
   CampaignInput,
+  Policy,
   PolicyChanges,
   Publisher,
   PublisherChanges,
@@ -34,7 +34,7 @@ import {
   putPublisher,
   type WebhookGrant,
 } from "./settings.ts";
-import { existing } from "./terms.ts";
+import { finishDue, settle } from "./settling.ts";
 
 /** The alarm has no caller to tell it which space this is. It stays out of backups, which go to another space. */
 const SPACE_KEY = "space/v1";
@@ -59,11 +59,13 @@ export class Dispatcher extends BackedUpObject {
   }
 
   listCampaigns(space: SpaceInfo) {
-    return Array.from(this.#store().campaigns.all().values(), (each) => this.#shown(space, each));
+    return this.#store()
+      .campaigns.values()
+      .map((each) => this.#shown(space, each));
   }
 
   getCampaign(space: SpaceInfo, name: string) {
-    return this.#shown(space, existing("campaign", name, this.#store().campaigns.get(name)));
+    return this.#shown(space, this.#store().campaign(name));
   }
 
   async putCampaign(space: SpaceInfo, name: string, input: CampaignInput, grant: WebhookGrant) {
@@ -81,11 +83,11 @@ export class Dispatcher extends BackedUpObject {
   }
 
   listPublishers(): Publisher[] {
-    return [...this.#store().publishers.all().values()];
+    return this.#store().publishers.values();
   }
 
   getPublisher(name: string): Publisher {
-    return existing("publisher", name, this.#store().publishers.get(name));
+    return this.#store().publisher(name);
   }
 
   async putPublisher(space: SpaceInfo, publisher: Publisher): Promise<void> {
@@ -144,7 +146,7 @@ export class Dispatcher extends BackedUpObject {
       counts = { day, ...(await countDay(context, day)) };
       this.ctx.storage.kv.put(SCRAPED_KEY, counts);
     }
-    const paced = [...context.store.campaigns.all().values()].filter(isPaced);
+    const paced = context.store.campaigns.values().filter(isPaced);
     const failing = new Map(paced.map((each) => [each.name, pacerStatus(context, each).state === "failing"]));
     return { kpis: kpisOf(context, day, counts), failing };
   }
@@ -183,7 +185,7 @@ export class Dispatcher extends BackedUpObject {
     const dueMs = [reservations.nextDueMs()].filter((each) => each !== null);
     // A day that failed to close waits a minute for another try.
     if (openDay) dueMs.push(Math.max(spanOfDay(openDay, space.timeZone).toMs, startMs + MINUTE_MS));
-    if (store.campaigns.all().values().some(isPaced)) dueMs.push(tickOf(startMs) + PACER_TICK_MS);
+    if (store.campaigns.values().some(isPaced)) dueMs.push(tickOf(startMs) + PACER_TICK_MS);
     if (dueMs.length > 0) await this.wakeBy(Math.min(...dueMs));
   }
 

@@ -1,5 +1,4 @@
-// What the Dispatcher asks the Space and the Ranges before it decides anything.
-
+// Counts who could be picked from some audiences, without picking anyone.
 import { isProblem, type Problem } from "../../platform/http/problem.ts";
 import { type Audience, termsOf } from "../audiences/audience.ts";
 import { openPlanner } from "../audiences/pin.ts";
@@ -7,75 +6,64 @@ import { addDays, startOfDayMs } from "../calendar.ts";
 import { flushAssigned } from "../devices/dictionary.ts";
 import { callRanges } from "../range/calls.ts";
 import type { Expression, Pin } from "../range/expression.ts";
-import type { Rules } from "../range/picks/rests.ts";
-import type { Context } from "./context.ts";
+import { type Context, today } from "./context.ts";
 import { sumFunnels } from "./funnel.ts";
-import type { Span } from "./policy.ts";
+import { sendWindows } from "./policy.ts";
 
-/** Working a day's span out takes a dozen time zone look-ups, and nearly every call asks about the same day. */
-let lastSpan = { day: "", timeZone: "", span: { fromMs: 0, toMs: 0 } };
+type Planned = { pin: Pin; expressions: (Expression | Problem)[] };
 
-export function spanOfDay(day: string, timeZone: string): Span {
-  if (day !== lastSpan.day || timeZone !== lastSpan.timeZone) {
-    const span = { fromMs: startOfDayMs(day, timeZone), toMs: startOfDayMs(addDays(day, 1), timeZone) };
-    lastSpan = { day, timeZone, span };
-  }
-  return lastSpan.span;
+/**
+ * Plans the audiences of some campaigns or publishers on one read snapshot, which has every device acknowledged so far.
+ * An audience that cannot be read, for example because its set was deleted, gives a Problem in place of an expression.
+ */
+export async function planAudiences(context: Context, owners: { audience: Audience }[]): Promise<Planned> {
+  await flushAssigned(context.env, context.space);
+  const audiences = owners.map(({ audience }) => audience);
+  return planEach(context, audiences);
 }
 
-export function rulesFor({ store, space }: Context, day: string): Rules {
-  const { policy, gapRaisedUntilMs } = store.settings;
-  // Rests under way may be shorter than a gap that has just been raised, so for a while the gap is also a cap.
-  const gap = Date.now() < gapRaisedUntilMs ? [{ sends: 1, windowSeconds: policy.restSeconds }] : [];
-  return { caps: [...policy.caps, ...gap], day: spanOfDay(day, space.timeZone) };
-}
-
-type Pinned = { pin: Pin; expressions: (Expression | Problem)[] };
-
-/** Pins audiences together. One that can no longer be read, such as a deleted set's, gives its Problem and spares the rest. */
-async function pinEach(context: Context, audiences: Audience[]): Promise<Pinned> {
-  const { env, space } = context;
+/** One unreadable audience fails the whole call, so the list is halved until each such audience stands alone. */
+async function planEach(context: Context, audiences: Audience[]): Promise<Planned> {
   const terms = audiences.flatMap(termsOf);
   const sets = [...new Set(terms.flatMap((term) => term.set ?? []))];
   const events = [...new Set(terms.flatMap((term) => term.active?.event ?? []))];
   try {
-    const planner = await openPlanner(env, space, sets, events);
+    const planner = await openPlanner(context.env, context.space, sets, events);
     return { pin: planner.view.pin, expressions: audiences.map((audience) => planner.plan(audience)) };
   } catch (error) {
     if (!isProblem(error) || error.status >= 429 || audiences.length === 0) throw error;
-    if (audiences.length === 1) return { pin: (await pinEach(context, [])).pin, expressions: [error] };
+    if (audiences.length === 1) return { pin: (await planEach(context, [])).pin, expressions: [error] };
     const half = audiences.length >> 1;
-    const first = await pinEach(context, audiences.slice(0, half));
-    const second = await pinEach(context, audiences.slice(half));
+    const first = await planEach(context, audiences.slice(0, half));
+    const second = await planEach(context, audiences.slice(half));
     return { pin: first.pin, expressions: [...first.expressions, ...second.expressions] };
   }
 }
 
-/** As `pinEach`, for work that must see every device that has been acknowledged. */
-export async function pinWithEveryone(context: Context, audiences: Audience[]): Promise<Pinned> {
-  await flushAssigned(context.env, context.space);
-  return pinEach(context, audiences);
+/** One audience's eligibility, and how many eligible devices each of the snapshot's Ranges has. */
+export async function countEligible(context: Context, pin: Pin, audience: Expression) {
+  const windows = sendWindows(context, today(context));
+  const byRange = await callRanges(context.env, context.space, pin.ranges, async (range) => {
+    return (await range.survey(pin, [audience], windows, false)).funnels[0];
+  });
+  return { eligibility: sumFunnels(byRange), eligibleByRange: byRange.map(({ eligible }) => eligible) };
 }
 
-/** For each audience its funnel and sends, and the reach: added up over the Ranges, and for each of them. */
-export async function survey(
-  { env, space }: Context,
-  pin: Pin,
-  audiences: Expression[],
-  rules: Rules,
-  withDay = false,
-) {
-  const byRange = await callRanges(env, space, pin.ranges, async (range) => {
-    return await range.survey(pin, audiences, rules, withDay);
+/** Each audience's eligibility with the sends that it has had on the day, and the whole space's reach on that day. */
+export async function countAudiences(context: Context, pin: Pin, audiences: Expression[], day: string) {
+  const windows = sendWindows(context, day);
+  const byRange = await callRanges(context.env, context.space, pin.ranges, async (range) => {
+    return await range.survey(pin, audiences, windows, true);
   });
   const sum = (count: (part: (typeof byRange)[number]) => number) =>
     byRange.reduce((all, part) => all + count(part), 0);
   return {
-    funnels: audiences.map((_, at) => sumFunnels(byRange.map(({ funnels }) => funnels[at]))),
-    sends: audiences.map((_, at) => sum(({ sends }) => sends[at])),
+    byAudience: audiences.map((_, at) => ({
+      eligibility: sumFunnels(byRange.map(({ funnels }) => funnels[at])),
+      sends: sum(({ sends }) => sends[at]),
+    })),
     devices: sum(({ devices }) => devices),
     reachable: sum(({ reachable }) => reachable),
     reached: sum(({ reached }) => reached),
-    byRange,
   };
 }

@@ -1,72 +1,60 @@
+// A day's spend, reach and publishers' revenue, from its ledgers and from a count of its devices.
 import { isProblem } from "../../platform/http/problem.ts";
 import { KPI_DAYS_KEPT } from "../../platform/limits/campaigns.ts";
 import { addDays } from "../calendar.ts";
+import { type DayCounts, NO_EARNINGS } from "./campaign-store.ts";
 import { type Context, today } from "./context.ts";
-import { pinWithEveryone, rulesFor, survey } from "./eligibility.ts";
-import { type Funnel, reachable } from "./funnel.ts";
+import { countAudiences, planAudiences } from "./eligibility.ts";
+import { reachable } from "./funnel.ts";
 import { emptyLedger } from "./ledger.ts";
 import { REVENUE_TARGET, scheduleOf } from "./pacing.ts";
-import { openTicks } from "./policy.ts";
-import { restMsOf } from "./terms.ts";
+import { openTicks, restMsOf, spanOfDay } from "./policy.ts";
 
 const SPEND_TARGET = 0.95;
 const REACH_TARGET = 0.9;
+const NOBODY = { or: [] };
 
-/** What the ledgers cannot say about a day: who was there to be messaged, and what was planned. */
-export interface DayCounts {
-  timeMs: number;
-  devices: number;
-  /** Absent from the dayCounts of release 0.2.0. */
-  reachable?: number;
-  reached: number;
-  campaigns: { name: string; budget: number; absorbable: number | null; funnel: Funnel | null }[];
-  publishers: { name: string; dailyCapacity: number }[];
-}
+export type Kpis = ReturnType<typeof kpisOf>;
 
 export async function countDay(context: Context, day: string): Promise<DayCounts> {
   const { store, space } = context;
-  const campaigns = [...store.campaigns.all().values()];
-  const { pin, expressions } = await pinWithEveryone(
-    context,
-    campaigns.map(({ audience }) => audience),
-  );
-  const rules = rulesFor(context, day);
-  const audiences = expressions.map((expression) => (isProblem(expression) ? { or: [] } : expression));
-  const { funnels, ...reach } = await survey(context, pin, audiences, rules, true);
+  const campaigns = store.campaigns.values();
+  const { pin, expressions } = await planAudiences(context, campaigns);
+  const audiences = expressions.map((expression) => (isProblem(expression) ? NOBODY : expression));
+  const { byAudience, ...reach } = await countAudiences(context, pin, audiences, day);
   const { quietHours, caps } = store.settings.policy;
-  const ticks = openTicks(quietHours, space.timeZone, rules.day);
+  const ticks = openTicks(quietHours, space.timeZone, spanOfDay(day, space.timeZone));
   const timeMs = Date.now();
   return {
     timeMs,
-    devices: reach.devices,
-    reachable: reach.reachable,
-    reached: reach.reached,
+    ...reach,
     campaigns: campaigns.map((campaign, at) => {
       const { name, dailyBudget: budget } = campaign;
       if (isProblem(expressions[at])) return { name, budget, absorbable: null, funnel: null };
+      const { eligibility } = byAudience[at];
       const { roundsInDay } = scheduleOf(ticks, timeMs, restMsOf(context, campaign.restSeconds), caps);
-      const absorbable = Math.floor(reachable(funnels[at]) * roundsInDay * store.budget(day, campaign, timeMs).cost);
-      return { name, budget, absorbable, funnel: funnels[at] };
+      const absorbable = Math.floor(reachable(eligibility) * roundsInDay * store.budget(day, campaign).cost);
+      return { name, budget, absorbable, funnel: eligibility };
     }),
-    publishers: Array.from(store.publishers.all().values(), ({ name, dailyCapacity }) => ({ name, dailyCapacity })),
+    publishers: store.publishers.values().map(({ name, dailyCapacity }) => ({ name, dailyCapacity })),
   };
 }
 
-/** A day that was closed and then opened again, because people were given back, changes only in its reach. */
+/** A closed day is opened again when some of its recipients are given back. Only its reach changes then. */
 export async function countOpenDay(context: Context, day: string): Promise<DayCounts> {
   const fresh = await countDay(context, day);
   const closed = context.store.dayCounts.get(day);
   return closed ? { ...closed, reached: Math.min(closed.reached, fresh.reached) } : fresh;
 }
 
-/** Takes the last counts of each day that has ended, while the Ranges still hold its picks. */
+/** Stores the counts of each day that has ended, because the Ranges keep its picks for only about a week. */
 export async function closeDays(context: Context): Promise<void> {
   const { store } = context;
   const current = today(context);
   for (const day of store.openDays.names().filter((each) => each < current)) {
     store.dayCounts.put(day, await countOpenDay(context, day));
     store.openDays.delete(day);
-    store.forgetDaysBefore(addDays(current, -KPI_DAYS_KEPT));
+    store.deleteDaysBefore(addDays(current, -KPI_DAYS_KEPT));
   }
 }
 
@@ -93,7 +81,7 @@ export function kpisOf({ store, space }: Context, day: string, counts: DayCounts
   const planned = byName(counts?.publishers);
   const publishers = sortedNames(planned.keys(), earnings.keys()).map((name) => {
     const dailyCapacity = planned.get(name)?.dailyCapacity ?? 0;
-    const earned = earnings.get(name) ?? { sends: 0, clicks: 0, revenue: 0 };
+    const earned = earnings.get(name) ?? NO_EARNINGS;
     return { name, dailyCapacity, ...earned, multiple: shareOf(earned.revenue, dailyCapacity), target: REVENUE_TARGET };
   });
   const [budget, spendable, spent] = (["budget", "spendable", "spent"] as const).map((field) =>

@@ -1,4 +1,4 @@
-// A day's money. All amounts are whole millionths of the currency.
+// The arithmetic of one campaign's money on one day. All amounts are whole millionths of the currency.
 import { MINUTE_MS } from "../../platform/units.ts";
 
 /** The mean delay assumed between a send and its click. */
@@ -34,11 +34,11 @@ export interface Ledger extends Tally {
   /** The daily budget as it last stood on that day. */
   budget: number;
   spent: number;
-  /** Set aside for reservations whose people are still being picked. */
+  /** Set aside for reservations whose devices are still being picked. */
   held: number;
   /** The worth of clicks that came after the budget ran out, and were not charged. */
   waived: number;
-  /** Sends whose clicks are yet to come, as of `awaitedAtMs`. The figure decays as clicks have time to arrive. */
+  /** How many sends were too recent at `awaitedAtMs` for their clicks to have come. It decays exponentially. */
   awaited: number;
   awaitedAtMs: number;
 }
@@ -51,17 +51,17 @@ const decay = (ageMs: number) => Math.exp(-Math.max(0, ageMs) / CLICK_DELAY_MS);
 const awaitedSends = (ledger: Ledger, nowMs: number) => ledger.awaited * decay(nowMs - ledger.awaitedAtMs);
 const unspent = ({ budget, spent, held }: Ledger) => Math.max(0, budget - spent - held);
 
-/** What one more send is expected to cost. The click rate is learnt from `ledgers`, starting from every send clicked. */
+/** What one more send is expected to cost. The click rate is learnt from the sends in `ledgers`. */
 export function costPerSend(pricing: Pricing, ledgers: readonly Ledger[], nowMs: number): number {
   if (pricing.per === "send") return pricing.amount;
-  // The starting rate weighs as much as one click.
+  // The starting rate, 100% unless the campaign gives one, counts as if it had been seen over one click.
   let clicks = 1;
-  let matured = 1 / (pricing.clickRate ?? 1);
+  let sends = 1 / (pricing.clickRate ?? 1);
   for (const ledger of ledgers) {
     clicks += ledger.clicked;
-    matured += Math.max(0, sendsOf(ledger) - awaitedSends(ledger, nowMs));
+    sends += Math.max(0, sendsOf(ledger) - awaitedSends(ledger, nowMs));
   }
-  return pricing.amount * Math.min(1, Math.max(MIN_CLICK_RATE, clicks / matured));
+  return pricing.amount * Math.min(1, Math.max(MIN_CLICK_RATE, clicks / sends));
 }
 
 /** How many more sends the day's budget allows, at `cost` each. */
@@ -69,13 +69,19 @@ export function affordableSends(ledger: Ledger, pricing: Pricing, cost: number, 
   if (cost === 0) return Number.POSITIVE_INFINITY;
   if (pricing.per === "send") return Math.floor(unspent(ledger) / cost);
   if (unspent(ledger) < pricing.amount) return 0;
-  const byForecast = unspent(ledger) / cost - awaitedSends(ledger, nowMs);
-  const byFloor = (ledger.budget - ledger.held) / pricing.amount / MIN_CLICK_RATE - sendsOf(ledger);
-  return Math.max(0, Math.floor(Math.min(byForecast, byFloor)));
+  const byExpectedClicks = unspent(ledger) / cost - awaitedSends(ledger, nowMs);
+  const byLowestRate = (ledger.budget - ledger.held) / pricing.amount / MIN_CLICK_RATE - sendsOf(ledger);
+  return Math.max(0, Math.floor(Math.min(byExpectedClicks, byLowestRate)));
 }
 
-/** Enters a change in the tally of a reservation made at `reservedAtMs`. Returns the charge, negative for a refund. */
-export function enter(ledger: Ledger, pricing: Pricing, change: Tally, reservedAtMs: number, nowMs: number): number {
+/** Enters new outcomes of a reservation made at `reservedAtMs`, and returns their charge. A refund is negative. */
+export function chargeFor(
+  ledger: Ledger,
+  pricing: Pricing,
+  change: Tally,
+  reservedAtMs: number,
+  nowMs: number,
+): number {
   addTally(ledger, change);
   let charge = sendsOf(change) * pricing.amount;
   if (pricing.per === "click") {

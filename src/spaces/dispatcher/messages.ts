@@ -40,7 +40,7 @@ export function messagesByDevice(
   return chosen;
 }
 
-/** The messages of a reservation that release 0.2.0 stored, which are dealt by position, in turn and by weight. */
+/** The messages of a reservation that release 0.2.0 stored, which go round its recipients in turn, by weight. */
 export function messagesInTurn(messages: readonly WeightedMessage[], first: number, positions: Float64Array): string[] {
   const turns = messages.flatMap(({ id, weight }) =>
     Array.from({ length: weight }, (_, turn) => ({ id, at: (turn + 0.5) / weight })),

@@ -1,196 +1,168 @@
-// Runs the campaigns that have a webhook: at each tick, one turn for each.
-
+// Runs the campaigns that have a webhook. At each tick, each of them gets one turn: a reservation and its delivery.
 import { isProblem } from "../../platform/http/problem.ts";
 import { MAX_RESERVED, PACER_TICK_MS } from "../../platform/limits/campaigns.ts";
 import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
 import type { Expression, Pin } from "../range/expression.ts";
 import { type Context, today } from "./context.ts";
-import { deliver, NO_TROUBLE, note, ping, type Sender, type Window } from "./delivery.ts";
-import { pinWithEveryone, rulesFor, spanOfDay, survey } from "./eligibility.ts";
+import { type Delivery, deliver } from "./delivery.ts";
+import { countAudiences, countEligible, planAudiences } from "./eligibility.ts";
 import { sendsOf } from "./ledger.ts";
 import { audiencePace, budgetPace, DELIVERY_MS, publisherOffers, scheduleOf } from "./pacing.ts";
-import { openTicks } from "./policy.ts";
-import type { Reservation } from "./reservation-store.ts";
+import { findBlocker, openTicks, restMsOf, spanOfDay } from "./policy.ts";
 import { reserve } from "./reserving.ts";
 import type { Campaign, Publisher } from "./schemas.ts";
-import { blockOn, restMsOf } from "./terms.ts";
+import { ping, type Webhook } from "./webhook.ts";
 
 /** A Worker may wait on six connections at once. */
 const SENDERS_AT_ONCE = 6;
-/** A campaign that wants this share of its audience's sends has no people to spare. */
-const SCARCE_SHARE = 0.5;
+/** A campaign that wants this much of what its audience can take is short of devices, so the others pick those last. */
+const SCARCE_RATIO = 0.5;
 
 export const tickOf = (timeMs: number) => timeMs - (timeMs % PACER_TICK_MS);
 export const isPaced = ({ webhook, paused }: Campaign) => webhook !== null && !paused;
 
-/** What keeps the pacer from even trying a campaign. */
-function obstacleTo(context: Context, campaign: Campaign): string | undefined {
-  if (restMsOf(context, campaign.restSeconds) === 0) return "Set restSeconds in the policy or the campaign.";
-  if (!context.store.secret(campaign.name)) return "Backups hold no secrets. PUT the campaign again to give it one.";
-  return blockOn(context, campaign, Date.now())?.detail;
-}
-
-interface PacerStatus {
-  state: "manual" | "paused" | "running" | "waiting" | "failing";
-  detail: string | null;
-}
-
-export function pacerStatus(context: Context, campaign: Campaign): PacerStatus {
-  if (!isPaced(campaign)) return { state: campaign.paused ? "paused" : "manual", detail: null };
-  const obstacle = obstacleTo(context, campaign);
-  if (obstacle) return { state: "waiting", detail: obstacle };
-  const { trouble } = context.store.pacerMemos.get(campaign.name) ?? NO_TROUBLE;
-  return { state: trouble ? "failing" : "running", detail: trouble };
-}
+type Planned<Owner> = Owner & { expression: Expression };
 
 interface Turn {
-  campaign: Campaign;
-  sender: Sender;
-  audience: Expression;
+  campaign: Planned<Campaign>;
+  webhook: Webhook;
   sendsToday: number;
-  /** What its budget allows at this tick. */
+  /** The sends that its budget allows at this tick. */
   wanted: number;
-  /** The eligible people whom it must leave for later ticks. */
-  spared: number;
+  /** How many eligible devices it must leave for later ticks. */
+  leftForLater: number;
   isScarce: boolean;
 }
 
-/** The campaigns that can run and have not had this tick's turn. Their turn is spent here, whatever comes of it. */
-function takeDue(context: Context, tickMs: number): Campaign[] {
+/** What the turns of one tick have in common. */
+interface Tick {
+  pin: Pin;
+  publishers: Planned<Publisher>[];
+  turns: Turn[];
+  deadlineMs: number;
+}
+
+/** Why a campaign gets no turn now, or undefined if it may have one. */
+function reasonToWait(context: Context, campaign: Campaign): string | undefined {
+  if (restMsOf(context, campaign.restSeconds) === 0) return "Set restSeconds in the policy or the campaign.";
+  if (!context.store.secret(campaign.name)) return "Backups hold no secrets. PUT the campaign again to give it one.";
+  return findBlocker(context, campaign)?.detail;
+}
+
+export function pacerStatus(context: Context, campaign: Campaign) {
+  if (!isPaced(campaign)) return { state: campaign.paused ? "paused" : "manual", detail: null } as const;
+  const reason = reasonToWait(context, campaign);
+  if (reason) return { state: "waiting", detail: reason } as const;
+  const { error } = context.store.pacerState(campaign.name);
+  return { state: error ? "failing" : "running", detail: error } as const;
+}
+
+export async function runTick(context: Context): Promise<void> {
+  const { store, space } = context;
+  const due = takeDueCampaigns(context, tickOf(Date.now()));
+  if (due.length === 0) return;
+  const publishers = store.publishers.values();
+  const { pin, expressions } = await planAudiences(context, [...due, ...publishers]);
+  for (const [at, { name }] of due.entries()) {
+    const expression = expressions[at];
+    if (isProblem(expression)) store.changePacerState(name, { error: expression.message });
+  }
+  const readable = <Owner>(owners: Owner[], first: number) =>
+    owners.flatMap((owner, at) => {
+      const expression = expressions[first + at];
+      return isProblem(expression) ? [] : { ...owner, expression };
+    });
+  const planned = await planTurns(context, pin, readable(due, 0));
+  const pingedMs = Date.now();
+  const turns = await withSendersUp(context, planned);
+  const deadlineMs = Math.min(Date.now() + DELIVERY_MS, spanOfDay(today(context), space.timeZone).toMs - 1);
+  const tick = { pin, publishers: readable(publishers, due.length), turns, deadlineMs };
+
+  const recordFailure = (campaign: string) => (error: unknown) => {
+    logFailure("pacer_turn_failed", error, { space: space.name, campaign });
+    // A 409 means that the campaign was paused or quiet hours began, which its status shows anyway.
+    if (isProblem(error) && error.status !== 409) store.changePacerState(campaign, { error: error.message });
+  };
+  // Every campaign reserves before any is delivered, so that a slow sender does not delay the others' picks.
+  const deliveries: Delivery[] = [];
+  for (const turn of turns) {
+    const { campaign, webhook } = turn;
+    const reservation = await reserveForTurn(context, tick, turn).catch(recordFailure(campaign.name));
+    if (reservation) deliveries.push({ campaign, reservation, webhook, pingedMs, deadlineMs });
+  }
+  await fanOut(deliveries, SENDERS_AT_ONCE, (each) => deliver(context, each).catch(recordFailure(each.campaign.name)));
+}
+
+/** The campaigns that can run and have not had a turn at this tick. The turn is recorded first, so a crash cannot repeat it. */
+function takeDueCampaigns(context: Context, tickMs: number): Campaign[] {
   const { store } = context;
-  const paced = [...store.campaigns.all().values()].filter(isPaced);
+  const paced = store.campaigns.values().filter(isPaced);
   if (paced.length > 0) store.openDay(today(context));
-  const served = new Map(store.turns.get("")?.filter(([, turnMs]) => turnMs === tickMs));
+  const served = new Map(store.lastTurns.get()?.filter(([, turnMs]) => turnMs === tickMs));
   const due = paced.filter((campaign) => {
-    const { retryAtMs } = store.pacerMemos.get(campaign.name) ?? NO_TROUBLE;
-    return !served.has(campaign.name) && Date.now() >= retryAtMs && !obstacleTo(context, campaign);
+    const isBackingOff = Date.now() < store.pacerState(campaign.name).retryAtMs;
+    return !served.has(campaign.name) && !isBackingOff && !reasonToWait(context, campaign);
   });
   for (const { name } of due) served.set(name, tickMs);
-  if (due.length > 0) store.turns.put("", [...served]);
+  if (due.length > 0) store.lastTurns.put("", [...served]);
   return due;
 }
 
-/** The turns of the campaigns that have anyone to send to, those that have sent least today first. */
-async function planTurns(context: Context, pin: Pin, campaigns: Campaign[], audiences: Expression[]): Promise<Turn[]> {
+/** A turn for each campaign that has anyone to send to. Those that have sent least today come first. */
+async function planTurns(context: Context, pin: Pin, campaigns: Planned<Campaign>[]): Promise<Turn[]> {
   const { store, space } = context;
   const day = today(context);
-  const rules = rulesFor(context, day);
   const { quietHours, caps } = store.settings.policy;
-  const ticks = openTicks(quietHours, space.timeZone, rules.day);
+  const ticks = openTicks(quietHours, space.timeZone, spanOfDay(day, space.timeZone));
   const nowMs = Date.now();
-  const { funnels, sends } = await survey(context, pin, audiences, rules, true);
+  const audiences = campaigns.map(({ expression }) => expression);
+  const { byAudience } = await countAudiences(context, pin, audiences, day);
   const turns = campaigns.flatMap((campaign, at) => {
+    const { eligibility, sends } = byAudience[at];
     const schedule = scheduleOf(ticks, nowMs, restMsOf(context, campaign.restSeconds), caps);
-    const { ledger, affordable } = store.budget(day, campaign, nowMs);
-    if (schedule.ticksLeft === 0 || funnels[at].eligible === 0) return [];
+    if (schedule.ticksLeft === 0 || eligibility.eligible === 0) return [];
+    const { ledger, affordable } = store.budget(day, campaign);
     const sendsToday = sendsOf(ledger);
     const wanted = budgetPace(sendsToday, affordable, schedule);
-    const supply = audiencePace(funnels[at], sends[at], schedule);
+    const supply = audiencePace(eligibility, sends, schedule);
     if (wanted === 0 || supply === 0) return [];
-    const sender = { ...campaign.webhook, secret: store.secret(campaign.name) } as Sender;
-    const spared = Math.max(0, funnels[at].eligible - supply);
-    const isScarce = wanted >= SCARCE_SHARE * supply;
-    return { campaign, sender, audience: audiences[at], sendsToday, wanted, spared, isScarce };
+    const webhook = { ...campaign.webhook, secret: store.secret(campaign.name) } as Webhook;
+    const leftForLater = Math.max(0, eligibility.eligible - supply);
+    return { campaign, webhook, sendsToday, wanted, leftForLater, isScarce: wanted >= SCARCE_RATIO * supply };
   });
   return turns.sort((a, b) => a.sendsToday - b.sendsToday);
 }
 
-/** Pings each sender once, however many campaigns it serves. */
+/** The turns whose senders answer a ping. A sender is pinged once, however many campaigns it serves. */
 async function withSendersUp(context: Context, turns: Turn[]): Promise<Turn[]> {
   const down = new Set<Turn>();
-  const bySender = Map.groupBy(turns, ({ sender }) => `${sender.secret} ${sender.allowPrivate} ${sender.url}`);
+  const bySender = Map.groupBy(turns, ({ webhook }) => `${webhook.secret} ${webhook.allowPrivate} ${webhook.url}`);
   await fanOut(bySender.values(), SENDERS_AT_ONCE, async (own) => {
-    const trouble = await ping(context, own[0].campaign.name, own[0].sender);
+    const error = await ping(context, own[0].webhook, own[0].campaign.name);
     for (const turn of own) {
-      if (trouble) down.add(turn);
-      note(context.store, turn.campaign.name, { trouble: trouble ?? null });
+      if (error) down.add(turn);
+      context.store.changePacerState(turn.campaign.name, { error: error ?? null });
     }
   });
   return turns.filter((turn) => !down.has(turn));
 }
 
-type PinnedPublisher = Publisher & { expression: Expression };
-
-/** What the turns of one tick share. */
-interface Round extends Window {
-  pin: Pin;
-  publishers: Map<string, PinnedPublisher>;
-  turns: Turn[];
-}
-
-async function takeTurn(context: Context, { pin, publishers, turns, deadlineMs }: Round, turn: Turn) {
-  const { campaign, audience } = turn;
+async function reserveForTurn(context: Context, { pin, publishers, turns, deadlineMs }: Tick, turn: Turn) {
+  const { campaign } = turn;
+  const { name, expression } = campaign;
   const day = today(context);
-  // Counted again, because earlier turns have taken some of the same people.
-  const { funnels, byRange } = await survey(context, pin, [audience], rulesFor(context, day));
-  const limit = Math.min(turn.wanted, funnels[0].eligible - turn.spared, MAX_RESERVED);
+  // Counted again, because earlier turns have taken some of the same devices.
+  const counted = await countEligible(context, pin, expression);
+  const limit = Math.min(turn.wanted, counted.eligibility.eligible - turn.leftForLater, MAX_RESERVED);
   if (limit <= 0) return undefined;
   const earnings = context.store.earnings(day);
-  const standings = Array.from(publishers.values(), ({ name, dailyCapacity }) => {
-    return { name, dailyCapacity, revenue: earnings.get(name)?.revenue ?? 0 };
-  });
-  const offers = publisherOffers(standings, context.store.budget(day, campaign, Date.now()).cost).map((offer) => {
-    return { ...offer, audience: (publishers.get(offer.name) as PinnedPublisher).expression };
-  });
-  const scarce = turns.filter((other) => other !== turn && other.isScarce).map((other) => other.audience);
-  const key = `pacer:${campaign.name}:${crypto.randomUUID()}`;
-  return reserve(
-    context,
-    key,
-    { campaign: campaign.name, limit },
-    {
-      campaign,
-      audience: { ...pin, expression: audience },
-      deadlineMs,
-      steering: { scarce, publishers: offers },
-      eligibleByRange: byRange.map((part) => part.funnels[0].eligible),
-      funnel: funnels[0],
-    },
-  );
-}
-
-export async function runTick(context: Context): Promise<void> {
-  const { store, space } = context;
-  const due = takeDue(context, tickOf(Date.now()));
-  if (due.length === 0) return;
-  const publishers = [...store.publishers.all().values()];
-  const { pin, expressions } = await pinWithEveryone(
-    context,
-    [...due, ...publishers].map(({ audience }) => audience),
-  );
-  const readable = <Named>(all: Named[], from: number) =>
-    all.flatMap((each, at) => {
-      const expression = expressions[from + at];
-      return isProblem(expression) ? [] : { ...each, expression };
-    });
-  for (const [at, { name }] of due.entries()) {
-    const expression = expressions[at];
-    if (isProblem(expression)) note(store, name, { trouble: expression.message });
-  }
-  const campaigns = readable(due, 0);
-  const audiences = campaigns.map(({ expression }) => expression);
-  const planned = await planTurns(context, pin, campaigns, audiences);
-  const pingedMs = Date.now();
-  const turns = await withSendersUp(context, planned);
-
-  const failed = (turn: Turn) => (error: unknown) => {
-    logFailure("pacer_turn_failed", error, { space: space.name, campaign: turn.campaign.name });
-    if (isProblem(error) && error.status !== 409) note(store, turn.campaign.name, { trouble: error.message });
+  const withRevenue = publishers.map((each) => ({ ...each, revenue: earnings.get(each.name)?.revenue ?? 0 }));
+  const offers = publisherOffers(withRevenue, context.store.budget(day, campaign).cost);
+  const steering = {
+    scarce: turns.filter((other) => other !== turn && other.isScarce).map((other) => other.campaign.expression),
+    publishers: offers.map(({ name, sends, expression }) => ({ name, sends, audience: expression })),
   };
-  const round: Round = {
-    pin,
-    publishers: new Map(readable(publishers, due.length).map((publisher) => [publisher.name, publisher])),
-    turns,
-    pingedMs,
-    deadlineMs: Math.min(Date.now() + DELIVERY_MS, spanOfDay(today(context), space.timeZone).toMs - 1),
-  };
-  const reserved: [Turn, Reservation][] = [];
-  for (const turn of turns) {
-    const reservation = await takeTurn(context, round, turn).catch(failed(turn));
-    if (reservation) reserved.push([turn, reservation]);
-  }
-  await fanOut(reserved, SENDERS_AT_ONCE, ([turn, reservation]) =>
-    deliver(context, reservation, turn.sender, round).catch(failed(turn)),
-  );
+  const paced = { campaign, audience: { ...pin, expression }, counted, steering, deadlineMs };
+  return reserve(context, `pacer:${name}:${crypto.randomUUID()}`, { campaign: name, limit }, paced);
 }

@@ -1,35 +1,35 @@
-// How many people each campaign may take at one tick of the pacer, and for which publishers.
+// The pacer's arithmetic: how many devices each campaign may take at one tick, and for which publishers.
 import { PACER_TICK_MS } from "../../platform/limits/campaigns.ts";
+import type { Cap } from "../range/picks/rests.ts";
 import { type Funnel, reachable } from "./funnel.ts";
-import type { Cap } from "./policy.ts";
 
 /** A publisher's target, as a multiple of its daily capacity. */
 export const REVENUE_TARGET = 2;
-/** At one turn a publisher is first offered this part of its target, so that the needy rise together. */
+/** A turn first offers each publisher only this part of its target, so that all who are behind catch up together. */
 const PUBLISHER_STEP = 1 / 20;
 
 /**
- * How long after a tick its batches may be posted. The pacer's rests and windows run from the end of this, so that no
+ * How long after a tick its batches may be posted. The pacer's rests and caps run from the end of this, so that no
  * delay in posting shortens them.
  */
 export const DELIVERY_MS = 0.8 * PACER_TICK_MS;
 
-/** The day as the pacer sees it, in ticks outside quiet hours. */
-export interface Schedule {
+/** A day's ticks outside quiet hours, and the rounds that fit in them. A round is one send to everyone in an audience. */
+interface Schedule {
   ticksInDay: number;
   /** The current tick included. */
   ticksLeft: number;
-  /** The most sends that the rest and the caps allow one person in the whole day. */
+  /** The most sends that the rest and the caps allow one device in the whole day. */
   roundsInDay: number;
-  /** For each send that still fits, the last first: within how many ticks it must go for those after it to fit. */
+  /** For each round that still fits, the last one first: within how many ticks it must end for the later ones to fit. */
   roundDeadlines: number[];
 }
 
-/** `openTicksMs` are the times of the day's ticks, in order. Without a rest, a person counts for one send a day. */
+/** `openTicksMs` are the times of the day's ticks, in order. Without a rest, one round a day is assumed. */
 export function scheduleOf(openTicksMs: number[], nowMs: number, restMs: number, caps: readonly Cap[]): Schedule {
   const limits = [{ sends: 1, windowSeconds: (restMs || Number.POSITIVE_INFINITY) / 1000 }, ...caps];
   const ticksPast = openTicksMs.filter((tickMs) => tickMs + PACER_TICK_MS <= nowMs).length;
-  // One person, sent to as late and as often as the limits allow.
+  // Going backwards from the end of the day, each round takes the latest tick that the rest and the caps allow.
   const rounds: number[] = [];
   for (let tick = openTicksMs.length - 1; tick >= 0; tick--) {
     const fits = limits.every(({ sends, windowSeconds }) => {
@@ -46,7 +46,7 @@ export function scheduleOf(openTicksMs: number[], nowMs: number, restMs: number,
   };
 }
 
-/** This tick's even part of `remaining`. Rounding up must not run a small total ahead of the day. */
+/** This tick's even part of `remaining`. It is rounded up, but not so far that a small total is used up early in the day. */
 function evenPace(done: number, remaining: number, { ticksInDay, ticksLeft }: Schedule): number {
   const dueByNow = Math.ceil(((done + remaining) * (ticksInDay - ticksLeft + 1)) / ticksInDay);
   return Math.max(0, Math.min(Math.ceil(remaining / ticksLeft), dueByNow - done));
@@ -62,33 +62,27 @@ export function budgetPace(sendsToday: number, affordable: number, schedule: Sch
  * The sends that an audience should get at this tick from all campaigns together. A budget far beyond its audience
  * would otherwise use up everyone's caps in the morning, and leave nobody for the campaigns that are paced.
  */
-export function audiencePace(funnel: Funnel, sendsToday: number, schedule: Schedule): number {
-  const people = reachable(funnel);
+export function audiencePace(eligibility: Funnel, sendsToday: number, schedule: Schedule): number {
+  const devices = reachable(eligibility);
   const { roundsInDay, roundDeadlines, ticksLeft } = schedule;
-  const room = Math.min(people * roundsInDay - sendsToday, people * roundDeadlines.length);
-  // Sends with a shorter rest than this schedule's can fill the day's rounds and still leave people free.
-  const remaining = Math.max(room, funnel.eligible);
-  const needed = Math.max(...roundDeadlines.map((ticks, roundsAfter) => (remaining - roundsAfter * people) / ticks));
-  // An early round is hurried so that the later ones fit, but one that only just fits is not worth a burst.
+  const room = Math.min(devices * roundsInDay - sendsToday, devices * roundDeadlines.length);
+  // Sends with a shorter rest than this campaign's can use up the day's rounds and still leave devices eligible.
+  const remaining = Math.max(room, eligibility.eligible);
+  const needed = Math.max(...roundDeadlines.map((ticks, roundsAfter) => (remaining - roundsAfter * devices) / ticks));
+  // An early round goes faster so that the later ones fit, but at no more than twice the even pace.
   const hurried = Math.floor(Math.min(needed, (2 * remaining) / ticksLeft));
   return Math.max(hurried, evenPace(sendsToday, remaining, schedule));
 }
 
-export interface PublisherStanding {
-  name: string;
-  dailyCapacity: number;
-  revenue: number;
-}
-
-/** Publishers, the furthest from their target first, each with the sends that it is offered before anyone gets more. */
-export function publisherOffers(publishers: readonly PublisherStanding[], cost: number) {
-  const attained = ({ revenue, dailyCapacity }: PublisherStanding) =>
+/** Sorts publishers, the furthest from its target first, and adds the sends that each is offered before any gets more. */
+export function publisherOffers<Each extends { dailyCapacity: number; revenue: number }>(all: Each[], cost: number) {
+  const attained = ({ revenue, dailyCapacity }: Each) =>
     dailyCapacity > 0 ? revenue / dailyCapacity : Number.MAX_VALUE;
-  return publishers
+  return all
     .toSorted((a, b) => attained(a) - attained(b))
-    .map(({ name, dailyCapacity, revenue }) => {
-      const target = REVENUE_TARGET * dailyCapacity;
-      const step = Math.min(Math.max(0, target - revenue), target * PUBLISHER_STEP);
-      return { name, sends: cost > 0 ? Math.ceil(step / cost) : 0 };
+    .map((publisher) => {
+      const target = REVENUE_TARGET * publisher.dailyCapacity;
+      const step = Math.min(Math.max(0, target - publisher.revenue), target * PUBLISHER_STEP);
+      return { ...publisher, sends: cost > 0 ? Math.ceil(step / cost) : 0 };
     });
 }

@@ -1,40 +1,76 @@
+// When a space may send, and how long its devices rest.
+import { Problem } from "../../platform/http/problem.ts";
 import { PACER_TICK_MS } from "../../platform/limits/campaigns.ts";
-import { timeOfDay } from "../calendar.ts";
+import { SECOND_MS } from "../../platform/units.ts";
+import { addDays, startOfDayMs, timeOfDay } from "../calendar.ts";
+import type { Span } from "../range/picks/pick-log.ts";
+import type { Rules } from "../range/picks/rests.ts";
+import type { Context } from "./context.ts";
+import type { Campaign, Policy } from "./schemas.ts";
 
-export interface Cap {
-  sends: number;
-  windowSeconds: number;
+/** Working out a day's span takes a dozen time zone look-ups, and nearly every call asks about the same day. */
+let lastSpan = { day: "", timeZone: "", span: { fromMs: 0, toMs: 0 } };
+
+export function spanOfDay(day: string, timeZone: string): Span {
+  if (day !== lastSpan.day || timeZone !== lastSpan.timeZone) {
+    const span = { fromMs: startOfDayMs(day, timeZone), toMs: startOfDayMs(addDays(day, 1), timeZone) };
+    lastSpan = { day, timeZone, span };
+  }
+  return lastSpan.span;
 }
 
-/** Times of day as HH:MM. `from` is quiet and `to` is not. */
-interface QuietHours {
-  from: string;
-  to: string;
-}
-
-export interface Policy {
-  restSeconds: number;
-  caps: Cap[];
-  quietHours: QuietHours | null;
-}
-
-export const NO_POLICY: Policy = { restSeconds: 0, caps: [], quietHours: null };
-
-export function isQuiet(quietHours: QuietHours | null, timeZone: string, timeMs: number): boolean {
+export function isQuiet(quietHours: Policy["quietHours"], timeZone: string, timeMs: number): boolean {
   if (!quietHours) return false;
   const { from, to } = quietHours;
   const time = timeOfDay(timeMs, timeZone);
   return from < to ? time >= from && time < to : time >= from || time < to;
 }
 
-/** A stretch of time, such as a day in a space's time zone. */
-export interface Span {
-  fromMs: number;
-  toMs: number;
-}
-
-/** The times of a day's ticks that fall outside quiet hours. */
-export function openTicks(quietHours: QuietHours | null, timeZone: string, { fromMs, toMs }: Span): number[] {
+/** The times of the pacer's ticks in a day, less those in quiet hours. */
+export function openTicks(quietHours: Policy["quietHours"], timeZone: string, { fromMs, toMs }: Span): number[] {
   const ticks = Array.from({ length: (toMs - fromMs) / PACER_TICK_MS }, (_, tick) => fromMs + tick * PACER_TICK_MS);
   return ticks.filter((tickMs) => !isQuiet(quietHours, timeZone, tickMs));
+}
+
+/** The longest of the policy's rest and the given ones. */
+export function restMsOf({ store }: Context, ...seconds: (number | undefined)[]): number {
+  return SECOND_MS * Math.max(store.settings.policy.restSeconds, ...seconds.map((each) => each ?? 0));
+}
+
+/** The windows in which the Ranges must count each device's sends. */
+export function sendWindows({ store, space }: Context, day: string): Rules {
+  const { policy, gapRaisedUntilMs } = store.settings;
+  // Rests that began before the policy's rest was raised end too soon. A cap of one send in that time makes up for it.
+  const raised = Date.now() < gapRaisedUntilMs ? [{ sends: 1, windowSeconds: policy.restSeconds }] : [];
+  return { caps: [...policy.caps, ...raised], day: spanOfDay(day, space.timeZone) };
+}
+
+/** The campaign that some work began with. It may have been changed or deleted since. */
+type CampaignRef = Pick<Campaign, "name" | "id"> | null | undefined;
+
+/** Why nobody may be reserved or handed out now, or undefined if they may. */
+export function findBlocker({ store, space }: Context, known: CampaignRef) {
+  const { policy, restoreHoldUntilMs } = store.settings;
+  const campaign = known ? store.campaigns.get(known.name) : undefined;
+  if (known && (!campaign || campaign.id !== known.id)) {
+    const detail = `The campaign ${known.name} was deleted, so this reservation hands nobody out. Make a new one.`;
+    return { reason: "deleted", detail } as const;
+  }
+  if (campaign?.paused) {
+    const detail = `The campaign ${campaign.name} is paused. PATCH it with {"paused": false}.`;
+    return { reason: "paused", detail } as const;
+  }
+  if (Date.now() < restoreHoldUntilMs) {
+    const cause = "This space was restored, and does not know who opted out or was messaged after its backup.";
+    const remedy = "Repeat the opt-outs and erasures from your own records, then send DELETE /restore-hold.";
+    return { reason: "restore", detail: `${cause} ${remedy}` } as const;
+  }
+  if (!isQuiet(policy.quietHours, space.timeZone, Date.now())) return undefined;
+  const detail = `The policy's quiet hours last until ${policy.quietHours?.to} (${space.timeZone}). Try again then.`;
+  return { reason: "quietHours", detail } as const;
+}
+
+export function checkMaySend(context: Context, campaign: CampaignRef): void {
+  const blocker = findBlocker(context, campaign);
+  if (blocker) throw new Problem(409, blocker.detail, { reason: blocker.reason });
 }

@@ -1,5 +1,5 @@
-// Between offsets, which the objects speak, and the IDs that senders know.
-
+// Converts between offsets, which the objects use, and IDs, which senders use.
+// The Worker calls it for a user's requests, to spare the Dispatcher the work, and the pacer calls it for its batches.
 import { lookupIds, reverseOffsets } from "../devices/dictionary.ts";
 import type { SpaceInfo } from "../directory.ts";
 import type { PickPage } from "../range/picks/picks.ts";
@@ -9,13 +9,13 @@ import { messagesByDevice, messagesInTurn } from "./messages.ts";
 import type { Reservation } from "./reservation-store.ts";
 import type { OutcomeIds } from "./schemas.ts";
 
-/** Some of a reservation's people, with their positions in the whole of it. */
+/** Some of a reservation's recipients. Their positions count from the start of the reservation. */
 export interface Page extends PickPage {
   /** How many positions come after this page. */
   remaining: number;
   campaign: Reservation["campaign"];
-  /** For each run of positions, where it ends and for whom it earns. */
-  earners: { end: number; publisher: string | null }[];
+  /** The sends from the previous entry's `end` up to this one's earn for `publisher`. */
+  publishers: { end: number; publisher: string | null }[];
 }
 
 function messagesOf({ campaign, offsets, positions }: Page): (string | null)[] {
@@ -25,15 +25,17 @@ function messagesOf({ campaign, offsets, positions }: Page): (string | null)[] {
   return messagesInTurn(messages, firstMessage, positions);
 }
 
-/** Leaves out a device that has just been erased, and so has no ID. */
+export type Recipients = Awaited<ReturnType<typeof nameRecipients>>;
+
+/** A page as a sender gets it. A device that has just been erased has no ID, and is left out. */
 export async function nameRecipients(env: Env, space: SpaceInfo, page: Page) {
   const ids = await reverseOffsets(env, space, page.offsets);
   const offsets: number[] = [];
   const publishers: (string | null)[] = [];
-  for (let at = 0, run = 0; at < ids.length; at++) {
-    while (page.positions[at] >= page.earners[run].end) run++;
+  for (let at = 0, share = 0; at < ids.length; at++) {
+    while (page.positions[at] >= page.publishers[share].end) share++;
     offsets.push(page.offsets[at]);
-    publishers.push(page.earners[run].publisher);
+    publishers.push(page.publishers[share].publisher);
   }
   const isAnyErased = ids.includes(null);
   const named = <Value>(list: Value[]) => (isAnyErased ? list.filter((_, at) => ids[at] !== null) : list);
@@ -45,7 +47,7 @@ export async function nameRecipients(env: Env, space: SpaceInfo, page: Page) {
   };
 }
 
-/** The offsets under each outcome, and how many IDs were listed, a repeat within one list counting once. */
+/** The offsets for each outcome, and how many IDs were listed. A known ID that one list repeats counts once. */
 export async function settlementOf(env: Env, space: SpaceInfo, outcomes: OutcomeIds) {
   const ids = OUTCOMES.flatMap((outcome) => outcomes[outcome]);
   const { offsets } = await lookupIds(env, space, ids);

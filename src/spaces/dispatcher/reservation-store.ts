@@ -11,18 +11,18 @@ import type { WeightedMessage } from "./messages.ts";
 /** How soon the alarm takes up a reservation that was left halfway. */
 export const RECOVERY_DELAY_MS = 30 * SECOND_MS;
 
-// Reservations stay out of the blobs, and so out of backups: a claim that was rolled back would hand people out again.
+// Backups copy only the blobs. Reservations stay out of them, since a claim that a restore undid would be handed out again.
 const LAYOUT = [
   `CREATE TABLE reservations (key TEXT PRIMARY KEY, due_ms INTEGER NOT NULL, json TEXT NOT NULL);
    CREATE INDEX reservations_by_due ON reservations (due_ms);
    CREATE TABLE claims (key TEXT NOT NULL, token TEXT NOT NULL, first INTEGER NOT NULL, next INTEGER NOT NULL,
      PRIMARY KEY (key, token)) WITHOUT ROWID`,
-  // Reservations may lack `firstMessage` and have `quotas` now, which an older release would misread.
+  // This step only raises the version, because an older release would misread `quotas` and a missing `firstMessage`.
   () => {},
 ];
 
 /** A Range's pick, as far as it has been entered in the ledgers. */
-export interface Part {
+interface Part {
   range: number;
   revision: number;
   shares: Share[];
@@ -30,7 +30,7 @@ export interface Part {
 
 export interface Reservation {
   key: string;
-  /** Names its picks in the Ranges, which may outlive the key. */
+  /** The ID of its picks in the Ranges. The key would not do, since it can be used again while they are still kept. */
   id: string;
   bodyHash: string;
   createdMs: number;
@@ -46,26 +46,28 @@ export interface Reservation {
     id?: string | undefined;
     pricing: Pricing;
     messages: WeightedMessage[];
-    /** Only in reservations of release 0.2.0 and before, which deal their messages in turn from here. */
+    /** Only in reservations of release 0.2.0 and before, whose messages go round in turn from this one. */
     firstMessage?: number;
   } | null;
   /**
-   * Until its people are picked: from what, from which Ranges in turn, each Range's part of the sample, and the budget
-   * set aside. Without `quotas`, each Range is asked for all who are still wanted.
+   * Set until its devices are picked. The `ranges` are asked in turn, each for its part of the sample in `quotas`, or
+   * without those for all who are still wanted. `held` is the money set aside meanwhile.
    */
   picking?: { audience: Audience; ranges: number[]; quotas?: number[] | undefined; held: number } | undefined;
+  /** The eligibility of its audience just before the pick. */
   funnel: Funnel | null;
+  /** Its recipients are numbered through the parts in this order. That number is a position. */
   parts: Part[];
-  /** The position of the first person whom no claim has passed. */
+  /** The position of the first recipient whom no claim has passed. */
   claimed: number;
   /**
-   * The position of the first person whom neither a claim nor a page of recipients has passed. It is absent where nobody
-   * is to be given back at the end of the rest: afterwards, for the pacer, and in reservations of release 0.2.0.
+   * The position of the first recipient whom neither a claim nor a page has passed. Those from here on are given back
+   * when the rest ends. It is absent after that, in the pacer's reservations, and in those of release 0.2.0.
    */
   handedOut?: number | undefined;
   /** Set while a Range may know of outcomes that the ledgers do not. */
   settling?: boolean;
-  /** The pacer's own. While it is `delivering`, the people not claimed yet are the pacer's to give back. */
+  /** Set if the pacer made it. When `delivering` ends, even by a crash, those from `claimed` on are given back. */
   paced?: { delivering: boolean } | undefined;
 }
 
@@ -74,12 +76,13 @@ export const isUnfinished = ({ picking, settling, paced }: Reservation) =>
   Boolean(picking || settling || paced?.delivering);
 
 export const restEndMs = ({ createdMs, restMs }: Reservation) => createdMs + restMs;
-export const hasPeopleToHandOut = ({ handedOut, parts }: Reservation) =>
+export const hasRecipientsLeft = ({ handedOut, parts }: Reservation) =>
   handedOut !== undefined && handedOut < outcomesOf(parts).reserved;
 
-function dueMsOf(reservation: Reservation, nowMs: number): number {
-  if (isUnfinished(reservation)) return nowMs + RECOVERY_DELAY_MS;
-  return hasPeopleToHandOut(reservation) ? restEndMs(reservation) : keptUntilMs(reservation);
+/** When the alarm must next look at it: to finish it, to give back those who were not handed out, or to delete it. */
+function dueMsOf(reservation: Reservation): number {
+  if (isUnfinished(reservation)) return Date.now() + RECOVERY_DELAY_MS;
+  return hasRecipientsLeft(reservation) ? restEndMs(reservation) : keptUntilMs(reservation);
 }
 
 export function outcomesOf(parts: readonly Part[]): Tally {
@@ -88,10 +91,17 @@ export function outcomesOf(parts: readonly Part[]): Tally {
   return total;
 }
 
-/**
- * Reservations by key. Each is due for the alarm soon if it is unfinished, at the end of its rest if it has people who
- * were not handed out, and otherwise when it is to be forgotten.
- */
+/** The positions that each Range's part covers, from `start` up to but not including `end`. */
+export function positionsByRange({ parts }: Reservation) {
+  let end = 0;
+  return parts.map((part) => {
+    const start = end;
+    end += outcomesOf([part]).reserved;
+    return { range: part.range, start, end };
+  });
+}
+
+/** Reservations and their claims, by key. */
 export class ReservationStore {
   readonly #sql: SqlStorage;
   #count: number | undefined;
@@ -106,8 +116,8 @@ export class ReservationStore {
     return row && JSON.parse(row.json);
   }
 
-  add(reservation: Reservation, nowMs: number): void {
-    // Row IDs only rise, so their spread bounds the count without reading every row.
+  add(reservation: Reservation): void {
+    // Row IDs only rise, so the distance between the first and the last bounds the count without reading every row.
     const spread = "SELECT (SELECT max(rowid) FROM reservations) - (SELECT min(rowid) FROM reservations) AS count";
     const countOf = (query: string) => this.#sql.exec<{ count: number }>(query).one().count;
     if (this.#count === undefined && countOf(spread) >= MAX_KEPT_RESERVATIONS - 1) {
@@ -117,16 +127,16 @@ export class ReservationStore {
       throw new Problem(429, `This space keeps ${MAX_KEPT_RESERVATIONS} reservations. Make fewer, larger ones.`);
     }
     const insert = "INSERT INTO reservations VALUES (?, ?, ?)";
-    this.#sql.exec(insert, reservation.key, nowMs + RECOVERY_DELAY_MS, JSON.stringify(reservation));
+    this.#sql.exec(insert, reservation.key, dueMsOf(reservation), JSON.stringify(reservation));
   }
 
-  save(reservation: Reservation, nowMs: number): void {
+  save(reservation: Reservation): void {
     const update = "UPDATE reservations SET due_ms = ?, json = ? WHERE key = ?";
-    this.#sql.exec(update, dueMsOf(reservation, nowMs), JSON.stringify(reservation), reservation.key);
+    this.#sql.exec(update, dueMsOf(reservation), JSON.stringify(reservation), reservation.key);
   }
 
-  postpone(key: string, nowMs: number): void {
-    this.#sql.exec("UPDATE reservations SET due_ms = ? WHERE key = ?", nowMs + RECOVERY_DELAY_MS, key);
+  postpone(key: string): void {
+    this.#sql.exec("UPDATE reservations SET due_ms = ? WHERE key = ?", Date.now() + RECOVERY_DELAY_MS, key);
   }
 
   delete(key: string): void {
@@ -135,9 +145,9 @@ export class ReservationStore {
     if (this.#count !== undefined) this.#count--;
   }
 
-  due(nowMs: number, limit: number): string[] {
+  due(limit: number): string[] {
     const query = "SELECT key FROM reservations WHERE due_ms <= ? ORDER BY due_ms LIMIT ?";
-    return Array.from(this.#sql.exec<{ key: string }>(query, nowMs, limit), ({ key }) => key);
+    return Array.from(this.#sql.exec<{ key: string }>(query, Date.now(), limit), ({ key }) => key);
   }
 
   nextDueMs(): number | null {
@@ -145,7 +155,7 @@ export class ReservationStore {
   }
 
   /** The positions that the claim with this token passed. */
-  claim(key: string, token: string): { first: number; next: number } | undefined {
+  getClaim(key: string, token: string): { first: number; next: number } | undefined {
     const query = "SELECT first, next FROM claims WHERE key = ? AND token = ?";
     return this.#sql.exec<{ first: number; next: number }>(query, key, token).toArray()[0];
   }

@@ -1,203 +1,202 @@
-// Holds budget, has the Ranges pick, and turns the hold into a charge. Any step can be run again after a crash.
+// Makes a reservation: holds budget, has the Ranges pick, and turns the hold into a charge.
+// Any step can be run again after a crash.
 import { randomBytes } from "node:crypto";
 import { digest } from "../../platform/digest.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { PICKING_DEADLINE_MS } from "../../platform/limits/campaigns.ts";
 import { splitSample } from "../../structures/roaring/sampling.ts";
+import type { Audience } from "../audiences/audience.ts";
 import { pinAudience } from "../audiences/pin.ts";
 import { callRange } from "../range/calls.ts";
 import type { PinnedAudience } from "../range/expression.ts";
 import type { Pick } from "../range/picks/pick-log.ts";
 import type { Steering } from "../range/picks/picks.ts";
-import { type Context, changeLedger, enterPick, today, withReservationLock } from "./context.ts";
-import { rulesFor, survey } from "./eligibility.ts";
+import { accountForPick } from "./accounting.ts";
+import { type Context, today, withReservationLock } from "./context.ts";
+import { countEligible } from "./eligibility.ts";
 import { type Funnel, sumFunnels } from "./funnel.ts";
-import { outcomesOf, type Reservation } from "./reservation-store.ts";
+import { checkMaySend, findBlocker, restMsOf, sendWindows } from "./policy.ts";
+import { outcomesOf, type Reservation, restEndMs } from "./reservation-store.ts";
 import type { Campaign, ReservationRequest } from "./schemas.ts";
-import { blockOn, checkUnblocked, termsOf } from "./terms.ts";
 
-/** What the pacer has worked out already. */
+type Counted = Awaited<ReturnType<typeof countEligible>>;
+
+/** What the pacer has already worked out for a reservation of its own. */
 interface Paced {
   campaign: Campaign;
   audience: PinnedAudience;
+  counted: Counted;
   steering: Steering;
   deadlineMs: number;
-  eligibleByRange: number[];
-  funnel: Funnel;
 }
 
-/** The Ranges to ask in turn, with each one's part of the sample. A lone Range needs no `quotas`. */
-interface RangePlan {
-  ranges: number[];
-  quotas?: number[];
+/** The campaign, the rest and the audience that a request comes to under the current settings. */
+function resolveRequest(context: Context, request: ReservationRequest) {
+  const campaign = request.campaign ? context.store.campaign(request.campaign) : undefined;
+  const publisher = request.publisher ? context.store.publisher(request.publisher) : undefined;
+  const restMs = restMsOf(context, request.restSeconds, campaign?.restSeconds);
+  if (restMs === 0) {
+    throw new Problem(
+      400,
+      "Nothing would stop these people being picked again. Give restSeconds here or in PUT /policy.",
+    );
+  }
+  const named = [request.audience, campaign?.audience, publisher?.audience].filter(Boolean) as Audience[];
+  return { campaign, restMs, audience: named.length === 1 ? named[0] : { and: named } };
 }
 
-/** Splits a sample among the Ranges that have anyone. The largest comes last, where it can make up for a shortfall. */
-function splitAmongRanges(ranges: number[], eligible: number[] | undefined, quota: number): RangePlan {
-  if (!eligible) return { ranges };
-  const order = [...ranges.keys()].filter((at) => eligible[at] > 0).sort((a, b) => eligible[a] - eligible[b]);
-  const quotas = splitSample(
-    order.map((at) => eligible[at]),
-    quota,
-  );
-  return { ranges: order.map((at) => ranges[at]), quotas };
+function reply(count: number, eligibility: Funnel, limit: number, quota: number, restUntilMs: number) {
+  const { audience: _, eligible, ...skipped } = eligibility;
+  const limitedBy = count >= limit ? null : count >= quota ? "budget" : "audience";
+  return { count, eligible, skipped, limitedBy, restUntil: new Date(restUntilMs).toISOString() } as const;
 }
 
-function reply(count: number, funnel: Funnel, limit: number, quota: number, restUntilMs: number) {
-  const { audience: _, eligible, ...skipped } = funnel;
-  const limitedBy = count >= limit ? null : count >= quota ? ("budget" as const) : ("audience" as const);
-  return { count, eligible, skipped, limitedBy, restUntil: new Date(restUntilMs).toISOString() };
-}
-
-export function replyFor({ parts, funnel, limit, quota, createdMs, restMs }: Reservation) {
-  return reply(outcomesOf(parts).reserved, funnel as Funnel, limit, quota, createdMs + restMs);
+export function replyFor(reservation: Reservation) {
+  const { parts, funnel, limit, quota } = reservation;
+  return reply(outcomesOf(parts).reserved, funnel as Funnel, limit, quota, restEndMs(reservation));
 }
 
 /** What `reserve` would give now. It stores nothing. */
 export async function dryRun(context: Context, request: ReservationRequest) {
-  const { campaign, restMs, audience } = termsOf(context, request);
+  const { campaign, restMs, audience } = resolveRequest(context, request);
   const { expression, ...pin } = await pinAudience(context.env, context.space, audience);
-  const day = today(context);
-  const [funnel] = (await survey(context, pin, [expression], rulesFor(context, day))).funnels;
-  const nowMs = Date.now();
-  const block = blockOn(context, campaign, nowMs);
-  const affordable = campaign ? context.store.budget(day, campaign, nowMs).affordable : request.limit;
-  const quota = block ? 0 : Math.min(request.limit, affordable);
-  const predicted = reply(Math.min(quota, funnel.eligible), funnel, request.limit, quota, nowMs + restMs);
-  return block ? { ...predicted, limitedBy: block.reason } : predicted;
+  const { eligibility } = await countEligible(context, pin, expression);
+  const blocker = findBlocker(context, campaign);
+  const affordable = campaign ? context.store.budget(today(context), campaign).affordable : request.limit;
+  const quota = blocker ? 0 : Math.min(request.limit, affordable);
+  const predicted = reply(
+    Math.min(quota, eligibility.eligible),
+    eligibility,
+    request.limit,
+    quota,
+    Date.now() + restMs,
+  );
+  return blocker ? { ...predicted, limitedBy: blocker.reason } : predicted;
 }
 
-export function reserve(
-  context: Context,
-  key: string,
-  request: ReservationRequest,
-  paced?: Paced,
-): Promise<Reservation> {
-  const bodyHash = digest(JSON.stringify(request));
-  const work = async () => {
-    const earlier = context.reservations.get(key);
-    if (earlier && earlier.bodyHash !== bodyHash) {
-      throw new Problem(409, `The key ${key} was used with another body. Send that body, or use a new key.`);
-    }
-    if (earlier) return earlier.picking ? resumePicking(context, earlier) : earlier;
-    const terms = termsOf(context, request);
-    const campaign = paced?.campaign ?? terms.campaign;
-    checkUnblocked(context, campaign);
-    const audience = paced?.audience ?? (await pinAudience(context.env, context.space, terms.audience));
-    const countAndPick = async () => {
-      const { eligible, funnel } = await countByRange(context, audience, paced);
-      await context.armRecovery(terms.restMs);
-      checkUnblocked(context, campaign);
-      const plan = { key, bodyHash, funnel, paced: paced && { delivering: true } };
-      const split = (quota: number) => splitAmongRanges(audience.ranges, eligible, quota);
-      return pickPeople(
-        context,
-        context.transaction(() => open(context, request, split, plan)),
-        audience,
-        paced,
-      );
-    };
-    // Each Range's quota follows from the count, so no other reservation may take people between the count and the pick.
-    return audience.ranges.length > 1 ? context.mutexes.run("this space's Ranges", countAndPick) : countAndPick();
-  };
-  // A campaign's reservations take turns, or budget held by one that finds few people would be denied to the next.
+export function reserve(context: Context, key: string, request: ReservationRequest, paced?: Paced) {
+  const work = () => reserveLocked(context, key, request, paced);
+  // A campaign's reservations run one at a time. Otherwise one that finds few devices would hold budget that the next needs.
   return withReservationLock(context, key, () =>
     request.campaign ? context.mutexes.run(`the campaign ${request.campaign}`, work) : work(),
   );
 }
 
-/** A lone Range counts as it picks, which saves a call. */
-async function countByRange(context: Context, { expression, ...pin }: PinnedAudience, paced?: Paced) {
-  if (paced) return { eligible: paced.eligibleByRange, funnel: paced.funnel };
-  if (pin.ranges.length === 1) return { eligible: undefined, funnel: null };
-  const { funnels, byRange } = await survey(context, pin, [expression], rulesFor(context, today(context)));
-  return { eligible: byRange.map((part) => part.funnels[0].eligible), funnel: funnels[0] };
+async function reserveLocked(context: Context, key: string, request: ReservationRequest, paced?: Paced) {
+  const bodyHash = digest(JSON.stringify(request));
+  const earlier = context.reservations.get(key);
+  if (earlier && earlier.bodyHash !== bodyHash) {
+    throw new Problem(409, `The key ${key} was used with another body. Send that body, or use a new key.`);
+  }
+  if (earlier) return resumePicking(context, earlier);
+  const resolved = resolveRequest(context, request);
+  const campaign = paced?.campaign ?? resolved.campaign;
+  checkMaySend(context, campaign);
+  const audience = paced?.audience ?? (await pinAudience(context.env, context.space, resolved.audience));
+  const { expression, ...pin } = audience;
+  const countAndPick = async () => {
+    // A lone Range counts as it picks, which saves a call.
+    const counted = paced?.counted ?? (pin.ranges.length === 1 ? null : await countEligible(context, pin, expression));
+    await context.armRecovery(resolved.restMs);
+    checkMaySend(context, campaign);
+    const plan = { key, bodyHash, ranges: pin.ranges, counted, isPaced: paced !== undefined };
+    const reservation = context.transaction(() => holdBudget(context, request, plan));
+    return pickDevices(context, reservation, audience, paced);
+  };
+  // Each Range's quota follows from the count, so no other reservation may take devices between the count and the pick.
+  return pin.ranges.length > 1 ? context.mutexes.run("this space's Ranges", countAndPick) : countAndPick();
 }
 
-/** Stores the reservation and holds its budget. The terms are read afresh, since they may have changed meanwhile. */
-function open(
+/** Splits a sample among the Ranges that have anyone. The largest comes last, where it can make up for a shortfall. */
+function splitAmongRanges(ranges: number[], eligible: number[], quota: number) {
+  const order = [...ranges.keys()].filter((at) => eligible[at] > 0).sort((a, b) => eligible[a] - eligible[b]);
+  const sizes = order.map((at) => eligible[at]);
+  return { ranges: order.map((at) => ranges[at]), quotas: splitSample(sizes, quota) };
+}
+
+/** Stores a new reservation and sets its price aside. It reads the settings again, since the caller has waited. */
+function holdBudget(
   context: Context,
   request: ReservationRequest,
-  split: (quota: number) => RangePlan,
-  plan: { [Field in "key" | "bodyHash" | "funnel" | "paced"]: Reservation[Field] },
+  plan: { key: string; bodyHash: string; ranges: number[]; counted: Counted | null; isPaced: boolean },
 ): Reservation {
   const { store } = context;
-  const { campaign, restMs, audience } = termsOf(context, request);
-  const createdMs = Date.now();
+  const { key, bodyHash, ranges, counted, isPaced } = plan;
+  const { campaign, restMs, audience } = resolveRequest(context, request);
   const day = today(context);
   let held = 0;
   const reservation: Reservation = {
-    ...plan,
+    key,
+    bodyHash,
     id: randomBytes(12).toString("base64url"),
-    createdMs,
+    createdMs: Date.now(),
     day,
     restMs,
     limit: request.limit,
     quota: request.limit,
     publisher: request.publisher ?? null,
     campaign: null,
+    funnel: counted?.eligibility ?? null,
     parts: [],
     claimed: 0,
-    handedOut: plan.paced ? undefined : 0,
+    ...(isPaced ? { paced: { delivering: true } } : { handedOut: 0 }),
   };
   if (campaign) {
     const { name, pricing } = campaign;
-    const { ledger, affordable } = store.budget(day, campaign, createdMs);
+    const { ledger, affordable } = store.budget(day, campaign);
     reservation.quota = Math.min(request.limit, affordable);
     const messages = campaign.messages.map(({ id, weight }) => ({ id, weight }));
     reservation.campaign = { name, id: campaign.id, pricing, messages };
     held = pricing.per === "send" ? reservation.quota * pricing.amount : 0;
     store.putLedger(day, name, { ...ledger, held: ledger.held + held });
   }
-  reservation.picking = { audience, ...split(reservation.quota), held };
+  const split = counted ? splitAmongRanges(ranges, counted.eligibleByRange, reservation.quota) : { ranges };
+  reservation.picking = { audience, ...split, held };
   if (restMs > store.settings.longestRestMs) store.changeSettings({ longestRestMs: restMs });
   store.openDay(day);
-  context.reservations.add(reservation, createdMs);
+  context.reservations.add(reservation);
   return reservation;
 }
 
-/** Finishes an interrupted reservation. If it is late or may no longer send, it keeps those it has and picks no more. */
+/** Finishes picking if it was interrupted. A reservation that is late, blocked or the pacer's keeps only those it has. */
 export async function resumePicking(context: Context, reservation: Reservation): Promise<Reservation> {
   const { picking, createdMs, restMs, campaign, paced } = reservation;
   if (!picking) return reservation;
   await context.armRecovery(restMs);
-  const nowMs = Date.now();
-  const isLate = nowMs >= createdMs + Math.min(restMs, PICKING_DEADLINE_MS);
-  const isBlocked = blockOn(context, campaign, nowMs);
-  const audience =
-    isLate || isBlocked || paced ? undefined : await pinAudience(context.env, context.space, picking.audience);
-  return pickPeople(context, reservation, audience);
+  const isLate = Date.now() >= createdMs + Math.min(restMs, PICKING_DEADLINE_MS);
+  if (isLate || paced || findBlocker(context, campaign)) return pickDevices(context, reservation);
+  return pickDevices(context, reservation, await pinAudience(context.env, context.space, picking.audience));
 }
 
 /**
  * Asks each Range in turn for all who are still wanted, less the quotas of the Ranges after it, so that a shortfall
  * passes to the next. A Range answers a repeat with its first pick, so a second run asks each for the same number.
+ * Without an `audience`, it only collects the picks that were made before.
  */
-async function pickPeople(context: Context, reservation: Reservation, pinned?: PinnedAudience, paced?: Paced) {
-  const { id, restMs, publisher, picking } = reservation;
-  const { ranges = [], quotas = [] } = picking ?? {};
+async function pickDevices(context: Context, reservation: Reservation, audience?: PinnedAudience, paced?: Paced) {
+  const { env, space, store } = context;
+  const { id, day, restMs, campaign, publisher, picking } = reservation;
+  const { ranges = [], quotas = [], held = 0 } = picking ?? {};
   const picks: [range: number, Pick][] = [];
-  const terms = { id, restMs, publisher, handedOutByMs: paced?.deadlineMs ?? 0 };
+  const common = { id, restMs, publisher, handedOutByMs: paced?.deadlineMs ?? 0, steering: paced?.steering };
   let wanted = reservation.quota;
   for (const [at, range] of ranges.entries()) {
     const quota = quotas.slice(at + 1).reduce((left, later) => left - later, wanted);
-    // A lone Range is asked even for nobody, because its reply holds the funnel.
+    // A lone Range is asked even for nobody, because its reply is the only count of the eligible.
     if (quota === 0 && reservation.funnel) continue;
-    const order = pinned && { ...terms, audience: pinned, quota, steering: paced?.steering };
-    const pick = await callRange(context.env, context.space, range, async (stub) => {
-      return order ? await stub.pick({ ...order, rules: rulesFor(context, today(context)) }) : await stub.closePick(id);
+    const pick = await callRange(env, space, range, async (stub) => {
+      if (!audience) return await stub.closePick(id);
+      return await stub.pick({ ...common, audience, quota, rules: sendWindows(context, today(context)) });
     });
     picks.push([range, pick]);
     for (const share of pick.shares) wanted -= share.reserved;
   }
   context.transaction(() => {
-    changeLedger(context.store, reservation, (ledger) => {
-      ledger.held -= picking?.held ?? 0;
-    });
-    for (const [range, pick] of picks) enterPick(context.store, reservation, range, pick);
+    if (campaign) store.changeLedger(day, campaign.name, (ledger) => (ledger.held -= held));
+    for (const [range, pick] of picks) accountForPick(store, reservation, range, pick);
     reservation.funnel ??= sumFunnels(picks.map(([, pick]) => pick.funnel));
     reservation.picking = undefined;
-    context.reservations.save(reservation, Date.now());
+    context.reservations.save(reservation);
   });
   return reservation;
 }

@@ -56,11 +56,9 @@ export function reopen(context: Context, hasCaughtUp: boolean): { isHeld: boolea
 
 /** Campaigns come back paused, since the old space may still be running them, and with the budgets that they had. */
 function pauseCampaigns(store: CampaignStore, day: string): void {
-  const ledgers = store.ledgers(day);
-  for (const [name, campaign] of store.campaigns.all()) {
-    store.campaigns.put(name, { ...campaign, paused: true });
-    const ledger = ledgers.get(name);
-    if (ledger) store.putLedger(day, name, { ...ledger, budget: campaign.dailyBudget });
+  for (const campaign of store.campaigns.values()) {
+    store.campaigns.put(campaign.name, { ...campaign, paused: true });
+    store.changeLedger(day, campaign.name, (ledger) => (ledger.budget = campaign.dailyBudget));
   }
 }
 
@@ -77,6 +75,6 @@ function chargeHeldMoney(store: CampaignStore): void {
 function longestWaitMs(store: CampaignStore): number {
   const { policy, longestRestMs } = store.settings;
   const seconds = [policy.restSeconds, ...policy.caps.map(({ windowSeconds }) => windowSeconds)];
-  for (const { restSeconds = 0 } of store.campaigns.all().values()) seconds.push(restSeconds);
+  for (const { restSeconds = 0 } of store.campaigns.values()) seconds.push(restSeconds);
   return Math.max(longestRestMs, Math.max(...seconds) * SECOND_MS);
 }

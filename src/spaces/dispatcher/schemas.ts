@@ -1,4 +1,4 @@
-// What users send.
+// What the Dispatcher accepts and stores. The routes validate bodies with these schemas.
 import { z } from "@hono/zod-openapi";
 import { nameSchema } from "../../platform/http/schemas.ts";
 import {
@@ -39,11 +39,11 @@ export const policySchema = z.strictObject({
 });
 export const policyChangesSchema = z.strictObject(policyFields).partial();
 
-/** Replies hold the name, and a reply may be sent back as a body. */
+/** A body may hold the name so that a reply, which does, can be sent back unchanged. */
 const ownName = z.string().optional().describe("If given, the name in the path");
 
-/** Lets one string stand for an object with only that field, without a union's vague errors. */
-const orJust = <Schema extends z.ZodType>(field: string, schema: Schema) =>
+/** Lets a string stand for an object with only that field. A union would do the same, but with vague errors. */
+const orString = <Schema extends z.ZodType>(field: string, schema: Schema) =>
   z.preprocess((value) => (typeof value === "string" ? { [field]: value } : value), schema);
 
 function isSmallContent(content: unknown): boolean {
@@ -102,12 +102,12 @@ export const campaignSchema = z.strictObject({
   paused: z.boolean().optional().describe("Left out, a campaign stays as it is, and a new one is not paused"),
   pacer: z.unknown().optional().describe("Ignored, so that a reply may be sent back"),
   messages: z
-    .array(orJust("id", messageSchema))
+    .array(orString("id", messageSchema))
     .min(1)
     .max(MAX_MESSAGES)
     .refine((all) => new Set(all.map(({ id }) => id)).size === all.length, "two messages have the same id")
     .describe("A string stands for {id}"),
-  webhook: orJust("url", z.strictObject({ ...webhookFields, secret: secretSchema.optional() }))
+  webhook: orString("url", z.strictObject({ ...webhookFields, secret: secretSchema.optional() }))
     .nullish()
     .describe("With one, the pacer runs the campaign. A string stands for {url}"),
 });
@@ -127,8 +127,6 @@ export const storedCampaignSchema = z.object({
 
 export const publisherSchema = z.strictObject({ name: ownName, audience: audienceSchema, dailyCapacity: money });
 export const publisherChangesSchema = publisherSchema.partial();
-
-export const keySchema = z.string().regex(/^[\w.:@=+~-]{1,200}$/, "use 1 to 200 letters, digits and . : @ = + ~ - _");
 
 export const reservationSchema = z
   .strictObject({
@@ -150,10 +148,11 @@ export const outcomesSchema = z.strictObject({
   clicked: outcomeIds,
 });
 
+export type Policy = z.output<typeof policySchema>;
 export type PolicyChanges = z.output<typeof policyChangesSchema>;
 export type CampaignInput = z.output<typeof campaignSchema>;
 export type CampaignChanges = z.output<typeof campaignChangesSchema>;
-/** `id` tells it from a deleted campaign of the same name. It is never shown, and release 0.2.0 gave none. */
+/** `id` tells it apart from a deleted campaign of the same name. It is never shown, and release 0.2.0 stored none. */
 export type Campaign = z.output<typeof storedCampaignSchema> & { id?: string | undefined };
 export type PublisherChanges = z.output<typeof publisherChangesSchema>;
 export type Publisher = z.output<typeof publisherSchema> & { name: string };

@@ -4,16 +4,15 @@ import { Problem } from "../../platform/http/problem.ts";
 import { MAX_CAMPAIGNS, MAX_PUBLISHERS } from "../../platform/limits/campaigns.ts";
 import { SECOND_MS } from "../../platform/units.ts";
 import { type Context, today } from "./context.ts";
-import type { Policy } from "./policy.ts";
 import type {
   Campaign,
   CampaignChanges,
   CampaignInput,
+  Policy,
   PolicyChanges,
   Publisher,
   PublisherChanges,
 } from "./schemas.ts";
-import { existing } from "./terms.ts";
 import { approveWebhook } from "./webhook.ts";
 
 function checkRoom(kind: string, names: string[], name: string, limit: number): void {
@@ -30,13 +29,13 @@ export function changePolicy({ store }: Context, changes: PolicyChanges): Policy
   return policy;
 }
 
-/** What a request brings for a webhook. `spareSecret` is used if the webhook has no secret yet. */
 export interface WebhookGrant {
   isAdmin: boolean;
+  /** Used if the webhook has no secret yet. The Worker makes it, so that a repeated call can still show it once. */
   spareSecret: string;
 }
 
-/** Makes or replaces a campaign. Only `paused` outlives being left out, since resuming by accident sends messages. */
+/** Makes or replaces a campaign. A body without `paused` leaves that as it is, since resuming by accident sends messages. */
 export function putCampaign(context: Context, name: string, input: CampaignInput, grant: WebhookGrant): void {
   const { store } = context;
   checkRoom("campaigns", store.campaigns.names(), name, MAX_CAMPAIGNS);
@@ -45,7 +44,7 @@ export function putCampaign(context: Context, name: string, input: CampaignInput
 }
 
 export function patchCampaign(context: Context, name: string, changes: CampaignChanges, grant: WebhookGrant): void {
-  saveCampaign(context, existing("campaign", name, context.store.campaigns.get(name)), changes, grant);
+  saveCampaign(context, context.store.campaign(name), changes, grant);
 }
 
 function saveCampaign(context: Context, before: Campaign, changes: CampaignChanges, grant: WebhookGrant): void {
@@ -62,17 +61,16 @@ function saveCampaign(context: Context, before: Campaign, changes: CampaignChang
     store.setSecret(name, webhook ? (webhook.secret ?? store.secret(name) ?? grant.spareSecret) : undefined);
   }
   store.campaigns.put(name, campaign);
-  store.pacerMemos.delete(name);
+  store.resetPacerState(name);
   // The day's spend stays, so neither replacing nor deleting a campaign gives it its budget again.
   const day = today(context);
-  const ledger = store.ledgers(day).get(name);
-  if (ledger) store.putLedger(day, name, { ...ledger, budget: campaign.dailyBudget });
+  store.changeLedger(day, name, (ledger) => (ledger.budget = campaign.dailyBudget));
   store.openDay(day);
 }
 
 export function deleteCampaign({ store }: Context, name: string): void {
   store.campaigns.delete(name);
-  store.pacerMemos.delete(name);
+  store.resetPacerState(name);
   store.setSecret(name, undefined);
 }
 
@@ -82,7 +80,7 @@ export function putPublisher({ store }: Context, publisher: Publisher): void {
 }
 
 export function patchPublisher({ store }: Context, name: string, changes: PublisherChanges): Publisher {
-  const publisher = { ...existing("publisher", name, store.publishers.get(name)), ...changes } as Publisher;
+  const publisher = { ...store.publisher(name), ...changes } as Publisher;
   store.publishers.put(name, publisher);
   return publisher;
 }

@@ -3,13 +3,13 @@ import { expect, test } from "vitest";
 import { DAY_MS, MINUTE_MS } from "../../../src/platform/units.ts";
 import {
   affordableSends,
+  chargeFor,
   costPerSend,
   emptyLedger,
   emptyTally,
-  enter,
   sendsOf,
 } from "../../../src/spaces/dispatcher/ledger.ts";
-import { messageCycle } from "../../../src/spaces/dispatcher/messages.ts";
+import { messagesInTurn } from "../../../src/spaces/dispatcher/messages.ts";
 
 const change = (counts) => ({ ...emptyTally(), ...counts });
 const affordable = (ledger, pricing, nowMs) =>
@@ -25,12 +25,12 @@ test("whatever is sent, refunded and clicked, neither pricing is charged past th
       for (const { wanted, failing, clicking, waitMinutes } of steps) {
         const reservedAtMs = nowMs;
         const reserved = Math.min(wanted, affordable(ledger, pricing, nowMs));
-        enter(ledger, pricing, change({ reserved }), reservedAtMs, nowMs);
+        chargeFor(ledger, pricing, change({ reserved }), reservedAtMs, nowMs);
         expect(ledger.spent).toBeLessThanOrEqual(budget);
         nowMs += waitMinutes * MINUTE_MS;
         const failed = Math.floor((reserved * failing) / 100);
         const clicked = Math.floor(((reserved - failed) * clicking) / 100);
-        enter(ledger, pricing, change({ failed, clicked, sent: clicked }), reservedAtMs, nowMs);
+        chargeFor(ledger, pricing, change({ failed, clicked, sent: clicked }), reservedAtMs, nowMs);
         const billable = pricing.per === "send" ? sendsOf(ledger) : ledger.clicked;
         expect(ledger.spent + ledger.waived).toBe(billable * pricing.amount);
         expect(ledger.spent).toBeLessThanOrEqual(budget);
@@ -44,7 +44,7 @@ test("a new per-click campaign expects every send to be clicked, unless it is gi
   const ledger = emptyLedger(1000);
   expect(affordable(ledger, { ...pricing, clickRate: 0.1 }, DAY_MS)).toBe(100);
   expect(affordable(ledger, pricing, DAY_MS)).toBe(10);
-  enter(ledger, pricing, change({ reserved: 10 }), DAY_MS, DAY_MS);
+  chargeFor(ledger, pricing, change({ reserved: 10 }), DAY_MS, DAY_MS);
   expect(affordable(ledger, pricing, DAY_MS + 1000)).toBe(0);
 });
 
@@ -52,20 +52,21 @@ test("a campaign whose clicks are never reported stops at 200 sends for each cli
   const pricing = { per: "click", amount: 100 };
   const ledger = emptyLedger(1000);
   for (let nowMs = DAY_MS; nowMs < 2 * DAY_MS; nowMs += 5 * MINUTE_MS) {
-    enter(ledger, pricing, change({ reserved: affordable(ledger, pricing, nowMs) }), nowMs, nowMs);
+    chargeFor(ledger, pricing, change({ reserved: affordable(ledger, pricing, nowMs) }), nowMs, nowMs);
   }
   expect(ledger.reserved).toBe(2000);
 });
 
-test("any run of recipients gets each message within two of its weighted share", () => {
+test("in a reservation of release 0.2.0, any run of recipients gets each message within two of its weighted share", () => {
   const weights = fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1, maxLength: 3 });
   fc.assert(
     fc.property(weights, fc.nat(50), fc.nat(200), (weights, start, length) => {
-      const cycle = messageCycle(weights.map((weight, id) => ({ id: String(id), weight })));
-      const run = Array.from({ length }, (_, index) => cycle[(start + index) % cycle.length]);
+      const messages = weights.map((weight, id) => ({ id: String(id), weight }));
+      const run = messagesInTurn(messages, start, Float64Array.from(Array(length).keys()));
+      const totalWeight = weights.reduce((sum, weight) => sum + weight);
       for (const [id, weight] of weights.entries()) {
         const given = run.filter((each) => each === String(id)).length;
-        expect(Math.abs(given - (length * weight) / cycle.length)).toBeLessThanOrEqual(2);
+        expect(Math.abs(given - (length * weight) / totalWeight)).toBeLessThanOrEqual(2);
       }
     }),
   );

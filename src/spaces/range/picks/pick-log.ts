@@ -6,7 +6,6 @@ import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { joinBytes } from "../../../structures/roaring/writer.ts";
 import type { Funnel } from "../../dispatcher/funnel.ts";
 import type { Tally } from "../../dispatcher/ledger.ts";
-import type { Span } from "../../dispatcher/policy.ts";
 import { cutIntoSections, type Section } from "./sections.ts";
 
 // Tables of its own keep the log out of backups, whose manifests would otherwise list every pick of the week.
@@ -30,6 +29,12 @@ const SECTIONS = "sections";
 const IS_FINISHED = "listed_ms IS NULL AND resting_until_ms IS NULL";
 /** The Dispatcher refunds those whom it never handed out once the rest is over, and needs the pick for that. */
 export const KEPT_AFTER_REST_MS = DAY_MS;
+
+/** From `fromMs` up to but not including `toMs`. */
+export interface Span {
+  fromMs: number;
+  toMs: number;
+}
 
 type Column = "listed_ms" | "resting_until_ms";
 

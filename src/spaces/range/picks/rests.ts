@@ -3,10 +3,9 @@ import type { BlobStore } from "../../../platform/storage/blob-store.ts";
 import { HOUR_MS, MB, SECOND_MS } from "../../../platform/units.ts";
 import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { sendsOf } from "../../dispatcher/ledger.ts";
-import type { Cap, Span } from "../../dispatcher/policy.ts";
 import { type BitmapStore, splitByRow } from "../bitmap-store.ts";
 import { DeviceCounts } from "./device-counts.ts";
-import { KEPT_AFTER_REST_MS, type Pick, type PickLog } from "./pick-log.ts";
+import { KEPT_AFTER_REST_MS, type Pick, type PickLog, type Span } from "./pick-log.ts";
 
 const COUNTERS_KEY = "picks/v1/counters";
 /** Set while someone may rest in two picks at once, to the time by which that is over. */
@@ -23,6 +22,11 @@ const MAX_PENDING_PEOPLE = 1_000_000;
 const MAX_PENDING_QUERIES = 32;
 /** A pick of this many people is worth rewriting the bitmaps for. */
 const LARGE_PICK_PEOPLE = MAX_PENDING_PEOPLE / 4;
+
+export interface Cap {
+  sends: number;
+  windowSeconds: number;
+}
 
 /** What a caller needs counted: the policy's windows, and one day. */
 export interface Rules {

@@ -1,4 +1,4 @@
-// The devices that are never picked: opt-outs, which go by ID, and suppressions, which go by offset.
+// The two lists of devices that are never picked: opt-outs, which are kept by ID, and suppressions, kept by offset.
 import { z } from "@hono/zod-openapi";
 import { defineRoute } from "../../platform/http/route.ts";
 import { MAX_MEMBERS_PAGE } from "../../platform/limits/audiences.ts";
@@ -9,22 +9,20 @@ import type { IdError } from "../devices/id-format.ts";
 import { hashedIn, readOptOuts } from "../devices/opt-outs.ts";
 import { replyBytesFor } from "../devices/reply-memory.ts";
 import { idsSchema } from "../devices/schemas.ts";
-import { openSpace, readSpace, type SpaceInfo, spaceParams } from "../directory.ts";
-import { SENDERS } from "../dispatcher/calls.ts";
+import { openSpace, readSpace, type SpaceInfo } from "../directory.ts";
 import { listRanges, markOffsets, unmarkOffsets } from "../range/calls.ts";
 import { SUPPRESSED } from "../range/layout.ts";
 import { entryCount, NONE } from "../shard/entry.ts";
 import { OPTED_OUT } from "../shard/outbox.ts";
+import { inSpace, SENDERS } from "./route-parts.ts";
 
-const SPACE = "/v1/spaces/{space}";
-/** Hashed opt-outs are found by reading the shards' indexes. A page of the list asks the shards this often. */
+/** Hashed opt-outs are found by reading the shards' indexes. One page of the list makes at most this many reads. */
 const SHARD_READS_PER_PAGE = 16;
 const UNKNOWN = "not a device of this space, so there is nothing to suppress. Opt it out to bar it before it is seen";
 
 const changing = {
   method: "post",
   access: SENDERS,
-  params: spaceParams,
   body: z.strictObject({ ids: idsSchema }),
   listsIds: true,
   reply: z.object({
@@ -34,7 +32,7 @@ const changing = {
   }),
 } as const;
 
-const listing = { method: "get", access: SENDERS, params: spaceParams } as const;
+const listing = { method: "get", access: SENDERS } as const;
 const listQuery = (cursors: RegExp) => ({
   cursor: z.string().regex(cursors, "use the cursor of the page before").optional(),
   limit: z.coerce.number().int().min(1).max(MAX_MEMBERS_PAGE).default(1000),
@@ -48,7 +46,7 @@ function changeReply(ids: unknown[], errors: IdError[]) {
 /** The devices of a bitmap from the offset `from` on. The erased are left out. */
 async function listDevices(env: Env, space: SpaceInfo, bitmap: string, from: number, limit: number) {
   const ranges = await listRanges(env, space);
-  // No set or day is read, so there is no generation to hold and nothing expires.
+  // This reads no set or day, so it needs no read snapshot and cannot expire.
   const audience = { expression: bitmap, ranges, dayGenerations: {}, expiresMs: Number.MAX_SAFE_INTEGER };
   const { offsets, next } = await pageOfMembers(env, space, audience, from, limit);
   // In an offset space even a number that has not been seen is its own ID.
@@ -60,7 +58,7 @@ async function listDevices(env: Env, space: SpaceInfo, bitmap: string, from: num
   };
 }
 
-/** Counts hashed opt-outs from a place in a shard's keys on. The cursor is the shard and the place to go on from. */
+/** Counts the opt-outs that are kept only as a hash. The cursor is a shard, and the key in it to go on from. */
 async function countHashed(env: Env, space: SpaceInfo, firstShard: number, firstWord: number) {
   let [hashed, shard, from] = [0, firstShard, firstWord];
   for (let reads = 0; reads < SHARD_READS_PER_PAGE && shard < space.shards; reads++) {
@@ -72,18 +70,18 @@ async function countHashed(env: Env, space: SpaceInfo, firstShard: number, first
 }
 
 const optOutRoute = (verb: "add" | "remove", summary: string) =>
-  defineRoute({ ...changing, path: `${SPACE}/opt-outs/${verb}`, summary }, async ({ env, params, body: { ids } }) => {
+  defineRoute({ ...changing, ...inSpace(`opt-outs/${verb}`), summary }, async ({ env, params, body: { ids } }) => {
     const { errors } = await setOptOut(env, await openSpace(env, params.space), ids, verb === "add");
     return changeReply(ids, errors);
   });
 
-export const exclusionRoutes = [
+export const optOutRoutes = [
   optOutRoute("add", "Never pick these devices, whether or not they have been seen yet"),
   optOutRoute("remove", "Let these devices be picked again"),
   defineRoute(
     {
       ...listing,
-      path: `${SPACE}/opt-outs`,
+      ...inSpace("opt-outs"),
       summary: "List the devices that have opted out, a page at a time",
       query: listQuery(/^(\d{1,15}|\d{1,4}-\d{1,10})$/),
       reply: listReply.extend({
@@ -105,7 +103,7 @@ export const exclusionRoutes = [
   defineRoute(
     {
       ...changing,
-      path: `${SPACE}/suppressions/add`,
+      ...inSpace("suppressions/add"),
       summary: "Never pick these devices, as if they were settled as invalid",
     },
     async ({ env, params, body: { ids } }) => {
@@ -120,7 +118,7 @@ export const exclusionRoutes = [
     },
   ),
   defineRoute(
-    { ...changing, path: `${SPACE}/suppressions/remove`, summary: "Let suppressed devices be picked again" },
+    { ...changing, ...inSpace("suppressions/remove"), summary: "Let suppressed devices be picked again" },
     async ({ env, params, body: { ids } }) => {
       const space = await readSpace(env, params.space);
       const { offsets, errors } = await lookupIds(env, space, ids);
@@ -131,7 +129,7 @@ export const exclusionRoutes = [
   defineRoute(
     {
       ...listing,
-      path: `${SPACE}/suppressions`,
+      ...inSpace("suppressions"),
       summary: "List the suppressed devices, a page at a time",
       query: listQuery(/^\d{1,15}$/),
       reply: listReply,

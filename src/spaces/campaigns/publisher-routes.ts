@@ -1,0 +1,58 @@
+import { z } from "@hono/zod-openapi";
+import { defineRoute } from "../../platform/http/route.ts";
+import { callDispatcher } from "../dispatcher/calls.ts";
+import { publisherChangesSchema, publisherSchema } from "../dispatcher/schemas.ts";
+import { askDispatcher, inSpace, named, openForSaving, READERS, SENDERS } from "./route-parts.ts";
+
+const publisherReplySchema = z.object({ ...publisherSchema.shape, name: z.string() });
+
+export const publisherRoutes = [
+  defineRoute(
+    {
+      method: "put",
+      ...named("publishers"),
+      summary: "Make or replace a publisher: a site's subscribers, and what they are expected to earn in a day",
+      access: SENDERS,
+      body: publisherSchema,
+      reply: publisherReplySchema,
+    },
+    async ({ env, params, body }) => {
+      const space = await openForSaving(env, params, body);
+      const publisher = { ...body, name: params.name };
+      await callDispatcher(env, space, (stub) => stub.putPublisher(space, publisher));
+      return publisher;
+    },
+  ),
+  defineRoute(
+    {
+      method: "patch",
+      ...named("publishers"),
+      summary: "Replace the given fields of a publisher, and keep the others",
+      access: SENDERS,
+      body: publisherChangesSchema,
+      reply: publisherReplySchema,
+    },
+    async ({ env, params, body }) => {
+      const space = await openForSaving(env, params, body);
+      return callDispatcher(env, space, async (stub) => await stub.patchPublisher(space, params.name, body));
+    },
+  ),
+  defineRoute(
+    { method: "get", ...named("publishers"), summary: "A publisher", access: READERS, reply: publisherReplySchema },
+    (call) => askDispatcher(call, async (stub) => await stub.getPublisher(call.params.name)),
+  ),
+  defineRoute(
+    {
+      method: "get",
+      ...inSpace("publishers"),
+      summary: "List publishers",
+      access: READERS,
+      reply: z.object({ publishers: z.array(publisherReplySchema) }),
+    },
+    async (call) => ({ publishers: await askDispatcher(call, async (stub) => await stub.listPublishers()) }),
+  ),
+  defineRoute(
+    { method: "delete", ...named("publishers"), summary: "Delete a publisher. Its earnings stay", access: SENDERS },
+    (call) => askDispatcher(call, (stub, space) => stub.deletePublisher(space, call.params.name)),
+  ),
+];

@@ -1,0 +1,96 @@
+// Takes outcomes to the Ranges and the ledgers, and finishes reservations that were interrupted or left unsent.
+import { isProblem } from "../../platform/http/problem.ts";
+import { SETTLE_WINDOW_MS } from "../../platform/limits/campaigns.ts";
+import { logFailure } from "../../platform/log.ts";
+import { DAY_MS } from "../../platform/units.ts";
+import { callRanges } from "../range/calls.ts";
+import { rangeOf } from "../range/layout.ts";
+import { SETTLEMENT_LISTS, type Settlement } from "../range/picks/settling.ts";
+import { accountForPick } from "./accounting.ts";
+import { type Context, pickedReservation, withReservationLock } from "./context.ts";
+import {
+  hasRecipientsLeft,
+  isUnfinished,
+  keptUntilMs,
+  outcomesOf,
+  positionsByRange,
+  type Reservation,
+  restEndMs,
+} from "./reservation-store.ts";
+import { resumePicking } from "./reserving.ts";
+
+const FINISHED_PER_ALARM = 1000;
+/** For this long after a reservation, the Ranges still hold every pick of its day, and can count the day's reach. */
+const RECOUNT_WINDOW_MS = SETTLE_WINDOW_MS - DAY_MS;
+
+export function settle(context: Context, key: string, settlement: Settlement) {
+  return withReservationLock(context, key, async () => {
+    const reservation = pickedReservation(context, key);
+    const agreed = await settleLocked(context, reservation, settlement);
+    return { agreed, outcomes: outcomesOf(reservation.parts) };
+  });
+}
+
+/** The caller must hold the reservation's lock. Returns how many devices now have the outcome they were listed under. */
+export async function settleLocked(context: Context, reservation: Reservation, settlement: Settlement) {
+  const { unsentFrom } = settlement;
+  const byRange = new Map<number, Settlement>();
+  for (const { range, start, end } of positionsByRange(reservation)) {
+    const own: Settlement = {};
+    for (const outcome of SETTLEMENT_LISTS) {
+      const offsets = settlement[outcome]?.filter((offset) => offset >= 0 && rangeOf(offset) === range);
+      if (offsets?.length) own[outcome] = offsets;
+    }
+    if (unsentFrom !== undefined && unsentFrom < end) own.unsentFrom = Math.max(0, unsentFrom - start);
+    // After an interrupted settlement, any Range may have outcomes that the ledgers lack, so all of them are asked.
+    if (Object.keys(own).length > 0 || reservation.settling) byRange.set(range, own);
+  }
+  if (byRange.size === 0) return 0;
+  await context.armRecovery();
+  context.reservations.save({ ...reservation, settling: true });
+  const replies = await callRanges(context.env, context.space, byRange.keys(), async (stub, range) => {
+    return { range, ...(await stub.settlePick(reservation.id, byRange.get(range) as Settlement)) };
+  });
+  context.transaction(() => {
+    for (const { range, pick } of replies) accountForPick(context.store, reservation, range, pick);
+    reservation.settling = false;
+    context.reservations.save(reservation);
+  });
+  return replies.reduce((sum, { agreed }) => sum + agreed, 0);
+}
+
+/** Settles as failed whoever was never handed out, which refunds them and takes the send off their caps. */
+async function giveBackUnsent(context: Context, reservation: Reservation): Promise<void> {
+  await settleLocked(context, reservation, { unsentFrom: reservation.handedOut as number }).catch((error) => {
+    // After an outage of days the Ranges have dropped the pick, and trying again cannot help.
+    if (!isProblem(error) || error.status !== 410) throw error;
+  });
+  reservation.handedOut = undefined;
+  if (Date.now() < reservation.createdMs + RECOUNT_WINDOW_MS) context.store.openDay(reservation.day);
+}
+
+/** Completes an interrupted pick or settlement, gives back whoever can no longer be handed out, and deletes it if old. */
+export function finish(context: Context, key: string): Promise<void> {
+  return withReservationLock(context, key, async () => {
+    const reservation = context.reservations.get(key);
+    if (!reservation) return;
+    await resumePicking(context, reservation);
+    const isRestOver = Date.now() >= restEndMs(reservation);
+    if (isRestOver && hasRecipientsLeft(reservation)) await giveBackUnsent(context, reservation);
+    if (Date.now() >= keptUntilMs(reservation)) return context.reservations.delete(key);
+    const { paced, claimed } = reservation;
+    if (isUnfinished(reservation))
+      await settleLocked(context, reservation, paced?.delivering ? { unsentFrom: claimed } : {});
+    context.reservations.save({ ...reservation, paced: paced && { delivering: false } });
+  });
+}
+
+/** Run by the alarm. A reservation that fails is tried again later, so that it does not hold up the others. */
+export async function finishDue(context: Context): Promise<void> {
+  for (const key of context.reservations.due(FINISHED_PER_ALARM)) {
+    await finish(context, key).catch((error) => {
+      logFailure("reservation_stuck", error, { space: context.space.name });
+      context.reservations.postpone(key);
+    });
+  }
+}
