@@ -50,6 +50,8 @@ async function paced(people: number, policy = ONE_HOUR_A_DAY) {
 
 test("on the real clock a campaign starts by itself, signed with a secret that is shown once", async () => {
   const run = await paced(3000, { restSeconds: 3600 });
+  // An alarm left from the frozen clock would look earlier than the real one, which would then never be set.
+  await run.until(0);
   await world.service.setClock(Date.now());
   const campaign = perSend(10 ** 9, { webhook: run.sender.url, messages: [{ id: "hi", content: { title: "Hi" } }] });
   run.secret = (await run.space.ok("PUT", "/campaigns/c", { ...campaign, paused: true })).secret;
