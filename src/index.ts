@@ -1,7 +1,5 @@
 import { ingest } from "./logs/ingest/feature.ts";
 import { metrics } from "./logs/metrics/feature.ts";
-import { sources } from "./logs/source/feature.ts";
-import { page } from "./platform/http/page.ts";
 import { createWorker } from "./platform/http/worker.ts";
 import { audiences } from "./spaces/audiences/feature.ts";
 import { campaigns } from "./spaces/campaigns/feature.ts";
@@ -17,4 +15,4 @@ export { Range } from "./spaces/range/range.ts";
 export { Shard } from "./spaces/shard/shard.ts";
 export { Space } from "./spaces/space/space.ts";
 
-export default createWorker([ingest, sources, metrics, devices, lifecycle, audiences, campaigns, page]);
+export default createWorker([ingest, metrics, devices, lifecycle, audiences, campaigns]);

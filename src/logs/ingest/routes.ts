@@ -1,16 +1,14 @@
 import { bearerToken } from "../../platform/auth/access.ts";
 import { defineRoute, notFound, type Route } from "../../platform/http/route.ts";
 import { flagSchema, nameSchema } from "../../platform/http/schemas.ts";
-import { callObject } from "../../platform/objects/call.ts";
 import { domainSchema } from "../metrics/routes.ts";
 import { formatSchema } from "../parse/settings.ts";
-import { intakeSchema } from "../source/retries/intake-counters.ts";
-import { DEFAULT_SOURCE, openSource } from "../source/settings.ts";
+import { DEFAULT_SOURCE } from "../source/settings.ts";
 import { reportSchema } from "./report.ts";
 import { firehoseKey } from "./shippers/firehose.ts";
 import { receive, reformatProblem } from "./shippers/receive.ts";
 
-function batchRoute(method: "post" | "put", summary: string): Route {
+function logRoute(method: "post" | "put", summary: string): Route {
   return defineRoute(
     {
       method,
@@ -39,8 +37,8 @@ function batchRoute(method: "post" | "put", summary: string): Route {
 }
 
 export const logRoutes = [
-  batchRoute("post", "Count a batch of access logs"),
-  batchRoute("put", "The same as POST, for Fastly endpoints that are set to PUT"),
+  logRoute("post", "Count a batch of access logs"),
+  logRoute("put", "The same as POST, for Fastly endpoints that are set to PUT"),
   defineRoute(
     {
       method: "get",
@@ -50,21 +48,5 @@ export const logRoutes = [
       download: "text/plain",
     },
     async () => new Response("*\n"),
-  ),
-  defineRoute(
-    {
-      method: "get",
-      path: "/v1/sources/{source}/intake",
-      summary: "What a source has been sent, and the lines it refused lately",
-      description: "A source takes every domain's records, so the token must see every domain.",
-      access: ["read"],
-      params: { source: nameSchema },
-      reply: intakeSchema,
-    },
-    async ({ env, access, params: { source } }) => {
-      if (!access.seesEveryDomain) throw notFound("source", source);
-      await openSource(env, source);
-      return callObject(env.SOURCE, source, async (stub) => stub.intake());
-    },
   ),
 ];

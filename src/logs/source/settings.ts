@@ -1,7 +1,9 @@
 import { z } from "@hono/zod-openapi";
 import { notFound } from "../../platform/http/route.ts";
 import { nameSchema } from "../../platform/http/schemas.ts";
+import { DEFAULT_UNREAD_KEPT_MS } from "../../platform/limits/shippers.ts";
 import { RegistrySection } from "../../platform/registry/sections.ts";
+import { SECOND_MS } from "../../platform/units.ts";
 import { parserSettings } from "../parse/settings.ts";
 import { forwardingSettings, type Sink } from "./forwarding/settings.ts";
 
@@ -20,7 +22,7 @@ export const savedSources = new RegistrySection<SourceSettings>("sources");
 
 const UNSET: SourceSettings = sourceSchema.parse({});
 
-/** A source's settings as of at most `maxAgeMs` ago. They keep their identity until some source is changed. */
+/** A source's settings as of at most `maxAgeMs` ago. It is the same object until some source is changed. */
 export async function openSource(env: Env, name: string, maxAgeMs?: number): Promise<SourceSettings> {
   const cached = (await savedSources.all(env, maxAgeMs)).get(name);
   // Most deployments never save `default`, and that must not cost each request a call.
@@ -32,4 +34,13 @@ export async function openSource(env: Env, name: string, maxAgeMs?: number): Pro
 /** Every source by name, `default` first. */
 export async function allSources(env: Env, maxAgeMs?: number): Promise<Map<string, SourceSettings>> {
   return new Map([[DEFAULT_SOURCE, UNSET], ...(await savedSources.all(env, maxAgeMs))]);
+}
+
+/** How long a source keeps unread lines. Only a saved source keeps any. */
+export async function unreadKeptMs(env: Env, source: string, maxAgeMs?: number): Promise<number> {
+  const settings = (await savedSources.all(env, maxAgeMs)).get(source);
+  if (!settings) return 0;
+  if (settings.keepUnreadSeconds !== undefined) return settings.keepUnreadSeconds * SECOND_MS;
+  // An address cannot be hidden in a line that cannot be read, so a source that hides addresses keeps none by default.
+  return (settings.rules?.addresses ?? "keep") === "keep" ? DEFAULT_UNREAD_KEPT_MS : 0;
 }

@@ -1,28 +1,55 @@
+import { Problem } from "../../platform/http/problem.ts";
+import { notFound } from "../../platform/http/route.ts";
+import { MAX_BATCH_INDEX_BYTES } from "../../platform/limits/forwarding.ts";
+import { StoredObject } from "../../platform/objects/stored-object.ts";
+import { deletePrefix } from "../../platform/storage/r2.ts";
 import { HOUR_MS } from "../../platform/units.ts";
-import { ForwardingSource } from "./forwarding/forwarding-source.ts";
+import { type Batch, type BatchFacts, BatchIndex } from "./batch-log/batch-index.ts";
+import { type BatchLog, batchFolder, sweep } from "./batch-log/batch-log.ts";
+import { DeliveryTasks, WATCHDOG_MS } from "./forwarding/delivery-tasks.ts";
+import { maskSecrets, restoreSecrets } from "./forwarding/secrets.ts";
+import { type ForwardingSettings, keepsBatches } from "./forwarding/settings.ts";
+import { SinkStore } from "./forwarding/sink-store.ts";
+import { describeStatus, type Status } from "./forwarding/status.ts";
 import { type Attempt, Attempts, type BegunAttempt } from "./retries/attempts.ts";
 import { type ChunkContext, IdempotencyRecords } from "./retries/idempotency-records.ts";
-import { type ChunkOutcome, IntakeCounters, type IntakeFigures } from "./retries/intake-counters.ts";
-import { unreadKeptMs } from "./unread/calls.ts";
+import { type ChunkOutcome, type Intake, IntakeCounters } from "./retries/intake-counters.ts";
+import { unreadKeptMs } from "./settings.ts";
 import { type NewUnread, type UnreadPage, UnreadStore } from "./unread/store.ts";
 
-const ERASED_KEY = "erased";
+const RECEIPT_SUFFIX_KEY = "erased";
 
-/** `wasUnread` says that an earlier try is waiting to be replayed. */
+/** `wasUnread` says that the lines of an earlier attempt are waiting to be replayed. */
 export type BeginReply = { prefixes: string[] } | (BegunAttempt & { wasUnread: boolean; forwards: boolean });
 
-/** One log source: a context for each recent chunk, a count of its lines, those it could not read, and, in the base class, its batch log. */
-export class Source extends ForwardingSource {
+export interface Forwarding {
+  /** With every secret masked. */
+  settings: ForwardingSettings;
+  status: Status;
+}
+
+/** One log source. It recognises retries, keeps lines that could not be read, orders the batch log and feeds the sinks. */
+export class Source extends StoredObject {
   readonly #records = this.lazy(() => new IdempotencyRecords(this.ctx.storage));
   readonly #intake = this.lazy(() => new IntakeCounters(this.ctx.storage));
-  readonly #unread = this.lazy(() => new UnreadStore(this.ctx.storage));
   readonly #attempts = this.lazy(
-    () => new Attempts(this.#records(), this.#intake(), this.ctx.storage.kv.get(ERASED_KEY) ?? ""),
+    () => new Attempts(this.#records(), this.#intake(), this.ctx.storage.kv.get(RECEIPT_SUFFIX_KEY) ?? ""),
   );
-  #expiredMs = 0;
-  #scrapedMs = 0;
+  readonly #unread = this.lazy(() => new UnreadStore(this.ctx.storage));
+  readonly #index = this.lazy(() => new BatchIndex(this.ctx.storage));
+  readonly #sinks = this.lazy(() => new SinkStore(this.ctx.storage));
+  readonly #log: BatchLog = {
+    bucket: this.env.BUCKET,
+    source: this.objectName,
+    index: this.#index,
+    sinks: this.#sinks,
+  };
+  readonly #deliveries = new DeliveryTasks(this.#log, (timeMs) => this.wakeBy(timeMs));
+  #lastExpiryMs = 0;
+  #lastScrapeMs = 0;
 
-  /** Begins a try: see `Attempts.begin`. */
+  // Retries
+
   async beginAttempt(
     attempt: Attempt,
     proposed: ChunkContext | undefined,
@@ -32,28 +59,29 @@ export class Source extends ForwardingSource {
     const begun = this.#attempts().begin(attempt, proposed, outcome, findsPrefixes);
     if ("prefixes" in begun) return begun;
     await this.wakeBy(Date.now() + HOUR_MS);
-    return { ...begun, wasUnread: this.#unread().holds(attempt.chunk.name), forwards: this.keepsBatches };
+    return { ...begun, wasUnread: this.#unread().holds(attempt.chunk.name), forwards: this.#keepsBatches };
   }
 
   finishRetry(attempt: Attempt, outcome: ChunkOutcome, duplicates: number): void {
     this.#attempts().finishRetry(attempt, outcome, duplicates);
   }
 
-  /** Hears that a request failed, with the try that it could not store and those that were not repeatable. */
+  /** Records that a request failed, given the attempt that it could not store and all those that are not repeatable. */
   abandon(unstored: Attempt | undefined, unrepeatable: Attempt[]): void {
-    // Prometheus takes a counter that falls for one that began again at 0. Lines that it has seen wait for their retry.
-    if (unstored && this.#scrapedMs <= unstored.arrivedMs) this.#attempts().takeBack(unstored);
+    // Prometheus reads a counter that falls as a reset, so lines that it has scraped stay counted until their retry.
+    if (unstored && this.#lastScrapeMs <= unstored.arrivedMs) this.#attempts().rollBack(unstored);
     for (const attempt of unrepeatable) this.#attempts().expectRetry(attempt);
   }
 
-  intake(isScrape = false): IntakeFigures {
-    if (isScrape) this.#scrapedMs = Date.now();
-    return this.#intake().figures();
+  intake(): Intake {
+    return this.#intake().read();
   }
 
   resetIntake(): void {
     this.#intake().reset();
   }
+
+  // Unread lines
 
   /** Says whether the lines are now kept. They are not if they have been replayed or discarded already. */
   async keepUnread(batch: NewUnread): Promise<boolean> {
@@ -63,7 +91,7 @@ export class Source extends ForwardingSource {
   }
 
   markReplayed(name: string): void {
-    this.transaction(() => this.#unread().settle(name));
+    this.transaction(() => this.#unread().markReplayed(name));
   }
 
   async listUnread(after: number, limit: number): Promise<UnreadPage> {
@@ -79,12 +107,7 @@ export class Source extends ForwardingSource {
     this.transaction(() => this.#unread().expire(Number.MAX_SAFE_INTEGER));
   }
 
-  override async erase(): Promise<void> {
-    await super.erase();
-    this.ctx.storage.kv.put(ERASED_KEY, `~${crypto.randomUUID().slice(0, 8)}`);
-  }
-
-  /** Goes by the settings of today, so that lines go when a source stops keeping them. Says whether any are left. */
+  /** Uses the current settings, so that lines go as soon as a source stops keeping them. Says whether any are left. */
   async expireUnread(): Promise<boolean> {
     if (this.#unread().isEmpty) return false;
     const keptMs = await unreadKeptMs(this.env, this.objectName, 0);
@@ -92,16 +115,126 @@ export class Source extends ForwardingSource {
     return !this.#unread().isEmpty;
   }
 
-  async #expire(): Promise<boolean> {
-    const hasPins = this.#records().expire(Date.now());
-    return (await this.expireUnread()) || hasPins;
+  // The batch log
+
+  /** The batch ID under which to upload a chunk of `bytes`, or null if it needs no upload. */
+  async openBatch(chunk: string, bytes: number): Promise<string | null> {
+    if (!this.#keepsBatches || this.#index().isCommitted(chunk)) return null;
+    this.#checkRoom(bytes);
+    const id = this.#index().open(chunk, Date.now());
+    await this.wakeBy(Date.now() + WATCHDOG_MS);
+    return id;
+  }
+
+  /** A batch is `trimmed` if it has left the log already, and `expired` if it was opened too long ago to commit. */
+  async commitBatch(chunk: string, id: string, facts: BatchFacts): Promise<"kept" | "trimmed" | "expired"> {
+    const sequence = this.#index().commit(chunk, id, facts);
+    if (sequence === undefined) return "expired";
+    await this.#deliveries.resume();
+    return sequence > this.#index().floor ? "kept" : "trimmed";
+  }
+
+  /** Up to `limit` batches that follow `after`, or the oldest ones, and the cursor that follows them. */
+  listBatches(after: number | undefined, limit: number): { batches: Batch[]; cursor: number; more: boolean } {
+    const index = this.#index();
+    if (after !== undefined) index.checkCursor(after);
+    const batches = index.after(after ?? 0, limit);
+    const cursor = batches.at(-1)?.sequence ?? index.head;
+    return { batches, cursor, more: cursor < index.head };
+  }
+
+  get #keepsBatches(): boolean {
+    return keepsBatches(this.#sinks().settings);
+  }
+
+  #checkRoom(bytes: number): void {
+    const { slowest, maxBacklogBytes } = this.#sinks();
+    const waitingBytes = slowest ? this.#index().sizeAfter(slowest.after).bytes : 0;
+    // An empty backlog takes any batch, because one larger than the cap could otherwise never be sent.
+    if (waitingBytes > 0 && waitingBytes + bytes > maxBacklogBytes) {
+      throw new Problem(
+        429,
+        `The backlog of the source ${this.objectName} is full: its sink ${slowest?.name} is too far behind. ` +
+          "Send this again later, or repair or remove the sink, or raise maxBacklogBytes.",
+      );
+    }
+    if (this.ctx.storage.sql.databaseSize > MAX_BATCH_INDEX_BYTES) {
+      const advice = "Send fewer and larger batches, or lower retentionSeconds.";
+      throw new Problem(429, `The source ${this.objectName} holds too many batches. ${advice}`);
+    }
+  }
+
+  // Sinks
+
+  async configureForwarding(settings: ForwardingSettings): Promise<Forwarding> {
+    const [store, index] = [this.#sinks(), this.#index()];
+    const sinks = settings.sinks?.map((sink) => restoreSecrets(sink, store.find(sink.name)));
+    this.#changeSinks(() => store.configure({ ...settings, sinks }, index, Date.now()));
+    await this.#deliveries.resume();
+    return this.describeForwarding();
+  }
+
+  describeForwarding(): Forwarding {
+    const { settings } = this.#sinks();
+    return {
+      settings: { ...settings, sinks: settings.sinks?.map(maskSecrets) },
+      status: describeStatus(this.#log, Date.now()),
+    };
+  }
+
+  /** Ends a sink's backoff. With `after`, the sink also goes on from there, which replays or skips batches. */
+  async retrySink(name: string, after?: number): Promise<void> {
+    const store = this.#sinks();
+    if (!store.find(name)) throw notFound("sink", name);
+    if (after !== undefined) this.#index().checkCursor(after);
+    this.#changeSinks(() => (after === undefined ? store.update(name, { nextTryMs: 0 }) : store.move(name, after)));
+    await this.#deliveries.resume();
+  }
+
+  /** Also aborts the deliveries of the sinks that changed, so that a repair does not have to wait for a timeout. */
+  #changeSinks(change: () => void): void {
+    const before = new Map(this.#sinks().cursors);
+    this.transaction(change);
+    for (const [name, cursor] of before) if (this.#sinks().cursor(name) !== cursor) this.#deliveries.abort(name);
+  }
+
+  // The whole source
+
+  scrape(): { intake: Intake; status?: Status } {
+    this.#lastScrapeMs = Date.now();
+    return { intake: this.intake(), status: this.#keepsBatches ? describeStatus(this.#log, Date.now()) : undefined };
+  }
+
+  /** Deletes all that the source stores, in R2 too. The numbering stays, so an old cursor never means a new batch. */
+  async destroy(): Promise<void> {
+    const [store, index] = [this.#sinks(), this.#index()];
+    this.#changeSinks(() => {
+      store.configure({}, index, Date.now());
+      for (const name of store.cursors.keys()) store.delete(name);
+      index.raiseFloor(index.head);
+    });
+    await deletePrefix(this.env.BUCKET, batchFolder(this.objectName));
+    const { head } = this.#index();
+    // Rows that are only deleted stay in the database's free pages, with any secrets and raw lines in them.
+    await this.wipe();
+    this.#index().raiseFloor(head);
+    this.ctx.storage.kv.put(RECEIPT_SUFFIX_KEY, `~${crypto.randomUUID().slice(0, 8)}`);
   }
 
   protected override async onAlarm(): Promise<void> {
-    // Expiry reads every context, and the sinks set far more alarms than it needs.
-    const isDue = Date.now() >= this.#expiredMs + HOUR_MS;
-    if (isDue) this.#expiredMs = Date.now();
-    if (!isDue || (await this.#expire())) await this.wakeBy(this.#expiredMs + HOUR_MS);
-    await super.onAlarm();
+    await this.#expireHourly();
+    await this.#deliveries.startDue();
+    const nextSweepMs = await sweep(this.#log, Date.now());
+    if (nextSweepMs !== undefined) await this.wakeBy(nextSweepMs);
+  }
+
+  /** Expiry reads every idempotency record, so it does not run on each of the many alarms that sinks set. */
+  async #expireHourly(): Promise<void> {
+    if (Date.now() >= this.#lastExpiryMs + HOUR_MS) {
+      this.#lastExpiryMs = Date.now();
+      const hasRecords = this.#records().expire(Date.now());
+      if (!(await this.expireUnread()) && !hasRecords) return;
+    }
+    await this.wakeBy(this.#lastExpiryMs + HOUR_MS);
   }
 }

@@ -11,6 +11,9 @@ const ZSTD_WINDOW_LOG_MAX = 24;
 
 const USUAL_RATIO = 10;
 
+/** Log lines repeat so much that the fastest level gets most of what the slower ones would. */
+export const gzip = (bytes: Uint8Array): Uint8Array => zlib.gzipSync(bytes, { level: 1, chunkSize: PIECE_BYTES });
+
 /** Each decompressor allocates a piece, so a small body, or one of tiny frames, gets small ones. */
 const pieceFor = (expectedBytes: number) => Math.min(Math.max(expectedBytes, SMALLEST_PIECE_BYTES), PIECE_BYTES);
 

@@ -1,19 +1,13 @@
-import { z } from "@hono/zod-openapi";
 import { Hono } from "hono";
 import { Access, authenticate } from "../auth/access.ts";
 import { tokenRoutes } from "../auth/token-routes.ts";
 import { logFailure } from "../log.ts";
 import { checkJurisdiction, hasBeenUsed, recordFirstUse } from "../objects/deployment-record.ts";
 import { drain } from "./body.ts";
-import { EXPOSITION_TYPE, Exposition, gauge } from "./exposition.ts";
-import { openApiDocument } from "./openapi.ts";
+import type { Exposition } from "./exposition.ts";
 import { Problem, problemResponse } from "./problem.ts";
-import { defineRoute, type Route } from "./route.ts";
-
-const FAILED_PARTS = gauge(
-  "scrape_failed_parts",
-  "Parts of the service whose series this scrape lacks. Absent when there are none.",
-);
+import type { Route } from "./route.ts";
+import { serviceRoutes } from "./routes.ts";
 
 /** What one folder adds to the service. */
 export interface Feature {
@@ -21,59 +15,16 @@ export interface Feature {
   routes: Route[];
   /** Adds what this token may see to `GET /metrics`. */
   collect?(exposition: Exposition, env: Env, access: Access): Promise<void>;
-  /** Runs on the cron trigger. It only wakes objects that a request has made: see created-objects.ts. */
+  /** Runs on the cron trigger. It only wakes objects that a request has created: see created-objects.ts. */
   scheduled?(env: Env): Promise<void>;
 }
 
-/** One feature's failure must not cost the others their turn. Returns how many failed. */
+/** Runs every feature even if some fail, and returns how many did. */
 async function runEach(features: Feature[], event: string, run: (each: Feature) => Promise<void> | undefined) {
   const results = await Promise.allSettled(features.map(run));
   const failures = results.filter((result) => result.status === "rejected");
   for (const { reason } of failures) logFailure(event, reason);
   return failures.length;
-}
-
-function serviceRoutes(features: Feature[], allRoutes: () => Route[]): Route[] {
-  return [
-    defineRoute(
-      {
-        method: "get",
-        path: "/healthz",
-        summary: "Whether the service answers",
-        access: "public",
-        reply: z.object({ ok: z.boolean() }),
-      },
-      async () => ({ ok: true }),
-    ),
-    defineRoute(
-      {
-        method: "get",
-        path: "/openapi.json",
-        summary: "This document",
-        access: "public",
-        download: "application/json",
-      },
-      async () => Response.json(openApiDocument(allRoutes())),
-    ),
-    defineRoute(
-      {
-        method: "get",
-        path: "/metrics",
-        summary: "Prometheus metrics for everything that the token may see",
-        access: ["metrics", "read"],
-        download: EXPOSITION_TYPE,
-      },
-      async ({ env, access }) => {
-        const exposition = new Exposition();
-        const failed = await runEach(features, "collect_failed", (each) => each.collect?.(exposition, env, access));
-        // With nothing to show, Prometheus must see the target as down and not as empty.
-        if (failed > 0 && exposition.isEmpty)
-          throw new Problem(503, "No metrics could be read just now. Scrape again.");
-        if (failed > 0) exposition.add(FAILED_PARTS, {}, failed);
-        return exposition.toResponse();
-      },
-    ),
-  ];
 }
 
 async function authorize(route: Route, env: Env, request: Request): Promise<Access> {
@@ -95,8 +46,10 @@ async function refuse(error: unknown, request: Request, loggedPath?: string): Pr
 }
 
 export function createWorker(features: Feature[]): ExportedHandler<Env> {
+  const collect = (exposition: Exposition, env: Env, access: Access) =>
+    runEach(features, "collect_failed", (each) => each.collect?.(exposition, env, access));
   const routes: Route[] = [
-    ...serviceRoutes(features, () => routes),
+    ...serviceRoutes(() => routes, collect),
     ...tokenRoutes,
     ...features.flatMap((each) => each.routes),
   ];

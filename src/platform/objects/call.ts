@@ -1,11 +1,22 @@
-import { stubOf } from "./placement.ts";
-
 const ATTEMPTS = 3;
 const FIRST_BACKOFF_MS = 20;
 
+/** Wrangler's `vars` say where objects are created, and the runtime copies them to `process.env`. */
+export const jurisdiction = () => (process.env.EDGETALLY_JURISDICTION || null) as DurableObjectJurisdiction | null;
+
+/** The location hint matters only on an object's first call. In each jurisdiction, a name means a different object. */
+function stubOf<T extends Rpc.DurableObjectBranded>(namespace: DurableObjectNamespace<T>, name: string) {
+  const locationHint = process.env.EDGETALLY_LOCATION_HINT as DurableObjectLocationHint | undefined;
+  const place = jurisdiction();
+  return (place ? namespace.jurisdiction(place) : namespace).getByName(
+    name,
+    locationHint ? { locationHint } : undefined,
+  );
+}
+
 /**
- * Calls a method of the object called `name`, again if the runtime says that the failure may pass.
- * A lost reply looks like a lost call, so the method must take effect once however often it runs.
+ * Calls a method of the object called `name`, and retries if the runtime says that the failure is transient.
+ * A lost reply looks like a lost call, so the method must be idempotent.
  */
 export async function callObject<T extends Rpc.DurableObjectBranded, Reply>(
   namespace: DurableObjectNamespace<T>,
@@ -37,7 +48,7 @@ export async function fanOut<Item, Reply>(
   const replies: Reply[] = [];
   const failures: unknown[] = [];
   let started = 0;
-  const lane = async () => {
+  const runner = async () => {
     while (failures.length === 0) {
       const next = pending.next();
       if (next.done) return;
@@ -45,7 +56,7 @@ export async function fanOut<Item, Reply>(
       replies[index] = await call(next.value, index);
     }
   };
-  await Promise.all(Array.from({ length: width }, () => lane().catch((error) => failures.push(error))));
+  await Promise.all(Array.from({ length: width }, () => runner().catch((error) => failures.push(error))));
   if (failures.length > 0) throw failures[0];
   return replies;
 }

@@ -5,7 +5,7 @@ import { Problem } from "../http/problem.ts";
 import { REGISTRY_CACHE_MS } from "../limits/platform.ts";
 import { logFailure } from "../log.ts";
 import { callRegistry, REGISTRY_NAME } from "../registry/sections.ts";
-import { jurisdiction } from "./placement.ts";
+import { jurisdiction } from "./call.ts";
 
 /** The `v1` names the value's format. */
 const KEY = "v1/deployment";

@@ -17,3 +17,13 @@ export async function deleteKeys(bucket: R2Bucket, keys: readonly string[]): Pro
     await bucket.delete(keys.slice(start, start + KEYS_PER_DELETE));
   }
 }
+
+/** Deletes a page at a time, because the list of all the keys may not fit in memory. */
+export async function deletePrefix(bucket: R2Bucket, prefix: string): Promise<void> {
+  for (let more = true; more; ) {
+    const { objects, truncated } = await bucket.list({ prefix });
+    const keys = objects.map(({ key }) => key);
+    await deleteKeys(bucket, keys);
+    more = truncated;
+  }
+}

@@ -89,6 +89,6 @@ test("a scrape that could not list the domains says so", async () => {
   await logs.scrape(customer);
   await logs.service.setFaults([{ call: "REGISTRY.read", when: "before" }]);
   expect((await logs.service.request("GET", "/metrics", undefined, customer)).status).toBe(503);
-  await logs.service.setFaults([{ call: "SOURCE.intake", when: "before" }]);
+  await logs.service.setFaults([{ call: "SOURCE.scrape", when: "before" }]);
   expect(sumOf(await logs.scrape(), "scrape_failed_parts")).toBe(1);
 });

@@ -1,7 +1,9 @@
+import { Problem } from "../../../platform/http/problem.ts";
 import { migrate } from "../../../platform/storage/migrations.ts";
 
-// A batch's row carries running totals, so the size of any stretch of the log is the difference of two rows.
-// A receipt without a sequence is an upload that has not been committed, whose object may or may not be in R2.
+// A batch's row carries running totals, so the size of any part of the log is the difference of two rows.
+// A receipt records that a chunk's upload has begun. It gets a sequence at the commit, and until then its object may or
+// may not be in R2.
 const LAYOUT = [
   `CREATE TABLE batches (sequence INTEGER PRIMARY KEY, id TEXT NOT NULL, arrivedMs INTEGER NOT NULL,
      records INTEGER NOT NULL, bytes INTEGER NOT NULL, recordsThrough INTEGER NOT NULL, bytesThrough INTEGER NOT NULL);
@@ -16,14 +18,14 @@ export type Batch = BatchFacts & { sequence: number; id: string };
 type BatchRow = Batch & { recordsThrough: number; bytesThrough: number };
 type Receipt = { chunk: string; openedMs: number; sequence: number | null };
 
-export interface Stretch {
+export interface LogSize {
   batches: number;
   records: number;
   bytes: number;
   oldestMs?: number;
 }
 
-/** The same chunk may come again after its receipt has lapsed, and is then another batch. */
+/** The same chunk may come again after its receipt has expired, and is then another batch. */
 const batchId = ({ chunk, openedMs }: Omit<Receipt, "sequence">) => `${openedMs}-${chunk}`;
 
 /** The order of a source's batches. Sequence numbers start at 1, have no gaps and are never used again. */
@@ -49,7 +51,7 @@ export class BatchIndex {
     return Boolean(this.#receipt(chunk)?.sequence);
   }
 
-  /** The ID under which to store a chunk, the same on every try. */
+  /** The ID under which to store a chunk, the same on every attempt. */
   open(chunk: string, nowMs: number): string {
     this.#sql.exec("INSERT OR IGNORE INTO batch_receipts VALUES (?, ?, NULL)", chunk, nowMs);
     return batchId(this.#receipt(chunk) as Receipt);
@@ -67,13 +69,24 @@ export class BatchIndex {
     return sequence + 1;
   }
 
-  after(sequence: number, limit: number): Batch[] {
-    return this.#rowsAfter(sequence, limit);
+  after(sequence: number, limit: number): BatchRow[] {
+    const query = "SELECT * FROM batches WHERE sequence > ? ORDER BY sequence LIMIT ?";
+    return this.#sql.exec<BatchRow>(query, Math.max(sequence, this.floor), limit).toArray();
+  }
+
+  /** Refuses a cursor that is ahead of the log, or whose next batches have left it. */
+  checkCursor(after: number): void {
+    const { floor, head } = this;
+    if (after > head) throw new Problem(404, `The log has not come that far: its newest cursor is ${head}.`);
+    if (after < floor) {
+      const detail = `Batches ${after + 1} to ${floor} are no longer kept. Go on from the cursor ${floor}, and raise retentionSeconds.`;
+      throw new Problem(410, detail, { cursor: String(floor) });
+    }
   }
 
   /** How much of the log follows `sequence`. */
-  measureAfter(sequence: number): Stretch {
-    const [first] = this.#rowsAfter(sequence, 1);
+  sizeAfter(sequence: number): LogSize {
+    const [first] = this.after(sequence, 1);
     if (!first) return { batches: 0, records: 0, bytes: 0 };
     const last = this.#newest() as BatchRow;
     return {
@@ -135,10 +148,5 @@ export class BatchIndex {
 
   #newest(): BatchRow | undefined {
     return this.#sql.exec<BatchRow>("SELECT * FROM batches ORDER BY sequence DESC LIMIT 1").toArray()[0];
-  }
-
-  #rowsAfter(sequence: number, limit: number): BatchRow[] {
-    const query = "SELECT * FROM batches WHERE sequence > ? ORDER BY sequence LIMIT ?";
-    return this.#sql.exec<BatchRow>(query, Math.max(sequence, this.floor), limit).toArray();
   }
 }

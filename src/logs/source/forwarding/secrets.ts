@@ -5,7 +5,7 @@ const MASK = "REDACTED";
 /** Some services put the key in the path. No ordinary folder has a name this long. */
 const TOKEN_LIKE_LENGTH = 20;
 /** Masking anything shorter would garble the message and hide nothing. */
-const SHORTEST_SCRUBBED_LENGTH = 4;
+const SHORTEST_REDACTED_LENGTH = 4;
 
 type Replace = (secret: string, place: string) => string;
 
@@ -94,7 +94,7 @@ export function restoreSecrets(sink: Sink, saved: Sink | undefined): Sink {
 export function redactSecrets(sink: Sink, text: string): string {
   return secretsOf(sink)
     .map(([, secret]) => secret)
-    .filter((secret) => secret.length >= SHORTEST_SCRUBBED_LENGTH)
+    .filter((secret) => secret.length >= SHORTEST_REDACTED_LENGTH)
     .sort((a, b) => b.length - a.length)
-    .reduce((scrubbed, secret) => scrubbed.replaceAll(secret, MASK), text);
+    .reduce((redacted, secret) => redacted.replaceAll(secret, MASK), text);
 }

@@ -1,9 +1,15 @@
 import { z } from "@hono/zod-openapi";
 import { SECOND_MS } from "../../../platform/units.ts";
-import type { BatchIndex, Stretch } from "../batch-log/batch-index.ts";
-import type { Cursor, Cursors } from "./cursors.ts";
+import type { LogSize } from "../batch-log/batch-index.ts";
+import type { BatchLog } from "../batch-log/batch-log.ts";
+import type { Cursor } from "./sink-store.ts";
 
-const stretchSchema = z.object({
+export const cursorSchema = z
+  .string()
+  .regex(/^\d{1,15}$/, "use a cursor from an earlier reply")
+  .transform(Number);
+
+const sizeSchema = z.object({
   batches: z.int(),
   records: z.int(),
   bytes: z.int().describe("As NDJSON, before compression"),
@@ -15,7 +21,7 @@ export const sinkStatusSchema = z
     name: z.string(),
     state: z.enum(["ok", "failing", "paused", "removed"]),
     cursor: z.string().describe("The last batch that was delivered"),
-    lag: stretchSchema,
+    lag: sizeSchema,
     deliveredRecords: z.int(),
     lostRecords: z.int().describe("Records whose batch someone else deleted from R2 before it was delivered"),
     failures: z.int(),
@@ -26,8 +32,8 @@ export const sinkStatusSchema = z
   .meta({ id: "SinkStatus" });
 
 export const statusSchema = z.object({
-  kept: stretchSchema.describe("Everything in the batch log"),
-  backlog: stretchSchema.describe("What waits for the slowest sink"),
+  kept: sizeSchema.describe("Everything in the batch log"),
+  backlog: sizeSchema.describe("What waits for the slowest sink"),
   maxBacklogBytes: z.int(),
   sinks: z.array(sinkStatusSchema),
 });
@@ -43,21 +49,22 @@ function stateOf({ removedMs, failuresInRow }: Cursor, paused = false): SinkStat
   return failuresInRow > 0 ? "failing" : "ok";
 }
 
-export function describeStatus(index: BatchIndex, cursors: Cursors, nowMs: number): Status {
-  const aged = ({ oldestMs = nowMs, ...sizes }: Stretch) => ({
+export function describeStatus(log: BatchLog, nowMs: number): Status {
+  const [index, store] = [log.index(), log.sinks()];
+  const withAge = ({ oldestMs = nowMs, ...sizes }: LogSize) => ({
     ...sizes,
     seconds: Math.max(0, nowMs - oldestMs) / SECOND_MS,
   });
-  const names = new Set([...cursors.sinks.map(({ name }) => name), ...cursors.all.keys()]);
+  const names = new Set([...store.all.map(({ name }) => name), ...store.cursors.keys()]);
   const sinks = Array.from(names, (name) => {
-    const cursor = cursors.of(name);
+    const cursor = store.cursor(name);
     const { after, deliveredRecords, lostRecords, failures, lastDeliveryMs, lastError, nextTryMs } = cursor;
-    const state = stateOf(cursor, cursors.sink(name)?.paused);
+    const state = stateOf(cursor, store.find(name)?.paused);
     return {
       name,
       state,
       cursor: String(after),
-      lag: aged(index.measureAfter(after)),
+      lag: withAge(index.sizeAfter(after)),
       deliveredRecords,
       lostRecords,
       failures,
@@ -67,9 +74,9 @@ export function describeStatus(index: BatchIndex, cursors: Cursors, nowMs: numbe
     };
   });
   return {
-    kept: aged(index.measureAfter(0)),
-    backlog: aged(index.measureAfter(cursors.slowest?.after ?? index.head)),
-    maxBacklogBytes: cursors.maxBacklogBytes,
+    kept: withAge(index.sizeAfter(0)),
+    backlog: withAge(index.sizeAfter(store.slowest?.after ?? index.head)),
+    maxBacklogBytes: store.maxBacklogBytes,
     sinks,
   };
 }

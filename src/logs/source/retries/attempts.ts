@@ -1,36 +1,42 @@
 import type { ChunkContext, ChunkId, IdempotencyRecord, IdempotencyRecords } from "./idempotency-records.ts";
 import { type ChunkOutcome, type IntakeCounters, NO_LINES } from "./intake-counters.ts";
 
-/** One try at storing one chunk. */
+/** One attempt to store one chunk. */
 export interface Attempt {
   /** Random. It lets the Source tell a call that is made again from a chunk that is sent again. */
   id: string;
   chunk: ChunkId;
-  /** If it is false, the same lines may well be new traffic, so the chunk's record is stored under the try's ID. */
+  /**
+   * Whether the same lines, if they come again, must be a retry. Where they could be new traffic, the idempotency record
+   * is stored under the attempt's ID, so that no later chunk finds it.
+   */
   isRepeatable: boolean;
   arrivedMs: number;
 }
 
 export interface BegunAttempt {
   receipt: string;
-  /** The context of an earlier try, by which this one must read the chunk. */
+  /** Set on a retry, which must read the chunk just as the first attempt did. */
   earlier?: ChunkContext;
 }
 
 /**
- * Makes a chunk count once in a source's figures, however its tries end. Nearly every try is the first and succeeds, so
- * a first try is counted when it begins, which spares it a second call, and is taken back if it fails. A retry is
- * counted once it has been stored. Every method is safe to repeat.
+ * Makes each chunk count once in a source's intake, however its attempts end. Nearly every attempt is the first and
+ * succeeds, so a first attempt is counted when it begins, which saves a second call, and is rolled back if it fails.
+ * A retry is counted after it has been stored. Every method is idempotent.
  */
 export class Attempts {
   constructor(
     private readonly records: IdempotencyRecords,
     private readonly intake: IntakeCounters,
-    /** Ends every receipt, so that a source that was deleted and made again does not meet its old ones. */
+    /** Changes when the source is deleted, so that a new source of that name does not reuse its receipts. */
     private readonly receiptSuffix: string,
   ) {}
 
-  /** With `findsPrefixes`, a new chunk that may begin with earlier ones is not begun, and their keys are returned. */
+  /**
+   * A shipper may resend a batch with more lines at its end. So with `findsPrefixes`, if a new chunk may start with
+   * earlier chunks, nothing is recorded, and their keys are returned for the caller to compare.
+   */
   begin(
     attempt: Attempt,
     proposed: ChunkContext | undefined,
@@ -50,7 +56,7 @@ export class Attempts {
     return { receipt };
   }
 
-  /** Counts a retry that has been stored, of whose records `duplicates` had been stored before. */
+  /** Counts a retry that has been stored. `duplicates` is how many of its records an earlier attempt had stored. */
   finishRetry(attempt: Attempt, outcome: ChunkOutcome, duplicates: number): void {
     const record = this.#find(attempt);
     if (!record || record.countedBy === attempt.id) return;
@@ -58,8 +64,8 @@ export class Attempts {
     this.records.put({ ...record, counted, countedBy: attempt.id });
   }
 
-  /** Takes a first try that could not be stored out of the figures. */
-  takeBack(attempt: Attempt): void {
+  /** Subtracts a first attempt that could not be stored from the intake. */
+  rollBack(attempt: Attempt): void {
     const record = this.#find(attempt);
     if (record?.countedBy !== attempt.id || !record.counted) return;
     this.intake.subtract(record.counted, attempt.arrivedMs);
@@ -67,7 +73,7 @@ export class Attempts {
   }
 
   /**
-   * Has the next chunk with the same lines count as the retry of one that is not repeatable, whose request has failed.
+   * For a failed attempt that is not repeatable: the next chunk with the same lines will be taken for its retry.
    * If that chunk is new traffic after all, the real retry counts in its place, so the totals are right either way.
    */
   expectRetry({ id, chunk }: Attempt): void {

@@ -12,43 +12,46 @@ const LAYOUT = [
   "ALTER TABLE pins ADD COLUMN progress TEXT",
 ];
 
-/** The earlier chunks with the same opening that a new chunk is compared with. */
+/** How many earlier chunks with the same first line a new chunk is compared with. */
 const MAX_PREFIXES = 16;
 const LENGTH_DIGITS = String(CHUNK_BYTES).length;
 
 export interface ChunkId {
   /** A hash of the chunk and of all that came before it in its body. */
   name: string;
-  /** Where its record is stored. */
+  /** The key of its idempotency record. */
   key: string;
 }
 
-/** Keys sort by opening and then by length, so finding a chunk's prefixes needs no index, which would be billed. */
+/**
+ * `opening` is a hash of the chunk's first line. Keys sort by it and then by length, so finding the chunks that another
+ * may start with is a range scan, and needs no index, whose rows would be billed.
+ */
 export function chunkId(opening: string, length: number, name: string): ChunkId {
   return { name, key: `${opening}/${String(length).padStart(LENGTH_DIGITS, "0")}/${name}` };
 }
 
 export const lengthInKey = (key: string) => Number(key.split("/")[1]);
 
-/** Everything outside a chunk that decides where its records land. */
+/** Everything besides a chunk's text that decides where its records are counted. A retry reuses the first attempt's. */
 export interface ChunkContext {
   arrivedMs: number;
   /** The JSON of the reading settings. */
   settings: string;
   /** The chunk's hosts that have a Domain of their own. */
   admitted: string[];
-  /** Whether some records were withheld for the token's sake and none went to `_other`, so that `admitted` may grow. */
+  /** Whether the token could not write some records, and none went to `_other`. A retry may then add to `admitted`. */
   withheld: boolean;
 }
 
 interface Progress {
-  /** The name under which the chunk's records are stored once. */
+  /** The idempotency key that the metrics and the batch log store the chunk's records under. */
   receipt: string;
-  /** What the source's figures hold of this chunk. Where it is absent, they hold all of it. */
+  /** The chunk's lines that the intake has counted. If it is absent, they all are counted. */
   counted?: LineCounts;
-  /** The ID of the last try that added to the figures. */
+  /** The ID of the last attempt that added to the intake. */
   countedBy?: string;
-  /** Set on a chunk that could be new traffic, while its sender owes a retry. */
+  /** Set on a chunk that is not repeatable, from its failure until its retry. */
   hasFailed?: boolean;
 }
 
@@ -62,7 +65,7 @@ export interface IdempotencyRecord extends Progress {
 
 type Row = { arrivedMs: number; settings: string | null; admitted: string; withheld: number; progress: string | null };
 
-/** A record of each recent chunk. Settings and lists of hosts repeat from context to context, and are stored once. */
+/** A record of each recent chunk, in the table `pins`. Settings and lists of hosts repeat, so each is stored once. */
 export class IdempotencyRecords {
   readonly #sql: SqlStorage;
   /** The last settings and the last list of hosts, which are known to be stored. */
@@ -90,7 +93,7 @@ export class IdempotencyRecords {
     return { ...record, context: { arrivedMs, settings, admitted: JSON.parse(admitted), withheld: withheld === 1 } };
   }
 
-  /** The keys of shorter chunks that open as this one does, the longest first. */
+  /** The keys of shorter chunks with the same first line, the longest first. */
   prefixesOf(key: string, onlyFailed: boolean): string[] {
     const [opening, length] = key.split("/");
     const query = "SELECT chunk, progress FROM pins WHERE chunk > ? AND chunk < ? ORDER BY chunk DESC LIMIT ?";
@@ -111,7 +114,7 @@ export class IdempotencyRecords {
     this.#sql.exec("DELETE FROM pins WHERE chunk = ?", key);
   }
 
-  /** Drops the pins that no retry can need, and says whether any are left. */
+  /** Drops the records that no retry can need, and says whether any are left. */
   expire(nowMs: number): boolean {
     this.#lastTexts = [];
     this.#sql.exec("DELETE FROM pins WHERE arrived_ms < ?", nowMs - RETRY_WINDOW_MS);

@@ -14,7 +14,7 @@ export const intakeSchema = z.object({
   refusals: z.array(z.object({ time: z.string(), line: z.int(), reason: z.string() })).describe("The newest first"),
 });
 
-export type IntakeFigures = z.output<typeof intakeSchema>;
+export type Intake = z.output<typeof intakeSchema>;
 
 const RESULTS = ["accepted", "rejected", "dropped"] as const;
 
@@ -27,7 +27,7 @@ export interface ChunkOutcome extends LineCounts {
   refusals: Rejection[];
 }
 
-/** What a source has been sent since it was made. */
+/** Counts the lines that a source has received since it was created, for `/intake` and the scrape. */
 export class IntakeCounters {
   readonly #sql: SqlStorage;
 
@@ -36,41 +36,41 @@ export class IntakeCounters {
     this.#sql = storage.sql;
   }
 
-  figures(): IntakeFigures {
+  read(): Intake {
     const [row] = this.#sql.exec<{ json: string }>("SELECT json FROM intake WHERE name = 'figures'");
     const unused = { ...NO_LINES, duplicates: 0, lastBatchTime: null, refusals: [] };
     return row ? JSON.parse(row.json) : unused;
   }
 
-  /** Adds what a chunk has beyond the lines that earlier tries `counted`, and returns all that is now counted of it. */
+  /** Adds those of a chunk's lines that earlier attempts have not `counted`, and returns the chunk's new counts. */
   add(outcome: ChunkOutcome, counted: LineCounts, duplicates: number, arrivedMs: number): LineCounts {
-    const figures = this.figures();
+    const intake = this.read();
     const time = new Date(arrivedMs).toISOString();
     const now = { ...NO_LINES };
     for (const result of RESULTS) {
       now[result] = Math.max(counted[result], outcome[result]);
-      figures[result] += now[result] - counted[result];
+      intake[result] += now[result] - counted[result];
     }
     if (now.rejected > counted.rejected) {
-      figures.refusals = [...outcome.refusals.map((refusal) => ({ time, ...refusal })), ...figures.refusals];
-      figures.refusals.splice(REFUSALS_KEPT);
+      intake.refusals = [...outcome.refusals.map((refusal) => ({ time, ...refusal })), ...intake.refusals];
+      intake.refusals.splice(REFUSALS_KEPT);
     }
-    this.#save({ ...figures, duplicates: figures.duplicates + duplicates, lastBatchTime: time });
+    this.#save({ ...intake, duplicates: intake.duplicates + duplicates, lastBatchTime: time });
     return now;
   }
 
   subtract(counted: LineCounts, arrivedMs: number): void {
-    const figures = this.figures();
-    for (const result of RESULTS) figures[result] = Math.max(0, figures[result] - counted[result]);
-    if (counted.rejected > 0) figures.refusals = figures.refusals.filter(({ time }) => Date.parse(time) !== arrivedMs);
-    this.#save(figures);
+    const intake = this.read();
+    for (const result of RESULTS) intake[result] = Math.max(0, intake[result] - counted[result]);
+    if (counted.rejected > 0) intake.refusals = intake.refusals.filter(({ time }) => Date.parse(time) !== arrivedMs);
+    this.#save(intake);
   }
 
   reset(): void {
     this.#sql.exec("DELETE FROM intake");
   }
 
-  #save(figures: IntakeFigures): void {
-    this.#sql.exec("INSERT OR REPLACE INTO intake VALUES ('figures', ?)", JSON.stringify(figures));
+  #save(intake: Intake): void {
+    this.#sql.exec("INSERT OR REPLACE INTO intake VALUES ('figures', ?)", JSON.stringify(intake));
   }
 }

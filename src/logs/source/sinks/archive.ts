@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { AwsV4Signer } from "aws4fetch";
+import { gzip } from "../../../platform/http/compression.ts";
 import { MB } from "../../../platform/units.ts";
-import { gzip } from "../batch-log/calls.ts";
 import type { SinkOf } from "../forwarding/settings.ts";
 import type { Connect, Connection, Part } from "./connection.ts";
 import { request } from "./request.ts";
@@ -11,7 +11,7 @@ const PART_BYTES = 4 * MB;
 const CONTENT_TYPE = "application/gzip";
 
 /**
- * Hive-style folders by arrival, and names that sort in the log's order. A second try overwrites the first, but
+ * Hive-style folders by arrival, and names that sort in the log's order. A retry overwrites the first, but
  * another sink that shares the folder does not.
  */
 function objectName(sink: string, { source, batchId, sequence, arrivedMs, index }: Part): string {

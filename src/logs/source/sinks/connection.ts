@@ -1,4 +1,4 @@
-/** A piece of one batch. It is cut the same way on every try, as long as the sink's settings stand. */
+/** A piece of one batch. It is cut the same way on every attempt, as long as the sink's settings do not change. */
 export interface Part {
   source: string;
   batchId: string;
@@ -16,7 +16,7 @@ export interface Connection {
   send(part: Part, ndjson: Uint8Array): Promise<void>;
   /** For sinks whose `send` cannot tell. Resolves once the other side has all that was sent, and ends the connection. */
   confirm?(): Promise<void>;
-  /** For sinks that store gzipped NDJSON, and so can take an unfiltered batch as it lies in the log. */
+  /** For sinks that store gzipped NDJSON, and so can take an unfiltered batch as the log stores it. */
   sendGzipped?(part: Part, gzipped: Uint8Array): Promise<void>;
 }
 

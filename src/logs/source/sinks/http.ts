@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { unescape as percentDecoded } from "node:querystring";
 import { digest } from "../../../platform/digest.ts";
-import { gzip } from "../batch-log/calls.ts";
+import { gzip } from "../../../platform/http/compression.ts";
 import type { SinkOf } from "../forwarding/settings.ts";
 import type { Connect } from "./connection.ts";
 import { request } from "./request.ts";
@@ -22,13 +22,13 @@ export const connectHttp: Connect<SinkOf<"http">> = (sink, { signal }) => {
   for (const [name, value] of Object.entries(sink.headers ?? {})) fixed.set(name, value);
   if (sink.compression === "gzip") fixed.set("content-encoding", "gzip");
   const partBytes = sink.maxRequestBytes ?? DEFAULT_REQUEST_BYTES;
-  // Other settings put other records in a part, which a receiver must not take for one that it has seen.
-  const cut = digest(JSON.stringify([sink.name, partBytes, sink.filter])).slice(0, 8);
+  // These settings decide which records a part holds, so they are in its key, or a receiver could drop it as a repeat.
+  const settingsHash = digest(JSON.stringify([sink.name, partBytes, sink.filter])).slice(0, 8);
   return {
     partBytes,
     async send({ source, batchId, sequence, index }, ndjson) {
       const headers = new Headers(fixed);
-      headers.set("idempotency-key", `${batchId}.${cut}.${index}`);
+      headers.set("idempotency-key", `${batchId}.${settingsHash}.${index}`);
       headers.set("edgetally-source", source);
       headers.set("edgetally-batch", batchId);
       headers.set("edgetally-cursor", String(sequence));

@@ -5,8 +5,8 @@ import { ConnectionFailure } from "./socket.ts";
 
 const READ_REPLY_BYTES = 4 * KB;
 
-/** A refusal that may say how long to stay away. */
-export class Refusal extends Error {
+/** A reply other than 2xx, with its `Retry-After` or else 0. */
+export class HttpError extends Error {
   constructor(
     message: string,
     readonly retryAfterMs: number,
@@ -40,5 +40,5 @@ export async function request(url: string, init: RequestInit, explain?: (reply: 
   const { status, headers } = response;
   const advice = status < 400 ? ". Redirects are not followed: give the final URL" : "";
   const message = `The server answered ${status} ${reason || (STATUS_CODES[status] ?? "")}${advice}`;
-  throw new Refusal(message, retryAfterMs(headers.get("retry-after")));
+  throw new HttpError(message, retryAfterMs(headers.get("retry-after")));
 }

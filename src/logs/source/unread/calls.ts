@@ -1,20 +1,18 @@
 import { Buffer } from "node:buffer";
 import { gunzipSync } from "node:zlib";
 import type { Access } from "../../../platform/auth/access.ts";
-import { DEFAULT_UNREAD_KEPT_MS } from "../../../platform/limits/shippers.ts";
+import { gzip } from "../../../platform/http/compression.ts";
 import { callObject } from "../../../platform/objects/call.ts";
-import { SECOND_MS } from "../../../platform/units.ts";
 import { NEWLINE } from "../../../structures/bytes/ascii.ts";
 import type { Chunk } from "../../parse/chunks/chunker.ts";
 import type { ParsedChunk } from "../../parse/parsed-chunk.ts";
-import { gzip } from "../batch-log/calls.ts";
-import { savedSources } from "../settings.ts";
+import { unreadKeptMs } from "../settings.ts";
 
-/** What a replay needs in order to treat the lines as their first try would have. */
+/** What a replay needs in order to treat the lines as their first attempt would have. */
 export interface UnreadOrigin {
   /** The name under which the lines are counted, however often they are replayed. */
   name: string;
-  /** The key of the chunk's record, if the lines are a whole chunk that may also be sent again. */
+  /** The key of the chunk's idempotency record, if the lines are a whole chunk that may also be sent again. */
   key?: string;
   arrivedMs: number;
   /** The W3C `#Fields` header in force at the first line. */
@@ -22,15 +20,6 @@ export interface UnreadOrigin {
   domain?: string;
   /** What the sender's token could write to. A replay can write to no more. */
   grant: Access["grant"];
-}
-
-/** How long a source keeps unread lines. Only a saved source keeps any. */
-export async function unreadKeptMs(env: Env, source: string, maxAgeMs?: number): Promise<number> {
-  const settings = (await savedSources.all(env, maxAgeMs)).get(source);
-  if (!settings) return 0;
-  if (settings.keepUnreadSeconds !== undefined) return settings.keepUnreadSeconds * SECOND_MS;
-  // There is no telling where the address is in a line that cannot be read.
-  return (settings.rules?.addresses ?? "keep") === "keep" ? DEFAULT_UNREAD_KEPT_MS : 0;
 }
 
 interface ChunkLines {

@@ -78,7 +78,7 @@ export class UnreadStore {
   }
 
   /** Drops the lines of a batch that has now been read. */
-  settle(name: string): void {
+  markReplayed(name: string): void {
     const row = this.#find(name);
     if (!row?.lines) return;
     this.#dropLines(row);

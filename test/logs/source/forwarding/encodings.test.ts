@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { backoffMs } from "../../../../src/logs/source/forwarding/cursors.ts";
 import { cutAtLines } from "../../../../src/logs/source/forwarding/lines.ts";
+import { backoffMs } from "../../../../src/logs/source/forwarding/sink-store.ts";
 import {
   findLeaders,
   produce,

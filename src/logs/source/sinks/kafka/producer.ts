@@ -1,8 +1,8 @@
+import { gzip } from "../../../../platform/http/compression.ts";
 import { fanOut } from "../../../../platform/objects/call.ts";
 import { withTimeout } from "../../../../platform/objects/timeout.ts";
 import { KB, SECOND_MS } from "../../../../platform/units.ts";
 import { fieldReader } from "../../../parse/rules/conditions.ts";
-import { gzip } from "../../batch-log/calls.ts";
 import { parseLines, splitLines } from "../../forwarding/lines.ts";
 import type { SinkOf } from "../../forwarding/settings.ts";
 import type { Connect, Connection, Part } from "../connection.ts";
@@ -12,7 +12,7 @@ import { findLeaders, produce } from "./messages.ts";
 import { type Message, partitionOf, recordBatch } from "./records.ts";
 
 const BOOTSTRAP_TIMEOUT_MS = 8 * SECOND_MS;
-/** An object has six connections in the making at most, and other sinks need theirs. */
+/** An object may wait on six connections at most, and other sinks need theirs. */
 const BROKERS_AT_ONCE = 2;
 
 const encoder = new TextEncoder();
@@ -29,7 +29,7 @@ function messagesOf(ndjson: Uint8Array, keyField: string | undefined): Message[]
 
 /** It has no retries of its own: after any failure the sink connects afresh, and so finds the leaders again. */
 class Producer implements Connection {
-  /** The shortest records, with their keys and headers, then stay under the 1 MB that a topic takes by default. */
+  /** Even the shortest records, with a key and a header added to each, then stay under the 1 MB that a topic takes by default. */
   readonly partBytes = 192 * KB;
   readonly #topic: string;
   readonly #usesTls: boolean;
@@ -77,7 +77,7 @@ class Producer implements Connection {
   async #findLeaders(): Promise<(Address | undefined)[]> {
     const { url, brokers = [], sasl } = this.sink;
     const urls = [url, ...brokers.map((broker) => `kafka://${broker}`)];
-    // A try has time for only a few that hang, so each try begins at another.
+    // An attempt times out after a few brokers that hang, so each attempt begins at a random one.
     urls.push(...urls.splice(0, Math.floor(Math.random() * urls.length)));
     let failure: unknown;
     for (const each of urls) {

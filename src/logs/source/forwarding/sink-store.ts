@@ -26,7 +26,7 @@ export interface Cursor {
   removedMs?: number;
 }
 
-const FRESH = { partsDone: 0, failuresInRow: 0, nextTryMs: 0 };
+const RESTARTED = { partsDone: 0, failuresInRow: 0, nextTryMs: 0 };
 
 /** Doubles from a second up to the cap. `random`, in [0, 1), keeps many sources from coming back at once. */
 export function backoffMs(failuresInRow: number, random: number): number {
@@ -34,7 +34,7 @@ export function backoffMs(failuresInRow: number, random: number): number {
 }
 
 /** A source's forwarding settings, secrets included, and a cursor for each sink. */
-export class Cursors {
+export class SinkStore {
   readonly #sql: SqlStorage;
   #settings: ForwardingSettings;
   readonly #cursors: Map<string, Cursor>;
@@ -52,7 +52,7 @@ export class Cursors {
     return this.#settings;
   }
 
-  get sinks(): Sink[] {
+  get all(): Sink[] {
     return this.#settings.sinks ?? [];
   }
 
@@ -62,31 +62,31 @@ export class Cursors {
 
   /** The sink that is furthest behind. */
   get slowest(): { name: string; after: number } | undefined {
-    return this.sinks.map(({ name }) => ({ name, after: this.of(name).after })).sort((a, b) => a.after - b.after)[0];
+    return this.all.map(({ name }) => ({ name, after: this.cursor(name).after })).sort((a, b) => a.after - b.after)[0];
   }
 
-  sink(name: string): Sink | undefined {
-    return this.sinks.find((sink) => sink.name === name);
+  find(name: string): Sink | undefined {
+    return this.all.find((sink) => sink.name === name);
   }
 
-  /** Every cursor, those of removed sinks too. Each change makes a new object, so identity shows staleness. */
-  get all(): ReadonlyMap<string, Cursor> {
+  /** Every cursor, those of removed sinks too. A change replaces the object, so `!==` tells whether one has changed. */
+  get cursors(): ReadonlyMap<string, Cursor> {
     return this.#cursors;
   }
 
-  of(name: string): Cursor {
+  cursor(name: string): Cursor {
     return this.#cursors.get(name) as Cursor;
   }
 
   update(name: string, change: Partial<Cursor>): void {
-    const cursor = { ...this.of(name), ...change };
+    const cursor = { ...this.cursor(name), ...change };
     this.#sql.exec("INSERT OR REPLACE INTO sink_cursors VALUES (?, ?)", name, JSON.stringify(cursor));
     this.#cursors.set(name, cursor);
   }
 
-  /** Puts a sink just after a batch, with no wait before its next try. */
+  /** Puts a sink just after a batch, with no wait before its next attempt. */
   move(name: string, after: number): void {
-    this.update(name, { ...FRESH, after });
+    this.update(name, { ...RESTARTED, after });
   }
 
   delete(name: string): void {
@@ -94,23 +94,23 @@ export class Cursors {
     this.#cursors.delete(name);
   }
 
-  /** A sink keeps its place by its name. One that is removed with a backlog keeps it too, for a while. */
+  /** Cursors are matched to sinks by name. That of a sink removed with a backlog stays a while, in case it is put back. */
   configure(settings: ForwardingSettings, log: { floor: number; head: number }, nowMs: number): void {
-    const before = new Map(this.sinks.map((sink) => [sink.name, sink]));
+    const before = new Map(this.all.map((sink) => [sink.name, sink]));
     this.#settings = settings;
     this.#sql.exec("INSERT OR REPLACE INTO forwarding_settings VALUES (0, ?)", JSON.stringify(settings));
-    for (const sink of this.sinks) {
+    for (const sink of this.all) {
       if (!this.#cursors.has(sink.name)) {
         const after = sink.start === "oldest" ? log.floor : log.head;
-        this.update(sink.name, { ...FRESH, after, deliveredRecords: 0, lostRecords: 0, failures: 0 });
+        this.update(sink.name, { ...RESTARTED, after, deliveredRecords: 0, lostRecords: 0, failures: 0 });
       } else if (JSON.stringify(sink) !== JSON.stringify(before.get(sink.name))) {
-        // Other settings may cut the batch into other parts, and may be the cure for the last failure.
-        this.update(sink.name, { ...FRESH, removedMs: undefined });
+        // Other settings may cut the batch into other parts, and may have fixed the last failure.
+        this.update(sink.name, { ...RESTARTED, removedMs: undefined });
       }
       before.delete(sink.name);
     }
     for (const name of before.keys()) {
-      if (this.of(name).after < log.head) this.update(name, { removedMs: nowMs });
+      if (this.cursor(name).after < log.head) this.update(name, { removedMs: nowMs });
       else this.delete(name);
     }
   }
