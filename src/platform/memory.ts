@@ -1,5 +1,5 @@
 // The Worker and any of its objects may share one isolate, and so its 128 MB. This file divides that memory.
-// Requests take what they need up to their caps. Shards give way to requests, and cached bitmaps give way to both.
+// Requests come first, up to their caps. Shards shrink to make room for requests, and cached bitmaps shrink for both.
 import {
   BODY_HEADS_BYTES,
   BODY_HEADS_PER_TOKEN_BYTES,
@@ -10,17 +10,17 @@ import {
 } from "./limits/platform.ts";
 import { MINUTE_MS, SECOND_MS } from "./units.ts";
 
-/** The runtime may end a request without running its `finally`, so a claim that is not renewed lapses. */
+/** The runtime may end a request without running its `finally`, so an allocation that is not renewed expires. */
 export const ALLOCATION_TTL_MS = 8 * SECOND_MS;
-/** The runtime evicts an object without a word, so a shard that has been quiet this long is taken to be gone. */
+/** The runtime evicts an object without notice, so a shard that has been idle this long is assumed to be gone. */
 const SHARD_IDLE_MS = MINUTE_MS;
-/** A shard reads its tables again when its share changes, so what it gave up is not returned after every request. */
+/** A shard reloads its tables whenever its share changes, so it gets back what requests took only after this long. */
 const SHARDS_REGROW_MS = MINUTE_MS;
-/** What requests, shards and cached bitmaps divide. The heads of bodies come and go too quickly to lend their part. */
-const DIVIDED_BYTES = ISOLATE_MEMORY_BYTES - BODY_HEADS_BYTES;
+/** What requests, shards and caches share. The rest is for the first bytes of bodies, their heads, and is never lent. */
+const SHARED_BYTES = ISOLATE_MEMORY_BYTES - BODY_HEADS_BYTES;
 
 /** The memory that one request holds. */
-export interface Claim {
+export interface Allocation {
   readonly tokenId: string;
   bytes: number;
   renewedMs: number;
@@ -33,22 +33,22 @@ interface ShardIndex {
   release(): void;
 }
 
-/** The bytes of all `claims`, and of those that `tokenId` holds. Lapsed claims are dropped. */
-function sumClaims(claims: Set<Claim>, nowMs: number, tokenId?: string) {
+/** The bytes of all `allocations`, and of those that `tokenId` holds. Expired ones are dropped. */
+function sumAllocations(allocations: Set<Allocation>, nowMs: number, tokenId?: string) {
   const sums = { all: 0, own: 0 };
-  for (const claim of claims) {
-    if (nowMs - claim.renewedMs > ALLOCATION_TTL_MS) claims.delete(claim);
+  for (const allocation of allocations) {
+    if (nowMs - allocation.renewedMs > ALLOCATION_TTL_MS) allocations.delete(allocation);
     else {
-      sums.all += claim.bytes;
-      if (claim.tokenId === tokenId) sums.own += claim.bytes;
+      sums.all += allocation.bytes;
+      if (allocation.tokenId === tokenId) sums.own += allocation.bytes;
     }
   }
   return sums;
 }
 
 export class MemoryBudget {
-  readonly #heads = new Set<Claim>();
-  readonly #requests = new Set<Claim>();
+  readonly #heads = new Set<Allocation>();
+  readonly #requests = new Set<Allocation>();
   /** By name, least recently used first. */
   readonly #shards = new Map<string, { index: ShardIndex; usedMs: number }>();
   readonly #cacheTrims: (() => void)[] = [];
@@ -58,7 +58,7 @@ export class MemoryBudget {
 
   /** What a cache may hold now. */
   get spareBytes(): number {
-    return Math.max(0, DIVIDED_BYTES - this.#requestBytes - this.#shardBytes);
+    return Math.max(0, SHARED_BYTES - this.#requestBytes - this.#shardBytes);
   }
 
   /** `trim` is called from other requests when less is spare, so it may not touch storage. */
@@ -66,33 +66,33 @@ export class MemoryBudget {
     this.#cacheTrims.push(trim);
   }
 
-  /** Grants the memory for the first bytes of a body. A token's only body always gets it, so others cannot shut it out. */
-  grantHead(claim: Claim, bytes: number, nowMs: number): boolean {
-    const { all, own } = sumClaims(this.#heads, nowMs, claim.tokenId);
+  /** Allocates a body's head. It always succeeds for a token that holds no other, so no token can starve another. */
+  allocateHead(allocation: Allocation, bytes: number, nowMs: number): boolean {
+    const { all, own } = sumAllocations(this.#heads, nowMs, allocation.tokenId);
     if (own > 0 && (all + bytes > BODY_HEADS_BYTES || own + bytes > BODY_HEADS_PER_TOKEN_BYTES)) return false;
-    this.#heads.add(Object.assign(claim, { bytes, renewedMs: nowMs }));
+    this.#heads.add(Object.assign(allocation, { bytes, renewedMs: nowMs }));
     return true;
   }
 
   /**
-   * Grows a claim to `bytes`, but only if there is room for `peakBytes`, the most that it will ever need. The claim that
-   * grew last can then always finish, so half-read uploads never all wait for each other (the banker's algorithm).
+   * Grows an allocation to `bytes`, but only if there is room for `peakBytes`, the most that it will ever need. The one
+   * that grew last can then always finish, so half-read uploads cannot deadlock (the banker's algorithm).
    */
-  grant(claim: Claim, bytes: number, peakBytes: number, nowMs: number): boolean {
-    const { all, own } = sumClaims(this.#requests, nowMs, claim.tokenId);
-    const heldBytes = this.#requests.has(claim) ? claim.bytes : 0;
+  allocate(allocation: Allocation, bytes: number, peakBytes: number, nowMs: number): boolean {
+    const { all, own } = sumAllocations(this.#requests, nowMs, allocation.tokenId);
+    const heldBytes = this.#requests.has(allocation) ? allocation.bytes : 0;
     const neededBytes = peakBytes - heldBytes;
     if (all + neededBytes > REQUEST_MEMORY_BYTES || own + neededBytes > REQUEST_MEMORY_PER_TOKEN_BYTES) return false;
-    this.#requests.add(Object.assign(claim, { bytes, renewedMs: nowMs }));
+    this.#requests.add(Object.assign(allocation, { bytes, renewedMs: nowMs }));
     this.#requestBytes = all - heldBytes + bytes;
     this.#takeFromShards(nowMs);
     this.#trimCaches();
     return true;
   }
 
-  release(claim: Claim, nowMs: number): void {
-    this.#heads.delete(claim);
-    if (this.#requests.delete(claim)) this.#requestBytes = sumClaims(this.#requests, nowMs).all;
+  release(allocation: Allocation, nowMs: number): void {
+    this.#heads.delete(allocation);
+    if (this.#requests.delete(allocation)) this.#requestBytes = sumAllocations(this.#requests, nowMs).all;
   }
 
   /** Fits a shard's index to an even share of the shards' memory. Others that hold more than that make room for it. */
@@ -103,8 +103,8 @@ export class MemoryBudget {
       idle.release();
       this.#shards.delete(other);
     }
-    this.#requestBytes = sumClaims(this.#requests, nowMs).all;
-    const capBytes = Math.min(this.#shardCapAt(nowMs), DIVIDED_BYTES - this.#requestBytes);
+    this.#requestBytes = sumAllocations(this.#requests, nowMs).all;
+    const capBytes = Math.min(this.#shardCapAt(nowMs), SHARED_BYTES - this.#requestBytes);
     const shareBytes = Math.floor(capBytes / (this.#shards.size + 1));
     this.#releaseShards(capBytes - shareBytes, shareBytes);
     this.#shards.set(name, { index, usedMs: nowMs });
@@ -118,7 +118,7 @@ export class MemoryBudget {
   }
 
   #takeFromShards(nowMs: number): void {
-    const leftBytes = DIVIDED_BYTES - this.#requestBytes;
+    const leftBytes = SHARED_BYTES - this.#requestBytes;
     if (leftBytes >= SHARD_MEMORY_BYTES) return;
     this.#shardCap = { bytes: Math.min(leftBytes, this.#shardCapAt(nowMs)), untilMs: nowMs + SHARDS_REGROW_MS };
     this.#releaseShards(leftBytes, leftBytes / this.#shards.size);

@@ -9,8 +9,8 @@ import { startSinkServers } from "../harness/sinks/all.ts";
 import { startKafka } from "../harness/sinks/kafka.ts";
 import { startRsyslog } from "../harness/sinks/rsyslog.ts";
 import { listen, makeCertificate, scratchDirectory } from "../harness/sinks/server.ts";
-import { sinkContract } from "../logs/source/forwarding/contract.ts";
 import { newSource } from "../logs/source/forwarding/source.ts";
+import { sinkContract } from "../logs/source/sinks/contract.ts";
 
 let real: Awaited<ReturnType<typeof startSinkServers>>;
 const service = serviceForFile();

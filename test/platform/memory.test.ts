@@ -6,7 +6,7 @@ import { ALLOCATION_TTL_MS, MemoryBudget } from "../../src/platform/memory.ts";
 import { KB, MB, MINUTE_MS } from "../../src/platform/units.ts";
 import { seededRandom } from "../harness/random.ts";
 
-const newClaim = (tokenId: string) => ({ tokenId, bytes: 0, renewedMs: 0 });
+const newAllocation = (tokenId: string) => ({ tokenId, bytes: 0, renewedMs: 0 });
 /** A shard that uses all that it is given. */
 const newShard = () => ({
   memoryBytes: 0,
@@ -31,20 +31,21 @@ test.each([1, 2, 3])(
       cachedBytes = Math.min(cachedBytes, budget.spareBytes);
     });
     const newRequest = () => ({
-      claim: newClaim(pick(["a", "b", "c"])),
+      allocation: newAllocation(pick(["a", "b", "c"])),
       peak: Math.ceil(random() * limits.MAX_REQUEST_MEMORY_BYTES),
     });
     const requests = Array.from({ length: 20 }, newRequest);
     const heldBy = (tokens: string) =>
-      sum(requests.map(({ claim }) => (tokens.includes(claim.tokenId) ? claim.bytes : 0)));
+      sum(requests.map(({ allocation }) => (tokens.includes(allocation.tokenId) ? allocation.bytes : 0)));
     for (let step = 0; step < 2000; step++) {
       // Every request is asked in turn, and at least one must be able to grow or finish.
       const first = Math.floor(random() * requests.length);
       const moved = requests.some((_, turn) => {
         const at = (first + turn) % requests.length;
-        const { claim, peak } = requests[at];
-        if (claim.bytes < peak) return budget.grant(claim, Math.min(peak, claim.bytes + 3 * MB), peak, step);
-        budget.release(claim, step);
+        const { allocation, peak } = requests[at];
+        if (allocation.bytes < peak)
+          return budget.allocate(allocation, Math.min(peak, allocation.bytes + 3 * MB), peak, step);
+        budget.release(allocation, step);
         requests[at] = newRequest();
         return true;
       });
@@ -63,16 +64,16 @@ test.each([1, 2, 3])(
 
 test("a token that takes all it can leaves another enough for the head of a body and a full chunk of logs", () => {
   const budget = new MemoryBudget();
-  while (budget.grant(newClaim("greedy"), MB, MB, 0));
-  for (const token of ["greedy", "greedy too"]) while (budget.grantHead(newClaim(token), 512 * KB, 0));
-  expect(budget.grantHead(newClaim("other"), 512 * KB, 0)).toBe(true);
-  expect(budget.grant(newClaim("other"), 3 * CHUNK_BYTES, 3 * CHUNK_BYTES, 0)).toBe(true);
+  while (budget.allocate(newAllocation("greedy"), MB, MB, 0));
+  for (const token of ["greedy", "greedy too"]) while (budget.allocateHead(newAllocation(token), 512 * KB, 0));
+  expect(budget.allocateHead(newAllocation("other"), 512 * KB, 0)).toBe(true);
+  expect(budget.allocate(newAllocation("other"), 3 * CHUNK_BYTES, 3 * CHUNK_BYTES, 0)).toBe(true);
 });
 
-test("a claim that is not renewed lapses", () => {
+test("an allocation that is not renewed expires", () => {
   const budget = new MemoryBudget();
-  const grantAt = (nowMs: number) => budget.grant(newClaim("a"), 30 * MB, 30 * MB, nowMs);
-  expect([0, ALLOCATION_TTL_MS, ALLOCATION_TTL_MS + 1].map(grantAt)).toEqual([true, false, true]);
+  const allocateAt = (nowMs: number) => budget.allocate(newAllocation("a"), 30 * MB, 30 * MB, nowMs);
+  expect([0, ALLOCATION_TTL_MS, ALLOCATION_TTL_MS + 1].map(allocateAt)).toEqual([true, false, true]);
 });
 
 test("shards have all their memory except for a minute after requests needed it, and idle ones are dropped", () => {
@@ -82,11 +83,11 @@ test("shards have all their memory except for a minute after requests needed it,
     budget.fitShard("shard", shard, nowMs);
     return shard.memoryBytes;
   };
-  const claim = newClaim("a");
-  budget.grant(claim, 24 * MB, 32 * MB, 0);
+  const allocation = newAllocation("a");
+  budget.allocate(allocation, 24 * MB, 32 * MB, 0);
   expect(shareAt(0)).toBe(SHARD_MEMORY_BYTES);
-  budget.grant(claim, 32 * MB, 32 * MB, 0);
-  budget.release(claim, 0);
+  budget.allocate(allocation, 32 * MB, 32 * MB, 0);
+  budget.release(allocation, 0);
   expect(shareAt(1)).toBe(40 * MB);
   budget.fitShard("idle", idle, 2);
   expect([shareAt(2 + MINUTE_MS), idle.memoryBytes]).toEqual([SHARD_MEMORY_BYTES, 0]);

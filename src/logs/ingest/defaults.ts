@@ -11,14 +11,14 @@ export function fillTimes({ rows, numbers: { time } }: RecordBatch, arrivedMs: n
 /** Refuses the records of hosts that the token may not write to, and returns how many there were. */
 export function withholdForeign({ batch, rejections }: ParsedChunk, access: Access): number {
   if (access.seesEveryDomain) return 0;
-  const objection = batch.column("host").memoized((host) => {
+  const reasonToReject = batch.column("host").memoized((host) => {
     if (access.seesDomain(host || OTHER_DOMAIN)) return "";
     return host
       ? `this token may not write to ${JSON.stringify(host.slice(0, 253))}`
       : "the record has no host: add ?domain= to the URL";
   });
   return batch.filter((row) => {
-    if (objection(row)) rejections.add(batch.lines[row], objection(row));
-    return !objection(row);
+    if (reasonToReject(row)) rejections.add(batch.lines[row], reasonToReject(row));
+    return !reasonToReject(row);
   });
 }

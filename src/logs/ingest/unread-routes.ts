@@ -50,7 +50,7 @@ async function replay(env: Env, memory: RequestMemory, upload: Upload, after: nu
   return { ...reporter.report, ...paging };
 }
 
-// Raw lines hold queries, cookies and whatever else a server logs, so every route is the admin's.
+// Raw lines hold queries, cookies and whatever else a server logs, so these routes need the admin token.
 export const unreadRoutes = [
   defineRoute(
     {

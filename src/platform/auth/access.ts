@@ -79,7 +79,7 @@ export async function authenticate(env: Env, secret: string | undefined): Promis
     throw new Problem(503, "No admin secret is configured. Set one with `npx wrangler secret put EDGETALLY_TOKEN`.");
   }
   if (!secret) throw new Problem(401, "This route needs a token. Send the header `Authorization: Bearer TOKEN`.");
-  // Comparing hashes tells a stopwatch nothing about the secret.
+  // Hashes are compared, so the time that the comparison takes reveals nothing about the secret.
   const hash = knownHashes.get(secret) ?? digest(secret);
   if (hash === rememberHash(env.EDGETALLY_TOKEN)) return Access.admin;
   // Anyone can send a wrong token, so misses may reach the Registry only once a second.

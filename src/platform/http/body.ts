@@ -7,21 +7,22 @@ import { HEAD_BYTES, type RequestMemory } from "./request-memory.ts";
 
 const PIECE_BYTES = 256 * KB;
 const MAX_SPARE_PIECES = 4;
-/** Cloudflare refuses longer bodies on most plans, so a sender cannot be waiting to finish one. */
+/** Cloudflare refuses longer bodies on most plans, so there is no need to drain more. */
 const MAX_DRAINED_BYTES = 100 * MB;
-/** Anyone can have a request refused, so draining one takes little memory. */
+/** Requests without a token are drained too, outside the memory budget, so the pieces are small. */
 const DRAINED_PIECE_BYTES = 32 * KB;
-/** What a reader of IDs holds for each byte that it has read, until it holds all that it ever will. */
+/** The bytes of memory that a reader of IDs needs for each byte that it has read, until it reaches its peak. */
 const UPLOAD_WEIGHT = 16;
 
 type Pieces = AsyncGenerator<Uint8Array>;
 
-const lent = new WeakSet<Uint8Array>();
-const givenBack: Uint8Array<ArrayBuffer>[] = [];
+const recyclable = new WeakSet<Uint8Array>();
+const sparePieces: Uint8Array<ArrayBuffer>[] = [];
 
-/** Lets `readPieces` fill a piece of its own again. That spares zeroing a new one, and this one is still in the cache. */
+/** Returns a piece to `readPieces` for reuse. That saves zeroing a new buffer, and this one is still in the CPU's cache. */
 export function recyclePiece(piece: Uint8Array): void {
-  if (lent.delete(piece) && givenBack.length < MAX_SPARE_PIECES) givenBack.push(piece as Uint8Array<ArrayBuffer>);
+  if (recyclable.delete(piece) && sparePieces.length < MAX_SPARE_PIECES)
+    sparePieces.push(piece as Uint8Array<ArrayBuffer>);
 }
 
 /** The result of a read, or a 408 once it has taken `timeoutMs`. The stream is then cancelled, which frees its buffer. */
@@ -50,10 +51,10 @@ export async function* readPieces(stream: ReadableStream | null, pieceBytes = PI
   const reader = stream.getReader({ mode: "byob" });
   try {
     for (;;) {
-      const room = (pieceBytes === PIECE_BYTES && givenBack.pop()) || new Uint8Array(pieceBytes);
+      const room = (pieceBytes === PIECE_BYTES && sparePieces.pop()) || new Uint8Array(pieceBytes);
       const reading = reader.readAtLeast(pieceBytes, room);
       const { done, value } = await (timeoutMs ? readInTime(reader, reading, timeoutMs) : reading);
-      if (value?.length === PIECE_BYTES) lent.add(value);
+      if (value?.length === PIECE_BYTES) recyclable.add(value);
       if (value?.length) yield value;
       if (done) return;
     }
@@ -62,7 +63,7 @@ export async function* readPieces(stream: ReadableStream | null, pieceBytes = PI
   }
 }
 
-/** Hears of each piece of a compressed body, with the bytes so far. It may throw a Problem. */
+/** Called after each piece of a compressed body, with the totals so far. It may throw a Problem to stop the body. */
 export type OnInflated = (inflatedBytes: number, sentBytes: number) => void;
 
 /** Inflates `pieces` if they are compressed, no faster than the caller reads, and at most to `maxBytes`. */
@@ -131,7 +132,7 @@ export async function readHead(pieces: AsyncIterator<Uint8Array>) {
   return { head, bytes, isWhole: bytes < HEAD_BYTES };
 }
 
-/** `streamBody` for a reader of IDs that holds at most `peakBytes`. Its memory is claimed as the body arrives. */
+/** `streamBody` for a reader of IDs that holds at most `peakBytes`. Its memory is allocated as the body arrives. */
 export async function* streamUpload(request: Request, memory: RequestMemory, peakBytes: number): Pieces {
   const body = streamBody(request);
   try {
@@ -164,6 +165,6 @@ export async function drain(request: Request): Promise<void> {
       if (bytes > MAX_DRAINED_BYTES) return;
     }
   } catch {
-    // The sender has gone, or the body is in other hands: there is nobody to spare.
+    // The sender has gone, or something else is reading the body. Either way there is nothing to drain.
   }
 }

@@ -30,7 +30,7 @@ const DECOMPRESSORS = {
 
 export type Compression = keyof typeof DECOMPRESSORS;
 
-/** Shippers leave out or misstate Content-Encoding, so it is asked only about formats that have no signature. */
+/** Shippers leave out or misstate Content-Encoding, so it is used only for formats that have no signature. */
 export function compressionOf(first: Uint8Array, declared: string | undefined): Compression | undefined {
   const signed = compressionBySignature(first);
   if (signed) return signed;
@@ -40,7 +40,7 @@ export function compressionOf(first: Uint8Array, declared: string | undefined): 
   return undefined;
 }
 
-/** Writes a piece at a time, each once the last is used up. Returns what lay behind the end of the stream, if anything. */
+/** Writes a piece at a time, each once the last is used up. Returns any bytes that follow the end of the frame. */
 async function feed(decompressor: zlib.Gunzip, first: Uint8Array, rest: AsyncIterator<Uint8Array>) {
   let fedBytes = 0;
   for (let piece: Uint8Array | undefined = first; piece && !decompressor.destroyed; piece = (await rest.next()).value) {

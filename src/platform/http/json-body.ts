@@ -4,7 +4,7 @@ import { streamBody } from "./body.ts";
 import { Problem } from "./problem.ts";
 import { HEAD_BYTES, type RequestMemory } from "./request-memory.ts";
 
-/** A list of IDs is held as strings, as stored names and as the calls that carry those. */
+/** Bytes of memory for each byte of a body. A list of IDs is held as strings, packed, and again in calls to objects. */
 const USUAL_WEIGHT = 5;
 const [QUOTE, BACKSLASH, COMMA, OPEN_BRACKET, OPEN_BRACE] = Buffer.from('"\\,[{');
 
@@ -32,7 +32,7 @@ export function countValues(text: string): number {
 /** Empties `pieces`, so that they are not held beside what is made of them. */
 function parse(pieces: Uint8Array[], maxValues: number): unknown {
   const text = new TextDecoder().decode(pieces.length === 1 ? pieces.pop() : Buffer.concat(pieces.splice(0)));
-  // Three bytes of `{},` parse to twenty times as many, and their faults to more, so a size bounds little.
+  // The three bytes `{},` take about 60 once parsed, and more as a validation error, so a cap on bytes is not enough.
   if (text.length > maxValues && countValues(text) > maxValues) {
     throw new Problem(413, `The body holds more than ${maxValues} values. Send it in smaller parts.`);
   }
@@ -44,13 +44,13 @@ function parse(pieces: Uint8Array[], maxValues: number): unknown {
 }
 
 export interface JsonOptions {
-  /** The body holds long lists, whose schemas check their length before their items. */
+  /** Allows more values, for long lists of IDs. Their schemas must check a list's length before its items. */
   listsIds?: boolean;
   /** The memory that the handler holds for each byte of the body, if it is more than usual. */
   bodyWeight?: number;
 }
 
-/** Reads a request's JSON. It claims the body's size as it arrives, and the memory for the handler once it is whole. */
+/** Reads a request's JSON. It allocates the body's size as it arrives, and the handler's memory once it is whole. */
 export async function readJson(
   request: Request,
   memory: RequestMemory,

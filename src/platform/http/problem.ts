@@ -2,7 +2,7 @@ import { STATUS_CODES } from "node:http";
 import { z } from "@hono/zod-openapi";
 import { logFailure } from "../log.ts";
 
-/** A refusal whose message names the cause and the fix. It can be thrown anywhere, inside an object too. */
+/** An HTTP error whose message names the cause and the fix. It can be thrown anywhere, inside an object too. */
 export class Problem extends Error {
   override readonly name = "Problem";
 
@@ -16,7 +16,7 @@ export class Problem extends Error {
   }
 }
 
-/** An error that crossed from an object keeps its properties but loses its class. */
+/** An error thrown across RPC keeps its properties but loses its class. */
 export function isProblem(error: unknown): error is Problem {
   return error instanceof Error && error.name === "Problem";
 }

@@ -4,8 +4,8 @@ import { type JsonOptions, readJson } from "./json-body.ts";
 import { Problem } from "./problem.ts";
 import { RequestMemory } from "./request-memory.ts";
 
-/** A fault may quote its input, such as every unknown name. */
-const MAX_FAULT_LENGTH = 1000;
+/** A validation error may quote its input, such as every unknown name. */
+const MAX_ISSUE_LENGTH = 1000;
 
 type Shape = Record<string, z.ZodType>;
 
@@ -53,10 +53,10 @@ export interface Route extends Declaration<Shape, Shape, z.ZodType, z.ZodType> {
 export function validate<Schema extends z.ZodType>(schema: Schema, input: unknown, what: string): z.output<Schema> {
   const result = schema.safeParse(input);
   if (result.success) return result.data;
-  const faults = result.error.issues.slice(0, 5).map(({ path, message }) => {
-    return (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message).slice(0, MAX_FAULT_LENGTH);
+  const issues = result.error.issues.slice(0, 5).map(({ path, message }) => {
+    return (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message).slice(0, MAX_ISSUE_LENGTH);
   });
-  throw new Problem(400, `Invalid ${what}. ${faults.join("; ")}`);
+  throw new Problem(400, `Invalid ${what}. ${issues.join("; ")}`);
 }
 
 function singleValues(query: Record<string, string[]>): Record<string, string> {

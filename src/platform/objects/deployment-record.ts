@@ -1,5 +1,5 @@
 // A record that the deployment has been used, and in which jurisdiction. It is in KV, which is the same in every
-// jurisdiction and can be read without making an object.
+// jurisdiction and can be read without creating an object.
 
 import { Problem } from "../http/problem.ts";
 import { REGISTRY_CACHE_MS } from "../limits/platform.ts";
@@ -10,19 +10,19 @@ import { jurisdiction } from "./call.ts";
 /** The `v1` names the value's format. */
 const KEY = "v1/deployment";
 
-interface FirstUse {
+interface Deployment {
   jurisdiction: string | null;
 }
 
 /** What this isolate knows: nothing yet, that there is no record, or the record. */
-let known: FirstUse | null | undefined;
+let known: Deployment | null | undefined;
 /** The service works without KV, so while that fails it is tried only now and then. */
 let nextReadMs = 0;
 let nextWriteMs = 0;
 
-async function read(env: Env): Promise<FirstUse | null | undefined> {
+async function read(env: Env): Promise<Deployment | null | undefined> {
   try {
-    return await env.SUMMARIES.get<FirstUse>(KEY, "json");
+    return await env.SUMMARIES.get<Deployment>(KEY, "json");
   } catch (error) {
     logFailure("first_use_not_read", error);
     nextReadMs = Date.now() + REGISTRY_CACHE_MS;
@@ -31,7 +31,7 @@ async function read(env: Env): Promise<FirstUse | null | undefined> {
 }
 
 /** Releases up to 0.2.0 kept no record, and had no jurisdiction. */
-async function olderUse(env: Env): Promise<FirstUse | null> {
+async function olderDeployment(env: Env): Promise<Deployment | null> {
   if (!jurisdiction() || (await env.REGISTRY.getByName(REGISTRY_NAME).isEmpty())) return null;
   return { jurisdiction: null };
 }
@@ -40,7 +40,7 @@ async function olderUse(env: Env): Promise<FirstUse | null> {
 export async function checkJurisdiction(env: Env): Promise<void> {
   if (known === undefined && Date.now() >= nextReadMs) {
     const record = await read(env);
-    known = record === null ? await olderUse(env) : record;
+    known = record === null ? await olderDeployment(env) : record;
   }
   if (!known || known.jurisdiction === jurisdiction()) return;
   const place = known.jurisdiction ? `the jurisdiction ${known.jurisdiction}` : "no jurisdiction";
@@ -52,7 +52,7 @@ export async function checkJurisdiction(env: Env): Promise<void> {
   );
 }
 
-/** For a request with a valid token. The first one makes the Registry near itself, and lets the cron trigger start. */
+/** Called for each request with a valid token. The first creates the Registry near itself, and lets the cron trigger run. */
 export async function recordFirstUse(env: Env): Promise<void> {
   if (known !== null || Date.now() < nextWriteMs) return;
   nextWriteMs = Date.now() + REGISTRY_CACHE_MS;
@@ -66,7 +66,7 @@ export async function recordFirstUse(env: Env): Promise<void> {
   }
 }
 
-/** False only if no request has come yet. When KV cannot say, backups matter more than where the Registry is made. */
+/** False only if no request has come yet. If KV fails it is true, because backups matter more than the Registry's place. */
 export async function hasBeenUsed(env: Env): Promise<boolean> {
   return Boolean(known) || nextWriteMs > 0 || (await read(env)) !== null;
 }

@@ -1,12 +1,15 @@
 import { SECOND_MS } from "../units.ts";
 import { fanOut } from "./call.ts";
 
-class TimeUp extends Error {}
+class TimeoutError extends Error {}
 
 /** The result of `work`, or an error once `timeoutMs` have passed. Stopping the work is up to the caller. */
 export async function withTimeout<Result>(timeoutMs: number, work: Promise<Result>): Promise<Result> {
   const { promise: timeout, reject } = Promise.withResolvers<never>();
-  const timer = setTimeout(() => reject(new TimeUp(`No answer in ${Math.round(timeoutMs / SECOND_MS)} s`)), timeoutMs);
+  const timer = setTimeout(
+    () => reject(new TimeoutError(`No answer in ${Math.round(timeoutMs / SECOND_MS)} s`)),
+    timeoutMs,
+  );
   try {
     return await Promise.race([work, timeout]);
   } finally {
@@ -15,8 +18,8 @@ export async function withTimeout<Result>(timeoutMs: number, work: Promise<Resul
 }
 
 /**
- * Asks about each of some distinct items, `width` at a time, and hands each to `use` once, as its reply comes. One that
- * fails, or is not done within `waitMs` of the start, gives undefined. After that nothing more is asked or handed on.
+ * Calls `ask` for each of the items, which must be distinct, `width` at a time, and passes each reply to `use` as it
+ * comes. `use` runs exactly once for each item, with undefined if the call failed or `waitMs` ran out first.
  */
 export async function fanOutWithTimeout<Item, Reply>(
   items: Item[],
@@ -31,7 +34,7 @@ export async function fanOutWithTimeout<Item, Reply>(
     if (waiting.delete(item)) use(item, reply);
   });
   await withTimeout(waitMs, asking).catch((error) => {
-    if (!(error instanceof TimeUp)) throw error;
+    if (!(error instanceof TimeoutError)) throw error;
   });
   for (const item of waiting) use(item, undefined);
   waiting.clear();

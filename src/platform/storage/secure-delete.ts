@@ -1,4 +1,5 @@
-// SQLite leaves deleted rows between the live ones and in free pages. workerd allows neither VACUUM nor `secure_delete`.
+// SQLite leaves the bytes of deleted rows between live rows and in free pages. workerd allows neither VACUUM nor
+// `secure_delete`, so this file rebuilds the table, and overwrites the free pages by filling them with zeros.
 
 const PEAK_KEY = "peak-bytes";
 /** A row that is replaced is freed only after the new one is written, so the file passes the peak by up to one row. */
@@ -12,7 +13,7 @@ const PAGES_PER_ROW = 450;
 
 /**
  * Returns the most that the database has held, which is about the size of its file: `databaseSize` leaves free pages out,
- * and nothing else may count them. Call it before anything is deleted or replaced.
+ * and workerd offers no other way to count them. Call it before anything is deleted or replaced.
  */
 export function notePeakSize({ kv, sql }: DurableObjectStorage): number {
   const peak = kv.get<number>(PEAK_KEY) ?? 0;

@@ -7,7 +7,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { regionInHost } from "../../../../src/logs/source/sinks/s3-region.ts";
 import { useLogService } from "../../../harness/log-service.ts";
 import { listen } from "../../../harness/sinks/server.ts";
-import { newSource } from "./source.ts";
+import { newSource } from "../forwarding/source.ts";
 
 const logs = useLogService();
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { DEFAULT_UNREAD_KEPT_MS } from "../../../src/platform/limits/shippers.ts";
-import { DAY_MS, HOUR_MS } from "../../../src/platform/units.ts";
-import { useLogService } from "../../harness/log-service.ts";
+import { DEFAULT_UNREAD_KEPT_MS } from "../../../../src/platform/limits/shippers.ts";
+import { DAY_MS, HOUR_MS } from "../../../../src/platform/units.ts";
+import { useLogService } from "../../../harness/log-service.ts";
 
 const logs = useLogService();
 const FIXED = { logFormat: "$time_iso8601|$host|$status|$request_uri" };

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { UnreadStore } from "../../../src/logs/source/unread/store.ts";
-import { withStorage } from "../../harness/scratch-storage.ts";
+import { UnreadStore } from "../../../../src/logs/source/unread/store.ts";
+import { withStorage } from "../../../harness/scratch-storage.ts";
 
 test("past either cap the oldest batches make room, and their lines are counted", () =>
   withStorage((storage) => {

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { MB } from "../../../src/platform/units.ts";
-import { ndjson, useLogService } from "../../harness/log-service.ts";
-import { sumOf } from "../../harness/scrape.ts";
+import { MB } from "../../../../src/platform/units.ts";
+import { ndjson, useLogService } from "../../../harness/log-service.ts";
+import { sumOf } from "../../../harness/scrape.ts";
 
 const logs = useLogService();
 const time = "2026-06-01T10:00:00Z";
@@ -93,4 +93,15 @@ test("a source that is deleted and made again starts from nothing, but its curso
   expect((await logs.service.ok("GET", "/v1/sources/again/batches")).batches).toMatchObject([
     { cursor: "2", records: 2 },
   ]);
+});
+
+test("a source that does not answer a scrape is marked down, and the others keep their series", async () => {
+  for (const source of ["answers", "silent"]) {
+    await save(source, { retentionSeconds: 60 });
+    await post(source, batch("/a"));
+  }
+  await logs.service.setFaults([{ call: "SOURCE.scrape silent", when: "delay", delayMs: 20000 }]);
+  const samples = await logs.scrape();
+  const read = (source: string) => ["source_up", "ingest_lines_total"].map((name) => sumOf(samples, name, { source }));
+  expect([read("answers"), read("silent"), sumOf(samples, "scrape_failed_parts")]).toEqual([[1, 1], [0, 0], 1]);
 });

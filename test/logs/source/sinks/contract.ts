@@ -3,7 +3,7 @@ import { eventually } from "../../../harness/programs.ts";
 import { parseScrape, sumOf } from "../../../harness/scrape.ts";
 import type { Service } from "../../../harness/service.ts";
 import type { SinkServer } from "../../../harness/sinks/server.ts";
-import { newSource } from "./source.ts";
+import { newSource } from "../forwarding/source.ts";
 
 type Setting = () => { service: Service; servers: Record<string, SinkServer> };
 

@@ -2,7 +2,7 @@ import { beforeEach, expect, test } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../../src/platform/units.ts";
 import { useLogService } from "../../../harness/log-service.ts";
 import { parseNdjson } from "../../../harness/sinks/server.ts";
-import { newSource } from "./source.ts";
+import { newSource } from "../forwarding/source.ts";
 
 const logs = useLogService();
 let nowMs = Date.now();
