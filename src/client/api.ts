@@ -224,6 +224,10 @@ export interface Schemas {
 }
 
 export interface Operations {
+  /** The dashboard, which asks for a token */
+  "GET /": {
+    reply: Response;
+  };
   /** Whether the service answers */
   "GET /healthz": {
     reply: {
@@ -374,29 +378,6 @@ export interface Operations {
   /** Tells Fastly that any of its services may send logs here, given a token */
   "GET /.well-known/fastly/logging/challenge": {
     reply: Response;
-  };
-  /** What a source has been sent, and the lines it refused lately */
-  "GET /v1/sources/{source}/intake": {
-    params: {
-      source: string;
-    };
-    reply: {
-      /** Records taken, not counting repeats */
-      accepted: number;
-      /** Lines refused */
-      rejected: number;
-      /** Records that a rule left out */
-      dropped: number;
-      /** Records that were sent again */
-      duplicates: number;
-      lastBatchTime: string | null;
-      /** The newest first */
-      refusals: Array<{
-        time: string;
-        line: number;
-        reason: string;
-      }>;
-    };
   };
   /** The batches of lines that a source could not read, oldest first */
   "GET /v1/sources/{source}/unread": {
@@ -1266,6 +1247,29 @@ export interface Operations {
       after?: string;
     };
     reply: Schemas["SinkStatus"];
+  };
+  /** What a source has been sent, and the lines it refused lately */
+  "GET /v1/sources/{source}/intake": {
+    params: {
+      source: string;
+    };
+    reply: {
+      /** Records taken, not counting repeats */
+      accepted: number;
+      /** Lines refused */
+      rejected: number;
+      /** Records that a rule left out */
+      dropped: number;
+      /** Records that were sent again */
+      duplicates: number;
+      lastBatchTime: string | null;
+      /** The newest first */
+      refusals: Array<{
+        time: string;
+        line: number;
+        reason: string;
+      }>;
+    };
   };
   /** The batches that follow a cursor, oldest first */
   "GET /v1/sources/{source}/batches": {
@@ -2770,9 +2774,5 @@ export interface Operations {
         target: number;
       }>;
     };
-  };
-  /** The dashboard, which asks for a token */
-  "GET /": {
-    reply: Response;
   };
 }

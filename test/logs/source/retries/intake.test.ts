@@ -100,7 +100,7 @@ test("a source that does not answer a scrape is marked down, and the others keep
     await save(source, { retentionSeconds: 60 });
     await post(source, batch("/a"));
   }
-  await logs.service.setFaults([{ call: "SOURCE.scrape silent", when: "delay", delayMs: 20000 }]);
+  await logs.service.setFaults([{ call: "SOURCE.scrape silent", when: "before" }]);
   const samples = await logs.scrape();
   const read = (source: string) => ["source_up", "ingest_lines_total"].map((name) => sumOf(samples, name, { source }));
   expect([read("answers"), read("silent"), sumOf(samples, "scrape_failed_parts")]).toEqual([[1, 1], [0, 0], 1]);
