@@ -6,7 +6,7 @@ export interface Rejection {
   reason: string;
 }
 
-/** Lines that were refused: all are counted, and the first are listed. */
+/** The lines that were rejected. All are counted, and the first few are listed with their reasons. */
 export class Rejections {
   count = 0;
   readonly listed: Rejection[] = [];
@@ -17,8 +17,9 @@ export class Rejections {
   }
 }
 
-/** What the lines so far tell the next chunk. */
+/** The state that is carried from one chunk of a body to the next. */
 export interface Carried {
+  /** How many lines have been read. */
   lines: number;
   /** The newest W3C `#Fields` header. */
   header?: string;
@@ -31,11 +32,11 @@ export interface ParsedChunk {
   dropped: number;
   /** The numbers of the lines that could not be read, and of the `#Fields` headers that they may need. */
   unread: { lines: number[]; headers: number[] };
-  /** How much of the text this chunk is: all of it, or its first CHUNK_LINES lines. */
+  /** How many bytes were parsed: the whole text, or its first CHUNK_LINES lines. */
   length: number;
   /** The format of its first record. */
   format: string | undefined;
-  /** Whether it has a request ID or two different records, without which a repeat may well be new traffic. */
+  /** Whether it has a request ID or two different records. If not, the same text sent again may be new traffic. */
   distinctive: boolean;
   carried: Carried;
 }

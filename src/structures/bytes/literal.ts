@@ -1,6 +1,7 @@
 /**
- * Text of four bytes or more that is looked for at one place in many lines. It is compared eight bytes at a time, as
- * doubles. Bytes that are no number never match, and the two zeros do, so it suits only a guess at text with no NUL.
+ * A text of four bytes or more that is expected at one place in many lines. It is compared eight bytes at a time, as
+ * doubles. Bytes that spell NaN never match, so a caller must treat a mismatch only as a reason to take its slow path.
+ * +0 and -0 match each other, so the text must hold no NUL.
  */
 export class Literal {
   length = 0;

@@ -7,10 +7,10 @@ import { NEWLINE } from "../../../structures/bytes/ascii.ts";
 import type { Rejections } from "../../parse/parsed-chunk.ts";
 import { jsonObjects } from "./json-objects.ts";
 import {
-  checkAnyTaken,
-  checkOpenedBytes,
-  gather,
-  type Lots,
+  type ByPiece,
+  checkUnpackedBytes,
+  failIfAllRejected,
+  joinIntoPieces,
   openingOf,
   type Pieces,
   type Protocol,
@@ -34,7 +34,7 @@ const cloudWatchType = (first: Uint8Array) =>
   /^\s*\{\s*"messageType"\s*:\s*"(DATA|CONTROL)_MESSAGE"/.exec(openingOf(first))?.[1];
 
 /** The lines of a record that is gzipped, or that holds the events of a CloudWatch Logs subscription. */
-async function* linesOfPacked(data: Pieces, refuse: (reason: string) => void): Lots<string | Uint8Array> {
+async function* linesOfPacked(data: Pieces, reject: (reason: string) => void): ByPiece<string | Uint8Array> {
   const [first, pieces] = await peek(data);
   const messageType = cloudWatchType(first);
   if (messageType) {
@@ -43,7 +43,7 @@ async function* linesOfPacked(data: Pieces, refuse: (reason: string) => void): L
       try {
         for (const { text } of events) {
           // An event is a line wrapped in `message`, as the parser knows it. A control message is CloudWatch's probe.
-          if (text === undefined) refuse(`one of its events is ${TOO_LONG}`);
+          if (text === undefined) reject(`one of its events is ${TOO_LONG}`);
           else if (messageType === "DATA") lines.push(`${text.replaceAll("\n", " ")}\n`);
         }
       } finally {
@@ -63,9 +63,9 @@ async function* linesOfPacked(data: Pieces, refuse: (reason: string) => void): L
   }
 }
 
-async function* linesOfRecords(body: Pieces, rejections: Rejections): Lots<string | Uint8Array> {
+async function* linesOfRecords(body: Pieces, rejections: Rejections): ByPiece<string | Uint8Array> {
   let count = 0;
-  // Not all that the records inflate to comes out as lines.
+  // Counted here as well as in the lines, because some inflated bytes never become a line.
   let inflatedBytes = 0;
   async function* inflated(bytes: Uint8Array): Pieces {
     for await (const piece of inflate(only(bytes), MAX_FIREHOSE_RECORD_INFLATED_BYTES)) {
@@ -73,27 +73,27 @@ async function* linesOfRecords(body: Pieces, rejections: Rejections): Lots<strin
       yield piece;
     }
   }
-  const refuse = (reason: string) => rejections.add(count, `Firehose record ${count}: ${reason}`);
+  const reject = (reason: string) => rejections.add(count, `Firehose record ${count}: ${reason}`);
   for await (const records of jsonObjects(body, ["records"])) {
     const plain: Uint8Array[] = [];
     for (const { text } of records) {
       count++;
       try {
         if (text === undefined) {
-          refuse(TOO_LONG);
+          reject(TOO_LONG);
           continue;
         }
         const bytes = Buffer.from(JSON.parse(text).data, "base64");
         const isGzip = compressionOf(bytes, undefined) === "gzip";
         if (isGzip || cloudWatchType(bytes)) {
           yield plain.splice(0);
-          yield* linesOfPacked(isGzip ? inflated(bytes) : only(bytes), refuse);
+          yield* linesOfPacked(isGzip ? inflated(bytes) : only(bytes), reject);
         } else if (bytes.length > 0) plain.push(bytes, ...(bytes.at(-1) === NEWLINE ? [] : [LINE_END]));
       } catch (error) {
         const isTooLong = error instanceof Problem && error.status === 413;
-        refuse(isTooLong ? "it inflates to too much" : "its `data` is missing, or its gzip or JSON is damaged");
+        reject(isTooLong ? "it inflates to too much" : "its `data` is missing, or its gzip or JSON is damaged");
       }
-      checkOpenedBytes(inflatedBytes);
+      checkUnpackedBytes(inflatedBytes);
     }
     yield plain;
   }
@@ -107,9 +107,9 @@ export function firehose({ headers }: Request, opening: string): Protocol {
   const requestId = headers.get(ID_HEADER) ?? /"requestId"\s*:\s*"([^"\\]*)"/.exec(opening)?.[1];
   return {
     key: requestId,
-    lines: (body, rejections) => gather(linesOfRecords(body, rejections)),
+    lines: (body, rejections) => joinIntoPieces(linesOfRecords(body, rejections)),
     reply(report) {
-      checkAnyTaken(report);
+      failIfAllRejected(report);
       return Response.json(replyFor(requestId ?? ""));
     },
   };

@@ -2,14 +2,14 @@ import { Buffer } from "node:buffer";
 import { PbfReader, PbfWriter } from "pbf";
 import { Problem } from "../../../platform/http/problem.ts";
 import { MAX_ENVELOPED_RECORD_BYTES } from "../../../platform/limits/shippers.ts";
-import { type AnyValue, type KeyValue, MAX_VALUE_DEPTH, type OtlpPart, type OtlpRecord } from "./otlp-record.ts";
-import type { Lots, Pieces } from "./protocol.ts";
+import { type AnyValue, type KeyValue, MAX_VALUE_DEPTH, type OtlpItem, type OtlpRecord } from "./otlp-record.ts";
+import type { ByPiece, Pieces } from "./protocol.ts";
 
 const VARINT = 0;
 const FIXED64 = 1;
 const DELIMITED = 2;
 const tagOf = (field: number, type = DELIMITED) => 8 * field + type;
-/** A tag, and a length or a number. */
+/** A field's head is its tag, and then a length or a number. */
 const MAX_HEAD_BYTES = 20;
 
 /** Calls `read` with each tag of the message that ends at `end`. A value that it does not read is skipped. */
@@ -87,25 +87,26 @@ const damaged = () =>
   );
 
 /** Finds the resources and records of an ExportLogsServiceRequest, holding one piece and one record at a time. */
-class PartReader {
+class ItemReader {
   /** Where in the body the held bytes start. */
   #heldFrom = 0;
   #held: Uint8Array[] = [];
   #received = 0;
-  /** Where the next field starts, and how much of the body must have come before it is looked at. */
+  /** Where in the body the next field starts. */
   #position = 0;
+  /** How much of the body must have arrived for that field to be whole. */
   #wanted = 0;
   /** Where the open ResourceLogs ends, and the open ScopeLogs inside it. */
   readonly #ends: number[] = [];
   #group = 0;
 
-  /** Without a piece, the body has ended. */
-  *read(piece?: Uint8Array): Generator<OtlpPart> {
+  /** Call it without a piece when the body has ended. */
+  *read(piece?: Uint8Array): Generator<OtlpItem> {
     if (piece) this.#held.push(piece);
     this.#received += piece?.length ?? 0;
     if (piece && this.#received < this.#wanted) return;
     const { buffer, byteOffset, length } = this.#held.length === 1 ? this.#held[0] : Buffer.concat(this.#held);
-    // A Buffer's parts are Buffers too, which are slow to make.
+    // A Buffer's subarrays are Buffers too, which are slow to make.
     const bytes = new Uint8Array(buffer, byteOffset, length);
     yield* this.#fields(new PbfReader(bytes), piece ? MAX_HEAD_BYTES : 1);
     if (!piece && (this.#position !== this.#received || this.#ends.length > 0)) throw damaged();
@@ -114,7 +115,7 @@ class PartReader {
     this.#heldFrom += used;
   }
 
-  *#fields(pbf: PbfReader, headBytes: number): Generator<OtlpPart> {
+  *#fields(pbf: PbfReader, headBytes: number): Generator<OtlpItem> {
     const ends = this.#ends;
     while (this.#position + headBytes <= this.#received) {
       pbf.pos = this.#position - this.#heldFrom;
@@ -156,8 +157,8 @@ function readHead(pbf: PbfReader): { tag: number; length: number } {
   return { tag, length };
 }
 
-export async function* protobufParts(body: Pieces): Lots<OtlpPart> {
-  const reader = new PartReader();
+export async function* protobufItems(body: Pieces): ByPiece<OtlpItem> {
+  const reader = new ItemReader();
   for await (const piece of body) yield reader.read(piece);
   yield reader.read();
 }

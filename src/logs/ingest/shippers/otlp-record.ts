@@ -31,10 +31,10 @@ export interface OtlpRecord extends Resource {
 }
 
 /** A resource or a record of a request, in order. Those of one `ResourceLogs` have the same group. */
-export interface OtlpPart {
+export interface OtlpItem {
   isResource: boolean;
   group: number;
-  /** Throws if the part is damaged. Left out if it is too long. */
+  /** Throws if the item is damaged. Left out if it is too long. */
   decode?: () => OtlpRecord;
 }
 
@@ -51,7 +51,7 @@ function objectOf(attributes: KeyValue[] | undefined, depth = 0, into: Record<st
   return into;
 }
 
-/** Those of a resource's attributes that fit, since each of its records repeats them. */
+/** A resource's attributes, up to a limit in bytes, because every record's line repeats them. */
 export function resourceOf({ attributes }: Resource): Record<string, unknown> {
   let room = MAX_RESOURCE_BYTES;
   const fitting = Object.entries(objectOf(attributes)).filter((entry) => {

@@ -1,41 +1,41 @@
 import type { Rejections } from "../../parse/parsed-chunk.ts";
 import type { Report } from "../report.ts";
-import { type Found, jsonObjects } from "./json-objects.ts";
-import { encodeResponse, encodeStatus, type PartialSuccess, protobufParts } from "./otlp-protobuf.ts";
-import { lineOf, type OtlpPart, resourceOf } from "./otlp-record.ts";
-import { describeRejections, gather, type Lots, type Pieces, type Protocol, TOO_LONG } from "./protocol.ts";
+import { type FoundObject, jsonObjects } from "./json-objects.ts";
+import { encodeResponse, encodeStatus, type PartialSuccess, protobufItems } from "./otlp-protobuf.ts";
+import { lineOf, type OtlpItem, resourceOf } from "./otlp-record.ts";
+import { type ByPiece, describeRejections, joinIntoPieces, type Pieces, type Protocol, TOO_LONG } from "./protocol.ts";
 
 const PROTOBUF = "application/x-protobuf";
 
 export const isProtobuf = ({ headers }: Request) =>
   /^application\/(x-)?protobuf\b/i.test(headers.get("content-type") ?? "");
 
-/** Goes by the headers alone, for a body that was never read. */
+/** Judges by the headers alone, for a request that failed before its body was read. */
 export const mayBeOtlp = (request: Request) =>
   isProtobuf(request) || /^application\/json\b/i.test(request.headers.get("content-type") ?? "");
 
 export const isOtlpJson = (opening: string) => /^\s*\{\s*"resourceLogs"\s*:/.test(opening);
 
-async function* jsonParts(body: Pieces): Lots<OtlpPart> {
-  function* partsOf(lot: Iterable<Found>): Generator<OtlpPart> {
-    for (const { name, group, text } of lot)
+async function* jsonItems(body: Pieces): ByPiece<OtlpItem> {
+  function* itemsOf(items: Iterable<FoundObject>): Generator<OtlpItem> {
+    for (const { name, group, text } of items)
       yield { isResource: name === "resource", group, decode: text === undefined ? undefined : () => JSON.parse(text) };
   }
-  for await (const lot of jsonObjects(body, ["resource", "logRecords"])) yield partsOf(lot);
+  for await (const items of jsonObjects(body, ["resource", "logRecords"])) yield itemsOf(items);
 }
 
 /** One line for each record, so that a line's number is its record's. */
-async function* linesOf(lots: Lots<OtlpPart>, rejections: Rejections): Lots<string> {
+async function* linesOf(byPiece: ByPiece<OtlpItem>, rejections: Rejections): ByPiece<string> {
   let resource: { group: number; attributes: Record<string, unknown> } | undefined;
   let records = 0;
-  function* linesOfLot(parts: Iterable<OtlpPart>): Generator<string> {
-    for (const { isResource, group, decode } of parts) {
+  function* linesOfItems(items: Iterable<OtlpItem>): Generator<string> {
+    for (const { isResource, group, decode } of items) {
       let line = "";
       try {
         if (decode && isResource) resource = { group, attributes: resourceOf(decode()) };
         else if (decode) line = lineOf(decode(), resource?.group === group ? resource.attributes : undefined);
       } catch {
-        // A record is reported below, and records count without their resource.
+        // A damaged record is rejected below. If a resource is damaged, its records count without it.
       }
       if (isResource) continue;
       records++;
@@ -43,7 +43,7 @@ async function* linesOf(lots: Lots<OtlpPart>, rejections: Rejections): Lots<stri
       yield `${line}\n`;
     }
   }
-  for await (const lot of lots) yield linesOfLot(lot);
+  for await (const items of byPiece) yield linesOfItems(items);
 }
 
 /** Exporters send an application's other logs too, so even a batch with no request in it is a partial success. */
@@ -53,12 +53,12 @@ function partialSuccessOf(report: Report): PartialSuccess | undefined {
 }
 
 export const otlpJson: Protocol = {
-  lines: (body, rejections) => gather(linesOf(jsonParts(body), rejections)),
+  lines: (body, rejections) => joinIntoPieces(linesOf(jsonItems(body), rejections)),
   reply: (report) => Response.json({ partialSuccess: partialSuccessOf(report) }),
 };
 
 export const otlpProtobuf: Protocol = {
-  lines: (body, rejections) => gather(linesOf(protobufParts(body), rejections)),
+  lines: (body, rejections) => joinIntoPieces(linesOf(protobufItems(body), rejections)),
   reply: (report) => new Response(encodeResponse(partialSuccessOf(report)), { headers: { "content-type": PROTOBUF } }),
 };
 

@@ -14,7 +14,7 @@ export type Pieces = AsyncGenerator<Uint8Array>;
 export interface Protocol {
   /** The sender's name for the body, the same on every try. */
   key?: string;
-  /** Opens the envelope. A record in it that gives no line is added to `rejections`. */
+  /** The log lines inside the body. A record that gives no line is added to `rejections`. */
   lines(body: Pieces, rejections: Rejections): Pieces;
   reply(report: Report): Response;
 }
@@ -42,17 +42,17 @@ const decoder = new TextDecoder();
 
 export const openingOf = (piece: Uint8Array) => decoder.decode(piece.length > KB ? piece.subarray(0, KB) : piece);
 
-/** An envelope can hold far more than its own size, so what comes out of it is bounded again. */
-export function checkOpenedBytes(bytes: number): void {
+/** Records can unpack to far more than the size of the body, so their total has a limit of its own. */
+export function checkUnpackedBytes(bytes: number): void {
   if (bytes <= MAX_INFLATED_BYTES) return;
   throw new Problem(413, `The records hold more than ${MAX_INFLATED_BYTES / GB} GB. Send smaller batches.`);
 }
 
-/** Records come in lots, one for each piece of the body: waiting for each alone would cost more than reading it. */
-export type Lots<Item> = AsyncGenerator<Iterable<Item>>;
+/** Items, grouped by the piece of the body that held them. Awaiting each alone would cost more than reading it. */
+export type ByPiece<Item> = AsyncGenerator<Iterable<Item>>;
 
-/** Gathers text into large pieces. */
-export async function* gather(lots: Lots<string | Uint8Array>): Pieces {
+/** Joins many short texts into a few large pieces. */
+export async function* joinIntoPieces(byPiece: ByPiece<string | Uint8Array>): Pieces {
   let waiting: Uint8Array[] = [];
   let text = "";
   let waitingLength = 0;
@@ -66,11 +66,11 @@ export async function* gather(lots: Lots<string | Uint8Array>): Pieces {
     const piece = Buffer.concat(waiting);
     [waiting, waitingLength] = [[], 0];
     totalBytes += piece.length;
-    checkOpenedBytes(totalBytes);
+    checkUnpackedBytes(totalBytes);
     return piece;
   };
-  for await (const lot of lots) {
-    for (const next of lot) {
+  for await (const items of byPiece) {
+    for (const next of items) {
       if (typeof next === "string") text += next;
       else {
         encodeText();
@@ -88,7 +88,7 @@ export function describeRejections({ errors: [{ line, reason }], kept }: Report,
   return `${unit} ${line}: ${reason}.${replay}`.slice(0, MAX_MESSAGE_LENGTH);
 }
 
-export function checkAnyTaken(report: Report): void {
+export function failIfAllRejected(report: Report): void {
   if (report.rejected > 0 && report.accepted + report.dropped === 0) {
     throw new Problem(400, `No line could be taken. ${describeRejections(report)}`, report);
   }

@@ -11,7 +11,7 @@ import { Reporter } from "../report.ts";
 import { firehose, firehoseRefusal, isFirehose } from "./firehose.ts";
 import { isFluentBit, shortenForFluentBit } from "./fluent-bit.ts";
 import { isOtlpJson, isProtobuf, mayBeOtlp, otlpJson, otlpProtobuf, protobufRefusal } from "./otlp.ts";
-import { checkAnyTaken, MAX_MESSAGE_LENGTH, openingOf, type Protocol, peek } from "./protocol.ts";
+import { failIfAllRejected, MAX_MESSAGE_LENGTH, openingOf, type Protocol, peek } from "./protocol.ts";
 
 /** A JSON reply, in a size that the sender can read. */
 const jsonReply = (request: Request, reply: object, init?: ResponseInit) =>
@@ -21,7 +21,7 @@ const jsonReply = (request: Request, reply: object, init?: ResponseInit) =>
 const bareLines = (request: Request): Protocol => ({
   lines: withoutProbe,
   reply(report) {
-    checkAnyTaken(report);
+    failIfAllRejected(report);
     return jsonReply(request, report);
   },
 });
@@ -30,7 +30,7 @@ function protocolOf(request: Request, first: Uint8Array): Protocol {
   const opening = openingOf(first);
   if (isFirehose(request)) return firehose(request, opening);
   if (isOtlpJson(opening)) return otlpJson;
-  // Any content type may come with lines, and a request's one field has this tag.
+  // Plain lines may come under any content type, so the first byte must be the tag of OTLP's one field too.
   if (isProtobuf(request) && (first[0] ?? 0x0a) === 0x0a) return otlpProtobuf;
   if (request.headers.get("content-type") === "application/msgpack" && first[0] >= 0x80) {
     throw new Problem(415, "MessagePack is not supported. In Fluent Bit's http output, set `format json_lines`.");

@@ -8,12 +8,12 @@ import { FRAMING_BYTES, type Reframer, reframerFor } from "./framing.ts";
 /** A full-size buffer is taken only once this much has come, so that a sender cannot tie one up with a few bytes. */
 const READ_AHEAD_BYTES = CHUNK_BYTES / 4;
 
-/** Waits until the chunker may hold `bytes` in all. */
+/** Waits until the memory budget lets the chunker hold `bytes` in all. */
 type Hold = (bytes: number) => Promise<void>;
 
 const lengthOf = (pieces: Uint8Array[]) => pieces.reduce((sum, piece) => sum + piece.length, 0);
 
-/** Full-size buffers that are done with. A new one must be zeroed, and brings the next collection nearer. */
+/** Full-size buffers to use again. Allocating one means zeroing it, and brings the next garbage collection nearer. */
 const spares: WeakRef<Uint8Array>[] = [];
 
 function takeSpare(): Uint8Array | undefined {
@@ -22,21 +22,28 @@ function takeSpare(): Uint8Array | undefined {
   return spare;
 }
 
-/** Whole lines at the start of `bytes`, valid until they are consumed. */
+/** Whole lines at the start of `bytes`. The buffer is used again for the next chunk. */
 export interface Chunk {
   bytes: Uint8Array;
   length: number;
   scratchStart: number;
-  /** It is the start of one line that no chunk can hold. The rest of that line is skipped. */
+  /** The text is only the start of a line that is too long for any chunk. The rest of that line is skipped. */
   isOverlong: boolean;
 }
 
+/** A copy of `text` as a chunk. */
+export function chunkOf(text: Uint8Array): Chunk {
+  const bytes = allocateChunk(text.length);
+  bytes.set(text);
+  return { bytes, length: text.length, scratchStart: text.length, isOverlong: false };
+}
+
 /**
- * Cuts a body into chunks of lines. The cuts depend on the content alone, never on how it was compressed or how it
- * arrived, so a body that is sent again is cut the same way. What was read before a break in the body is not a chunk.
+ * Cuts a body into chunks of lines. The cuts depend only on the content, never on its compression or on how it arrived,
+ * so a body that is sent again is cut the same way. If the body breaks off, the unfinished chunk is discarded.
  */
 export class Chunker {
-  /** The text that the buffer holds. A body that ends within its head gets a buffer of its own size. */
+  /** How many bytes of text the buffer holds. A short body gets a buffer of its own size. */
   readonly capacity: number;
   readonly #reframer: Reframer | undefined;
   #buffer: Uint8Array | undefined;
@@ -56,13 +63,13 @@ export class Chunker {
     this.capacity = ended ? Math.min(CHUNK_BYTES, lengthOf(this.#waiting) + 1) : CHUNK_BYTES;
   }
 
-  /** Reads only the start of the body, and takes no buffer yet. A piece belongs to the chunker once it is yielded. */
+  /** Reads the start of the body, and allocates no buffer yet. The caller must not use a piece after yielding it. */
   static async open(pieces: AsyncIterator<Uint8Array>): Promise<Chunker> {
     const { head, isWhole } = await readHead(pieces);
     return new Chunker(pieces, head, isWhole);
   }
 
-  /** The lines that come next, the same again until some are consumed. */
+  /** The next chunk. Its lines are returned again until `consume` removes them. */
   async next(hold?: Hold): Promise<Chunk | undefined> {
     const isFullSize = this.capacity === CHUNK_BYTES;
     if (!this.#buffer) {
@@ -89,12 +96,8 @@ export class Chunker {
   }
 
   async #readAhead(hold?: Hold): Promise<void> {
-    for (
-      let bytes = lengthOf(this.#waiting);
-      bytes < READ_AHEAD_BYTES && !this.ended;
-      bytes = lengthOf(this.#waiting)
-    ) {
-      await hold?.(bytes);
+    while (lengthOf(this.#waiting) < READ_AHEAD_BYTES && !this.ended) {
+      await hold?.(lengthOf(this.#waiting));
       const piece = await this.#nextPiece();
       if (piece?.length) this.#waiting.push(piece);
     }

@@ -1,7 +1,6 @@
 import { Problem } from "../../../platform/http/problem.ts";
 import { KB } from "../../../platform/units.ts";
 import {
-  BACKSLASH,
   CLOSE_BRACE,
   CLOSE_BRACKET,
   COMMA,
@@ -12,9 +11,8 @@ import {
   RETURN,
   SPACE,
 } from "../../../structures/bytes/ascii.ts";
+import { StringSkipper } from "../../../structures/bytes/json.ts";
 import { keepShape } from "../../../structures/shapes.ts";
-import { viewOf } from "../../../structures/varint.ts";
-import { firstHit, stopsIn } from "./chunk-text.ts";
 
 /** How much of a body's start is looked at to tell how its records are laid out. */
 export const FRAMING_BYTES = 64 * KB;
@@ -28,61 +26,60 @@ export interface Reframer {
 
 const returnsAsNewlines: Reframer = { rewrite: (piece) => piece.map((byte) => (byte === RETURN ? NEWLINE : byte)) };
 
+/** Copies four bytes at a time, so both buffers need three to spare. Returns where the copy ends. */
+function copyRun(from: DataView, start: number, end: number, to: DataView, offset: number): number {
+  for (let at = start; at < end; at += 4) to.setInt32(offset + at - start, from.getInt32(at, true), true);
+  return offset + end - start;
+}
+
 /** Rewrites JSON arrays, indented objects and objects that follow each other directly, as one record a line. */
 class JsonLines implements Reframer {
+  readonly #strings = new StringSkipper();
   #depth = 0;
   #inArray = false;
-  #inString = false;
-  #escaped = false;
   #lineIsEmpty = true;
 
-  rewrite(piece: Uint8Array): Uint8Array {
+  rewrite(given: Uint8Array): Uint8Array {
+    const strings = this.#strings;
+    const piece = strings.load(given);
     // The shortest record, `{}`, gains one byte.
-    const lines = new Uint8Array(piece.length + (piece.length >> 1) + 1);
+    const lines = new Uint8Array(piece.length + (piece.length >> 1) + 4);
+    const [from, to] = [new DataView(piece.buffer), new DataView(lines.buffer)];
     let length = 0;
-    let inString = this.#inString;
-    let escaped = this.#escaped;
-    const [from, to] = [viewOf(piece), viewOf(lines)];
-    for (let at = 0, end = piece.length; at < end; at++) {
-      // Most of the text is in strings, which are copied a word at a time up to the next byte that matters.
-      for (let plain = inString && !escaped ? 4 : 0; plain === 4 && at + 4 < end; at += plain, length += plain) {
-        const word = from.getInt32(at, true);
-        const hits = stopsIn(word, QUOTE);
-        to.setInt32(length, word, true);
-        if (hits !== 0) plain = firstHit(hits);
-      }
+    // Most bytes stay as they are, so they are copied in runs. The current run begins here.
+    let run = 0;
+    for (let at = 0, end = piece.length; at < end; ) {
       const byte = piece[at];
-      if (inString) {
-        lines[length++] = byte === NEWLINE ? SPACE : byte;
-        inString = escaped || byte !== QUOTE;
-        escaped = !escaped && byte === BACKSLASH;
+      if (strings.inString || byte === QUOTE) {
+        at = strings.skip(at);
+        this.#lineIsEmpty = false;
         continue;
       }
+      at++;
+      const separates =
+        this.#depth === 0 && (byte === COMMA || byte === (this.#inArray ? CLOSE_BRACKET : OPEN_BRACKET));
       // Outside strings, bytes above ASCII can only be a byte order mark.
-      if (byte <= SPACE || byte > 0x7f) continue;
-      let endsLine = false;
-      if (this.#depth === 0 && (byte === COMMA || byte === (this.#inArray ? CLOSE_BRACKET : OPEN_BRACKET))) {
-        if (byte !== COMMA) this.#inArray = !this.#inArray;
-        endsLine = !this.#lineIsEmpty;
-      } else {
-        lines[length++] = byte;
+      const isKept = !separates && byte > SPACE && byte <= 0x7f;
+      if (isKept) {
         this.#lineIsEmpty = false;
-        if (byte === QUOTE) inString = true;
-        else if (byte === OPEN_BRACE || byte === OPEN_BRACKET) this.#depth++;
-        else if ((byte === CLOSE_BRACE || byte === CLOSE_BRACKET) && this.#depth > 0) endsLine = --this.#depth === 0;
+        if (byte === OPEN_BRACE || byte === OPEN_BRACKET) this.#depth++;
+        const closes = (byte === CLOSE_BRACE || byte === CLOSE_BRACKET) && this.#depth > 0;
+        if (!closes || --this.#depth > 0) continue;
       }
-      if (endsLine) {
+      length = copyRun(from, run, isKept ? at : at - 1, to, length);
+      while (at < end && piece[at] <= SPACE) at++;
+      run = at;
+      if (separates && byte !== COMMA) this.#inArray = !this.#inArray;
+      if ((isKept || separates) && !this.#lineIsEmpty) {
         lines[length++] = NEWLINE;
         this.#lineIsEmpty = true;
       }
     }
-    this.#inString = inString;
-    this.#escaped = escaped;
-    return lines.subarray(0, length);
+    return lines.subarray(0, copyRun(from, run, piece.length, to, length));
   }
 
   finish(): void {
-    if (this.#inArray || this.#depth > 0 || this.#inString) {
+    if (this.#inArray || this.#depth > 0 || this.#strings.inString) {
       throw new Problem(
         400,
         "The JSON body is cut short: a bracket or a quote is never closed. Send the whole of it again.",
@@ -93,7 +90,7 @@ class JsonLines implements Reframer {
 
 keepShape(new JsonLines());
 
-/** What a body that begins with `head` needs. One that has a record a line, ended by newlines, needs nothing. */
+/** The reframer for a body that begins with `head`, or none if it already has one record a line. */
 export function reframerFor(head: Uint8Array): Reframer | undefined {
   const opening = new TextDecoder().decode(head.subarray(0, KB));
   if (/^\s*(\[\s*[{\]]|\{\s*[\r\n])/.test(opening)) return new JsonLines();

@@ -1,42 +1,25 @@
 import { alb } from "./alb.ts";
 import { caddy } from "./caddy.ts";
-import {
-  combined,
-  forwardedCombined,
-  ingressNginx,
-  namedVhostCombined,
-  traefikClf,
-  vhostCombined,
-} from "./combined.ts";
+import { COMBINED_FORMATS, combined, namedVhostCombined } from "./combined.ts";
 import type { Format } from "./format.ts";
 import { logpush } from "./logpush.ts";
+import { native } from "./native.ts";
 import { nginx } from "./nginx.ts";
-import { own } from "./own.ts";
-import { fastly, fluentBit, logstash, otlp, vector } from "./shippers.ts";
+import { SHIPPER_FORMATS } from "./shippers.ts";
 import { traefik } from "./traefik.ts";
-import { cloudfront, iis, w3c } from "./w3c.ts";
+import { W3C_FORMATS } from "./w3c.ts";
 
-/** Where two fit a line equally well, the earlier is taken. */
-export const FORMATS: readonly Format[] = [
-  own,
+/** If two formats fit a line equally well, the earlier is taken. */
+export const FORMATS = [
+  native,
   logpush,
   nginx,
   caddy,
   traefik,
-  combined,
-  vhostCombined,
-  forwardedCombined,
-  ingressNginx,
-  traefikClf,
+  ...COMBINED_FORMATS,
   alb,
-  w3c,
-  iis,
-  cloudfront,
-  vector,
-  fluentBit,
-  fastly,
-  logstash,
-  otlp,
+  ...W3C_FORMATS,
+  ...SHIPPER_FORMATS,
 ];
 
 /** The formats that each name selects. */
@@ -46,5 +29,5 @@ export const FORMATS_BY_NAME = new Map<string, Format[]>([
   ["vhost-combined", [namedVhostCombined]],
   ["vhost-common", [namedVhostCombined]],
   // A header says which dialect it is, and they differ in their units.
-  ["w3c", [w3c, iis, cloudfront]],
+  ["w3c", W3C_FORMATS],
 ]);

@@ -4,7 +4,7 @@ export const caddy: Format = {
   name: "caddy",
   // A failed request is logged twice: as an error, without a size, and as an access.
   requires: "size",
-  marks: ["logger"],
+  typicalNames: ["logger"],
   fields: {
     time: ["ts"],
     host: ["request.host"],

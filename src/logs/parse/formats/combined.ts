@@ -35,7 +35,7 @@ export const combined: Format = {
   fields: nginxFields,
   layouts: [
     usual,
-    // With an address further on, the name would be a host's.
+    // If an address follows a name, the name is the host and the line is not in this format.
     starting(USUAL_START, { remote_addr: CLIENT_NAME, remote_user: ~(ADDRESS | KIND.values) }, "common"),
     starting(
       "$remote_addr $ident $user",
@@ -55,13 +55,13 @@ const otherHostLayouts = [
   starting("$remote_addr $host - $remote_user", { remote_addr: KIND.address, host: DOMAIN }, "vhost-common"),
 ];
 
-export const vhostCombined: Format = {
+const vhostCombined: Format = {
   name: "vhost-combined",
   fields: nginxFields,
   layouts: [hostFirst(DOMAIN | KIND.label | KIND.serverAddress | KIND.missing), ...otherHostLayouts],
 };
 
-/** Whoever names the format has said that the first value is the host, even if it is an address. */
+/** When the user names this format, the first value is the host even if it is an address. */
 export const namedVhostCombined: Format = { ...vhostCombined, layouts: [hostFirst(ANY)] };
 
 /** Each proxy adds the address that it saw, and a client can write any before that, so the last public one is taken. */
@@ -73,7 +73,7 @@ const clientBehindProxies: FieldMap["ip"] = [
 ];
 
 /** X-Forwarded-For beside the peer's address. */
-export const forwardedCombined: Format = {
+const forwardedCombined: Format = {
   name: "forwarded-combined",
   fields: { ...nginxFields, ip: clientBehindProxies },
   layouts: [
@@ -86,7 +86,7 @@ export const forwardedCombined: Format = {
 };
 
 /** The default of Kubernetes' ingress-nginx. */
-export const ingressNginx: Format = {
+const ingressNginx: Format = {
   name: "ingress-nginx",
   fields: nginxFields,
   layouts: [
@@ -100,7 +100,7 @@ export const ingressNginx: Format = {
 };
 
 /** Traefik's default, which it calls the Common Log Format. */
-export const traefikClf: Format = {
+const traefikClf: Format = {
   name: "traefik-clf",
   fields: { ...nginxFields, duration: [{ from: "duration", as: "millisecondsWithUnit" }] },
   layouts: [
@@ -110,3 +110,5 @@ export const traefikClf: Format = {
     }),
   ],
 };
+
+export const COMBINED_FORMATS = [combined, vhostCombined, forwardedCombined, ingressNginx, traefikClf];

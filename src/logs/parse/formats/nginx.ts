@@ -1,5 +1,5 @@
 import type { FieldMap, Format } from "./format.ts";
-import { ownDuration } from "./own.ts";
+import { nativeDuration } from "./native.ts";
 
 /** nginx's variables, and the other names that its JSON logs commonly give them. */
 export const nginxFields: FieldMap = {
@@ -27,7 +27,7 @@ export const nginxFields: FieldMap = {
 };
 
 /** Variables that only nginx has. Beside one, a name that other programs use too has nginx's meaning. */
-export const NGINX_SIGNS = [
+export const NGINX_ONLY_NAMES = [
   ...["body_bytes_sent", "request_length", "http_host", "http_user_agent", "http_referer", "http_referrer"],
   ...["time_local", "time_iso8601", "upstream_addr", "upstream_response_time"],
 ];
@@ -38,6 +38,6 @@ export const nginx: Format = {
     ...nginxFields,
     // A key `host` often holds the server's own name or address.
     host: ["http_host", "vhost", "host", "server_name"],
-    duration: ["request_time", { from: "duration", beside: NGINX_SIGNS }, ownDuration],
+    duration: ["request_time", { from: "duration", onlyWith: NGINX_ONLY_NAMES }, nativeDuration],
   },
 };

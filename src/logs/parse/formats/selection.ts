@@ -1,12 +1,12 @@
-import { pickedFields } from "../rules/extraction.ts";
+import { extractedFields } from "../rules/extraction.ts";
 import type { ParserSettings } from "../settings.ts";
 import { FORMATS, FORMATS_BY_NAME } from "./built-in.ts";
 import { continued } from "./combined.ts";
 import { LogFormat } from "./custom/log-format.ts";
 import { mappedFields } from "./custom/mapping.ts";
-import { type FieldMap, type Format, type Layout, type Origin, originOf } from "./format.ts";
+import { type FieldMap, type Format, type Layout, type Lookup, lookupOf } from "./format.ts";
+import { native } from "./native.ts";
 import { nginx } from "./nginx.ts";
-import { own } from "./own.ts";
 
 /** The `main` format that nginx is shipped with is `combined` and then this header. */
 function withForwardedFor(layout: Layout): Layout[] {
@@ -15,23 +15,23 @@ function withForwardedFor(layout: Layout): Layout[] {
   return [continued(layout, ' "$http_x_forwarded_for"'), layout];
 }
 
-/** Where the user has said what wrote the lines, a name needs no other beside it to show what it means. */
-function withoutSigns(fields: FieldMap): FieldMap {
-  const plain = (origin: string | Origin) => ({ ...originOf(origin), beside: undefined, unless: undefined });
-  return Object.fromEntries(Object.entries(fields).map(([field, origins = []]) => [field, origins.map(plain)]));
+/** Once the user has named the format, an ambiguous name has that format's meaning in every line. */
+function withoutConditions(fields: FieldMap): FieldMap {
+  const plain = (lookup: string | Lookup) => ({ ...lookupOf(lookup), onlyWith: undefined, notWith: undefined });
+  return Object.fromEntries(Object.entries(fields).map(([field, lookups = []]) => [field, lookups.map(plain)]));
 }
 
-/** The formats that a source's lines may be in, with its own fields in place of theirs. */
+/** The formats that a source's lines may be in, with the source's `fields` replacing those of each format. */
 export function formatsFor({ format, logFormat, fields, rules = {} }: ParserSettings): readonly Format[] {
-  // Only a request's own `format` can meet a logFormat. It sets that aside, and the fields that name its variables.
-  const isSetAside = format !== undefined && logFormat !== undefined;
-  const mapped: FieldMap = { ...mappedFields(isSetAside ? {} : fields), ...pickedFields(rules) };
-  if (logFormat !== undefined && !isSetAside) return [new LogFormat(logFormat).format(mapped)];
-  // A status of its own means JSON of the user's own, which must not be taken for some server's.
-  const formats = FORMATS_BY_NAME.get(format ?? "") ?? (mapped.status ? [own, nginx] : FORMATS);
+  // A source cannot have both, so `format` is the request's. It overrides the logFormat and the fields that go with it.
+  const isOverridden = format !== undefined && logFormat !== undefined;
+  const mapped: FieldMap = { ...mappedFields(isOverridden ? {} : fields), ...extractedFields(rules) };
+  if (logFormat !== undefined && !isOverridden) return [new LogFormat(logFormat).format(mapped)];
+  // A mapped status means that the JSON is the user's own, so it must not be recognised as some server's.
+  const formats = FORMATS_BY_NAME.get(format ?? "") ?? (mapped.status ? [native, nginx] : FORMATS);
   return formats.map((each) => ({
     ...each,
-    fields: { ...(formats === FORMATS ? each.fields : withoutSigns(each.fields)), ...mapped },
+    fields: { ...(formats === FORMATS ? each.fields : withoutConditions(each.fields)), ...mapped },
     layouts: rules.trustedProxies ? each.layouts?.flatMap(withForwardedFor) : each.layouts,
   }));
 }

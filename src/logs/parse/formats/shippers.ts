@@ -1,70 +1,62 @@
-import type { FieldMap, Format } from "./format.ts";
-import { NGINX_SIGNS, nginx } from "./nginx.ts";
+import { extendFields, type FieldMap, type Format } from "./format.ts";
+import { NGINX_ONLY_NAMES, nginx } from "./nginx.ts";
 
-const andThen = (field: keyof FieldMap, ...more: NonNullable<FieldMap["host"]>) => [
-  ...(nginx.fields[field] ?? []),
-  ...more,
-];
-
-const CLIENTS = andThen("ip", "remote", "client", "clientip");
-
-/** These extend nginx's names, so that its own JSON loses nothing if it is taken for one of them. */
+/** These include nginx's names, so that nginx's JSON loses no field if it is recognised as one of the formats below. */
 const parsedFields: FieldMap = {
-  ...nginx.fields,
+  ...extendFields(nginx.fields, {
+    bytes: ["size", "body_bytes_size"],
+    ip: ["remote", "client", "clientip"],
+    userAgent: ["agent"],
+  }),
   // An address under `host` is the client's or the server's own.
   host: ["http_host", "vhost", { from: "host", as: "unlessAddress" }, "server_name"],
-  bytes: andThen("bytes", "size", "body_bytes_size"),
-  ip: CLIENTS,
-  userAgent: andThen("userAgent", "agent"),
 };
 
 /** What Vector's `parse_nginx_log`, `parse_apache_log` and `parse_common_log` give. The last two call the client `host`. */
-export const vector: Format = {
+const vector: Format = {
   name: "vector",
-  marks: ["protocol"],
-  fields: { ...parsedFields, ip: [...CLIENTS, { from: "host", as: "onlyAddress", beside: ["protocol"] }] },
+  typicalNames: ["protocol"],
+  fields: extendFields(parsedFields, { ip: [{ from: "host", as: "onlyAddress", onlyWith: ["protocol"] }] }),
 };
 
 /** What the `nginx`, `apache`, `apache2` and `k8s-nginx-ingress` parsers of Fluent Bit and Fluentd give. */
-export const fluentBit: Format = {
+const fluentBit: Format = {
   name: "fluent-bit",
   // All sorts of lines have a `code`.
   requires: "method",
-  fields: { ...parsedFields, status: ["code"], ip: [...CLIENTS, { from: "host", as: "onlyAddress" }] },
+  fields: { ...extendFields(parsedFields, { ip: [{ from: "host", as: "onlyAddress" }] }), status: ["code"] },
 };
 
-// Node's loggers write a `responseTime` in milliseconds.
-const beside = [...NGINX_SIGNS, "upstreamhost", "upstreamaddr"];
+// Node's loggers write a `responseTime` too, in milliseconds, so it is read only with one of these.
+const nginxNames = [...NGINX_ONLY_NAMES, "upstreamhost", "upstreamaddr"];
 
 /** The names that guides to Logstash give nginx's variables. */
-export const logstash: Format = {
+const logstash: Format = {
   name: "logstash",
-  fields: {
-    ...parsedFields,
-    host: [...(parsedFields.host ?? []), "domain"],
-    path: andThen("path", "url"),
-    duration: andThen("duration", { from: "responsetime", beside: [...beside, "upstreamtime"] }),
-    upstreamDuration: andThen("upstreamDuration", { from: "upstreamtime", as: "secondsList", beside }),
-    forwardedFor: andThen("forwardedFor", "xff"),
-  },
+  fields: extendFields(parsedFields, {
+    host: ["domain"],
+    path: ["url"],
+    duration: [{ from: "responsetime", onlyWith: [...nginxNames, "upstreamtime"] }],
+    upstreamDuration: [{ from: "upstreamtime", as: "secondsList", onlyWith: nginxNames }],
+    forwardedFor: ["xff"],
+  }),
 };
 
 /** The JSON that Fastly suggests for a new logging endpoint. */
-export const fastly: Format = {
+const fastly: Format = {
   name: "fastly",
-  fields: {
-    ...nginx.fields,
-    path: andThen("path", { from: "url", as: "urlPath" }),
-    bytes: andThen("bytes", "response_body_size"),
-    referer: andThen("referer", "request_referer"),
-    userAgent: andThen("userAgent", "request_user_agent"),
-    country: andThen("country", "geo_country"),
-    cache: andThen("cache", "response_state"),
-  },
+  fields: extendFields(nginx.fields, {
+    path: [{ from: "url", as: "urlPath" }],
+    bytes: ["response_body_size"],
+    referer: ["request_referer"],
+    userAgent: ["request_user_agent"],
+    country: ["geo_country"],
+    cache: ["response_state"],
+  }),
 };
 
 /** OpenTelemetry's semantic conventions for HTTP, with the names from before they were stable. */
-export const otlp: Format = {
+const otlp: Format = {
   name: "otlp",
   fields: {
     time: ["timestamp"],
@@ -98,3 +90,5 @@ export const otlp: Format = {
     forwardedFor: ["http.request.header.x-forwarded-for"],
   },
 };
+
+export const SHIPPER_FORMATS = [vector, fluentBit, fastly, logstash, otlp];

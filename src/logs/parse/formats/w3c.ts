@@ -22,18 +22,18 @@ const shared: FieldMap = {
 };
 
 /** The W3C extended log format as specified, with durations in seconds. Many dialects write whole milliseconds. */
-export const w3c: Format = {
+const w3c: Format = {
   name: "w3c",
   columns: "",
   fields: { ...shared, duration: [{ from: "time-taken", as: "secondsWithFraction" }] },
 };
 
-export const iis: Format = {
+const iis: Format = {
   name: "iis",
   columns:
     "date time s-ip cs-method cs-uri-stem cs-uri-query s-port cs-username c-ip cs(User-Agent) cs(Referer) " +
     "sc-status sc-substatus sc-win32-status time-taken",
-  marks: ["s-sitename", "s-computername", "sc-substatus", "sc-win32-status", "s-port"],
+  typicalNames: ["s-sitename", "s-computername", "sc-substatus", "sc-win32-status", "s-port"],
   fields: {
     ...shared,
     duration: [
@@ -43,7 +43,7 @@ export const iis: Format = {
   },
 };
 
-export const cloudfront: Format = {
+const cloudfront: Format = {
   name: "cloudfront",
   columns:
     "date time x-edge-location sc-bytes c-ip cs-method cs(Host) cs-uri-stem sc-status cs(Referer) cs(User-Agent) " +
@@ -51,7 +51,7 @@ export const cloudfront: Format = {
     "x-forwarded-for ssl-protocol ssl-cipher x-edge-response-result-type cs-protocol-version fle-status " +
     "fle-encrypted-fields c-port time-to-first-byte x-edge-detailed-result-type sc-content-type sc-content-len " +
     "sc-range-start sc-range-end",
-  marks: ["x-edge-location"],
+  typicalNames: ["x-edge-location"],
   fields: {
     ...shared,
     time: [...(shared.time ?? []), "timestamp", "timestamp(ms)"],
@@ -65,3 +65,5 @@ export const cloudfront: Format = {
     requestId: ["x-edge-request-id"],
   },
 };
+
+export const W3C_FORMATS = [w3c, iis, cloudfront];

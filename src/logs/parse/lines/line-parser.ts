@@ -1,22 +1,21 @@
+import { Buffer } from "node:buffer";
 import { CHUNK_BYTES, CHUNK_LINES } from "../../../platform/limits/logs.ts";
 import { KB, MB } from "../../../platform/units.ts";
 import { ESCAPE, HASH, NEWLINE, OPEN_BRACE, SPACE } from "../../../structures/bytes/ascii.ts";
 import { keepShape } from "../../../structures/shapes.ts";
 import { ChunkText } from "../chunks/chunk-text.ts";
-import type { Chunk } from "../chunks/chunker.ts";
-import { own } from "../formats/own.ts";
+import { type Chunk, chunkOf } from "../chunks/chunker.ts";
+import { native } from "../formats/native.ts";
 import { type Carried, type ParsedChunk, Rejections } from "../parsed-chunk.ts";
-import type { Binding, RowWriter } from "../readers/binding.ts";
-import { ColumnsReader } from "../readers/columns.ts";
-import { presumptionsHold } from "../readers/deferred-checks.ts";
+import type { Binding } from "../readers/binding.ts";
+import type { ColumnsReader } from "../readers/columns.ts";
+import { passesDeferredChecks } from "../readers/deferred-checks.ts";
 import { type LineReader, NO_MATCH } from "../readers/reader.ts";
-import { Grammar } from "../readers/reader-set.ts";
+import { ReaderSet } from "../readers/reader-set.ts";
 import { RecordBatch } from "../records/batch.ts";
-import { clean } from "../records/clean.ts";
 import { unescapeBackslashes } from "../values/escapes.ts";
-import { TextQueue } from "./text-queue.ts";
-import { timeBetween, wrapperTime } from "./wrapper-time.ts";
-import { LESS_THAN, type Prefix, readSyslogPrefix, readTimePrefix, startsWithTime } from "./wrappers.ts";
+import { RowWriter, TextQueue } from "./row-writer.ts";
+import { type Prefix, readPrefix, timeBetween, wrapperTime } from "./wrappers.ts";
 
 /** A shorter text has its lines counted first, so that a small batch does not pay for large columns. */
 const SHORT_TEXT_BYTES = 512 * KB;
@@ -35,13 +34,14 @@ function countLines(text: ChunkText, length: number): number {
   return lines;
 }
 
-class ChunkParser {
+/** Turns each line of a chunk into a row or a rejection. */
+class LineParser {
   readonly batch: RecordBatch;
   readonly rejections = new Rejections();
   readonly unread: ParsedChunk["unread"] = { lines: [], headers: [] };
   format: string | undefined;
   distinctive = false;
-  hasPresumed = false;
+  hasDeferredChecks = false;
   line: number;
   header: string | undefined;
   readonly #text: ChunkText;
@@ -53,22 +53,23 @@ class ChunkParser {
   /** The text reader that read the last line, and is tried first. */
   #lastReader: LineReader | undefined;
   #firstRecord: string | undefined;
-  #fault: string | undefined;
+  /** Why the current line is to be rejected, if it is. */
+  #reason: string | undefined;
 
   constructor(
     { bytes, length, scratchStart }: Chunk,
-    private readonly grammar: Grammar,
+    private readonly readers: ReaderSet,
     carried: Carried,
-    private readonly presumes: boolean,
+    private readonly defersChecks: boolean,
   ) {
     this.#text = new ChunkText(bytes, scratchStart);
     this.batch = new RecordBatch(length < SHORT_TEXT_BYTES ? countLines(this.#text, length) : CHUNK_LINES);
-    this.#queue = new TextQueue(this.batch, this.#text, grammar.wanted.length);
+    this.#queue = new TextQueue(this.batch, this.#text, readers.wanted.length);
     this.line = carried.lines;
     if (carried.header !== undefined) this.#useHeader(carried.header);
   }
 
-  /** Returns where it stopped. */
+  /** Reads at most CHUNK_LINES lines, and returns the position behind the last. */
   readLines(length: number): number {
     const { batch } = this;
     const lastLine = this.line + CHUNK_LINES;
@@ -77,9 +78,9 @@ class ChunkParser {
       const { rows } = batch;
       batch.lines[rows] = ++this.line;
       this.#queue.makeRoom();
-      this.#fault = undefined;
+      this.#reason = undefined;
       const end = this.#readLine(start, 0);
-      if (this.#fault !== undefined) this.#refuse(this.#fault);
+      if (this.#reason !== undefined) this.#reject(this.#reason);
       else if (!this.distinctive && batch.rows > rows) this.#compareWithFirst(start, end);
       start = end + 1;
     }
@@ -87,12 +88,12 @@ class ChunkParser {
     return start;
   }
 
-  #refuse(fault: string): void {
-    this.rejections.add(this.line, fault);
+  #reject(reason: string): void {
+    this.rejections.add(this.line, reason);
     this.unread.lines.push(this.line);
   }
 
-  /** Returns where the line's newline is. */
+  /** Reads a line inside this many `wrappers`. Like the other `read` methods, it returns where the line's newline is. */
   #readLine(from: number, wrappers: number): number {
     const text = this.#text;
     const { bytes } = text;
@@ -104,17 +105,16 @@ class ChunkParser {
     if (first === NEWLINE) return start;
     if (first === HASH) return this.#readComment(start);
     if (first === ESCAPE) {
-      this.#fault = "it begins with a terminal's colour code: save the log without colours";
+      this.#reason = "it begins with a terminal's colour code: save the log without colours";
       return text.lineEnd(start);
     }
     if (first === OPEN_BRACE) {
       const end = this.#readJson(start, wrappers);
       if (end !== NO_MATCH) return end;
     } else if (wrappers < MAX_WRAPPERS) {
-      if (first === LESS_THAN) return this.#readBehind(readSyslogPrefix(text, start), start, wrappers);
-      // A user's own layout or columns may well begin with a time.
-      if (startsWithTime(bytes, start) && !this.grammar.hasCustomLayout && !this.#columns)
-        return this.#readBehind(readTimePrefix(text, start), start, wrappers);
+      // A user's own layout or columns may begin with a time, which is then no prefix.
+      const prefix = readPrefix(text, start, !this.readers.hasCustomLayout && !this.#columns);
+      if (prefix) return this.#readBehind(prefix, start, wrappers);
     }
     return this.#readText(start);
   }
@@ -130,45 +130,44 @@ class ChunkParser {
 
   #useHeader(header: string): void {
     this.header = header;
-    this.#columns = this.grammar.underHeader(header);
+    this.#columns = this.readers.columnsFor(header);
     this.#lastReader = this.#columns;
   }
 
   #readJson(start: number, wrappers: number): number {
     const text = this.#text;
-    const { json } = this.grammar;
+    const { json } = this.readers;
     const end = json.read(text, start);
     if (end === NO_MATCH) return NO_MATCH;
     const { rows } = this.batch;
-    const ownFault = json.binding.fault === undefined && !this.#write(json) ? this.#fault : undefined;
+    const outerReason = json.binding.rejection === undefined && !this.#write(json) ? this.#reason : undefined;
     if (this.batch.rows === rows) {
       const span = wrappers < MAX_WRAPPERS ? json.wrappedSpan() : -1;
-      this.#fault = span < 0 ? json.binding.fault : undefined;
+      this.#reason = span < 0 ? json.binding.rejection : undefined;
       if (span >= 0) {
         text.start = json.spans[span];
         text.end = json.spans[span + 1];
         text.decode(unescapeBackslashes);
         const wrappedEnd = text.end;
         const lineEnd = this.#readLine(text.start, wrappers + 1);
-        if (this.#fault === undefined && hasText(text.bytes, lineEnd, wrappedEnd)) {
+        if (this.#reason === undefined && hasText(text.bytes, lineEnd, wrappedEnd)) {
           this.rejections.add(this.line, "it wraps several lines, and only the first was read: send each on its own");
         }
       }
       // A wrapper may have a `status` of its own, such as "info".
-      if (this.batch.rows === rows) this.#fault = ownFault ?? this.#fault;
+      if (this.batch.rows === rows) this.#reason = outerReason ?? this.#reason;
     }
     if (this.#lacksTime(rows)) this.batch.numbers.time[rows] = wrapperTime(text, start);
     return end;
   }
 
-  #readBehind(prefix: Prefix | undefined, start: number, wrappers: number): number {
-    if (!prefix) return this.#readText(start);
+  #readBehind(prefix: Prefix, start: number, wrappers: number): number {
     const { rows } = this.batch;
     const end = this.#readLine(prefix.end, wrappers + 1);
     if (this.#lacksTime(rows))
       this.batch.numbers.time[rows] = timeBetween(this.#text, prefix.timeStart, prefix.timeEnd);
-    // A source's own format may spell the prefix out.
-    return this.#fault === undefined ? end : this.#readText(start);
+    // A source's own format may include the prefix, so a line that failed is tried again whole.
+    return this.#reason === undefined ? end : this.#readText(start);
   }
 
   /** Whether a record was just written in `row`, without a time. */
@@ -179,47 +178,37 @@ class ChunkParser {
   #readText(start: number): number {
     const text = this.#text;
     const last = this.#lastReader;
-    let end = last ? last.read(text, start, this.presumes) : NO_MATCH;
+    let end = last ? last.read(text, start, this.defersChecks) : NO_MATCH;
     if (last && end !== NO_MATCH && this.#write(last)) return end;
-    // Under a header, only its columns are right, however many values a line has.
-    const others = this.grammar.textReaders.filter((reader) => !this.#columns || !(reader instanceof ColumnsReader));
-    const readers: LineReader[] = this.#columns ? [this.#columns, ...others] : others;
-    for (const reader of readers) {
-      const earlierFault = this.#fault;
+    for (const reader of this.readers.textReaders(this.#columns)) {
+      const earlierReason = this.#reason;
       end = reader === last ? NO_MATCH : reader.read(text, start);
       if (end === NO_MATCH) continue;
       if (this.#write(reader)) {
         this.#lastReader = reader;
-        this.hasPresumed ||= this.presumes && reader.mayPresume === true;
+        this.hasDeferredChecks ||= this.defersChecks && reader.canDeferChecks === true;
         return end;
       }
-      this.#fault = earlierFault ?? this.#fault;
+      this.#reason = earlierReason ?? this.#reason;
     }
-    this.#fault ??= this.#whyUnread(start);
+    this.#reason ??= this.readers.explainMismatch(text, start, this.#columns);
     return text.lineEnd(start);
   }
 
-  #whyUnread(start: number): string {
-    const { formats } = this.grammar;
-    if (this.#text.bytes[start] === OPEN_BRACE) return "not valid JSON: the line may be cut short";
-    if (this.#columns) return `not the ${this.#columns.count} values that the #Fields header names`;
-    if (formats.length === 1) return `not in the format ${formats[0].name}`;
-    return "not in a known log format: send UTF-8 text, and give a source your own logFormat";
-  }
-
+  /** Writes the line that a reader has matched. If that fails, it sets the reason. */
   #write({ binding, spans }: LineReader): boolean {
     if (binding !== this.#binding) {
       this.#binding = binding;
       this.#writer = this.#writers.get(binding);
-      if (!this.#writer && binding.fault === undefined) {
-        this.#writer = binding.writerFor(this.batch, this.#text, this.#queue, spans);
+      if (!this.#writer && binding.rejection === undefined) {
+        this.#writer = new RowWriter(this.batch, this.#text, this.#queue, spans, binding);
         this.#writers.set(binding, this.#writer);
       }
     }
-    this.#fault = this.#writer ? this.#writer.write() : binding.fault;
-    if (this.#fault !== undefined) return false;
+    this.#reason = this.#writer ? this.#writer.write() : binding.rejection;
+    if (this.#reason !== undefined) return false;
     this.format ??= binding.format;
-    this.distinctive ||= binding.hasRequestId(this.#text, spans);
+    this.distinctive ||= this.#writer?.hasRequestId() === true;
     return true;
   }
 
@@ -231,17 +220,23 @@ class ChunkParser {
   }
 }
 
-/** Reads the records of a chunk. The result depends on nothing but the arguments. */
-export function parseChunk(chunk: Chunk, grammar: Grammar, carried: Carried, presumes = true): ParsedChunk {
-  const parser = new ChunkParser(chunk, grammar, carried, presumes);
+/** The records of a chunk, as they were logged. The result depends only on the arguments. */
+export function parseLines(chunk: Chunk, readers: ReaderSet, carried: Carried, defersChecks = true): ParsedChunk {
+  const parser = new LineParser(chunk, readers, carried, defersChecks);
   let { length } = chunk;
   if (chunk.isOverlong) parser.rejections.add(++parser.line, `longer than ${CHUNK_BYTES / MB} MB`);
   else length = parser.readLines(length);
   const { batch, rejections, unread, format, distinctive, line, header } = parser;
-  if (parser.hasPresumed && !presumptionsHold(batch)) return parseChunk(chunk, grammar, carried, false);
-  clean(batch);
+  if (parser.hasDeferredChecks && !passesDeferredChecks(batch)) return parseLines(chunk, readers, carried, false);
   return { batch, rejections, dropped: 0, unread, length, format, distinctive, carried: { lines: line, header } };
 }
 
-const NO_TEXT = { bytes: new Uint8Array(), length: 0, scratchStart: 0, isOverlong: false };
-keepShape(new ChunkParser(NO_TEXT, new Grammar([own], []), { lines: 0 }, true));
+// One parsed line leaves an instance of every class that is made for each chunk.
+const specimen = new LineParser(
+  chunkOf(Buffer.from('{"status":0}\n')),
+  new ReaderSet([native], []),
+  { lines: 0 },
+  true,
+);
+specimen.readLines(1);
+keepShape(specimen);

@@ -1,4 +1,4 @@
-// What carriers of logs put before each line.
+// What syslog, container runtimes and shippers put around a log line: a prefix, or a JSON object.
 import {
   BACKSLASH,
   CLOSE_BRACKET,
@@ -11,9 +11,11 @@ import {
   SPACE,
 } from "../../../structures/bytes/ascii.ts";
 import type { ChunkText } from "../chunks/chunk-text.ts";
-import { timeBetween } from "./wrapper-time.ts";
+import { SPAN } from "../readers/binding.ts";
+import { JsonReader } from "../readers/json.ts";
+import { readTime } from "../values/time.ts";
 
-export const LESS_THAN = 0x3c;
+const LESS_THAN = 0x3c;
 const GREATER_THAN = 0x3e;
 const LETTER_T = 0x54;
 const MAX_PRIORITY_DIGITS = 3;
@@ -22,7 +24,7 @@ const RFC_5424_WORDS = 5;
 /** A time of three words, the host and the tag. */
 const RFC_3164_WORDS = 5;
 
-/** Where a prefix ends and the log line begins, and where the prefix has its time. */
+/** The position of a prefix's time, and its `end`, where the log line begins. */
 export interface Prefix {
   timeStart: number;
   timeEnd: number;
@@ -43,8 +45,8 @@ function skipStructuredData(bytes: Uint8Array, start: number, lineEnd: number): 
   return at;
 }
 
-/** Reads the header of RFC 5424 or of RFC 3164, of which Fastly's `classic` prefix is a kind, at a line's `<`. */
-export function readSyslogPrefix(text: ChunkText, start: number): Prefix | undefined {
+/** Reads an RFC 5424 or RFC 3164 header from its `<`. Fastly's `classic` prefix is a form of RFC 3164. */
+function readSyslogPrefix(text: ChunkText, start: number): Prefix | undefined {
   const { bytes } = text;
   let at = start + 1;
   while (at <= start + MAX_PRIORITY_DIGITS && isDigit(bytes[at])) at++;
@@ -64,11 +66,43 @@ export function readSyslogPrefix(text: ChunkText, start: number): Prefix | undef
 }
 
 /** Whether a line begins like `2027-01-02T`. */
-export const startsWithTime = (bytes: Uint8Array, start: number) =>
+const startsWithTime = (bytes: Uint8Array, start: number) =>
   bytes[start + 4] === DASH && bytes[start + 7] === DASH && bytes[start + 10] === LETTER_T && isDigit(bytes[start]);
 
 /** Reads the time that `docker logs` and `kubectl logs` put first when they are given `--timestamps`. */
-export function readTimePrefix(text: ChunkText, start: number): Prefix | undefined {
+function readTimePrefix(text: ChunkText, start: number): Prefix | undefined {
   const end = text.findEither(SPACE, NEWLINE, start, text.bytes.length);
   return timeBetween(text, start, end) > 0 ? { timeStart: start, timeEnd: end, end } : undefined;
+}
+
+/** The prefix at `start`, if there is one. This runs for every text line, so each kind is first tested by a few bytes. */
+export function readPrefix(text: ChunkText, start: number, mayBeTime: boolean): Prefix | undefined {
+  if (text.bytes[start] === LESS_THAN) return readSyslogPrefix(text, start);
+  return mayBeTime && startsWithTime(text.bytes, start) ? readTimePrefix(text, start) : undefined;
+}
+
+/** Where Vector, OTLP, CloudWatch, Logstash, Docker and Fluent Bit note when they saw a line. */
+const TIME_NAMES = ["timestamp", "@timestamp", "time", "date"];
+
+/** Its spans follow the order of the names. */
+const timeReader = new JsonReader([{ name: "wrapper", fields: { time: TIME_NAMES } }], []);
+
+/** The time from `start` to `end`. An unreadable one is NaN, because a wrapper's time is no reason to reject a line. */
+export function timeBetween(text: ChunkText, start: number, end: number): number {
+  text.start = start;
+  text.end = end;
+  const timeMs = end > start ? readTime(text) : Number.NaN;
+  return timeMs > 0 ? timeMs : Number.NaN;
+}
+
+/** The time that a shipper added to the JSON object at `start`. It reads the object again, so call it only when needed. */
+export function wrapperTime(text: ChunkText, start: number): number {
+  const { spans } = timeReader;
+  spans.fill(0);
+  timeReader.read(text, start);
+  let timeMs = Number.NaN;
+  for (let span = 0; span < SPAN * TIME_NAMES.length && Number.isNaN(timeMs); span += SPAN) {
+    timeMs = timeBetween(text, spans[span], spans[span + 1]);
+  }
+  return timeMs;
 }

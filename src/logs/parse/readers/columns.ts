@@ -22,7 +22,7 @@ export class ColumnsReader implements LineReader {
   read(text: ChunkText, start: number): number {
     const { bytes } = text;
     const { spans } = this;
-    // The first separator decides: between tabs, a value may hold spaces.
+    // The first separator holds for the whole line, because a value between tabs may hold spaces.
     let separator = 0;
     let at = start;
     for (let column = 0; column < this.count; column++) {
@@ -36,12 +36,9 @@ export class ColumnsReader implements LineReader {
       let end = at;
       if (quoted) {
         end = text.findEither(QUOTE, NEWLINE, ++at, bytes.length);
-        for (
-          ;
-          bytes[end] === QUOTE && bytes[end + 1] === QUOTE;
-          end = text.findEither(QUOTE, NEWLINE, end + 2, bytes.length)
-        ) {
+        while (bytes[end] === QUOTE && bytes[end + 1] === QUOTE) {
           escaping = DOUBLED_QUOTES;
+          end = text.findEither(QUOTE, NEWLINE, end + 2, bytes.length);
         }
       } else if (separator === 0) {
         while (bytes[end] > SPACE) end++;

@@ -1,7 +1,5 @@
 import {
-  BACKSLASH,
   CLOSE_BRACE,
-  CLOSE_BRACKET,
   COLON,
   COMMA,
   NEWLINE,
@@ -10,32 +8,34 @@ import {
   QUOTE,
   SPACE,
 } from "../../../structures/bytes/ascii.ts";
+import { nestedEnd, stringEnd } from "../../../structures/bytes/json.ts";
 import { Literal } from "../../../structures/bytes/literal.ts";
+import { scanTo, scanToken } from "../../../structures/bytes/scan.ts";
 import { KeyTable } from "../../../structures/key-table.ts";
-import { type ChunkText, scanTo, scanWord } from "../chunks/chunk-text.ts";
-import { bestFormat, type Format, namesOf, signsOf } from "../formats/format.ts";
+import type { ChunkText } from "../chunks/chunk-text.ts";
+import { bestFormat, conditionNamesOf, type Format, namesOf } from "../formats/format.ts";
 import type { TextField } from "../records/fields.ts";
 import { BACKSLASHES, Binding, PLAIN, SPAN } from "./binding.ts";
 import { type LineReader, NO_MATCH } from "./reader.ts";
 
 /** Where Vector, Fluent Bit, Docker and syslog-ng put a line that they did not parse. */
 const WRAPPER_NAMES = ["message", "log"];
-/** Bounds on what is learnt, since lines can hold any names in any mix. */
+/** Lines can hold any names in any mix, so what is remembered about them is bounded. */
 const MAX_MEMBERS = 2048;
 const MAX_NAME_BYTES = 256;
 const MAX_BINDINGS = 1024;
 const MAX_GUESS_BYTES = 64;
 /** "null" as a little-endian word. */
 const NULL = 0x6c6c756e;
-/** This many bits stay a small integer in V8, even in a sum of two. */
-const SHAPE_MASK = 0x1fffffff;
+/** With this many bits, the sum of two hashes is still a small integer in V8. */
+const HASH_MASK = 0x1fffffff;
 
 /** A name in an object, with a guess at the text that comes between its value and the next one. */
 class Member {
   next: Member | undefined;
   readonly guess = new Literal();
-  /** Its part of the hash of a line's shape. */
-  readonly mark: number;
+  /** What it adds to the hash of the slots that a line fills. */
+  readonly hash: number;
 
   constructor(
     /** Where its value goes among the spans, or -1 if no format reads it. */
@@ -45,7 +45,7 @@ class Member {
   ) {
     const spread = Math.imul(slot + 1, 0x9e3779b1);
     const mixed = Math.imul(spread ^ (spread >>> 15), 0x85ebca6b);
-    this.mark = (mixed ^ (mixed >>> 13)) & SHAPE_MASK;
+    this.hash = (mixed ^ (mixed >>> 13)) & HASH_MASK;
   }
 
   learn(view: DataView, start: number, end: number, next: Member): void {
@@ -54,21 +54,14 @@ class Member {
   }
 }
 
-/** From inside a string, the position after its closing quote, or NO_MATCH. */
-function stringEnd(view: DataView, from: number): number {
-  for (let at = scanTo(view, QUOTE, from); ; at = scanTo(view, QUOTE, at + 2)) {
-    if (view.getUint8(at) === QUOTE) return at + 1;
-    if (view.getUint8(at) !== BACKSLASH || view.getUint8(at + 1) === NEWLINE) return NO_MATCH;
-  }
-}
-
-/** The members seen in one place of the documents. */
+/** The members that have been seen in the outermost object, or in the object under one name. */
 class Scope {
+  /** Stands before the first member, so that the first name can be guessed too. */
   readonly opening = new Member(-1, undefined);
   readonly #names = new KeyTable();
   readonly #members: Member[] = [];
-  readonly #unread = new Member(-1, undefined);
-  readonly #read = new Map<string, Member>();
+  readonly #ignored = new Member(-1, undefined);
+  readonly #wanted = new Map<string, Member>();
 
   /** `slots` has the names that are read here and below. A dot is either nesting or part of a name. */
   constructor(slots: [name: string, slot: number][]) {
@@ -80,16 +73,16 @@ class Scope {
         name.startsWith(`${prefix}.`) ? [[name.slice(prefix.length + 1), slot]] : [],
       );
       const slot = slots.find(([name]) => name === prefix)?.[1] ?? -1;
-      this.#read.set(prefix, new Member(slot, inner.length > 0 ? new Scope(inner) : undefined));
+      this.#wanted.set(prefix, new Member(slot, inner.length > 0 ? new Scope(inner) : undefined));
     }
   }
 
   member(text: ChunkText, start: number, end: number): Member {
-    if (end - start > MAX_NAME_BYTES) return this.#unread;
+    if (end - start > MAX_NAME_BYTES) return this.#ignored;
     const id = this.#names.find(text.view, start, end);
     if (id >= 0) return this.#members[id];
-    const read = this.#read.get(text.text(start, end).toLowerCase());
-    if (this.#members.length === MAX_MEMBERS) return read ?? this.#unread;
+    const read = this.#wanted.get(text.text(start, end).toLowerCase());
+    if (this.#members.length === MAX_MEMBERS) return read ?? this.#ignored;
     this.#names.intern(text.view, start, end);
     this.#members.push(read ?? new Member(-1, undefined));
     return this.#members[this.#members.length - 1];
@@ -109,8 +102,8 @@ export class JsonReader implements LineReader {
   readonly #filledIn: Float64Array;
   #line = 0;
   /** A hash of the slots that the line fills, which decide its format. */
-  #shape = 0;
-  #boundShape: number | undefined;
+  #slotsHash = 0;
+  #boundHash: number | undefined;
   readonly #bindings = new Map<number, Binding>();
   #named: Member | undefined;
 
@@ -118,7 +111,7 @@ export class JsonReader implements LineReader {
     private readonly formats: readonly Format[],
     private readonly wanted: readonly TextField[],
   ) {
-    const names = new Set([...formats.flatMap(namesOf), ...formats.flatMap(signsOf), ...WRAPPER_NAMES]);
+    const names = new Set([...formats.flatMap(namesOf), ...formats.flatMap(conditionNamesOf), ...WRAPPER_NAMES]);
     this.#slots = new Map([...names].map((name, slot) => [name, slot]));
     this.#root = new Scope([...this.#slots]);
     this.spans = new Int32Array(SPAN * names.size);
@@ -127,14 +120,14 @@ export class JsonReader implements LineReader {
 
   read(text: ChunkText, start: number): number {
     this.#line++;
-    this.#shape = 0;
+    this.#slotsHash = 0;
     const after = this.#object(text, this.#root, start);
     if (after === NO_MATCH) return NO_MATCH;
     let end = text.skipBlanks(after);
     // Lines cut out of an array keep their commas.
     if (text.bytes[end] === COMMA) end = text.skipBlanks(end + 1);
     if (text.bytes[end] !== NEWLINE) return NO_MATCH;
-    if (this.#shape !== this.#boundShape) this.#bind();
+    if (this.#slotsHash !== this.#boundHash) this.#bind();
     return end;
   }
 
@@ -149,20 +142,20 @@ export class JsonReader implements LineReader {
   }
 
   #bind(): void {
-    let binding = this.#bindings.get(this.#shape);
+    let binding = this.#bindings.get(this.#slotsHash);
     if (!binding) {
       const format = bestFormat(this.formats, (name) => this.#slotOf(name) >= 0);
       binding = new Binding(format.name, format, this.wanted, (name) => this.#slotOf(name));
       if (this.#bindings.size === MAX_BINDINGS) this.#bindings.clear();
-      this.#bindings.set(this.#shape, binding);
+      this.#bindings.set(this.#slotsHash, binding);
     }
     this.binding = binding;
-    this.#boundShape = this.#shape;
+    this.#boundHash = this.#slotsHash;
   }
 
   /**
-   * Each of these takes the position of a value's first byte and returns the one after its last, or NO_MATCH.
-   * Guessed names, strings and numbers are read without leaving this loop, since a call costs as much as they do.
+   * Reads the object at `start`, and returns the position behind it or NO_MATCH. Guessed names, plain strings and
+   * numbers are read without leaving this loop, because a call would cost as much as reading them.
    */
   #object(text: ChunkText, scope: Scope, start: number): number {
     const { view } = text;
@@ -190,20 +183,21 @@ export class JsonReader implements LineReader {
         if (first === OPEN_BRACKET) {
           // Headers are logged as lists of one.
           valueStart = text.skipBlanks(at + 1);
-          at = this.#skipNested(text, at);
+          at = nestedEnd(view, at);
           if (view.getUint8(valueStart) !== QUOTE) continue;
         }
         valueEnd = scanTo(view, QUOTE, ++valueStart);
         if (view.getUint8(valueEnd) !== QUOTE) {
           escaping = BACKSLASHES;
-          valueEnd = stringEnd(view, valueEnd) - 1;
+          valueEnd = stringEnd(view, valueEnd);
+          if (view.getUint8(valueEnd) !== QUOTE) return NO_MATCH;
         }
         if (first === QUOTE) at = valueEnd + 1;
       } else if (first === OPEN_BRACE) {
-        at = member.scope ? this.#object(text, member.scope, at) : this.#skipNested(text, at);
+        at = member.scope ? this.#object(text, member.scope, at) : nestedEnd(view, at);
         continue;
       } else {
-        at = valueEnd = scanWord(view, COMMA, CLOSE_BRACE, at);
+        at = valueEnd = scanToken(view, COMMA, CLOSE_BRACE, at);
         if (valueEnd === valueStart) return NO_MATCH;
         if (view.getInt32(valueStart, true) === NULL) continue;
       }
@@ -213,8 +207,8 @@ export class JsonReader implements LineReader {
       spans[SPAN * slot + 1] = valueEnd;
       spans[SPAN * slot + 2] = escaping;
       filledIn[slot] = this.#line;
-      // A sum ignores order.
-      this.#shape = (this.#shape + member.mark) & SHAPE_MASK;
+      // The hashes are added, so the order of the members does not matter.
+      this.#slotsHash = (this.#slotsHash + member.hash) & HASH_MASK;
     }
     return NO_MATCH;
   }
@@ -224,27 +218,17 @@ export class JsonReader implements LineReader {
     const { bytes, view } = text;
     this.#named = undefined;
     const isFirst = before === scope.opening;
-    const mark = text.skipBlanks(at);
-    if (!isFirst && bytes[mark] === CLOSE_BRACE) return mark + 1;
-    if (bytes[mark] !== (isFirst ? OPEN_BRACE : COMMA)) return NO_MATCH;
-    const name = text.skipBlanks(mark + 1);
+    const separator = text.skipBlanks(at);
+    if (!isFirst && bytes[separator] === CLOSE_BRACE) return separator + 1;
+    if (bytes[separator] !== (isFirst ? OPEN_BRACE : COMMA)) return NO_MATCH;
+    const name = text.skipBlanks(separator + 1);
     if (isFirst && bytes[name] === CLOSE_BRACE) return name + 1;
-    const afterName = bytes[name] === QUOTE ? stringEnd(view, name + 1) : NO_MATCH;
-    const colon = afterName === NO_MATCH ? name : text.skipBlanks(afterName);
-    if (afterName === NO_MATCH || bytes[colon] !== COLON) return NO_MATCH;
-    this.#named = scope.member(text, name + 1, afterName - 1);
+    if (bytes[name] !== QUOTE) return NO_MATCH;
+    const nameEnd = stringEnd(view, name + 1);
+    const colon = text.skipBlanks(nameEnd + 1);
+    if (bytes[nameEnd] !== QUOTE || bytes[colon] !== COLON) return NO_MATCH;
+    this.#named = scope.member(text, name + 1, nameEnd);
     before.learn(view, at, colon + 1, this.#named);
     return colon + 1;
-  }
-
-  #skipNested(text: ChunkText, start: number): number {
-    const { bytes } = text;
-    for (let at = start, depth = 0; at !== NO_MATCH && bytes[at] !== NEWLINE; ) {
-      const byte = bytes[at];
-      if (byte === OPEN_BRACE || byte === OPEN_BRACKET) depth++;
-      else if ((byte === CLOSE_BRACE || byte === CLOSE_BRACKET) && --depth === 0) return at + 1;
-      at = byte === QUOTE ? stringEnd(text.view, at + 1) : at + 1;
-    }
-    return NO_MATCH;
   }
 }

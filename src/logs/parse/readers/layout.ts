@@ -7,58 +7,58 @@ import {
   NEWLINE,
   QUOTE,
   RETURN,
+  SEMICOLON,
   SLASH,
   SPACE,
 } from "../../../structures/bytes/ascii.ts";
-import { type ChunkText, scanTo } from "../chunks/chunk-text.ts";
+import { scanTo, startsWith } from "../../../structures/bytes/scan.ts";
+import type { ChunkText } from "../chunks/chunk-text.ts";
 import type { Format, Layout } from "../formats/format.ts";
 import type { TextField } from "../records/fields.ts";
 import { KIND, kindOf } from "../values/kinds.ts";
 import { BACKSLASHES, Binding, PLAIN, SPAN } from "./binding.ts";
-import { presumableStarts } from "./deferred-checks.ts";
+import { deferrableStarts } from "./deferred-checks.ts";
 import { type LineReader, NO_MATCH } from "./reader.ts";
 
 /** Variables that hold spaces even where they stand without quotes or brackets. */
 const SPACES_WITHIN: Record<string, number> = { time_local: 1, request: 2 };
 
-const SEMICOLON = 0x3b;
 const LAST_ASCII = 0x7f;
-/** A word of more bytes is no small integer in V8. */
+/** An integer of four bytes may not be a small integer in V8, and would be boxed. */
 const MAX_WORD_BYTES = 3;
 
-/** How far a variable's value reaches, where that is not simply to the first byte of the text behind it: its stop. */
+/** Where a variable's value ends. By default that is at its delimiter: the first byte of the pattern's text behind it. */
 export interface Extent {
-  /** The stops that the value always holds. */
-  stopsWithin?: number;
-  /** Whether it runs on past a stop that is not followed by the rest of that text. */
+  /** How many delimiters the value always holds, as a time holds a space. */
+  delimitersWithin?: number;
+  /** Whether the value continues past a delimiter that the rest of that text does not follow. */
   runsOn?: boolean;
-  /** It takes every word until the line has this many spaces left. With 0, all but the layout's last words. */
+  /** The value takes every word until the line has this many spaces left. With 0, it runs to the pattern's final text. */
   spacesAfter?: number;
   /** A path follows with nothing in between. */
   endsAtSlash?: boolean;
 }
 
-/** A user's layout. No other has to be told from it, so it can be read more generously than a built-in one. */
+/** A user's layout. It need not be told apart from others, so it is read more leniently than a built-in one. */
 export interface CustomLayout extends Layout {
   extents: Extent[];
   escapes: boolean;
 }
 
-/** A variable, and the text that comes before it. */
-interface Part extends Required<Extent> {
+/** A variable of a pattern, with the text on both sides of it. */
+interface Variable extends Required<Extent> {
   before: Uint8Array;
-  /** The text that ends it: the next part's `before`, or the layout's last words. */
   after: Uint8Array;
-  /** The byte at which to look for that text. */
-  stop: number;
-  /** The stop is a lone comma or semicolon, and one with a space behind it belongs to the value. */
+  /** The byte at which to look for `after`. */
+  delimiter: number;
+  /** `after` is a lone comma or semicolon. One with a space behind it is then part of the value. */
   isPunctuation: boolean;
-  /** `after` as a masked word, where it is short and ends the value if it stands at the first stop. Or else 0 and 1. */
+  /** `after` as an integer and its mask, for the fast path in `read`. Where that does not apply they never match. */
   afterMask: number;
   afterWord: number;
 }
 
-/** The variables of a pattern, and the text around them: one more of those than of variables. */
+/** A pattern's variables, and the texts before, between and behind them. */
 export function splitPattern(pattern: string): { names: string[]; literals: string[] } {
   const pieces = pattern.split(/\$(\w+|\{\w+\})/);
   return {
@@ -67,18 +67,13 @@ export function splitPattern(pattern: string): { names: string[]; literals: stri
   };
 }
 
-export function startsWith(bytes: Uint8Array, at: number, literal: Uint8Array): boolean {
-  for (let index = 0; index < literal.length; index++) if (bytes[at + index] !== literal[index]) return false;
-  return true;
-}
-
 /** Whether the space at `at` lies inside a list, as nginx writes one: `a, b : c`. */
 function isInsideList(bytes: Uint8Array, at: number): boolean {
   if (bytes[at - 1] === COMMA) return true;
   return (bytes[at + 1] === COLON && bytes[at + 2] === SPACE) || (bytes[at - 1] === COLON && bytes[at - 2] === SPACE);
 }
 
-/** The spaces that part values, from `start` to the end of the line. */
+/** Counts the spaces that separate values, from `start` to the end of the line. */
 function spacesFrom(text: ChunkText, start: number): number {
   const { bytes } = text;
   let end = text.lineEnd(start);
@@ -89,21 +84,29 @@ function spacesFrom(text: ChunkText, start: number): number {
 }
 
 /** `scanTo` for any byte. */
-function scan(text: ChunkText, stop: number, start: number): number {
-  if (stop <= LAST_ASCII) return scanTo(text.view, stop, start);
+function scan(text: ChunkText, delimiter: number, start: number): number {
+  if (delimiter <= LAST_ASCII) return scanTo(text.view, delimiter, start);
   const { bytes } = text;
   let at = start;
-  while (bytes[at] !== stop && bytes[at] !== BACKSLASH && bytes[at] !== NEWLINE) at++;
+  while (bytes[at] !== delimiter && bytes[at] !== BACKSLASH && bytes[at] !== NEWLINE) at++;
   return at;
 }
 
-function mayEndAtFirstStop({ after, stop, isPunctuation, stopsWithin, spacesAfter, endsAtSlash }: Part): boolean {
-  const isShort = after.length <= MAX_WORD_BYTES && after[0] === stop && stop <= LAST_ASCII && stop !== NEWLINE;
-  return isShort && !isPunctuation && stopsWithin === 0 && spacesAfter === 0 && !endsAtSlash;
+function mayEndAtFirstDelimiter({
+  after,
+  delimiter,
+  isPunctuation,
+  delimitersWithin,
+  spacesAfter,
+  endsAtSlash,
+}: Variable): boolean {
+  const isShort =
+    after.length <= MAX_WORD_BYTES && after[0] === delimiter && delimiter <= LAST_ASCII && delimiter !== NEWLINE;
+  return isShort && !isPunctuation && delimitersWithin === 0 && spacesAfter === 0 && !endsAtSlash;
 }
 
-/** What each layout that continues this one has behind the last value that they share. */
-function restsOf({ pattern, optional }: Layout, others: readonly Layout[]): Layout[] {
+/** For each layout that continues this one, the part of its pattern behind the last value that they share. */
+function continuationsOf({ pattern, optional }: Layout, others: readonly Layout[]): Layout[] {
   const whole = pattern + (optional?.pattern ?? "");
   const lastValueEnd = whole.length - (splitPattern(whole).literals.at(-1) ?? "").length;
   return others
@@ -112,19 +115,19 @@ function restsOf({ pattern, optional }: Layout, others: readonly Layout[]): Layo
 }
 
 /**
- * Reads lines that follow an nginx `log_format` pattern, never going back. Text behind it is ignored, unless it is what
- * one of the `others` goes on with: that way a line fits one layout, whichever is tried first.
+ * Reads lines that follow an nginx `log_format` pattern, without backtracking. Text behind the pattern is ignored, unless
+ * it makes the line fit a longer layout among `others`. A line then fits only one, whichever is tried first.
  */
 export class LayoutReader implements LineReader {
   readonly spans: Int32Array;
   binding: Binding;
-  readonly #parts: Part[];
+  readonly #variables: Variable[];
   readonly #requiredCount: number;
   readonly #escapes: boolean;
-  readonly mayPresume: boolean;
-  readonly #checks: { span: number; kinds: number; presumable: Uint8Array | undefined }[];
-  /** Where a rest begins with a number, a look at `digitAt` spares most lines with further values a second reading. */
-  readonly #rests: { reader: LayoutReader; digitAt: number }[];
+  readonly canDeferChecks: boolean;
+  readonly #checks: { span: number; kinds: number; deferrable: Uint8Array | undefined }[];
+  /** If a continuation begins with a number, testing the byte at `digitAt` rules it out for most lines. */
+  readonly #continuations: { reader: LayoutReader; digitAt: number }[];
   readonly #whole: Binding;
   readonly #withoutOptional: Binding;
 
@@ -140,40 +143,41 @@ export class LayoutReader implements LineReader {
     const encoded = literals.map((literal) => new TextEncoder().encode(literal));
     this.#requiredCount = splitPattern(pattern).names.length;
     const lastShared = splitPattern(layout.continues ?? "").names.length - 1;
-    this.#parts = names.map((name, index) => {
+    this.#variables = names.map((name, index) => {
       const extent = extents[index] ?? {};
-      // Where the path is missing, the value must still end where the path would have.
+      // If the path is missing, the value before it must end at the path's delimiter.
       const after = encoded[extent.endsAtSlash ? index + 2 : index + 1];
-      const stop = extent.spacesAfter === 0 ? NEWLINE : (after[0] ?? SPACE);
-      const part = {
+      const delimiter = extent.spacesAfter === 0 ? NEWLINE : (after[0] ?? SPACE);
+      const variable = {
         before: encoded[index],
         after,
-        stop,
-        isPunctuation: after.length === 1 && (stop === COMMA || stop === SEMICOLON),
-        stopsWithin:
-          extent.stopsWithin ?? (stop === SPACE && Object.hasOwn(SPACES_WITHIN, name) ? SPACES_WITHIN[name] : 0),
-        runsOn: extent.runsOn ?? (stop !== SPACE || name === "remote_user"),
+        delimiter,
+        isPunctuation: after.length === 1 && (delimiter === COMMA || delimiter === SEMICOLON),
+        delimitersWithin:
+          extent.delimitersWithin ??
+          (delimiter === SPACE && Object.hasOwn(SPACES_WITHIN, name) ? SPACES_WITHIN[name] : 0),
+        runsOn: extent.runsOn ?? (delimiter !== SPACE || name === "remote_user"),
         spacesAfter: extent.spacesAfter ?? 0,
         endsAtSlash: extent.endsAtSlash ?? false,
         afterMask: 0,
         afterWord: 1,
       };
-      if (mayEndAtFirstStop(part)) {
-        part.afterMask = 256 ** after.length - 1;
-        part.afterWord = after.reduceRight((word, byte) => (word << 8) | byte, 0);
+      if (mayEndAtFirstDelimiter(variable)) {
+        variable.afterMask = 256 ** after.length - 1;
+        variable.afterWord = after.reduceRight((word, byte) => (word << 8) | byte, 0);
       }
-      // The last value of the layout that this one continues ends where it does there.
-      if (index === lastShared) part.after = after.subarray(0, 1);
-      return part;
+      // A value that is last in the shorter layout must end at the same place in this one.
+      if (index === lastShared) variable.after = after.subarray(0, 1);
+      return variable;
     });
     this.spans = new Int32Array(SPAN * names.length);
     this.#checks = names.flatMap((name, index) =>
       Object.hasOwn(kinds, name)
-        ? [{ span: SPAN * index, kinds: kinds[name], presumable: presumableStarts(format, name, kinds[name]) }]
+        ? [{ span: SPAN * index, kinds: kinds[name], deferrable: deferrableStarts(format, name, kinds[name]) }]
         : [],
     );
-    this.mayPresume = this.#checks.some(({ presumable }) => presumable);
-    this.#rests = restsOf(layout, others).map((rest) => {
+    this.canDeferChecks = this.#checks.some(({ deferrable }) => deferrable);
+    this.#continuations = continuationsOf(layout, others).map((rest) => {
       const { names, literals } = splitPattern(rest.pattern);
       const digitAt = rest.kinds?.[names[0]] === KIND.number ? literals[0].length : -1;
       return { reader: new LayoutReader(format, rest, []), digitAt };
@@ -186,20 +190,21 @@ export class LayoutReader implements LineReader {
     this.binding = this.#whole;
   }
 
-  read(text: ChunkText, start: number, presumes = false): number {
+  read(text: ChunkText, start: number, defersChecks = false): number {
     const { bytes, view } = text;
     const { spans } = this;
-    const parts = this.#parts;
+    const variables = this.#variables;
     let at = start;
     let count = 0;
-    for (let isAtNext = false; count < parts.length; count++) {
-      const part = parts[count];
-      if (!isAtNext && !startsWith(bytes, at, part.before)) break;
-      const valueStart = at + part.before.length;
-      // Nearly every value ends at its first stop. `#value` would find the same, at the cost of a call.
-      at = part.afterMask === 0 ? valueStart : scanTo(view, part.stop, valueStart);
+    for (let isAtNext = false; count < variables.length; count++) {
+      const variable = variables[count];
+      if (!isAtNext && !startsWith(bytes, at, variable.before)) break;
+      const valueStart = at + variable.before.length;
+      // Nearly every value ends at its first delimiter. `#value` would find the same, at the cost of a call.
+      at = variable.afterMask === 0 ? valueStart : scanTo(view, variable.delimiter, valueStart);
       isAtNext =
-        (view.getInt32(at, true) & part.afterMask) === part.afterWord && (part.runsOn || !isInsideList(bytes, at));
+        (view.getInt32(at, true) & variable.afterMask) === variable.afterWord &&
+        (variable.runsOn || !isInsideList(bytes, at));
       if (isAtNext) {
         spans[SPAN * count] = valueStart;
         spans[SPAN * count + 1] = at;
@@ -209,20 +214,20 @@ export class LayoutReader implements LineReader {
     if (count < this.#requiredCount) return NO_MATCH;
     const checks = this.#checks;
     for (let index = 0; index < checks.length; index++) {
-      const { span, kinds, presumable } = checks[index];
-      if (presumes && presumable !== undefined && presumable[bytes[spans[span]]] === 1) continue;
+      const { span, kinds, deferrable } = checks[index];
+      if (defersChecks && deferrable !== undefined && deferrable[bytes[spans[span]]] === 1) continue;
       if ((kindOf(text, spans[span], spans[span + 1]) & kinds) === 0) return NO_MATCH;
     }
     // One quoted value alone could be the referer or the agent, so optional values are read only all together.
-    this.binding = count < parts.length ? this.#withoutOptional : this.#whole;
+    this.binding = count < variables.length ? this.#withoutOptional : this.#whole;
     if (bytes[at] !== NEWLINE && bytes[at + 1] === NEWLINE) return at + 1;
-    return count === parts.length && this.#goesOn(text, at) ? NO_MATCH : text.lineEnd(at);
+    return count === variables.length && this.#fitsLongerLayout(text, at) ? NO_MATCH : text.lineEnd(at);
   }
 
-  #goesOn(text: ChunkText, at: number): boolean {
-    const rests = this.#rests;
-    for (let index = 0; index < rests.length; index++) {
-      const { reader, digitAt } = rests[index];
+  #fitsLongerLayout(text: ChunkText, at: number): boolean {
+    const continuations = this.#continuations;
+    for (let index = 0; index < continuations.length; index++) {
+      const { reader, digitAt } = continuations[index];
       if ((digitAt < 0 || isDigit(text.bytes[at + digitAt])) && reader.read(text, at) !== NO_MATCH) return true;
     }
     return false;
@@ -230,29 +235,31 @@ export class LayoutReader implements LineReader {
 
   #value(text: ChunkText, index: number, start: number): number {
     const { bytes } = text;
-    const part = this.#parts[index];
-    const { stop } = part;
+    const variable = this.#variables[index];
+    const { delimiter } = variable;
     let escaping = PLAIN;
-    let stopsLeft = part.spacesAfter > 0 ? spacesFrom(text, start) - part.spacesAfter : part.stopsWithin;
-    let end = scan(text, stop, start);
-    for (; bytes[end] !== NEWLINE; end = scan(text, stop, end + 1)) {
-      if (bytes[end] !== stop) {
+    let delimitersLeft =
+      variable.spacesAfter > 0 ? spacesFrom(text, start) - variable.spacesAfter : variable.delimitersWithin;
+    let end = scan(text, delimiter, start);
+    for (; bytes[end] !== NEWLINE; end = scan(text, delimiter, end + 1)) {
+      if (bytes[end] !== delimiter) {
         if (!this.#escapes) continue;
         escaping = BACKSLASHES;
         if (bytes[end + 1] === QUOTE || bytes[end + 1] === BACKSLASH) end++;
-      } else if (!part.runsOn) {
-        if (!isInsideList(bytes, end) && stopsLeft-- <= 0) break;
-      } else if (stopsLeft-- <= 0 && !(part.isPunctuation && bytes[end + 1] === SPACE)) {
-        if (startsWith(bytes, end, part.after) || bytes[end + 1] === NEWLINE || bytes[end + 1] === RETURN) break;
+      } else if (!variable.runsOn) {
+        if (!isInsideList(bytes, end) && delimitersLeft-- <= 0) break;
+      } else if (delimitersLeft-- <= 0 && !(variable.isPunctuation && bytes[end + 1] === SPACE)) {
+        if (startsWith(bytes, end, variable.after) || bytes[end + 1] === NEWLINE || bytes[end + 1] === RETURN) break;
       }
     }
-    if (part.endsAtSlash) end = text.findEither(SLASH, SLASH, start, end);
+    if (variable.endsAtSlash) end = text.findEither(SLASH, SLASH, start, end);
     // A line that was cut off ends its last value.
     let valueEnd = end;
     if (bytes[end] === NEWLINE) {
       while (valueEnd > start && isBlank(bytes[valueEnd - 1])) valueEnd--;
-      const lastWords = valueEnd - part.after.length;
-      if (stop === NEWLINE && lastWords >= start && startsWith(bytes, lastWords, part.after)) valueEnd = lastWords;
+      const finalText = valueEnd - variable.after.length;
+      if (delimiter === NEWLINE && finalText >= start && startsWith(bytes, finalText, variable.after))
+        valueEnd = finalText;
     }
     const { spans } = this;
     spans[SPAN * index] = start;

@@ -5,12 +5,12 @@ export const NO_MATCH = -1;
 
 /** Finds the values in one syntax of line. It keeps nothing from line to line that could change a result. */
 export interface LineReader {
-  /** The values of the line just read, as `SPAN` describes. */
+  /** Where the values of the line just read lie: see `SPAN`. */
   readonly spans: Int32Array;
-  /** What those values mean. */
+  /** Which fields those values fill. */
   readonly binding: Binding;
   /** Reads the line at `start`. Returns where its newline is, or NO_MATCH. */
-  read(text: ChunkText, start: number, presumes?: boolean): number;
-  /** Whether `presumes` makes it skip checks, which `presumptionsHold` must then make up for. */
-  readonly mayPresume?: boolean;
+  read(text: ChunkText, start: number, defersChecks?: boolean): number;
+  /** Whether `defersChecks` has any effect. If so, the caller must run `passesDeferredChecks` on the batch. */
+  readonly canDeferChecks?: boolean;
 }

@@ -2,7 +2,7 @@ import { keepShape } from "../../../structures/shapes.ts";
 import { Column } from "./column.ts";
 import { NUMBER_FIELDS, type NumberField, type TextField } from "./fields.ts";
 
-/** Fields that have many distinct values, and their usual length: their tables start large, to spare growing. */
+/** Fields that have many distinct values, and their usual length: their tables start large, so they seldom grow. */
 const USUAL_BYTES: Partial<Record<TextField, number>> = {
   path: 48,
   ip: 16,

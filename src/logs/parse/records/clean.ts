@@ -1,7 +1,7 @@
 import ipaddr from "ipaddr.js";
 import { COLON, DOT, hexValue, isDigit, SLASH, ZERO } from "../../../structures/bytes/ascii.ts";
+import { stopsIn } from "../../../structures/bytes/scan.ts";
 import type { KeyTable } from "../../../structures/key-table.ts";
-import { stopsIn } from "../chunks/chunk-text.ts";
 import type { RecordBatch } from "./batch.ts";
 import type { TextField } from "./fields.ts";
 
@@ -27,7 +27,7 @@ export function isClient(value: string): boolean {
   return isName || ipaddr.IPv4.isValidFourPartDecimal(value) || ipaddr.IPv6.isValid(value);
 }
 
-/** False only where `cleanAddress` would change nothing, which is nearly always and is quick to see. */
+/** A quick test that spares nearly every address from `cleanAddress`. It is false only if that would change nothing. */
 export function mayNeedCleaningAsAddress(values: KeyTable, id: number): boolean {
   const { bytes } = values;
   const start = values.start(id);
@@ -54,7 +54,7 @@ const withoutCredentials = (url: string) => url.replace(/^([a-z][\w+.-]*:\/\/)[^
 function mayHoldCredentials(values: KeyTable, id: number): boolean {
   const { bytes, view } = values;
   const start = values.start(id);
-  // A table's keys are followed by room enough to read whole words.
+  // A KeyTable has spare bytes behind its last key, so reading whole words is safe.
   const end = bytes[start] === SLASH ? start : start + values.length(id);
   for (let at = start; at < end; at += 4) if (stopsIn(view.getInt32(at, true), AT_SIGN) !== 0) return true;
   return !values.isAscii(id);
@@ -86,10 +86,10 @@ const CLEANERS: Partial<Record<TextField, Cleaner>> = {
   contentType: [(type) => type.split(";")[0].trim().toLowerCase()],
 };
 
-/** Decoding alone replaces bytes that are not UTF-8. */
+/** Changes nothing itself: `rewrite` decodes the value, which replaces bytes that are not UTF-8. */
 const REPAIR: Cleaner = [(value) => value, (values, id) => !values.isAscii(id)];
 
 /** Gives each value its one spelling, in valid UTF-8, so that the same thing never counts under two keys. */
-export function clean(batch: RecordBatch): void {
+export function cleanValues(batch: RecordBatch): void {
   for (const [field, column] of batch.text) column.rewrite(batch.rows, ...(CLEANERS[field] ?? REPAIR));
 }

@@ -19,7 +19,7 @@ export class Column {
     this.ids = new Int32Array(capacity);
   }
 
-  /** Replaces each value that is not missing by `change(value)`. `applies` spares the others from being decoded. */
+  /** Replaces each value that is not missing by `change(value)`. Values that fail `applies` are not even decoded. */
   rewrite(rows: number, change: (value: string) => string, applies?: (values: KeyTable, id: number) => boolean): void {
     const { values, ids } = this;
     let replacements: Int32Array | undefined;
@@ -27,7 +27,7 @@ export class Column {
       if (applies && !applies(values, id)) continue;
       const value = values.text(id);
       const changed = change(value);
-      // Decoding repairs bytes that are not UTF-8, and then the text is a change too.
+      // Decoding repairs bytes that are not UTF-8, so a value with any above ASCII is interned again.
       if (changed === value && values.isAscii(id)) continue;
       replacements ??= new Int32Array(count).map((_, same) => same);
       replacements[id] = values.internText(changed);

@@ -3,7 +3,7 @@ import { z } from "@hono/zod-openapi";
 /** `time` is in milliseconds and the durations in seconds. `time` comes first because a duration may count from it. */
 export const NUMBER_FIELDS = ["time", "status", "bytes", "requestBytes", "duration", "upstreamDuration"] as const;
 
-/** The text of a record. */
+/** A record's text fields. */
 export const TEXT_FIELDS = [
   "host",
   "method",
@@ -19,7 +19,7 @@ export const TEXT_FIELDS = [
   "deviceId",
 ] as const;
 
-/** Text that is read only to decide something about a record, and is never stored or sent on. */
+/** Text that only rules read. It is never stored or forwarded. */
 export const UNKEPT_FIELDS = ["query", "cookie", "forwardedFor", "subrequest"] as const;
 
 export type NumberField = (typeof NUMBER_FIELDS)[number];
@@ -30,7 +30,7 @@ export type Field = NumberField | TextField;
 export const isExtra = (field: string): field is ExtraField => field.startsWith("extra.");
 export const extraName = (field: ExtraField) => field.slice("extra.".length);
 
-/** The product's own record: what a dry run shows, and what sinks receive. Durations are in seconds. */
+/** edgetally's own record: what a dry run shows, and what sinks receive. Durations are in seconds. */
 export const recordSchema = z
   .object({
     time: z.string(),

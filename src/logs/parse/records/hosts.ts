@@ -1,4 +1,5 @@
 // Where a record's host comes from when its line has no value for it.
+
 import { SLASH } from "../../../structures/bytes/ascii.ts";
 import type { RecordBatch } from "./batch.ts";
 import { cleanHost } from "./clean.ts";

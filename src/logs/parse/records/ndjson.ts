@@ -20,9 +20,9 @@ function isPlain(values: KeyTable, id: number): boolean {
 
 /** Writes a column's `,"name":value` for any row, from the bytes that the column holds. */
 class TextMember {
-  /** The member's opening, and then the values that JSON spells in another way. */
-  readonly #own = new KeyTable();
-  /** By a value's number: 0 until it is first met, -1 if it is plain, or else its number in `#own`. */
+  /** Entry 0 is the text before the value. The others are the escaped forms of values that need escapes. */
+  readonly #texts = new KeyTable();
+  /** By a value's number: 0 until it is first met, -1 if it is plain, or else its number in `#texts`. */
   readonly #spellings: Int32Array;
   readonly #quote: string;
 
@@ -31,14 +31,14 @@ class TextMember {
     private readonly column: Column,
   ) {
     this.#quote = name === "asn" ? "" : '"';
-    this.#own.internText(`,${JSON.stringify(name)}:${this.#quote}`);
+    this.#texts.internText(`,${JSON.stringify(name)}:${this.#quote}`);
     this.#spellings = new Int32Array(column.values.size);
   }
 
-  /** What the first `rows` take, unless some value needs escapes. */
+  /** The bytes that the first `rows` need, not counting escapes. */
   bytesFor(rows: number): number {
     const { ids, values } = this.column;
-    let bytes = rows * (this.#own.length(0) + 1);
+    let bytes = rows * (this.#texts.length(0) + 1);
     for (let row = 0; row < rows; row++) bytes += values.length(ids[row]);
     return bytes;
   }
@@ -53,17 +53,17 @@ class TextMember {
     if (id === MISSING) return;
     this.#spellings[id] ||= isPlain(values, id)
       ? -1
-      : this.#own.internText(JSON.stringify(values.text(id)).slice(1, -1));
-    this.#own.copy(0, output);
+      : this.#texts.internText(JSON.stringify(values.text(id)).slice(1, -1));
+    this.#texts.copy(0, output);
     if (this.#spellings[id] < 0) values.copy(id, output);
-    else this.#own.copy(this.#spellings[id], output);
+    else this.#texts.copy(this.#spellings[id], output);
     output.ascii(this.#quote);
   }
 }
 
 keepShape(new TextMember("", new Column(0)));
 
-/** The first `rows` records as the product's own JSON, one a line. */
+/** The first `rows` records as edgetally's own JSON, one a line. */
 export function toNdjson(batch: RecordBatch, rows = batch.rows): Uint8Array {
   const texts = TEXT_FIELDS.flatMap((field) =>
     batch.text.has(field) ? new TextMember(field, batch.column(field)) : [],

@@ -7,7 +7,7 @@ import { viewOf } from "../../../structures/varint.ts";
 import type { RecordBatch } from "../records/batch.ts";
 import { Column, MISSING } from "../records/column.ts";
 import { ADDRESS_WORDS, isIpv4, readAddress } from "../values/addresses.ts";
-import { copyToScratch, internScratch, perValue, type Step, scratch, translate } from "./step.ts";
+import { copyToScratch, internScratch, perValue, remapIds, type Step, scratch } from "./step.ts";
 
 const BLOCK_BYTES = 16;
 const HASH_BYTES = 8;
@@ -22,7 +22,7 @@ function replaceAddresses(batch: RecordBatch, replace: (old: Column, values: Key
   const old = batch.text.get("ip");
   if (!old) return;
   const column = new Column(batch.capacity, old.values.size, 24 * old.values.size);
-  translate(old.ids, column.ids, batch.rows, replace(old, column.values));
+  remapIds(old.ids, column.ids, batch.rows, replace(old, column.values));
   batch.text.set("ip", column);
 }
 
@@ -56,7 +56,7 @@ export const truncateAddresses: Step = (batch) =>
     });
   });
 
-/** By a value's number, that of its hash in hex. What is no address has no hash, and is missing. */
+/** Interns each hash in hex, and returns the new numbers by the old ones. A value that is no address becomes missing. */
 function internHashes(values: KeyTable, hashes: DataView, isAddress: Int32Array): Int32Array {
   const texts = new DataView(new ArrayBuffer(2 * HASH_BYTES * isAddress.length + 8));
   const ranges = new Int32Array(2 * isAddress.length);

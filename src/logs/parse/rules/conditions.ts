@@ -1,3 +1,5 @@
+// The conditions of `keep`, `drop` and sinks' filters: their schema, and how one value or record is tested.
+
 import { z } from "@hono/zod-openapi";
 import ipaddr from "ipaddr.js";
 import {
@@ -8,18 +10,17 @@ import {
 } from "../../../platform/limits/forwarding.ts";
 import { cacheResult } from "../records/cache-results.ts";
 import { cleanAddress, cleanHost, isClient } from "../records/clean.ts";
-import { type LogRecord, recordSchema } from "../records/fields.ts";
+import { extraName, isExtra, type LogRecord, recordSchema } from "../records/fields.ts";
 
 type Value = string | number | undefined;
 export type ValueTest = (value: Value) => boolean;
 
-const EXTRA = "extra.";
 const FIELDS = Object.keys(recordSchema.shape).filter((field) => field !== "extra");
 const NUMERIC_FIELDS = new Set(["status", "bytes", "requestBytes", "duration", "upstreamDuration", "asn"]);
 /** Letter case means nothing in these, and servers differ in how they log them. */
 const CASELESS_FIELDS = new Set(["host", "method", "country", "cache", "contentType", "ip"]);
 
-const isField = (name: string) => FIELDS.includes(name) || (name.startsWith(EXTRA) && name.length > EXTRA.length);
+const isField = (name: string) => FIELDS.includes(name) || (isExtra(name) && extraName(name) !== "");
 const FIELD_ADVICE = `use one of ${FIELDS.join(", ")} or extra.NAME`;
 
 /** A member of the record, or `extra.NAME` for an extra dimension. */
@@ -55,11 +56,14 @@ const operatorsSchema = z
 const TEST_ADVICE = `give a value, a pattern with *, a list of those, or an object with some of ${Object.keys(operatorsSchema.shape).join(", ")}`;
 const testSchema = z.union([patterns, operatorsSchema], { error: TEST_ADVICE });
 type Test = z.output<typeof testSchema>;
+type Operators = z.output<typeof operatorsSchema>;
+
+const hasOperators = (test: Test): test is Operators => typeof test === "object" && !Array.isArray(test);
 
 const unless = (holds: boolean, advice: string) => (holds ? undefined : advice);
 const NO_QUERY = "queries are cut before a filter sees them: pick the parameter as a dimension, and test that";
 
-/** By field, what to write in place of a lower-case value or pattern that no record can have, if it is one. */
+/** For each field, advice on a lower-case value or pattern that no record could have. It is undefined for a good one. */
 const SPELLING_ADVICE: Record<string, (value: string) => string | undefined> = {
   status: (value) => unless(/^\d{1,3}$/.test(value) || /^[\d*]*\*[\d*]*$/.test(value), "write a status such as 404"),
   host: (value) =>
@@ -83,8 +87,7 @@ const SPELLING_ADVICE: Record<string, (value: string) => string | undefined> = {
   contentType: (value) => unless(!value.includes(";"), "leave out what follows the semicolon"),
 };
 
-function spellingFault(field: string, test: Test): string | undefined {
-  const { equals, not, prefix } = typeof test === "object" && !Array.isArray(test) ? test : { equals: test };
+function spellingError(field: string, { equals, not, prefix }: Operators): string | undefined {
   for (const value of [...listOf(equals), ...listOf(not), ...listOf(prefix).map((start) => `${start}*`)]) {
     const advice = value === "" ? 'write {"exists": false}' : SPELLING_ADVICE[field]?.(String(value).toLowerCase());
     if (advice) return `no record has ${JSON.stringify(value)}: ${advice}`;
@@ -92,27 +95,24 @@ function spellingFault(field: string, test: Test): string | undefined {
   return undefined;
 }
 
-/** Why a test could never do what its author meant, if that is so. */
-function faultOf(field: string, test: Test): string | undefined {
+/** What is wrong with a test, if it could never do what its author meant. */
+function errorIn(field: string, test: Test): string | undefined {
   if (!isField(field)) return `there is no such field: ${FIELD_ADVICE}`;
-  const operators = typeof test === "object" && !Array.isArray(test) ? test : undefined;
-  if (operators && Object.keys(operators).length === 0) return TEST_ADVICE;
+  const operators = hasOperators(test) ? test : { equals: test };
+  if (Object.keys(operators).length === 0) return TEST_ADVICE;
   if (NUMERIC_FIELDS.has(field)) {
-    const given = operators ? [...listOf(operators.equals), ...listOf(operators.not)] : listOf(test);
+    const given = [...listOf(operators.equals), ...listOf(operators.not)];
     const word = given.find((value) => typeof value === "string" && !/^[\d.*]+$/.test(value));
     if (word !== undefined) return `${JSON.stringify(word)} is no number: write 404, "5*" or {"gte": 500}`;
-  } else if (
-    !field.startsWith(EXTRA) &&
-    (operators?.gt ?? operators?.gte ?? operators?.lt ?? operators?.lte) !== undefined
-  ) {
+  } else if (!isExtra(field) && (operators.gt ?? operators.gte ?? operators.lt ?? operators.lte) !== undefined) {
     return "this field is text, so it has no range";
   }
-  if (operators?.cidr && field !== "ip" && field !== "host" && !field.startsWith(EXTRA))
+  if (operators.cidr && field !== "ip" && field !== "host" && !isExtra(field))
     return "this field holds no address, so it is in no network";
-  const { gt = -Infinity, gte = -Infinity, lt = Infinity, lte = Infinity } = operators ?? {};
+  const { gt = -Infinity, gte = -Infinity, lt = Infinity, lte = Infinity } = operators;
   if (gt >= Math.min(lt, lte) || gte >= lt || gte > lte)
     return "no number is in this range: for either side, list two conditions";
-  return spellingFault(field, test);
+  return spellingError(field, operators);
 }
 
 /** Tests by field, all of which must hold: `{"status": {"gte": 500}, "path": "/api/*"}`. */
@@ -121,7 +121,7 @@ const conditionSchema = z
   .superRefine((condition, context) => {
     if (Object.keys(condition).length === 0) context.addIssue("name at least one field");
     for (const [field, test] of Object.entries(condition)) {
-      const message = faultOf(field, test);
+      const message = errorIn(field, test);
       if (message) context.addIssue({ code: "custom", path: [field], message });
     }
   })
@@ -134,7 +134,7 @@ export const filterSchema = z.preprocess(
   z.array(conditionSchema).min(1).max(MAX_FILTER_CONDITIONS),
 );
 
-/** The leftmost place of each literal part is always as good as any later one, so nothing is ever tried twice. */
+/** Takes the leftmost match of each literal part, which is never worse than a later one, so it needs no backtracking. */
 function globTest(glob: string): (value: string) => boolean {
   const [head, ...middle] = glob.split("*");
   const tail = middle.pop() as string;
@@ -159,7 +159,8 @@ function networkTest(networks: string[]): ValueTest {
   };
 }
 
-function valueTest(field: string, test: Test): ValueTest {
+/** Tests one value of `field`. A missing value is `undefined`. */
+export function valueTest(field: string, test: Test): ValueTest {
   const spell = CASELESS_FIELDS.has(field) ? (value: Value) => String(value).toLowerCase() : String;
   const anyOf = (literals: Value[], globs: string[] = []): ValueTest => {
     const exact = new Set(literals.map((literal) => spell(literal)));
@@ -176,7 +177,7 @@ function valueTest(field: string, test: Test): ValueTest {
       listOf(given).filter((each) => !isGlob(each)),
       listOf(given).filter(isGlob),
     );
-  if (typeof test !== "object" || Array.isArray(test)) return anyPattern(test);
+  if (!hasOperators(test)) return anyPattern(test);
 
   const { equals, not, prefix, cidr, gt, gte, lt, lte, exists } = test;
   const tests: ValueTest[] = [];
@@ -199,21 +200,16 @@ function valueTest(field: string, test: Test): ValueTest {
   return (value) => tests.every((holds) => holds(value));
 }
 
-/** A condition as one test for each field that it names. A missing value is `undefined`. */
-export function fieldTests(condition: Condition): [field: string, test: ValueTest][] {
-  return Object.entries(condition).map(([field, test]) => [field, valueTest(field, test)]);
-}
-
 export function fieldReader(field: string): (record: LogRecord) => Value {
-  if (!field.startsWith(EXTRA)) return (record) => record[field as Exclude<keyof LogRecord, "extra">];
-  const name = field.slice(EXTRA.length);
+  if (!isExtra(field)) return (record) => record[field as Exclude<keyof LogRecord, "extra">];
+  const name = extraName(field);
   return ({ extra }) => (extra && Object.hasOwn(extra, name) ? extra[name] : undefined);
 }
 
 /** Whether a record meets any of the conditions. */
 export function recordMatcher(conditions: Condition[]): (record: LogRecord) => boolean {
   const alternatives = conditions.map((condition) =>
-    fieldTests(condition).map(([field, holds]) => ({ read: fieldReader(field), holds })),
+    Object.entries(condition).map(([field, test]) => ({ read: fieldReader(field), holds: valueTest(field, test) })),
   );
   return (record) => alternatives.some((tests) => tests.every(({ read, holds }) => holds(read(record))));
 }

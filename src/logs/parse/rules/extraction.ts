@@ -1,23 +1,23 @@
-// Device IDs and extra dimensions: values picked from a line's fields, its query or its cookies.
-import { HASH, QUESTION, QUOTE } from "../../../structures/bytes/ascii.ts";
+// Device IDs and extra dimensions: values extracted from a line's fields, its query or its cookies.
+
+import { HASH, QUESTION, QUOTE, SEMICOLON } from "../../../structures/bytes/ascii.ts";
+import { startsWith } from "../../../structures/bytes/scan.ts";
 import { asVariableName } from "../formats/custom/apache-config.ts";
 import type { FieldMap } from "../formats/format.ts";
-import { startsWith } from "../readers/layout.ts";
 import type { RecordBatch } from "../records/batch.ts";
 import { type Column, MISSING } from "../records/column.ts";
 import { TEXT_FIELDS, type TextField } from "../records/fields.ts";
+import { skipSpaces } from "../values/addresses.ts";
 import { decodePercents, decodePluses } from "../values/escapes.ts";
 import { listOf } from "./conditions.ts";
-import { skipSpaces } from "./proxies.ts";
 import type { Rules } from "./settings.ts";
 import { copyToScratch, internScratch, perValue, type Step, scratch } from "./step.ts";
 
 const AMPERSAND = 0x26;
-const SEMICOLON = 0x3b;
 const RECORD_FIELDS: string[] = [...TEXT_FIELDS, "status"];
 
-export interface Pick {
-  /** The column that it fills, where that is still missing. */
+export interface Extraction {
+  /** The column that it fills, in the rows where that has no value yet. */
   target: TextField;
   /** `line` is any value of the log line, by the name that the log gives it. */
   from: "line" | "record" | "query" | "cookie";
@@ -26,29 +26,29 @@ export interface Pick {
   column: TextField;
 }
 
-/** Every pick of the rules. Those of one target are in order of preference. */
-export function picksOf({ deviceId, dimensions = {} }: Rules): Pick[] {
-  const extras = Object.entries(dimensions).map(([name, picks]) => [`extra.${name}`, picks] as const);
-  return [["deviceId", deviceId] as const, ...extras].flatMap(([target, picks]) =>
-    listOf(picks).map((given, index): Pick => {
+/** Every extraction of the rules. Those of one target are in order of preference. */
+export function extractionsOf({ deviceId, dimensions = {} }: Rules): Extraction[] {
+  const extras = Object.entries(dimensions).map(([name, extractions]) => [`extra.${name}`, extractions] as const);
+  return [["deviceId", deviceId] as const, ...extras].flatMap(([target, extractions]) =>
+    listOf(extractions).map((given, index): Extraction => {
       const [[kind, name]] = Object.entries(typeof given === "string" ? { field: given } : given);
       const isOfRecord = RECORD_FIELDS.includes(name) && name !== target;
       const from = kind === "query" || kind === "cookie" ? kind : isOfRecord ? "record" : "line";
-      // No dimension's name holds a space.
+      // A later alternative needs a column of its own. The space keeps its name apart from every dimension's.
       return { target, from, name, column: index === 0 ? target : `extra.${target} ${index}` };
     }),
   );
 }
 
-/** The names under which a line may have a pick's value. nginx, Apache and Logpush can log one cookie alone. */
-function namesInLine({ from, name }: Pick): string[] {
+/** The names under which a line may have an extraction's value. nginx, Apache and Logpush can log one cookie alone. */
+function namesInLine({ from, name }: Extraction): string[] {
   if (from === "query") return [`arg_${asVariableName(name)}`];
   if (from === "cookie") return [`cookie_${asVariableName(name)}`, `cookies.${name}`];
   return from === "line" ? [name] : [];
 }
 
-export const pickedFields = (rules: Rules): FieldMap =>
-  Object.fromEntries(picksOf(rules).map((pick) => [pick.column, namesInLine(pick)]));
+export const extractedFields = (rules: Rules): FieldMap =>
+  Object.fromEntries(extractionsOf(rules).map((extraction) => [extraction.column, namesInLine(extraction)]));
 
 /** Decodes a parameter's value into the scratch space, and returns its length. */
 function decodeValue(bytes: Uint8Array, start: number, end: number, isCookie: boolean): number {
@@ -92,12 +92,12 @@ function copyStatus({ numbers, rows }: RecordBatch, { ids, values }: Column): vo
   }
 }
 
-function pickParameter(pick: Pick): Step {
-  const prefix = new TextEncoder().encode(`${pick.name}=`);
-  const isCookie = pick.from === "cookie";
+function extractParameter(extraction: Extraction): Step {
+  const prefix = new TextEncoder().encode(`${extraction.name}=`);
+  const isCookie = extraction.from === "cookie";
   return (batch) => {
     const { text, rows } = batch;
-    const target = batch.column(pick.target);
+    const target = batch.column(extraction.target);
     const { values } = target;
     const internValue = (length: number) => {
       const id = internScratch(values, length);
@@ -105,7 +105,7 @@ function pickParameter(pick: Pick): Step {
       return values.isAscii(id) ? id : values.internText(values.text(id));
     };
     // A value that was logged alone is still encoded, and must come out the same as one from the whole.
-    const alone = text.get(pick.column);
+    const alone = text.get(extraction.column);
     if (alone) {
       const decoded = perValue(alone, rows, (start, end) =>
         internValue(decodeValue(alone.values.bytes, start, end, isCookie)),
@@ -123,9 +123,9 @@ function pickParameter(pick: Pick): Step {
   };
 }
 
-export function pickStep(pick: Pick): Step {
-  const { target, from, name, column } = pick;
-  if (from === "query" || from === "cookie") return pickParameter(pick);
+export function extractStep(extraction: Extraction): Step {
+  const { target, from, name, column } = extraction;
+  if (from === "query" || from === "cookie") return extractParameter(extraction);
   if (from === "record" && name === "status") return (batch) => copyStatus(batch, batch.column(target));
   const source = from === "record" ? (name as TextField) : column;
   return (batch) => copy(batch.column(target), batch.text.get(source), batch.rows);

@@ -1,6 +1,6 @@
 import type { TextField } from "../records/fields.ts";
 import { hashAddresses, truncateAddresses } from "./anonymize.ts";
-import { pickStep, picksOf } from "./extraction.ts";
+import { extractionsOf, extractStep } from "./extraction.ts";
 import { filteredFields, filterRecords } from "./filters.ts";
 import { groupPaths } from "./paths.ts";
 import { trustProxies } from "./proxies.ts";
@@ -16,11 +16,11 @@ interface Plan {
   writes: TextField[];
 }
 
-/** Filters see the real client and the path as it was logged. What is stored has been through every rule. */
+/** Orders the rules. Filters come after `trustedProxies` and before `paths`, so they see the real client and path. */
 export function planRules(rules: Rules): Plan {
   const { trustedProxies = [], keep, drop, paths = [], groupIds, addresses, hashKey, sampleRate = 1 } = rules;
-  const picks = picksOf(rules);
-  const reads = picks.flatMap(({ from, name, column }): TextField[] => {
+  const extractions = extractionsOf(rules);
+  const reads = extractions.flatMap(({ from, name, column }): TextField[] => {
     if (from === "record") return name === "requestId" ? [name] : [];
     return from === "line" ? [column] : [column, from];
   });
@@ -32,16 +32,16 @@ export function planRules(rules: Rules): Plan {
     steps.push(trustProxies(trustedProxies));
   }
   // A copy of a record's field waits until the field is final, so that it cannot keep what a rule removes.
-  const late = new Set(picks.filter(({ from }) => from === "record").map(({ target }) => target));
-  steps.push(...picks.filter(({ target }) => !late.has(target)).map(pickStep));
+  const late = new Set(extractions.filter(({ from }) => from === "record").map(({ target }) => target));
+  steps.push(...extractions.filter(({ target }) => !late.has(target)).map(extractStep));
   if (keep || drop) steps.push(filterRecords(rules));
-  if (paths.length > 0 || groupIds) steps.push(groupPaths(rules));
+  if (paths.length > 0 || groupIds) steps.push(groupPaths(paths, groupIds));
   if (addresses === "truncate") steps.push(truncateAddresses);
   if (addresses === "hash") {
     if (!hashKey) throw new Error("Addresses are to be hashed, but the source was saved without a key.");
     steps.push(hashAddresses(hashKey));
   }
-  steps.push(...picks.filter(({ target }) => late.has(target)).map(pickStep));
+  steps.push(...extractions.filter(({ target }) => late.has(target)).map(extractStep));
   if (sampleRate < 1) steps.push(weighSample(sampleRate));
-  return { steps, reads, writes: picks.map(({ target }) => target) };
+  return { steps, reads, writes: extractions.map(({ target }) => target) };
 }

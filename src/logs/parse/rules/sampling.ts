@@ -3,7 +3,7 @@ import type { Step } from "./step.ts";
 
 const PHASES = 2 ** 16;
 
-/** A number between 0 and 1 that follows from the first record, so that a retry gets the same. */
+/** A hash of the first record, between 0 and 1. It is not random, so that a retry gets the same weights. */
 function phaseOf({ numbers, text }: RecordBatch): number {
   let hash = 0;
   const mix = (word: number) => {
@@ -19,8 +19,8 @@ function phaseOf({ numbers, text }: RecordBatch): number {
 }
 
 /**
- * Gives each row a whole weight, so that any run of rows weighs within one of its length over `rate`. The rounding
- * starts at another point in each chunk: at a rate of 0.3, batches of one record would otherwise all weigh 3.
+ * Gives each row a whole weight, such that any n rows in a row weigh n / `rate`, give or take one. The rounding starts at
+ * a different phase in each chunk. Otherwise, at a rate of 0.3, every batch of one record would weigh 3.
  */
 export function weighSample(rate: number): Step {
   return (batch) => {

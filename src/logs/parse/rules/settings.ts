@@ -10,7 +10,7 @@ import {
 import { valueNameSchema } from "../formats/custom/mapping.ts";
 import { isNetwork } from "../values/addresses.ts";
 import { filterSchema } from "./conditions.ts";
-import { patternFault } from "./path-patterns.ts";
+import { patternError } from "./paths.ts";
 
 /** The top lists that every domain has. */
 const BUILT_IN_DIMENSIONS = "path ip referer user_agent country asn content_type error_path ip_path host".split(" ");
@@ -22,9 +22,9 @@ const patternSchema = z
   .string()
   .max(MAX_RULE_TEXT_LENGTH)
   .superRefine((pattern, context) => {
-    const fault = patternFault(pattern);
+    const message = patternError(pattern);
     // An issue that does not go on would be hidden behind the union's general advice.
-    if (fault) context.addIssue({ code: "custom", message: fault, continue: true });
+    if (message) context.addIssue({ code: "custom", message: message, continue: true });
   });
 
 const pathRuleSchema = z.union(
@@ -42,28 +42,28 @@ const pathRuleSchema = z.union(
 );
 
 const parameterSchema = valueNameSchema.regex(/^[^\s=&;?#]+$/, "give the name alone");
-const pickSchema = z.union([
+const extractionSchema = z.union([
   valueNameSchema,
   z.strictObject({ field: valueNameSchema }),
   z.strictObject({ query: parameterSchema }),
   z.strictObject({ cookie: parameterSchema }),
 ]);
-const picksSchema = z.union([pickSchema, z.array(pickSchema).min(1).max(MAX_ALTERNATIVES)], {
+const extractionsSchema = z.union([extractionSchema, z.array(extractionSchema).min(1).max(MAX_ALTERNATIVES)], {
   error: `give {"field": name}, {"query": name}, {"cookie": name}, or a list of up to ${MAX_ALTERNATIVES} of those`,
 });
 
-function dimensionNameFault(name: string): string | undefined {
+function dimensionNameError(name: string): string | undefined {
   if (!/^[a-z]\w{0,31}$/i.test(name)) return "name it with a letter and up to 31 more letters, digits and underscores";
   return BUILT_IN_DIMENSIONS.includes(name.toLowerCase())
     ? "a built-in dimension has this name: choose another"
     : undefined;
 }
 
-const dimensionsSchema = z.record(z.string(), picksSchema).superRefine((dimensions, context) => {
+const dimensionsSchema = z.record(z.string(), extractionsSchema).superRefine((dimensions, context) => {
   const names = Object.keys(dimensions);
   if (names.length > MAX_SOURCE_DIMENSIONS) context.addIssue(`use at most ${MAX_SOURCE_DIMENSIONS} dimensions`);
   for (const name of names) {
-    const message = dimensionNameFault(name);
+    const message = dimensionNameError(name);
     if (message) context.addIssue({ code: "custom", path: [name], message });
   }
 });
@@ -76,7 +76,7 @@ const shape = {
     .array(z.string().max(64).refine(isNetwork, 'use an address, a network such as 10.0.0.0/8, or "private"'))
     .max(MAX_TRUSTED_PROXIES)
     .describe("Behind these, the client's address is taken from X-Forwarded-For"),
-  deviceId: picksSchema.describe("Where the device ID is found"),
+  deviceId: extractionsSchema.describe("Where the device ID is found"),
   dimensions: dimensionsSchema.describe("Further top lists by name, and where each one's value is found"),
   sharedDimensions: z
     .array(z.string().max(MAX_RULE_TEXT_LENGTH))
@@ -111,3 +111,5 @@ export const rulesSchema = z
   .meta({ id: "Rules" });
 
 export type Rules = z.output<typeof rulesSchema>;
+
+export const hidesAddresses = (rules?: Rules) => (rules?.addresses ?? "keep") !== "keep";

@@ -4,7 +4,7 @@ import { viewOf } from "../../../structures/varint.ts";
 import type { RecordBatch } from "../records/batch.ts";
 import type { Column } from "../records/column.ts";
 
-/** One rule, made ready. It changes the batch in place. */
+/** A compiled rule. It changes the batch in place. */
 export type Step = (batch: RecordBatch) => void;
 
 /** Where a rule writes a new value before interning it. No rule makes a value more than twice as long. */
@@ -20,7 +20,7 @@ export function copyToScratch(bytes: Uint8Array, start: number, end: number, to:
   return to + end - start;
 }
 
-/** A number for each value that a row uses, worked out once. A missing value gives 0. */
+/** The result of `work` for each distinct value that some row has, by the value's number. Other entries are 0. */
 export function perValue(
   { ids, values }: Column,
   rows: number,
@@ -36,6 +36,6 @@ export function perValue(
   return results;
 }
 
-export function translate(from: Int32Array, to: Int32Array, rows: number, table: Int32Array): void {
+export function remapIds(from: Int32Array, to: Int32Array, rows: number, table: Int32Array): void {
   for (let row = 0; row < rows; row++) to[row] = table[from[row]];
 }

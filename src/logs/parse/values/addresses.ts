@@ -1,4 +1,17 @@
-import { COLON, DOT, hexValue, isDigit, ZERO } from "../../../structures/bytes/ascii.ts";
+// IP addresses, networks and X-Forwarded-For, read from bytes. ipaddr.js would need a string for each address.
+import {
+  CLOSE_BRACKET,
+  COLON,
+  COMMA,
+  DOT,
+  hexValue,
+  isDigit,
+  OPEN_BRACKET,
+  PERCENT,
+  PLUS,
+  SPACE,
+  ZERO,
+} from "../../../structures/bytes/ascii.ts";
 
 /** An address is four big-endian words. IPv4 lies within IPv6, as `::ffff:a.b.c.d`. */
 export const ADDRESS_WORDS = 4;
@@ -28,6 +41,7 @@ function readIpv4(bytes: Uint8Array, start: number, end: number, address: Int32A
 }
 
 const groups = new Uint16Array(GROUPS);
+const lastRead = new Int32Array(ADDRESS_WORDS);
 
 function readIpv6(bytes: Uint8Array, start: number, end: number, address: Int32Array): boolean {
   let count = 0;
@@ -60,12 +74,12 @@ function readIpv6(bytes: Uint8Array, start: number, end: number, address: Int32A
   return true;
 }
 
-/** Reads an address without making a string, as a library would have to. False if the text is not one. */
+/** Reads the text into `address`, and says whether it is one. */
 export function readAddress(bytes: Uint8Array, start: number, end: number, address: Int32Array): boolean {
   return readIpv4(bytes, start, end, address) || readIpv6(bytes, start, end, address);
 }
 
-/** A network's words and then their masks. */
+/** A network's four words and then their four masks. */
 function readNetwork(network: string): number[] | undefined {
   const [, written = "", length] = /^([^/]+)(?:\/(\d{1,3}))?$/.exec(network) ?? [];
   const address = new Int32Array(ADDRESS_WORDS);
@@ -79,10 +93,9 @@ function readNetwork(network: string): number[] | undefined {
 export const isNetwork = (network: string) => network === "private" || readNetwork(network) !== undefined;
 
 export class Networks {
-  /** Apart, so that `::/0` holds no IPv4 address and most addresses are compared with one kind only. */
+  /** The two kinds are kept apart, so that `::/0` holds no IPv4 address and an address is compared with one kind only. */
   readonly #ipv4: Int32Array;
   readonly #ipv6: Int32Array;
-  readonly #address = new Int32Array(ADDRESS_WORDS);
 
   constructor(networks: string[]) {
     const read = networks
@@ -103,6 +116,57 @@ export class Networks {
   }
 
   hasWritten(bytes: Uint8Array, start: number, end: number): boolean {
-    return readAddress(bytes, start, end, this.#address) && this.has(this.#address);
+    return readAddress(bytes, start, end, lastRead) && this.has(lastRead);
   }
+}
+
+/** The position behind the spaces at `start`, which IIS writes as `+` and CloudFront as `%20`. */
+export function skipSpaces(bytes: Uint8Array, start: number, end: number): number {
+  let at = start;
+  while (at < end) {
+    if (bytes[at] === SPACE || bytes[at] === PLUS) at++;
+    else if (at + 3 <= end && bytes[at] === PERCENT && bytes[at + 1] === ZERO + 2 && bytes[at + 2] === ZERO) at += 3;
+    else break;
+  }
+  return at;
+}
+
+/** The result of `readHop` and `findClient`: where the address lies, without its port, and whether it is a proxy's. */
+export const hop = { start: 0, end: 0, isProxy: false };
+
+/** Reads one entry of X-Forwarded-For into `hop`, and says whether it is an address. */
+export function readHop(bytes: Uint8Array, from: number, to: number): boolean {
+  let start = skipSpaces(bytes, from, to);
+  let end = to;
+  while (end > start && bytes[end - 1] === SPACE) end--;
+  if (!readAddress(bytes, start, end, lastRead)) {
+    let port = end;
+    while (port > start && isDigit(bytes[port - 1])) port--;
+    if (port > start && bytes[port - 1] === COLON) end = port - 1;
+    const isBracketed = bytes[start] === OPEN_BRACKET && bytes[end - 1] === CLOSE_BRACKET;
+    if (!isBracketed && !bytes.subarray(start, end).includes(DOT)) return false;
+    if (isBracketed) [start, end] = [start + 1, end - 1];
+    if (!readAddress(bytes, start, end, lastRead)) return false;
+  }
+  hop.start = start;
+  hop.end = end;
+  return true;
+}
+
+/**
+ * Sets `hop` to the client in X-Forwarded-For, and says whether there is one. Each proxy appends the address that it
+ * saw, and a client can write anything before that. So the header is read from the right, only past trusted `proxies`.
+ */
+export function findClient(bytes: Uint8Array, start: number, end: number, proxies: Networks): boolean {
+  let isFound = false;
+  for (let hopEnd = end; hopEnd > start; ) {
+    let hopStart = hopEnd;
+    while (hopStart > start && bytes[hopStart - 1] !== COMMA) hopStart--;
+    if (!readHop(bytes, hopStart, hopEnd)) break;
+    isFound = true;
+    hop.isProxy = proxies.has(lastRead);
+    if (!hop.isProxy) break;
+    hopEnd = hopStart - 1;
+  }
+  return isFound;
 }

@@ -1,8 +1,9 @@
-// What a value of a text line looks like. Many layouts part their first values by spaces alone, so only the values
+// What a value of a text line looks like. Many layouts separate their first values by spaces alone, so only the values
 // themselves show which layout a line has.
 import { COLON, COMMA, DASH, DOT, isDigit, isLetter, ZERO } from "../../../structures/bytes/ascii.ts";
+import { HIGH_BITS, ONES } from "../../../structures/bytes/scan.ts";
 import type { ChunkText } from "../chunks/chunk-text.ts";
-import { hop, readHop } from "../rules/proxies.ts";
+import { hop, readHop } from "./addresses.ts";
 
 /** Each value is of one kind. The kinds are bits, so that a layout can allow several. */
 export const KIND = {
@@ -23,21 +24,19 @@ export const KIND = {
   number: 128,
   /** `250ms` */
   milliseconds: 256,
-  /** Words among which is an address or a dash, or too many for a name: in truth, several values. */
+  /** Several values that were taken for one: words with an address or a dash among them, or too long for a name. */
   values: 512,
   other: 1024,
 };
 
 const MAX_NAME_BYTES = 260;
 const [NINE, LOWER_A, LOWER_F, LOWER_Z] = [0x39, 0x61, 0x66, 0x7a];
-const ONES = 0x01010101;
-const HIGH_BITS = 0x80808080 | 0;
 
 /** Sets the high bit of each byte of an ASCII word that lies from `low` to `high`. */
 const within = (word: number, low: number, high: number) =>
   (word + Math.imul(0x80 - low, ONES)) & ~(word + Math.imul(0x7f - high, ONES));
 
-/** Whether four bytes or more are all digits, or lie in one of two other ranges. */
+/** Whether each of four or more bytes is a digit, lies from `low` to `high`, or is a letter from `a` to `lastLetter`. */
 function isMadeOf(view: DataView, start: number, end: number, low: number, high: number, lastLetter: number): boolean {
   let fits = HIGH_BITS;
   for (let at = start; at < end; at += 4) {
@@ -57,7 +56,7 @@ const NAMED_KINDS: [kind: number, spelling: RegExp][] = [
   [KIND.values, /(^| )(-|\W?[\da-f]*[.:][\da-f]*[.:][\da-f.:]+\W?)( |$)/],
 ];
 
-/** The usual spellings are told by their bytes, and only others become strings. */
+/** Common values are recognised from their bytes. Only rare ones are decoded and tested with regular expressions. */
 export function kindOf(text: ChunkText, start: number, end: number): number {
   const { bytes } = text;
   let dots = 0;

@@ -4,7 +4,7 @@ import type { ChunkText } from "../chunks/chunk-text.ts";
 /** What a number's reader gives for text that it cannot read. For a missing value it gives NaN. */
 export const UNREADABLE = -1;
 
-/** Reads the value in hand, which is neither empty nor a dash. */
+/** Reads the text's current value, which is neither empty nor a dash. */
 export type NumberReader = (text: ChunkText) => number;
 
 const MAX_EXACT_DIGITS = 15;
@@ -41,7 +41,7 @@ export function readStatus(text: ChunkText): number {
   return value <= 999 ? value : UNREADABLE;
 }
 
-/** A year: nothing real takes longer, and sums of such durations stay exact. */
+/** No real request takes longer than a year, and sums of such durations stay exact. */
 const MAX_DURATION_SECONDS = 366 * 86_400;
 
 /** A duration in seconds, from one written in units of which a second has `perSecond`. */
@@ -61,7 +61,7 @@ export function readMillisecondsWithUnit(text: ChunkText): number {
   return readMilliseconds(text);
 }
 
-/** Where a whole number is as likely to be milliseconds, it is missing. */
+/** For logs in which a whole number may just as well be milliseconds. Such a number is read as missing. */
 export function readSecondsWithFraction(text: ChunkText): number {
   const seconds = readSeconds(text);
   return seconds < 0 || text.findEither(DOT, DOT, text.start, text.end) < text.end ? seconds : Number.NaN;
@@ -73,15 +73,9 @@ export function readSecondsList(text: ChunkText): number {
   let sum = Number.NaN;
   for (let start = text.start, at = start; at <= end; at++) {
     if (at < end && bytes[at] !== COMMA && bytes[at] !== COLON && bytes[at] !== SPACE) continue;
-    // A comma with no space behind it may be a decimal comma, and is not guessed at.
-    if (
-      at + 1 < end &&
-      bytes[at] === COMMA &&
-      bytes[at + 1] !== SPACE &&
-      text.findEither(DOT, DOT, text.start, end) === end
-    ) {
-      return UNREADABLE;
-    }
+    // A comma with no space behind it may be a decimal comma, unless the list has a dot.
+    const isBareComma = at + 1 < end && bytes[at] === COMMA && bytes[at + 1] !== SPACE;
+    if (isBareComma && text.findEither(DOT, DOT, text.start, end) === end) return UNREADABLE;
     if (at > start && (at > start + 1 || bytes[start] !== DASH)) {
       const value = readDecimal(text, start, at);
       if (value < 0 || value > MAX_DURATION_SECONDS) return UNREADABLE;

@@ -1,17 +1,17 @@
-// Each step narrows or decodes the value in hand. One that leaves it empty has found it missing.
+// Each transform narrows or decodes the text's current value. An empty result means that the value is missing.
+
 import { COLON, HASH, isLetter, QUESTION, SLASH, SPACE } from "../../../structures/bytes/ascii.ts";
 import type { ChunkText } from "../chunks/chunk-text.ts";
-import { findClient, hop } from "../rules/proxies.ts";
-import { Networks } from "./addresses.ts";
+import { findClient, hop, Networks } from "./addresses.ts";
 import { decodePercents, decodePluses } from "./escapes.ts";
 import { KIND, kindOf } from "./kinds.ts";
 
-export type TextStep = (text: ChunkText) => void;
+export type TextTransform = (text: ChunkText) => void;
 
 /** "HTTP" as a little-endian word. */
 const HTTP = 0x50545448;
 
-/** Where the method of `GET /path HTTP/1.1` ends. Scanners send anything at all, which has neither method nor target. */
+/** Where the method of `GET /path HTTP/1.1` ends. If the text is no request line, that is its start. */
 function methodEnd({ bytes, start, end }: ChunkText): number {
   let at = start;
   while (at < end && isLetter(bytes[at])) at++;
@@ -49,7 +49,7 @@ export function urlPath(text: ChunkText): void {
   const hostStart = text.start;
   text.start = text.findEither(SLASH, QUESTION, hostStart, text.end);
   if (text.start < text.end && text.bytes[text.start] === SLASH) return;
-  // A URL without a path asks for `/`, and the scheme's last slash serves as that text.
+  // A URL without a path means `/`. The second slash of `://` supplies that text.
   text.start = hostStart - 1;
   text.end = hostStart;
 }

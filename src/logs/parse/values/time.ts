@@ -24,12 +24,12 @@ const MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split(" ").map(
 const UTC_NAMES = ["utc", "gmt"].map(wordCode);
 const LETTER_Z = 0x7a;
 
-/** Two digits' value, or NaN, which then spoils every sum that it enters. */
+/** Two digits' value, or NaN, which makes the whole time NaN without a check at each step. */
 function pair(bytes: Uint8Array, at: number): number {
   return isDigit(bytes[at]) && isDigit(bytes[at + 1]) ? 10 * (bytes[at] - ZERO) + bytes[at + 1] - ZERO : Number.NaN;
 }
 
-// Lines come in runs of one date.
+// Neighbouring lines nearly always have the same date, so the last one is cached.
 let lastDate = 0;
 let lastDateMs = Number.NaN;
 
@@ -86,18 +86,13 @@ function epochMs(text: ChunkText): number {
   }
   const value = readDecimal(text);
   if (!(value >= 0 && value < 1e20)) return Number.NaN;
-  // Some programs call a request's duration `time`. It is then no time, and no moment of 1970.
+  // Some programs call a request's duration `time`. Such a small number is read as no time, not as one in 1970.
   if (value < 1e8) return 0;
-  return value < 1e11
-    ? Math.round(value * 1e6) / 1000
-    : value < 1e14
-      ? value
-      : value < 1e17
-        ? value / 1e3
-        : value / 1e6;
+  if (value < 1e11) return Math.round(value * 1e6) / 1000;
+  return value < 1e14 ? value : value / (value < 1e17 ? 1e3 : 1e6);
 }
 
-// A busy server writes many lines in each second, and this way of writing a time has nothing finer.
+// `02/Jan/2027:10:00:00` has whole seconds, so a busy server writes the same text many times. The last one is cached.
 const lastLocalTime = new Literal();
 let lastLocalTimeMs = Number.NaN;
 
@@ -135,7 +130,7 @@ export function readTime(text: ChunkText): number {
   return value > 0 ? value : Number.isNaN(value) ? UNREADABLE : Number.NaN;
 }
 
-/** A time that is fit to measure a duration by. One written in whole seconds is missing. */
+/** A time that is precise enough to measure a duration with. One in whole seconds is read as missing. */
 export function readPreciseTime(text: ChunkText): number {
   const { bytes, start, end } = text;
   const isUnixSubsecond = end - start > 11 && isDigit(bytes[start + 4]);

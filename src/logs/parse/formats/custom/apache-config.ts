@@ -1,5 +1,5 @@
 import { isReadableTime, timeExample } from "./apache-time.ts";
-import { FormatFault, type Template, unescapeConfig, variable } from "./template.ts";
+import { LogFormatError, type Template, unescapeConfig, variable } from "./template.ts";
 
 /** Conditions on the status and `<` or `>`, an argument in braces, and the letter. */
 const DIRECTIVE = /%([<>!,\d]{0,64})(?:\{((?:[^}\\]|\\.){0,256})\})?([<>]?)(\^[a-zA-Z]{2}|.?)/g;
@@ -72,7 +72,7 @@ function nameOf([whole, modifiers, argument, lateModifier, letter]: string[]): s
   const name = NAMES.get(argument === undefined ? letter : `{${argument}}${letter}`);
   if (name) return name;
   if (argument && PREFIXES.has(letter)) return `${PREFIXES.get(letter)}_${asVariableName(argument)}`;
-  throw new FormatFault(`Apache has no directive ${whole}: check it, and write a percent sign as %%`);
+  throw new LogFormatError(`Apache has no directive ${whole}: check it, and write a percent sign as %%`);
 }
 
 /** The variable that one directive, such as `%{X-Tenant}i`, stands for. */
@@ -82,17 +82,18 @@ function formatOf(config: string): string {
   const lines = config.replace(/\\\r?\n/g, "").split("\n");
   const [line = "", ...others] = lines.map((each) => each.trim()).filter((each) => each && !each.startsWith("#"));
   if (others.length > 0) {
-    throw new FormatFault("it has several lines: give one LogFormat, and end a line that goes on with a backslash");
+    throw new LogFormatError("it has several lines: give one LogFormat, and end a line that goes on with a backslash");
   }
   const format = line.replace(/^(LogFormat|(CustomLog|GlobalLog)\s+("[^"]*"|\S+))\s+/i, "");
   const quoted = QUOTED.exec(format);
   if (quoted) return quoted[1] ?? quoted[2];
   if (format === line) return format;
-  if (/^["']/.test(format)) throw new FormatFault('its quotes do not pair up: write a quote inside the format as \\"');
+  if (/^["']/.test(format))
+    throw new LogFormatError('its quotes do not pair up: write a quote inside the format as \\"');
   return format.split(/\s/)[0];
 }
 
-/** A time may be built of several directives, as `%{%F %T}t.%{msec_frac}t` is. Each is first marked off by these. */
+/** A time may be built of several directives, as in `%{%F %T}t.%{msec_frac}t`. Each is first put between zero bytes. */
 const TIME_RUN = /\0[^\0]*\0(?:[^\0$"]?\0[^\0]*\0)*/g;
 
 export function apacheTemplate(config: string): Template {
@@ -115,7 +116,7 @@ export function apacheTemplate(config: string): Template {
     return written.slice(0, start) + variable(name) + written.slice(end);
   });
   if (unreadable !== undefined && !timeExamples.time && !pattern.includes(variable("time_local"))) {
-    throw new FormatFault(`a time written like "${unreadable}" cannot be read: log %t, %{msec}t or %{%FT%T%z}t`);
+    throw new LogFormatError(`a time written like "${unreadable}" cannot be read: log %t, %{msec}t or %{%FT%T%z}t`);
   }
   return { pattern, escapes: true, timeExamples };
 }

@@ -1,8 +1,9 @@
 import { MINUTE_MS } from "../../../../platform/units.ts";
-import { allocateChunk, ChunkText } from "../../chunks/chunk-text.ts";
+import { ChunkText } from "../../chunks/chunk-text.ts";
+import { chunkOf } from "../../chunks/chunker.ts";
 import { readTime } from "../../values/time.ts";
 
-/** The moment that examples show. No two of its parts are alike, so a day that is read as a month is noticed. */
+/** A time format is tested by writing this moment in it and reading it back. Its parts all differ, to expose a mix-up. */
 const EXAMPLE_MS = Date.UTC(2027, 10, 23, 14, 35, 46);
 
 const NAMED = new Map([
@@ -47,9 +48,8 @@ export function timeExample(format: string): string {
 
 /** Whether times that are written like `example` are read right. */
 export function isReadableTime(example: string): boolean {
-  const encoded = new TextEncoder().encode(example);
-  const text = new ChunkText(allocateChunk(encoded.length), encoded.length);
-  text.bytes.set(encoded);
-  text.end = encoded.length;
+  const { bytes, length } = chunkOf(new TextEncoder().encode(example));
+  const text = new ChunkText(bytes, length);
+  text.end = length;
   return Math.abs(readTime(text) - EXAMPLE_MS) < MINUTE_MS;
 }

@@ -1,7 +1,7 @@
 import { splitPattern } from "../../readers/layout.ts";
 
 /** Where a JSON format puts its variables. */
-export interface JsonPlaces {
+export interface JsonKeys {
   /** The key, with dots for nesting, whose whole value each variable is. */
   keys: Map<string, string>;
   /** The keys of variables that are only a part of a value. */
@@ -10,8 +10,8 @@ export interface JsonPlaces {
 
 const STRING_OR_VARIABLE = /"(?:[^"\\]|\\.)*"?|\$\{\w+\}/g;
 
-/** Nothing if the pattern is not a JSON object. Reading by key survives a shipper that reorders or adds members. */
-export function jsonPlaces(pattern: string): JsonPlaces | undefined {
+/** Undefined unless the pattern is a JSON object. Such lines are read by key, since shippers reorder and add members. */
+export function jsonKeysOf(pattern: string): JsonKeys | undefined {
   if (!pattern.startsWith("{")) return undefined;
   let document: object;
   try {
@@ -19,7 +19,7 @@ export function jsonPlaces(pattern: string): JsonPlaces | undefined {
   } catch {
     return undefined;
   }
-  const places: JsonPlaces = { keys: new Map(), mixed: new Map() };
+  const places: JsonKeys = { keys: new Map(), mixed: new Map() };
   const pending = Object.entries(document);
   for (const [key, value] of pending) {
     if (typeof value === "string") {

@@ -1,18 +1,18 @@
 import { MAX_LOG_FORMAT_VARIABLES } from "../../../../platform/limits/rules.ts";
 import { splitPattern } from "../../readers/layout.ts";
 import type { Field } from "../../records/fields.ts";
-import { type FieldMap, type Format, namesOf, type Origin, originOf } from "../format.ts";
+import { extendFields, type FieldMap, type Format, type Lookup, lookupOf, namesOf } from "../format.ts";
 import { nginxFields } from "../nginx.ts";
 import { apacheTemplate, apacheVariable } from "./apache-config.ts";
-import { type JsonPlaces, jsonPlaces } from "./json-template.ts";
+import { type JsonKeys, jsonKeysOf } from "./json-template.ts";
 import { nginxTemplate } from "./nginx-config.ts";
-import { FormatFault, type Template, variable } from "./template.ts";
+import { LogFormatError, type Template, variable } from "./template.ts";
 import { textLayout } from "./text-layout.ts";
 
 const NAME = "custom";
 
-/** What a custom format may have beside nginx's usual variables, which come first. */
-const FURTHER_FIELDS: FieldMap = {
+/** The variables that fill each field: nginx's usual ones first, then those that only custom formats have. */
+const VARIABLE_FIELDS = extendFields(nginxFields, {
   host: [{ from: "whole_url", as: "urlHost" }],
   path: [{ from: "whole_url", as: "urlPath" }, "document_uri"],
   status: ["original_status"],
@@ -30,13 +30,7 @@ const FURTHER_FIELDS: FieldMap = {
   contentType: ["upstream_http_content_type"],
   requestId: ["env_unique_id"],
   forwardedFor: ["proxy_add_x_forwarded_for"],
-};
-
-const entriesOf = (fields: FieldMap) => Object.entries(fields) as [Field, (string | Origin)[]][];
-
-const VARIABLE_FIELDS: FieldMap = { ...nginxFields };
-for (const [field, origins] of entriesOf(FURTHER_FIELDS))
-  VARIABLE_FIELDS[field] = [...(nginxFields[field] ?? []), ...origins];
+});
 
 type Compound = [parts: RegExp, name: string];
 /** Variables that are read as one, since only the whole shows where its parts end. */
@@ -44,7 +38,7 @@ const COMPOUNDS: Compound[] = [
   [/\$\{(request_uri|uri|document_uri)\}(\$\{is_args\}|\?)?\$\{(args|query_string)\}/g, "request_uri"],
   [/\$\{(remote_addr|remote_host)\}:\$\{remote_port\}/g, "remote_addr_and_port"],
 ];
-/** A JSON value is read whole. */
+/** A JSON value cannot be split between variables, so these are read as one too. */
 const JSON_COMPOUNDS: Compound[] = [
   [/(\$\{\w+\}|https?):\/\/\$\{\w+\}(:\$\{server_port\})?\$\{(request_uri|uri)\}/g, "whole_url"],
   [/\$\{request_method\} \$\{(request_uri|uri)\} \$\{server_protocol\}/g, "request"],
@@ -60,25 +54,25 @@ function isApache(config: string): boolean {
   return config.split(/%[<>{a-z]/i).length > config.split(/\$[{\w]/).length;
 }
 
-/** An nginx `log_format` or an Apache `LogFormat`, as it stands in a configuration. Throws a FormatFault. */
+/** An nginx `log_format` or an Apache `LogFormat`, as it stands in a configuration. Throws a LogFormatError. */
 export class LogFormat {
   readonly #template: Template;
-  readonly #json: JsonPlaces | undefined;
+  readonly #json: JsonKeys | undefined;
   readonly #variables: string[];
 
   constructor(config: string) {
-    if (config.includes("\0")) throw new FormatFault("it holds a zero byte: copy it from the configuration as text");
+    if (config.includes("\0")) throw new LogFormatError("it holds a zero byte: copy it from the configuration as text");
     const template = (isApache(config) ? apacheTemplate : nginxTemplate)(config.trim());
     const pattern = joined(template.pattern.trim(), COMPOUNDS);
     this.#template = { ...template, pattern };
     this.#variables = splitPattern(pattern).names;
     if (this.#variables.length === 0) {
-      throw new FormatFault("it has no variables: give the format itself, such as $remote_addr $status or %h %>s");
+      throw new LogFormatError("it has no variables: give the format itself, such as $remote_addr $status or %h %>s");
     }
     if (this.#variables.length > MAX_LOG_FORMAT_VARIABLES) {
-      throw new FormatFault(`it has more than ${MAX_LOG_FORMAT_VARIABLES} variables`);
+      throw new LogFormatError(`it has more than ${MAX_LOG_FORMAT_VARIABLES} variables`);
     }
-    this.#json = jsonPlaces(joined(pattern, JSON_COMPOUNDS));
+    this.#json = jsonKeysOf(joined(pattern, JSON_COMPOUNDS));
   }
 
   /** The variable that a user's `$name`, `name` or `%{Name}i` means. */
@@ -95,9 +89,9 @@ export class LogFormat {
   format(mapped: FieldMap): Format {
     const json = this.#json;
     const fields: FieldMap = {};
-    for (const [field, origins] of entriesOf({ ...VARIABLE_FIELDS, ...mapped })) {
-      const named = origins.map(originOf).map((origin) => ({ ...origin, from: LogFormat.variableOf(origin.from) }));
-      fields[field] = json
+    for (const [field, lookups = []] of Object.entries({ ...VARIABLE_FIELDS, ...mapped })) {
+      const named = lookups.map(lookupOf).map((lookup) => ({ ...lookup, from: LogFormat.variableOf(lookup.from) }));
+      fields[field as Field] = json
         ? keyed(named, json, field in mapped)
         : named.filter(({ from }) => this.#variables.includes(from));
     }
@@ -107,13 +101,13 @@ export class LogFormat {
   }
 }
 
-/** Origins by key in place of variable. A user may name either, but a key's name alone means nothing. */
-function keyed(origins: Origin[], { keys, mixed }: JsonPlaces, mayBeKeys: boolean): Origin[] {
-  const found = origins.flatMap((origin) => {
-    const key = keys.get(origin.from) ?? (mayBeKeys ? origin.from : undefined);
-    return key === undefined ? [] : [{ ...origin, from: key }];
+/** Turns lookups of variables into lookups of the JSON keys that hold them. A user's own lookup may name a key already. */
+function keyed(lookups: Lookup[], { keys, mixed }: JsonKeys, mayBeKeys: boolean): Lookup[] {
+  const found = lookups.flatMap((lookup) => {
+    const key = keys.get(lookup.from) ?? (mayBeKeys ? lookup.from : undefined);
+    return key === undefined ? [] : [{ ...lookup, from: key }];
   });
-  const lost = found.length === 0 && origins.find(({ from }) => mixed.has(from))?.from;
-  if (lost) throw new FormatFault(`$${lost} shares the value of "${mixed.get(lost)}": give it a key of its own`);
+  const lost = found.length === 0 && lookups.find(({ from }) => mixed.has(from))?.from;
+  if (lost) throw new LogFormatError(`$${lost} shares the value of "${mixed.get(lost)}": give it a key of its own`);
   return found;
 }

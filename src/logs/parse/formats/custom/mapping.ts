@@ -1,8 +1,10 @@
+// A source's `fields`: their schema, and the lookups that they stand for.
+
 import { z } from "@hono/zod-openapi";
 import { MAX_ALTERNATIVES, MAX_RULE_TEXT_LENGTH } from "../../../../platform/limits/rules.ts";
 import { NUMBER_FIELDS, TEXT_FIELDS, UNKEPT_FIELDS } from "../../records/fields.ts";
 import { listOf } from "../../rules/conditions.ts";
-import type { FieldMap, Origin } from "../format.ts";
+import type { FieldMap, Lookup } from "../format.ts";
 
 const FIELDS = [...NUMBER_FIELDS, ...TEXT_FIELDS, ...UNKEPT_FIELDS] as const;
 type MappedField = (typeof FIELDS)[number];
@@ -19,20 +21,20 @@ export const valueNameSchema = z
   .min(1)
   .max(MAX_RULE_TEXT_LENGTH);
 
-const placeSchema = z.union([
+const lookupSchema = z.union([
   valueNameSchema,
   z.strictObject({ from: valueNameSchema, as: z.enum([...UNITS, "requestLine"]).optional() }),
 ]);
-type Place = z.output<typeof placeSchema>;
+type GivenLookup = z.output<typeof lookupSchema>;
 
-const placesSchema = z.union([placeSchema, z.array(placeSchema).max(MAX_ALTERNATIVES)], {
+const lookupsSchema = z.union([lookupSchema, z.array(lookupSchema).max(MAX_ALTERNATIVES)], {
   error: `give a name, {"from": name, "as": one of ${UNITS.join(", ")} or requestLine}, or a list of up to ${MAX_ALTERNATIVES}`,
 });
 
-const spelledOut = (place: Place) => (typeof place === "string" ? { from: place, as: undefined } : place);
+const spelledOut = (given: GivenLookup) => (typeof given === "string" ? { from: given, as: undefined } : given);
 
-function faultOf(field: string, place: Place): string | undefined {
-  const { from, as } = spelledOut(place);
+function errorIn(field: string, given: GivenLookup): string | undefined {
+  const { from, as } = spelledOut(given);
   if (as === "requestLine") {
     return field === "method" || field === "path" ? undefined : "only method and path are parts of a request line";
   }
@@ -43,20 +45,20 @@ function faultOf(field: string, place: Place): string | undefined {
 
 export const fieldsSchema = z
   .strictObject(
-    Object.fromEntries(FIELDS.map((field) => [field, placesSchema])) as Record<MappedField, typeof placesSchema>,
+    Object.fromEntries(FIELDS.map((field) => [field, lookupsSchema])) as Record<MappedField, typeof lookupsSchema>,
   )
   .partial()
   .superRefine((fields, context) => {
-    for (const [field, places] of Object.entries(fields)) {
-      const message = listOf(places)
-        .map((place) => faultOf(field, place))
+    for (const [field, lookups] of Object.entries(fields)) {
+      const message = listOf(lookups)
+        .map((given) => errorIn(field, given))
         .find(Boolean);
       if (message) context.addIssue({ code: "custom", path: [field], message });
     }
   });
 
-function originsOf(field: string, place: Place): Origin[] {
-  const { from, as } = spelledOut(place);
+function lookupsOf(field: string, given: GivenLookup): Lookup[] {
+  const { from, as } = spelledOut(given);
   if (as === "requestLine") return [{ from, as: field === "method" ? "requestMethod" : "requestUrlPath" }];
   // A whole URL serves for either of its parts.
   if (field === "path") return [{ from, as: "urlPath" }];
@@ -66,6 +68,9 @@ function originsOf(field: string, place: Place): Origin[] {
 
 export function mappedFields(fields: z.output<typeof fieldsSchema> = {}): FieldMap {
   return Object.fromEntries(
-    Object.entries(fields).map(([field, places]) => [field, listOf(places).flatMap((each) => originsOf(field, each))]),
+    Object.entries(fields).map(([field, lookups]) => [
+      field,
+      listOf(lookups).flatMap((each) => lookupsOf(field, each)),
+    ]),
   );
 }

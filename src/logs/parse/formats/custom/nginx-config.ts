@@ -1,5 +1,5 @@
 import { splitPattern } from "../../readers/layout.ts";
-import { FormatFault, type Template, unescapeConfig, variable } from "./template.ts";
+import { LogFormatError, type Template, unescapeConfig, variable } from "./template.ts";
 
 const TOKEN = /\s*(?:#[^\n]*|(;)|"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;"'][^\s;]*))/gsy;
 
@@ -35,22 +35,23 @@ function readDirective(config: string): { format: string; escaping?: string } {
   const escaping = take(/^escape=/)?.text.slice("escape=".length);
   const format = words.map(({ text }) => text).join("");
   if (isDirective || escaping !== undefined) {
-    if (/^["']/.test(rest)) throw new FormatFault("a quote is never closed: copy the whole directive");
-    if (rest) throw new FormatFault("there is more after the semicolon: give one log_format, and each other a source");
+    if (/^["']/.test(rest)) throw new LogFormatError("a quote is never closed: copy the whole directive");
+    if (rest)
+      throw new LogFormatError("there is more after the semicolon: give one log_format, and each other a source");
     return { format, escaping };
   }
   // `"$request" "$status"` on one line is a format with quotes in it, not two strings to join.
   const areStrings = isEnded || words.length === 1 || config.includes("\n") || words.some(({ quote }) => quote === "'");
   if (!rest && areStrings && words.every(({ quote }) => quote)) return { format };
   if (/^'/.test(rest) && words.every(({ quote }) => quote))
-    throw new FormatFault("a quote is never closed: copy the whole directive");
+    throw new LogFormatError("a quote is never closed: copy the whole directive");
   return { format: config };
 }
 
 export function nginxTemplate(config: string): Template {
   const { format, escaping = "default" } = readDirective(config.replace(/\\\r?\n/g, "\n"));
   if (!["default", "json", "none"].includes(escaping)) {
-    throw new FormatFault(`nginx has no escape=${escaping}: use default, json or none`);
+    throw new LogFormatError(`nginx has no escape=${escaping}: use default, json or none`);
   }
   const { names, literals } = splitPattern(unescapeConfig(format));
   const pattern = literals.map((literal, index) => (index > 0 ? variable(names[index - 1]) : "") + literal).join("");

@@ -1,7 +1,7 @@
 /** A log format that cannot be used. The message names the cause and the fix. */
-export class FormatFault extends Error {}
+export class LogFormatError extends Error {}
 
-/** What a server's configuration says that its lines look like, whichever server it is. */
+/** A server's log format in a form that is the same for every server. Each `*-config.ts` file makes one. */
 export interface Template {
   /** In nginx's syntax, with every name in braces and in lower case. */
   pattern: string;

@@ -1,5 +1,5 @@
 import { type CustomLayout, type Extent, splitPattern } from "../../readers/layout.ts";
-import { FormatFault, type Template, variable } from "./template.ts";
+import { LogFormatError, type Template, variable } from "./template.ts";
 
 const TIME_EXAMPLES = { time_local: "23/Nov/2027:14:35:46 +0000", time_iso8601: "2027-11-23T14:35:46+00:00" };
 /** Values that come from a client or an application, and may hold a space. */
@@ -19,7 +19,7 @@ function joinNeighbours(pattern: string, isRead: (name: string) => boolean): str
     const { names } = splitPattern(run);
     const path = PATHS.test(names[names.length - 1]) ? names.pop() : undefined;
     if (names.length > 1 && names.some(isRead)) {
-      throw new FormatFault(`nothing stands between $${names[0]} and $${names[1]}: put a separator there`);
+      throw new LogFormatError(`nothing stands between $${names[0]} and $${names[1]}: put a separator there`);
     }
     return variable(names.join("_")) + (path ? variable(path) : "");
   });
@@ -28,8 +28,9 @@ function joinNeighbours(pattern: string, isRead: (name: string) => boolean): str
 /** Works out where each value of a text line ends. `isRead` says whether a variable's value is of any use. */
 export function textLayout(template: Template, isRead: (name: string) => boolean): CustomLayout {
   const pattern = joinNeighbours(template.pattern, isRead);
-  if (pattern.includes("\n")) throw new FormatFault("it writes a line break inside a record: keep each to one line");
-  if (pattern.startsWith("#")) throw new FormatFault("lines that begin with # are comments: begin with something else");
+  if (pattern.includes("\n")) throw new LogFormatError("it writes a line break inside a record: keep each to one line");
+  if (pattern.startsWith("#"))
+    throw new LogFormatError("lines that begin with # are comments: begin with something else");
   const { names, literals } = splitPattern(pattern);
   const examples = new Map(Object.entries({ ...TIME_EXAMPLES, ...template.timeExamples }));
 
@@ -37,7 +38,7 @@ export function textLayout(template: Template, isRead: (name: string) => boolean
   function spacesAfter(index: number): number {
     const later = names.slice(index + 1);
     const loose = later.find((name) => WORDS.test(name) || name === "request");
-    if (loose) throw new FormatFault(`$${names[index]} and $${loose} both hold spaces: put the first in quotes`);
+    if (loose) throw new LogFormatError(`$${names[index]} and $${loose} both hold spaces: put the first in quotes`);
     return count([...literals.slice(index + 1), ...later.map((name) => examples.get(name))].join(""), " ");
   }
 
@@ -45,7 +46,7 @@ export function textLayout(template: Template, isRead: (name: string) => boolean
     const after = literals[index + 1];
     const example = examples.get(name);
     if (after === "" && index + 1 < names.length) return { endsAtSlash: true };
-    if (example) return { stopsWithin: count(example, after[0] ?? " "), runsOn: true };
+    if (example) return { delimitersWithin: count(example, after[0] ?? " "), runsOn: true };
     // An unescaped quote inside the last value cannot be taken for its end, since the line's end is known.
     if (index + 1 === names.length && (after === "" || !template.escapes))
       return mayHoldSpaces(name) ? { spacesAfter: 0 } : {};
@@ -53,7 +54,7 @@ export function textLayout(template: Template, isRead: (name: string) => boolean
     const isFixedAfter = !names.slice(index + 1).some(mayHoldSpaces);
     if (after === " " && DECODED_PATHS.test(name) && isFixedAfter) return { spacesAfter: spacesAfter(index) };
     if (after === " ") return WORDS.test(name) ? { spacesAfter: spacesAfter(index) } : { runsOn: false };
-    return mayHoldSpaces(name) ? { runsOn: true, stopsWithin: 0 } : {};
+    return mayHoldSpaces(name) ? { runsOn: true, delimitersWithin: 0 } : {};
   });
   return { pattern, extents, escapes: template.escapes };
 }
