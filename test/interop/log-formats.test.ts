@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { eventually, freePort, startProgram } from "../harness/programs.ts";
-import { read } from "../logs/parse/rules/read.ts";
+import { read } from "../logs/parse/read.ts";
 
 const DIRECTIVES = {
   quoted: `log_format quoted '$remote_addr:$remote_port [$time_local] $host "$request" '  # the request

@@ -23,24 +23,17 @@ const invalid = (where: string, message: string) => new Problem(400, `Invalid bo
 const settingOf = (target: string) => `rules.${target.replace("extra.", "dimensions.")}`;
 
 /** An extracted value is stored unchanged, so it must not be one from which the record's own fields remove secrets. */
-function checkPrivacy({ target, name, column }: Extraction, formats: readonly Format[], rules: Rules): void {
+function privacyError({ name, column }: Extraction, formats: readonly Format[], rules: Rules): string | undefined {
   const names = [...namesFor(formats, column), name.toLowerCase()];
   const isAmong = (...fields: Field[]) => namesFor(formats, ...fields).some((each) => names.includes(each));
   if (isAmong("cookie") || names.some((each) => CREDENTIALS.test(each))) {
-    throw invalid(
-      settingOf(target),
-      `${name} holds credentials, which are never kept: for one cookie, write {"cookie": name}`,
-    );
+    return `${name} holds credentials, which are never kept: for one cookie, write {"cookie": name}`;
   }
   if (isAmong("path", "referer", "query")) {
-    throw invalid(
-      settingOf(target),
-      `${name} may hold a query, which is never kept: use path, referer or {"query": name}`,
-    );
+    return `${name} may hold a query, which is never kept: use path, referer or {"query": name}`;
   }
-  if (hidesAddresses(rules) && isAmong("ip", "forwardedFor")) {
-    throw invalid(settingOf(target), `${name} holds the addresses that rules.addresses hides: use ip`);
-  }
+  const isHidden = hidesAddresses(rules) && isAmong("ip", "forwardedFor");
+  return isHidden ? `${name} holds the addresses that rules.addresses hides: use ip` : undefined;
 }
 
 /** A `logFormat` says what its lines have, so a rule that could never find its value is a mistake. */
@@ -81,8 +74,10 @@ function check(settings: ParserSettings): void {
   const extractions = extractionsOf(rules);
   // When `fields` maps a field elsewhere, the format's usual name for it still holds the same secrets.
   const unmapped = logFormat === undefined ? formatsFor({ format }) : [nginx];
-  for (const extraction of extractions)
-    if (extraction.from === "line") checkPrivacy(extraction, [...formats, ...unmapped], rules);
+  for (const extraction of extractions) {
+    const message = extraction.from === "line" && privacyError(extraction, [...formats, ...unmapped], rules);
+    if (message) throw invalid(settingOf(extraction.target), message);
+  }
   for (const field of filteredFields(rules)) {
     const own = extractions.filter(({ target }) => target === field);
     const copied = own.find(({ from }) => from === "record");

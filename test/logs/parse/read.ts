@@ -1,6 +1,15 @@
-import { Chunker } from "../../../src/logs/parse/chunks/chunker.ts";
+import { z } from "@hono/zod-openapi";
+import { Chunker, chunkOf } from "../../../src/logs/parse/chunks/chunker.ts";
 import { parserFor } from "../../../src/logs/parse/parser.ts";
 import { toNdjson } from "../../../src/logs/parse/records/ndjson.ts";
+import { parserSettings } from "../../../src/logs/parse/settings.ts";
+import { validateParserSettings } from "../../../src/logs/parse/validation.ts";
+import { validate } from "../../../src/platform/http/route.ts";
+
+function recordsOf(batch) {
+  const lines = new TextDecoder("utf-8", { fatal: true }).decode(toNdjson(batch)).split("\n").slice(0, -1);
+  return lines.map((line) => JSON.parse(line));
+}
 
 /** Reads a body as the pipeline does, arriving `pieceBytes` at a time. */
 export async function readLog(body: string | Uint8Array, settings = {}, pieceBytes = 1 << 18) {
@@ -13,8 +22,7 @@ export async function readLog(body: string | Uint8Array, settings = {}, pieceByt
   let carried = { lines: 0 };
   for (let chunk = await chunker.next(); chunk; chunk = await chunker.next()) {
     const read = parserFor(JSON.stringify(settings), true).parse(chunk, carried);
-    const lines = new TextDecoder("utf-8", { fatal: true }).decode(toNdjson(read.batch)).split("\n").slice(0, -1);
-    result.records.push(...lines.map((line) => JSON.parse(line)));
+    result.records.push(...recordsOf(read.batch));
     result.errors.push(...read.rejections.listed);
     result.format ??= read.format;
     result.chunkLengths.push(read.length);
@@ -23,3 +31,22 @@ export async function readLog(body: string | Uint8Array, settings = {}, pieceByt
   }
   return result;
 }
+
+const schema = z.strictObject(parserSettings);
+
+/** The settings as a source would save them. Throws what saving would answer. */
+export const save = (settings, saved?) => validateParserSettings(validate(schema, settings, "body"), saved);
+
+/** Reads lines, each text or an object for JSON, under a source's settings. */
+export function read(settings, lines, { withRequestIds = true, domain = undefined } = {}) {
+  const text = Buffer.from(lines.map((line) => `${typeof line === "string" ? line : JSON.stringify(line)}\n`).join(""));
+  const result = parserFor(JSON.stringify(save(settings)), withRequestIds).parse(chunkOf(text), { lines: 0 }, domain);
+  return { ...result, records: recordsOf(result.batch), reasons: result.rejections.listed.map(({ reason }) => reason) };
+}
+
+/** The records that rules make of the product's own, which here need no status. */
+export const apply = (rules, records) =>
+  read(
+    { rules },
+    records.map((record) => ({ status: 200, ...record })),
+  ).records;

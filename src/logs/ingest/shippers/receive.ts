@@ -1,17 +1,45 @@
 import type { Access } from "../../../platform/auth/access.ts";
-import { streamBody } from "../../../platform/http/body.ts";
+import { type OnInflated, streamBody } from "../../../platform/http/body.ts";
 import { Problem } from "../../../platform/http/problem.ts";
 import type { RequestMemory } from "../../../platform/http/request-memory.ts";
+import { BOMB_BYTES_WITHOUT_RECORD, BOMB_RATIO } from "../../../platform/limits/logs.ts";
 import { MAX_INFLATED_BYTES } from "../../../platform/limits/platform.ts";
+import { MB } from "../../../platform/units.ts";
 import { Rejections } from "../../parse/parsed-chunk.ts";
-import { refuseBombs } from "../bombs.ts";
 import { ingestLogs, type Upload } from "../pipeline.ts";
-import { withoutProbe } from "../probe.ts";
-import { Reporter } from "../report.ts";
+import { type Report, Reporter } from "../report.ts";
 import { firehose, firehoseRefusal, isFirehose } from "./firehose.ts";
 import { isFluentBit, shortenForFluentBit } from "./fluent-bit.ts";
 import { isOtlpJson, isProtobuf, mayBeOtlp, otlpJson, otlpProtobuf, protobufRefusal } from "./otlp.ts";
-import { failIfAllRejected, MAX_MESSAGE_LENGTH, openingOf, type Protocol, peek } from "./protocol.ts";
+import { failIfAllRejected, MAX_MESSAGE_LENGTH, openingOf, type Pieces, type Protocol, peek } from "./protocol.ts";
+
+const MAX_PROBE_BYTES = 100;
+/** What Logpush sends to check a destination, in both forms that it is known to take, and an empty OTLP request. */
+const PROBE = /^\s*\{\s*("content"\s*:\s*"tests?"\s*(,\s*"filename"\s*:\s*"test\.txt"\s*)?)?\}\s*$/;
+
+/** The body, or nothing if it is only a shipper's probe. */
+async function* withoutProbe(body: Pieces): Pieces {
+  let isFirst = true;
+  for await (const piece of body) {
+    const isProbe = isFirst && piece.length <= MAX_PROBE_BYTES && PROBE.test(new TextDecoder().decode(piece));
+    isFirst = false;
+    if (!isProbe) yield piece;
+  }
+}
+
+/** Refuses a body that both compresses very well and gives no records. A real log may do either, but not both. */
+function refuseBombs(report: Report): OnInflated {
+  let records = 0;
+  let bytesAtLastRecord = 0;
+  return (inflatedBytes, sentBytes) => {
+    if (report.accepted + report.dropped > records) bytesAtLastRecord = inflatedBytes;
+    records = report.accepted + report.dropped;
+    if (inflatedBytes - bytesAtLastRecord <= BOMB_BYTES_WITHOUT_RECORD || inflatedBytes <= BOMB_RATIO * sentBytes)
+      return;
+    const cause = `The body inflates more than ${BOMB_RATIO} times over, and ${BOMB_BYTES_WITHOUT_RECORD / MB} MB of it hold no record.`;
+    throw new Problem(413, `${cause} Try its first lines with dryRun=true, or send it uncompressed.`);
+  };
+}
 
 /** A JSON reply, in a size that the sender can read. */
 const jsonReply = (request: Request, reply: object, init?: ResponseInit) =>

@@ -7,10 +7,9 @@ import { ChunkText } from "../chunks/chunk-text.ts";
 import { type Chunk, chunkOf } from "../chunks/chunker.ts";
 import { native } from "../formats/native.ts";
 import { type Carried, type ParsedChunk, Rejections } from "../parsed-chunk.ts";
-import type { Binding } from "../readers/binding.ts";
 import type { ColumnsReader } from "../readers/columns.ts";
 import { passesDeferredChecks } from "../readers/deferred-checks.ts";
-import { type LineReader, NO_MATCH } from "../readers/reader.ts";
+import { type Binding, type LineReader, NO_MATCH } from "../readers/reader.ts";
 import { ReaderSet } from "../readers/reader-set.ts";
 import { RecordBatch } from "../records/batch.ts";
 import { unescapeBackslashes } from "../values/escapes.ts";
@@ -140,25 +139,29 @@ class LineParser {
     const end = json.read(text, start);
     if (end === NO_MATCH) return NO_MATCH;
     const { rows } = this.batch;
-    const outerReason = json.binding.rejection === undefined && !this.#write(json) ? this.#reason : undefined;
-    if (this.batch.rows === rows) {
+    this.#reason = json.binding.rejection;
+    if (this.#reason !== undefined || !this.#write(json)) {
+      // A wrapper may have a `status` of its own, such as "info". If its line fails too, that is the reason given.
+      const outerReason = json.binding.rejection === undefined ? this.#reason : undefined;
       const span = wrappers < MAX_WRAPPERS ? json.wrappedSpan() : -1;
-      this.#reason = span < 0 ? json.binding.rejection : undefined;
-      if (span >= 0) {
-        text.start = json.spans[span];
-        text.end = json.spans[span + 1];
-        text.decode(unescapeBackslashes);
-        const wrappedEnd = text.end;
-        const lineEnd = this.#readLine(text.start, wrappers + 1);
-        if (this.#reason === undefined && hasText(text.bytes, lineEnd, wrappedEnd)) {
-          this.rejections.add(this.line, "it wraps several lines, and only the first was read: send each on its own");
-        }
-      }
-      // A wrapper may have a `status` of its own, such as "info".
+      if (span >= 0) this.#readWrapped(json.spans[span], json.spans[span + 1], wrappers);
       if (this.batch.rows === rows) this.#reason = outerReason ?? this.#reason;
     }
     if (this.#lacksTime(rows)) this.batch.numbers.time[rows] = wrapperTime(text, start);
     return end;
+  }
+
+  #readWrapped(start: number, end: number, wrappers: number): void {
+    const text = this.#text;
+    text.start = start;
+    text.end = end;
+    text.decode(unescapeBackslashes);
+    const decodedEnd = text.end;
+    this.#reason = undefined;
+    const lineEnd = this.#readLine(text.start, wrappers + 1);
+    if (this.#reason === undefined && hasText(text.bytes, lineEnd, decodedEnd)) {
+      this.rejections.add(this.line, "it wraps several lines, and only the first was read: send each on its own");
+    }
   }
 
   #readBehind(prefix: Prefix, start: number, wrappers: number): number {
@@ -231,12 +234,8 @@ export function parseLines(chunk: Chunk, readers: ReaderSet, carried: Carried, d
   return { batch, rejections, dropped: 0, unread, length, format, distinctive, carried: { lines: line, header } };
 }
 
-// One parsed line leaves an instance of every class that is made for each chunk.
-const specimen = new LineParser(
-  chunkOf(Buffer.from('{"status":0}\n')),
-  new ReaderSet([native], []),
-  { lines: 0 },
-  true,
-);
+// After one line, a parser holds an instance of each class that is made for every chunk.
+const specimenChunk = chunkOf(Buffer.from('{"status":0}\n'));
+const specimen = new LineParser(specimenChunk, new ReaderSet([native], []), { lines: 0 }, true);
 specimen.readLines(1);
 keepShape(specimen);

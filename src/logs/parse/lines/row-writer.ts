@@ -1,7 +1,7 @@
 import { MAX_VALUE_BYTES } from "../../../platform/limits/logs.ts";
 import { DASH } from "../../../structures/bytes/ascii.ts";
 import type { ChunkText } from "../chunks/chunk-text.ts";
-import { BACKSLASHES, type Binding, type BoundNumber, PLAIN } from "../readers/binding.ts";
+import { BACKSLASHES, type Binding, type BoundNumber, PLAIN } from "../readers/reader.ts";
 import type { RecordBatch } from "../records/batch.ts";
 import type { Column } from "../records/column.ts";
 import { NUMBER_FIELDS, type TextField } from "../records/fields.ts";

@@ -11,8 +11,8 @@ import {
   SPACE,
 } from "../../../structures/bytes/ascii.ts";
 import type { ChunkText } from "../chunks/chunk-text.ts";
-import { SPAN } from "../readers/binding.ts";
 import { JsonReader } from "../readers/json.ts";
+import { SPAN } from "../readers/reader.ts";
 import { readTime } from "../values/time.ts";
 
 const LESS_THAN = 0x3c;

@@ -2,8 +2,7 @@ import { NEWLINE, QUOTE, RETURN, SPACE, TAB } from "../../../structures/bytes/as
 import type { ChunkText } from "../chunks/chunk-text.ts";
 import { bestFormat, type Format } from "../formats/format.ts";
 import type { TextField } from "../records/fields.ts";
-import { Binding, DOUBLED_QUOTES, PLAIN, SPAN } from "./binding.ts";
-import { type LineReader, NO_MATCH } from "./reader.ts";
+import { Binding, DOUBLED_QUOTES, type LineReader, NO_MATCH, PLAIN, SPAN } from "./reader.ts";
 
 /** Reads W3C lines: the values that a `#Fields` header names, between tabs or between spaces, quoted or not. */
 export class ColumnsReader implements LineReader {

@@ -15,8 +15,7 @@ import { KeyTable } from "../../../structures/key-table.ts";
 import type { ChunkText } from "../chunks/chunk-text.ts";
 import { bestFormat, conditionNamesOf, type Format, namesOf } from "../formats/format.ts";
 import type { TextField } from "../records/fields.ts";
-import { BACKSLASHES, Binding, PLAIN, SPAN } from "./binding.ts";
-import { type LineReader, NO_MATCH } from "./reader.ts";
+import { BACKSLASHES, Binding, type LineReader, NO_MATCH, PLAIN, SPAN } from "./reader.ts";
 
 /** Where Vector, Fluent Bit, Docker and syslog-ng put a line that they did not parse. */
 const WRAPPER_NAMES = ["message", "log"];

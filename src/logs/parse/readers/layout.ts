@@ -16,9 +16,8 @@ import type { ChunkText } from "../chunks/chunk-text.ts";
 import type { Format, Layout } from "../formats/format.ts";
 import type { TextField } from "../records/fields.ts";
 import { KIND, kindOf } from "../values/kinds.ts";
-import { BACKSLASHES, Binding, PLAIN, SPAN } from "./binding.ts";
 import { deferrableStarts } from "./deferred-checks.ts";
-import { type LineReader, NO_MATCH } from "./reader.ts";
+import { BACKSLASHES, Binding, type LineReader, NO_MATCH, PLAIN, SPAN } from "./reader.ts";
 
 /** Variables that hold spaces even where they stand without quotes or brackets. */
 const SPACES_WITHIN: Record<string, number> = { time_local: 1, request: 2 };

@@ -72,15 +72,10 @@ function takeParameter(bytes: Uint8Array, start: number, end: number, prefix: Ui
   return 0;
 }
 
-function fill(target: Column, source: Column | undefined, rows: number, work: Parameters<typeof perValue>[2]): void {
-  if (!source) return;
+/** Gives the rows that have no value in `target` the number that `work` returns for their value in `source`. */
+function fill(target: Column, source: Column, rows: number, work: Parameters<typeof perValue>[2]): void {
   const found = perValue(source, rows, work);
-  for (let row = 0; row < rows; row++) if (target.ids[row] === MISSING) target.ids[row] = found[source.ids[row]];
-}
-
-function copy(target: Column, source: Column | undefined, rows: number): void {
-  if (source && source !== target)
-    fill(target, source, rows, (_start, _end, id) => target.values.internFrom(source.values, id));
+  for (let row = 0; row < rows; row++) target.ids[row] ||= found[source.ids[row]];
 }
 
 function copyStatus({ numbers, rows }: RecordBatch, { ids, values }: Column): void {
@@ -127,6 +122,9 @@ export function extractStep(extraction: Extraction): Step {
   const { target, from, name, column } = extraction;
   if (from === "query" || from === "cookie") return extractParameter(extraction);
   if (from === "record" && name === "status") return (batch) => copyStatus(batch, batch.column(target));
-  const source = from === "record" ? (name as TextField) : column;
-  return (batch) => copy(batch.column(target), batch.text.get(source), batch.rows);
+  return (batch) => {
+    const [to, source] = [batch.column(target), batch.text.get(from === "record" ? (name as TextField) : column)];
+    if (source && source !== to)
+      fill(to, source, batch.rows, (_start, _end, id) => to.values.internFrom(source.values, id));
+  };
 }

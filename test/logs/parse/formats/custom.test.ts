@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { read, save } from "../rules/read.ts";
+import { read, save } from "../read.ts";
 
 const only = (settings, line) => {
   const { records, reasons } = read(settings, [line]);

@@ -1,7 +1,7 @@
 // Lines that resemble a format without being in it give their own values, or are refused.
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { read, save } from "../rules/read.ts";
+import { read, save } from "../read.ts";
 
 const REQUEST = '[02/Jan/2027:10:00:00 +0000] "GET /a HTTP/1.1" 200 785 "-" "Demo/1.0"';
 const LINE = `192.0.2.7 - - ${REQUEST}`;

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { recordMatcher } from "../../../../src/logs/parse/rules/conditions.ts";
 import { redactParserSettings } from "../../../../src/logs/parse/validation.ts";
 import { Networks, readAddress } from "../../../../src/logs/parse/values/addresses.ts";
-import { apply, read, save } from "./read.ts";
+import { apply, read, save } from "../read.ts";
 
 const SEEDED = { seed: 6, numRuns: 300 };
 const KEY = "a key for these tests";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { ndjson, useLogService } from "../../../harness/log-service.ts";
-import { read } from "./read.ts";
+import { read } from "../read.ts";
 
 const logs = useLogService();
 const KEY = "a key for these tests";

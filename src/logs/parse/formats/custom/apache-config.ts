@@ -1,4 +1,7 @@
-import { isReadableTime, timeExample } from "./apache-time.ts";
+import { MINUTE_MS } from "../../../../platform/units.ts";
+import { ChunkText } from "../../chunks/chunk-text.ts";
+import { chunkOf } from "../../chunks/chunker.ts";
+import { readTime } from "../../values/time.ts";
 import { LogFormatError, type Template, unescapeConfig, variable } from "./template.ts";
 
 /** Conditions on the status and `<` or `>`, an argument in braces, and the letter. */
@@ -91,6 +94,57 @@ function formatOf(config: string): string {
   if (/^["']/.test(format))
     throw new LogFormatError('its quotes do not pair up: write a quote inside the format as \\"');
   return format.split(/\s/)[0];
+}
+
+/** A time format is tested by writing this moment in it and reading it back. Its parts all differ, to expose a mix-up. */
+const EXAMPLE_MS = Date.UTC(2027, 10, 23, 14, 35, 46);
+
+const NAMED_TIMES = new Map([
+  ["sec", `${EXAMPLE_MS / 1000}`],
+  ["msec", `${EXAMPLE_MS}`],
+  ["usec", `${EXAMPLE_MS}000`],
+  ["msec_frac", "000"],
+  ["usec_frac", "000000"],
+]);
+
+const STRFTIME: Record<string, string> = {
+  Y: "2027",
+  y: "27",
+  m: "11",
+  b: "Nov",
+  h: "Nov",
+  B: "November",
+  d: "23",
+  e: "23",
+  a: "Tue",
+  A: "Tuesday",
+  H: "14",
+  I: "02",
+  p: "PM",
+  M: "35",
+  S: "46",
+  F: "2027-11-23",
+  D: "11/23/27",
+  T: "14:35:46",
+  X: "14:35:46",
+  R: "14:35",
+  c: "Tue Nov 23 14:35:46 2027",
+  s: `${EXAMPLE_MS / 1000}`,
+  z: "+0000",
+  Z: "UTC",
+};
+
+/** What `%{format}t` would write. */
+function timeExample(format: string): string {
+  return NAMED_TIMES.get(format) ?? format.replace(/%(.)/g, (_, letter) => STRFTIME[letter] ?? "x");
+}
+
+/** Whether times that are written like `example` are read right. */
+function isReadableTime(example: string): boolean {
+  const { bytes, length } = chunkOf(new TextEncoder().encode(example));
+  const text = new ChunkText(bytes, length);
+  text.end = length;
+  return Math.abs(readTime(text) - EXAMPLE_MS) < MINUTE_MS;
 }
 
 /** A time may be built of several directives, as in `%{%F %T}t.%{msec_frac}t`. Each is first put between zero bytes. */
