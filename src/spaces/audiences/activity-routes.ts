@@ -5,16 +5,14 @@ import { MAX_ACTIVITY_POINTS, MAX_ROLLING_PERIODS } from "../../platform/limits/
 import { dayOf, daySchema, STEPS } from "../calendar.ts";
 import { openSpace, readSpace, spaceParams } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
-import { download } from "./download.ts";
-import { checkKept, keptDays } from "./kept-days.ts";
-import { receiptOf } from "./marking.ts";
-import { pinAudience } from "./pin.ts";
+import { checkKept, keptDays, noteShortDays, shortSchema, turnedAway } from "./activity-days.ts";
+import { download } from "./members.ts";
+import { planAudience } from "./plan.ts";
 import { activityReport, retentionReport } from "./reports.ts";
 import { COUNTING_SCOPES, exporting, replacing } from "./route-parts.ts";
-import { resolveSelection, selectionSchema, tally, tallySchema } from "./selection.ts";
-import { noteShortDays, shortSchema, turnedAway } from "./short-days.ts";
+import { resolveSelection, selectionReply, selectionReplySchema, selectionSchema } from "./selection.ts";
 import { replaceWithUpload } from "./upload.ts";
-import { markDays } from "./writing.ts";
+import { markDays, receiptOf } from "./writes.ts";
 
 const oneDay = { path: "/v1/spaces/{space}/activity/{day}", params: { ...spaceParams, day: daySchema } };
 const report = { method: "get", params: spaceParams, access: COUNTING_SCOPES } as const;
@@ -46,7 +44,7 @@ export const activityRoutes = [
         time: z.union([timeSchema, daySchema], "use RFC 3339, such as 2027-01-02T10:00:00Z, or a day").optional(),
         event: nameSchema.optional(),
       }),
-      reply: tallySchema.extend({ day: z.string() }),
+      reply: selectionReplySchema.extend({ day: z.string() }),
     },
     async ({ env, request, params, body }) => {
       const space = await openSpace(env, params.space);
@@ -60,7 +58,7 @@ export const activityRoutes = [
         const receipt = receiptOf(request, offsets, body.time ?? "", body.event ?? "");
         await markDays(env, space, [{ day, offsets }], { event: body.event, receipt });
       }
-      return { day, ...tally(resolution) };
+      return { day, ...selectionReply(resolution) };
     },
   ),
   defineRoute({ ...replacing, ...oneDay, summary: "Replace who was active on a day, all at once" }, async (context) => {
@@ -74,7 +72,7 @@ export const activityRoutes = [
     { ...exporting, ...oneDay, summary: "Export who was active on a day" },
     async ({ env, params, query }) => {
       const space = await readSpace(env, params.space);
-      const audience = await pinAudience(env, space, { active: { from: params.day, to: params.day } });
+      const audience = await planAudience(env, space, { active: { from: params.day, to: params.day } });
       return download(env, space, audience, query.format);
     },
   ),

@@ -4,9 +4,9 @@ import { fanOut } from "../../platform/objects/call.ts";
 import { addDays } from "../calendar.ts";
 import { listSpaces } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
+import { keptDays } from "./activity-days.ts";
 import { activityRoutes } from "./activity-routes.ts";
-import { keptDays } from "./kept-days.ts";
-import { queryRoutes } from "./query-routes.ts";
+import { memberRoutes } from "./member-routes.ts";
 import { collectActivity } from "./scrape.ts";
 import { setRoutes } from "./set-routes.ts";
 
@@ -23,7 +23,7 @@ async function sweepSpaces(env: Env): Promise<void> {
 }
 
 export const audiences: Feature = {
-  routes: [...activityRoutes, ...setRoutes, ...queryRoutes],
+  routes: [...activityRoutes, ...setRoutes, ...memberRoutes],
   collect: collectActivity,
   scheduled: sweepSpaces,
 };

@@ -4,21 +4,20 @@ import { MINUTE_MS } from "../../platform/units.ts";
 import { addDays, dayOf, startOfDayMs } from "../calendar.ts";
 import { resolveIds } from "../devices/dictionary.ts";
 import { openSpace, type SpaceInfo } from "../directory.ts";
-import { keptDays } from "./kept-days.ts";
-import { noteShortDays, turnedAway } from "./short-days.ts";
-import { markDays } from "./writing.ts";
+import { keptDays, noteShortDays, turnedAway } from "./activity-days.ts";
+import { markDays } from "./writes.ts";
 
 /** Every time zone's days start on a quarter of an hour, so one look-up serves all the times within it. */
 const QUARTER_MS = 15 * MINUTE_MS;
 
-interface Sightings {
+interface DeviceActivity {
   ids: string[];
   /** `timesMs[i]` belongs to `ids[i]`. */
   timesMs: Float64Array;
 }
 
 /** The distinct IDs seen on each kept day, with how often each was seen. A log names one device many times over. */
-function groupByDay({ ids, timesMs }: Sightings, timeZone: string): Map<string, Map<string, number>> {
+function groupByDay({ ids, timesMs }: DeviceActivity, timeZone: string): Map<string, Map<string, number>> {
   const kept = keptDays(Date.now(), timeZone);
   const [startMs, endMs] = [kept.from, addDays(kept.to, 1)].map((day) => startOfDayMs(day, timeZone));
   const byDay = new Map<string, Map<string, number>>();
@@ -64,7 +63,11 @@ async function markBatch(env: Env, space: SpaceInfo, byDay: Map<string, Map<stri
  * Marks each device active on the day of its sighting, and returns how many sightings were refused: for a bad ID, a day
  * that is not kept, or a space that is missing or full. It throws only where trying again may help, and that is safe.
  */
-export async function markActiveFromLogs(env: Env, spaceName: string, { ids, timesMs }: Sightings): Promise<number> {
+export async function markActiveFromLogs(
+  env: Env,
+  spaceName: string,
+  { ids, timesMs }: DeviceActivity,
+): Promise<number> {
   let refused = ids.length;
   const space = await openSpace(env, spaceName).catch((error) => {
     if (!isLasting(error)) throw error;

@@ -1,11 +1,15 @@
 import { Problem } from "../../platform/http/problem.ts";
 import { ACTIVITY_DAYS_KEPT, MAX_AUDIENCE_BITMAPS } from "../../platform/limits/audiences.ts";
 import { type Days, daysBetween, eachDay } from "../calendar.ts";
-import type { Expression } from "../range/expression.ts";
+import { flushOutboxes } from "../devices/dictionary.ts";
+import type { SpaceInfo } from "../directory.ts";
+import { listRanges } from "../range/calls.ts";
+import type { Expression, PlannedAudience } from "../range/expression.ts";
 import { ASSIGNED, dayBitmap, eventBitmap, setBitmap } from "../range/layout.ts";
+import { callSpace } from "../space/calls.ts";
 import type { CatalogueView, Entry } from "../space/catalogue.ts";
-import type { Audience } from "./audience.ts";
-import type { KeptDays } from "./kept-days.ts";
+import { type KeptDays, keptDays, shortField } from "./activity-days.ts";
+import { type Audience, termsOf } from "./audience.ts";
 
 const overlap = (a: Days, b: Days) => ({ from: [a.from, b.from].sort()[1], to: [a.to, b.to].sort()[0] });
 
@@ -37,7 +41,7 @@ export class Planner {
         `Activity is kept for ${ACTIVITY_DAYS_KEPT} days, so that of ${wanted.from} has expired. Start at ${this.kept.from} or later.`,
       );
     }
-    const { dayGenerations } = this.view.pin;
+    const { dayGenerations } = this.view.snapshot;
     const onDay = (day: string): Expression => {
       if (!entry) return dayBitmap(day, dayGenerations);
       // Whoever a replacement took out of a day is out of that day's events too.
@@ -79,4 +83,35 @@ export class Planner {
     if (this.#bitmaps <= MAX_AUDIENCE_BITMAPS) return expression;
     throw new Problem(422, `This audience reads more than ${MAX_AUDIENCE_BITMAPS} sets and days. Use shorter spans.`);
   }
+}
+
+/** A planner for the catalogue as it stands. Throws 404 for a set or event that does not exist. */
+export async function openPlanner(env: Env, space: SpaceInfo, sets: string[], events: string[]): Promise<Planner> {
+  const view = await callSpace(env, space, async (stub) => await stub.viewCatalogue(sets, events));
+  return new Planner(view as CatalogueView, keptDays(Date.now(), space.timeZone));
+}
+
+/**
+ * Checks an audience against the space, and fixes the generations that it reads and the Ranges to ask (`ranges`).
+ * To pin several audiences together, join them with `and`.
+ */
+export async function planAudience(
+  env: Env,
+  space: SpaceInfo,
+  audience: Audience,
+): Promise<PlannedAudience & { short?: true }> {
+  const terms = termsOf(audience);
+  const sets = terms.flatMap((term) => term.set ?? []);
+  const events = terms.flatMap((term) => term.active?.event ?? []);
+  const planner = await openPlanner(env, space, sets, events);
+  const spans = terms.flatMap((term) => term.active ?? term.new ?? []);
+  const planned = {
+    ...planner.view.snapshot,
+    ...shortField(planner.view.shortDays, spans),
+    expression: planner.plan(audience),
+  };
+  if (!planner.readsAssigned) return planned;
+  // The newest offsets may be the first in their Range.
+  await flushOutboxes(env, space);
+  return { ...planned, ranges: await listRanges(env, space) };
 }

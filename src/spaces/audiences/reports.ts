@@ -5,8 +5,8 @@ import type { SpaceInfo } from "../directory.ts";
 import { callRanges } from "../range/calls.ts";
 import type { Expression } from "../range/expression.ts";
 import type { Window } from "../range/reports.ts";
-import { openPlanner } from "./pin.ts";
-import { shortField } from "./short-days.ts";
+import { shortField } from "./activity-days.ts";
+import { openPlanner } from "./plan.ts";
 
 /** Periods shown when `from` is left out. */
 const USUAL_PERIODS = { day: 30, week: 12, month: 12 };
@@ -27,7 +27,7 @@ async function openReport(env: Env, space: SpaceInfo, { from, to, step, event }:
   if (from !== undefined && from > (to ?? today)) {
     throw new Problem(400, `from (${from}) is after to (${to ?? today}). Give the earlier day as from.`);
   }
-  return { planner, pin: planner.view.pin, today, periods, first, last };
+  return { planner, snapshot: planner.view.snapshot, today, periods, first, last };
 }
 
 const sumAt = (replies: Float64Array[], index: number) => replies.reduce((sum, counts) => sum + counts[index], 0);
@@ -36,7 +36,7 @@ const newOn = ({ from, to }: Days): Expression => ({ new: { from, to } });
 /** Each point counts the `rolling` periods that end with its own. */
 export async function activityReport(env: Env, space: SpaceInfo, query: Span & { rolling: number }) {
   const { event, rolling, step } = query;
-  const { planner, pin, today, periods, first, last } = await openReport(env, space, query);
+  const { planner, snapshot, today, periods, first, last } = await openReport(env, space, query);
   if (last - first >= MAX_ACTIVITY_POINTS) {
     throw new Problem(
       422,
@@ -47,8 +47,8 @@ export async function activityReport(env: Env, space: SpaceInfo, query: Span & {
   const windows = covered.slice(rolling - 1).map((_, at): Window => [at, at + rolling]);
   const active = covered.map((period) => planner.active(period, event));
   const fresh = covered.map((period, at) => (event ? { and: [newOn(period), active[at]] } : newOn(period)));
-  const replies = await callRanges(env, space, pin.ranges, (range) =>
-    range.countWindows(pin, [active, fresh], windows),
+  const replies = await callRanges(env, space, snapshot.ranges, (range) =>
+    range.countWindows(snapshot, [active, fresh], windows),
   );
   const [activeCounts, newCounts] = [0, 1].map((list) => replies.map((reply) => reply[list]));
   return windows.map(([start, end], at) => ({
@@ -68,7 +68,7 @@ export async function retentionReport(
   space: SpaceInfo,
   query: Span & { cohort: "new" | "active"; periods?: number },
 ) {
-  const { planner, pin, today, periods, first, last } = await openReport(env, space, query);
+  const { planner, snapshot, today, periods, first, last } = await openReport(env, space, query);
   const rows = last - first + 1;
   const fitting = Math.max(1, Math.floor(MAX_RETENTION_CELLS / rows));
   const columns = query.periods ?? Math.min(Math.max(rows, USUAL_PERIODS[query.step] + 1), fitting);
@@ -85,7 +85,7 @@ export async function retentionReport(
     periods: over.map((period) => planner.active(period, query.event)),
     columns,
   };
-  const replies = await callRanges(env, space, pin.ranges, (range) => range.countCohorts(pin, table));
+  const replies = await callRanges(env, space, snapshot.ranges, (range) => range.countCohorts(snapshot, table));
   return cohorts.map((cohort, row) => ({
     ...cohort,
     partial: cohort.to >= today,

@@ -2,7 +2,7 @@
 import { z } from "@hono/zod-openapi";
 import { flagSchema } from "../../platform/http/schemas.ts";
 import { columnSchema } from "../devices/schemas.ts";
-import { formatSchema } from "./download.ts";
+import { formatSchema } from "./members.ts";
 
 export const replacing = {
   method: "put",

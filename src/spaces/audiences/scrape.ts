@@ -1,14 +1,52 @@
 import type { Access } from "../../platform/auth/access.ts";
 import { type Exposition, gauge } from "../../platform/http/exposition.ts";
+import { MAX_RANGE_BYTES } from "../../platform/limits/audiences.ts";
+import { MAX_SHARD_BYTES } from "../../platform/limits/devices.ts";
 import { dayOf } from "../calendar.ts";
 import { type SpaceInfo, scrapeSpaces } from "../directory.ts";
-import { CAPACITY_USED, readFullness, STORAGE_USED } from "./fullness.ts";
+import { callRanges, listRanges } from "../range/calls.ts";
+import { callEveryShard } from "../shard/calls.ts";
+import { callSpace } from "../space/calls.ts";
 import { activityReport } from "./reports.ts";
 
 const ACTIVE = gauge("active_devices", "Devices active today, in the space's time zone.");
 const NEW = gauge("new_devices", "Devices first seen today, in the space's time zone.");
 const SHORT = gauge("activity_short", "Whether the space has turned away devices that were active today.");
 const UP = gauge("activity_up", "Whether today's devices could be counted in time.");
+
+export const STORAGE_USED = gauge(
+  "space_storage_used_ratio",
+  "The size of the space's fullest shard or range, as a share of the size at which it refuses to grow.",
+);
+
+export const CAPACITY_USED = gauge(
+  "space_capacity_used_ratio",
+  "The offsets that the space has given out, as a share of its capacity.",
+);
+
+async function highWaterOf(env: Env, space: SpaceInfo, ranges: number[]): Promise<number> {
+  if (space.idFormat !== "offset") return (await callSpace(env, space, (stub) => stub.offsetTotals())).highWater;
+  // The IDs of an `offset` space are their own offsets, so only the last Range knows the highest.
+  const [last] = await callRanges(env, space, ranges.slice(-1), (stub) => stub.census());
+  return last?.highWater ?? 0;
+}
+
+/** How near the space is to its limits, each as a share. A sleeping Shard loads nothing for it. */
+export async function readFullness(env: Env, space: SpaceInfo) {
+  const ranges = await listRanges(env, space);
+  const [shardBytes, rangeBytes, highWater] = await Promise.all([
+    callEveryShard(env, space, (stub) => stub.databaseBytes()),
+    callRanges(env, space, ranges, (stub) => stub.databaseBytes()),
+    highWaterOf(env, space, ranges),
+  ]);
+  return {
+    storage: {
+      shard: Math.max(0, ...shardBytes) / MAX_SHARD_BYTES,
+      range: Math.max(0, ...rangeBytes) / MAX_RANGE_BYTES,
+    },
+    capacity: highWater / space.capacity,
+  };
+}
 
 /** A space that cannot be counted whole and in time has no counts in the scrape, rather than low ones. */
 export async function collectActivity(exposition: Exposition, env: Env, access: Access): Promise<void> {

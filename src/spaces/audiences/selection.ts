@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
-import { flushAssigned, lookupIds, resolveIds } from "../devices/dictionary.ts";
+import { flushOutboxes, lookupIds, resolveIds } from "../devices/dictionary.ts";
 import { parseIntegers, type Resolution } from "../devices/integer-ids.ts";
 import { idsSchema, offsetsSchema } from "../devices/schemas.ts";
 import type { SpaceInfo } from "../directory.ts";
@@ -17,28 +17,28 @@ export const selectionSchema = z
   .strictObject({ ids: idsSchema.optional(), offsets: offsetsSchema.optional() })
   .refine(({ ids, offsets }) => !ids !== !offsets, "give either ids or offsets");
 
-export const tallySchema = z.object({
+export const selectionReplySchema = z.object({
   accepted: z.int(),
   created: z.int().meta({ description: "Devices that were given an offset" }),
   rejected: z.int(),
   errors: z.array(z.object({ index: z.int(), reason: z.string() })),
 });
 
-export function tally({ offsets, created, errors }: Resolution): z.input<typeof tallySchema> {
+export function selectionReply({ offsets, created, errors }: Resolution): z.input<typeof selectionReplySchema> {
   const rejected = errors.length;
   return { accepted: offsets.length - rejected, created, rejected, errors: errors.slice(0, MAX_LISTED_ERRORS) };
 }
 
 async function checkAssigned(env: Env, space: SpaceInfo, { offsets, errors }: Resolution): Promise<Resolution> {
   let assigned = await areAssigned(env, space, offsets);
-  const isStranger = (offset: number, index: number) => offset !== NONE && !assigned[index];
-  if (offsets.some(isStranger)) {
+  const isUnassigned = (offset: number, index: number) => offset !== NONE && !assigned[index];
+  if (offsets.some(isUnassigned)) {
     // The Ranges hear of new offsets a little after the Shards give them.
-    await flushAssigned(env, space);
+    await flushOutboxes(env, space);
     assigned = await areAssigned(env, space, offsets);
   }
   for (let index = 0; index < offsets.length; index++) {
-    if (!isStranger(offsets[index], index)) continue;
+    if (!isUnassigned(offsets[index], index)) continue;
     errors.push({ index, reason: "not assigned to any device" });
     offsets[index] = NONE;
   }

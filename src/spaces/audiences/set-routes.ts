@@ -3,13 +3,18 @@ import { defineRoute } from "../../platform/http/route.ts";
 import { nameSchema } from "../../platform/http/schemas.ts";
 import { openSpace, readSpace, spaceParams } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
-import { download } from "./download.ts";
-import { receiptOf } from "./marking.ts";
-import { pinAudience } from "./pin.ts";
+import { download } from "./members.ts";
+import { planAudience } from "./plan.ts";
 import { COUNTING_SCOPES, exporting, replacing } from "./route-parts.ts";
-import { lookupSelection, resolveSelection, selectionSchema, tally, tallySchema } from "./selection.ts";
+import {
+  lookupSelection,
+  resolveSelection,
+  selectionReply,
+  selectionReplySchema,
+  selectionSchema,
+} from "./selection.ts";
 import { replaceWithUpload } from "./upload.ts";
-import { addToSet, removeFromSet } from "./writing.ts";
+import { addToSet, receiptOf, removeFromSet } from "./writes.ts";
 
 const oneSet = { path: "/v1/spaces/{space}/sets/{name}", params: { ...spaceParams, name: nameSchema } };
 const changing = {
@@ -18,7 +23,7 @@ const changing = {
   access: ["devices"],
   body: selectionSchema,
   listsIds: true,
-  reply: tallySchema,
+  reply: selectionReplySchema,
 } as const;
 
 export const setRoutes = [
@@ -47,7 +52,7 @@ export const setRoutes = [
       if (errors.length < offsets.length) {
         await addToSet(env, space, params.name, offsets, receiptOf(request, offsets));
       }
-      return tally(resolution);
+      return selectionReply(resolution);
     },
   ),
   defineRoute(
@@ -55,7 +60,9 @@ export const setRoutes = [
     async ({ env, request, params, body }) => {
       const space = await readSpace(env, params.space);
       const lookUp = () => lookupSelection(env, space, body);
-      return tally(await removeFromSet(env, space, params.name, lookUp, (offsets) => receiptOf(request, offsets)));
+      return selectionReply(
+        await removeFromSet(env, space, params.name, lookUp, (offsets) => receiptOf(request, offsets)),
+      );
     },
   ),
   defineRoute({ ...replacing, ...oneSet, summary: "Make or replace a set, all at once" }, async (context) => {
@@ -64,7 +71,7 @@ export const setRoutes = [
   }),
   defineRoute({ ...exporting, ...oneSet, summary: "Export a set" }, async ({ env, params, query }) => {
     const space = await readSpace(env, params.space);
-    return download(env, space, await pinAudience(env, space, { set: params.name }), query.format);
+    return download(env, space, await planAudience(env, space, { set: params.name }), query.format);
   }),
   defineRoute(
     { ...oneSet, method: "delete", summary: "Delete a set. Audiences that name it then fail", access: ["devices"] },

@@ -7,10 +7,10 @@ import { MB } from "../../platform/units.ts";
 import { packRoaring } from "../../structures/roaring/packed.ts";
 import { RoaringFormatError, readRoaringParts } from "../../structures/roaring/reader.ts";
 import type { Roaring } from "../../structures/roaring/roaring.ts";
-import { flushAssigned, resolveIds } from "../devices/dictionary.ts";
+import { flushOutboxes, resolveIds } from "../devices/dictionary.ts";
 import { type IdError, REFUSALS } from "../devices/id-format.ts";
 import { parseIntegers } from "../devices/integer-ids.ts";
-import { screenIds } from "../devices/screening.ts";
+import { parseUsableIds } from "../devices/placeholders.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { callRange, callRanges, markOffsets } from "../range/calls.ts";
 import { dayBitmap, RANGE_SPAN, ROW_SPAN, rangeOf, setBitmap } from "../range/layout.ts";
@@ -18,12 +18,10 @@ import { callSpace } from "../space/calls.ts";
 import type { Target } from "../space/catalogue.ts";
 import { readIdList } from "../tables/id-list.ts";
 import { TableError } from "../tables/table-error.ts";
-import { type Format, widthOf } from "./download.ts";
-import { countMembers } from "./members.ts";
-import { openPlanner } from "./pin.ts";
-import { noteShortDays, turnedAway } from "./short-days.ts";
-import { discardStaged, stageGeneration } from "./staging.ts";
-import { removalsOf } from "./writing.ts";
+import { noteShortDays, turnedAway } from "./activity-days.ts";
+import { countMembers, type Format, widthOf } from "./members.ts";
+import { openPlanner } from "./plan.ts";
+import { discardStaged, removalsOf, stageGeneration } from "./writes.ts";
 
 const UPLOAD_BUFFER_BYTES = 16 * MB;
 /** Members go to a Range once they take this many bytes and a row ends. */
@@ -70,7 +68,7 @@ async function loadIds(env: Env, space: SpaceInfo, pieces: Pieces, bitmap: strin
   for await (const { ids, lines } of readIdList(pieces, { idFormat: space.idFormat, column })) {
     // A wrong file nearly always shows at its start, and should not leave its other lines behind as devices.
     if (!skipInvalid && !loaded.hasDevices) {
-      const parsed = space.idFormat === "offset" ? parseIntegers(space, ids) : await screenIds(env, space, ids);
+      const parsed = space.idFormat === "offset" ? parseIntegers(space, ids) : await parseUsableIds(env, space, ids);
       checkNoFaults(parsed.errors, lines);
     }
     const { offsets, errors } = await resolveIds(env, space, ids);
@@ -107,7 +105,7 @@ async function loadRoaring(
   format: Format,
 ): Promise<Loaded> {
   const assigns = space.idFormat === "offset" && (await callSpace(env, space, (stub) => stub.offsetTotals())).assign;
-  await flushAssigned(env, space);
+  await flushOutboxes(env, space);
   let hasDevices = false;
   for await (const part of readParts(pieces, format)) {
     hasDevices = true;
@@ -116,13 +114,13 @@ async function loadRoaring(
       throw new Problem(422, `Nothing was replaced: ${beyond} is not below the space's capacity of ${space.capacity}.`);
     }
     const encoded = packRoaring(part);
-    const stranger = await callRange(env, space, rangeOf(part.select(0) as number), (range) =>
+    const unassigned = await callRange(env, space, rangeOf(part.select(0) as number), (range) =>
       range.load(bitmap, encoded, assigns ? "assign" : "refuse"),
     );
-    if (stranger !== undefined) {
+    if (unassigned !== undefined) {
       throw new Problem(
         422,
-        `Nothing was replaced: the offset ${stranger} is not assigned. Resolve or import its ID first.`,
+        `Nothing was replaced: the offset ${unassigned} is not assigned. Resolve or import its ID first.`,
       );
     }
   }
@@ -158,10 +156,11 @@ export async function replaceWithUpload(
     const { hasDevices, isShort, ...rejections } = await (format === "ids"
       ? loadIds(env, space, pieces, bitmap, options)
       : loadRoaring(env, space, pieces, bitmap, format));
-    const { pin } = (await openPlanner(env, space, [], [])).view;
+    const { snapshot } = (await openPlanner(env, space, [], [])).view;
     // From here on only other requests write to the bitmap, so their removals need no help to hold.
-    if (kind === "set") await callRanges(env, space, pin.ranges, (range) => range.subtract(bitmap, removalsOf(bitmap)));
-    const count = await countMembers(env, space, { ...pin, expression: bitmap });
+    if (kind === "set")
+      await callRanges(env, space, snapshot.ranges, (range) => range.subtract(bitmap, removalsOf(bitmap)));
+    const count = await countMembers(env, space, { ...snapshot, expression: bitmap });
     // A bitmap may hold nothing but erased devices.
     if (!allowEmpty && (!hasDevices || (format !== "ids" && count === 0))) {
       throw new Problem(422, "Nothing was replaced: the body holds no device. If you mean that, add allowEmpty=true.", {

@@ -4,16 +4,14 @@ import { defineRoute } from "../../platform/http/route.ts";
 import { MAX_MEMBERS_PAGE } from "../../platform/limits/audiences.ts";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
 import { pageOfMembers } from "../audiences/members.ts";
-import { flushAssigned, lookupIds, reverseOffsets, setOptOut } from "../devices/dictionary.ts";
+import { flushOutboxes, lookupIds, replyBytesFor, reverseOffsets, setOptOut } from "../devices/dictionary.ts";
 import type { IdError } from "../devices/id-format.ts";
 import { hashedIn, readOptOuts } from "../devices/opt-outs.ts";
-import { replyBytesFor } from "../devices/reply-memory.ts";
 import { idsSchema } from "../devices/schemas.ts";
 import { openSpace, readSpace, type SpaceInfo } from "../directory.ts";
 import { listRanges, markOffsets, unmarkOffsets } from "../range/calls.ts";
-import { SUPPRESSED } from "../range/layout.ts";
+import { OPTED_OUT, SUPPRESSED } from "../range/layout.ts";
 import { entryCount, NONE } from "../shard/entry.ts";
-import { OPTED_OUT } from "../shard/outbox.ts";
 import { inSpace, SENDERS } from "./route-parts.ts";
 
 /** Hashed opt-outs are found by reading the shards' indexes. One page of the list makes at most this many reads. */
@@ -95,7 +93,7 @@ export const optOutRoutes = [
       await memory.hold(replyBytesFor(space, limit));
       const [first, word] = cursor.split("-").map(Number);
       if (word !== undefined) return { ids: [], offsets: [], ...(await countHashed(env, space, first, word)) };
-      await flushAssigned(env, space);
+      await flushOutboxes(env, space);
       const page = await listDevices(env, space, OPTED_OUT, first, limit);
       return { ...page, ...(page.cursor === null ? await countHashed(env, space, 0, 0) : { hashed: 0 }) };
     },

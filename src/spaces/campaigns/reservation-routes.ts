@@ -3,7 +3,7 @@ import { digest } from "../../platform/digest.ts";
 import { defineRoute } from "../../platform/http/route.ts";
 import { flagSchema } from "../../platform/http/schemas.ts";
 import { MAX_RECIPIENTS_PER_CALL } from "../../platform/limits/campaigns.ts";
-import { replyBytesFor } from "../devices/reply-memory.ts";
+import { replyBytesFor } from "../devices/dictionary.ts";
 import { openSpace, readSpace, spaceParams } from "../directory.ts";
 import { callDispatcher } from "../dispatcher/calls.ts";
 import { nameRecipients, type Page, settlementOf } from "../dispatcher/recipients.ts";

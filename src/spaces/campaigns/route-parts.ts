@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { Problem } from "../../platform/http/problem.ts";
 import { nameSchema } from "../../platform/http/schemas.ts";
 import type { Audience } from "../audiences/audience.ts";
-import { pinAudience } from "../audiences/pin.ts";
+import { planAudience } from "../audiences/plan.ts";
 import { openSpace, readSpace, type SpaceInfo, spaceParams } from "../directory.ts";
 import { callDispatcher, type DispatcherStub } from "../dispatcher/calls.ts";
 
@@ -38,6 +38,6 @@ export async function openForSaving(
     throw new Problem(400, `${names} A name cannot be changed: leave it out of the body.`);
   }
   const space = await openSpace(env, params.space);
-  if (audience) await pinAudience(env, space, audience);
+  if (audience) await planAudience(env, space, audience);
   return space;
 }

@@ -1,22 +1,22 @@
 // The device dictionary as the rest of the service uses it, for all three ID formats.
+
 import { MB } from "../../platform/units.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { areAssigned, changeBitmaps, markOffsets } from "../range/calls.ts";
-import { ERASED } from "../range/layout.ts";
+import { ERASED, OPTED_OUT } from "../range/layout.ts";
+import { type Batch, batchOfClaims, batchOfIds, dropRepeats, pickOffsets } from "../shard/batch.ts";
 import { askShards, callEveryShard, callOwners, callShard } from "../shard/calls.ts";
 import { NONE, pickEntries } from "../shard/entry.ts";
-import { OPTED_OUT } from "../shard/outbox.ts";
-import { Names } from "../shard/packed-ids.ts";
+import { inheritedKeys } from "../shard/inherited.ts";
+import { PackedIds } from "../shard/packed-ids.ts";
 import { UNUSED } from "../space/allocator.ts";
 import { callSpace } from "../space/calls.ts";
-import { type Batch, batchOfClaims, batchOfIds, dropRepeats, pickOffsets } from "./batch.ts";
-import { formatId, parseIds } from "./id-format.ts";
-import { inheritedKeys } from "./inherited.ts";
+import { formatId, parseIds, REFUSALS } from "./id-format.ts";
 import { lookupIntegers, parseIntegers, type Resolution, resolveIntegers } from "./integer-ids.ts";
-import { screenIds } from "./screening.ts";
+import { parseUsableIds } from "./placeholders.ts";
 
 /** Each call under way holds a copy of its names, so a batch of long IDs goes to a few shards at a time. */
-const NAMES_SENT_BYTES = 4 * MB;
+const IDS_SENT_BYTES = 4 * MB;
 
 type Ask = Parameters<typeof askShards>[3];
 
@@ -31,20 +31,21 @@ async function askOnce(env: Env, space: SpaceInfo, batch: Batch, ask: Ask, atOnc
 /** The offset of each ID. One that has none is given one. */
 export async function resolveIds(env: Env, space: SpaceInfo, ids: readonly unknown[]): Promise<Resolution> {
   if (space.idFormat === "offset") return resolveIntegers(env, space, ids);
-  const { names, errors } = await screenIds(env, space, ids);
+  const { packed, errors } = await parseUsableIds(env, space, ids);
   const refusals = new Map<number, string>();
   let created = 0;
   const resolve: Ask = async (stub, keys, indexes) => {
-    const { offsets, refusal, ...reply } = await stub.resolve(space, keys, names.pick(indexes));
+    const { offsets, refusal, ...reply } = await stub.resolve(space, keys, packed.pick(indexes));
     created += reply.created;
-    if (refusal) for (const [n, index] of indexes.entries()) if (offsets[n] === NONE) refusals.set(index, refusal);
+    if (refusal) {
+      const reason = refusal === "paused" ? REFUSALS.paused : REFUSALS.full(space.capacity);
+      for (const [n, index] of indexes.entries()) if (offsets[n] === NONE) refusals.set(index, reason);
+    }
     return offsets;
   };
   const atOnce =
-    names.bytes.length > NAMES_SENT_BYTES
-      ? Math.ceil((space.shards * NAMES_SENT_BYTES) / names.bytes.length)
-      : undefined;
-  const { answers, firsts } = await askOnce(env, space, batchOfIds(space, names), resolve, atOnce);
+    packed.bytes.length > IDS_SENT_BYTES ? Math.ceil((space.shards * IDS_SENT_BYTES) / packed.bytes.length) : undefined;
+  const { answers, firsts } = await askOnce(env, space, batchOfIds(space, packed), resolve, atOnce);
   if (refusals.size > 0) {
     for (const [index, first] of firsts.entries()) {
       const reason = refusals.get(first);
@@ -55,15 +56,15 @@ export async function resolveIds(env: Env, space: SpaceInfo, ids: readonly unkno
   return { offsets: answers, created, errors };
 }
 
-async function lookupNames(env: Env, space: SpaceInfo, names: Names): Promise<Float64Array> {
-  return (await askOnce(env, space, batchOfIds(space, names), (stub, keys) => stub.lookup(keys))).answers;
+async function lookupPacked(env: Env, space: SpaceInfo, packed: PackedIds): Promise<Float64Array> {
+  return (await askOnce(env, space, batchOfIds(space, packed), (stub, keys) => stub.lookup(keys))).answers;
 }
 
 /** The offset of each ID that has one. Nothing is assigned. */
 export async function lookupIds(env: Env, space: SpaceInfo, ids: readonly unknown[]): Promise<Resolution> {
   if (space.idFormat === "offset") return lookupIntegers(env, space, ids);
-  const { names, errors } = await screenIds(env, space, ids);
-  return { offsets: await lookupNames(env, space, names), created: 0, errors };
+  const { packed, errors } = await parseUsableIds(env, space, ids);
+  return { offsets: await lookupPacked(env, space, packed), created: 0, errors };
 }
 
 /** The ID of each offset, or `null` where it has none. */
@@ -84,16 +85,22 @@ export async function reverseOffsets(
   return Array.from(wanted, (offset) => byOffset.get(offset) ?? null);
 }
 
+/** What one ID takes on its way into a reply: as a stored name, as a string and as JSON. */
+const REPLY_BYTES_PER_ID = { offset: 100, device: 200, text: 500 };
+
+/** The memory that a route must hold to reply with up to `count` IDs. */
+export const replyBytesFor = (space: SpaceInfo, count: number) => count * REPLY_BYTES_PER_ID[space.idFormat];
+
 async function reverseRising(env: Env, space: SpaceInfo, offsets: Float64Array): Promise<(string | null)[]> {
   const ids = Array<string | null>(offsets.length).fill(null);
   if (offsets.length === 0) return ids;
   const keep = (bytes: Uint8Array, indexes: number[]) => {
-    const names = new Names(bytes, indexes.length);
-    for (let n = 0; n < indexes.length; n++) if (!names.isEmpty(n)) ids[indexes[n]] = formatId(space, names.at(n));
+    const packed = new PackedIds(bytes, indexes.length);
+    for (let n = 0; n < indexes.length; n++) if (!packed.isEmpty(n)) ids[indexes[n]] = formatId(space, packed.at(n));
   };
   const owners = await callSpace(env, space, (stub) => stub.owners(offsets));
   await callOwners(env, space, owners, async (stub, indexes) => {
-    keep(await stub.leasedNames(pickOffsets(offsets, indexes)), indexes);
+    keep(await stub.leasedIds(pickOffsets(offsets, indexes)), indexes);
   });
   const mayBeClaimed = (_: unknown, index: number) => ids[index] === null && owners[index] !== UNUSED;
   if (!ids.some(mayBeClaimed)) return ids;
@@ -102,23 +109,23 @@ async function reverseRising(env: Env, space: SpaceInfo, offsets: Float64Array):
   const imported = offsets.map((offset, index) => (mayBeClaimed(offset, index) ? offset : NONE));
   const claims = batchOfClaims(space, imported);
   await callOwners(env, space, claims.shards, async (stub, indexes) => {
-    keep(await stub.claimedNames(pickEntries(claims.keys, indexes)), indexes);
+    keep(await stub.claimedIds(pickEntries(claims.keys, indexes)), indexes);
   });
   // An import that was cut short leaves claims whose IDs never got the offset, so the ID's side has the last word.
   const claimants = ids.map((id, index) => (imported[index] === NONE ? null : id));
-  const confirmed = await lookupNames(env, space, parseIds(space, claimants).names);
+  const confirmed = await lookupPacked(env, space, parseIds(space, claimants).packed);
   return ids.map((id, index) => (confirmed[index] === imported[index] ? id : null));
 }
 
 /** Returns once the Ranges' `assigned` bitmaps hold every ID that was acknowledged before the call. */
-export async function flushAssigned(env: Env, space: SpaceInfo): Promise<void> {
-  await callEveryShard(env, space, (stub) => stub.announce());
+export async function flushOutboxes(env: Env, space: SpaceInfo): Promise<void> {
+  await callEveryShard(env, space, (stub) => stub.flushOutbox());
 }
 
 /** Every shard has its own copy of an inherited opt-out. */
-async function dropInherited(env: Env, space: SpaceInfo, names: Names): Promise<void> {
+async function dropInherited(env: Env, space: SpaceInfo, packed: PackedIds): Promise<void> {
   for (const secret of await callShard(env, space, 0, async (stub) => await stub.inheritedSecrets())) {
-    const keys = inheritedKeys(secret, names);
+    const keys = inheritedKeys(secret, packed);
     await callEveryShard(env, space, (stub) => stub.setOptOut(space, keys, false));
   }
 }
@@ -138,9 +145,9 @@ export async function setOptOut(
     await changeBitmaps(env, space, [{ bitmaps: [OPTED_OUT], offsets: parsed.offsets, remove: !optedOut }]);
     return parsed;
   }
-  const { names, errors } = await screenIds(env, space, ids);
-  const batch = batchOfIds(space, names);
-  if (!optedOut) await dropInherited(env, space, names);
+  const { packed, errors } = await parseUsableIds(env, space, ids);
+  const batch = batchOfIds(space, packed);
+  if (!optedOut) await dropInherited(env, space, packed);
   const { answers } = await askOnce(env, space, batch, (stub, keys) => stub.setOptOut(space, keys, optedOut));
   return { offsets: answers, created: 0, errors };
 }
@@ -160,7 +167,7 @@ export async function eraseDevices(env: Env, space: SpaceInfo, ids: (string | nu
   await callOwners(env, space, claims.shards, (stub, indexes) =>
     stub.eraseClaims(space, pickEntries(claims.keys, indexes)),
   );
-  const { keys, shards } = batchOfIds(space, parseIds(space, ids).names);
+  const { keys, shards } = batchOfIds(space, parseIds(space, ids).packed);
   await callOwners(env, space, shards, (stub, indexes) =>
     stub.erase(space, pickEntries(keys, indexes), pickOffsets(offsets, indexes)),
   );

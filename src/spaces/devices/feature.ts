@@ -1,7 +1,7 @@
 import type { Feature } from "../../platform/http/worker.ts";
 import { auditRoute } from "./audit.ts";
 import { idRoutes } from "./id-routes.ts";
-import { migrationRoutes } from "./migration/routes.ts";
+import { migrationRoutes } from "./import-export/routes.ts";
 import { spaceRoutes } from "./space-routes.ts";
 
 export const devices: Feature = {

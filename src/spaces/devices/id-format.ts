@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import { MAX_TEXT_ID_BYTES } from "../../platform/limits/devices.ts";
 import type { SpaceSettings } from "../directory.ts";
-import { Names } from "../shard/packed-ids.ts";
+import { PackedIds } from "../shard/packed-ids.ts";
 
 export interface IdError {
   index: number;
@@ -129,7 +129,7 @@ export function parseIds(space: Pick<SpaceSettings, "idFormat">, ids: readonly u
     bytes[at] = typeof written === "string" ? 0 : written;
     at += bytes[at] + 1;
   }
-  return { names: new Names(bytes, ids.length), errors };
+  return { packed: new PackedIds(bytes, ids.length), errors };
 }
 
 /** An ID as replies spell it. */

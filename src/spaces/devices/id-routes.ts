@@ -4,14 +4,14 @@ import { defineRoute } from "../../platform/http/route.ts";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
 import { openSpace, readSpace, type SpaceInfo, spaceParams } from "../directory.ts";
 import { NONE } from "../shard/entry.ts";
+import { Coalescer } from "./coalescer.ts";
 import { eraseDevice, lookupIds, resolveIds, reverseOffsets } from "./dictionary.ts";
-import { Gatherer } from "./gather.ts";
 import { formatId, parseIds, parseOffset, REFUSALS } from "./id-format.ts";
 import type { Resolution } from "./integer-ids.ts";
 import { idsSchema, offsetsSchema } from "./schemas.ts";
 
-const resolver = new Gatherer(resolveIds);
-const finder = new Gatherer(lookupIds);
+const resolver = new Coalescer(resolveIds);
+const finder = new Coalescer(lookupIds);
 
 const batch = { method: "post", params: spaceParams, listsIds: true } as const;
 const single = { path: "/v1/spaces/{space}/ids/{id}", params: { ...spaceParams, id: z.string() } };
@@ -41,9 +41,9 @@ function spell(space: SpaceInfo, id: string): string {
     if (typeof offset === "string") throw refused(offset);
     return String(offset);
   }
-  const { names, errors } = parseIds(space, [id]);
+  const { packed, errors } = parseIds(space, [id]);
   if (errors.length > 0) throw refused(errors[0].reason);
-  return formatId(space, names.at(0));
+  return formatId(space, packed.at(0));
 }
 
 export const idRoutes = [

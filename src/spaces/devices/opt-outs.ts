@@ -2,7 +2,7 @@
 import type { SpaceInfo } from "../directory.ts";
 import { callShard } from "../shard/calls.ts";
 import { entriesWhere, keysOf, NONE, numberOf } from "../shard/entry.ts";
-import { INHERITED, switchInherited } from "./inherited.ts";
+import { INHERITED, switchInherited } from "../shard/inherited.ts";
 
 /** Each list of keys is sorted. */
 export interface OptOutPage {

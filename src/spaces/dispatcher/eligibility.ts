@@ -1,23 +1,23 @@
 // Counts who could be picked from some audiences, without picking anyone.
 import { isProblem, type Problem } from "../../platform/http/problem.ts";
 import { type Audience, termsOf } from "../audiences/audience.ts";
-import { openPlanner } from "../audiences/pin.ts";
+import { openPlanner } from "../audiences/plan.ts";
 import { addDays, startOfDayMs } from "../calendar.ts";
-import { flushAssigned } from "../devices/dictionary.ts";
+import { flushOutboxes } from "../devices/dictionary.ts";
 import { callRanges } from "../range/calls.ts";
-import type { Expression, Pin } from "../range/expression.ts";
+import type { Expression, ReadSnapshot } from "../range/expression.ts";
 import { type Context, today } from "./context.ts";
 import { sumFunnels } from "./funnel.ts";
 import { sendWindows } from "./policy.ts";
 
-type Planned = { pin: Pin; expressions: (Expression | Problem)[] };
+type Planned = { pin: ReadSnapshot; expressions: (Expression | Problem)[] };
 
 /**
  * Plans the audiences of some campaigns or publishers on one read snapshot, which has every device acknowledged so far.
  * An audience that cannot be read, for example because its set was deleted, gives a Problem in place of an expression.
  */
 export async function planAudiences(context: Context, owners: { audience: Audience }[]): Promise<Planned> {
-  await flushAssigned(context.env, context.space);
+  await flushOutboxes(context.env, context.space);
   const audiences = owners.map(({ audience }) => audience);
   return planEach(context, audiences);
 }
@@ -29,7 +29,7 @@ async function planEach(context: Context, audiences: Audience[]): Promise<Planne
   const events = [...new Set(terms.flatMap((term) => term.active?.event ?? []))];
   try {
     const planner = await openPlanner(context.env, context.space, sets, events);
-    return { pin: planner.view.pin, expressions: audiences.map((audience) => planner.plan(audience)) };
+    return { pin: planner.view.snapshot, expressions: audiences.map((audience) => planner.plan(audience)) };
   } catch (error) {
     if (!isProblem(error) || error.status >= 429 || audiences.length === 0) throw error;
     if (audiences.length === 1) return { pin: (await planEach(context, [])).pin, expressions: [error] };
@@ -41,7 +41,7 @@ async function planEach(context: Context, audiences: Audience[]): Promise<Planne
 }
 
 /** One audience's eligibility, and how many eligible devices each of the snapshot's Ranges has. */
-export async function countEligible(context: Context, pin: Pin, audience: Expression) {
+export async function countEligible(context: Context, pin: ReadSnapshot, audience: Expression) {
   const windows = sendWindows(context, today(context));
   const byRange = await callRanges(context.env, context.space, pin.ranges, async (range) => {
     return (await range.survey(pin, [audience], windows, false)).funnels[0];
@@ -50,7 +50,7 @@ export async function countEligible(context: Context, pin: Pin, audience: Expres
 }
 
 /** Each audience's eligibility with the sends that it has had on the day, and the whole space's reach on that day. */
-export async function countAudiences(context: Context, pin: Pin, audiences: Expression[], day: string) {
+export async function countAudiences(context: Context, pin: ReadSnapshot, audiences: Expression[], day: string) {
   const windows = sendWindows(context, day);
   const byRange = await callRanges(context.env, context.space, pin.ranges, async (range) => {
     return await range.survey(pin, audiences, windows, true);

@@ -3,7 +3,7 @@ import { isProblem } from "../../platform/http/problem.ts";
 import { MAX_RESERVED, PACER_TICK_MS } from "../../platform/limits/campaigns.ts";
 import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
-import type { Expression, Pin } from "../range/expression.ts";
+import type { Expression, ReadSnapshot } from "../range/expression.ts";
 import { type Context, today } from "./context.ts";
 import { type Delivery, deliver } from "./delivery.ts";
 import { countAudiences, countEligible, planAudiences } from "./eligibility.ts";
@@ -37,7 +37,7 @@ interface Turn {
 
 /** What the turns of one tick have in common. */
 interface Tick {
-  pin: Pin;
+  pin: ReadSnapshot;
   publishers: Planned<Publisher>[];
   turns: Turn[];
   deadlineMs: number;
@@ -110,7 +110,7 @@ function takeDueCampaigns(context: Context, tickMs: number): Campaign[] {
 }
 
 /** A turn for each campaign that has anyone to send to. Those that have sent least today come first. */
-async function planTurns(context: Context, pin: Pin, campaigns: Planned<Campaign>[]): Promise<Turn[]> {
+async function planTurns(context: Context, pin: ReadSnapshot, campaigns: Planned<Campaign>[]): Promise<Turn[]> {
   const { store, space } = context;
   const day = today(context);
   const { quietHours, caps } = store.settings.policy;

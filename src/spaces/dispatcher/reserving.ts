@@ -6,9 +6,9 @@ import { Problem } from "../../platform/http/problem.ts";
 import { PICKING_DEADLINE_MS } from "../../platform/limits/campaigns.ts";
 import { splitSample } from "../../structures/roaring/sampling.ts";
 import type { Audience } from "../audiences/audience.ts";
-import { pinAudience } from "../audiences/pin.ts";
+import { planAudience } from "../audiences/plan.ts";
 import { callRange } from "../range/calls.ts";
-import type { PinnedAudience } from "../range/expression.ts";
+import type { PlannedAudience } from "../range/expression.ts";
 import type { Pick } from "../range/picks/pick-log.ts";
 import type { Steering } from "../range/picks/picks.ts";
 import { accountForPick } from "./accounting.ts";
@@ -24,7 +24,7 @@ type Counted = Awaited<ReturnType<typeof countEligible>>;
 /** What the pacer has already worked out for a reservation of its own. */
 interface Paced {
   campaign: Campaign;
-  audience: PinnedAudience;
+  audience: PlannedAudience;
   counted: Counted;
   steering: Steering;
   deadlineMs: number;
@@ -59,7 +59,7 @@ export function replyFor(reservation: Reservation) {
 /** What `reserve` would give now. It stores nothing. */
 export async function dryRun(context: Context, request: ReservationRequest) {
   const { campaign, restMs, audience } = resolveRequest(context, request);
-  const { expression, ...pin } = await pinAudience(context.env, context.space, audience);
+  const { expression, ...pin } = await planAudience(context.env, context.space, audience);
   const { eligibility } = await countEligible(context, pin, expression);
   const blocker = findBlocker(context, campaign);
   const affordable = campaign ? context.store.budget(today(context), campaign).affordable : request.limit;
@@ -92,7 +92,7 @@ async function reserveLocked(context: Context, key: string, request: Reservation
   const resolved = resolveRequest(context, request);
   const campaign = paced?.campaign ?? resolved.campaign;
   checkMaySend(context, campaign);
-  const audience = paced?.audience ?? (await pinAudience(context.env, context.space, resolved.audience));
+  const audience = paced?.audience ?? (await planAudience(context.env, context.space, resolved.audience));
   const { expression, ...pin } = audience;
   const countAndPick = async () => {
     // A lone Range counts as it picks, which saves a call.
@@ -165,7 +165,7 @@ export async function resumePicking(context: Context, reservation: Reservation):
   await context.armRecovery(restMs);
   const isLate = Date.now() >= createdMs + Math.min(restMs, PICKING_DEADLINE_MS);
   if (isLate || paced || findBlocker(context, campaign)) return pickDevices(context, reservation);
-  return pickDevices(context, reservation, await pinAudience(context.env, context.space, picking.audience));
+  return pickDevices(context, reservation, await planAudience(context.env, context.space, picking.audience));
 }
 
 /**
@@ -173,7 +173,7 @@ export async function resumePicking(context: Context, reservation: Reservation):
  * passes to the next. A Range answers a repeat with its first pick, so a second run asks each for the same number.
  * Without an `audience`, it only collects the picks that were made before.
  */
-async function pickDevices(context: Context, reservation: Reservation, audience?: PinnedAudience, paced?: Paced) {
+async function pickDevices(context: Context, reservation: Reservation, audience?: PlannedAudience, paced?: Paced) {
   const { env, space, store } = context;
   const { id, day, restMs, campaign, publisher, picking } = reservation;
   const { ranges = [], quotas = [], held = 0 } = picking ?? {};

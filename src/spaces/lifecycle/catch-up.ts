@@ -3,17 +3,15 @@
 import { MB } from "../../platform/units.ts";
 import { packRoaring, unpackRoaring } from "../../structures/roaring/packed.ts";
 import { Roaring } from "../../structures/roaring/roaring.ts";
-import { batchOfClaims, batchOfIds, pickOffsets } from "../devices/batch.ts";
-import { eraseDevices, flushAssigned, lookupIds, retireOffsets, reverseOffsets } from "../devices/dictionary.ts";
+import { eraseDevices, flushOutboxes, lookupIds, retireOffsets, reverseOffsets } from "../devices/dictionary.ts";
 import { parseIds } from "../devices/id-format.ts";
 import { optOutPages } from "../devices/opt-outs.ts";
 import type { SpaceInfo } from "../directory.ts";
-import { areMarked, callRange, callRanges, listRanges, offsetPages } from "../range/calls.ts";
-import { ASSIGNED, ERASED, SUPPRESSED } from "../range/layout.ts";
-import { pastSendPages } from "../range/sends.ts";
+import { areMarked, callRange, callRanges, listRanges, offsetPages, pastSendPages } from "../range/calls.ts";
+import { ASSIGNED, ERASED, OPTED_OUT, SUPPRESSED } from "../range/layout.ts";
+import { batchOfClaims, batchOfIds, pickOffsets } from "../shard/batch.ts";
 import { askShards, callEveryShard, callShard } from "../shard/calls.ts";
 import { entriesWhere, isOptedOut, keysOf, NONE } from "../shard/entry.ts";
-import { OPTED_OUT } from "../shard/outbox.ts";
 
 const PAGE_DEVICES = 10_000;
 /** Three bitmaps of one Range, or one and a page of devices, whatever the size of the space. */
@@ -41,7 +39,7 @@ export class CatchUp {
   /** Says whether the old space was whole. If not, what it still had has been taken. */
   async run(): Promise<boolean> {
     const { env, old, space } = this;
-    await flushAssigned(env, old);
+    await flushOutboxes(env, old);
     const ranges = await listRanges(env, space);
     const [before, now] = [await progressOf(env, space, ranges), await progressOf(env, old, ranges)];
     this.#isWhole = before.every((figure, index) => now[index] >= figure);
@@ -49,7 +47,7 @@ export class CatchUp {
     if (space.shards > 0) await this.#copyErasures();
     for (const range of await listRanges(env, old)) await this.#copyRange(range);
     for (let shard = 0; shard < space.shards; shard++) await this.#copyOptOuts(shard);
-    await flushAssigned(env, space);
+    await flushOutboxes(env, space);
     return this.#isWhole;
   }
 
@@ -107,12 +105,12 @@ export class CatchUp {
       ids.map((id, index) => (earlier[index] === NONE ? null : id)),
       earlier,
     );
-    const { names } = parseIds(space, ids);
+    const { packed } = parseIds(space, ids);
     await askShards(env, space, batchOfClaims(space, offsets), (stub, claims, indexes) =>
-      stub.claim(space, claims, names.pick(indexes), false),
+      stub.claim(space, claims, packed.pick(indexes), false),
     );
-    await askShards(env, space, batchOfIds(space, names), (stub, keys, indexes) =>
-      stub.bind(space, keys, pickOffsets(offsets, indexes), names.pick(indexes)),
+    await askShards(env, space, batchOfIds(space, packed), (stub, keys, indexes) =>
+      stub.bind(space, keys, pickOffsets(offsets, indexes), packed.pick(indexes)),
     );
   }
 

@@ -1,8 +1,9 @@
 // Calls to the Ranges of a space, by offset. A negative offset stands for "none" and is passed over.
+
 import { callObject, fanOut } from "../../platform/objects/call.ts";
 import type { SpaceInfo } from "../directory.ts";
-import { type Change, encodeChanges } from "./changes.ts";
-import type { Expression, Pin } from "./expression.ts";
+import { type BitmapChange, encodeChanges } from "./changes.ts";
+import type { Expression, ReadSnapshot } from "./expression.ts";
 import { datedBitmap, rangeName, rangeOf, splitByRange, UNDATED } from "./layout.ts";
 
 const RANGES_AT_ONCE = 16;
@@ -24,13 +25,13 @@ export function callRanges<Reply>(
   return fanOut(ranges, RANGES_AT_ONCE, (range) => callRange(env, space, range, (stub) => call(stub, range)));
 }
 
-async function currentPin(env: Env, space: SpaceKey): Promise<Pin> {
-  return (await callObject(env.SPACE, space.key, async (stub) => await stub.viewCatalogue())).pin;
+async function currentSnapshot(env: Env, space: SpaceKey): Promise<ReadSnapshot> {
+  return (await callObject(env.SPACE, space.key, async (stub) => await stub.viewCatalogue())).snapshot;
 }
 
 /** The Ranges that hold anything, in order. */
 export async function listRanges(env: Env, space: SpaceKey): Promise<number[]> {
-  return (await currentPin(env, space)).ranges;
+  return (await currentSnapshot(env, space)).ranges;
 }
 
 /** What `Range.marked` gives from `from` up to but not including `to`, in rising pages of at most `size`. */
@@ -53,7 +54,12 @@ export async function* offsetPages(
 }
 
 /** Applies the changes in order, with one call and one journal row for each Range. */
-export async function changeBitmaps(env: Env, space: SpaceKey, changes: Change[], receipt?: string): Promise<void> {
+export async function changeBitmaps(
+  env: Env,
+  space: SpaceKey,
+  changes: BitmapChange[],
+  receipt?: string,
+): Promise<void> {
   const parts = changes.flatMap(({ offsets, ...change }) => splitByRange(offsets).map((part) => ({ change, part })));
   const byRange = Map.groupBy(parts, ({ part }) => part.range);
   await callRanges(env, space, byRange.keys(), (stub, range) => {
@@ -112,9 +118,32 @@ export function areMarked(env: Env, space: SpaceKey, bitmap: string, offsets: Fl
 
 /** For each offset, the day on which it was first seen, or `null` if it was not or has no date. */
 export async function readFirstSeen(env: Env, space: SpaceKey, offsets: Float64Array): Promise<(string | null)[]> {
-  const { dayGenerations } = await currentPin(env, space);
+  const { dayGenerations } = await currentSnapshot(env, space);
   return askByOffset(env, space, offsets, Array<string | null>(offsets.length).fill(null), async (stub, own) => {
     const { days, indexes } = await stub.firstSeenDays(dayGenerations, own);
     return Array.from(indexes, (index) => days[index] ?? null);
   });
+}
+
+/** All that rests and caps need to know of one reservation in one Range, as it is carried to another space. */
+export interface PastSend {
+  /** That of its pick. A piece of a send has a dot and a number after it. */
+  id: string;
+  timeMs: number;
+  restUntilMs: number;
+  /** A packed bitmap of those who may have been messaged. */
+  people: Uint8Array;
+}
+
+/** The ID of the pick that a send is, or is a piece of. */
+export const pickIdOf = (sendId: string) => sendId.split(".")[0];
+
+/** The sends that a Range still remembers, in pages of a few megabytes. */
+export async function* pastSendPages(env: Env, space: SpaceInfo, range: number): AsyncGenerator<PastSend[], void> {
+  for (let after: string | undefined = ""; after !== undefined; ) {
+    const start: string = after;
+    const { sends, last } = await callRange(env, space, range, async (stub) => await stub.pastSends(start));
+    if (sends.length > 0) yield sends;
+    after = last;
+  }
 }

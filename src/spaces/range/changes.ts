@@ -4,14 +4,14 @@ import { RANGE_SPAN } from "./layout.ts";
 const VERSION = 1;
 
 /** The same offsets, added to or removed from each of some bitmaps. */
-export interface Change<Offsets = Float64Array> {
+export interface BitmapChange<Offsets = Float64Array> {
   bitmaps: string[];
   offsets: Offsets;
   remove?: boolean;
 }
 
 /** The offsets must all lie in one Range. */
-export function encodeChanges(changes: Change[]): Uint8Array {
+export function encodeChanges(changes: BitmapChange[]): Uint8Array {
   const header = new TextEncoder().encode(
     JSON.stringify(changes.map((change) => ({ ...change, offsets: change.offsets.length }))),
   );
@@ -28,10 +28,10 @@ export function encodeChanges(changes: Change[]): Uint8Array {
 }
 
 /** The offsets stay as places in the Range, at half the size, until `offsetsAt` needs them whole. */
-export function decodeChanges(entry: Uint8Array): Change<Uint32Array>[] {
+export function decodeChanges(entry: Uint8Array): BitmapChange<Uint32Array>[] {
   const words = new Uint32Array(entry.buffer, entry.byteOffset, entry.length / 4);
   if (words[0] !== VERSION) throw new Error(`A journal entry has version ${words[0]}, written by a newer release.`);
-  const header: Change<number>[] = JSON.parse(new TextDecoder().decode(entry.subarray(8, 8 + words[1])));
+  const header: BitmapChange<number>[] = JSON.parse(new TextDecoder().decode(entry.subarray(8, 8 + words[1])));
   let end = 2 + Math.ceil(words[1] / 4);
   return header.map((change) => {
     end += change.offsets;

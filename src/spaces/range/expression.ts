@@ -6,7 +6,7 @@ export type Expression =
   string | { or: Expression[] } | { and: Expression[]; without?: Expression[] } | { new: { from: string; to: string } };
 
 /** What a query fixes before it asks any Range, so that all of them answer for the same sets and days. */
-export interface Pin {
+export interface ReadSnapshot {
   /** The Ranges that hold anything, in order. */
   ranges: number[];
   dayGenerations: DayGenerations;
@@ -15,7 +15,7 @@ export interface Pin {
 }
 
 /** Plain JSON, so it can be stored. */
-export interface PinnedAudience extends Pin {
+export interface PlannedAudience extends ReadSnapshot {
   expression: Expression;
 }
 

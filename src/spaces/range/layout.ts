@@ -12,6 +12,7 @@ export const rangeName = (spaceKey: string, range: number) => `${spaceKey}/${ran
 
 export const ASSIGNED = "assigned";
 export const ERASED = "erased";
+export const OPTED_OUT = "optedOut";
 export const SUPPRESSED = "suppressed";
 /** Sorts before every day, so a device that was first seen then is never new. */
 export const UNDATED = "0000-00-00";

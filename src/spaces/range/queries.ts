@@ -4,7 +4,7 @@ import { packRoaring } from "../../structures/roaring/packed.ts";
 import { Roaring } from "../../structures/roaring/roaring.ts";
 import { type Outline, outlinesOf } from "../../structures/roaring/writer.ts";
 import { splitByRow } from "./bitmap-store.ts";
-import { type Expression, evaluate, type Pin, type PinnedAudience } from "./expression.ts";
+import { type Expression, evaluate, type PlannedAudience, type ReadSnapshot } from "./expression.ts";
 import { ASSIGNED, type DayGenerations, ERASED, RANGE_SPAN, ROW_SPAN, rowOf } from "./layout.ts";
 import type { RangeStore } from "./range-store.ts";
 import { type CohortTable, countCohorts, countWindows, type Window } from "./reports.ts";
@@ -28,7 +28,7 @@ export function areMarked(store: RangeStore, bitmap: string, offsets: Float64Arr
   return store.bitmaps.has(bitmap, offsets);
 }
 
-export function count(store: RangeStore, audience: PinnedAudience): number {
+export function count(store: RangeStore, audience: PlannedAudience): number {
   return rowsFor(store, audience).reduce((sum, row) => sum + audienceRow(store, audience, row).size, 0);
 }
 
@@ -47,7 +47,7 @@ export function census(store: RangeStore): { assigned: number; erased: number; h
 }
 
 /** The first `limit` members that are at least `from`, in order. */
-export function members(store: RangeStore, audience: PinnedAudience, from: number, limit: number): Float64Array {
+export function members(store: RangeStore, audience: PlannedAudience, from: number, limit: number): Float64Array {
   return page(store, rowsFor(store, audience), (row) => audienceRow(store, audience, row), from, limit);
 }
 
@@ -67,17 +67,23 @@ export function readBitmap(store: RangeStore, bitmap: string): Uint8Array {
 }
 
 /** For each list of terms, the size of the union of each window of it. */
-export function windowSizes(store: RangeStore, pin: Pin, lists: Expression[][], windows: Window[]): Float64Array[] {
+export function windowSizes(
+  store: RangeStore,
+  snapshot: ReadSnapshot,
+  lists: Expression[][],
+  windows: Window[],
+): Float64Array[] {
   const counts = lists.map(() => new Float64Array(windows.length));
-  for (const row of rowsFor(store, pin)) {
-    for (const [at, terms] of lists.entries()) countWindows(terms, windows, evaluator(store, pin, row), counts[at]);
+  for (const row of rowsFor(store, snapshot)) {
+    for (const [at, terms] of lists.entries())
+      countWindows(terms, windows, evaluator(store, snapshot, row), counts[at]);
   }
   return counts;
 }
 
-export function cohortSizes(store: RangeStore, pin: Pin, table: CohortTable): Float64Array {
+export function cohortSizes(store: RangeStore, snapshot: ReadSnapshot, table: CohortTable): Float64Array {
   const counts = new Float64Array(table.cohorts.length * (table.columns + 1));
-  for (const row of rowsFor(store, pin)) countCohorts(table, evaluator(store, pin, row), counts);
+  for (const row of rowsFor(store, snapshot)) countCohorts(table, evaluator(store, snapshot, row), counts);
   return counts;
 }
 
@@ -103,7 +109,7 @@ export function firstSeenDays(
 }
 
 /** Stores the audience as the bitmap `copy`, which no write can change while it is downloaded, and outlines it. */
-export function freeze(store: RangeStore, audience: PinnedAudience, copy: string): Outline[] {
+export function freeze(store: RangeStore, audience: PlannedAudience, copy: string): Outline[] {
   return rowsFor(store, audience).flatMap((row) => {
     store.bitmaps.write(copy, row, audienceRow(store, audience, row));
     return outlinesOf(store.bitmaps.read(copy, row));
@@ -118,14 +124,14 @@ export function frozenRow(store: RangeStore, copy: string, offset: number): Uint
 }
 
 /** Starts a query: checks that its generations are still here, folds, and lists the rows that hold anything. */
-export function rowsFor(store: RangeStore, { expiresMs }: Pin): number[] {
+export function rowsFor(store: RangeStore, { expiresMs }: ReadSnapshot): number[] {
   if (Date.now() >= expiresMs) throw tooSlow();
   store.fold();
   return store.bitmaps.rows();
 }
 
 /** The audience's members in one of `rowsFor`, without the erased. The result is the caller's to change. */
-export function audienceRow(store: RangeStore, audience: PinnedAudience, row: number): Roaring {
+export function audienceRow(store: RangeStore, audience: PlannedAudience, row: number): Roaring {
   return evaluator(store, audience, row)(audience.expression);
 }
 
@@ -148,7 +154,11 @@ function page(
   return found.values(from, limit);
 }
 
-function evaluator(store: RangeStore, { dayGenerations }: Pin, row: number): (expression: Expression) => Roaring {
+function evaluator(
+  store: RangeStore,
+  { dayGenerations }: ReadSnapshot,
+  row: number,
+): (expression: Expression) => Roaring {
   const source = {
     read: (name: string) => store.bitmaps.read(name, row),
     newOnDays: (from: string, to: string) => {

@@ -4,7 +4,7 @@ import type { Journal } from "../../platform/storage/journal.ts";
 import { MB } from "../../platform/units.ts";
 import type { Roaring } from "../../structures/roaring/roaring.ts";
 import { BitmapStore, splitByRow } from "./bitmap-store.ts";
-import { type Change, decodeChanges, offsetsAt } from "./changes.ts";
+import { type BitmapChange, decodeChanges, offsetsAt } from "./changes.ts";
 import { FirstSeen } from "./first-seen.ts";
 import { ASSIGNED, ERASED } from "./layout.ts";
 import { isGarbage, type Sweep } from "./sweep.ts";
@@ -35,7 +35,7 @@ export class RangeStore {
   }
 
   /** Journals an entry, of which `changes` is the decoded form, unless its receipt is known. */
-  append(entry: Uint8Array, changes: Change<Uint32Array>[], receipt?: string): void {
+  append(entry: Uint8Array, changes: BitmapChange<Uint32Array>[], receipt?: string): void {
     const receipts = receipt === undefined ? [] : [{ name: receipt }];
     if (receipts.length > 0 && this.journal.unseen(receipts).length === 0) return;
     this.journal.append(entry, receipts);
@@ -110,7 +110,7 @@ export class RangeStore {
     });
   }
 
-  #apply(changes: Change<Uint32Array>[]): void {
+  #apply(changes: BitmapChange<Uint32Array>[]): void {
     const uses = changes.flatMap((change) => change.bitmaps.map((name) => ({ name, ...change })));
     for (const [name, own] of Map.groupBy(uses, (use) => use.name)) {
       const edits = own.values().map(({ offsets, remove }) => ({ offsets: offsetsAt(offsets, this.index), remove }));

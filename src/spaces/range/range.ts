@@ -9,8 +9,9 @@ import { DAY_MS, GB } from "../../platform/units.ts";
 import { unpackRoaring } from "../../structures/roaring/packed.ts";
 import { splitObjectName } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
+import type { PastSend } from "./calls.ts";
 import { decodeChanges } from "./changes.ts";
-import type { Expression, Pin, PinnedAudience } from "./expression.ts";
+import type { Expression, PlannedAudience, ReadSnapshot } from "./expression.ts";
 import type { DayGenerations } from "./layout.ts";
 import { PickLog } from "./picks/pick-log.ts";
 import { type Order, Picks } from "./picks/picks.ts";
@@ -19,7 +20,6 @@ import type { Settlement } from "./picks/settling.ts";
 import * as queries from "./queries.ts";
 import { RangeStore } from "./range-store.ts";
 import type { CohortTable, Window } from "./reports.ts";
-import type { PastSend } from "./sends.ts";
 import type { Sweep } from "./sweep.ts";
 
 /** It is kept outside the blobs, and so outside backups, because a restored Range belongs to another space. */
@@ -78,7 +78,7 @@ export class Range extends BackedUpObject {
     return queries.areMarked(this.#store(), bitmap, offsets);
   }
 
-  count(audience: PinnedAudience) {
+  count(audience: PlannedAudience) {
     return queries.count(this.#store(), audience);
   }
 
@@ -86,7 +86,7 @@ export class Range extends BackedUpObject {
     return queries.census(this.#store());
   }
 
-  members(audience: PinnedAudience, from: number, limit: number) {
+  members(audience: PlannedAudience, from: number, limit: number) {
     return queries.members(this.#store(), audience, from, limit);
   }
 
@@ -98,19 +98,19 @@ export class Range extends BackedUpObject {
     return queries.readBitmap(this.#store(), bitmap);
   }
 
-  countWindows(pin: Pin, lists: Expression[][], windows: Window[]) {
-    return queries.windowSizes(this.#store(), pin, lists, windows);
+  countWindows(snapshot: ReadSnapshot, lists: Expression[][], windows: Window[]) {
+    return queries.windowSizes(this.#store(), snapshot, lists, windows);
   }
 
-  countCohorts(pin: Pin, table: CohortTable) {
-    return queries.cohortSizes(this.#store(), pin, table);
+  countCohorts(snapshot: ReadSnapshot, table: CohortTable) {
+    return queries.cohortSizes(this.#store(), snapshot, table);
   }
 
   firstSeenDays(generations: DayGenerations, offsets: Float64Array) {
     return queries.firstSeenDays(this.#store(), generations, offsets);
   }
 
-  freeze(audience: PinnedAudience, copy: string) {
+  freeze(audience: PlannedAudience, copy: string) {
     return queries.freeze(this.#store(), audience, copy);
   }
 
@@ -118,8 +118,8 @@ export class Range extends BackedUpObject {
     return queries.frozenRow(this.#store(), copy, offset);
   }
 
-  survey(pin: Pin, audiences: Expression[], rules: Rules, withDay: boolean) {
-    return this.#picks().survey(pin, audiences, rules, withDay);
+  survey(snapshot: ReadSnapshot, audiences: Expression[], rules: Rules, withDay: boolean) {
+    return this.#picks().survey(snapshot, audiences, rules, withDay);
   }
 
   async pick(order: Order) {

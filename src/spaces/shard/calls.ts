@@ -1,6 +1,6 @@
 import { callObject, fanOut } from "../../platform/objects/call.ts";
-import { type Batch, groupByShard } from "../devices/batch.ts";
 import type { SpaceInfo } from "../directory.ts";
+import type { Batch } from "./batch.ts";
 import { NONE, pickEntries } from "./entry.ts";
 
 const CALLS_AT_ONCE = 32;
@@ -18,6 +18,17 @@ export function callEveryShard<Reply>(
 ): Promise<Reply[]> {
   const shards = Array.from({ length: space.shards }, (_, shard) => shard);
   return fanOut(shards, CALLS_AT_ONCE, (shard) => callShard(env, space, shard, (stub) => call(stub, shard)));
+}
+
+/** The indexes that belong to each shard, in their order. Negative shards are left out. */
+function groupByShard(shards: Int16Array): [shard: number, indexes: number[]][] {
+  const groups: number[][] = [];
+  for (let index = 0; index < shards.length; index++) {
+    if (shards[index] < 0) continue;
+    groups[shards[index]] ??= [];
+    groups[shards[index]].push(index);
+  }
+  return groups.map((indexes, shard): [number, number[]] => [shard, indexes]).filter(Boolean);
 }
 
 /** Calls each shard that `shards` names, with the indexes that name it. */

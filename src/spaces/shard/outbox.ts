@@ -1,15 +1,14 @@
-import { ASSIGNED, ERASED } from "../range/layout.ts";
+import { ASSIGNED, ERASED, OPTED_OUT } from "../range/layout.ts";
 import { ENTRY_WORDS, isOptedOut, NONE, numberOf } from "./entry.ts";
-import type { Change } from "./storage/change-log.ts";
+import type { LoggedChange } from "./storage/change-log.ts";
 
-export const OPTED_OUT = "optedOut";
 const OFFSETS_AT_ONCE = 200_000;
 
 /**
  * What the Ranges must hear of the first of `changes`, and the last row that this covers. Hearing it twice does no harm.
  * Opt-outs come first, so that a device is never a member before it is opted out.
  */
-export function announcementOf(changes: Iterable<Change & { sequence: number }>) {
+export function readOutbox(changes: Iterable<LoggedChange & { sequence: number }>) {
   const assigned: number[] = [];
   const erased: number[] = [];
   const optedOut = new Map<number, boolean>();

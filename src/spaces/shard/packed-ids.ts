@@ -2,7 +2,7 @@
  * IDs in their stored form, end to end: each is a length byte and that many bytes. An empty name stands for an ID that
  * is refused, unknown or erased.
  */
-export class Names {
+export class PackedIds {
   /** Where each name's length byte is, and last where the bytes end. */
   readonly starts: Int32Array;
 

@@ -3,12 +3,11 @@ import { MAX_SHARD_BYTES } from "../../platform/limits/devices.ts";
 import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
 import type { FrozenState, SnapshotParts } from "../../platform/storage/snapshots.ts";
 import { GB } from "../../platform/units.ts";
-import { REFUSALS } from "../devices/id-format.ts";
 import { type SpaceInfo, splitObjectName } from "../directory.ts";
 import type { Receipts } from "../space/allocator.ts";
 import { entryCount, indexesWhere, isOptedOut, NONE, numberOf, numbersOf, pickEntries } from "./entry.ts";
 import { Leases } from "./leases.ts";
-import { Names } from "./packed-ids.ts";
+import { PackedIds } from "./packed-ids.ts";
 import { available, raiseFloor } from "./segments.ts";
 import { restorePart } from "./storage/shard-snapshot.ts";
 import { ShardStore } from "./storage/shard-store.ts";
@@ -23,12 +22,12 @@ interface Resolved {
   /** `NONE` where an ID was refused, and `refusal` says why. */
   offsets: Float64Array;
   created: number;
-  refusal?: string;
+  refusal?: "full" | "paused";
 }
 
 /**
  * The one writer of a hash slice of a space's IDs. `keys` are entries that hold only a fingerprint, each once in a write, and
- * `names` are the bytes of the IDs' `Names`. Every method can be called again after a lost reply.
+ * `packed` holds the bytes of their `PackedIds`. Every method can be called again after a lost reply.
  */
 export class Shard extends BackedUpObject<number> {
   readonly #store = this.lazy(() => new ShardStore(this.ctx.storage));
@@ -43,7 +42,7 @@ export class Shard extends BackedUpObject<number> {
   readonly #upkeep = new Upkeep(this.#host);
   #uncheckedWrites = 0;
 
-  async resolve(space: SpaceInfo, keys: Uint32Array, names: Uint8Array): Promise<Resolved> {
+  async resolve(space: SpaceInfo, keys: Uint32Array, packed: Uint8Array): Promise<Resolved> {
     const need = { count: 0 };
     try {
       for (let waits = 0; waits < MAX_LEASE_WAITS; waits++) {
@@ -52,7 +51,7 @@ export class Shard extends BackedUpObject<number> {
         const missing = indexesWhere(entries, (at) => numberOf(entries, at) === NONE);
         const { assign, supply } = this.#store().state;
         if (!assign || supply.exhausted || missing.length <= available(supply)) {
-          return this.#assign(space, entries, names, missing);
+          return this.#assign(space, entries, packed, missing);
         }
         need.count = missing.length;
         await this.#leases.waitFor(space, need);
@@ -65,33 +64,33 @@ export class Shard extends BackedUpObject<number> {
 
   async lookup(keys: Uint32Array): Promise<Float64Array> {
     const entries = this.#find(keys);
-    await this.#announceOptOutsIn(entries);
+    await this.#flushOptOutsIn(entries);
     return numbersOf(entries);
   }
 
-  /** The names of offsets that this shard leased. */
-  leasedNames(risingOffsets: Float64Array): Uint8Array {
-    return this.#store().names.read(risingOffsets);
+  /** The IDs of offsets that this shard leased. */
+  leasedIds(risingOffsets: Float64Array): Uint8Array {
+    return this.#store().ids.read(risingOffsets);
   }
 
-  claimedNames(claims: Uint32Array): Uint8Array {
-    return this.#upkeep.indexedStore().claimedNames(claims);
+  claimedIds(claims: Uint32Array): Uint8Array {
+    return this.#upkeep.indexedStore().claimedIds(claims);
   }
 
-  async claim(space: SpaceInfo, claims: Uint32Array, names: Uint8Array, dryRun: boolean): Promise<Float64Array> {
+  async claim(space: SpaceInfo, claims: Uint32Array, packed: Uint8Array, dryRun: boolean): Promise<Float64Array> {
     this.#checkRoom();
-    return this.#write(space, (store) => store.claim(claims, new Names(names, entryCount(claims)), dryRun));
+    return this.#write(space, (store) => store.claim(claims, new PackedIds(packed, entryCount(claims)), dryRun));
   }
 
-  release(space: SpaceInfo, claims: Uint32Array, names: Uint8Array): Promise<void> {
-    return this.#write(space, (store) => store.release(claims, new Names(names, entryCount(claims))));
+  release(space: SpaceInfo, claims: Uint32Array, packed: Uint8Array): Promise<void> {
+    return this.#write(space, (store) => store.release(claims, new PackedIds(packed, entryCount(claims))));
   }
 
   /** Gives claimed offsets to those IDs that have none, and returns the offset that each ID then has. */
-  async bind(space: SpaceInfo, keys: Uint32Array, offsets: Float64Array, names: Uint8Array): Promise<Float64Array> {
+  async bind(space: SpaceInfo, keys: Uint32Array, offsets: Float64Array, packed: Uint8Array): Promise<Float64Array> {
     this.#checkRoom();
-    await this.#write(space, (store) => store.bind(keys, offsets, names));
-    await this.#announceOptOutsIn(keys);
+    await this.#write(space, (store) => store.bind(keys, offsets, packed));
+    await this.#flushOptOutsIn(keys);
     return numbersOf(keys);
   }
 
@@ -106,7 +105,7 @@ export class Shard extends BackedUpObject<number> {
       );
     }
     await this.#write(space, (store) => store.setOptOut(taken, optedOut));
-    await this.announce(this.#store().state.lastOptChange);
+    await this.flushOutbox(this.#store().state.lastOptChange);
     if (taken.length < keys.length) throw this.#noRoom();
     return numbersOf(keys);
   }
@@ -132,12 +131,12 @@ export class Shard extends BackedUpObject<number> {
     return this.#store().state.uncheckedInheritance;
   }
 
-  /** Among a stretch of the name log, the IDs that have an inherited opt-out. `next` is where to go on, if anywhere. */
-  inheritingNames(from: number): { bytes: Uint8Array; count: number; next: number | undefined } {
+  /** Among the stored IDs from the position `from` on, the IDs that have an inherited opt-out. `next` is where to go on, if anywhere. */
+  inheritingIds(from: number): { bytes: Uint8Array; count: number; next: number | undefined } {
     const store = this.#upkeep.indexedStore();
-    const { names, next } = store.names.readFrom(from);
-    const found = store.inheriting(names);
-    return { bytes: names.pick(found), count: found.length, next };
+    const { packed, next } = store.ids.readFrom(from);
+    const found = store.inheriting(packed);
+    return { bytes: packed.pick(found), count: found.length, next };
   }
 
   noteInheritanceChecked(change: number): void {
@@ -152,7 +151,7 @@ export class Shard extends BackedUpObject<number> {
     return this.#find(keys);
   }
 
-  /** Opts sorted keys out or in as another space has them. The Ranges hear of it with the next `announce`. */
+  /** Opts sorted keys out or in as another space has them. The Ranges hear of it with the next `flushOutbox`. */
   copyOptOuts(space: SpaceInfo, keys: Uint32Array, optedOut: boolean): Promise<void> {
     return this.#write(space, (store) => store.setSortedOptOut(keys, optedOut));
   }
@@ -187,8 +186,8 @@ export class Shard extends BackedUpObject<number> {
   }
 
   /** Returns once the Ranges have every change up to `through`, or every change so far. */
-  announce(through?: number): Promise<void> {
-    return this.#upkeep.announce(through);
+  flushOutbox(through?: number): Promise<void> {
+    return this.#upkeep.flushOutbox(through);
   }
 
   /** Its reply is the scope that `backup` needs. */
@@ -201,7 +200,7 @@ export class Shard extends BackedUpObject<number> {
     const store = this.#store();
     store.state.space = space;
     store.saveState();
-    await this.announce();
+    await this.flushOutbox();
     const { leases, received } = store.state.supply;
     return { leases, received };
   }
@@ -233,18 +232,18 @@ export class Shard extends BackedUpObject<number> {
     return entries;
   }
 
-  async #assign(space: SpaceInfo, entries: Uint32Array, names: Uint8Array, missing: number[]): Promise<Resolved> {
+  async #assign(space: SpaceInfo, entries: Uint32Array, packed: Uint8Array, missing: number[]): Promise<Resolved> {
     const { assign, supply } = this.#store().state;
     const fresh = assign ? missing.slice(0, available(supply)) : [];
     if (fresh.length > 0) {
       this.#checkRoom();
-      await this.#write(space, (store) => store.assign(entries, new Names(names, entryCount(entries)), fresh));
+      await this.#write(space, (store) => store.assign(entries, new PackedIds(packed, entryCount(entries)), fresh));
       this.#leases.fetchAhead(space);
     }
-    await this.#announceOptOutsIn(entries);
+    await this.#flushOptOutsIn(entries);
     const resolved = { offsets: numbersOf(entries), created: fresh.length };
     if (fresh.length === missing.length) return resolved;
-    return { ...resolved, refusal: assign ? REFUSALS.full(space.capacity) : REFUSALS.paused };
+    return { ...resolved, refusal: assign ? "full" : "paused" };
   }
 
   /** Runs `work` as one transaction, and sees to what must follow it. */
@@ -257,10 +256,10 @@ export class Shard extends BackedUpObject<number> {
   }
 
   /** An opted-out device's offset may be used only once its Range knows of the opt-out. */
-  async #announceOptOutsIn(entries: Uint32Array): Promise<void> {
+  async #flushOptOutsIn(entries: Uint32Array): Promise<void> {
     const { announced, lastOptChange } = this.#store().state;
     if (announced >= lastOptChange) return;
-    if (indexesWhere(entries, (at) => isOptedOut(entries, at)).length > 0) await this.announce(lastOptChange);
+    if (indexesWhere(entries, (at) => isOptedOut(entries, at)).length > 0) await this.flushOutbox(lastOptChange);
   }
 
   #isFull(): boolean {

@@ -5,7 +5,7 @@ import type { FrozenState } from "../../platform/storage/snapshots.ts";
 import { MINUTE_MS } from "../../platform/units.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { changeBitmaps } from "../range/calls.ts";
-import { announcementOf } from "./outbox.ts";
+import { readOutbox } from "./outbox.ts";
 import { freezeShard } from "./storage/shard-snapshot.ts";
 import type { ShardStore } from "./storage/shard-store.ts";
 
@@ -61,18 +61,18 @@ export class Upkeep {
   }
 
   /** Returns once the Ranges have every change up to `through`. */
-  async announce(through = this.#host.store().state.logged): Promise<void> {
+  async flushOutbox(through = this.#host.store().state.logged): Promise<void> {
     const { env, store } = this.#host;
     const isBehind = () => store().state.announced < Math.min(through, store().state.logged);
     if (!isBehind()) return;
     await this.#outboxMutex.runExclusive(async () => {
       while (isBehind()) {
         const { changes, state } = store();
-        const announcement = announcementOf(changes.after(state.announced));
-        await changeBitmaps(env, state.space as SpaceInfo, announcement.bitmapChanges);
+        const outbox = readOutbox(changes.after(state.announced));
+        await changeBitmaps(env, state.space as SpaceInfo, outbox.bitmapChanges);
         // The shard was deleted meanwhile.
-        if (store().state.logged < announcement.through) return;
-        store().state.announced = announcement.through;
+        if (store().state.logged < outbox.through) return;
+        store().state.announced = outbox.through;
         this.#advance(() => store().saveState());
       }
     });
@@ -85,7 +85,7 @@ export class Upkeep {
       // This commits the merge, and lets in the requests that wait.
       await scheduler.wait(MERGE_GAP_MS);
     }
-    await this.announce();
+    await this.flushOutbox();
     this.#alarmMs = Number.POSITIVE_INFINITY;
     await this.#schedule();
   }
@@ -95,7 +95,7 @@ export class Upkeep {
    * the later ones for `freeze`, so that a restored shard can send them to its Ranges again.
    */
   async beginBackup(): Promise<number> {
-    await this.announce();
+    await this.flushOutbox();
     if (Date.now() >= this.#keepChangesUntilMs) this.#backupsBegun = 0;
     this.#backupsBegun++;
     this.#keepChangesUntilMs = Date.now() + BACKUP_WAIT_MS;

@@ -9,7 +9,7 @@ import {
 } from "../../platform/limits/audiences.ts";
 import { type BlobStore, withPrefix } from "../../platform/storage/blob-store.ts";
 import type { Days } from "../calendar.ts";
-import type { Pin } from "../range/expression.ts";
+import type { ReadSnapshot } from "../range/expression.ts";
 import type { DayGenerations } from "../range/layout.ts";
 import type { Sweep } from "../range/sweep.ts";
 
@@ -65,7 +65,7 @@ interface Hold {
 
 /** The part of the catalogue that one query needs, at one moment. */
 export interface CatalogueView {
-  pin: Pin;
+  snapshot: ReadSnapshot;
   days?: Days;
   shortDays: string[];
   sets: Map<string, Entry>;
@@ -100,7 +100,7 @@ export class Catalogue {
   view(sets: string[], events: string[]): CatalogueView {
     const { ranges, dayGenerations, days, shortDays = [] } = this.#state;
     return {
-      pin: { ranges, dayGenerations, expiresMs: this.#nowMs + GENERATION_HELD_MS },
+      snapshot: { ranges, dayGenerations, expiresMs: this.#nowMs + GENERATION_HELD_MS },
       days,
       shortDays,
       sets: new Map(sets.map((name) => [name, this.#existing("set", name)])),

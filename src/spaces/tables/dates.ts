@@ -3,7 +3,7 @@ import { SECOND_MS } from "../../platform/units.ts";
 import { isNumber } from "./cells.ts";
 
 export type DateOrder = "dmy" | "mdy";
-export type Refusal = { reason: string };
+export type BadDate = { reason: string };
 
 const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const TIME = String.raw`(?:[T ,]+\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?)?`;
@@ -21,7 +21,7 @@ function dayFrom(year: string, month: string | number, day: string): string | un
   return !Number.isNaN(timeMs) && new Date(timeMs).toISOString().startsWith(text) ? text : undefined;
 }
 
-function spelledDate(cell: string, order: DateOrder | undefined): string | number | Refusal | undefined {
+function spelledDate(cell: string, order: DateOrder | undefined): string | number | BadDate | undefined {
   if (/^(\d{9,10}|\d{12,13})$/.test(cell)) return Number(cell) * (cell.length > 10 ? 1 : SECOND_MS);
   const instant = INSTANT.exec(cell);
   if (instant) {
@@ -48,7 +48,7 @@ function spelledDate(cell: string, order: DateOrder | undefined): string | numbe
 }
 
 /** An instant in milliseconds if the cell names one, and otherwise its day as `YYYY-MM-DD`. */
-export function readDate(cell: string, order?: DateOrder): string | number | Refusal {
+export function readDate(cell: string, order?: DateOrder): string | number | BadDate {
   const date = cell.length <= 64 ? spelledDate(cell, order) : undefined;
   return date ?? { reason: "is not a date: use YYYY-MM-DD, RFC 3339 or Unix time" };
 }

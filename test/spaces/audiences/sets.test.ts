@@ -219,14 +219,14 @@ test("replaced and deleted versions are swept once no query can be reading them"
   ])
     await space.ok("PUT", `/sets/${name}`, text);
   const key = space.key;
-  const { pin } = await service.callObject("SPACE", key, "viewCatalogue");
+  const { snapshot } = await service.callObject("SPACE", key, "viewCatalogue");
   await space.ok("DELETE", "/sets/gone");
   await service.cron();
   expect(await storedSets(space)).toBe(3);
   await service.setClock(Date.now() + 3 * 3600_000);
   await service.cron();
   expect([await storedSets(space), await space.members({ set: "s" })]).toEqual([1, ["2", "3"]]);
-  await expect(service.callObject("RANGE", `${key}/0`, "count", { ...pin, expression: "assigned" })).rejects.toThrow(
-    "took so long",
-  );
+  await expect(
+    service.callObject("RANGE", `${key}/0`, "count", { ...snapshot, expression: "assigned" }),
+  ).rejects.toThrow("took so long");
 });

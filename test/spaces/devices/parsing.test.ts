@@ -1,9 +1,9 @@
 import { parse } from "csv-parse/sync";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { batchOfClaims, batchOfIds } from "../../../src/spaces/devices/batch.ts";
 import { formatId, parseIds } from "../../../src/spaces/devices/id-format.ts";
-import { RowReader, readDay } from "../../../src/spaces/devices/migration/row-reader.ts";
+import { RowReader, readDay } from "../../../src/spaces/devices/import-export/row-reader.ts";
+import { batchOfClaims, batchOfIds } from "../../../src/spaces/shard/batch.ts";
 import { Chaskey } from "../../../src/spaces/shard/chaskey.ts";
 import { plainDigits, toCell, unguard } from "../../../src/spaces/tables/cells.ts";
 import { CsvSplitter } from "../../../src/spaces/tables/csv.ts";
@@ -18,7 +18,7 @@ test("Chaskey-12 gives the published tag of the empty message", () => {
 
 test("fingerprints and shards are a stored format, and never change", () => {
   const space = { secret: "000102030405060708090a0b0c0d0e0f", shards: 72 };
-  const devices = parseIds({ idFormat: "device" }, ["1".repeat(32), `h${"1".repeat(32)}`]).names;
+  const devices = parseIds({ idFormat: "device" }, ["1".repeat(32), `h${"1".repeat(32)}`]).packed;
   const batches = [batchOfIds(space, devices), batchOfClaims(space, [2 ** 33 + 7])];
   expect(
     batches.map(({ keys, shards }) => `${Buffer.from(keys.buffer).toString("hex")} ${shards}`),
@@ -59,8 +59,8 @@ test("a device ID is accepted exactly when a plain pattern says so", () => {
     .map(([type, digits, [at, cut, put]]) => [...(type + digits)].toSpliced(at, cut, put).join(""));
   fc.assert(
     fc.property(fc.array(id), (ids) => {
-      const { names } = parseIds({ idFormat: "device" }, ids);
-      const spelt = ids.map((_, index) => !names.isEmpty(index) && formatId({ idFormat: "device" }, names.at(index)));
+      const { packed } = parseIds({ idFormat: "device" }, ids);
+      const spelt = ids.map((_, index) => !packed.isEmpty(index) && formatId({ idFormat: "device" }, packed.at(index)));
       expect(spelt).toEqual(ids.map((each) => pattern.test(each) && each.replaceAll("-", "").toLowerCase()));
     }),
     { numRuns: 500 },
@@ -70,8 +70,8 @@ test("a device ID is accepted exactly when a plain pattern says so", () => {
 test("a text ID comes back as it was, or is refused", () => {
   fc.assert(
     fc.property(fc.array(fc.string({ unit: "binary", maxLength: 60, size: "max" })), (ids) => {
-      const { names } = parseIds({ idFormat: "text" }, ids);
-      const spelt = ids.map((_, index) => formatId({ idFormat: "text" }, names.at(index)));
+      const { packed } = parseIds({ idFormat: "text" }, ids);
+      const spelt = ids.map((_, index) => formatId({ idFormat: "text" }, packed.at(index)));
       expect(spelt).toEqual(ids.map((id) => (Buffer.byteLength(id) <= 128 ? id : "")));
     }),
   );

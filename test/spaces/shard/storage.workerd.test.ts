@@ -2,24 +2,24 @@ import { Buffer } from "node:buffer";
 import { expect, test } from "vitest";
 import { BlobStore } from "../../../src/platform/storage/blob-store.ts";
 import { KB, MB } from "../../../src/platform/units.ts";
-import { batchOfIds } from "../../../src/spaces/devices/batch.ts";
 import { parseIds } from "../../../src/spaces/devices/id-format.ts";
+import { batchOfIds } from "../../../src/spaces/shard/batch.ts";
 import { numbersOf, setNumber, sortEntries } from "../../../src/spaces/shard/entry.ts";
-import { Names } from "../../../src/spaces/shard/packed-ids.ts";
+import { PackedIds } from "../../../src/spaces/shard/packed-ids.ts";
 import { receive } from "../../../src/spaces/shard/segments.ts";
+import { EntryTable } from "../../../src/spaces/shard/storage/hash-tables.ts";
 import { RunStore } from "../../../src/spaces/shard/storage/run-store.ts";
 import { freezeShard, restorePart } from "../../../src/spaces/shard/storage/shard-snapshot.ts";
 import { ShardStore } from "../../../src/spaces/shard/storage/shard-store.ts";
 import { KEYS_END, SortedRuns } from "../../../src/spaces/shard/storage/sorted-runs.ts";
-import { EntryTable } from "../../../src/spaces/shard/storage/tables.ts";
 import { Allocator, SET_ASIDE, UNUSED } from "../../../src/spaces/space/allocator.ts";
 import { seededRandom } from "../../harness/random.ts";
 import { withStorage } from "../../harness/scratch-storage.ts";
 
 const SPACE = { secret: "0f".repeat(16), shards: 1, idFormat: "text" } as const;
 const range = (first: number, count: number) => Array.from({ length: count }, (_, index) => first + index);
-const namesOf = (numbers: number[]) => parseIds(SPACE, numbers.map(String)).names;
-const keysOf = (numbers: number[]) => batchOfIds(SPACE, namesOf(numbers)).keys;
+const packedOf = (numbers: number[]) => parseIds(SPACE, numbers.map(String)).packed;
+const keysOf = (numbers: number[]) => batchOfIds(SPACE, packedOf(numbers)).keys;
 
 function find(store: ShardStore, numbers: number[]): number[] {
   const entries = keysOf(numbers);
@@ -30,13 +30,13 @@ function find(store: ShardStore, numbers: number[]): number[] {
 /** Gives each of `numbers`, which are new and consecutive, itself as its offset. */
 function assign(store: ShardStore, numbers: number[]): void {
   receive(store.state.supply, [numbers[0], numbers[0] + numbers.length], 0);
-  store.assign(keysOf(numbers), namesOf(numbers), range(0, numbers.length));
+  store.assign(keysOf(numbers), packedOf(numbers), range(0, numbers.length));
   if (store.needsFlush) store.flush();
 }
 
 function namesAt(store: ShardStore, offsets: number[]): string[] {
-  const names = new Names(store.names.read(offsets), offsets.length);
-  return offsets.map((_, index) => new TextDecoder().decode(names.at(index)));
+  const packed = new PackedIds(store.ids.read(offsets), offsets.length);
+  return offsets.map((_, index) => new TextDecoder().decode(packed.at(index)));
 }
 
 test.each([
@@ -74,9 +74,9 @@ test.each([
       expect([...numbersOf(answers)]).toEqual(asked.map((key) => model.get(key) ?? -1));
     }
     while (runs.needsMerge) runs.mergeOnce();
-    const shape = "SELECT count(DISTINCT low) AS partitions, sum((count + 252) / 253) AS pages FROM runs";
-    const { partitions, pages } = storage.sql.exec(shape).one();
-    expect([partitions > 3, runs.depth < 12]).toEqual([true, true]);
+    const shape = "SELECT count(DISTINCT low) AS slices, sum((count + 252) / 253) AS pages FROM runs";
+    const { slices, pages } = storage.sql.exec(shape).one();
+    expect([slices > 3, runs.depth < 12]).toEqual([true, true]);
     expect(storage.sql.exec("SELECT count(*) AS pages FROM pages").one()).toEqual({ pages });
   }),
 );
@@ -121,15 +121,15 @@ test("a row of names without padding, as 0.2.0 wrote it, is read, erased from an
     const store = new ShardStore(storage);
     storage.sql.exec(
       "INSERT INTO names (start, count, bytes) VALUES (0, 3, ?)",
-      parseIds(SPACE, ["a", "bb", "c"]).names.bytes.slice(0, 7),
+      parseIds(SPACE, ["a", "bb", "c"]).packed.bytes.slice(0, 7),
     );
-    store.names.erase(1);
-    store.names.append(3, namesOf([3]), 3);
+    store.ids.erase(1);
+    store.ids.append(3, packedOf([3]), 3);
     expect(namesAt(store, range(0, 5))).toEqual(["a", "", "c", "3", ""]);
-    expect(store.names.readFrom(0).names.at(3)).toEqual(Buffer.from("3"));
+    expect(store.ids.readFrom(0).packed.at(3)).toEqual(Buffer.from("3"));
   }));
 
-test("the partitions, read in turn, hold the newest entry of every key", () =>
+test("the slices, read in turn, hold the newest entry of every key", () =>
   withStorage((storage) => {
     const runs = new SortedRuns(new RunStore(storage), 500);
     const model = new Map<number, number>();
@@ -149,7 +149,7 @@ test("the partitions, read in turn, hold the newest entry of every key", () =>
     const latest = entriesOf(20);
     const pages: number[][] = [];
     for (let from = 0; from < KEYS_END; ) {
-      const { entries, to } = runs.readPartition(from, latest);
+      const { entries, to } = runs.readSlice(from, latest);
       pages.push([...numbersOf(entries)]);
       from = to;
     }

@@ -5,13 +5,12 @@ import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { countRemoved, sample } from "../../../structures/roaring/sampling.ts";
 import { type Funnel, sumFunnels } from "../../dispatcher/funnel.ts";
 import { emptyTally } from "../../dispatcher/ledger.ts";
-import { OPTED_OUT } from "../../shard/outbox.ts";
 import { splitByRow } from "../bitmap-store.ts";
-import type { Expression, Pin, PinnedAudience } from "../expression.ts";
-import { ASSIGNED, ERASED, SUPPRESSED } from "../layout.ts";
+import { type PastSend, pickIdOf } from "../calls.ts";
+import type { Expression, PlannedAudience, ReadSnapshot } from "../expression.ts";
+import { ASSIGNED, ERASED, OPTED_OUT, SUPPRESSED } from "../layout.ts";
 import { audienceRow, rowsFor } from "../queries.ts";
 import type { RangeStore } from "../range-store.ts";
-import { type PastSend, pickIdOf } from "../sends.ts";
 import { DeviceCounts } from "./device-counts.ts";
 import type { Pick, PickLog } from "./pick-log.ts";
 import { pickByPreference, pickEvenly } from "./picking.ts";
@@ -39,7 +38,7 @@ interface Timing {
 }
 
 export interface Order extends Timing {
-  audience: PinnedAudience;
+  audience: PlannedAudience;
   rules: Rules;
   quota: number;
   publisher: string | null;
@@ -67,7 +66,7 @@ export class Picks {
   ) {}
 
   /** Each audience's funnel. `withDay` adds how many sends it has had on the day, and the reach of the whole Range. */
-  survey(pin: Pin, audiences: Expression[], rules: Rules, withDay: boolean) {
+  survey(pin: ReadSnapshot, audiences: Expression[], rules: Rules, withDay: boolean) {
     const funnels = audiences.map((): Funnel[] => []);
     const sends = audiences.map(() => 0);
     const reach = { devices: 0, reachable: 0, reached: 0 };
@@ -209,7 +208,7 @@ export class Picks {
     return fresh.length;
   }
 
-  #open(pin: Pin, rules: Rules): { rows: number[]; rests: RestsView } {
+  #open(pin: ReadSnapshot, rules: Rules): { rows: number[]; rests: RestsView } {
     const rows = rowsFor(this.store, pin);
     return { rows, rests: this.store.transaction(() => this.rests.advance(Date.now(), rules)) };
   }

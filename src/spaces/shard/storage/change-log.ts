@@ -7,7 +7,7 @@ const LAYOUT = [
 const ROW_WORDS = 32_768 * ENTRY_WORDS;
 const ROWS_PER_READ = 8;
 
-export interface Change {
+export interface LoggedChange {
   /** A claim's entries are keyed by an imported offset; all others by an ID. */
   kind: "assign" | "opt" | "erase" | "claim" | "inherit";
   entries: Uint32Array;
@@ -15,7 +15,7 @@ export interface Change {
   erased?: number | null;
 }
 
-type Row = { sequence: number; kind: Change["kind"]; erased: number | null; entries: ArrayBuffer };
+type Row = { sequence: number; kind: LoggedChange["kind"]; erased: number | null; entries: ArrayBuffer };
 
 /**
  * A shard's latest writes, in order. It has two readers, each with a cursor: the memory table is rebuilt from it after
@@ -30,7 +30,7 @@ export class ChangeLog {
   }
 
   /** Appends `change` after the row numbered `last`, and returns the new last number. */
-  append(last: number, { kind, erased = null, entries }: Change): number {
+  append(last: number, { kind, erased = null, entries }: LoggedChange): number {
     let sequence = last;
     for (let at = 0; at < entries.length; at += ROW_WORDS) {
       const bytes = bytesOf(entries.subarray(at, at + ROW_WORDS));
@@ -40,7 +40,7 @@ export class ChangeLog {
   }
 
   /** Reads a few rows at a time, so a reader may stop early and leave no query open. */
-  *after(sequence: number): Generator<Change & { sequence: number }> {
+  *after(sequence: number): Generator<LoggedChange & { sequence: number }> {
     const query = `SELECT * FROM changes WHERE sequence > ? ORDER BY sequence LIMIT ${ROWS_PER_READ}`;
     for (let last = sequence; ; ) {
       const rows = this.#sql.exec<Row>(query, last).toArray();

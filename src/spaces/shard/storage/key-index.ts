@@ -1,8 +1,8 @@
 import { KB, MB } from "../../../platform/units.ts";
 import { ENTRY_BYTES, ENTRY_WORDS, entriesWhere, entryCount, isOptedOut, mergeEntries } from "../entry.ts";
+import { EntryCache, EntryTable } from "./hash-tables.ts";
 import type { RunStore } from "./run-store.ts";
 import { KEYS_END, SortedRuns } from "./sorted-runs.ts";
-import { EntryCache, EntryTable } from "./tables.ts";
 
 /** Bounds what a shard reads on waking, and the pause in which it writes its table out. */
 const MAX_TABLE_BYTES = 8 * MB;
@@ -10,8 +10,8 @@ const MAX_CACHE_BYTES = 8 * MB;
 const MIN_BYTES = 4 * KB;
 /** Below the load at which a table doubles, with room for the batch that crosses it. */
 const FLUSH_LOAD = 0.6;
-/** A page of opt-outs ends after this many partitions, or with the one that brings it to this many entries. */
-const PARTITIONS_PER_PAGE = 8;
+/** A page of opt-outs ends after this many slices, or with the one that brings it to this many entries. */
+const SLICES_PER_PAGE = 8;
 const ENTRIES_PER_PAGE = 50_000;
 
 const powerOfTwoWithin = (bytes: number, max: number) =>
@@ -99,8 +99,8 @@ export class KeyIndex {
     const latest = this.#latest().sorted();
     let found: Uint32Array = new Uint32Array();
     let next = from;
-    for (let read = 0; read < PARTITIONS_PER_PAGE && next < KEYS_END && entryCount(found) < ENTRIES_PER_PAGE; read++) {
-      const { entries, to } = this.runs.readPartition(next, latest);
+    for (let read = 0; read < SLICES_PER_PAGE && next < KEYS_END && entryCount(found) < ENTRIES_PER_PAGE; read++) {
+      const { entries, to } = this.runs.readSlice(next, latest);
       const own = entriesWhere(entries, (at) => isOptedOut(entries, at));
       found = mergeEntries(found, own);
       next = to;

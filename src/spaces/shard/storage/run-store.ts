@@ -22,10 +22,10 @@ const READ_WINDOWS = `SELECT CAST(group_concat(
   FROM json_each(?) CROSS JOIN pages ON pages.id = value >> 8`;
 
 /** Sorted entries in consecutive pages, never changed once written. */
-export interface Run {
+export interface SortedRun {
   /** Also its name and its age, because page numbers only rise. */
   readonly firstPage: number;
-  /** The lowest first word of the partition that it belongs to. */
+  /** The lowest first word of the slice that it belongs to. */
   readonly low: number;
   readonly count: number;
   /** The first word of each page, and then that of the last entry. Read on first use. */
@@ -38,16 +38,16 @@ export interface Run {
 /** A key to look for in a run: where its entry is, and the window of a page in which it should be. */
 export interface Probe {
   at: number;
-  run: Run;
+  run: SortedRun;
   page: number;
   first: number;
   count: number;
 }
 
 const pageCount = (count: number) => Math.ceil(count / PAGE_ENTRIES);
-export const fenceBytes = (run: Run) => 4 * (pageCount(run.count) + 1);
+export const fenceBytes = (run: SortedRun) => 4 * (pageCount(run.count) + 1);
 
-function newRun(firstPage: number, low: number, count: number): Run {
+function newRun(firstPage: number, low: number, count: number): SortedRun {
   return { firstPage, low, count, fences: undefined, filtered: false, filter: undefined };
 }
 
@@ -62,7 +62,7 @@ function pageFor(fences: Uint32Array, word: number): number {
   return low;
 }
 
-function probeFor(run: Run, fences: Uint32Array, entries: Uint32Array, at: number): Probe {
+function probeFor(run: SortedRun, fences: Uint32Array, entries: Uint32Array, at: number): Probe {
   const page = pageFor(fences, entries[at]);
   const count = Math.min(PAGE_ENTRIES, run.count - page * PAGE_ENTRIES);
   const guess = ((entries[at] - fences[page]) / (fences[page + 1] - fences[page] + 1)) * count;
@@ -90,13 +90,13 @@ export class RunStore {
   }
 
   /** Oldest first. */
-  list(): Run[] {
+  list(): SortedRun[] {
     const rows = this.#sql.exec("SELECT first_page, low, count FROM runs ORDER BY 1").raw<[number, number, number]>();
     return Array.from(rows, (row) => newRun(...row));
   }
 
   /** Stores `entries` as the newest run, or under the page numbers that it had before a backup. */
-  write(low: number, entries: Uint32Array, firstPage = this.#nextPage()): Run {
+  write(low: number, entries: Uint32Array, firstPage = this.#nextPage()): SortedRun {
     const count = entryCount(entries);
     const fences = new Uint32Array(pageCount(count) + 1);
     for (let page = 0; page < fences.length - 1; page++) {
@@ -112,7 +112,7 @@ export class RunStore {
     return { ...newRun(firstPage, low, count), fences, filter };
   }
 
-  read(run: Run): Uint32Array {
+  read(run: SortedRun): Uint32Array {
     const entries = newEntries(run.count);
     const query = "SELECT entries FROM pages WHERE id >= ? AND id < ? ORDER BY id";
     let at = 0;
@@ -123,13 +123,13 @@ export class RunStore {
     return entries;
   }
 
-  delete(run: Run): void {
+  delete(run: SortedRun): void {
     this.#sql.exec("DELETE FROM pages WHERE id >= ? AND id < ?", run.firstPage, run.firstPage + pageCount(run.count));
     this.#sql.exec("DELETE FROM runs WHERE first_page = ?", run.firstPage);
   }
 
   /** Adds a probe for each of the keys at `wanted` that the run's filter does not rule out. */
-  addProbes(run: Run, entries: Uint32Array, wanted: number[], probes: Probe[]): void {
+  addProbes(run: SortedRun, entries: Uint32Array, wanted: number[], probes: Probe[]): void {
     if (run.count === 0) return;
     if (run.filtered) run.filter ??= new BloomFilter(new Int32Array(this.#column(run, "filter")));
     const { filter } = run;
@@ -183,12 +183,12 @@ export class RunStore {
     return false;
   }
 
-  #fences(run: Run): Uint32Array {
+  #fences(run: SortedRun): Uint32Array {
     run.fences ??= new Uint32Array(this.#column(run, "fences"));
     return run.fences;
   }
 
-  #column(run: Run, column: "fences" | "filter"): ArrayBuffer {
+  #column(run: SortedRun, column: "fences" | "filter"): ArrayBuffer {
     const query = `SELECT ${column} AS bytes FROM runs WHERE first_page = ?`;
     return this.#sql.exec<{ bytes: ArrayBuffer }>(query, run.firstPage).one().bytes;
   }

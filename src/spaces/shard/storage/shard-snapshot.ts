@@ -3,15 +3,15 @@ import { Problem } from "../../../platform/http/problem.ts";
 import { type FrozenState, stampOf } from "../../../platform/storage/snapshots.ts";
 import { MB } from "../../../platform/units.ts";
 import { bytesOf } from "../entry.ts";
-import type { Change } from "./change-log.ts";
-import { CLAIMED_NAMES, type ShardState, type ShardStore } from "./shard-store.ts";
+import type { LoggedChange } from "./change-log.ts";
+import { CLAIMED_IDS, type ShardState, type ShardStore } from "./shard-store.ts";
 
 const VERSION = 1;
 const CHANGES_PART_BYTES = MB;
 
 type Item<Head> = [head: Head, bytes: Uint8Array];
 type Part = { key: string; stamp: number; read(): Uint8Array };
-type ChangeHead = Omit<Change, "entries"> & { sequence: number };
+type ChangeHead = Omit<LoggedChange, "entries"> & { sequence: number };
 
 /** A line of JSON with the format's version and each item's head and length, then the items' bytes. */
 function pack<Head>(items: Item<Head>[]): Uint8Array {
@@ -37,17 +37,17 @@ function runParts({ runs }: ShardStore): Part[] {
   }));
 }
 
-function nameParts({ names }: ShardStore): Part[] {
-  const leasedEnd = names.endBelow(CLAIMED_NAMES);
-  const claimedEnd = names.endBelow(2 * CLAIMED_NAMES);
-  return names.volumes().map(({ start, erasures }, index, volumes) => {
-    const end = Math.min(volumes[index + 1]?.start ?? claimedEnd, start < CLAIMED_NAMES ? leasedEnd : claimedEnd);
+function idParts({ ids }: ShardStore): Part[] {
+  const leasedEnd = ids.endBelow(CLAIMED_IDS);
+  const claimedEnd = ids.endBelow(2 * CLAIMED_IDS);
+  return ids.volumes().map(({ start, erasures }, index, volumes) => {
+    const end = Math.min(volumes[index + 1]?.start ?? claimedEnd, start < CLAIMED_IDS ? leasedEnd : claimedEnd);
     const read = () =>
       pack(
-        names.rows(start, end).map((row) => {
+        ids.rows(start, end).map((row) => {
           // The last row may have been added to since.
-          const count = Math.min(row.names.count, end - row.start);
-          return [{ start: row.start, count }, row.names.bytes.subarray(0, row.names.starts[count])];
+          const count = Math.min(row.packed.count, end - row.start);
+          return [{ start: row.start, count }, row.packed.bytes.subarray(0, row.packed.starts[count])];
         }),
       );
     return { key: `names/${start}-${end}`, stamp: erasures, read };
@@ -83,7 +83,7 @@ export function freezeShard(store: ShardStore, announced: number, release: Froze
     stamp: stampOf(JSON.stringify(state)),
     read: () => pack([[state, new Uint8Array()]]),
   };
-  const parts = [...nameParts(store), ...runParts(store), ...changeParts(store, after), statePart];
+  const parts = [...idParts(store), ...runParts(store), ...changeParts(store, after), statePart];
   const byKey = new Map(parts.map((part) => [part.key, part]));
   const read = (key: string) => (byKey.get(key) as Part).read();
   const isErasable = (key: string) => key.startsWith("names/");
@@ -97,9 +97,9 @@ export function restorePart(store: ShardStore, key: string, packed: Uint8Array):
     const [[{ low, firstPage }, bytes]] = unpack<{ low: number; firstPage: number }>(packed);
     store.runs.write(low, new Uint32Array(bytes.buffer), firstPage);
   } else if (kind === "names") {
-    store.names.putVolume({ start: Number.parseInt(key.slice("names/".length), 10), erasures: 0 });
+    store.ids.putVolume({ start: Number.parseInt(key.slice("names/".length), 10), erasures: 0 });
     for (const [{ start, count }, bytes] of unpack<{ start: number; count: number }>(packed)) {
-      store.names.putRow(start, count, bytes);
+      store.ids.putRow(start, count, bytes);
     }
   } else if (kind === "changes") {
     for (const [{ sequence, ...change }, bytes] of unpack<ChangeHead>(packed)) {

@@ -2,7 +2,6 @@ import { Buffer } from "node:buffer";
 import { Problem } from "../../../platform/http/problem.ts";
 import { MAX_INHERITED_SECRETS } from "../../../platform/limits/devices.ts";
 import { migrate } from "../../../platform/storage/migrations.ts";
-import { INHERITED, inheritedKeys } from "../../devices/inherited.ts";
 import type { SpaceInfo } from "../../directory.ts";
 import {
   ENTRY_WORDS,
@@ -17,17 +16,18 @@ import {
   setNumber,
   setOptedOut,
 } from "../entry.ts";
-import { Names } from "../packed-ids.ts";
+import { INHERITED, inheritedKeys } from "../inherited.ts";
+import { PackedIds } from "../packed-ids.ts";
 import { emptySupply, type Supply, take } from "../segments.ts";
-import { type Change, ChangeLog } from "./change-log.ts";
+import { ChangeLog, type LoggedChange } from "./change-log.ts";
+import { IdStore } from "./id-store.ts";
 import { KeyIndex } from "./key-index.ts";
-import { NameLog } from "./name-log.ts";
 import { RunStore } from "./run-store.ts";
 
 const LAYOUT = ["CREATE TABLE state (id INTEGER PRIMARY KEY, json TEXT NOT NULL)"];
 
 /** A leased offset is its name's position in the log. The names of claimed offsets lie from here on, above them all. */
-export const CLAIMED_NAMES = 2 ** 40;
+export const CLAIMED_IDS = 2 ** 40;
 /** Small writes are moved out of the change log after this many, which bounds the rows read on waking. */
 const MAX_UNFLUSHED_CHANGES = 4096;
 
@@ -59,7 +59,7 @@ export interface ShardState {
 export class ShardStore {
   readonly state: ShardState;
   readonly changes: ChangeLog;
-  readonly names: NameLog;
+  readonly ids: IdStore;
   readonly runs: RunStore;
   readonly index: KeyIndex;
   readonly #sql: SqlStorage;
@@ -71,7 +71,7 @@ export class ShardStore {
     const counts = { imported: 0, erased: 0, claims: 0, logged: 0, flushed: 0, announced: 0, lastOptChange: 0 };
     this.state = stored ? JSON.parse(stored.json) : { assign: true, supply: emptySupply(), ...counts };
     this.changes = new ChangeLog(storage);
-    this.names = new NameLog(storage);
+    this.ids = new IdStore(storage);
     this.runs = new RunStore(storage);
     this.index = new KeyIndex(this.runs, () => this.changes.after(this.state.flushed));
   }
@@ -98,25 +98,25 @@ export class ShardStore {
   }
 
   /** Gives the next offsets to the filled entries at `indexes`. The supply must hold enough. */
-  assign(entries: Uint32Array, names: Names, indexes: number[]): void {
+  assign(entries: Uint32Array, packed: PackedIds, indexes: number[]): void {
     const { supply } = this.state;
-    if (this.state.inheritedSecrets) this.#optOutInheriting(entries, names, indexes);
+    if (this.state.inheritedSecrets) this.#optOutInheriting(entries, packed, indexes);
     for (let done = 0; done < indexes.length; ) {
       const earlier = supply.used;
       const [start, end] = take(supply, indexes.length - done);
       const own = indexes.slice(done, done + end - start);
       for (let n = 0; n < own.length; n++) setNumber(entries, own[n] * ENTRY_WORDS, start + n);
-      this.names.append(start, new Names(names.pick(own), own.length), earlier);
+      this.ids.append(start, new PackedIds(packed.pick(own), own.length), earlier);
       done += own.length;
     }
     this.#record({ kind: "assign", entries: pickEntries(entries, indexes) });
   }
 
   /** Gives each ID that has no offset the imported one beside it. */
-  bind(entries: Uint32Array, offsets: Float64Array, names: Uint8Array): void {
+  bind(entries: Uint32Array, offsets: Float64Array, packed: Uint8Array): void {
     this.index.fill(entries);
     const fresh = indexesWhere(entries, (at) => numberOf(entries, at) === NONE);
-    if (this.state.inheritedSecrets) this.#optOutInheriting(entries, new Names(names, offsets.length), fresh);
+    if (this.state.inheritedSecrets) this.#optOutInheriting(entries, new PackedIds(packed, offsets.length), fresh);
     for (const index of fresh) setNumber(entries, index * ENTRY_WORDS, offsets[index]);
     this.state.imported += fresh.length;
     this.#record({ kind: "assign", entries: pickEntries(entries, fresh) });
@@ -151,11 +151,11 @@ export class ShardStore {
   }
 
   /** The indexes of the names that have an inherited opt-out. */
-  inheriting(names: Names): number[] {
+  inheriting(packed: PackedIds): number[] {
     const found = (this.state.inheritedSecrets ?? []).flatMap((secret) => {
-      const keys = inheritedKeys(secret, names);
+      const keys = inheritedKeys(secret, packed);
       this.index.fill(keys);
-      return indexesWhere(keys, (at, index) => isOptedOut(keys, at) && !names.isEmpty(index));
+      return indexesWhere(keys, (at, index) => isOptedOut(keys, at) && !packed.isEmpty(index));
     });
     return [...new Set(found)];
   }
@@ -165,37 +165,37 @@ export class ShardStore {
     this.index.fill(entry);
     if (numberOf(entry, 0) !== offset) return;
     setNumber(entry, 0, NONE);
-    this.names.erase(offset);
+    this.ids.erase(offset);
     this.state.erased++;
     this.#record({ kind: "erase", entries: entry, erased: offset });
   }
 
   /** Claims each free offset for the name beside it, unless this is a dry run. Says how each stood, as a `CLAIM`. */
-  claim(claims: Uint32Array, names: Names, dryRun: boolean): Float64Array {
-    const holders = new Names(this.claimedNames(claims), names.count);
+  claim(claims: Uint32Array, packed: PackedIds, dryRun: boolean): Float64Array {
+    const holders = new PackedIds(this.claimedIds(claims), packed.count);
     const outcomes = numbersOf(claims).map((number, index) => {
       if (number === NONE) return CLAIM.free;
       if (holders.isEmpty(index)) return CLAIM.erased;
-      return Buffer.compare(holders.at(index), names.at(index)) === 0 ? CLAIM.held : CLAIM.taken;
+      return Buffer.compare(holders.at(index), packed.at(index)) === 0 ? CLAIM.held : CLAIM.taken;
     });
     if (dryRun) return outcomes;
     const free = indexesWhere(claims, (_, index) => outcomes[index] === CLAIM.free);
     const earlier = this.state.claims;
     for (const index of free) setNumber(claims, index * ENTRY_WORDS, this.state.claims++);
-    this.names.append(CLAIMED_NAMES + earlier, new Names(names.pick(free), free.length), earlier);
+    this.ids.append(CLAIMED_IDS + earlier, new PackedIds(packed.pick(free), free.length), earlier);
     this.#record({ kind: "claim", entries: pickEntries(claims, free) });
     return outcomes;
   }
 
   /** The name that holds each claim. */
-  claimedNames(claims: Uint32Array): Uint8Array {
+  claimedIds(claims: Uint32Array): Uint8Array {
     this.index.fill(claims);
-    return this.names.read(numbersOf(claims).map((number) => (number === NONE ? NONE : CLAIMED_NAMES + number)));
+    return this.ids.read(numbersOf(claims).map((number) => (number === NONE ? NONE : CLAIMED_IDS + number)));
   }
 
   /** Frees the claims that are held by the name beside each. */
-  release(claims: Uint32Array, names: Names): void {
-    const outcomes = this.claim(claims, names, true);
+  release(claims: Uint32Array, packed: PackedIds): void {
+    const outcomes = this.claim(claims, packed, true);
     const held = indexesWhere(claims, (_, index) => outcomes[index] === CLAIM.held);
     const released = pickEntries(claims, held);
     this.eraseClaims(released);
@@ -206,7 +206,7 @@ export class ShardStore {
   /** Forgets who holds each claim. The claims stay, so that nobody else can take those offsets. */
   eraseClaims(claims: Uint32Array): void {
     this.index.fill(claims);
-    for (const number of numbersOf(claims)) if (number !== NONE) this.names.erase(CLAIMED_NAMES + number);
+    for (const number of numbersOf(claims)) if (number !== NONE) this.ids.erase(CLAIMED_IDS + number);
   }
 
   /**
@@ -215,7 +215,7 @@ export class ShardStore {
    */
   retire(claims: Uint32Array, dryRun: boolean): Float64Array {
     const count = entryCount(claims);
-    const outcomes = this.claim(claims, new Names(new Uint8Array(count), count), dryRun);
+    const outcomes = this.claim(claims, new PackedIds(new Uint8Array(count), count), dryRun);
     if (dryRun) return outcomes;
     const retired = outcomes.filter((outcome) => outcome === CLAIM.free).length;
     this.state.imported += retired;
@@ -224,7 +224,7 @@ export class ShardStore {
     return outcomes;
   }
 
-  #optChange(entries: Uint32Array, optedOut: boolean): Change {
+  #optChange(entries: Uint32Array, optedOut: boolean): LoggedChange {
     this.index.fill(entries);
     const changed = indexesWhere(entries, (at) => isOptedOut(entries, at) !== optedOut);
     for (const index of changed) {
@@ -236,20 +236,20 @@ export class ShardStore {
     return { kind: "opt", entries: pickEntries(entries, changed) };
   }
 
-  #optOutInheriting(entries: Uint32Array, names: Names, indexes: number[]): void {
-    for (const place of this.inheriting(new Names(names.pick(indexes), indexes.length))) {
+  #optOutInheriting(entries: Uint32Array, packed: PackedIds, indexes: number[]): void {
+    for (const place of this.inheriting(new PackedIds(packed.pick(indexes), indexes.length))) {
       setOptedOut(entries, indexes[place] * ENTRY_WORDS, true);
     }
   }
 
-  #record(change: Change): void {
+  #record(change: LoggedChange): void {
     if (entryCount(change.entries) === 0) return;
     this.index.put(change.entries);
     this.#log(change);
   }
 
   /** Neighbouring keys would all want the same few slots of the memory table, so these go straight to a run. */
-  #recordSorted(change: Change): void {
+  #recordSorted(change: LoggedChange): void {
     if (entryCount(change.entries) === 0) return;
     this.index.flush();
     this.index.putSorted(change.entries);
@@ -258,7 +258,7 @@ export class ShardStore {
     this.saveState();
   }
 
-  #log(change: Change): void {
+  #log(change: LoggedChange): void {
     const { kind, entries } = change;
     this.state.logged = this.changes.append(this.state.logged, change);
     if (kind === "opt" || indexesWhere(entries, (at) => isOptedOut(entries, at)).length > 0) {

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { migrate } from "../../../platform/storage/migrations.ts";
-import { Names } from "../packed-ids.ts";
-import { MAX_ROOM, type NameRow, readRow, rowBytes, type StoredRow, sizeFor, usedBytes } from "./name-rows.ts";
+import { PackedIds } from "../packed-ids.ts";
+import { type IdRow, MAX_ROOM, readRow, rowBytes, type StoredRow, sizeFor, usedBytes } from "./id-rows.ts";
 
 // A volume is the rows from its start up to the next volume's. It is what a backup uploads, or finds unchanged.
 const LAYOUT = [
@@ -10,7 +10,7 @@ const LAYOUT = [
   "ALTER TABLE names ADD COLUMN padding INTEGER NOT NULL DEFAULT 0",
 ];
 
-const VOLUME_NAMES = 16_384;
+const VOLUME_IDS = 16_384;
 const ROWS_PER_READ = 32;
 
 interface Volume {
@@ -18,10 +18,10 @@ interface Volume {
   erasures: number;
 }
 
-const endOf = (row: NameRow) => row.start + row.names.count;
+const endOf = (row: IdRow) => row.start + row.packed.count;
 
 /** Position to ID. Names are appended at rising positions, so a row needs only the position of its first. */
-export class NameLog {
+export class IdStore {
   readonly #sql: SqlStorage;
 
   constructor(storage: DurableObjectStorage) {
@@ -30,18 +30,18 @@ export class NameLog {
   }
 
   /** Stores `names` from position `start` on. `earlier` is how many names this stretch of the log has had before. */
-  append(start: number, { bytes, starts, count }: Names, earlier: number): void {
+  append(start: number, { bytes, starts, count }: PackedIds, earlier: number): void {
     for (let first = 0, end = 0; first < count; first = end) {
-      const inVolume = (earlier + first) % VOLUME_NAMES;
-      const limit = Math.min(count, first + VOLUME_NAMES - inVolume);
+      const inVolume = (earlier + first) % VOLUME_IDS;
+      const limit = Math.min(count, first + VOLUME_IDS - inVolume);
       if (inVolume === 0) this.putVolume({ start: start + first, erasures: 0 });
       // The last row is filled first, so that IDs that come a few at a time do not each keep a row.
       const last = first === 0 && inVolume > 0 ? this.#rowAt(start - 1) : undefined;
-      const spare = last?.padding ? last.room - usedBytes(last.names).length : 0;
+      const spare = last?.padding ? last.room - usedBytes(last.packed).length : 0;
       const open = starts[first + 1] - starts[first] <= spare ? last : undefined;
       while (end < limit && starts[end + 1] - starts[first] <= (open ? spare : MAX_ROOM)) end++;
       const piece = bytes.subarray(starts[first], starts[end]);
-      if (open) this.#overwrite(open, open.names.count + end, [usedBytes(open.names), piece]);
+      if (open) this.#overwrite(open, open.packed.count + end, [usedBytes(open.packed), piece]);
       else this.putRow(start + first, end - first, piece);
     }
   }
@@ -50,34 +50,34 @@ export class NameLog {
   read(positions: ArrayLike<number>): Uint8Array {
     let found = new Uint8Array(positions.length * 18);
     let length = 0;
-    let row: NameRow | undefined;
+    let row: IdRow | undefined;
     for (let index = 0; index < positions.length; index++) {
       const position = positions[index];
       if (position < 0) row = undefined;
       else if (!row || position < row.start || position >= endOf(row)) row = this.#rowAt(position);
-      const from = row ? row.names.starts[position - row.start] : 0;
-      const size = row ? row.names.bytes[from] + 1 : 1;
+      const from = row ? row.packed.starts[position - row.start] : 0;
+      const size = row ? row.packed.bytes[from] + 1 : 1;
       if (length + size > found.length) found = Buffer.concat([found], 2 * (length + size));
-      for (let byte = 0; row && byte < size; byte++) found[length + byte] = row.names.bytes[from + byte];
+      for (let byte = 0; row && byte < size; byte++) found[length + byte] = row.packed.bytes[from + byte];
       length += size;
     }
     return Uint8Array.prototype.slice.call(found, 0, length);
   }
 
   /** The names in some rows from the position `from` on, and the position after them if more rows may follow. */
-  readFrom(from: number): { names: Names; next: number | undefined } {
+  readFrom(from: number): { packed: PackedIds; next: number | undefined } {
     const query = `SELECT * FROM names WHERE start >= ? ORDER BY start LIMIT ${ROWS_PER_READ}`;
     const rows = Array.from(this.#sql.exec<StoredRow>(query, from), readRow);
-    const count = rows.reduce((sum, { names }) => sum + names.count, 0);
-    const names = new Names(Buffer.concat(rows.map(({ names }) => usedBytes(names))), count);
-    return { names, next: rows.length === ROWS_PER_READ ? endOf(rows[rows.length - 1]) : undefined };
+    const count = rows.reduce((sum, { packed }) => sum + packed.count, 0);
+    const packed = new PackedIds(Buffer.concat(rows.map(({ packed }) => usedBytes(packed))), count);
+    return { packed, next: rows.length === ROWS_PER_READ ? endOf(rows[rows.length - 1]) : undefined };
   }
 
   /** Empties the name at `position`, if there is one. */
   erase(position: number): void {
     const row = this.#rowAt(position);
-    if (!row || row.names.isEmpty(position - row.start)) return;
-    const { bytes, starts, count } = row.names;
+    if (!row || row.packed.isEmpty(position - row.start)) return;
+    const { bytes, starts, count } = row.packed;
     const index = position - row.start;
     const kept = [
       bytes.subarray(0, starts[index]),
@@ -101,7 +101,7 @@ export class NameLog {
   }
 
   /** The rows that start from `start` up to, but not including, `end`. */
-  rows(start: number, end: number): NameRow[] {
+  rows(start: number, end: number): IdRow[] {
     const query = "SELECT * FROM names WHERE start >= ? AND start < ? ORDER BY start";
     return Array.from(this.#sql.exec<StoredRow>(query, start, end), readRow);
   }
@@ -115,12 +115,12 @@ export class NameLog {
     this.#sql.exec("INSERT INTO names VALUES (?, ?, ?, ?)", start, count, rowBytes(row, count, [bytes]), row.padding);
   }
 
-  #overwrite(row: NameRow, count: number, pieces: Uint8Array[]): void {
+  #overwrite(row: IdRow, count: number, pieces: Uint8Array[]): void {
     const update = "UPDATE names SET count = ?, bytes = ? WHERE start = ?";
     this.#sql.exec(update, count, rowBytes(row, count, pieces), row.start);
   }
 
-  #rowAt(position: number): NameRow | undefined {
+  #rowAt(position: number): IdRow | undefined {
     const query = `SELECT * FROM names WHERE start = (SELECT max(start) FROM names WHERE start <= ?1)
       AND start + count > ?1`;
     return this.#sql.exec<StoredRow>(query, position).toArray().map(readRow)[0];

@@ -12,26 +12,26 @@ import {
   newEntries,
   sortEntries,
 } from "../../shard/entry.ts";
-import { Names } from "../../shard/packed-ids.ts";
+import { switchInherited } from "../../shard/inherited.ts";
+import { PackedIds } from "../../shard/packed-ids.ts";
 import { CLAIM } from "../../shard/storage/shard-store.ts";
 import { SET_ASIDE } from "../../space/allocator.ts";
 import { callSpace } from "../../space/calls.ts";
 import { lookupIds, retireOffsets, setOptOut } from "../dictionary.ts";
 import { formatId } from "../id-format.ts";
-import { switchInherited } from "../inherited.ts";
 import { leasedConflict } from "./pair-import.ts";
-import { idsOf, offsetConflict, offsetsOf, type Row } from "./rows.ts";
+import { type ImportRow, idsOf, offsetConflict, offsetsOf } from "./row-reader.ts";
 import { MARKS, type Mark, readState, type State } from "./state-cells.ts";
 import { findSecret, secretKey } from "./state-secrets.ts";
 
-type Stated<Kind = State["kind"]> = Extract<State, { kind: Kind }> & { row: Row };
+type Stated<Kind = State["kind"]> = Extract<State, { kind: Kind }> & { row: ImportRow };
 
 const SHARDS_CHECKED_AT_ONCE = 4;
 
-const distinct = (rows: Row[]) => Float64Array.from(new Set(offsetsOf(rows))).sort();
+const distinct = (rows: ImportRow[]) => Float64Array.from(new Set(offsetsOf(rows))).sort();
 
 /** Why a state does not fit the row that it is in, if it does not. */
-function misfit(space: SpaceInfo, { id, offset }: Row, state: State): string | undefined {
+function misfit(space: SpaceInfo, { id, offset }: ImportRow, state: State): string | undefined {
   const hasOffsets = space.idFormat === "offset";
   if (state.kind !== "marks") {
     if (id !== "" || offset !== NONE) return "belongs in a row without an ID or an offset";
@@ -50,7 +50,7 @@ export class StateImport {
   constructor(
     private readonly env: Env,
     private readonly space: SpaceInfo,
-    rows: Row[],
+    rows: ImportRow[],
     private readonly dryRun: boolean,
   ) {
     const nowMs = Date.now();
@@ -87,7 +87,7 @@ export class StateImport {
     return this.#stated.filter((each) => each.kind === kind) as Stated<Kind>[];
   }
 
-  #marked(mark: Mark, hasId: boolean): Row[] {
+  #marked(mark: Mark, hasId: boolean): ImportRow[] {
     return this.#ofKind("marks").flatMap(({ row, marks }) =>
       marks.includes(mark) && (row.id !== "") === hasId ? row : [],
     );
@@ -188,10 +188,10 @@ export class StateImport {
         env,
         space,
         shard,
-        async (stub) => await stub.inheritingNames(start),
+        async (stub) => await stub.inheritingIds(start),
       );
-      const names = new Names(bytes, count);
-      const ids = Array.from({ length: count }, (_, index) => formatId(space, names.at(index)));
+      const packed = new PackedIds(bytes, count);
+      const ids = Array.from({ length: count }, (_, index) => formatId(space, packed.at(index)));
       await setOptOut(env, space, ids, true);
       from = next;
     }

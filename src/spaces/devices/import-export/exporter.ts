@@ -1,11 +1,10 @@
 import { MB } from "../../../platform/units.ts";
 import type { SpaceInfo } from "../../directory.ts";
-import { areMarked, listRanges, offsetPages, readFirstSeen } from "../../range/calls.ts";
+import { areMarked, listRanges, offsetPages, pastSendPages, readFirstSeen } from "../../range/calls.ts";
 import { ASSIGNED, ERASED } from "../../range/layout.ts";
-import { pastSendPages } from "../../range/sends.ts";
+import { batchOfIds } from "../../shard/batch.ts";
 import { callSpace } from "../../space/calls.ts";
 import { toCell } from "../../tables/cells.ts";
-import { batchOfIds } from "../batch.ts";
 import { reverseOffsets } from "../dictionary.ts";
 import { parseIds } from "../id-format.ts";
 import { hashedIn, optOutPages } from "../opt-outs.ts";
@@ -91,7 +90,7 @@ async function finishErasures(env: Env, space: SpaceInfo, ids: (string | null)[]
   for (const [index, cell] of marks.entries())
     if (cell.startsWith("erased")) [ids[index], marks[index]] = [null, "erased"];
   if (optedOut.length === 0) return [];
-  return hashCells(await keepSecret(env.BUCKET, space), batchOfIds(space, parseIds(space, optedOut).names).keys);
+  return hashCells(await keepSecret(env.BUCKET, space), batchOfIds(space, parseIds(space, optedOut).packed).keys);
 }
 
 /** Rows that have only a state, about a megabyte at a time. */

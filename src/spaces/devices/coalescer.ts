@@ -17,7 +17,7 @@ interface Group {
 }
 
 /** Lets the single-ID requests that reach an isolate together share one call to each shard. */
-export class Gatherer {
+export class Coalescer {
   /** By the space's key: the group that can still be joined. */
   readonly #open = new Map<string, Group>();
 

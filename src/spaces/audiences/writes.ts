@@ -1,14 +1,16 @@
 // An upload fills a new bitmap while the old one is in use. A write goes to both, so that it holds whichever is kept.
 
+import { digest } from "../../platform/digest.ts";
 import { Problem } from "../../platform/http/problem.ts";
+import { logFailure } from "../../platform/log.ts";
 import type { Resolution } from "../devices/integer-ids.ts";
 import type { SpaceInfo } from "../directory.ts";
-import { changeBitmaps } from "../range/calls.ts";
-import type { Change } from "../range/changes.ts";
+import { callRanges, changeBitmaps, listRanges } from "../range/calls.ts";
+import type { BitmapChange } from "../range/changes.ts";
 import { dayBitmap, eventBitmap, setBitmap } from "../range/layout.ts";
 import { NONE } from "../shard/entry.ts";
 import { callSpace } from "../space/calls.ts";
-import type { OpenSet } from "../space/catalogue.ts";
+import type { OpenSet, Target } from "../space/catalogue.ts";
 
 const MAX_ROUNDS = 4;
 /**
@@ -27,7 +29,7 @@ export const removalsOf = (bitmap: string) => `${bitmap}/removed`;
 async function applyUntilSettled(
   env: Env,
   space: SpaceInfo,
-  plan: () => Promise<Change[]>,
+  plan: () => Promise<BitmapChange[]>,
   { receipt, quickMs = 0 }: { receipt?: string; quickMs?: number },
 ): Promise<boolean> {
   const written = new Set<string>();
@@ -44,7 +46,7 @@ async function applyUntilSettled(
   return false;
 }
 
-function setChanges({ generation, uploads }: OpenSet, offsets: Float64Array, remove: boolean): Change[] {
+function setChanges({ generation, uploads }: OpenSet, offsets: Float64Array, remove: boolean): BitmapChange[] {
   const uploaded = uploads.map(setBitmap);
   return [
     { bitmaps: [setBitmap(generation), ...uploaded], offsets, remove },
@@ -123,4 +125,31 @@ export async function markDays(
   if (await applyUntilSettled(env, space, plan, { receipt, quickMs: QUICK_MARK_MS })) return;
   // A shipper sends its batch again after a 503, and drops it after a 409.
   throw new Problem(503, "A day was replaced again and again during this request. Send it again.");
+}
+
+/** 96 bits. A keyed write searches a day's receipts, so they are short. */
+const RECEIPT_LENGTH = 16;
+
+/**
+ * Marking twice is marking once, so a retry needs no key unless another write undid the first try in between.
+ * With a key, even then it has no effect.
+ */
+export function receiptOf(request: Request, offsets: Float64Array, ...details: string[]): string | undefined {
+  const key = request.headers.get("idempotency-key");
+  if (key === null) return undefined;
+  const what = JSON.stringify([key, new URL(request.url).pathname, details]);
+  return digest(what, new Uint8Array(offsets.buffer)).slice(0, RECEIPT_LENGTH);
+}
+
+export const stageGeneration = (env: Env, space: SpaceInfo, target?: Target): Promise<number> =>
+  callSpace(env, space, (stub) => stub.stageGeneration(target));
+
+/** Drops a staged bitmap that will not be committed. It never throws, since a sweep would drop it too. */
+export async function discardStaged(env: Env, space: SpaceInfo, generation: number, bitmap: string): Promise<void> {
+  try {
+    await callRanges(env, space, await listRanges(env, space), (range) => range.dropStaged(bitmap));
+    await callSpace(env, space, (stub) => stub.unstageGeneration(generation));
+  } catch (error) {
+    logFailure("discard_failed", error, { space: space.name });
+  }
 }

@@ -1,9 +1,9 @@
 // Some text is well formed, but stands for many people or for nobody. It gets no offset. Where an earlier release has
 // given it one, it goes on working until it is erased, so that its opt-out and its sets still hold.
 import type { SpaceInfo } from "../directory.ts";
+import { batchOfIds } from "../shard/batch.ts";
 import { askShards } from "../shard/calls.ts";
 import { NONE } from "../shard/entry.ts";
-import { batchOfIds } from "./batch.ts";
 import { type IdError, parseIds, REFUSALS, ZEROED_IDS } from "./id-format.ts";
 
 /** How programs, databases and spreadsheets print a missing value. Those that are also names count in one case only. */
@@ -26,7 +26,7 @@ function reasonAgainst(id: string): string | undefined {
 }
 
 /** The placeholders and rounded numbers among the IDs of a `text` space, unless the space has them already. */
-export async function findUnusable(env: Env, space: SpaceInfo, ids: readonly unknown[]): Promise<IdError[]> {
+export async function findPlaceholders(env: Env, space: SpaceInfo, ids: readonly unknown[]): Promise<IdError[]> {
   if (space.idFormat !== "text") return [];
   const suspects: IdError[] = [];
   for (let index = 0; index < ids.length; index++) {
@@ -36,17 +36,17 @@ export async function findUnusable(env: Env, space: SpaceInfo, ids: readonly unk
   }
   if (suspects.length === 0) return suspects;
   const distinct = [...new Set(suspects.map(({ index }) => ids[index]))];
-  const batch = batchOfIds(space, parseIds(space, distinct).names);
+  const batch = batchOfIds(space, parseIds(space, distinct).packed);
   const offsets = await askShards(env, space, batch, (stub, keys) => stub.lookup(keys));
   const stored = new Set(distinct.filter((_, at) => offsets[at] !== NONE));
   return suspects.filter(({ index }) => !stored.has(ids[index]));
 }
 
-/** As `parseIds`, and it also refuses what `findUnusable` finds. */
-export async function screenIds(env: Env, space: SpaceInfo, ids: readonly unknown[]) {
-  const reasons = new Map((await findUnusable(env, space, ids)).map(({ index, reason }) => [index, reason]));
+/** As `parseIds`, and it also refuses what `findPlaceholders` finds. */
+export async function parseUsableIds(env: Env, space: SpaceInfo, ids: readonly unknown[]) {
+  const reasons = new Map((await findPlaceholders(env, space, ids)).map(({ index, reason }) => [index, reason]));
   if (reasons.size === 0) return parseIds(space, ids);
   const usable = ids.map((id, index) => (reasons.has(index) ? null : id));
-  const { names, errors } = parseIds(space, usable);
-  return { names, errors: errors.map(({ index, reason }) => ({ index, reason: reasons.get(index) ?? reason })) };
+  const { packed, errors } = parseIds(space, usable);
+  return { packed, errors: errors.map(({ index, reason }) => ({ index, reason: reasons.get(index) ?? reason })) };
 }

@@ -1,19 +1,19 @@
 import { DRY_RUN_ROWS_COMPARED } from "../../../platform/limits/devices.ts";
 import type { SpaceInfo } from "../../directory.ts";
 import { markFirstSeen } from "../../range/calls.ts";
+import { batchOfClaims, batchOfIds } from "../../shard/batch.ts";
 import { ENTRY_WORDS, NONE } from "../../shard/entry.ts";
-import { EntryTable } from "../../shard/storage/tables.ts";
+import { EntryTable } from "../../shard/storage/hash-tables.ts";
 import { callSpace } from "../../space/calls.ts";
-import { batchOfClaims, batchOfIds } from "../batch.ts";
 import { lookupIds, resolveIds } from "../dictionary.ts";
 import { parseIds, parseOffset, REFUSALS } from "../id-format.ts";
 import { resolveIntegers } from "../integer-ids.ts";
-import { findUnusable } from "../screening.ts";
+import { findPlaceholders } from "../placeholders.ts";
 import { PairImport } from "./pair-import.ts";
-import { idConflict, idsOf, offsetsOf, type Row, rejectRefused } from "./rows.ts";
+import { type ImportRow, idConflict, idsOf, offsetsOf, rejectRefused } from "./row-reader.ts";
 import { StateImport } from "./state-import.ts";
 
-const standing = (rows: Row[]) => rows.filter((row) => row.reason === undefined);
+const standing = (rows: ImportRow[]) => rows.filter((row) => row.reason === undefined);
 
 function isWellFormed(space: SpaceInfo, id: string): boolean {
   if (space.idFormat === "offset") return typeof parseOffset(id, space.capacity) === "number";
@@ -39,7 +39,7 @@ export class Importer {
   ) {}
 
   /** Gives each row that it rejects a `reason`, and returns how many of the others were new. */
-  async add(chunk: Row[]): Promise<number> {
+  async add(chunk: ImportRow[]): Promise<number> {
     if (!this.dryRun || this.#seen.size >= 2 * DRY_RUN_ROWS_COMPARED) {
       this.hasForgotten = this.dryRun;
       this.#seen = new EntryTable();
@@ -48,7 +48,7 @@ export class Importer {
     this.hasReadAnId ||= !states.isEmpty;
     const withoutIds = await states.beforeDevices();
     const readable = standing(chunk).filter(({ id, state }) => id !== "" || state === "");
-    rejectRefused(readable, await findUnusable(this.env, this.space, idsOf(readable)));
+    rejectRefused(readable, await findPlaceholders(this.env, this.space, idsOf(readable)));
     const rows = standing(readable);
     this.hasReadAnId ||= rows.some(({ id }) => isWellFormed(this.space, id));
     const imported =
@@ -60,7 +60,7 @@ export class Importer {
     return withoutIds + imported;
   }
 
-  async #addIntegers(all: Row[]): Promise<number> {
+  async #addIntegers(all: ImportRow[]): Promise<number> {
     for (const row of all) {
       const id = parseOffset(row.id, this.space.capacity);
       if (typeof id === "number" && row.offset !== NONE && row.offset !== id) row.reason = idConflict(id);
@@ -78,7 +78,7 @@ export class Importer {
     return created;
   }
 
-  async #addToDictionary(rows: Row[]): Promise<number> {
+  async #addToDictionary(rows: ImportRow[]): Promise<number> {
     const pairs = rows.filter(({ offset }) => offset !== NONE);
     const alone = rows.filter(({ offset }) => offset === NONE);
     let imported = 0;
@@ -87,19 +87,19 @@ export class Importer {
     return imported;
   }
 
-  async #addAlone(rows: Row[]): Promise<number> {
+  async #addAlone(rows: ImportRow[]): Promise<number> {
     const { offsets, created, errors } = await resolveIds(this.env, this.space, idsOf(rows));
     for (const [index, row] of rows.entries()) row.offset = offsets[index];
     rejectRefused(rows, errors);
     return created;
   }
 
-  async #tryAlone(rows: Row[]): Promise<number> {
+  async #tryAlone(rows: ImportRow[]): Promise<number> {
     const { env, space } = this;
     const { offsets, errors } = await lookupIds(env, space, idsOf(rows));
     rejectRefused(rows, errors);
     const { assign } = await callSpace(env, space, (stub) => stub.offsetTotals());
-    const { keys } = batchOfIds(space, parseIds(space, idsOf(rows)).names);
+    const { keys } = batchOfIds(space, parseIds(space, idsOf(rows)).packed);
     let fresh = 0;
     for (const [index, row] of rows.entries()) {
       if (row.reason !== undefined || offsets[index] !== NONE || this.#seen.fill(keys, index * ENTRY_WORDS)) continue;

@@ -2,9 +2,9 @@
 // that imports one cannot tell which of its shards the ID belongs to. So every shard inherits it, and hashes each new ID
 // under the old secret too.
 
-import { ENTRY_WORDS } from "../shard/entry.ts";
-import type { Names } from "../shard/packed-ids.ts";
 import { batchOfIds } from "./batch.ts";
+import { ENTRY_WORDS } from "./entry.ts";
+import type { PackedIds } from "./packed-ids.ts";
 
 /** An inherited entry's number is this plus the index of its secret in the shard's list. No offset is so high. */
 export const INHERITED = 2 ** 36 - 2 ** 10;
@@ -19,5 +19,5 @@ export function switchInherited(keys: Uint32Array): Uint32Array {
 }
 
 /** The keys under which these IDs' opt-outs would have been inherited from a space with this secret. */
-export const inheritedKeys = (secret: string, names: Names) =>
-  switchInherited(batchOfIds({ secret, shards: 1 }, names).keys);
+export const inheritedKeys = (secret: string, packed: PackedIds) =>
+  switchInherited(batchOfIds({ secret, shards: 1 }, packed).keys);

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { packRoaring, unpackRoaring } from "../../src/structures/roaring/packed.ts";
-import { RoaringFormatError, RoaringReader, readRoaring } from "../../src/structures/roaring/reader.ts";
-import { Roaring } from "../../src/structures/roaring/roaring.ts";
-import { outlinesOf, writeRoaring } from "../../src/structures/roaring/writer.ts";
-import { seededRandom } from "../harness/random.ts";
+import { packRoaring, unpackRoaring } from "../../../src/structures/roaring/packed.ts";
+import { RoaringFormatError, RoaringReader, readRoaring } from "../../../src/structures/roaring/reader.ts";
+import { Roaring } from "../../../src/structures/roaring/roaring.ts";
+import { outlinesOf, writeRoaring } from "../../../src/structures/roaring/writer.ts";
+import { seededRandom } from "../../harness/random.ts";
 
 const BASES = [0, 65_536, 2 ** 31, 2 ** 32 - 65_536, 2 ** 32, 2 ** 33 + 131_072, 2 ** 53 - 131_072];
 

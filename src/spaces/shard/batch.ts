@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import type { SpaceInfo } from "../directory.ts";
-import { Chaskey } from "../shard/chaskey.ts";
-import { ENTRY_WORDS, hashToEntry, NONE, newEntries, sameKey } from "../shard/entry.ts";
-import type { Names } from "../shard/packed-ids.ts";
+import { Chaskey } from "./chaskey.ts";
+import { ENTRY_WORDS, hashToEntry, NONE, newEntries, sameKey } from "./entry.ts";
+import type { PackedIds } from "./packed-ids.ts";
 
 /** Imported offsets are claimed at one shard for each block of this many, so that neighbours are stored together. */
 const CLAIM_BLOCK_OFFSETS = 2 ** 14;
@@ -22,7 +22,7 @@ function hasherFor({ secret }: Sharding): Chaskey {
   return lastHasher.chaskey;
 }
 
-export function batchOfIds(space: Sharding, { bytes, starts, count }: Names): Batch {
+export function batchOfIds(space: Sharding, { bytes, starts, count }: PackedIds): Batch {
   const hasher = hasherFor(space);
   const keys = newEntries(count);
   const shards = new Int16Array(count).fill(NONE);
@@ -74,17 +74,6 @@ export function dropRepeats({ keys, shards }: Batch): Int32Array {
     }
   }
   return firsts;
-}
-
-/** The indexes that belong to each shard, in their order. Negative shards are left out. */
-export function groupByShard(shards: Int16Array): [shard: number, indexes: number[]][] {
-  const groups: number[][] = [];
-  for (let index = 0; index < shards.length; index++) {
-    if (shards[index] < 0) continue;
-    groups[shards[index]] ??= [];
-    groups[shards[index]].push(index);
-  }
-  return groups.map((indexes, shard): [number, number[]] => [shard, indexes]).filter(Boolean);
 }
 
 export function pickOffsets(offsets: Float64Array, indexes: number[]): Float64Array {

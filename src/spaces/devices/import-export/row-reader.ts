@@ -3,15 +3,37 @@ import { dayOf } from "../../calendar.ts";
 import type { SpaceSettings } from "../../directory.ts";
 import { NONE } from "../../shard/entry.ts";
 import { cellAt, isMissing, plainDigits } from "../../tables/cells.ts";
-import { type DateOrder, type Refusal, readDate } from "../../tables/dates.ts";
+import { type BadDate, type DateOrder, readDate } from "../../tables/dates.ts";
 import { IMPORT_COLUMNS, inImportOrder } from "../../tables/import-table.ts";
 import type { Layout } from "../../tables/layout.ts";
 import { type Rows, readTable } from "../../tables/reader.ts";
 import { decodeText } from "../../tables/text.ts";
-import { parseOffset } from "../id-format.ts";
-import type { Row } from "./rows.ts";
+import { type IdError, parseOffset } from "../id-format.ts";
 
 const DAYS_REMEMBERED = 10_000;
+
+export interface ImportRow {
+  line: number;
+  id: string;
+  /** `NONE` if the space is to choose. */
+  offset: number;
+  firstSeen: string | null;
+  /** The cell of the column `edgetally_state`, or nothing. */
+  state: string;
+  /** Why the row is rejected, once it is. */
+  reason?: string;
+}
+
+export const idsOf = (rows: ImportRow[]) => rows.map(({ id }) => id);
+export const offsetsOf = (rows: ImportRow[]) => new Float64Array(rows.map(({ offset }) => offset));
+
+export const idConflict = (offset: number) =>
+  `the ID has ${offset === NONE ? "another offset" : `offset ${offset}`} already`;
+export const offsetConflict = (offset: number) => `offset ${offset} belongs to another ID`;
+
+export function rejectRefused(rows: ImportRow[], errors: IdError[]): void {
+  for (const { index, reason } of errors) rows[index].reason = `the ID is ${reason}`;
+}
 
 interface Options {
   space: Pick<SpaceSettings, "idFormat" | "capacity" | "timeZone">;
@@ -24,7 +46,7 @@ interface Options {
 const quoted = (cell: string) => JSON.stringify(cell.slice(0, 40));
 
 /** The day, in the space's time zone, that a `first_seen` cell names. A time without a zone is taken as local. */
-export function readDay(cell: string, timeZone: string, nowMs: number, order?: DateOrder): string | Refusal {
+export function readDay(cell: string, timeZone: string, nowMs: number, order?: DateOrder): string | BadDate {
   const date = readDate(cell, order);
   if (typeof date === "object") return date;
   const day = typeof date === "number" ? dayOf(date, timeZone) : date;
@@ -36,16 +58,16 @@ export function readDay(cell: string, timeZone: string, nowMs: number, order?: D
 export class RowReader {
   /** Known once the first piece has been read. */
   layout: Layout | undefined;
-  readonly #days = new Map<string, string | Refusal>();
+  readonly #days = new Map<string, string | BadDate>();
 
   constructor(private readonly options: Options) {}
 
   /** The rows in the order in which to import them, bad ones included. */
-  chunks(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Row[]> {
+  chunks(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<ImportRow[]> {
     return inImportOrder(this.#rows(pieces), ({ id, offset, reason }) => offset === NONE && id !== "" && !reason);
   }
 
-  async *#rows(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Row[]> {
+  async *#rows(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<ImportRow[]> {
     const { space, column, ignore } = this.options;
     const table = { idFormat: space.idFormat, columns: IMPORT_COLUMNS, column, ignore };
     for await (const rows of readTable(decodeText(pieces), table)) {
@@ -54,9 +76,9 @@ export class RowReader {
     }
   }
 
-  #row({ layout, ids, lines, cells, faults }: Rows, index: number): Row {
+  #row({ layout, ids, lines, cells, faults }: Rows, index: number): ImportRow {
     const state = cellAt(cells[index], layout.indexes.edgetally_state);
-    const row: Row = {
+    const row: ImportRow = {
       line: lines[index],
       id: ids[index],
       offset: NONE,
@@ -79,7 +101,7 @@ export class RowReader {
     return row;
   }
 
-  #day(cell: string): string | Refusal {
+  #day(cell: string): string | BadDate {
     const { space, nowMs, dateOrder } = this.options;
     const day = this.#days.get(cell) ?? readDay(cell, space.timeZone, nowMs, dateOrder);
     if (this.#days.size < DAYS_REMEMBERED && cell.length <= 32) this.#days.set(cell, day);

@@ -8,7 +8,7 @@ import { MAX_LISTED_ERRORS } from "../../../platform/limits/platform.ts";
 import { MB } from "../../../platform/units.ts";
 import { openSpace, readSpace, spaceParams } from "../../directory.ts";
 import { TableError } from "../../tables/table-error.ts";
-import { flushAssigned } from "../dictionary.ts";
+import { flushOutboxes } from "../dictionary.ts";
 import { exportStream } from "../export-stream.ts";
 import { columnSchema } from "../schemas.ts";
 import { exportTable, hasStates } from "./exporter.ts";
@@ -111,7 +111,7 @@ export const migrationRoutes = [
     },
     async ({ env, params, query }) => {
       const space = await readSpace(env, params.space);
-      await flushAssigned(env, space);
+      await flushOutboxes(env, space);
       const full = query.full ?? (await hasStates(env, space));
       const pages = exportTable(env, space, { from: query.from, to: query.to ?? space.capacity, full });
       const body = await exportStream(space, pages, { logEvent: "export_failed", lastLine: CUT_SHORT });

@@ -3,7 +3,7 @@
 // workerd allows neither `secure_delete` nor `VACUUM`, and SQLite leaves old bytes behind when it moves a row or changes
 // its size. But it moves only a row's first bytes, never its overflow pages, and it overwrites a row of the same size in
 // place. So a row starts with zeros that fill those first bytes, and keeps its size for life.
-import { Names } from "../packed-ids.ts";
+import { PackedIds } from "../packed-ids.ts";
 
 /** A page of 4 KB, less its link to the next. */
 const OVERFLOW_PAGE_BYTES = 4092;
@@ -22,9 +22,9 @@ interface RowSize {
   room: number;
 }
 
-export interface NameRow extends RowSize {
+export interface IdRow extends RowSize {
   start: number;
-  names: Names;
+  packed: PackedIds;
 }
 
 const roomIn = (pages: number) => pages * OVERFLOW_PAGE_BYTES + BYTES_OVER_PAGES - PADDING_BYTES;
@@ -33,19 +33,19 @@ export const MAX_ROOM = roomIn(MAX_PAGES);
 /** SQLite stores the count in up to two bytes. Zeros after the names make up for those that it does not use. */
 const spareCountBytes = (count: number, padding: number) => (padding === 0 || count > 127 ? 0 : count > 1 ? 1 : 2);
 
-export function sizeFor(namesBytes: number): RowSize {
+export function sizeFor(idBytes: number): RowSize {
   let pages = 1;
-  while (roomIn(pages) < namesBytes) pages++;
+  while (roomIn(pages) < idBytes) pages++;
   return { padding: PADDING_BYTES, room: roomIn(pages) };
 }
 
-export function readRow({ start, count, bytes, padding }: StoredRow): NameRow {
-  const names = new Names(new Uint8Array(bytes, padding), count);
-  return { start, names, padding, room: names.bytes.length - spareCountBytes(count, padding) };
+export function readRow({ start, count, bytes, padding }: StoredRow): IdRow {
+  const packed = new PackedIds(new Uint8Array(bytes, padding), count);
+  return { start, packed, padding, room: packed.bytes.length - spareCountBytes(count, padding) };
 }
 
 /** The names without the zeros that follow them. */
-export const usedBytes = ({ bytes, starts, count }: Names) => bytes.subarray(0, starts[count]);
+export const usedBytes = ({ bytes, starts, count }: PackedIds) => bytes.subarray(0, starts[count]);
 
 /** The value to store in a row for `count` names, whose bytes are `pieces` end to end. */
 export function rowBytes({ padding, room }: RowSize, count: number, pieces: Uint8Array[]): Uint8Array {

@@ -1,18 +1,17 @@
 import { z } from "@hono/zod-openapi";
 import { defineRoute } from "../../platform/http/route.ts";
 import { MAX_MEMBERS_PAGE } from "../../platform/limits/audiences.ts";
-import { replyBytesFor } from "../devices/reply-memory.ts";
+import { replyBytesFor } from "../devices/dictionary.ts";
 import { readSpace, spaceParams } from "../directory.ts";
+import { shortSchema } from "./activity-days.ts";
 import { audienceSchema } from "./audience.ts";
-import { download, idsOf } from "./download.ts";
-import { countMembers, pageOfMembers } from "./members.ts";
-import { pinAudience } from "./pin.ts";
+import { countMembers, download, idsOf, pageOfMembers } from "./members.ts";
+import { planAudience } from "./plan.ts";
 import { COUNTING_SCOPES, exporting } from "./route-parts.ts";
-import { shortSchema } from "./short-days.ts";
 
 const asking = { method: "post", params: spaceParams, body: z.strictObject({ audience: audienceSchema }) } as const;
 
-export const queryRoutes = [
+export const memberRoutes = [
   defineRoute(
     {
       ...asking,
@@ -23,7 +22,7 @@ export const queryRoutes = [
     },
     async ({ env, params, body }) => {
       const space = await readSpace(env, params.space);
-      const audience = await pinAudience(env, space, body.audience);
+      const audience = await planAudience(env, space, body.audience);
       return { count: await countMembers(env, space, audience), short: audience.short };
     },
   ),
@@ -44,7 +43,7 @@ export const queryRoutes = [
     },
     async ({ env, params, body, memory }) => {
       const space = await readSpace(env, params.space);
-      const audience = await pinAudience(env, space, body.audience);
+      const audience = await planAudience(env, space, body.audience);
       await memory.hold(replyBytesFor(space, body.limit));
       const { offsets, next } = await pageOfMembers(env, space, audience, Number(body.cursor ?? 0), body.limit);
       const ids = await idsOf(env, space, offsets);
@@ -59,7 +58,7 @@ export const queryRoutes = [
     { ...exporting, ...asking, path: "/v1/spaces/{space}/members/export", summary: "Export a whole audience" },
     async ({ env, params, query, body }) => {
       const space = await readSpace(env, params.space);
-      return download(env, space, await pinAudience(env, space, body.audience), query.format);
+      return download(env, space, await planAudience(env, space, body.audience), query.format);
     },
   ),
 ];

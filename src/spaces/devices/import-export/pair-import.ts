@@ -1,14 +1,14 @@
 import type { SpaceInfo } from "../../directory.ts";
+import { type Batch, batchOfClaims, batchOfIds, pickOffsets } from "../../shard/batch.ts";
 import { askShards, callOwners } from "../../shard/calls.ts";
 import { ENTRY_WORDS, NONE, numberOf, pickEntries, setNumber } from "../../shard/entry.ts";
-import type { Names } from "../../shard/packed-ids.ts";
+import type { PackedIds } from "../../shard/packed-ids.ts";
+import type { EntryTable } from "../../shard/storage/hash-tables.ts";
 import { CLAIM } from "../../shard/storage/shard-store.ts";
-import type { EntryTable } from "../../shard/storage/tables.ts";
 import { SET_ASIDE } from "../../space/allocator.ts";
 import { callSpace } from "../../space/calls.ts";
-import { type Batch, batchOfClaims, batchOfIds, pickOffsets } from "../batch.ts";
 import { parseIds, REFUSALS } from "../id-format.ts";
-import { idConflict, idsOf, offsetConflict, offsetsOf, type Row, rejectRefused } from "./rows.ts";
+import { type ImportRow, idConflict, idsOf, offsetConflict, offsetsOf, rejectRefused } from "./row-reader.ts";
 
 export const leasedConflict = (offset: number) =>
   `offset ${offset} was leased for new IDs: raise offsetFloor before they come`;
@@ -25,7 +25,7 @@ function only({ keys, shards }: Batch, indexes: number[]): Batch {
  * offset, and only then given to the ID at the ID's own shard, so two IDs can never both take it. Rows go by index.
  */
 export class PairImport {
-  readonly #names: Names;
+  readonly #packed: PackedIds;
   readonly #offsets: Float64Array;
   readonly #ids: Batch;
   readonly #claims: Batch;
@@ -33,14 +33,14 @@ export class PairImport {
   constructor(
     private readonly env: Env,
     private readonly space: SpaceInfo,
-    private readonly rows: Row[],
+    private readonly rows: ImportRow[],
     private readonly dryRun: boolean,
   ) {
-    const { names, errors } = parseIds(space, idsOf(rows));
+    const { packed, errors } = parseIds(space, idsOf(rows));
     rejectRefused(rows, errors);
-    this.#names = names;
+    this.#packed = packed;
     this.#offsets = offsetsOf(rows);
-    this.#ids = batchOfIds(space, names);
+    this.#ids = batchOfIds(space, packed);
     this.#claims = batchOfClaims(space, this.#offsets);
   }
 
@@ -73,7 +73,7 @@ export class PairImport {
     await this.#claim(await this.#claimable(fresh, current), false);
     const claimed = this.#standing(fresh);
     const bound = await askShards(env, space, only(this.#ids, claimed), (stub, keys, indexes) =>
-      stub.bind(space, keys, this.#offsetsAt(indexes), this.#names.pick(indexes)),
+      stub.bind(space, keys, this.#offsetsAt(indexes), this.#packed.pick(indexes)),
     );
     for (const index of claimed)
       if (bound[index] !== this.#offsets[index]) this.#reject(index, idConflict(bound[index]));
@@ -95,7 +95,7 @@ export class PairImport {
   async #claim(claimants: number[], dryRun: boolean): Promise<Float64Array> {
     const { env, space } = this;
     const claims = await askShards(env, space, only(this.#claims, claimants), (stub, keys, indexes) =>
-      stub.claim(space, keys, this.#names.pick(indexes), dryRun),
+      stub.claim(space, keys, this.#packed.pick(indexes), dryRun),
     );
     for (const index of claimants) {
       if (claims[index] === CLAIM.taken) this.#reject(index, offsetConflict(this.#offsets[index]));
@@ -109,7 +109,7 @@ export class PairImport {
     const distinct = [...new Map(rejected.map((index) => [this.#offsets[index], index])).values()];
     const { keys, shards } = only(this.#claims, distinct);
     await callOwners(this.env, this.space, shards, (stub, indexes) =>
-      stub.release(this.space, pickEntries(keys, indexes), this.#names.pick(indexes)),
+      stub.release(this.space, pickEntries(keys, indexes), this.#packed.pick(indexes)),
     );
   }
 

@@ -7,10 +7,9 @@ import { packRoaring, unpackRoaringParts } from "../../../structures/roaring/pac
 import { RoaringFormatError, readRoaring } from "../../../structures/roaring/reader.ts";
 import { writeRoaring } from "../../../structures/roaring/writer.ts";
 import type { SpaceInfo } from "../../directory.ts";
-import { ERASED, rangeOf, SUPPRESSED } from "../../range/layout.ts";
-import { type PastSend, pickIdOf } from "../../range/sends.ts";
+import { type PastSend, pickIdOf } from "../../range/calls.ts";
+import { ERASED, OPTED_OUT, rangeOf, SUPPRESSED } from "../../range/layout.ts";
 import { bytesOf, ENTRY_BYTES, ENTRY_WORDS, entryCount, hashToEntry } from "../../shard/entry.ts";
-import { OPTED_OUT } from "../../shard/outbox.ts";
 import { parseOffset } from "../id-format.ts";
 
 /** Each word with the bitmap that it stands for. */
