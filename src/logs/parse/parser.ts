@@ -10,7 +10,7 @@ import type { Carried, ParsedChunk } from "./parsed-chunk.ts";
 import { ReaderSet } from "./readers/reader-set.ts";
 import { cleanValues } from "./records/clean.ts";
 import { TEXT_FIELDS, type TextField } from "./records/fields.ts";
-import { fillHosts, splitUrls } from "./records/hosts.ts";
+import { fillHosts } from "./records/hosts.ts";
 import { planRules } from "./rules/plan.ts";
 import { hidesAddresses } from "./rules/settings.ts";
 import type { Step } from "./rules/step.ts";
@@ -47,8 +47,7 @@ class Parser {
     const { batch, rejections } = parsed;
     const { rows } = batch;
     cleanValues(batch);
-    splitUrls(batch, fields?.host === undefined);
-    if (domain) fillHosts(batch, domain);
+    fillHosts(batch, fields?.host === undefined, domain);
     for (const step of this.#steps) step(batch);
     for (const field of batch.text.keys()) if (!this.#kept.has(field)) batch.text.delete(field);
     // Reasons are stored. If a line's values are shifted, the one that its reason quotes may be an address.

@@ -1,6 +1,7 @@
 // Checking the client and the host of every line would cost a tenth of the parser's speed. So once a layout has fitted
 // one line, it accepts any such value that begins with the usual kind of byte, and the chunk's distinct values are
 // checked at the end. If one fails, the chunk is parsed again with every line checked.
+
 import { isDigit, isLetter } from "../../../structures/bytes/ascii.ts";
 import { ChunkText } from "../chunks/chunk-text.ts";
 import { type Format, lookupOf } from "../formats/format.ts";

@@ -1,5 +1,6 @@
 // What a value of a text line looks like. Many layouts separate their first values by spaces alone, so only the values
 // themselves show which layout a line has.
+
 import { COLON, COMMA, DASH, DOT, isDigit, isLetter, ZERO } from "../../../structures/bytes/ascii.ts";
 import { HIGH_BITS, ONES } from "../../../structures/bytes/scan.ts";
 import type { ChunkText } from "../chunks/chunk-text.ts";

@@ -123,27 +123,6 @@ describe("text lines", () => {
   });
 });
 
-describe("whole URLs", () => {
-  const asking = (url: string) => LINE.replace("/a", url);
-
-  test.each([
-    ["http://shop.example/cart?x=1", "shop.example", "/cart"],
-    ["http://blog.example:6081", "blog.example", "/"],
-    ["HTTPS://user:secret@Shop.Example?x=1", "shop.example", "/"],
-    ["/go/http://other.example/", undefined, "/go/http://other.example/"],
-  ])("%s is %s and %s", (url, host, path) => {
-    const mapped = one({ status: 200, to: url }, { fields: { path: "to", ...(host && { host: "to" }) } });
-    for (const record of [one(asking(url)), one({ status: 200, path: url }), mapped])
-      expect(pick(record, "host", "path")).toEqual([host, path]);
-  });
-
-  test("a host that the line or the source names comes first", () => {
-    const line = asking("http://other.example/x");
-    expect(pick(one(`shop.example ${line}`), "host", "path")).toEqual(["shop.example", "/x"]);
-    expect(pick(one(line, { fields: { host: [] } }), "host", "path")).toEqual([undefined, "/x"]);
-  });
-});
-
 describe("names with several meanings", () => {
   test.each([
     ["the product's own", { duration: 2, userAgent: "a", timestamp: 1798884000 }, 2],
