@@ -58,7 +58,7 @@ export const reservationRoutes = [
     {
       method: "put",
       path: RESERVATION,
-      summary: "Pick eligible devices, start their rest and debit the campaign",
+      summary: "PickRecord eligible devices, start their rest and debit the campaign",
       description:
         "The same key gives the same people; with another body, 409. In quiet hours, or for a paused campaign, 409 " +
         "with a `reason`. A dry run stores nothing.",
@@ -154,10 +154,10 @@ export const reservationRoutes = [
     async ({ env, params, body }) => {
       const space = await readSpace(env, params.space);
       const { settlement, listed } = await settlementOf(env, space, body);
-      const { outcomes, agreed } = await callDispatcher(env, space, async (stub) => {
+      const { outcomes, matched } = await callDispatcher(env, space, async (stub) => {
         return await stub.settle(space, params.key, settlement);
       });
-      return { outcomes, ignored: listed - agreed };
+      return { outcomes, ignored: listed - matched };
     },
   ),
 ];

@@ -1,14 +1,16 @@
 // The one place where picks and outcomes become money: a campaign's spend and its publishers' earnings.
-import type { Pick } from "../range/picks/pick-log.ts";
+
+import { addOutcomes, noOutcomes, sendsOf } from "../range/picks/outcomes.ts";
+import type { PickRecord } from "../range/picks/pick-log.ts";
 import { type CampaignStore, NO_EARNINGS } from "./campaign-store.ts";
-import { addTally, chargeFor, emptyTally, sendsOf } from "./ledger.ts";
+import { chargeFor } from "./ledger.ts";
 import type { Reservation } from "./reservation-store.ts";
 
 /**
  * Brings the reservation, the ledger and the earnings up to date with a Range's pick. The pick holds running totals and
  * only the difference is entered, so a repeat changes nothing. Call it in the transaction that saves the reservation.
  */
-export function accountForPick(store: CampaignStore, reservation: Reservation, range: number, pick: Pick): void {
+export function accountForPick(store: CampaignStore, reservation: Reservation, range: number, pick: PickRecord): void {
   const { revision, shares } = pick;
   if (shares.length === 0) return;
   const { parts, campaign, createdMs, day } = reservation;
@@ -17,7 +19,7 @@ export function accountForPick(store: CampaignStore, reservation: Reservation, r
   if (revision <= part.revision) return;
   const changes = shares.map((share, at) => {
     const change = { ...share, charge: 0 };
-    addTally(change, part.shares[at] ?? emptyTally(), -1);
+    addOutcomes(change, part.shares[at] ?? noOutcomes(), -1);
     return change;
   });
   Object.assign(part, { revision, shares });

@@ -2,7 +2,7 @@ import { Problem } from "../../platform/http/problem.ts";
 import { BlobStore, withPrefix } from "../../platform/storage/blob-store.ts";
 import { migrate } from "../../platform/storage/migrations.ts";
 import { addDays } from "../calendar.ts";
-import type { Funnel } from "./funnel.ts";
+import type { Eligibility } from "../range/picks/eligibility.ts";
 import { affordableSends, costPerSend, emptyLedger, type Ledger } from "./ledger.ts";
 import { type Campaign, type Publisher, policySchema } from "./schemas.ts";
 
@@ -41,7 +41,7 @@ export interface DayCounts {
   reachable?: number;
   reached: number;
   /** `absorbable` is the price of sending to the whole audience as often as the policy allows. */
-  campaigns: { name: string; budget: number; absorbable: number | null; funnel: Funnel | null }[];
+  campaigns: { name: string; budget: number; absorbable: number | null; funnel: Eligibility | null }[];
   publishers: { name: string; dailyCapacity: number }[];
 }
 
@@ -98,6 +98,7 @@ export class CampaignStore {
   /** Days whose counts have yet to be stored. */
   readonly openDays: Table<true>;
   readonly #settings: Table<Settings>;
+  /** `error` is stored as `trouble`. */
   readonly #pacerStates: Table<Omit<PacerState, "error"> & { trouble: PacerState["error"] }>;
   readonly #ledgers: Table<[campaign: string, Ledger][]>;
   readonly #earnings: Table<[publisher: string, Earnings][]>;

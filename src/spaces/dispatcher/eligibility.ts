@@ -2,15 +2,14 @@
 import { isProblem, type Problem } from "../../platform/http/problem.ts";
 import { type Audience, termsOf } from "../audiences/audience.ts";
 import { openPlanner } from "../audiences/plan.ts";
-import { addDays, startOfDayMs } from "../calendar.ts";
 import { flushOutboxes } from "../devices/dictionary.ts";
 import { callRanges } from "../range/calls.ts";
 import type { Expression, ReadSnapshot } from "../range/expression.ts";
+import { sumEligibility } from "../range/picks/eligibility.ts";
 import { type Context, today } from "./context.ts";
-import { sumFunnels } from "./funnel.ts";
 import { sendWindows } from "./policy.ts";
 
-type Planned = { pin: ReadSnapshot; expressions: (Expression | Problem)[] };
+type Planned = { snapshot: ReadSnapshot; expressions: (Expression | Problem)[] };
 
 /**
  * Plans the audiences of some campaigns or publishers on one read snapshot, which has every device acknowledged so far.
@@ -29,38 +28,38 @@ async function planEach(context: Context, audiences: Audience[]): Promise<Planne
   const events = [...new Set(terms.flatMap((term) => term.active?.event ?? []))];
   try {
     const planner = await openPlanner(context.env, context.space, sets, events);
-    return { pin: planner.view.snapshot, expressions: audiences.map((audience) => planner.plan(audience)) };
+    return { snapshot: planner.view.snapshot, expressions: audiences.map((audience) => planner.plan(audience)) };
   } catch (error) {
     if (!isProblem(error) || error.status >= 429 || audiences.length === 0) throw error;
-    if (audiences.length === 1) return { pin: (await planEach(context, [])).pin, expressions: [error] };
+    if (audiences.length === 1) return { snapshot: (await planEach(context, [])).snapshot, expressions: [error] };
     const half = audiences.length >> 1;
     const first = await planEach(context, audiences.slice(0, half));
     const second = await planEach(context, audiences.slice(half));
-    return { pin: first.pin, expressions: [...first.expressions, ...second.expressions] };
+    return { snapshot: first.snapshot, expressions: [...first.expressions, ...second.expressions] };
   }
 }
 
 /** One audience's eligibility, and how many eligible devices each of the snapshot's Ranges has. */
-export async function countEligible(context: Context, pin: ReadSnapshot, audience: Expression) {
+export async function countEligible(context: Context, snapshot: ReadSnapshot, audience: Expression) {
   const windows = sendWindows(context, today(context));
-  const byRange = await callRanges(context.env, context.space, pin.ranges, async (range) => {
-    return (await range.survey(pin, [audience], windows, false)).funnels[0];
+  const byRange = await callRanges(context.env, context.space, snapshot.ranges, async (range) => {
+    return (await range.countEligible(snapshot, [audience], windows, false)).byAudience[0].eligibility;
   });
-  return { eligibility: sumFunnels(byRange), eligibleByRange: byRange.map(({ eligible }) => eligible) };
+  return { eligibility: sumEligibility(byRange), eligibleByRange: byRange.map(({ eligible }) => eligible) };
 }
 
 /** Each audience's eligibility with the sends that it has had on the day, and the whole space's reach on that day. */
-export async function countAudiences(context: Context, pin: ReadSnapshot, audiences: Expression[], day: string) {
+export async function countAudiences(context: Context, snapshot: ReadSnapshot, audiences: Expression[], day: string) {
   const windows = sendWindows(context, day);
-  const byRange = await callRanges(context.env, context.space, pin.ranges, async (range) => {
-    return await range.survey(pin, audiences, windows, true);
+  const byRange = await callRanges(context.env, context.space, snapshot.ranges, async (range) => {
+    return await range.countEligible(snapshot, audiences, windows, true);
   });
   const sum = (count: (part: (typeof byRange)[number]) => number) =>
     byRange.reduce((all, part) => all + count(part), 0);
   return {
     byAudience: audiences.map((_, at) => ({
-      eligibility: sumFunnels(byRange.map(({ funnels }) => funnels[at])),
-      sends: sum(({ sends }) => sends[at]),
+      eligibility: sumEligibility(byRange.map(({ byAudience }) => byAudience[at].eligibility)),
+      sends: sum(({ byAudience }) => byAudience[at].sends),
     })),
     devices: sum(({ devices }) => devices),
     reachable: sum(({ reachable }) => reachable),

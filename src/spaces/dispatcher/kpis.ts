@@ -2,10 +2,10 @@
 import { isProblem } from "../../platform/http/problem.ts";
 import { KPI_DAYS_KEPT } from "../../platform/limits/campaigns.ts";
 import { addDays } from "../calendar.ts";
+import { reachable } from "../range/picks/eligibility.ts";
 import { type DayCounts, NO_EARNINGS } from "./campaign-store.ts";
 import { type Context, today } from "./context.ts";
 import { countAudiences, planAudiences } from "./eligibility.ts";
-import { reachable } from "./funnel.ts";
 import { emptyLedger } from "./ledger.ts";
 import { REVENUE_TARGET, scheduleOf } from "./pacing.ts";
 import { openTicks, restMsOf, spanOfDay } from "./policy.ts";
@@ -19,9 +19,9 @@ export type Kpis = ReturnType<typeof kpisOf>;
 export async function countDay(context: Context, day: string): Promise<DayCounts> {
   const { store, space } = context;
   const campaigns = store.campaigns.values();
-  const { pin, expressions } = await planAudiences(context, campaigns);
+  const { snapshot, expressions } = await planAudiences(context, campaigns);
   const audiences = expressions.map((expression) => (isProblem(expression) ? NOBODY : expression));
-  const { byAudience, ...reach } = await countAudiences(context, pin, audiences, day);
+  const { byAudience, ...reach } = await countAudiences(context, snapshot, audiences, day);
   const { quietHours, caps } = store.settings.policy;
   const ticks = openTicks(quietHours, space.timeZone, spanOfDay(day, space.timeZone));
   const timeMs = Date.now();

@@ -1,5 +1,6 @@
 // The arithmetic of one campaign's money on one day. All amounts are whole millionths of the currency.
 import { MINUTE_MS } from "../../platform/units.ts";
+import { addOutcomes, noOutcomes, type OutcomeCounts, sendsOf } from "../range/picks/outcomes.ts";
 
 /** The mean delay assumed between a send and its click. */
 const CLICK_DELAY_MS = 30 * MINUTE_MS;
@@ -13,24 +14,8 @@ export interface Pricing {
   clickRate?: number | undefined;
 }
 
-export const OUTCOMES = ["sent", "failed", "invalid", "clicked"] as const;
-export type Outcome = (typeof OUTCOMES)[number];
-
-/** People counted by what became of them. Those who clicked are among the sent. */
-export type Tally = Record<Outcome | "reserved", number>;
-
-export const emptyTally = (): Tally => ({ reserved: 0, sent: 0, failed: 0, invalid: 0, clicked: 0 });
-
-export function addTally(total: Tally, change: Tally, sign: 1 | -1 = 1): void {
-  total.reserved += sign * change.reserved;
-  for (const outcome of OUTCOMES) total[outcome] += sign * change[outcome];
-}
-
-/** A message counts as sent unless the sender has said that it was not. */
-export const sendsOf = ({ reserved, failed, invalid }: Tally) => reserved - failed - invalid;
-
 /** One campaign on one day. */
-export interface Ledger extends Tally {
+export interface Ledger extends OutcomeCounts {
   /** The daily budget as it last stood on that day. */
   budget: number;
   spent: number;
@@ -44,7 +29,7 @@ export interface Ledger extends Tally {
 }
 
 export function emptyLedger(budget: number): Ledger {
-  return { ...emptyTally(), budget, spent: 0, held: 0, waived: 0, awaited: 0, awaitedAtMs: 0 };
+  return { ...noOutcomes(), budget, spent: 0, held: 0, waived: 0, awaited: 0, awaitedAtMs: 0 };
 }
 
 const decay = (ageMs: number) => Math.exp(-Math.max(0, ageMs) / CLICK_DELAY_MS);
@@ -78,11 +63,11 @@ export function affordableSends(ledger: Ledger, pricing: Pricing, cost: number, 
 export function chargeFor(
   ledger: Ledger,
   pricing: Pricing,
-  change: Tally,
+  change: OutcomeCounts,
   reservedAtMs: number,
   nowMs: number,
 ): number {
-  addTally(ledger, change);
+  addOutcomes(ledger, change);
   let charge = sendsOf(change) * pricing.amount;
   if (pricing.per === "click") {
     ledger.awaited = Math.max(0, awaitedSends(ledger, nowMs) + sendsOf(change) * decay(nowMs - reservedAtMs));

@@ -4,10 +4,10 @@ import { MAX_RESERVED, PACER_TICK_MS } from "../../platform/limits/campaigns.ts"
 import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
 import type { Expression, ReadSnapshot } from "../range/expression.ts";
+import { sendsOf } from "../range/picks/outcomes.ts";
 import { type Context, today } from "./context.ts";
 import { type Delivery, deliver } from "./delivery.ts";
 import { countAudiences, countEligible, planAudiences } from "./eligibility.ts";
-import { sendsOf } from "./ledger.ts";
 import { audiencePace, budgetPace, DELIVERY_MS, publisherOffers, scheduleOf } from "./pacing.ts";
 import { findBlocker, openTicks, restMsOf, spanOfDay } from "./policy.ts";
 import { reserve } from "./reserving.ts";
@@ -37,7 +37,7 @@ interface Turn {
 
 /** What the turns of one tick have in common. */
 interface Tick {
-  pin: ReadSnapshot;
+  snapshot: ReadSnapshot;
   publishers: Planned<Publisher>[];
   turns: Turn[];
   deadlineMs: number;
@@ -63,7 +63,7 @@ export async function runTick(context: Context): Promise<void> {
   const due = takeDueCampaigns(context, tickOf(Date.now()));
   if (due.length === 0) return;
   const publishers = store.publishers.values();
-  const { pin, expressions } = await planAudiences(context, [...due, ...publishers]);
+  const { snapshot, expressions } = await planAudiences(context, [...due, ...publishers]);
   for (const [at, { name }] of due.entries()) {
     const expression = expressions[at];
     if (isProblem(expression)) store.changePacerState(name, { error: expression.message });
@@ -73,11 +73,11 @@ export async function runTick(context: Context): Promise<void> {
       const expression = expressions[first + at];
       return isProblem(expression) ? [] : { ...owner, expression };
     });
-  const planned = await planTurns(context, pin, readable(due, 0));
+  const planned = await planTurns(context, snapshot, readable(due, 0));
   const pingedMs = Date.now();
   const turns = await withSendersUp(context, planned);
   const deadlineMs = Math.min(Date.now() + DELIVERY_MS, spanOfDay(today(context), space.timeZone).toMs - 1);
-  const tick = { pin, publishers: readable(publishers, due.length), turns, deadlineMs };
+  const tick = { snapshot, publishers: readable(publishers, due.length), turns, deadlineMs };
 
   const recordFailure = (campaign: string) => (error: unknown) => {
     logFailure("pacer_turn_failed", error, { space: space.name, campaign });
@@ -110,14 +110,14 @@ function takeDueCampaigns(context: Context, tickMs: number): Campaign[] {
 }
 
 /** A turn for each campaign that has anyone to send to. Those that have sent least today come first. */
-async function planTurns(context: Context, pin: ReadSnapshot, campaigns: Planned<Campaign>[]): Promise<Turn[]> {
+async function planTurns(context: Context, snapshot: ReadSnapshot, campaigns: Planned<Campaign>[]): Promise<Turn[]> {
   const { store, space } = context;
   const day = today(context);
   const { quietHours, caps } = store.settings.policy;
   const ticks = openTicks(quietHours, space.timeZone, spanOfDay(day, space.timeZone));
   const nowMs = Date.now();
   const audiences = campaigns.map(({ expression }) => expression);
-  const { byAudience } = await countAudiences(context, pin, audiences, day);
+  const { byAudience } = await countAudiences(context, snapshot, audiences, day);
   const turns = campaigns.flatMap((campaign, at) => {
     const { eligibility, sends } = byAudience[at];
     const schedule = scheduleOf(ticks, nowMs, restMsOf(context, campaign.restSeconds), caps);
@@ -148,21 +148,21 @@ async function withSendersUp(context: Context, turns: Turn[]): Promise<Turn[]> {
   return turns.filter((turn) => !down.has(turn));
 }
 
-async function reserveForTurn(context: Context, { pin, publishers, turns, deadlineMs }: Tick, turn: Turn) {
+async function reserveForTurn(context: Context, { snapshot, publishers, turns, deadlineMs }: Tick, turn: Turn) {
   const { campaign } = turn;
   const { name, expression } = campaign;
   const day = today(context);
   // Counted again, because earlier turns have taken some of the same devices.
-  const counted = await countEligible(context, pin, expression);
+  const counted = await countEligible(context, snapshot, expression);
   const limit = Math.min(turn.wanted, counted.eligibility.eligible - turn.leftForLater, MAX_RESERVED);
   if (limit <= 0) return undefined;
   const earnings = context.store.earnings(day);
   const withRevenue = publishers.map((each) => ({ ...each, revenue: earnings.get(each.name)?.revenue ?? 0 }));
   const offers = publisherOffers(withRevenue, context.store.budget(day, campaign).cost);
-  const steering = {
+  const priorities = {
     scarce: turns.filter((other) => other !== turn && other.isScarce).map((other) => other.campaign.expression),
     publishers: offers.map(({ name, sends, expression }) => ({ name, sends, audience: expression })),
   };
-  const paced = { campaign, audience: { ...pin, expression }, counted, steering, deadlineMs };
+  const paced = { campaign, audience: { ...snapshot, expression }, counted, priorities, deadlineMs };
   return reserve(context, `pacer:${name}:${crypto.randomUUID()}`, { campaign: name, limit }, paced);
 }

@@ -1,7 +1,7 @@
 // The pacer's arithmetic: how many devices each campaign may take at one tick, and for which publishers.
 import { PACER_TICK_MS } from "../../platform/limits/campaigns.ts";
+import { type Eligibility, reachable } from "../range/picks/eligibility.ts";
 import type { Cap } from "../range/picks/rests.ts";
-import { type Funnel, reachable } from "./funnel.ts";
 
 /** A publisher's target, as a multiple of its daily capacity. */
 export const REVENUE_TARGET = 2;
@@ -62,7 +62,7 @@ export function budgetPace(sendsToday: number, affordable: number, schedule: Sch
  * The sends that an audience should get at this tick from all campaigns together. A budget far beyond its audience
  * would otherwise use up everyone's caps in the morning, and leave nobody for the campaigns that are paced.
  */
-export function audiencePace(eligibility: Funnel, sendsToday: number, schedule: Schedule): number {
+export function audiencePace(eligibility: Eligibility, sendsToday: number, schedule: Schedule): number {
   const devices = reachable(eligibility);
   const { roundsInDay, roundDeadlines, ticksLeft } = schedule;
   const room = Math.min(devices * roundsInDay - sendsToday, devices * roundDeadlines.length);

@@ -3,15 +3,15 @@ import { Problem } from "../../platform/http/problem.ts";
 import { PACER_TICK_MS } from "../../platform/limits/campaigns.ts";
 import { SECOND_MS } from "../../platform/units.ts";
 import { addDays, startOfDayMs, timeOfDay } from "../calendar.ts";
-import type { Span } from "../range/picks/pick-log.ts";
-import type { Rules } from "../range/picks/rests.ts";
+import type { TimeSpan } from "../range/picks/pick-log.ts";
+import type { SendWindows } from "../range/picks/rests.ts";
 import type { Context } from "./context.ts";
 import type { Campaign, Policy } from "./schemas.ts";
 
 /** Working out a day's span takes a dozen time zone look-ups, and nearly every call asks about the same day. */
 let lastSpan = { day: "", timeZone: "", span: { fromMs: 0, toMs: 0 } };
 
-export function spanOfDay(day: string, timeZone: string): Span {
+export function spanOfDay(day: string, timeZone: string): TimeSpan {
   if (day !== lastSpan.day || timeZone !== lastSpan.timeZone) {
     const span = { fromMs: startOfDayMs(day, timeZone), toMs: startOfDayMs(addDays(day, 1), timeZone) };
     lastSpan = { day, timeZone, span };
@@ -27,7 +27,7 @@ export function isQuiet(quietHours: Policy["quietHours"], timeZone: string, time
 }
 
 /** The times of the pacer's ticks in a day, less those in quiet hours. */
-export function openTicks(quietHours: Policy["quietHours"], timeZone: string, { fromMs, toMs }: Span): number[] {
+export function openTicks(quietHours: Policy["quietHours"], timeZone: string, { fromMs, toMs }: TimeSpan): number[] {
   const ticks = Array.from({ length: (toMs - fromMs) / PACER_TICK_MS }, (_, tick) => fromMs + tick * PACER_TICK_MS);
   return ticks.filter((tickMs) => !isQuiet(quietHours, timeZone, tickMs));
 }
@@ -38,7 +38,7 @@ export function restMsOf({ store }: Context, ...seconds: (number | undefined)[])
 }
 
 /** The windows in which the Ranges must count each device's sends. */
-export function sendWindows({ store, space }: Context, day: string): Rules {
+export function sendWindows({ store, space }: Context, day: string): SendWindows {
   const { policy, gapRaisedUntilMs } = store.settings;
   // Rests that began before the policy's rest was raised end too soon. A cap of one send in that time makes up for it.
   const raised = Date.now() < gapRaisedUntilMs ? [{ sends: 1, windowSeconds: policy.restSeconds }] : [];

@@ -3,9 +3,10 @@ import { MAX_KEPT_RESERVATIONS, SETTLE_WINDOW_MS } from "../../platform/limits/c
 import { migrate } from "../../platform/storage/migrations.ts";
 import { SECOND_MS } from "../../platform/units.ts";
 import type { Audience } from "../audiences/audience.ts";
+import type { Eligibility } from "../range/picks/eligibility.ts";
+import { addOutcomes, noOutcomes, type OutcomeCounts } from "../range/picks/outcomes.ts";
 import type { Share } from "../range/picks/pick-log.ts";
-import type { Funnel } from "./funnel.ts";
-import { addTally, emptyTally, type Pricing, type Tally } from "./ledger.ts";
+import type { Pricing } from "./ledger.ts";
 import type { WeightedMessage } from "./messages.ts";
 
 /** How soon the alarm takes up a reservation that was left halfway. */
@@ -55,7 +56,7 @@ export interface Reservation {
    */
   picking?: { audience: Audience; ranges: number[]; quotas?: number[] | undefined; held: number } | undefined;
   /** The eligibility of its audience just before the pick. */
-  funnel: Funnel | null;
+  funnel: Eligibility | null;
   /** Its recipients are numbered through the parts in this order. That number is a position. */
   parts: Part[];
   /** The position of the first recipient whom no claim has passed. */
@@ -85,9 +86,9 @@ function dueMsOf(reservation: Reservation): number {
   return hasRecipientsLeft(reservation) ? restEndMs(reservation) : keptUntilMs(reservation);
 }
 
-export function outcomesOf(parts: readonly Part[]): Tally {
-  const total = emptyTally();
-  for (const { shares } of parts) for (const share of shares) addTally(total, share);
+export function outcomesOf(parts: readonly Part[]): OutcomeCounts {
+  const total = noOutcomes();
+  for (const { shares } of parts) for (const share of shares) addOutcomes(total, share);
   return total;
 }
 

@@ -9,12 +9,12 @@ import type { Audience } from "../audiences/audience.ts";
 import { planAudience } from "../audiences/plan.ts";
 import { callRange } from "../range/calls.ts";
 import type { PlannedAudience } from "../range/expression.ts";
-import type { Pick } from "../range/picks/pick-log.ts";
-import type { Steering } from "../range/picks/picks.ts";
+import { type Eligibility, sumEligibility } from "../range/picks/eligibility.ts";
+import type { PickRecord } from "../range/picks/pick-log.ts";
+import type { PickPriorities } from "../range/picks/picks.ts";
 import { accountForPick } from "./accounting.ts";
 import { type Context, today, withReservationLock } from "./context.ts";
 import { countEligible } from "./eligibility.ts";
-import { type Funnel, sumFunnels } from "./funnel.ts";
 import { checkMaySend, findBlocker, restMsOf, sendWindows } from "./policy.ts";
 import { outcomesOf, type Reservation, restEndMs } from "./reservation-store.ts";
 import type { Campaign, ReservationRequest } from "./schemas.ts";
@@ -26,7 +26,7 @@ interface Paced {
   campaign: Campaign;
   audience: PlannedAudience;
   counted: Counted;
-  steering: Steering;
+  priorities: PickPriorities;
   deadlineMs: number;
 }
 
@@ -45,7 +45,7 @@ function resolveRequest(context: Context, request: ReservationRequest) {
   return { campaign, restMs, audience: named.length === 1 ? named[0] : { and: named } };
 }
 
-function reply(count: number, eligibility: Funnel, limit: number, quota: number, restUntilMs: number) {
+function reply(count: number, eligibility: Eligibility, limit: number, quota: number, restUntilMs: number) {
   const { audience: _, eligible, ...skipped } = eligibility;
   const limitedBy = count >= limit ? null : count >= quota ? "budget" : "audience";
   return { count, eligible, skipped, limitedBy, restUntil: new Date(restUntilMs).toISOString() } as const;
@@ -53,14 +53,14 @@ function reply(count: number, eligibility: Funnel, limit: number, quota: number,
 
 export function replyFor(reservation: Reservation) {
   const { parts, funnel, limit, quota } = reservation;
-  return reply(outcomesOf(parts).reserved, funnel as Funnel, limit, quota, restEndMs(reservation));
+  return reply(outcomesOf(parts).reserved, funnel as Eligibility, limit, quota, restEndMs(reservation));
 }
 
 /** What `reserve` would give now. It stores nothing. */
 export async function dryRun(context: Context, request: ReservationRequest) {
   const { campaign, restMs, audience } = resolveRequest(context, request);
-  const { expression, ...pin } = await planAudience(context.env, context.space, audience);
-  const { eligibility } = await countEligible(context, pin, expression);
+  const { expression, ...snapshot } = await planAudience(context.env, context.space, audience);
+  const { eligibility } = await countEligible(context, snapshot, expression);
   const blocker = findBlocker(context, campaign);
   const affordable = campaign ? context.store.budget(today(context), campaign).affordable : request.limit;
   const quota = blocker ? 0 : Math.min(request.limit, affordable);
@@ -93,18 +93,19 @@ async function reserveLocked(context: Context, key: string, request: Reservation
   const campaign = paced?.campaign ?? resolved.campaign;
   checkMaySend(context, campaign);
   const audience = paced?.audience ?? (await planAudience(context.env, context.space, resolved.audience));
-  const { expression, ...pin } = audience;
+  const { expression, ...snapshot } = audience;
   const countAndPick = async () => {
     // A lone Range counts as it picks, which saves a call.
-    const counted = paced?.counted ?? (pin.ranges.length === 1 ? null : await countEligible(context, pin, expression));
+    const counted =
+      paced?.counted ?? (snapshot.ranges.length === 1 ? null : await countEligible(context, snapshot, expression));
     await context.armRecovery(resolved.restMs);
     checkMaySend(context, campaign);
-    const plan = { key, bodyHash, ranges: pin.ranges, counted, isPaced: paced !== undefined };
+    const plan = { key, bodyHash, ranges: snapshot.ranges, counted, isPaced: paced !== undefined };
     const reservation = context.transaction(() => holdBudget(context, request, plan));
     return pickDevices(context, reservation, audience, paced);
   };
   // Each Range's quota follows from the count, so no other reservation may take devices between the count and the pick.
-  return pin.ranges.length > 1 ? context.mutexes.run("this space's Ranges", countAndPick) : countAndPick();
+  return snapshot.ranges.length > 1 ? context.mutexes.run("this space's Ranges", countAndPick) : countAndPick();
 }
 
 /** Splits a sample among the Ranges that have anyone. The largest comes last, where it can make up for a shortfall. */
@@ -177,8 +178,8 @@ async function pickDevices(context: Context, reservation: Reservation, audience?
   const { env, space, store } = context;
   const { id, day, restMs, campaign, publisher, picking } = reservation;
   const { ranges = [], quotas = [], held = 0 } = picking ?? {};
-  const picks: [range: number, Pick][] = [];
-  const common = { id, restMs, publisher, handedOutByMs: paced?.deadlineMs ?? 0, steering: paced?.steering };
+  const picks: [range: number, PickRecord][] = [];
+  const common = { id, restMs, publisher, handedOutByMs: paced?.deadlineMs ?? 0, priorities: paced?.priorities };
   let wanted = reservation.quota;
   for (const [at, range] of ranges.entries()) {
     const quota = quotas.slice(at + 1).reduce((left, later) => left - later, wanted);
@@ -186,7 +187,7 @@ async function pickDevices(context: Context, reservation: Reservation, audience?
     if (quota === 0 && reservation.funnel) continue;
     const pick = await callRange(env, space, range, async (stub) => {
       if (!audience) return await stub.closePick(id);
-      return await stub.pick({ ...common, audience, quota, rules: sendWindows(context, today(context)) });
+      return await stub.pick({ ...common, audience, quota, windows: sendWindows(context, today(context)) });
     });
     picks.push([range, pick]);
     for (const share of pick.shares) wanted -= share.reserved;
@@ -194,7 +195,7 @@ async function pickDevices(context: Context, reservation: Reservation, audience?
   context.transaction(() => {
     if (campaign) store.changeLedger(day, campaign.name, (ledger) => (ledger.held -= held));
     for (const [range, pick] of picks) accountForPick(store, reservation, range, pick);
-    reservation.funnel ??= sumFunnels(picks.map(([, pick]) => pick.funnel));
+    reservation.funnel ??= sumEligibility(picks.map(([, pick]) => pick.funnel));
     reservation.picking = undefined;
     context.reservations.save(reservation);
   });

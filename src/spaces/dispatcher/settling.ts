@@ -26,8 +26,8 @@ const RECOUNT_WINDOW_MS = SETTLE_WINDOW_MS - DAY_MS;
 export function settle(context: Context, key: string, settlement: Settlement) {
   return withReservationLock(context, key, async () => {
     const reservation = pickedReservation(context, key);
-    const agreed = await settleLocked(context, reservation, settlement);
-    return { agreed, outcomes: outcomesOf(reservation.parts) };
+    const matched = await settleLocked(context, reservation, settlement);
+    return { matched, outcomes: outcomesOf(reservation.parts) };
   });
 }
 
@@ -56,7 +56,7 @@ export async function settleLocked(context: Context, reservation: Reservation, s
     reservation.settling = false;
     context.reservations.save(reservation);
   });
-  return replies.reduce((sum, { agreed }) => sum + agreed, 0);
+  return replies.reduce((sum, { matched }) => sum + matched, 0);
 }
 
 /** Settles as failed whoever was never handed out, which refunds them and takes the send off their caps. */

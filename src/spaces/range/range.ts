@@ -14,8 +14,8 @@ import { decodeChanges } from "./changes.ts";
 import type { Expression, PlannedAudience, ReadSnapshot } from "./expression.ts";
 import type { DayGenerations } from "./layout.ts";
 import { PickLog } from "./picks/pick-log.ts";
-import { type Order, Picks } from "./picks/picks.ts";
-import { Rests, type Rules } from "./picks/rests.ts";
+import { type PickRequest, Picks } from "./picks/picks.ts";
+import { Rests, type SendWindows } from "./picks/rests.ts";
 import type { Settlement } from "./picks/settling.ts";
 import * as queries from "./queries.ts";
 import { RangeStore } from "./range-store.ts";
@@ -118,13 +118,13 @@ export class Range extends BackedUpObject {
     return queries.frozenRow(this.#store(), copy, offset);
   }
 
-  survey(snapshot: ReadSnapshot, audiences: Expression[], rules: Rules, withDay: boolean) {
-    return this.#picks().survey(snapshot, audiences, rules, withDay);
+  countEligible(snapshot: ReadSnapshot, audiences: Expression[], windows: SendWindows, withDay: boolean) {
+    return this.#picks().countEligible(snapshot, audiences, windows, withDay);
   }
 
-  async pick(order: Order) {
+  async pick(request: PickRequest) {
     await this.#schedulePurge();
-    return this.#picks().pick(order);
+    return this.#picks().pick(request);
   }
 
   async closePick(id: string) {
@@ -159,7 +159,7 @@ export class Range extends BackedUpObject {
     await this.#enlist();
     await this.#blobs().replaceAll(parts, () => this.forgetMemory());
     // A backup holds no picks, so its rests would never end. `addPastSends` brings those of the old space.
-    this.transaction(() => this.#rests().forget());
+    this.transaction(() => this.#rests().reset());
   }
 
   protected override async onAlarm(): Promise<void> {

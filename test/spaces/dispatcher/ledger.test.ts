@@ -1,17 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { DAY_MS, MINUTE_MS } from "../../../src/platform/units.ts";
-import {
-  affordableSends,
-  chargeFor,
-  costPerSend,
-  emptyLedger,
-  emptyTally,
-  sendsOf,
-} from "../../../src/spaces/dispatcher/ledger.ts";
+import { affordableSends, chargeFor, costPerSend, emptyLedger } from "../../../src/spaces/dispatcher/ledger.ts";
 import { messagesInTurn } from "../../../src/spaces/dispatcher/messages.ts";
+import { noOutcomes, sendsOf } from "../../../src/spaces/range/picks/outcomes.ts";
 
-const change = (counts) => ({ ...emptyTally(), ...counts });
+const change = (counts) => ({ ...noOutcomes(), ...counts });
 const affordable = (ledger, pricing, nowMs) =>
   affordableSends(ledger, pricing, costPerSend(pricing, [ledger], nowMs), nowMs);
 

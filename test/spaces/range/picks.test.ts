@@ -2,14 +2,14 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { DeviceCounts } from "../../../src/spaces/range/picks/device-counts.ts";
 import { pickByPreference } from "../../../src/spaces/range/picks/picking.ts";
-import { cutIntoSections, stretchesOf } from "../../../src/spaces/range/picks/sections.ts";
+import { cutIntoSections, positionSpansOf } from "../../../src/spaces/range/picks/sections.ts";
 import { splitBySection } from "../../../src/spaces/range/picks/settling.ts";
 import { Roaring } from "../../../src/structures/roaring/roaring.ts";
 import { countRemoved, sample } from "../../../src/structures/roaring/sampling.ts";
 
 const listOf = (bitmap: Roaring) => [...bitmap.values()];
 const few = fc.uniqueArray(fc.nat(30).map((n) => 2 ** 32 - 100_000 + n * 9000));
-/** Runs and dense stretches, so that every kind of container turns up. */
+/** Runs and dense spans, so that every kind of container turns up. */
 const many = fc
   .array(fc.record({ from: fc.nat(150_000), length: fc.nat(6000), step: fc.constantFrom(1, 2, 17) }), { maxLength: 3 })
   .map((spans) => spans.flatMap(({ from, length, step }) => Array.from({ length }, (_, n) => from + n * step)));
@@ -66,7 +66,7 @@ test("a pick in sections keeps its people's positions, for pages and for those w
   const shares = [0, 1, 2].map((share) => Array.from({ length: 60_000 * (1 + share) }, (_, n) => 7 * n + share));
   const sections = cutIntoSections(shares.map(Roaring.of));
   expect(sections.length).toBeGreaterThan(2);
-  const inOrder = stretchesOf(sections).flatMap(({ section, share }) => listOf(sections[section].members[share]));
+  const inOrder = positionSpansOf(sections).flatMap(({ section, share }) => listOf(sections[section].members[share]));
   expect(inOrder.join()).toBe(shares.flat().join());
   for (const unsentFrom of [0, 59_999, 60_000, 200_001, 360_000]) {
     const unsent = [...splitBySection({ unsentFrom }, sections)].flatMap(([section, own]) =>

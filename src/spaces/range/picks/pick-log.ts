@@ -4,26 +4,27 @@ import { DAY_MS } from "../../../platform/units.ts";
 import { packRoaring, unpackRoaring } from "../../../structures/roaring/packed.ts";
 import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { joinBytes } from "../../../structures/roaring/writer.ts";
-import type { Funnel } from "../../dispatcher/funnel.ts";
-import type { Tally } from "../../dispatcher/ledger.ts";
+import type { Eligibility } from "./eligibility.ts";
+import type { OutcomeCounts } from "./outcomes.ts";
 import { cutIntoSections, type Section } from "./sections.ts";
 
-// Tables of its own keep the log out of backups, whose manifests would otherwise list every pick of the week.
-// A pick's `listed_ms` is its time, and `resting_until_ms` the end of its rest, for as long as each still matters.
+// The log has tables of its own to keep it out of backups, whose manifests would otherwise list every pick of the week.
+// `listed_ms` is a pick's time, and becomes NULL once the pick is too old to count towards any cap or day.
+// `resting_until_ms` is the end of its rest, and becomes NULL once its devices have been taken out of the resting.
 const LAYOUT = [
   `CREATE TABLE picks (id TEXT PRIMARY KEY, listed_ms INTEGER, resting_until_ms INTEGER, json TEXT NOT NULL);
    CREATE INDEX picks_by_time ON picks (listed_ms) WHERE listed_ms IS NOT NULL;
    CREATE INDEX picks_by_rest_end ON picks (resting_until_ms) WHERE resting_until_ms IS NOT NULL;
    CREATE TABLE pick_bitmaps (id TEXT NOT NULL, kind TEXT NOT NULL, part INTEGER NOT NULL, parts INTEGER NOT NULL,
      bytes BLOB NOT NULL, PRIMARY KEY (id, kind, part))`,
-  // Picks may have several sections now, of which an older release would read only the first.
+  // This step only raises the version, because an older release would read only the first of a pick's sections.
   () => {},
   `CREATE TABLE pending_picks (id TEXT PRIMARY KEY) WITHOUT ROWID;
    CREATE INDEX finished_picks ON picks (id) WHERE listed_ms IS NULL AND resting_until_ms IS NULL`,
 ];
 
 const kindOf = (what: "members" | "outcomes", section: number) => (section === 0 ? what : `${what}/${section}`);
-/** JSON. A pick that has only one section has none. */
+/** The `kind` of the row that lists a pick's sections as JSON. A pick with only one section has no such row. */
 const SECTIONS = "sections";
 
 const IS_FINISHED = "listed_ms IS NULL AND resting_until_ms IS NULL";
@@ -31,37 +32,37 @@ const IS_FINISHED = "listed_ms IS NULL AND resting_until_ms IS NULL";
 export const KEPT_AFTER_REST_MS = DAY_MS;
 
 /** From `fromMs` up to but not including `toMs`. */
-export interface Span {
+export interface TimeSpan {
   fromMs: number;
   toMs: number;
 }
 
 type Column = "listed_ms" | "resting_until_ms";
 
-/** The people of a pick who earn for one publisher, or for none. */
-export interface Share extends Tally {
+/** The devices of a pick who earn for one publisher, or for none. */
+export interface Share extends OutcomeCounts {
   publisher: string | null;
 }
 
-/** One reservation's part in one Range. It is also the receipt: a pick is made once. */
-export interface Pick {
+/** One reservation's part in one Range. A repeated request to pick is answered with this record. */
+export interface PickRecord {
   id: string;
   timeMs: number;
   restUntilMs: number;
-  funnel: Funnel;
+  funnel: Eligibility;
   shares: Share[];
-  /** Rises with every change of the shares' tallies. */
+  /** Rises with every change of the shares' counts. */
   revision: number;
 }
 
-/** In their stored order. `presumed` and `lateInvalid` are absent from picks that release 0.2.0 settled. */
+/** The order is a stored format. `presumed` and `lateInvalid` are absent from picks that release 0.2.0 settled. */
 const STORED_OUTCOMES = ["sent", "clicked", "failed", "invalid", "presumed", "lateInvalid"] as const;
 
 /**
- * `presumed` are those whom a webhook took without naming an outcome. They are tallied as sent until they get one.
+ * `presumed` are those whom a sender accepted without naming an outcome. They are counted as sent until they get one.
  * `lateInvalid` are those who were reported invalid after another outcome, which stands.
  */
-export type Outcomes = Record<(typeof STORED_OUTCOMES)[number], Roaring>;
+export type OutcomeBitmaps = Record<(typeof STORED_OUTCOMES)[number], Roaring>;
 
 /** The count of bitmaps and the length of each, in four bytes each, and then the bitmaps. */
 function pack(bitmaps: Roaring[]): Uint8Array {
@@ -80,7 +81,7 @@ function unpack(bytes: Uint8Array | undefined): Roaring[] {
   });
 }
 
-/** A Range's recent picks, with their people and outcomes, in order of time and in order of when their rests end. */
+/** A Range's recent picks, with their devices and outcomes, in order of time and in order of when their rests end. */
 export class PickLog {
   readonly #sql: SqlStorage;
 
@@ -89,13 +90,13 @@ export class PickLog {
     this.#sql = storage.sql;
   }
 
-  get(id: string): Pick | undefined {
+  get(id: string): PickRecord | undefined {
     const [row] = this.#sql.exec<{ json: string }>("SELECT json FROM picks WHERE id = ?", id);
     return row && JSON.parse(row.json);
   }
 
   /** `members` has a bitmap for each share. */
-  add(pick: Pick, members: Roaring[]): void {
+  add(pick: PickRecord, members: Roaring[]): void {
     const restingUntilMs = members.length > 0 ? pick.restUntilMs : null;
     this.#sql.exec("INSERT INTO picks VALUES (?, ?, ?, ?)", pick.id, pick.timeMs, restingUntilMs, JSON.stringify(pick));
     const sections = cutIntoSections(members);
@@ -106,7 +107,7 @@ export class PickLog {
     this.#write(pick.id, SECTIONS, new TextEncoder().encode(json));
   }
 
-  sections({ id, shares }: Pick): Section[] {
+  sections({ id, shares }: PickRecord): Section[] {
     const json = this.#read(id, SECTIONS);
     return json
       ? JSON.parse(new TextDecoder().decode(json))
@@ -118,27 +119,27 @@ export class PickLog {
     return unpack(this.#read(id, kindOf("members", section)));
   }
 
-  outcomes(id: string, section: number): Outcomes {
+  outcomes(id: string, section: number): OutcomeBitmaps {
     const stored = unpack(this.#read(id, kindOf("outcomes", section)));
-    return Object.fromEntries(STORED_OUTCOMES.map((name, at) => [name, stored[at] ?? new Roaring()])) as Outcomes;
+    return Object.fromEntries(STORED_OUTCOMES.map((name, at) => [name, stored[at] ?? new Roaring()])) as OutcomeBitmaps;
   }
 
-  putOutcomes(pick: Pick, section: number, outcomes: Outcomes): void {
+  putOutcomes(pick: PickRecord, section: number, outcomes: OutcomeBitmaps): void {
     this.#sql.exec("UPDATE picks SET json = ? WHERE id = ?", JSON.stringify(pick), pick.id);
     this.#write(pick.id, kindOf("outcomes", section), pack(STORED_OUTCOMES.map((name) => outcomes[name])));
   }
 
-  /** A pick's people, less those who are known not to have been messaged. */
+  /** A pick's devices, less those who are known not to have been messaged. */
   messaged(id: string): Roaring {
-    const people = new Roaring();
+    const devices = new Roaring();
     for (let section = 0, members = this.members(id, 0); members.length > 0; members = this.members(id, ++section)) {
       const { failed, invalid } = this.outcomes(id, section);
-      people.or(Roaring.union(members).andNot(failed).andNot(invalid).compact());
+      devices.or(Roaring.union(members).andNot(failed).andNot(invalid).compact());
     }
-    return people;
+    return devices;
   }
 
-  /** The picks whose people are not in the bitmaps of rests and counts yet. */
+  /** The picks whose devices are not in the bitmaps of rests and counts yet. */
   pending(): string[] {
     return Array.from(this.#sql.exec<{ id: string }>("SELECT id FROM pending_picks"), ({ id }) => id);
   }
@@ -151,37 +152,38 @@ export class PickLog {
     this.#sql.exec("DELETE FROM pending_picks");
   }
 
-  madeDuring(span: Span, limit = -1): string[] {
+  /** Leaves out the picks that `stopCounting` was called for. */
+  madeDuring(span: TimeSpan, limit = -1): string[] {
     return this.#ids("listed_ms", span, limit);
   }
 
   /** In the order of their IDs, the picks after `id` that still count for a rest or a cap. */
-  standingAfter(id: string, limit: number): string[] {
+  unfinishedAfter(id: string, limit: number): string[] {
     const query = `SELECT id FROM picks WHERE id > ? AND NOT (${IS_FINISHED}) ORDER BY id LIMIT ?`;
     return Array.from(this.#sql.exec<{ id: string }>(query, id, limit), (row) => row.id);
   }
 
-  /** Picks whose rest is over, but whose people have not been taken out of the resting yet. */
-  restsOver(nowMs: number): string[] {
+  /** Picks whose rest is over, but whose devices have not been taken out of the resting yet. */
+  restsEndedBy(nowMs: number): string[] {
     return this.#ids("resting_until_ms", { fromMs: 0, toMs: nowMs + 1 }, -1);
   }
 
-  /** Whether the pick's people are still among the resting, and whether `madeDuring` still lists it. */
-  standing(id: string): { isResting: boolean; isListed: boolean } {
+  /** Whether the pick's devices are still among the resting, and whether it still counts towards caps and its day. */
+  stateOf(id: string): { isResting: boolean; isCounted: boolean } {
     const query = "SELECT listed_ms, resting_until_ms FROM picks WHERE id = ?";
     const row = this.#sql.exec<Record<Column, number | null>>(query, id).one();
-    return { isResting: row.resting_until_ms !== null, isListed: row.listed_ms !== null };
+    return { isResting: row.resting_until_ms !== null, isCounted: row.listed_ms !== null };
   }
 
   endRest(id: string): void {
     this.#clear(id, "resting_until_ms");
   }
 
-  unlist(id: string): void {
+  stopCounting(id: string): void {
     this.#clear(id, "listed_ms");
   }
 
-  /** Deletes the picks that neither rest nor are listed, once their rest is long over. Says whether any have to wait. */
+  /** Deletes the picks that neither rest nor count, a day after their rest. Returns whether any are left to delete later. */
   deleteFinished(nowMs: number): boolean {
     const finished = `SELECT id FROM picks INDEXED BY finished_picks WHERE ${IS_FINISHED}`;
     const due = `${finished} AND json_extract(json, '$.restUntilMs') <= ?`;
@@ -191,7 +193,7 @@ export class PickLog {
     return this.#sql.exec(`${finished} LIMIT 1`).toArray().length > 0;
   }
 
-  /** When the oldest listed pick was made, and when the next rest ends. */
+  /** When the oldest pick that still counts was made, and when the next rest ends. */
   earliest(): { madeMs: number | null; restEndMs: number | null } {
     const [madeMs, restEndMs] = ["listed_ms", "resting_until_ms"].map((column) => {
       const query = `SELECT min(${column}) AS timeMs FROM picks WHERE ${column} IS NOT NULL`;
@@ -200,7 +202,7 @@ export class PickLog {
     return { madeMs, restEndMs };
   }
 
-  #ids(column: Column, { fromMs, toMs }: Span, limit: number): string[] {
+  #ids(column: Column, { fromMs, toMs }: TimeSpan, limit: number): string[] {
     const query = `SELECT id FROM picks WHERE ${column} >= ? AND ${column} < ? ORDER BY ${column} LIMIT ?`;
     return Array.from(this.#sql.exec<{ id: string }>(query, fromMs, toMs, limit), ({ id }) => id);
   }

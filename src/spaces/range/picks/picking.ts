@@ -1,14 +1,14 @@
-// Which of the eligible are picked, and for which publisher.
+// Chooses which of the eligible are picked, and which publisher each earns for.
 import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { sample, splitSample } from "../../../structures/roaring/sampling.ts";
 import type { DeviceCounts } from "./device-counts.ts";
 
-/** After this many groups of equally preferred people, the remainder is picked without preference. */
+/** A tier is a group of equally preferred devices. The last one is everyone who is left, which bounds the work. */
 const MAX_TIERS = 8;
-/** Demand outranks any count of sends. */
+/** One more campaign that wants a device counts for more than any number of sends to it. */
 const DEMAND_RANK = 2 ** 32;
 
-type Chunk = [row: number, people: Roaring];
+type Row = [row: number, devices: Roaring];
 
 /** Candidates in one row of a Range. They are counted first, and read only if the sample takes some of them. */
 interface Pool {
@@ -27,44 +27,44 @@ export function pickEvenly(pools: readonly Pool[], quota: number): Roaring {
 
 interface Preferences {
   sendsToday(row: number): DeviceCounts;
-  /** For each device, how many of the campaigns that are short of people want it. */
+  /** For each device, how many of the campaigns that are short of devices want it. */
   demand(row: number): DeviceCounts;
-  /** The neediest first. Each is offered `sends` before any gets more. */
+  /** The furthest from its target first. Each is offered `sends` before any gets more. */
   publishers: { name: string; sends: number; subscribers(row: number): Roaring }[];
 }
 
 /** The best of the candidates that are left: those wanted by the fewest, and among them the least messaged today. */
-function bestTier(left: readonly Chunk[], { sendsToday, demand }: Preferences): Chunk[] {
-  const ranked = left.flatMap(([row, people]) => {
-    if (people.size === 0) return [];
-    const spare = demand(row).fewest(people);
-    const { count, devices } = sendsToday(row).fewest(spare.devices);
-    return { row, devices, rank: spare.count * DEMAND_RANK + count };
+function bestTier(left: readonly Row[], { sendsToday, demand }: Preferences): Row[] {
+  const ranked = left.flatMap(([row, devices]) => {
+    if (devices.size === 0) return [];
+    const leastWanted = demand(row).fewest(devices);
+    const leastSent = sendsToday(row).fewest(leastWanted.devices);
+    return { row, devices: leastSent.devices, rank: leastWanted.count * DEMAND_RANK + leastSent.count };
   });
   const best = Math.min(...ranked.map(({ rank }) => rank));
   return ranked.filter(({ rank }) => rank === best).map(({ row, devices }) => [row, devices]);
 }
 
 /**
- * Up to `quota` candidates by preference, and at random among equals, under the publisher that each earns for, or under
- * null for none. It changes the candidates' bitmaps.
+ * Picks up to `quota` candidates by preference, and at random among equals. They are returned by the publisher that
+ * each earns for, or under null for none. It changes the candidates' bitmaps.
  */
-export function pickByPreference(candidates: readonly Chunk[], quota: number, preferences: Preferences) {
+export function pickByPreference(candidates: readonly Row[], quota: number, preferences: Preferences) {
   const shares = new Map<string | null, Roaring>();
   const left = new Map(candidates);
   const offers = preferences.publishers.map((publisher) => ({ ...publisher }));
   let wanted = quota;
 
-  /** Moves up to `limit` of a publisher's subscribers from the chunks to its share, and says how many. */
-  const give = (chunks: Chunk[], limit: number, publisher?: Preferences["publishers"][number]) => {
+  /** Moves up to `limit` of a publisher's subscribers from the rows to its share, and says how many. */
+  const give = (rows: Row[], limit: number, publisher?: Preferences["publishers"][number]) => {
     if (limit === 0 || wanted === 0) return 0;
-    const pools = chunks.map(([row, people]): Pool => {
-      const subscribers = people.size > 0 ? publisher?.subscribers(row) : undefined;
+    const pools = rows.map(([row, devices]): Pool => {
+      const subscribers = devices.size > 0 ? publisher?.subscribers(row) : undefined;
       return {
-        size: subscribers?.andSize(people) ?? people.size,
+        size: subscribers?.andSize(devices) ?? devices.size,
         sample: (count) => {
-          const taken = sample(subscribers?.and(people) ?? people, count);
-          people.andNot(taken);
+          const taken = sample(subscribers?.and(devices) ?? devices, count);
+          devices.andNot(taken);
           left.get(row)?.andNot(taken);
           return taken;
         },
@@ -78,12 +78,13 @@ export function pickByPreference(candidates: readonly Chunk[], quota: number, pr
   };
 
   for (let tier = 1; tier <= MAX_TIERS && wanted > 0; tier++) {
-    const chunks = tier < MAX_TIERS ? bestTier([...left], preferences) : [...left];
+    const rows = tier < MAX_TIERS ? bestTier([...left], preferences) : [...left];
+    // Each publisher gets its offer, then those that filled theirs get more, and then come devices with no publisher.
     const mayHaveMore = offers.filter((offer) => {
-      offer.sends -= give(chunks, offer.sends, offer);
+      offer.sends -= give(rows, offer.sends, offer);
       return offer.sends === 0;
     });
-    for (const publisher of [...mayHaveMore, undefined]) give(chunks, wanted, publisher);
+    for (const publisher of [...mayHaveMore, undefined]) give(rows, wanted, publisher);
   }
   return shares;
 }

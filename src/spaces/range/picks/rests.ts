@@ -2,40 +2,40 @@ import { SETTLE_WINDOW_MS } from "../../../platform/limits/campaigns.ts";
 import type { BlobStore } from "../../../platform/storage/blob-store.ts";
 import { HOUR_MS, MB, SECOND_MS } from "../../../platform/units.ts";
 import { Roaring } from "../../../structures/roaring/roaring.ts";
-import { sendsOf } from "../../dispatcher/ledger.ts";
 import { type BitmapStore, splitByRow } from "../bitmap-store.ts";
 import { DeviceCounts } from "./device-counts.ts";
-import { KEPT_AFTER_REST_MS, type Pick, type PickLog, type Span } from "./pick-log.ts";
+import { sendsOf } from "./outcomes.ts";
+import { KEPT_AFTER_REST_MS, type PickLog, type PickRecord, type TimeSpan } from "./pick-log.ts";
 
 const COUNTERS_KEY = "picks/v1/counters";
-/** Set while someone may rest in two picks at once, to the time by which that is over. */
+/** Picks from another space may share devices with this one's. This holds the time by which all such rests are over. */
 const OVERLAP_KEY = "picks/v1/overlap-until";
 const RESTING = "resting";
 const BATCH_BYTES = 8 * MB;
 const PURGED_AT_ONCE = 5000;
-/** The Dispatcher's clock is not this one, and it must never ask about a pick that is gone. */
+/** The extra hour allows for the Dispatcher's clock, so that it never asks about a pick that is gone. */
 const KEPT_MS = SETTLE_WINDOW_MS + HOUR_MS;
-/** Every query reads the pending picks, so they are applied once they are this many, or hold this many people. */
+/** Every query reads the pending picks, so they are applied once they are this many, or hold this many devices. */
 const MAX_PENDING_PICKS = 16;
-const MAX_PENDING_PEOPLE = 1_000_000;
+const MAX_PENDING_DEVICES = 1_000_000;
 /** They are also applied after this many queries, which have by then cost about as much as applying them does. */
 const MAX_PENDING_QUERIES = 32;
-/** A pick of this many people is worth rewriting the bitmaps for. */
-const LARGE_PICK_PEOPLE = MAX_PENDING_PEOPLE / 4;
+/** A pick of this many devices is worth rewriting the bitmaps for. */
+const LARGE_PICK_DEVICES = MAX_PENDING_DEVICES / 4;
 
 export interface Cap {
   sends: number;
   windowSeconds: number;
 }
 
-/** What a caller needs counted: the policy's windows, and one day. */
-export interface Rules {
+/** The spans over which each device's sends must be counted: the window of each cap, and one day. */
+export interface SendWindows {
   caps: Cap[];
-  day: Span;
+  day: TimeSpan;
 }
 
-/** Every device's sends in the listed picks that were made during the span. */
-interface Counter extends Span {
+/** Counts each device's sends in the picks made during a span. It is stored as `digits` bitmaps: see `DeviceCounts`. */
+interface Counter extends TimeSpan {
   name: string;
   digits: number;
   /** Set if the span rolls with the clock. */
@@ -51,24 +51,24 @@ export interface RestsView {
 }
 
 const windowName = ({ windowSeconds }: Cap) => `window-${windowSeconds}`;
-const dayName = ({ fromMs }: Span) => `day-${fromMs}`;
+const dayName = ({ fromMs }: TimeSpan) => `day-${fromMs}`;
 const digitBitmap = ({ name }: Counter, bit: number) => `sends/${name}/${bit}`;
-const covers = ({ fromMs, toMs }: Counter, { timeMs }: Pick) => timeMs >= fromMs && timeMs < toMs;
+const covers = ({ fromMs, toMs }: Counter, { timeMs }: PickRecord) => timeMs >= fromMs && timeMs < toMs;
 
 interface RowOfPick {
-  pick: Pick;
-  people: Roaring;
+  pick: PickRecord;
+  devices: Roaring;
 }
 
-/** Pending picks are all still resting, so nobody is in two of them, and their union counts each send. */
-function peopleCovered(counter: Counter, parts: readonly RowOfPick[]): Roaring {
-  return Roaring.union(parts.filter(({ pick }) => covers(counter, pick)).map(({ people }) => people));
+/** The devices whose sends the counter covers. Pending picks are all still resting, so no device is in two of them. */
+function devicesCovered(counter: Counter, parts: readonly RowOfPick[]): Roaring {
+  return Roaring.union(parts.filter(({ pick }) => covers(counter, pick)).map(({ devices }) => devices));
 }
 
 /**
  * Who is resting and how often each device was messaged. Both follow from the pick log, and are kept as bitmaps so that
- * no query rebuilds them. Nobody rests in two of a space's own picks at once, so a rest ends by subtracting its pick. Use it inside a
- * transaction.
+ * no query rebuilds them. Nobody rests in two of a space's own picks at once, so a rest ends by subtracting its pick.
+ * Call every method inside a transaction.
  *
  * A random sample touches every row, and rewriting them all costs far more than taking the sample. So a small pick over
  * several rows stays pending: queries read it from the log, and the bitmaps take in many such picks at once.
@@ -88,14 +88,14 @@ export class Rests {
   }
 
   /** Brings everything up to `nowMs`. A window that is new is counted from the log, so a new cap sees earlier sends. */
-  advance(nowMs: number, { caps, day }: Rules): RestsView {
+  advance(nowMs: number, { caps, day }: SendWindows): RestsView {
     const wanted = new Map<string, Counter>([[dayName(day), { name: dayName(day), ...day, digits: 0 }]]);
     for (const cap of caps) {
       const windowMs = cap.windowSeconds * SECOND_MS;
       const span = { fromMs: nowMs - windowMs + 1, toMs: Number.MAX_SAFE_INTEGER };
       wanted.set(windowName(cap), { name: windowName(cap), ...span, digits: 0, windowMs });
     }
-    // What is left in `wanted` afterwards is new.
+    // This drops the counters that are no longer wanted, and leaves in `wanted` those that do not exist yet.
     this.#keepCounters(({ name }) => wanted.delete(name));
     for (const counter of wanted.values()) {
       this.applyPending();
@@ -108,23 +108,23 @@ export class Rests {
   }
 
   /** Starts the rests of a pick that has just been added to the log, and counts its sends. */
-  begin(pick: Pick, people: Roaring): void {
-    const rows = splitByRow(people);
-    if (rows.size <= 1 || people.size >= LARGE_PICK_PEOPLE) {
-      for (const [row, own] of rows) this.#apply(row, [{ pick, people: own }]);
+  begin(pick: PickRecord, devices: Roaring): void {
+    const rows = splitByRow(devices);
+    if (rows.size <= 1 || devices.size >= LARGE_PICK_DEVICES) {
+      for (const [row, own] of rows) this.#apply(row, [{ pick, devices: own }]);
       this.#save();
       return;
     }
     this.log.addPending(pick.id);
-    const pending = this.log.pending().map((id) => this.log.get(id) as Pick);
+    const pending = this.log.pending().map((id) => this.log.get(id) as PickRecord);
     const size = pending.flatMap(({ shares }) => shares).reduce((sum, share) => sum + sendsOf(share), 0);
-    if (pending.length >= MAX_PENDING_PICKS || size >= MAX_PENDING_PEOPLE) this.applyPending();
+    if (pending.length >= MAX_PENDING_PICKS || size >= MAX_PENDING_DEVICES) this.applyPending();
   }
 
-  /** As `begin`, for picks of another space that have just been added to the log. Their people may be resting already. */
-  adopt(picks: Pick[], nowMs: number): void {
+  /** As `begin`, for picks of another space that have just been added to the log. Their devices may be resting already. */
+  beginPast(picks: PickRecord[], nowMs: number): void {
     this.applyPending();
-    const idsOf = (test: (pick: Pick) => boolean) => picks.filter(test).map(({ id }) => id);
+    const idsOf = (test: (pick: PickRecord) => boolean) => picks.filter(test).map(({ id }) => id);
     for (const id of idsOf(({ restUntilMs }) => restUntilMs <= nowMs)) this.log.endRest(id);
     if (this.#addResting(idsOf(({ restUntilMs }) => restUntilMs > nowMs))) {
       const untilMs = this.blobs.getJson<number>(OVERLAP_KEY) ?? 0;
@@ -135,7 +135,7 @@ export class Rests {
     }
     for (const counter of this.#counters) {
       const covered = idsOf((pick) => covers(counter, pick));
-      this.#eachRow(covered, (row, people) => this.#count(counter, row, people, "increment"));
+      this.#eachRow(covered, (row, devices) => this.#count(counter, row, devices, "increment"));
     }
     this.#save();
   }
@@ -149,21 +149,21 @@ export class Rests {
     this.#save();
   }
 
-  /** Undoes `begin` for some of a pick's people. Once its rest is over they may rest for another pick, which stands. */
-  undo(pick: Pick, people: Roaring): void {
-    // A pending pick is read from the log, which leaves these people out already.
+  /** Undoes `begin` for some of a pick's devices. If its rest is over, they may be resting for another pick, and stay so. */
+  undo(pick: PickRecord, devices: Roaring): void {
+    // A pending pick is read from the log, which leaves these devices out already.
     if (this.log.pending().includes(pick.id)) return;
-    const { isResting, isListed } = this.log.standing(pick.id);
-    const counters = isListed ? this.#counters.filter((counter) => covers(counter, pick)) : [];
-    for (const [row, own] of splitByRow(people)) {
+    const { isResting, isCounted } = this.log.stateOf(pick.id);
+    const counters = isCounted ? this.#counters.filter((counter) => covers(counter, pick)) : [];
+    for (const [row, own] of splitByRow(devices)) {
       if (isResting) this.bitmaps.write(RESTING, row, this.#resting(row).andNot(own));
       for (const counter of counters) this.#count(counter, row, [own], "decrement");
     }
-    if (isResting && people.size > 0) this.#keepOverlappingRests();
+    if (isResting && devices.size > 0) this.#keepOverlappingRests();
   }
 
-  /** Drops everything that follows from a log which is gone. The windows stay, since they say how long to keep picks. */
-  forget(): void {
+  /** Empties the rests and counts after a restore, which brings no picks. The windows stay: they say how long to keep picks. */
+  reset(): void {
     this.bitmaps.drop(RESTING);
     this.log.clearPending();
     this.blobs.delete(OVERLAP_KEY);
@@ -180,7 +180,7 @@ export class Rests {
     this.#expire(nowMs);
     const old = this.log.madeDuring({ fromMs: 0, toMs: nowMs - keptMs }, PURGED_AT_ONCE);
     this.#applyIfPending(old);
-    for (const id of old) this.log.unlist(id);
+    for (const id of old) this.log.stopCounting(id);
     const isAnyLeft = this.log.deleteFinished(nowMs);
     if (old.length === PURGED_AT_ONCE) return nowMs + SECOND_MS;
     if (isAnyLeft) return nowMs + KEPT_AFTER_REST_MS;
@@ -189,16 +189,16 @@ export class Rests {
     return dueMs === null ? undefined : dueMs + HOUR_MS;
   }
 
-  #view({ caps, day }: Rules): RestsView {
+  #view({ caps, day }: SendWindows): RestsView {
     const pending = this.#pendingByRow();
     const counts = (name: string, row: number) => {
       const counter = this.#counters.find((each) => each.name === name) as Counter;
       const counted = this.#counts(counter, row);
-      counted.increment(peopleCovered(counter, pending.get(row) ?? []));
+      counted.increment(devicesCovered(counter, pending.get(row) ?? []));
       return counted;
     };
     return {
-      resting: (row) => [this.#resting(row), ...(pending.get(row) ?? []).map(({ people }) => people)],
+      resting: (row) => [this.#resting(row), ...(pending.get(row) ?? []).map(({ devices }) => devices)],
       capped: (row) => Roaring.union(caps.map((cap) => counts(windowName(cap), row).atLeast(cap.sends))),
       sendsOnDay: (row) => counts(dayName(day), row),
     };
@@ -206,8 +206,8 @@ export class Rests {
 
   #pendingByRow(): Map<number, RowOfPick[]> {
     const parts = this.log.pending().flatMap((id) => {
-      const pick = this.log.get(id) as Pick;
-      return Array.from(splitByRow(this.log.messaged(id)), ([row, people]) => ({ row, pick, people }));
+      const pick = this.log.get(id) as PickRecord;
+      return Array.from(splitByRow(this.log.messaged(id)), ([row, devices]) => ({ row, pick, devices }));
     });
     return Map.groupBy(parts, ({ row }) => row);
   }
@@ -219,11 +219,11 @@ export class Rests {
 
   #apply(row: number, parts: readonly RowOfPick[]): void {
     const resting = this.#resting(row);
-    for (const { people } of parts) resting.or(people);
+    for (const { devices } of parts) resting.or(devices);
     this.bitmaps.write(RESTING, row, resting);
     for (const counter of this.#counters) {
-      const people = peopleCovered(counter, parts);
-      if (people.size > 0) this.#count(counter, row, [people], "increment");
+      const devices = devicesCovered(counter, parts);
+      if (devices.size > 0) this.#count(counter, row, [devices], "increment");
     }
   }
 
@@ -231,13 +231,13 @@ export class Rests {
     return this.bitmaps.read(RESTING, row);
   }
 
-  /** Adds the picks' people to the resting, and says whether any were among them already. */
+  /** Adds the picks' devices to the resting, and returns whether any were among them already. */
   #addResting(ids: readonly string[]): boolean {
     let overlaps = false;
     this.#eachRow(ids, (row, picks) => {
       const resting = this.#resting(row);
       const sizeIfApart = picks.reduce((sum, { size }) => sum + size, resting.size);
-      for (const people of picks) resting.or(people);
+      for (const devices of picks) resting.or(devices);
       overlaps ||= resting.size < sizeIfApart;
       this.bitmaps.write(RESTING, row, resting);
     });
@@ -249,16 +249,16 @@ export class Rests {
     const untilMs = this.blobs.getJson<number>(OVERLAP_KEY);
     if (untilMs === undefined) return Number.POSITIVE_INFINITY;
     this.applyPending();
-    this.#addResting(this.log.restsOver(Number.MAX_SAFE_INTEGER - 1));
+    this.#addResting(this.log.restsEndedBy(Number.MAX_SAFE_INTEGER - 1));
     return untilMs;
   }
 
   #expire(nowMs: number): void {
-    const over = this.log.restsOver(nowMs);
+    const over = this.log.restsEndedBy(nowMs);
     this.#applyIfPending(over);
     this.#eachRow(over, (row, picks) => {
       const resting = this.#resting(row);
-      for (const people of picks) resting.andNot(people);
+      for (const devices of picks) resting.andNot(devices);
       this.bitmaps.write(RESTING, row, resting);
     });
     for (const id of over) this.log.endRest(id);
@@ -275,20 +275,20 @@ export class Rests {
     this.#save();
   }
 
-  /** Hands over the people of many picks by row, so that a row is rewritten once for each batch that fits in memory. */
+  /** Passes the devices of many picks to `apply` by row, so that a row is rewritten once for each batch that fits in memory. */
   #eachRow(ids: readonly string[], apply: (row: number, picks: Roaring[]) => void): void {
     for (let next = 0; next < ids.length; ) {
-      const batch: [row: number, people: Roaring][] = [];
+      const batch: [row: number, devices: Roaring][] = [];
       for (let bytes = 0; next < ids.length && bytes < BATCH_BYTES; next++) {
-        const people = this.log.messaged(ids[next]);
-        // A container weighs far more than its members when it has only a few.
-        bytes += people.byteLength + 1000 * people.containerCount;
-        batch.push(...splitByRow(people));
+        const devices = this.log.messaged(ids[next]);
+        // A container with few members takes far more memory than they do.
+        bytes += devices.byteLength + 1000 * devices.containerCount;
+        batch.push(...splitByRow(devices));
       }
       for (const [row, parts] of Map.groupBy(batch, ([row]) => row)) {
         apply(
           row,
-          parts.map(([, people]) => people),
+          parts.map(([, devices]) => devices),
         );
       }
     }
@@ -301,7 +301,7 @@ export class Rests {
 
   #count(counter: Counter, row: number, picks: Roaring[], change: "increment" | "decrement"): void {
     const counts = this.#counts(counter, row);
-    for (const people of picks) counts[change](people);
+    for (const devices of picks) counts[change](devices);
     for (const [bit, digit] of counts.digits.entries()) this.bitmaps.write(digitBitmap(counter, bit), row, digit);
     counter.digits = counts.digits.length;
   }

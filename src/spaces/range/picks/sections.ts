@@ -1,19 +1,19 @@
-// A large pick is stored in sections of neighbouring offsets, so that a page or a settlement reads and rewrites only its own.
+// A large pick is stored in sections of neighbouring offsets, so that a page or a settlement touches only those that it needs.
 
 import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { outlinesOf } from "../../../structures/roaring/writer.ts";
 
-const SECTION_PEOPLE = 100_000;
+const SECTION_DEVICES = 100_000;
 
 export interface Section {
   /** It reaches from this offset up to the next section's. */
   from: number;
-  /** How many people of each share it has. */
+  /** How many devices of each share it has. */
   sizes: number[];
 }
 
-/** One share's people in one section, and the position in the pick of the first of them. */
-interface Stretch {
+/** The positions in the pick that one share's devices in one section have. */
+interface PositionSpan {
   section: number;
   share: number;
   start: number;
@@ -22,17 +22,17 @@ interface Stretch {
 
 export const sectionOf = (sections: Section[], offset: number) => sections.findLastIndex(({ from }) => from <= offset);
 
-/** Each section with its part of each share. */
+/** Cuts only between containers, so that no container is copied. `members` has a section's part of each share. */
 export function cutIntoSections(shares: Roaring[]): (Section & { members: Roaring[] })[] {
   const sections: Section[] = [];
-  let people = SECTION_PEOPLE;
+  let devices = SECTION_DEVICES;
   let lastStart = -1;
   for (const { start, size } of shares.flatMap(outlinesOf).sort((a, b) => a.start - b.start)) {
-    if (people >= SECTION_PEOPLE && start > lastStart) {
+    if (devices >= SECTION_DEVICES && start > lastStart) {
       sections.push({ from: sections.length === 0 ? 0 : start, sizes: [] });
-      people = 0;
+      devices = 0;
     }
-    people += size;
+    devices += size;
     lastStart = start;
   }
   const parts = shares.map((share) => share.split((from) => sectionOf(sections, from)));
@@ -42,14 +42,14 @@ export function cutIntoSections(shares: Roaring[]): (Section & { members: Roarin
   });
 }
 
-/** The people of a pick stand share after share, each in offset order. */
-export function stretchesOf(sections: Section[]): Stretch[] {
-  const stretches: Stretch[] = [];
+/** A pick's recipients are numbered share after share, and by offset within each. */
+export function positionSpansOf(sections: Section[]): PositionSpan[] {
+  const spans: PositionSpan[] = [];
   for (const share of sections[0].sizes.keys()) {
     for (const [section, { sizes }] of sections.entries()) {
-      const start = stretches.at(-1)?.end ?? 0;
-      if (sizes[share] > 0) stretches.push({ section, share, start, end: start + sizes[share] });
+      const start = spans.at(-1)?.end ?? 0;
+      if (sizes[share] > 0) spans.push({ section, share, start, end: start + sizes[share] });
     }
   }
-  return stretches;
+  return spans;
 }

@@ -1,9 +1,10 @@
+// Works out what a sender's report changes in a pick. It stores nothing.
 import { Roaring } from "../../../structures/roaring/roaring.ts";
-import { OUTCOMES, type Outcome } from "../../dispatcher/ledger.ts";
-import type { Outcomes, Pick } from "./pick-log.ts";
-import { type Section, sectionOf, stretchesOf } from "./sections.ts";
+import { OUTCOMES, type Outcome } from "./outcomes.ts";
+import type { OutcomeBitmaps, PickRecord } from "./pick-log.ts";
+import { positionSpansOf, type Section, sectionOf } from "./sections.ts";
 
-/** `presumed` lists those whom a webhook took: they count as sent unless they have, or later get, an outcome. */
+/** `presumed` lists a batch that a sender accepted. Its recipients count as sent unless they have, or later get, an outcome. */
 export const SETTLEMENT_LISTS = [...OUTCOMES, "presumed"] as const;
 type List = (typeof SETTLEMENT_LISTS)[number];
 
@@ -12,15 +13,16 @@ export type Settlement = Partial<Record<List, Float64Array>> & {
   unsentFrom?: number;
 };
 
-export const settled = ({ sent, failed, invalid }: Outcomes) => Roaring.union([sent, failed, invalid]);
+export const settled = ({ sent, failed, invalid }: OutcomeBitmaps) => Roaring.union([sent, failed, invalid]);
 
-/** The part of a settlement that falls in one section. `unsentFrom` has, by share, the rank from which nobody was sent to. */
+/** The part of a settlement that falls in one section. */
 interface SectionSettlement {
   listed: Record<List, Roaring>;
+  /** For each share, the rank among the section's members from which nobody was handed out. */
   unsentFrom: { share: number; rank: number }[];
 }
 
-/** By section, leaving out those that it does not touch. */
+/** Sections that the settlement does not touch are left out. */
 export function splitBySection(settlement: Settlement, sections: Section[]): Map<number, SectionSettlement> {
   const bySection = new Map<number, SectionSettlement>();
   const partFor = (section: number) => {
@@ -36,54 +38,61 @@ export function splitBySection(settlement: Settlement, sections: Section[]): Map
     }
   }
   const { unsentFrom = Number.POSITIVE_INFINITY } = settlement;
-  for (const { section, share, start, end } of stretchesOf(sections)) {
+  for (const { section, share, start, end } of positionSpansOf(sections)) {
     if (end > unsentFrom) partFor(section).unsentFrom.push({ share, rank: Math.max(0, unsentFrom - start) });
   }
   return bySection;
 }
 
 /**
- * Enters one section's settlement in `pick` and `outcomes`. A person's first outcome stands, but a click may follow a send and
- * implies one. In one settlement a send wins, since wrongly freeing someone would message them twice.
- * Someone who is reported invalid after another outcome keeps that outcome, and is noted in `lateInvalid`.
- * Returns what is new, and how many of those listed now have the outcome that they were listed under.
+ * Applies one section's settlement to `pick` and `outcomes`. A device's first outcome stands, but a click may follow a
+ * send, and implies one. A device in several lists counts as sent, since wrongly freeing it could message it twice.
+ * Returns the new outcomes, and how many devices now have the outcome that they were listed under.
  */
-export function settle(pick: Pick, members: Roaring[], outcomes: Outcomes, { listed, unsentFrom }: SectionSettlement) {
+export function settle(
+  pick: PickRecord,
+  members: Roaring[],
+  outcomes: OutcomeBitmaps,
+  { listed, unsentFrom }: SectionSettlement,
+) {
   const { sent, failed, invalid, clicked } = listed;
   const unsent = Roaring.union(unsentFrom.map(({ share, rank }) => members[share].sliceByRank(rank)));
   const everyone = Roaring.union(members);
-  const open = everyone.clone().andNot(settled(outcomes));
-  const take = (...people: Roaring[]) => {
-    const taken = Roaring.union(people).and(open).compact();
-    open.andNot(taken);
+  const unsettled = everyone.clone().andNot(settled(outcomes));
+  const take = (...lists: Roaring[]) => {
+    const taken = Roaring.union(lists).and(unsettled).compact();
+    unsettled.andNot(taken);
     return taken;
   };
   const fresh = { sent: take(sent, clicked), invalid: take(invalid), failed: take(failed, unsent), clicked };
   fresh.clicked = clicked.clone().and(outcomes.sent.or(fresh.sent)).andNot(outcomes.clicked);
-  const tally = (outcome: Outcome, people: Roaring, sign = 1) => {
-    if (people.size === 0) return;
-    const blocks = members.length > 1 ? people.clone().expand() : people;
-    for (const [at, share] of pick.shares.entries()) share[outcome] += sign * blocks.andSize(members[at]);
+  const count = (outcome: Outcome, devices: Roaring, sign = 1) => {
+    if (devices.size === 0) return;
+    // Expanding first is quicker when the bitmap is intersected with many shares.
+    const expanded = members.length > 1 ? devices.clone().expand() : devices;
+    for (const [at, share] of pick.shares.entries()) share[outcome] += sign * expanded.andSize(members[at]);
   };
-  let agreed = 0;
+  let matched = 0;
   for (const outcome of OUTCOMES) {
-    agreed += listed[outcome].andSize(outcomes[outcome].or(fresh[outcome]));
-    tally(outcome, fresh[outcome]);
+    matched += listed[outcome].andSize(outcomes[outcome].or(fresh[outcome]));
+    count(outcome, fresh[outcome]);
   }
 
-  const decided = outcomes.presumed.clone().andNot(open);
-  const presumed = listed.presumed.clone().and(open).andNot(outcomes.presumed);
+  // Those who were presumed sent and now have an outcome must not be counted twice.
+  const decided = outcomes.presumed.clone().andNot(unsettled);
+  const presumed = listed.presumed.clone().and(unsettled).andNot(outcomes.presumed);
   outcomes.presumed.andNot(decided).or(presumed);
-  tally("sent", decided, -1);
-  tally("sent", presumed);
+  count("sent", decided, -1);
+  count("sent", presumed);
 
+  // A device that is reported invalid after another outcome keeps that outcome, but is suppressed all the same.
   const late = invalid.clone().and(everyone).andNot(outcomes.invalid);
-  agreed += late.size;
+  matched += late.size;
   const lateInvalid = late.andNot(outcomes.lateInvalid);
   outcomes.lateInvalid.or(lateInvalid);
 
-  const news = { ...fresh, presumed, lateInvalid };
-  if (Object.values(news).every(({ size }) => size === 0)) return { fresh: undefined, agreed };
+  const changes = { ...fresh, presumed, lateInvalid };
+  if (Object.values(changes).every(({ size }) => size === 0)) return { fresh: undefined, matched };
   pick.revision++;
-  return { fresh: news, agreed };
+  return { fresh: changes, matched };
 }
