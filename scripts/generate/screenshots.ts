@@ -1,7 +1,7 @@
 // Photographs every page with the demo's data, in light, in dark and on a phone: screenshots.ts DIRECTORY
 import { join } from "node:path";
 import { signInLink } from "../../src/cli/connection.ts";
-import { fillWithDemo } from "../../src/cli/demo/fill.ts";
+import { fillWithDemo } from "../../src/cli/demo/demo.ts";
 import { Client } from "../../src/client/index.ts";
 import { drawn, launchBrowser, openPage } from "../../test/harness/browser.ts";
 import { ADMIN_TOKEN, Service } from "../../test/harness/service.ts";

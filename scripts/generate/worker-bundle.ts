@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { bundleWorker } from "../../src/cli/bundle.ts";
-import { newToken } from "../../src/cli/data-directory.ts";
+import { newToken } from "../../src/cli/files/data-directory.ts";
 import { config, projectFile } from "../../src/cli/project.ts";
 
 mkdirSync(dirname(projectFile(config.main)), { recursive: true });

@@ -1,7 +1,7 @@
 import { formatSeconds } from "../client/format.ts";
 import { Client } from "../client/index.ts";
 import { isLoopback } from "../client/transport.ts";
-import { DataDirectory } from "./data-directory.ts";
+import { DataDirectory } from "./files/data-directory.ts";
 import { UsageError, warn } from "./output.ts";
 
 export const DEFAULT_PORT = 8787;

@@ -5,7 +5,7 @@ import { createGzip } from "node:zlib";
 import { formatBytes, formatCount, plural } from "../client/format.ts";
 import type { Client } from "../client/index.ts";
 import { type ConnectionOptions, connect } from "./connection.ts";
-import { checkHasInput, Input } from "./input.ts";
+import { checkHasInput, Input } from "./files/input.ts";
 import { listErrors, progress, report, say, table, UsageError, warn } from "./output.ts";
 
 interface IdOptions extends ConnectionOptions {

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULT_PORT, findService, signInLink } from "./connection.ts";
-import { DEFAULT_DATA_DIRECTORY } from "./data-directory.ts";
+import { DEFAULT_DATA_DIRECTORY } from "./files/data-directory.ts";
 import { clearProgress, report, say, warn } from "./output.ts";
 
 const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
@@ -54,7 +54,7 @@ command(program, "serve", "run the service and its dashboard on this machine")
     "after",
     "\nThe admin token is EDGETALLY_TOKEN, or else one that is made once and kept in the data directory.",
   )
-  .action(lazy(() => import("./serve.ts"), "serve"));
+  .action(lazy(() => import("./serve/serve.ts"), "serve"));
 
 clientCommand(program, "send [files...]", "send access logs, and show what they hold")
   .option("--domain <domain>", "the host of lines that name none")
@@ -72,7 +72,7 @@ clientCommand(program, "send [files...]", "send access logs, and show what they 
       "kubectl logs deploy/traefik | edgetally send",
     ),
   )
-  .action(lazy(() => import("./send.ts"), "send"));
+  .action(lazy(() => import("./send/send.ts"), "send"));
 
 clientCommand(program, "top [domain] [dimension]", "list the domains, or one domain's busiest paths, clients and more")
   .option("-w, --window <window>", "such as 5m, 1h or 7d; left out, all time")
@@ -129,7 +129,7 @@ clientCommand(program, "dashboard", "print a link that signs in to the dashboard
 
 clientCommand(program, "demo", "fill a local service with synthetic traffic, devices and campaigns")
   .option("--remove", "delete what the demo made")
-  .action(lazy(() => import("./demo/fill.ts"), "demo"));
+  .action(lazy(() => import("./demo/demo.ts"), "demo"));
 
 command(program, "deploy", "deploy to your Cloudflare account, making the KV namespace, the bucket and the admin token")
   .option("--name <name>", "of the Worker and its bucket; left out, the one in wrangler.toml")
@@ -140,7 +140,7 @@ command(program, "deploy", "deploy to your Cloudflare account, making the KV nam
   )
   .option("--jurisdiction <name>", "keep the objects and the bucket in eu or fedramp; fixed by the first deployment")
   .option("--dry-run", "bundle and check, and deploy nothing")
-  .action(lazy(() => import("./deploy.ts"), "deploy"));
+  .action(lazy(() => import("./deploy/deploy.ts"), "deploy"));
 
 process.stdout.on("error", ({ code, message }) => {
   // A reader such as `head` has seen enough.

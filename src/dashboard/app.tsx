@@ -1,14 +1,14 @@
 import { useEffect, useState } from "preact/hooks";
 import { isLoopback } from "../client/transport.ts";
+import { Empty } from "./components/blocks.tsx";
+import { Icon, Logo } from "./components/icons.tsx";
+import { Upload } from "./components/upload.tsx";
 import { hrefTo, hrefWith, usePlace } from "./location.ts";
 import { CampaignsPage } from "./pages/campaigns.tsx";
 import { DevicesPage } from "./pages/devices.tsx";
 import { DomainsPage } from "./pages/domains.tsx";
 import { PipelinePage } from "./pages/pipeline.tsx";
 import { SignIn } from "./pages/sign-in.tsx";
-import { Empty } from "./parts/blocks.tsx";
-import { Icon, Logo } from "./parts/icons.tsx";
-import { Upload } from "./parts/upload.tsx";
 import {
   clientFor,
   forgetToken,

@@ -1,4 +1,4 @@
-import type { Tone } from "./parts/blocks.tsx";
+import type { Tone } from "./components/blocks.tsx";
 
 const DAY_MINUTES = 24 * 60;
 /** How far from an even pace still counts as on it, as a share of the whole day's spend. */

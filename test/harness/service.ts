@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { bundleWorker, config, type Runtime, startRuntime } from "../../src/cli/runtime.ts";
+import { bundleWorker, config, type Runtime, startRuntime } from "../../src/cli/serve/runtime.ts";
 import type { Fault } from "./faults.ts";
 
 export const ADMIN_TOKEN = "admin-token-for-tests";

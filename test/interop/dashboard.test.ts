@@ -2,7 +2,7 @@ import { gzipSync } from "node:zlib";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { signInLink } from "../../src/cli/connection.ts";
-import { fillWithDemo } from "../../src/cli/demo/fill.ts";
+import { fillWithDemo } from "../../src/cli/demo/demo.ts";
 import { Client } from "../../src/client/index.ts";
 import { drawn, launchBrowser, openPage } from "../harness/browser.ts";
 import { mustRun, scratch } from "../harness/commands.ts";

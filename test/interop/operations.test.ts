@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { fillWithDemo } from "../../src/cli/demo/fill.ts";
+import { fillWithDemo } from "../../src/cli/demo/demo.ts";
 import { projectFile } from "../../src/cli/project.ts";
 import { Client } from "../../src/client/index.ts";
 import { MAX_SHARD_BYTES } from "../../src/platform/limits/devices.ts";

@@ -1,10 +1,22 @@
 import type { ComponentChildren } from "preact";
 import { formatCount, formatShare, plural } from "../../client/format.ts";
 import type { Reply } from "../../client/index.ts";
+import {
+  Badge,
+  Card,
+  curl,
+  Empty,
+  Meter,
+  Notice,
+  Numbers,
+  PageHead,
+  Stat,
+  Table,
+  When,
+} from "../components/blocks.tsx";
+import { InSpace, type Space } from "../components/spaces.tsx";
 import { go, type Place } from "../location.ts";
 import { shareOfDay, standing } from "../pacing.ts";
-import { Badge, Card, curl, Empty, Meter, Notice, Numbers, PageHead, Stat, Table, When } from "../parts/blocks.tsx";
-import { InSpace, type Space } from "../parts/spaces.tsx";
 import { useLoad } from "../session.ts";
 import { formatDay, localNow } from "../time.ts";
 

@@ -1,10 +1,10 @@
 import type { ComponentChildren } from "preact";
 import { formatCompact, formatCount, formatShare } from "../../client/format.ts";
 import type { Client } from "../../client/index.ts";
+import { Choices, curl, Empty, Notice, PageHead, Stat, When } from "../components/blocks.tsx";
+import { Chart } from "../components/chart.tsx";
+import { InSpace, type Space } from "../components/spaces.tsx";
 import type { Place } from "../location.ts";
-import { Choices, curl, Empty, Notice, PageHead, Stat, When } from "../parts/blocks.tsx";
-import { Chart } from "../parts/chart.tsx";
-import { InSpace, type Space } from "../parts/spaces.tsx";
 import { useLoad } from "../session.ts";
 import { addDays, localNow } from "../time.ts";
 import { periodLabels, Retention, type Step } from "./retention.tsx";

@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
 import { formatCompact, formatCount, plural } from "../../client/format.ts";
 import type { Reply } from "../../client/index.ts";
+import { Choices, Empty, Notice, PageHead, When } from "../components/blocks.tsx";
 import { hrefTo, type Place } from "../location.ts";
-import { Choices, Empty, Notice, PageHead, When } from "../parts/blocks.tsx";
 import { useLoad } from "../session.ts";
 import { formatMoment } from "../time.ts";
 import { chooseView, type View, WINDOW_LABELS } from "../windows.ts";

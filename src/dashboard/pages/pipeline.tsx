@@ -13,7 +13,7 @@ import {
   Table,
   type Tone,
   When,
-} from "../parts/blocks.tsx";
+} from "../components/blocks.tsx";
 import { useLoad, useSession } from "../session.ts";
 import { formatAgo, formatMoment } from "../time.ts";
 

@@ -1,6 +1,6 @@
 import { formatCount, formatShare } from "../../client/format.ts";
 import type { Reply } from "../../client/index.ts";
-import { Card, Choices, Table, When } from "../parts/blocks.tsx";
+import { Card, Choices, Table, When } from "../components/blocks.tsx";
 import { useLoad } from "../session.ts";
 import { formatDay, formatMonth, formatShortDay } from "../time.ts";
 

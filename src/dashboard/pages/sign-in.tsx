@@ -1,6 +1,6 @@
 import { isLoopback } from "../../client/transport.ts";
-import { Notice } from "../parts/blocks.tsx";
-import { Logo } from "../parts/icons.tsx";
+import { Notice } from "../components/blocks.tsx";
+import { Logo } from "../components/icons.tsx";
 
 interface Props {
   refusal?: string;

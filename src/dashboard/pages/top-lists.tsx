@@ -2,8 +2,8 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { formatBytes, formatCompact, formatCount, formatShare, plural, printable } from "../../client/format.ts";
 import type { Reply } from "../../client/index.ts";
+import { Card, Choices, percentOf, type Tone, When } from "../components/blocks.tsx";
 import { hrefWith, type Place } from "../location.ts";
-import { Card, Choices, percentOf, type Tone, When } from "../parts/blocks.tsx";
 import { useLoad } from "../session.ts";
 import type { Span } from "../windows.ts";
 

@@ -2,9 +2,9 @@ import type { ComponentChildren } from "preact";
 import { formatBytes, formatCompact, formatCount, formatSeconds, formatShare } from "../../client/format.ts";
 import type { Reply } from "../../client/index.ts";
 import { DAY_MS } from "../../platform/units.ts";
+import { Stat, type Tone } from "../components/blocks.tsx";
+import { Chart } from "../components/chart.tsx";
 import { go } from "../location.ts";
-import { Stat, type Tone } from "../parts/blocks.tsx";
-import { Chart } from "../parts/chart.tsx";
 import { formatClock, formatDay, formatMoment, formatShortDay } from "../time.ts";
 import { STEP_MS } from "../windows.ts";
 

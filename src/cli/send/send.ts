@@ -1,17 +1,17 @@
 import { resolve } from "node:path";
-import { formatBytes, formatCount, plural } from "../client/format.ts";
-import type { Client, LogTotal } from "../client/index.ts";
-import type { LogQuery } from "../client/logs.ts";
-import { isLoopback } from "../client/transport.ts";
+import { formatBytes, formatCount, plural } from "../../client/format.ts";
+import type { Client, LogTotal } from "../../client/index.ts";
+import type { LogQuery } from "../../client/logs.ts";
+import { isLoopback } from "../../client/transport.ts";
+import { type ConnectionOptions, connect, findService } from "../connection.ts";
+import { checkHasInput, Input } from "../files/input.ts";
+import { pruneStates } from "../files/state-files.ts";
+import { listErrors, report, say, warn } from "../output.ts";
+import { printOverview, readOverview } from "../top.ts";
 import { BusyError } from "./checkpoint.ts";
-import { type ConnectionOptions, connect, findService } from "./connection.ts";
-import { Follower } from "./follow.ts";
-import { checkHasInput, Input } from "./input.ts";
-import { listErrors, report, say, warn } from "./output.ts";
+import { Follower } from "./follower.ts";
 import { describeFile, isNamedBy, usualNaming } from "./rotated-files.ts";
 import { Sender } from "./sender.ts";
-import { pruneStates } from "./state-files.ts";
-import { printOverview, readOverview } from "./top.ts";
 
 interface SendOptions extends ConnectionOptions, LogQuery {
   follow?: boolean;

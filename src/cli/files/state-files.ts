@@ -3,9 +3,9 @@ import { createHash } from "node:crypto";
 import { closeSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { DAY_MS } from "../platform/units.ts";
+import { DAY_MS } from "../../platform/units.ts";
+import { warn } from "../output.ts";
 import { tryLockFile } from "./file-lock.ts";
-import { warn } from "./output.ts";
 
 const KEPT_MS = 400 * DAY_MS;
 

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { type FileHandle, open, rm } from "node:fs/promises";
-import { MB } from "../platform/units.ts";
+import { MB } from "../../platform/units.ts";
 import { statePath } from "./state-files.ts";
 
 const MEMORY_BYTES = 8 * MB;

@@ -2,13 +2,14 @@
 import { realpath } from "node:fs/promises";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { formatBytes } from "../client/format.ts";
-import { EdgetallyError } from "../client/index.ts";
-import { PAUSE } from "../client/parts.ts";
-import { KB } from "../platform/units.ts";
+import { formatBytes } from "../../client/format.ts";
+import { EdgetallyError } from "../../client/index.ts";
+import { PAUSE } from "../../client/parts.ts";
+import { KB } from "../../platform/units.ts";
+import { Input, TruncatedError } from "../files/input.ts";
+import { hashOf, readState, writeState } from "../files/state-files.ts";
+import { UsageError, warn } from "../output.ts";
 import { BusyError, checkpointOf, unconfirmedBytes } from "./checkpoint.ts";
-import { Input, TruncatedError } from "./input.ts";
-import { UsageError, warn } from "./output.ts";
 import {
   describeFile,
   type FoundFile,
@@ -19,7 +20,6 @@ import {
   usualNaming,
 } from "./rotated-files.ts";
 import { FINISHED_AFTER_MS, type Sender } from "./sender.ts";
-import { hashOf, readState, writeState } from "./state-files.ts";
 
 const VERSION = 1;
 /** How often a followed file is looked at, and so how many requests a quiet one costs. */

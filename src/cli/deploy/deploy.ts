@@ -1,10 +1,10 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { bundleWorker } from "./bundle.ts";
-import { newToken } from "./data-directory.ts";
-import { report, say, UsageError } from "./output.ts";
-import { config } from "./project.ts";
+import { bundleWorker } from "../bundle.ts";
+import { newToken } from "../files/data-directory.ts";
+import { report, say, UsageError } from "../output.ts";
+import { config } from "../project.ts";
 import { Wrangler } from "./wrangler.ts";
 
 const SECRET = "EDGETALLY_TOKEN";

@@ -1,11 +1,11 @@
-import { plural } from "../client/format.ts";
-import type { Client, LogTotal } from "../client/index.ts";
-import { addToTotal, emptyTotal, isAllBad, type LogQuery, sendParts } from "../client/logs.ts";
-import { cutAtLineEnds, PART_BYTES, type Pieces } from "../client/parts.ts";
+import { plural } from "../../client/format.ts";
+import type { Client, LogTotal } from "../../client/index.ts";
+import { addToTotal, emptyTotal, isAllBad, type LogQuery, sendParts } from "../../client/logs.ts";
+import { cutAtLineEnds, PART_BYTES, type Pieces } from "../../client/parts.ts";
+import { type Input, withPauses } from "../files/input.ts";
+import { progress, UsageError, warn } from "../output.ts";
 import { Checkpoint, type CheckpointOptions } from "./checkpoint.ts";
-import { type Input, withPauses } from "./input.ts";
 import { withoutHalfLine } from "./last-line.ts";
-import { progress, UsageError, warn } from "./output.ts";
 
 /** A pipe that takes longer than this to fill a part is a live one, and its lines should not wait. */
 const PIPE_PAUSE_MS = 5000;

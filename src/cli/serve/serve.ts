@@ -4,11 +4,11 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { basename } from "node:path";
 import { Cron } from "croner";
-import { Client } from "../client/index.ts";
-import { signInLink } from "./connection.ts";
-import { DataDirectory, newToken } from "./data-directory.ts";
-import { fillWithDemo } from "./demo/fill.ts";
-import { report, say, UsageError, warn } from "./output.ts";
+import { Client } from "../../client/index.ts";
+import { signInLink } from "../connection.ts";
+import { fillWithDemo } from "../demo/demo.ts";
+import { DataDirectory, newToken } from "../files/data-directory.ts";
+import { report, say, UsageError, warn } from "../output.ts";
 import { bundleWorker, config, HOST, startRuntime } from "./runtime.ts";
 
 const PARENT_POLL_MS = 200;

@@ -1,6 +1,6 @@
 // A file may end without a line end because it is finished, or because its writer is in the middle of a line.
-import { canCut, concat, decode, NEWLINE, type Part } from "../client/parts.ts";
-import { KB } from "../platform/units.ts";
+import { canCut, concat, decode, NEWLINE, type Part } from "../../client/parts.ts";
+import { KB } from "../../platform/units.ts";
 
 /** How much of a file's end its last line is compared with. */
 const SAMPLE_BYTES = 16 * KB;

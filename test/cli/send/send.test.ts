@@ -1,11 +1,11 @@
 import { appendFileSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { withPauses } from "../../src/cli/input.ts";
-import { PAUSE } from "../../src/client/parts.ts";
-import { CLI, run, scratch } from "../harness/commands.ts";
-import { useLogService } from "../harness/log-service.ts";
-import { eventually, startProgram } from "../harness/programs.ts";
+import { withPauses } from "../../../src/cli/files/input.ts";
+import { PAUSE } from "../../../src/client/parts.ts";
+import { CLI, run, scratch } from "../../harness/commands.ts";
+import { useLogService } from "../../harness/log-service.ts";
+import { eventually, startProgram } from "../../harness/programs.ts";
 
 const logs = useLogService();
 let home: ReturnType<typeof scratch>;

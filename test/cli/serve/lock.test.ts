@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
-import { DataDirectory } from "../../src/cli/data-directory.ts";
-import { CLI, run, scratch } from "../harness/commands.ts";
-import { eventually, startProgram } from "../harness/programs.ts";
+import { DataDirectory } from "../../../src/cli/files/data-directory.ts";
+import { CLI, run, scratch } from "../../harness/commands.ts";
+import { eventually, startProgram } from "../../harness/programs.ts";
 
 const home = scratch();
 const serveArgs = (data: string) => [...CLI, "serve", "--port", "0", "--data", data];

@@ -2,9 +2,9 @@ import type { ChildProcess } from "node:child_process";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { existsSync, readFileSync } from "node:fs";
 import { Miniflare } from "miniflare";
-import { config } from "./project.ts";
+import { config } from "../project.ts";
 
-export { bundleWorker } from "./bundle.ts";
+export { bundleWorker } from "../bundle.ts";
 export { config };
 
 export const HOST = "127.0.0.1";

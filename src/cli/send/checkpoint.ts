@@ -1,12 +1,12 @@
 // How much of a log has been sent. A log is known by its content, so it is still known once renamed or compressed.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { concat, decode, type Part } from "../client/parts.ts";
-import { KB } from "../platform/units.ts";
-import type { Input } from "./input.ts";
+import { concat, decode, type Part } from "../../client/parts.ts";
+import { KB } from "../../platform/units.ts";
+import type { Input } from "../files/input.ts";
+import { claimState, hashOf, readState, writeState, writtenMs } from "../files/state-files.ts";
+import { UsageError } from "../output.ts";
 import { LogDigest } from "./log-digest.ts";
-import { UsageError } from "./output.ts";
-import { claimState, hashOf, readState, writeState, writtenMs } from "./state-files.ts";
 
 const VERSION = 1;
 const HEAD_BYTES = 64 * KB;

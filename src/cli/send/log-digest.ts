@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { NEWLINE } from "../client/parts.ts";
+import { NEWLINE } from "../../client/parts.ts";
 
 /** Each mark is at the first line end this much further into the log than the last, so 1 GB has about 2,800 of them. */
 const MARK_GROWTH = 1 + 1 / 256;

@@ -3,8 +3,8 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { UsageError } from "../output.ts";
 import { isLocked, tryLockFile } from "./file-lock.ts";
-import { UsageError } from "./output.ts";
 
 export const DEFAULT_DATA_DIRECTORY = ".edgetally";
 

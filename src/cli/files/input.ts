@@ -3,10 +3,10 @@ import type { Stats } from "node:fs";
 import { access, constants, type FileHandle, open, stat } from "node:fs/promises";
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { PAUSE } from "../client/parts.ts";
-import { compressionBySignature } from "../platform/signatures.ts";
-import { KB, MB } from "../platform/units.ts";
-import { UsageError } from "./output.ts";
+import { PAUSE } from "../../client/parts.ts";
+import { compressionBySignature } from "../../platform/signatures.ts";
+import { KB, MB } from "../../platform/units.ts";
+import { UsageError } from "../output.ts";
 import { Spool } from "./spool.ts";
 
 const PIECE_BYTES = MB;

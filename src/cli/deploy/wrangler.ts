@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { createRequire } from "node:module";
-import { UsageError } from "./output.ts";
+import { UsageError } from "../output.ts";
 
 /** Runs Wrangler on the configuration in a folder. */
 export class Wrangler {
