@@ -4,12 +4,13 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Roaring } from "../../src/structures/roaring/roaring.ts";
 import { writeRoaring } from "../../src/structures/roaring/writer.ts";
+import { inParallel, seconds, send } from "../../test/harness/load.ts";
 import { seededRandom } from "../../test/harness/random.ts";
-import { startRedisServer } from "../../test/harness/redis.ts";
 import { randomBitmap } from "../../test/models/audiences/sample.ts";
 import { BATCH_IDS, CLIENTS, drawnBatches, freshBatches, resolveAll } from "../../test/models/ids/load.ts";
 import { idsBody } from "../../test/models/ids/stream.ts";
-import { type BenchOptions, benchService, inParallel, median, printTable, seconds, send } from "./bench.ts";
+import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
+import { startRedisServer } from "./peers/redis.ts";
 
 /** Groups of an audience and ten sets. Together they are more than twice what the service caches. */
 const GROUPS = 5;

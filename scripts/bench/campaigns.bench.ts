@@ -1,9 +1,10 @@
 // Ten million in the audience and ten million resting in ten expiry groups, scattered over 50 million offsets.
 import { strict as assert } from "node:assert";
+import { seconds, send } from "../../test/harness/load.ts";
 import { seededRandom } from "../../test/harness/random.ts";
-import { startRedisServer } from "../../test/harness/redis.ts";
 import { newSpace } from "../../test/models/campaigns/space.ts";
-import { type BenchOptions, benchService, median, printTable, seconds, send } from "./bench.ts";
+import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
+import { startRedisServer } from "./peers/redis.ts";
 
 const GROUPS = 10;
 const GROUP_KEYS = Array.from({ length: GROUPS }, (_, group) => `resting${group}`);

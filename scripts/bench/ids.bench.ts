@@ -1,10 +1,12 @@
 // The same streams of IDs against edgetally, Redis and PostgreSQL, one system at a time. Every write is synced.
+
+import { inParallel, seconds, send } from "../../test/harness/load.ts";
 import { Service } from "../../test/harness/service.ts";
 import { CLIENTS, drawnBatches, freshBatches, resolveAll } from "../../test/models/ids/load.ts";
-import { type Peer, startPostgres, startRedis } from "../../test/models/ids/peers.ts";
 import { deviceId, deviceStream, idsBody } from "../../test/models/ids/stream.ts";
-import { requestRate } from "../../test/models/ids/wrk.ts";
-import { type BenchOptions, benchService, inParallel, printTable, seconds, send } from "./bench.ts";
+import { type BenchOptions, benchService, printTable } from "./bench.ts";
+import { type Peer, startPostgres, startRedis } from "./peers/id-tables.ts";
+import { requestRate } from "./wrk.ts";
 
 const MIX = { known: 0.14, fresh: 0.06 };
 const SPACE = "/v1/spaces/default";

@@ -1,5 +1,5 @@
+import { inParallel, send } from "../../test/harness/load.ts";
 import { parseScrape, sumOf } from "../../test/harness/scrape.ts";
-import { inParallel, send } from "./bench.ts";
 
 export const BATCH_LINES = 10_000;
 export const CONNECTIONS = 4;

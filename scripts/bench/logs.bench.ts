@@ -3,9 +3,10 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { inParallel, seconds, send } from "../../test/harness/load.ts";
 import { logBatches } from "../../test/harness/log-generator.ts";
 import { freePort, startProgram } from "../../test/harness/programs.ts";
-import { type BenchOptions, benchService, inParallel, median, printTable, seconds, send } from "./bench.ts";
+import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
 import { BATCH_LINES, CONNECTIONS, ingestion } from "./ingest.ts";
 
 const ROUNDS = 5;

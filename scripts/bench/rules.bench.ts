@@ -1,6 +1,8 @@
 // What a source's rules and its own log format cost: the same bodies, through the whole service, with and without.
+
+import { inParallel, send } from "../../test/harness/load.ts";
 import { type GeneratedRecord, LINE_WRITERS, recordGenerator } from "../../test/harness/log-generator.ts";
-import { type BenchOptions, benchService, inParallel, median, printTable, send } from "./bench.ts";
+import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
 
 const BATCH_LINES = 10_000;
 const ROUNDS = 7;

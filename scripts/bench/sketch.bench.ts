@@ -1,8 +1,9 @@
 // Our SpaceSaving alone, against the textbook one. Both run in this process and take their keys from one text.
 import { SpaceSaving } from "../../src/structures/sketches/space-saving.ts";
 import { viewOf } from "../../src/structures/varint.ts";
+import { seconds } from "../../test/harness/load.ts";
 import { seededRandom, zipf } from "../../test/harness/random.ts";
-import { type BenchOptions, median, printTable, seconds } from "./bench.ts";
+import { type BenchOptions, median, printTable } from "./bench.ts";
 
 const SLOTS = 1024;
 const ROUNDS = 5;

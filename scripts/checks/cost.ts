@@ -3,7 +3,7 @@
 import { logBatches } from "../../test/harness/log-generator.ts";
 import { Service } from "../../test/harness/service.ts";
 import { printTable } from "../bench/bench.ts";
-import { dollarsFor, PRICES } from "./prices.ts";
+import { dollarsFor, PRICES } from "./cost/prices.ts";
 
 const BATCH_SECONDS = 30;
 const BATCHES = 30;

@@ -5,11 +5,12 @@ import { parseArgs } from "node:util";
 import { DEVICE_IDS_PER_SHARD } from "../../src/platform/limits/devices.ts";
 import { MB } from "../../src/platform/units.ts";
 import { inspect } from "../../test/harness/inspector.ts";
+import { seconds, send } from "../../test/harness/load.ts";
 import { freePort } from "../../test/harness/programs.ts";
 import { Service } from "../../test/harness/service.ts";
 import { drawnBatches, freshBatches, resolveAll } from "../../test/models/ids/load.ts";
 import { deviceId, deviceStream, numbersFrom } from "../../test/models/ids/stream.ts";
-import { median, printTable, seconds, send } from "../bench/bench.ts";
+import { median, printTable } from "../bench/bench.ts";
 
 const STAGES = 10;
 const SEED = 1;

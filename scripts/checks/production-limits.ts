@@ -1,9 +1,9 @@
 // npx tsx scripts/checks/production-limits.ts [SCENARIO...] [--scale 1] [--cpu]
 // Measures the largest jobs against the limits that production enforces and local workerd does not.
 import { parseArgs } from "node:util";
+import { excesses, measure, type Row } from "../../test/models/production-limits/measure.ts";
+import { SCENARIOS } from "../../test/models/production-limits/scenarios.ts";
 import { printTable } from "../bench/bench.ts";
-import { excesses, measure, type Row } from "./production-limits/measure.ts";
-import { SCENARIOS } from "./production-limits/scenarios.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

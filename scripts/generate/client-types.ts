@@ -1,7 +1,7 @@
 // Writes src/client/api.ts from the service's own OpenAPI document: npm run generate
 import { writeFileSync } from "node:fs";
 import { Service } from "../../test/harness/service.ts";
-import { clientTypes } from "./openapi-types.ts";
+import { clientTypes } from "./client-types/from-openapi.ts";
 
 const service = await Service.start({ harness: false });
 try {

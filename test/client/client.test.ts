@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, expect, test } from "vitest";
-import { clientTypes } from "../../scripts/generate/openapi-types.ts";
+import { clientTypes } from "../../scripts/generate/client-types/from-openapi.ts";
 import { Client } from "../../src/client/index.ts";
 import { useLogService } from "../harness/log-service.ts";
 import { ADMIN_TOKEN } from "../harness/service.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { excesses, measure } from "../../scripts/checks/production-limits/measure.ts";
-import { SCENARIOS } from "../../scripts/checks/production-limits/scenarios.ts";
 import { MB } from "../../src/platform/units.ts";
+import { excesses, measure } from "../models/production-limits/measure.ts";
+import { SCENARIOS } from "../models/production-limits/scenarios.ts";
 
 /** Eight uploads of one chunk each already fill the buffers, and eight batches of this size would overrun them. */
 const SCALES = {

@@ -1,4 +1,4 @@
-import { inParallel, send } from "../../../scripts/bench/bench.ts";
+import { inParallel, send } from "../../harness/load.ts";
 import { idsBody, numbersFrom } from "./stream.ts";
 
 export const BATCH_IDS = 10_000;

@@ -1,4 +1,4 @@
-// The short forms of scripts/checks/race-reservations.ts and scripts/checks/simulate-campaigns.ts.
+// The short forms of scripts/checks/campaigns-race.ts and scripts/checks/campaigns-simulation.ts.
 import { expect, test } from "vitest";
 import { MINUTE_MS } from "../../../src/platform/units.ts";
 import { simulateDay } from "../../models/campaigns/day.ts";

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { MB } from "../../../src/platform/units.ts";
-import { inspect } from "../../../test/harness/inspector.ts";
-import { freePort } from "../../../test/harness/programs.ts";
-import { Service } from "../../../test/harness/service.ts";
+import { inspect } from "../../harness/inspector.ts";
+import { freePort } from "../../harness/programs.ts";
+import { Service } from "../../harness/service.ts";
 
 /** What production allows. CPU time and subrequests are those of wrangler.toml; memory leaves 28 MB of the 128 spare. */
 const ALLOWED = {

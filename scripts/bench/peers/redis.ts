@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Redis from "ioredis";
-import { freePort, startProgram } from "./programs.ts";
+import { freePort, startProgram } from "../../../test/harness/programs.ts";
 
 /** Redis on a loopback port, and a client. It stores nothing on disk unless `settings` say so. */
 export async function startRedisServer(settings: string[] = []) {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { dollarsFor } from "../../scripts/checks/prices.ts";
+import { dollarsFor } from "../../scripts/checks/cost/prices.ts";
 
 test.each([
   ["Object duration, GB-s (assumed)", 400_000, 0],

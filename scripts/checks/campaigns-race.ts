@@ -1,4 +1,4 @@
-// npx tsx scripts/checks/race-reservations.ts [--kills 50] [--seed 1]
+// npx tsx scripts/checks/campaigns-race.ts [--kills 50] [--seed 1]
 // Racing reservations over five Ranges, through kill -9. It waits for the real alarm to finish what was interrupted.
 import { parseArgs } from "node:util";
 import { Service } from "../../test/harness/service.ts";

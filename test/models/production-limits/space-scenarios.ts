@@ -5,9 +5,9 @@ import { DEVICE_IDS_PER_SHARD, MAX_BATCH_IDS, MAX_TEXT_ID_BYTES } from "../../..
 import { addDays } from "../../../src/spaces/calendar.ts";
 import { RANGE_SPAN } from "../../../src/spaces/range/layout.ts";
 import { writeRoaring } from "../../../src/structures/roaring/writer.ts";
-import { seededRandom } from "../../../test/harness/random.ts";
-import { randomBitmap } from "../../../test/models/audiences/sample.ts";
-import { deviceId, idsBody, numbersFrom } from "../../../test/models/ids/stream.ts";
+import { seededRandom } from "../../harness/random.ts";
+import { randomBitmap } from "../audiences/sample.ts";
+import { deviceId, idsBody, numbersFrom } from "../ids/stream.ts";
 import { eightUploads } from "./log-scenarios.ts";
 import { atOnce, type Bench, counted, megabytes, patiently } from "./measure.ts";
 

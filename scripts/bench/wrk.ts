@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { ADMIN_TOKEN } from "../../harness/service.ts";
+import { ADMIN_TOKEN } from "../../test/harness/service.ts";
 
 // Requests are made beforehand, so that wrk takes as little of the machine as it can.
 const SCRIPT = `

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import { PbfWriter } from "pbf";
-import { type GeneratedRecord, LINE_WRITERS } from "./log-generator.ts";
+import { type GeneratedRecord, LINE_WRITERS } from "../../test/harness/log-generator.ts";
 
 const CLOUDWATCH_EVENTS = 100;
 const lineOf = LINE_WRITERS["vhost-combined"];

@@ -7,13 +7,14 @@ import { Client } from "../../src/client/index.ts";
 import { DAY_MS } from "../../src/platform/units.ts";
 import { drawn, launchBrowser, openPage } from "../../test/harness/browser.ts";
 import { mustRun, scratch } from "../../test/harness/commands.ts";
+import { inParallel, seconds, send } from "../../test/harness/load.ts";
 import { logBatches, recordGenerator } from "../../test/harness/log-generator.ts";
 import { eventually, startProgram } from "../../test/harness/programs.ts";
 import { ADMIN_TOKEN, type Service } from "../../test/harness/service.ts";
-import { bareLines, SHIPPERS, type Shipper } from "../../test/harness/shipper-bodies.ts";
 import { deviceIds } from "../../test/models/ids/stream.ts";
-import { type BenchOptions, benchService, inParallel, median, printTable, seconds, send } from "./bench.ts";
+import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
 import { BATCH_LINES, CONNECTIONS } from "./ingest.ts";
+import { bareLines, SHIPPERS, type Shipper } from "./shipper-bodies.ts";
 
 const LOG_BYTES = 1e9;
 const REQUESTS_AT_ONCE = 2;

@@ -1,4 +1,4 @@
-// npx tsx scripts/checks/simulate-campaigns.ts [--devices 1000000] [--publishers 200] [--campaigns 40] [--seed 1] [--profile]
+// npx tsx scripts/checks/campaigns-simulation.ts [--devices 1000000] [--publishers 200] [--campaigns 40] [--seed 1] [--profile]
 // One day of paced campaigns in real workerd. Exits with 1 if a target is missed or the send log breaks a rule.
 import { parseArgs } from "node:util";
 import { inspect } from "../../test/harness/inspector.ts";

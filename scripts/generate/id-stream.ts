@@ -1,4 +1,4 @@
-// npx tsx scripts/checks/ids-generate.ts [--size 1000000] [--stored 5000000] [--known 0.14] [--new 0.06] [--seed 1] > ids.txt
+// npx tsx scripts/generate/id-stream.ts [--size 1000000] [--stored 5000000] [--known 0.14] [--new 0.06] [--seed 1] > ids.txt
 // Writes a stream of device IDs, one to a line. Those neither known nor new repeat an earlier line.
 // The known IDs themselves come from the same seed with: --size 5000000 --stored 0 --known 0 --new 1
 import { pipeline } from "node:stream/promises";

@@ -1,7 +1,8 @@
 // Every log route at small, usual and large sizes.
 import { deflateSync, gzipSync } from "node:zlib";
+import { seconds, send } from "../../test/harness/load.ts";
 import { LINE_WRITERS, logBatches } from "../../test/harness/log-generator.ts";
-import { type BenchOptions, benchService, median, printTable, seconds, send } from "./bench.ts";
+import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
 import { BATCH_LINES, ingestion } from "./ingest.ts";
 
 const DAY_MS = 86_400_000;

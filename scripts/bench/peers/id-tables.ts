@@ -4,9 +4,9 @@ import { chownSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pg from "pg";
-import { eventually, freePort, startProgram } from "../../harness/programs.ts";
-import { startRedisServer } from "../../harness/redis.ts";
-import { CLIENTS } from "./load.ts";
+import { eventually, freePort, startProgram } from "../../../test/harness/programs.ts";
+import { CLIENTS } from "../../../test/models/ids/load.ts";
+import { startRedisServer } from "./redis.ts";
 
 export interface Peer {
   /** Gets or assigns the offset of each ID. */

@@ -3,9 +3,10 @@ import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
 import { Roaring } from "../../src/structures/roaring/roaring.ts";
 import { writeRoaring } from "../../src/structures/roaring/writer.ts";
+import { send } from "../../test/harness/load.ts";
 import { seededRandom } from "../../test/harness/random.ts";
 import { deviceId, deviceIds } from "../../test/models/ids/stream.ts";
-import { type BenchOptions, benchService, median, printTable, send } from "./bench.ts";
+import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
 
 const DEVICES = { Small: 1000, Usual: 100_000, Large: 1_000_000 };
 const ROUNDS = 3;

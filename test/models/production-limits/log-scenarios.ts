@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
 import { DAYS_KEPT, HOURS_KEPT, MINUTES_KEPT, SKETCH_SLOTS } from "../../../src/platform/limits/metrics.ts";
 import { DAY_MS, GB, HOUR_MS, KB, MB, MINUTE_MS } from "../../../src/platform/units.ts";
-import { logBatches } from "../../../test/harness/log-generator.ts";
-import { parseScrape, select, sumOf } from "../../../test/harness/scrape.ts";
-import { inParallel } from "../../bench/bench.ts";
+import { inParallel } from "../../harness/load.ts";
+import { logBatches } from "../../harness/log-generator.ts";
+import { parseScrape, select, sumOf } from "../../harness/scrape.ts";
 import { atOnce, type Bench, counted, megabytes, patiently } from "./measure.ts";
 
 const BLOCK_LINES = 10_000;
