@@ -81,8 +81,10 @@ test("values are counted in JSON text as they are in what it parses to", () => {
       ? Object.values(value).reduce((sum, each) => sum + inside(each), Math.max(1, Object.keys(value).length))
       : 0;
   fc.assert(
-    fc.property(fc.jsonValue(), fc.array(text), (value, texts) => {
-      expect(countValues(JSON.stringify([texts, value]))).toBe(inside([texts, value]));
+    fc.property(fc.jsonValue(), fc.array(text), fc.nat(), (value, texts, cut) => {
+      const json = Buffer.from(JSON.stringify([texts, value]));
+      const at = 1 + (cut % (json.length - 1));
+      expect(countValues([json.subarray(0, at), json.subarray(at)])).toBe(inside([texts, value]));
     }),
     { seed: SEED, numRuns: 300 },
   );

@@ -23,9 +23,6 @@ function describe(name: string, saved: SourceSettings, { settings, status }: For
   return { name, ...redactParserSettings(saved), ...settings, sinks: settings.sinks ?? [], status };
 }
 
-const describeForwarding = (env: Env, source: string) =>
-  callObject(env.SOURCE, source, async (stub) => (await stub.describeForwarding()) as Forwarding);
-
 const tooManySources = () => new Problem(409, `There are ${MAX_SOURCES} sources already. Delete one first.`);
 
 export const sourceRoutes = [
@@ -80,8 +77,14 @@ export const sourceRoutes = [
       params,
       reply: describedSchema,
     },
-    async ({ env, params: { source } }) =>
-      describe(source, await openSource(env, source, 0), await describeForwarding(env, source)),
+    async ({ env, params: { source } }) => {
+      const saved = await openSource(env, source, 0);
+      return describe(
+        source,
+        saved,
+        await callObject<Source, Forwarding>(env.SOURCE, source, (stub) => stub.describeForwarding()),
+      );
+    },
   ),
   defineRoute(
     {
@@ -123,8 +126,8 @@ export const sourceRoutes = [
     },
     async ({ env, params: { source, sink }, body }) => {
       await openSource(env, source);
-      await callObject(env.SOURCE, source, (stub) => stub.retrySink(sink, body.after));
-      return (await describeForwarding(env, source)).status.sinks.find(({ name }) => name === sink) as SinkStatus;
+      const { sinks } = await callObject(env.SOURCE, source, async (stub) => await stub.retrySink(sink, body.after));
+      return sinks.find(({ name }) => name === sink) as SinkStatus;
     },
   ),
   defineRoute(

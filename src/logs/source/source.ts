@@ -45,7 +45,6 @@ export class Source extends StoredObject {
     sinks: this.#sinks,
   };
   readonly #deliveries = new DeliveryTasks(this.#log, (timeMs) => this.wakeBy(timeMs));
-  #lastExpiryMs = 0;
   #lastScrapeMs = 0;
 
   // Retries
@@ -183,12 +182,13 @@ export class Source extends StoredObject {
   }
 
   /** Ends a sink's backoff. With `after`, the sink also goes on from there, which replays or skips batches. */
-  async retrySink(name: string, after?: number): Promise<void> {
+  async retrySink(name: string, after?: number): Promise<Status> {
     const store = this.#sinks();
     if (!store.find(name)) throw notFound("sink", name);
     if (after !== undefined) this.#index().checkCursor(after);
     this.#changeSinks(() => (after === undefined ? store.update(name, { nextTryMs: 0 }) : store.move(name, after)));
     await this.#deliveries.resume();
+    return describeStatus(this.#log, Date.now());
   }
 
   /** Also aborts the deliveries of the sinks that changed, so that a repair does not have to wait for a timeout. */
@@ -228,13 +228,13 @@ export class Source extends StoredObject {
     if (nextSweepMs !== undefined) await this.wakeBy(nextSweepMs);
   }
 
-  /** Expiry reads every idempotency record, so it does not run on each of the many alarms that sinks set. */
+  /** Expiry scans whole tables. Once an hour, that costs far less than an index on their times would. */
   async #expireHourly(): Promise<void> {
-    if (Date.now() >= this.#lastExpiryMs + HOUR_MS) {
-      this.#lastExpiryMs = Date.now();
-      const hasRecords = this.#records().expire(Date.now());
-      if (!(await this.expireUnread()) && !hasRecords) return;
+    const nowMs = Date.now();
+    if (nowMs >= this.#index().lastExpiryMs + HOUR_MS) {
+      const anyLeft = [this.#records().expire(nowMs), await this.expireUnread(), this.#index().expireReceipts(nowMs)];
+      if (!anyLeft.includes(true)) return;
     }
-    await this.wakeBy(this.#lastExpiryMs + HOUR_MS);
+    await this.wakeBy(this.#index().lastExpiryMs + HOUR_MS);
   }
 }

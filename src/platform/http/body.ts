@@ -1,4 +1,3 @@
-import { Buffer } from "node:buffer";
 import { BODY_PIECE_TIMEOUT_MS, MAX_INFLATED_BYTES } from "../limits/platform.ts";
 import { KB, MB, SECOND_MS } from "../units.ts";
 import { type Compression, compressionOf, decompress } from "./compression.ts";
@@ -149,11 +148,6 @@ export async function* streamUpload(request: Request, memory: RequestMemory, pea
   } finally {
     await body.return(undefined);
   }
-}
-
-export async function collect(pieces: Pieces): Promise<Uint8Array> {
-  const all = await Array.fromAsync(pieces);
-  return all.length === 1 ? all[0] : Buffer.concat(all);
 }
 
 /** Reads what is left of a refused request. A sender that is cut off mid-upload sees a broken pipe and not the reason. */

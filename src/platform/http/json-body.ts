@@ -1,4 +1,6 @@
 import { Buffer } from "node:buffer";
+import { COMMA, OPEN_BRACE, OPEN_BRACKET, QUOTE } from "../../structures/bytes/ascii.ts";
+import { StringSkipper } from "../../structures/bytes/json.ts";
 import { MAX_JSON_BODY_BYTES, MAX_JSON_VALUES, MAX_JSON_VALUES_WITH_IDS } from "../limits/platform.ts";
 import { streamBody } from "./body.ts";
 import { Problem } from "./problem.ts";
@@ -6,36 +8,25 @@ import { HEAD_BYTES, type RequestMemory } from "./request-memory.ts";
 
 /** Bytes of memory for each byte of a body. A list of IDs is held as strings, packed, and again in calls to objects. */
 const USUAL_WEIGHT = 5;
-const [QUOTE, BACKSLASH, COMMA, OPEN_BRACKET, OPEN_BRACE] = Buffer.from('"\\,[{');
-
-/** Where the string that opens at `at` closes. */
-function closingQuote(text: string, at: number): number {
-  for (let end = text.indexOf('"', at + 1); end >= 0; end = text.indexOf('"', end + 1)) {
-    let backslashes = 0;
-    while (text.charCodeAt(end - 1 - backslashes) === BACKSLASH) backslashes++;
-    if (backslashes % 2 === 0) return end;
-  }
-  return text.length;
-}
 
 /** The commas and opening brackets outside strings, which is about how many values parsing would make. */
-export function countValues(text: string): number {
+export function countValues(pieces: Uint8Array[]): number {
+  const strings = new StringSkipper();
   let values = 0;
-  for (let at = 0; at < text.length; at++) {
-    const code = text.charCodeAt(at);
-    if (code === QUOTE) at = closingQuote(text, at);
-    else if (code === COMMA || code === OPEN_BRACKET || code === OPEN_BRACE) values++;
+  for (const piece of pieces) {
+    strings.load(piece);
+    for (let at = strings.inString ? strings.skip(0) : 0; at < piece.length; ) {
+      const byte = piece[at];
+      if (byte === COMMA || byte === OPEN_BRACKET || byte === OPEN_BRACE) values++;
+      at = byte === QUOTE ? strings.skip(at) : at + 1;
+    }
   }
   return values;
 }
 
 /** Empties `pieces`, so that they are not held beside what is made of them. */
-function parse(pieces: Uint8Array[], maxValues: number): unknown {
+function parse(pieces: Uint8Array[]): unknown {
   const text = new TextDecoder().decode(pieces.length === 1 ? pieces.pop() : Buffer.concat(pieces.splice(0)));
-  // The three bytes `{},` take about 60 once parsed, and more as a validation error, so a cap on bytes is not enough.
-  if (text.length > maxValues && countValues(text) > maxValues) {
-    throw new Problem(413, `The body holds more than ${maxValues} values. Send it in smaller parts.`);
-  }
   try {
     return text.trim() === "" ? {} : JSON.parse(text);
   } catch (error) {
@@ -68,5 +59,10 @@ export async function readJson(
     if (bytes >= HEAD_BYTES) await memory.hold(bytes, wholeBytes * bodyWeight);
   }
   await memory.hold(bytes * bodyWeight);
-  return parse(pieces, listsIds ? MAX_JSON_VALUES_WITH_IDS : MAX_JSON_VALUES);
+  const maxValues = listsIds ? MAX_JSON_VALUES_WITH_IDS : MAX_JSON_VALUES;
+  // The three bytes `{},` take about 60 once parsed, and more as a validation error, so a cap on bytes is not enough.
+  if (bytes > maxValues && countValues(pieces) > maxValues) {
+    throw new Problem(413, `The body holds more than ${maxValues} values. Send it in smaller parts.`);
+  }
+  return parse(pieces);
 }

@@ -1,7 +1,9 @@
 // Posts to a user's sender, signed as Standard Webhooks (standardwebhooks.com) specifies.
+
 import { Buffer } from "node:buffer";
 import { createHmac, randomBytes } from "node:crypto";
-import { collect, inflate, readPieces } from "../../platform/http/body.ts";
+import { text } from "node:stream/consumers";
+import { inflate, readPieces } from "../../platform/http/body.ts";
 import { checkFetchable, isPlainlyPrivate, publicFetch } from "../../platform/http/network.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { MAX_WEBHOOK_REPLY_BYTES, PING_TIMEOUT_MS, WEBHOOK_TIMEOUT_MS } from "../../platform/limits/campaigns.ts";
@@ -97,10 +99,7 @@ async function post(
   const timer = setTimeout(() => deadline.abort(), TIMEOUTS_MS[type]);
   try {
     const response = await send(url, { method: "POST", headers, body, redirect: "manual", signal: deadline.signal });
-    const reply = await collect(inflate(readPieces(response.body), MAX_WEBHOOK_REPLY_BYTES)).then(
-      (bytes) => new TextDecoder().decode(bytes),
-      () => undefined,
-    );
+    const reply = await text(inflate(readPieces(response.body), MAX_WEBHOOK_REPLY_BYTES)).catch(() => undefined);
     if (response.ok) return { reply };
     // A 503 is a refusal. Other server errors are what a sender, or its proxy, gives when it breaks down in mid-batch.
     return { error: `answered ${response.status}`, mayHaveSent: response.status >= 500 && response.status !== 503 };

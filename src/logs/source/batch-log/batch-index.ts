@@ -1,4 +1,5 @@
 import { Problem } from "../../../platform/http/problem.ts";
+import { RETRY_WINDOW_MS } from "../../../platform/limits/platform.ts";
 import { migrate } from "../../../platform/storage/migrations.ts";
 
 // A batch's row carries running totals, so the size of any part of the log is the difference of two rows.
@@ -102,27 +103,21 @@ export class BatchIndex {
     this.#sql.exec("UPDATE batch_log SET floor = ?1 WHERE floor < ?1", sequence);
   }
 
-  /** Drops up to `limit` receipts opened before `beforeMs`, and says how many. */
-  expireReceipts(beforeMs: number, limit: number): number {
-    const query = `DELETE FROM batch_receipts
-      WHERE chunk IN (SELECT chunk FROM batch_receipts WHERE openedMs < ? LIMIT ?) RETURNING *`;
-    const expired = this.#sql.exec<Receipt>(query, beforeMs, limit).toArray();
-    for (const receipt of expired.filter(({ sequence }) => !sequence)) {
+  /** Drops the receipts that no retry can need, and says whether any are left. Uncommitted uploads become garbage. */
+  expireReceipts(nowMs: number): boolean {
+    const beforeMs = nowMs - RETRY_WINDOW_MS;
+    const uncommitted = "SELECT * FROM batch_receipts WHERE openedMs < ? AND sequence IS NULL";
+    for (const receipt of this.#sql.exec<Receipt>(uncommitted, beforeMs)) {
       this.#sql.exec("INSERT OR IGNORE INTO abandoned_batches VALUES (?)", batchId(receipt));
     }
-    return expired.length;
-  }
-
-  get receiptsSweptMs(): number {
-    return this.#sql.exec<{ timeMs: number }>("SELECT receiptsSweptMs AS timeMs FROM batch_log").one().timeMs;
-  }
-
-  set receiptsSweptMs(timeMs: number) {
-    this.#sql.exec("UPDATE batch_log SET receiptsSweptMs = ?", timeMs);
-  }
-
-  get hasReceipts(): boolean {
+    this.#sql.exec("DELETE FROM batch_receipts WHERE openedMs < ?", beforeMs);
+    this.#sql.exec("UPDATE batch_log SET receiptsSweptMs = ?", nowMs);
     return this.#sql.exec("SELECT 1 FROM batch_receipts LIMIT 1").toArray().length > 0;
+  }
+
+  /** When `expireReceipts` last ran. */
+  get lastExpiryMs(): number {
+    return this.#sql.exec<{ timeMs: number }>("SELECT receiptsSweptMs AS timeMs FROM batch_log").one().timeMs;
   }
 
   /** Up to `limit` batches whose objects should leave R2, and the step that drops their rows afterwards. */

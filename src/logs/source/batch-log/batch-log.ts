@@ -1,14 +1,10 @@
 import { REMOVED_SINK_GRACE_MS } from "../../../platform/limits/forwarding.ts";
-import { RETRY_WINDOW_MS } from "../../../platform/limits/platform.ts";
 import { deleteKeys } from "../../../platform/storage/r2.ts";
-import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../platform/units.ts";
+import { MINUTE_MS, SECOND_MS } from "../../../platform/units.ts";
 import type { SinkStore } from "../forwarding/sink-store.ts";
 import type { BatchIndex } from "./batch-index.ts";
 
 const BATCHES_PER_SWEEP = 1000;
-const RECEIPTS_PER_SWEEP = 10_000;
-/** Finding old receipts reads them all, which is far cheaper than an index on their time as long as it is rare. */
-const RECEIPT_SWEEP_EVERY_MS = HOUR_MS;
 
 /** The `v1` names the format: gzipped NDJSON of the product's own records. */
 export const batchFolder = (source: string) => `batches/v1/${source}/`;
@@ -23,12 +19,12 @@ export interface BatchLog {
 }
 
 /**
- * Removes a bounded share of what nobody needs any more: removed sinks, delivered batches past their retention, old
- * receipts and abandoned uploads. Returns when there will be more to remove, which each step below yields for its part.
+ * Removes a bounded share of what nobody needs any more: removed sinks, delivered batches past their retention, and
+ * abandoned uploads. Returns when there will be more to remove, which each step below yields for its part.
  */
 export async function sweep(log: BatchLog, nowMs: number): Promise<number | undefined> {
   const [index, sinks] = [log.index(), log.sinks()];
-  const dueTimesMs = [...dropRemovedSinks(sinks, nowMs), ...trim(index, sinks, nowMs), ...expireReceipts(index, nowMs)];
+  const dueTimesMs = [...dropRemovedSinks(sinks, nowMs), ...trim(index, sinks, nowMs)];
   // The floor has risen already, so no reader can be sent to an object that is about to go.
   const { ids, forget } = index.garbage(BATCHES_PER_SWEEP);
   const keys = ids.map((id) => batchKey(log.source, id));
@@ -60,16 +56,4 @@ function* trim(index: BatchIndex, sinks: SinkStore, nowMs: number): Generator<nu
     }
   }
   index.raiseFloor(floor);
-}
-
-function* expireReceipts(index: BatchIndex, nowMs: number): Generator<number> {
-  const dueMs = index.receiptsSweptMs + RECEIPT_SWEEP_EVERY_MS;
-  if (dueMs > nowMs) {
-    if (index.hasReceipts) yield dueMs;
-  } else if (index.expireReceipts(nowMs - RETRY_WINDOW_MS, RECEIPTS_PER_SWEEP) === RECEIPTS_PER_SWEEP) {
-    yield nowMs;
-  } else if (index.hasReceipts) {
-    index.receiptsSweptMs = nowMs;
-    yield nowMs + RECEIPT_SWEEP_EVERY_MS;
-  }
 }

@@ -1,4 +1,4 @@
-import { inflate } from "../../../platform/http/body.ts";
+import { inflate, readPieces } from "../../../platform/http/body.ts";
 import { MAX_SINK_BACKOFF_MS, SINK_TIMEOUT_MS } from "../../../platform/limits/forwarding.ts";
 import { MAX_INFLATED_BYTES } from "../../../platform/limits/platform.ts";
 import { logFailure } from "../../../platform/log.ts";
@@ -49,12 +49,6 @@ function connectSink(sink: Sink, task: Task): Connection {
   }
 }
 
-async function* inPieces(bytes: Uint8Array): AsyncGenerator<Uint8Array> {
-  for (let start = 0; start < bytes.length; start += GZIPPED_PIECE_BYTES) {
-    yield bytes.subarray(start, start + GZIPPED_PIECE_BYTES);
-  }
-}
-
 /** Sends the parts of a batch that `progress` does not count yet, and adds them to it. False if R2 has no such batch. */
 async function sendBatch(task: Task, sink: Sink, connection: Connection, batch: Batch, progress: Progress) {
   const object = await inTime(task.bucket.get(batchKey(task.source, batch.id)));
@@ -67,8 +61,9 @@ async function sendBatch(task: Task, sink: Sink, connection: Connection, batch: 
     return true;
   }
   const matches = sink.filter && recordMatcher(sink.filter);
+  const pieces = readPieces(new Blob([gzipped]).stream(), GZIPPED_PIECE_BYTES);
   let index = -1;
-  for await (const lines of cutAtLines(inflate(inPieces(gzipped), MAX_INFLATED_BYTES), connection.partBytes)) {
+  for await (const lines of cutAtLines(inflate(pieces, MAX_INFLATED_BYTES), connection.partBytes)) {
     if (++index < progress.partsDone) continue;
     task.signal.throwIfAborted();
     const ndjson = matches ? filterLines(lines, matches) : lines;
