@@ -1,4 +1,5 @@
 // What syslog, container runtimes and shippers put around a log line: a prefix, or a JSON object.
+
 import {
   BACKSLASH,
   CLOSE_BRACKET,

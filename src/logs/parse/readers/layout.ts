@@ -20,7 +20,7 @@ import { deferrableStarts } from "./deferred-checks.ts";
 import { BACKSLASHES, Binding, type LineReader, NO_MATCH, PLAIN, SPAN } from "./reader.ts";
 
 /** Variables that hold spaces even where they stand without quotes or brackets. */
-const SPACES_WITHIN: Record<string, number> = { time_local: 1, request: 2 };
+const SPACES_WITHIN = new Map(Object.entries({ time_local: 1, request: 2 }));
 
 const LAST_ASCII = 0x7f;
 /** An integer of four bytes may not be a small integer in V8, and would be boxed. */
@@ -91,17 +91,10 @@ function scan(text: ChunkText, delimiter: number, start: number): number {
   return at;
 }
 
-function mayEndAtFirstDelimiter({
-  after,
-  delimiter,
-  isPunctuation,
-  delimitersWithin,
-  spacesAfter,
-  endsAtSlash,
-}: Variable): boolean {
-  const isShort =
-    after.length <= MAX_WORD_BYTES && after[0] === delimiter && delimiter <= LAST_ASCII && delimiter !== NEWLINE;
-  return isShort && !isPunctuation && delimitersWithin === 0 && spacesAfter === 0 && !endsAtSlash;
+function mayEndAtFirstDelimiter({ after, delimiter, isPunctuation, ...extent }: Variable): boolean {
+  if (after.length > MAX_WORD_BYTES || after[0] !== delimiter || delimiter > LAST_ASCII) return false;
+  const isPlain = extent.delimitersWithin === 0 && extent.spacesAfter === 0 && !extent.endsAtSlash;
+  return isPlain && delimiter !== NEWLINE && !isPunctuation;
 }
 
 /** For each layout that continues this one, the part of its pattern behind the last value that they share. */
@@ -147,14 +140,13 @@ export class LayoutReader implements LineReader {
       // If the path is missing, the value before it must end at the path's delimiter.
       const after = encoded[extent.endsAtSlash ? index + 2 : index + 1];
       const delimiter = extent.spacesAfter === 0 ? NEWLINE : (after[0] ?? SPACE);
+      const spacesWithin = delimiter === SPACE ? SPACES_WITHIN.get(name) : 0;
       const variable = {
         before: encoded[index],
         after,
         delimiter,
         isPunctuation: after.length === 1 && (delimiter === COMMA || delimiter === SEMICOLON),
-        delimitersWithin:
-          extent.delimitersWithin ??
-          (delimiter === SPACE && Object.hasOwn(SPACES_WITHIN, name) ? SPACES_WITHIN[name] : 0),
+        delimitersWithin: extent.delimitersWithin ?? spacesWithin ?? 0,
         runsOn: extent.runsOn ?? (delimiter !== SPACE || name === "remote_user"),
         spacesAfter: extent.spacesAfter ?? 0,
         endsAtSlash: extent.endsAtSlash ?? false,

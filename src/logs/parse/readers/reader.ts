@@ -1,5 +1,4 @@
 // What every reader gives for a line: the spans of its values, and a binding that says which fields they fill.
-
 import type { ChunkText } from "../chunks/chunk-text.ts";
 import { type Format, type Lookup, lookupOf, NUMBER_FORMS, TEXT_FORMS } from "../formats/format.ts";
 import { NUMBER_FIELDS, type NumberField, type TextField } from "../records/fields.ts";

@@ -29,6 +29,17 @@ export const fieldSchema = z.string().max(MAX_CONDITION_TEXT_LENGTH).refine(isFi
 export const listOf = <Item>(items: Item | Item[] | undefined): Item[] =>
   items === undefined ? [] : ([items].flat() as Item[]);
 const oneOrMore = <Item extends z.ZodType>(item: Item, max: number) => z.union([item, z.array(item).min(1).max(max)]);
+
+/** A zod refinement that reports, under each entry's name, what `errorIn` finds wrong with it. */
+export function checkEntries<Item>(errorIn: (name: string, item: Item) => string | undefined) {
+  return (entries: Record<string, Item>, context: z.RefinementCtx) => {
+    for (const [name, item] of Object.entries(entries)) {
+      const message = errorIn(name, item);
+      if (message) context.addIssue({ code: "custom", path: [name], message });
+    }
+  };
+}
+
 const isGlob = (value: string | number): value is string => typeof value === "string" && value.includes("*");
 
 const text = z.string().max(MAX_CONDITION_TEXT_LENGTH);
@@ -61,7 +72,7 @@ type Operators = z.output<typeof operatorsSchema>;
 const hasOperators = (test: Test): test is Operators => typeof test === "object" && !Array.isArray(test);
 
 const unless = (holds: boolean, advice: string) => (holds ? undefined : advice);
-const NO_QUERY = "queries are cut before a filter sees them: pick the parameter as a dimension, and test that";
+const NO_QUERY = "queries are cut before a filter sees them: make the parameter a dimension, and test that";
 
 /** For each field, advice on a lower-case value or pattern that no record could have. It is undefined for a good one. */
 const SPELLING_ADVICE: Record<string, (value: string) => string | undefined> = {
@@ -118,13 +129,8 @@ function errorIn(field: string, test: Test): string | undefined {
 /** Tests by field, all of which must hold: `{"status": {"gte": 500}, "path": "/api/*"}`. */
 const conditionSchema = z
   .record(z.string(), testSchema)
-  .superRefine((condition, context) => {
-    if (Object.keys(condition).length === 0) context.addIssue("name at least one field");
-    for (const [field, test] of Object.entries(condition)) {
-      const message = errorIn(field, test);
-      if (message) context.addIssue({ code: "custom", path: [field], message });
-    }
-  })
+  .refine((condition) => Object.keys(condition).length > 0, "name at least one field")
+  .superRefine(checkEntries(errorIn))
   .meta({ id: "Condition" });
 export type Condition = z.output<typeof conditionSchema>;
 

@@ -68,14 +68,9 @@ interface FilterInput {
 /** Moves the rows that pass a test to the front of `rows`, and returns them. */
 type RowFilter = (input: FilterInput, rows: Int32Array) => Int32Array;
 
-/** Keeps the rows whose key passes, testing each distinct key once. */
-function filterByKey(
-  rows: Int32Array,
-  keys: ArrayLike<number>,
-  keyCount: number,
-  passes: (key: number) => boolean,
-): Int32Array {
-  const verdicts = new Uint8Array(keyCount);
+/** Keeps the rows whose key passes, testing each of the `size` possible keys at most once. */
+function filterByKey(rows: Int32Array, keys: ArrayLike<number>, size: number, passes: (key: number) => boolean) {
+  const verdicts = new Uint8Array(size);
   let count = 0;
   for (let index = 0; index < rows.length; index++) {
     const key = keys[rows[index]] | 0;
@@ -100,12 +95,8 @@ function textFilter(field: TextField, test: ValueTest, needles: string[] | undef
     const decoded = texts.get(field) ?? new ValueTexts(values);
     texts.set(field, decoded);
     const mayPass = needles && decoded.holdingAny(needles);
-    return filterByKey(
-      rows,
-      ids,
-      values.size,
-      (id) => mayPass?.[id] !== 0 && test(id === MISSING ? undefined : decoded.text(id)),
-    );
+    const passes = (id: number) => mayPass?.[id] !== 0 && test(id === MISSING ? undefined : decoded.text(id));
+    return filterByKey(rows, ids, values.size, passes);
   };
 }
 

@@ -9,7 +9,7 @@ import {
 } from "../../../platform/limits/rules.ts";
 import { valueNameSchema } from "../formats/custom/mapping.ts";
 import { isNetwork } from "../values/addresses.ts";
-import { filterSchema } from "./conditions.ts";
+import { checkEntries, filterSchema } from "./conditions.ts";
 import { patternError } from "./paths.ts";
 
 /** The top lists that every domain has. */
@@ -59,14 +59,10 @@ function dimensionNameError(name: string): string | undefined {
     : undefined;
 }
 
-const dimensionsSchema = z.record(z.string(), extractionsSchema).superRefine((dimensions, context) => {
-  const names = Object.keys(dimensions);
-  if (names.length > MAX_SOURCE_DIMENSIONS) context.addIssue(`use at most ${MAX_SOURCE_DIMENSIONS} dimensions`);
-  for (const name of names) {
-    const message = dimensionNameError(name);
-    if (message) context.addIssue({ code: "custom", path: [name], message });
-  }
-});
+const dimensionsSchema = z
+  .record(z.string(), extractionsSchema)
+  .refine((all) => Object.keys(all).length <= MAX_SOURCE_DIMENSIONS, `use at most ${MAX_SOURCE_DIMENSIONS} dimensions`)
+  .superRefine(checkEntries(dimensionNameError));
 
 const RATE_ADVICE = `give the share of requests that is logged, from ${1 / MAX_SAMPLE_WEIGHT} to 1: 0.1 for one in ten`;
 

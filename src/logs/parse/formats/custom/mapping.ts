@@ -3,7 +3,7 @@
 import { z } from "@hono/zod-openapi";
 import { MAX_ALTERNATIVES, MAX_RULE_TEXT_LENGTH } from "../../../../platform/limits/rules.ts";
 import { NUMBER_FIELDS, TEXT_FIELDS, UNKEPT_FIELDS } from "../../records/fields.ts";
-import { listOf } from "../../rules/conditions.ts";
+import { checkEntries, listOf } from "../../rules/conditions.ts";
 import type { FieldMap, Lookup } from "../format.ts";
 
 const FIELDS = [...NUMBER_FIELDS, ...TEXT_FIELDS, ...UNKEPT_FIELDS] as const;
@@ -43,19 +43,16 @@ function errorIn(field: string, given: GivenLookup): string | undefined {
   return `${from} may not be in seconds: write {"from": ${JSON.stringify(from)}, "as": "milliseconds"}, or its real unit`;
 }
 
+function firstErrorIn(field: string, given: GivenLookup | GivenLookup[] | undefined): string | undefined {
+  return listOf(given).flatMap((each) => errorIn(field, each) ?? [])[0];
+}
+
 export const fieldsSchema = z
   .strictObject(
     Object.fromEntries(FIELDS.map((field) => [field, lookupsSchema])) as Record<MappedField, typeof lookupsSchema>,
   )
   .partial()
-  .superRefine((fields, context) => {
-    for (const [field, lookups] of Object.entries(fields)) {
-      const message = listOf(lookups)
-        .map((given) => errorIn(field, given))
-        .find(Boolean);
-      if (message) context.addIssue({ code: "custom", path: [field], message });
-    }
-  });
+  .superRefine(checkEntries(firstErrorIn));
 
 function lookupsOf(field: string, given: GivenLookup): Lookup[] {
   const { from, as } = spelledOut(given);
