@@ -16,7 +16,7 @@ export const ID_FORMATS = ["device", "text", "offset"] as const;
 export interface SpaceSettings {
   timeZone: string;
   weekStart: (typeof WEEKDAYS)[number];
-  /** Every offset is below it. */
+  /** Every offset is below this number. */
   capacity: number;
   idFormat: (typeof ID_FORMATS)[number];
 }
@@ -24,10 +24,10 @@ export interface SpaceSettings {
 /** What is fixed when a space is made, and so safe for every isolate to cache. */
 export interface SpaceInfo extends SpaceSettings {
   name: string;
-  /** Names the Space and Dispatcher objects and starts every other name, so a space made again shares nothing. */
+  /** The name of each of the space's objects starts with this, so a space that is made again shares none with the old. */
   key: string;
   shards: number;
-  /** Keys the fingerprints of IDs: 32 hex digits that no reply may show. */
+  /** The key under which IDs are hashed, as 32 hex digits. No reply may show it. */
   secret: string;
 }
 
@@ -52,10 +52,7 @@ export function splitObjectName(objectName: string): { key: string; index: numbe
   return { key, index: Number(index) };
 }
 
-export const shardNames = ({ key, shards }: SpaceInfo) =>
-  Array.from({ length: shards }, (_, index) => `${key}/${index}`);
-
-/** As few as the size of an object allows, because every shard that a batch touches costs a call and a commit. */
+/** A space has as few shards as their size allows, because every shard that a batch touches costs a call and a commit. */
 function shardsFor({ idFormat, capacity }: SpaceSettings): number {
   if (idFormat === "offset") return 0;
   return Math.ceil(capacity / (idFormat === "text" ? TEXT_IDS_PER_SHARD : DEVICE_IDS_PER_SHARD));
@@ -66,17 +63,18 @@ export function newSpace(name: string, settings: SpaceSettings): SpaceInfo {
   return { name, key: newSpaceKey(name), ...settings, shards: shardsFor(settings), secret };
 }
 
-/** Enters `space` unless its name is taken, and returns whichever space then has the name. */
+/** Registers `space` unless its name is taken, and returns whichever space then has the name. */
 export async function registerSpace(env: Env, space: SpaceInfo): Promise<SpaceInfo> {
   const cap = space.name === DEFAULT_SPACE ? MAX_SPACES + 1 : MAX_SPACES;
   const registered = (await spaces.addMissing(env, [[space.name, space]], cap)).get(space.name);
   if (!registered) throw new Problem(409, `There are ${MAX_SPACES} spaces already. Delete one first.`);
   if (registered.key !== space.key) return registered;
   // An object stays near its first caller. That should be this request, and not the cron trigger.
+  const shardNames = Array.from({ length: space.shards }, (_, index) => `${space.key}/${index}`);
   await Promise.all([
     createObjects(env.SPACE, [space.key]),
     createObjects(env.DISPATCHER, [space.key]),
-    createObjects(env.SHARD, shardNames(space)),
+    createObjects(env.SHARD, shardNames),
   ]);
   return registered;
 }
@@ -116,7 +114,7 @@ export async function listSpaces(env: Env, maxAgeMs?: number): Promise<SpaceInfo
 /** Prometheus gives a whole scrape ten seconds unless told otherwise. */
 const SCRAPE_PACE = { width: 16, waitMs: 5 * SECOND_MS };
 
-/** Reads each space that the token may see. One that is late gives undefined, as does one that fails, which is logged. */
+/** Reads each space that the token may see. `use` gets undefined for one that is late or fails. A failure is logged. */
 export async function scrapeSpaces<Figures>(
   env: Env,
   access: Access,

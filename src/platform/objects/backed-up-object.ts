@@ -51,12 +51,12 @@ export abstract class BackedUpObject<Scope = undefined> extends StoredObject {
     return this.#mutex.runExclusive(() => this.replaceState(parts()));
   }
 
-  /** Deletes the object, and everything that R2 has in its folder. */
-  destroy(folder: string): Promise<void> {
+  /** Deletes the object, and everything that R2 has in its folder. `wipe` explains `tombstoneMs`. */
+  destroy(folder: string, tombstoneMs = 0): Promise<void> {
     return this.#mutex.runExclusive(async () => {
       const keys = (await listAll(this.env.BUCKET, `${folder}/`)).map(({ key }) => key);
       await deleteKeys(this.env.BUCKET, keys);
-      await this.wipe();
+      await this.wipe(tombstoneMs);
     });
   }
 }

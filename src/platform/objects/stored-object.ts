@@ -1,21 +1,17 @@
 import { DurableObject } from "cloudflare:workers";
+import { Problem } from "../http/problem.ts";
 import { logFailure } from "../log.ts";
 import { MINUTE_MS } from "../units.ts";
 
 const NAME_KEY = "object-name";
+/** The time until which a deleted object refuses calls. */
+const TOMBSTONE_KEY = "tombstone/v1";
 
 /** Each piece of state, under the function that builds it. */
 type Opened = Map<() => unknown, unknown>;
 
 /** An object's `transaction`, as it is handed to the modules that do the object's work. */
 export type Transaction = <Result>(work: () => Result) => Result;
-
-function openOnce<State>(opened: Opened, open: () => State): () => State {
-  return () => {
-    if (!opened.has(open)) opened.set(open, open());
-    return opened.get(open) as State;
-  };
-}
 
 /** What every object shares: state that opens on first use, one alarm that never gives up, and deletion. */
 export abstract class StoredObject extends DurableObject<Env> {
@@ -35,7 +31,7 @@ export abstract class StoredObject extends DurableObject<Env> {
 
   /** State that is built from storage on first use, and again after `forgetMemory`. */
   protected lazy<State>(open: () => State): () => State {
-    return openOnce(this.#opened, open);
+    return this.#openOnce(this.#opened, open);
   }
 
   /**
@@ -43,7 +39,7 @@ export abstract class StoredObject extends DurableObject<Env> {
    * needs it: a new one would not know which values a running backup has frozen.
    */
   protected lazyUntilWiped<State>(open: () => State): () => State {
-    return openOnce(this.#keptUntilWiped, open);
+    return this.#openOnce(this.#keptUntilWiped, open);
   }
 
   protected forgetMemory(): void {
@@ -76,7 +72,10 @@ export abstract class StoredObject extends DurableObject<Env> {
 
   override async alarm(): Promise<void> {
     try {
-      await this.onAlarm();
+      const tombstoneEndMs = this.ctx.storage.kv.get<number>(TOMBSTONE_KEY);
+      if (tombstoneEndMs === undefined) await this.onAlarm();
+      else if (Date.now() < tombstoneEndMs) await this.wakeBy(tombstoneEndMs);
+      else await this.wipe();
     } catch (error) {
       // The runtime abandons an alarm after six failures, which would strand the work.
       logFailure("alarm_failed", error, { object: this.objectName });
@@ -84,12 +83,28 @@ export abstract class StoredObject extends DurableObject<Env> {
     }
   }
 
-  /** Deletes everything that the object stores. */
-  protected async wipe(): Promise<void> {
+  /** Deletes everything that the object stores. For `tombstoneMs` afterwards, a call that needs its state gets 503. */
+  protected async wipe(tombstoneMs = 0): Promise<void> {
     await this.ctx.blockConcurrencyWhile(async () => {
       await this.ctx.storage.deleteAll();
       this.forgetMemory();
       this.#keptUntilWiped.clear();
+      if (tombstoneMs === 0) return;
+      this.ctx.storage.kv.put(TOMBSTONE_KEY, Date.now() + tombstoneMs);
+      await this.wakeBy(Date.now() + tombstoneMs);
     });
+  }
+
+  #openOnce<State>(opened: Opened, open: () => State): () => State {
+    return () => {
+      if (opened.has(open)) return opened.get(open) as State;
+      if (Date.now() < (this.ctx.storage.kv.get<number>(TOMBSTONE_KEY) ?? 0)) {
+        throw new Problem(
+          503,
+          "What this request names has just been deleted. Send it again if that has been made anew.",
+        );
+      }
+      return opened.set(open, open()).get(open) as State;
+    };
   }
 }

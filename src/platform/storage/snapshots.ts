@@ -6,7 +6,7 @@ import { MB } from "../units.ts";
 import { deleteKeys, listAll } from "./r2.ts";
 
 const MANIFEST_VERSION = 1;
-/** Parts are uploaded together up to this size: R2 bills by the call, and one pack is all that is held in memory. */
+/** Parts are uploaded in packs of about this size, because R2 bills by the call. Only one pack is in memory at a time. */
 const PACK_BYTES = 2 * MB;
 
 /** Local R2 answers without leaving the event loop's turn, so a long snapshot would hold up every socket. */
@@ -17,7 +17,7 @@ export interface FrozenState {
   parts: readonly { key: string; stamp: number }[];
   read(key: string): Uint8Array;
   release(): void | Promise<void>;
-  /** Whether old versions of a part must leave R2 with their snapshots, and not stay in a pack for its other parts. */
+  /** When such a part changes, its pack is not used again, so that the old version leaves R2 with the old snapshots. */
   isErasable?(key: string): boolean;
 }
 
@@ -31,7 +31,7 @@ export function stampOf(text: string): number {
 export interface SnapshotInfo {
   id: string;
   time: string;
-  /** The size of the state, of which older snapshots may share most. */
+  /** The size of the whole state. Most of it may be stored only once, for this snapshot and older ones. */
   bytes: number;
 }
 
@@ -153,7 +153,7 @@ export class Snapshots {
     };
     for (const { key, stamp } of state.parts) {
       const old = uploaded.get(key);
-      // A pack that was lost or overwritten, or that holds erased data, is not built on.
+      // The part is uploaded again if its pack was lost or overwritten, or holds erased data.
       if (previous && old?.stamp === stamp && etags.get(old.pack) === previous.packs[old.pack].etag) {
         manifest.parts.push(old);
         manifest.packs[old.pack] = previous.packs[old.pack];

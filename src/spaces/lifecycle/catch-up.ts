@@ -14,10 +14,10 @@ import { askShards, callEveryShard, callShard } from "../shard/calls.ts";
 import { entriesWhere, isOptedOut, keysOf, NONE } from "../shard/entry.ts";
 
 const PAGE_DEVICES = 10_000;
-/** Three bitmaps of one Range, or one and a page of devices, whatever the size of the space. */
+/** The most that a catch-up holds, at any size of space: three bitmaps of one Range, or one and a page of devices. */
 export const CATCH_UP_BYTES = 24 * MB;
 
-/** Figures that only rise, so one that is below its backup's shows an object that has lost its storage. */
+/** These figures only rise. If one is lower in the old space than in its backup, an object has lost its storage. */
 async function progressOf(env: Env, space: SpaceInfo, ranges: number[]): Promise<number[]> {
   const shards = await callEveryShard(env, space, (stub) => stub.audit());
   const censuses = await callRanges(env, space, ranges, (stub) => stub.census());
@@ -51,7 +51,7 @@ export class CatchUp {
     return this.#isWhole;
   }
 
-  /** It goes through those that the backup has masked too, since it may have caught an erasure halfway. */
+  /** Offsets that the backup already calls erased are erased again, since it may have caught an erasure halfway. */
   async #copyErasures(): Promise<void> {
     const { env, old, space } = this;
     for await (const offsets of offsetPages(env, old, ERASED, { size: PAGE_DEVICES })) {
@@ -92,7 +92,7 @@ export class CatchUp {
     return members;
   }
 
-  /** Devices that came after the backup keep their offsets, which is what their rests and suppressions are kept by. */
+  /** Adds devices that came after the backup. They keep their offsets, because rests and suppressions go by offset. */
   async #addDevices(wanted: Float64Array): Promise<void> {
     const { env, old, space } = this;
     const ids = await reverseOffsets(env, old, wanted);

@@ -3,7 +3,7 @@ import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
 import { listSpaces, type SpaceInfo } from "../directory.ts";
 import { backUpSpace } from "./backup.ts";
-import { dueLeftovers, sweepLeftover } from "./delete.ts";
+import { destroyLeftover, dueLeftovers } from "./delete.ts";
 import { lifecycleRoutes } from "./routes.ts";
 
 const SPACES_AT_ONCE = 4;
@@ -19,6 +19,6 @@ export const lifecycle: Feature = {
   routes: lifecycleRoutes,
   async scheduled(env) {
     await forEachSpace(await listSpaces(env, 0), "backup_failed", (space) => backUpSpace(env, space));
-    await forEachSpace(await dueLeftovers(env), "sweep_failed", (space) => sweepLeftover(env, space));
+    await forEachSpace(await dueLeftovers(env), "sweep_failed", (space) => destroyLeftover(env, space));
   },
 };

@@ -7,7 +7,7 @@ import { callSpace } from "../space/calls.ts";
 import { readCeiling } from "../space/ceiling.ts";
 import { type Backup, readBackup } from "./backup.ts";
 import { CatchUp } from "./catch-up.ts";
-import { leftovers, sweepLater } from "./delete.ts";
+import { destroyLater, leftovers } from "./delete.ts";
 import { callEach, type Index, KINDS } from "./objects.ts";
 
 /**
@@ -29,7 +29,7 @@ export async function restoreSpace(
     throw new Problem(422, `R2 has lost spaces/${fromKey}/ceilings/, so a restored space could repeat offsets.`);
   }
   const space = { ...backup.space, name, key: newSpaceKey(name) };
-  await sweepLater(env, space, DAY_MS);
+  await destroyLater(env, space, DAY_MS);
 
   await loadSnapshots(env, space, backup);
   await reopenOffsets(env, space, ceiling);

@@ -18,7 +18,8 @@ function holdWarning({ backup, hasCaughtUp, restsEndMs }: Awaited<ReturnType<typ
       `which ended at ${backup.time}, or what was spent since.`;
   return (
     `${cause} It hands nobody out until DELETE /restore-hold. First repeat the opt-outs, erasures and suppressions ` +
-    `from your own records. Rests and caps that the old space began may last until ${new Date(restsEndMs).toISOString()}.`
+    `from your own records. Rests and caps that the old space began may last until ${new Date(restsEndMs).toISOString()}, ` +
+    `or later if it was given a longer rest or cap after the backup.`
   );
 }
 

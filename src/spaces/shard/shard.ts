@@ -190,7 +190,7 @@ export class Shard extends BackedUpObject<number> {
     return this.#upkeep.flushOutbox(through);
   }
 
-  /** Its reply is the scope that `backup` needs. */
+  /** Pass what this returns to `backup`, as its scope. */
   beginBackup(): Promise<number> {
     return this.#upkeep.beginBackup();
   }
@@ -217,11 +217,6 @@ export class Shard extends BackedUpObject<number> {
     store.index.release();
   }
 
-  protected override wipe(): Promise<void> {
-    this.#store().index.release();
-    return super.wipe();
-  }
-
   protected override onAlarm(): Promise<void> {
     return this.#upkeep.onAlarm();
   }
@@ -246,7 +241,7 @@ export class Shard extends BackedUpObject<number> {
     return { ...resolved, refusal: assign ? "full" : "paused" };
   }
 
-  /** Runs `work` as one transaction, and sees to what must follow it. */
+  /** Runs `work` as one transaction, and then does or schedules the upkeep that it calls for. */
   async #write<Result>(space: SpaceInfo, work: (store: ShardStore) => Result): Promise<Result> {
     const store = this.#upkeep.indexedStore();
     store.state.space = space;

@@ -14,16 +14,19 @@ export const UNUSED = -2;
 
 /** The offsets from `start` up to, but not including, `end`. */
 export type Segment = [start: number, end: number];
-/** Segments in rising order. Each ends where the next starts. */
+/** One blob's segments, in rising order. Each ends where the next starts. */
 type Page = [start: number, owner: number][];
 
 export interface Totals {
   version: 1;
+  /** Every offset below this has been leased or set aside. */
   highWater: number;
+  /** How many offsets no shard will ever lease. */
   setAside: number;
+  /** Whether new IDs get offsets. */
   assign: boolean;
   offsetFloor: number;
-  /** The mark that R2 says no lease has passed. Kept from the first backup on. */
+  /** The highest ceiling that has been written to R2. It is set from the first backup on: see ceiling.ts. */
   ceiling?: number;
 }
 
@@ -57,7 +60,7 @@ export class Allocator {
     return this.blobs.getJson(leaseKey(shard)) ?? { sequence: 0, segment: [0, 0], total: 0 };
   }
 
-  /** The segment of a shard's lease number `sequence`: the same on every try, and empty when the space is full. */
+  /** Grants a shard's lease number `sequence`. A repeat gets the same segment, and a full space gives an empty one. */
   lease(shard: number, sequence: number, size: number, capacity: number): Segment {
     const last = this.lastLease(shard);
     if (sequence === last.sequence) return last.segment;
@@ -77,7 +80,10 @@ export class Allocator {
     this.#extend(end, SET_ASIDE);
   }
 
-  /** After a restore: the leases that came after a shard's backup become gaps, and the old space's ceiling is dropped. */
+  /**
+   * A restored shard does not know the leases that came after its snapshot, so they become gaps.
+   * The ceiling is dropped too, because it was written to the old space's folder.
+   */
   forgetLeasesAfter(receipts: Receipts[]): void {
     for (const [shard, { leases, received }] of receipts.entries()) {
       this.totals.setAside += this.lastLease(shard).total - received;
@@ -89,7 +95,7 @@ export class Allocator {
   /** For each of `offsets`, which are in rising order: the shard that leased it, `SET_ASIDE` or `UNUSED`. */
   owners(offsets: Float64Array): Int16Array {
     const owners = new Int16Array(offsets.length).fill(UNUSED);
-    // Walking down, a page serves every offset from its first start on.
+    // The offsets are taken from the highest down, so a page is read once and serves until they fall below its start.
     let page: Page = [];
     for (let index = offsets.length - 1; index >= 0; index--) {
       const offset = offsets[index];

@@ -1,3 +1,5 @@
+// A set, an event or a day points to a generation: a number in the names of its bitmaps in every Range. An upload fills
+// a new generation and then moves the pointer, so a query sees either the old members or the new ones.
 import { Problem } from "../../platform/http/problem.ts";
 import {
   GENERATION_HELD_MS,
@@ -15,9 +17,9 @@ import type { Sweep } from "../range/sweep.ts";
 
 const ROOT = "audiences/v1/";
 const STATE = `${ROOT}state`;
-/** Under a generation, or under a day for that day's generation 0. */
+/** A `Hold` is stored under this and its generation. Every day starts at generation 0, so that one goes under its day. */
 const HELD = `${ROOT}held/`;
-/** Under a `Target`: the generations that are being uploaded to replace it, oldest first. */
+/** For each set or day, the generations that are being uploaded to replace it, oldest first. */
 const UPLOADS = `${ROOT}uploads/`;
 const CAPS = { set: MAX_SETS, event: MAX_EVENTS };
 
@@ -38,7 +40,7 @@ export interface OpenSet {
 interface State {
   ranges: number[];
   dayGenerations: DayGenerations;
-  /** From the first day that ever had activity to the last. */
+  /** The first and the last day that ever had activity. */
   days?: Days;
   /** Days on which the space turned active devices away, so that their counts are too low. */
   shortDays?: string[];
@@ -49,13 +51,14 @@ interface State {
 
 export interface Entry {
   generation: number;
-  /** For an event, from its first day to its last. */
+  /** The first and the last day on which an event happened. */
   days?: Days;
 }
 
+/** Keeps a generation that nothing points to from being swept: an upload is filling it, or a query may still read it. */
 interface Hold {
   untilMs: number;
-  /** Otherwise it has been committed and then replaced. */
+  /** True for an upload or a download. False for a generation that has been replaced or deleted. */
   staged: boolean;
   /** When its upload last said that it is running. */
   heardMs?: number;
@@ -141,7 +144,7 @@ export class Catalogue {
     return { generation, uploads: this.#uploads(uploadsKey({ kind: "set", name })) };
   }
 
-  /** A generation that nothing points to yet, safe from sweeps for a while. Writes to `target` now go to it too. */
+  /** Makes and holds a generation that nothing points to yet. From now on, writes to `target` go to it too. */
   stage(target?: Target): number {
     if (this.#blobs.keys(withPrefix(HELD)).length >= MAX_HELD_GENERATIONS) {
       throw new Problem(429, `${MAX_HELD_GENERATIONS} replaced sets and days are still held. Replace them less often.`);
@@ -149,7 +152,7 @@ export class Catalogue {
     const generation = this.#nextGeneration();
     this.#hold(generation, true);
     if (target) {
-      // An upload that died stays listed until it expires, so the oldest gives way and none can block a new one.
+      // An upload that died stays listed until it expires. The oldest is dropped, so that dead ones block no new one.
       const key = uploadsKey(target);
       this.#setUploads(key, [...this.#uploads(key), generation].slice(-MAX_UPLOADS_AT_ONCE));
     }
@@ -160,7 +163,7 @@ export class Catalogue {
     this.#noteOnStaged(generation, { heardMs: this.#nowMs });
   }
 
-  /** An upload that was only slow then fails at its commit, so this is safe whether or not it has died. */
+  /** Cancels a set's uploads that have not reported for a while. One that was only slow then fails at its commit. */
   cancelSilentUploads(name: string): void {
     const key = uploadsKey({ kind: "set", name });
     const isRunning = (generation: number) => {
@@ -204,7 +207,7 @@ export class Catalogue {
     this.#blobs.delete(prefixOf(kind) + name);
   }
 
-  /** What the Ranges must keep, if a day has passed or a hold has ended since the last sweep. */
+  /** Says what the Ranges must keep. It returns undefined unless a day has passed or a hold has ended since the last sweep. */
   dueSweep(oldestDay: string): { ranges: number[]; sweep: Sweep } | undefined {
     const { ranges, dayGenerations, lastGeneration, sweptBefore } = this.#state;
     const holds = this.#entries<Hold>(HELD);
@@ -228,7 +231,7 @@ export class Catalogue {
     this.#update({ dayGenerations: Object.fromEntries(kept), shortDays, sweptBefore: oldestDay });
   }
 
-  /** False if a try whose reply was lost has committed it already. */
+  /** Ends a generation's staging, or throws 409. Returns false if an earlier call, whose reply was lost, committed it. */
   #takeStaged(target: Target, generation: number): boolean {
     const hold = this.#blobs.getJson<Hold>(HELD + generation);
     if (hold && !hold.staged) return false;
@@ -306,7 +309,7 @@ export class Catalogue {
     if (JSON.stringify(Object.assign(this.#state, fields)) !== before) this.#blobs.putJson(STATE, this.#state);
   }
 
-  /** Most calls change nothing, and reading a row costs a thousandth of writing one. */
+  /** It compares first, because most calls change nothing and reading a row costs a thousandth of writing one. */
   #put(key: string, value: Entry | Hold | number[]): void {
     if (JSON.stringify(this.#blobs.getJson(key)) !== JSON.stringify(value)) this.#blobs.putJson(key, value);
   }

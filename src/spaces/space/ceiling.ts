@@ -1,4 +1,4 @@
-// Once a space has a backup, R2 always holds a mark that none of its offsets has passed. A restored space starts there,
+// Once a space has a backup, R2 always holds a ceiling that is above all its offsets. A restored space starts there,
 // so it repeats none of the offsets given out after the backup, even if the old space is lost.
 import { listAll } from "../../platform/storage/r2.ts";
 

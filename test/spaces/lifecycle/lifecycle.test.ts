@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { REGISTRY_CACHE_MS } from "../../../src/platform/limits/platform.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
 import { deviceIds } from "../../models/ids/stream.ts";
 import { makeSpace, spaceClient } from "../devices/space-client.ts";
@@ -155,4 +156,31 @@ test("deleting a space clears its objects and backups, by the next cron run if i
   }
   await service.ok("PUT", space.path);
   expect(await space.lookup([A])).toEqual([null]);
+});
+
+test("an isolate that still knows a deleted space cannot write to it, and the refusal leaves nothing behind", async () => {
+  await service.setClock(Date.now(), { frozen: true });
+  const space = await makeSpace(service, TWO_SHARDS);
+  await space.post("sets/buyers/add", { ids: [A] });
+  const { json } = await service.callObject("REGISTRY", "registry", "read", "spaces", -1);
+  const entry = new Map(JSON.parse(json)).get(space.name);
+  await service.ok("DELETE", space.path);
+  // With its entry put back, this isolate knows the space as one with an old cache does.
+  await service.callObject("REGISTRY", "registry", "write", "spaces", [[space.name, JSON.stringify(entry)]], 999, true);
+  const writes = {
+    "POST opt-outs/add": { ids: [A] },
+    "POST ids/resolve": { ids: [B] },
+    "POST sets/buyers/add": { offsets: [0] },
+    "PUT policy": { restSeconds: 60 },
+  };
+  for (const [route, body] of Object.entries(writes)) {
+    const [method, path] = route.split(" ");
+    await service.runAlarms();
+    const reply = await service.request(method, `${space.path}/${path}`, body);
+    expect(reply.body, route).toMatchObject({ status: 503, detail: expect.stringContaining("deleted") });
+  }
+  await service.runAlarms(Date.now() + REGISTRY_CACHE_MS);
+  for (const [binding, name] of Object.entries({ SHARD: "/0", RANGE: "/0", SPACE: "", DISPATCHER: "" })) {
+    expect(await service.sql(binding, space.key + name, "SELECT name FROM sqlite_master")).toEqual([]);
+  }
 });
