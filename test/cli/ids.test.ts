@@ -3,19 +3,23 @@ import { expect, onTestFinished, test } from "vitest";
 import { CLI, run, scratch } from "../harness/commands.ts";
 import { serviceForTest } from "../harness/hooks.ts";
 
-test("a table with opt-outs is verified and moved, `--no-full` leaves them out, and advice names flags", async () => {
+test("opt-outs, suppressions and erased offsets are verified and moved, `--no-full` leaves them out, and advice names flags", async () => {
   const service = await serviceForTest();
   const home = scratch(service.url);
   onTestFinished(home.remove);
   const cli = (args: string) => run(process.execPath, [...CLI, "ids", ...args.split(" ")], home.options);
   for (const name of ["old", "new"]) await service.ok("PUT", `/v1/spaces/${name}`, { idFormat: "text" });
-  await service.ok("PUT", "/v1/spaces/old/ids/ann");
+  await service.ok("POST", "/v1/spaces/old/ids/import", "id,offset\nann,0\nbob,1");
+  await service.ok("DELETE", "/v1/spaces/old/ids/bob");
+  await service.ok("POST", "/v1/spaces/old/suppressions/add", { ids: ["ann"] });
   await service.ok("POST", "/v1/spaces/old/opt-outs/add", { ids: ["ann", "unseen"] });
 
   await cli("export all.csv.gz --space old");
   expect((await cli("verify all.csv.gz --space old")).status).toBe(0);
   await cli("import all.csv.gz --space new");
   expect(await service.ok("GET", "/v1/spaces/new/opt-outs")).toMatchObject({ ids: ["ann"], hashed: 1 });
+  expect((await service.ok("GET", "/v1/spaces/new/suppressions")).ids).toEqual(["ann"]);
+  expect((await service.ok("POST", "/v1/spaces/new/ids/resolve", { ids: ["cy"] })).offsets).toEqual([2]);
   expect((await cli("export --space old --no-full")).stdout).toBe("id,offset,first_seen\nann,0,\n");
 
   writeFileSync(home.path("orders.csv"), "id,orders\nann,3\n");

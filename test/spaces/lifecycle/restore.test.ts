@@ -85,6 +85,21 @@ describe("a restored space", () => {
     expect((await copy.send()).ids).toEqual(["cy", "di"]);
   });
 
+  test("keeps the rests of a reservation that nobody has claimed yet, since the old space may still hand it out", async () => {
+    const old = await startSpace([]);
+    await old.post("/activity", ["ann", "bob", "cy"]);
+    await old.ok("POST", "/backups");
+    await old.ok("PUT", "/reservations/all", { audience: ALL, limit: 9, restSeconds: 86_400 });
+    await old.post("/opt-outs/add", ["ann"]);
+    await old.erase("bob");
+
+    const copy = await restore(old);
+    expect(await copy.funnel()).toMatchObject({ eligible: 0, optedOut: 1, resting: 1 });
+    expect((await copy.send()).ids).toEqual([]);
+    await world.at(NOON + DAY_MS);
+    expect((await copy.send()).ids).toEqual(["cy"]);
+  });
+
   test("knows the devices that came after the backup, and opt-outs that have no device", async () => {
     // Enough that the shards hold offsets in advance, which the later devices then get.
     const old = await startSpace(upTo(400).map((n) => `early-${n}`));
@@ -208,6 +223,7 @@ describe("a space that is grown by export and import", () => {
     });
     expect(await larger.ok("GET", "/suppressions")).toEqual({ ids: ["bob", "cy"], offsets: [51, 52], cursor: null });
     expect(await larger.audit()).toMatchObject({ assigned: 5, erased: 1, highWater: 56 });
+    expect((await larger.ok("GET", "/ids/export")).match(/^.*erased$/gm)).toEqual([",55,,erased"]);
     expect((await larger.ok("GET", "")).offsetFloor).toBe(50);
     expect((await larger.send()).ids).toEqual(["ed"]);
     expect(await larger.resolve(["new"])).toEqual([56]);
@@ -218,6 +234,21 @@ describe("a space that is grown by export and import", () => {
     await world.at(NOON + HOUR_MS);
     expect((await larger.send()).ids).toEqual(["di", "ed", "new"]);
   });
+
+  test.each(["text", "device"])(
+    "gives no new %s ID an erased highest offset, though it has no floor",
+    async (idFormat) => {
+      const [ann, bob, cy, newcomer] = ["1a", "2b", "3c", "4d"].map((pair) => pair.repeat(16));
+      const old = await startSpace([], { idFormat });
+      await old.ok("POST", "/ids/import", `id,offset\n${ann},0\n${bob},1\n${cy},2`);
+      await old.post("/opt-outs/add", [ann, bob]);
+      await old.erase(cy);
+      const larger = await grow(old, { idFormat });
+      expect((await larger.ok("GET", "/opt-outs")).ids).toEqual([ann, bob]);
+      expect(await larger.resolve([newcomer])).toEqual([3]);
+      expect((await larger.send()).ids).toEqual([newcomer]);
+    },
+  );
 
   test("keeps opt-outs that have no ID, through a deletion, a second move and a restore", async () => {
     const hashed = ["erased", "half-erased", "unseen", "imported-later", "came-first", "opts-in"];
