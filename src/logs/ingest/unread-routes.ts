@@ -6,7 +6,7 @@ import { flagSchema, nameSchema } from "../../platform/http/schemas.ts";
 import { CHUNK_BYTES } from "../../platform/limits/logs.ts";
 import { MAX_UNREAD_PAGE } from "../../platform/limits/shippers.ts";
 import { callObject } from "../../platform/objects/call.ts";
-import { allocateChunk } from "../parse/chunks/chunk-text.ts";
+import { chunkOf } from "../parse/chunks/chunker.ts";
 import { formatSchema } from "../parse/settings.ts";
 import { openSource } from "../source/settings.ts";
 import { readUnread } from "../source/unread/calls.ts";
@@ -36,13 +36,10 @@ async function replay(env: Env, memory: RequestMemory, upload: Upload, after: nu
     const kept = await readUnread(env, upload.source, sequence);
     if (!kept) continue;
     const { origin, text } = kept;
-    const bytes = allocateChunk(text.length);
-    bytes.set(text);
     const replayed = { ...upload, domain: origin.domain, replays: origin };
-    // The lines are part of one chunk, so they fit in one.
-    const chunk = { bytes, length: text.length, scratchStart: text.length, isOverlong: false };
     const pipeline = new Pipeline(env, new Access(origin.grant), replayed, settings, reporter);
-    await pipeline.take(chunk).catch(async (error) => {
+    // The lines are part of one chunk, so they fit in one.
+    await pipeline.take(chunkOf(text)).catch(async (error) => {
       await pipeline.abandon();
       throw error;
     });

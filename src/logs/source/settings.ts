@@ -4,6 +4,7 @@ import { nameSchema } from "../../platform/http/schemas.ts";
 import { DEFAULT_UNREAD_KEPT_MS } from "../../platform/limits/shippers.ts";
 import { RegistrySection } from "../../platform/registry/sections.ts";
 import { SECOND_MS } from "../../platform/units.ts";
+import { hidesAddresses } from "../parse/rules/settings.ts";
 import { parserSettings } from "../parse/settings.ts";
 import { forwardingSettings, type Sink } from "./forwarding/settings.ts";
 
@@ -42,5 +43,5 @@ export async function unreadKeptMs(env: Env, source: string, maxAgeMs?: number):
   if (!settings) return 0;
   if (settings.keepUnreadSeconds !== undefined) return settings.keepUnreadSeconds * SECOND_MS;
   // An address cannot be hidden in a line that cannot be read, so a source that hides addresses keeps none by default.
-  return (settings.rules?.addresses ?? "keep") === "keep" ? DEFAULT_UNREAD_KEPT_MS : 0;
+  return hidesAddresses(settings.rules) ? 0 : DEFAULT_UNREAD_KEPT_MS;
 }
