@@ -199,7 +199,7 @@ export interface Schemas {
     capacity: number;
     idFormat: "device" | "text" | "offset";
     shards: number;
-    /** Starts the names of the space's objects and backups */
+    /** Starts the packed of the space's objects and backups */
     key: string;
     assign: boolean;
     offsetFloor: number;
@@ -1610,6 +1610,53 @@ export interface Operations {
     };
     reply: undefined;
   };
+  /** Get the offset of each ID, assigning one to those that have none */
+  "POST /v1/spaces/{space}/ids/resolve": {
+    params: {
+      space: string;
+    };
+    body: {
+      ids: Array<string | number>;
+    };
+    reply: {
+      offsets: Array<number | null>;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
+      created: number;
+    };
+  };
+  /** Get the offset of each ID that has one */
+  "POST /v1/spaces/{space}/ids/lookup": {
+    params: {
+      space: string;
+    };
+    body: {
+      ids: Array<string | number>;
+    };
+    reply: {
+      offsets: Array<number | null>;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
+    };
+  };
+  /** Get the ID of each offset that has one */
+  "POST /v1/spaces/{space}/ids/reverse": {
+    params: {
+      space: string;
+    };
+    body: {
+      offsets: Array<number>;
+    };
+    reply: {
+      ids: Array<string | null>;
+    };
+  };
   /** Import a table of IDs, with or without their offsets */
   "POST /v1/spaces/{space}/ids/import": {
     params: {
@@ -1623,6 +1670,8 @@ export interface Operations {
       column?: string;
       /** Columns to pass over, parted by commas */
       ignore?: string;
+      /** Take placeholders such as null, in rows that have an offset */
+      allowPlaceholders?: boolean;
       maxErrors?: number | null;
     };
     /** CSV of id, optional offset and optional first_seen, plain or compressed */
@@ -1670,53 +1719,6 @@ export interface Operations {
       gaps: number;
       /** The size of the dictionary */
       storedBytes: number;
-    };
-  };
-  /** Get the offset of each ID, assigning one to those that have none */
-  "POST /v1/spaces/{space}/ids/resolve": {
-    params: {
-      space: string;
-    };
-    body: {
-      ids: Array<string | number>;
-    };
-    reply: {
-      offsets: Array<number | null>;
-      rejected: number;
-      errors: Array<{
-        index: number;
-        reason: string;
-      }>;
-      created: number;
-    };
-  };
-  /** Get the offset of each ID that has one */
-  "POST /v1/spaces/{space}/ids/lookup": {
-    params: {
-      space: string;
-    };
-    body: {
-      ids: Array<string | number>;
-    };
-    reply: {
-      offsets: Array<number | null>;
-      rejected: number;
-      errors: Array<{
-        index: number;
-        reason: string;
-      }>;
-    };
-  };
-  /** Get the ID of each offset that has one */
-  "POST /v1/spaces/{space}/ids/reverse": {
-    params: {
-      space: string;
-    };
-    body: {
-      offsets: Array<number>;
-    };
-    reply: {
-      ids: Array<string | null>;
     };
   };
   /** Get or assign one ID's offset */
@@ -1790,7 +1792,7 @@ export interface Operations {
       capacity: number;
       idFormat: "device" | "text" | "offset";
       shards: number;
-      /** Starts the names of the space's objects and backups */
+      /** Starts the packed of the space's objects and backups */
       key: string;
       assign: boolean;
       offsetFloor: number;
@@ -2076,7 +2078,7 @@ export interface Operations {
     };
     reply: Response;
   };
-  /** Pick eligible devices, start their rest and debit the campaign */
+  /** PickRecord eligible devices, start their rest and debit the campaign */
   "PUT /v1/spaces/{space}/reservations/{key}": {
     params: {
       space: string;

@@ -14,7 +14,7 @@ const SPACES_AT_ONCE = 8;
 
 async function sweepSpaces(env: Env): Promise<void> {
   await fanOut(await listSpaces(env), SPACES_AT_ONCE, async (space) => {
-    // One day later than queries give it up, for those that were planned before midnight.
+    // A day is dropped one day after it expires, because a query that was planned before midnight may still read it.
     const oldestDay = addDays(keptDays(Date.now(), space.timeZone).from, -1);
     await callSpace(env, space, (stub) => stub.sweepRanges(oldestDay)).catch((error) =>
       logFailure("sweep_failed", error, { space: space.name }),

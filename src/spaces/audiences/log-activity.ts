@@ -37,10 +37,10 @@ function groupByDay({ ids, timesMs }: DeviceActivity, timeZone: string): Map<str
   return byDay;
 }
 
-/** A refusal that sending the same logs again would not end. */
-const isLasting = (error: unknown) => isProblem(error) && error.status !== 429 && error.status !== 503;
+/** Whether sending the same logs again would fail in the same way. */
+const isPermanent = (error: unknown) => isProblem(error) && error.status !== 429 && error.status !== 503;
 
-/** Returns how many sightings it marked. */
+/** Returns how many records it marked. */
 async function markBatch(env: Env, space: SpaceInfo, byDay: Map<string, Map<string, number>>): Promise<number> {
   const ids = [...byDay.values()].flatMap((seen) => [...seen.keys()]);
   const { offsets, errors } = await resolveIds(env, space, ids);
@@ -60,7 +60,7 @@ async function markBatch(env: Env, space: SpaceInfo, byDay: Map<string, Map<stri
 }
 
 /**
- * Marks each device active on the day of its sighting, and returns how many sightings were refused: for a bad ID, a day
+ * Marks each device active on the day of its record, and returns how many records were refused: for a bad ID, a day
  * that is not kept, or a space that is missing or full. It throws only where trying again may help, and that is safe.
  */
 export async function markActiveFromLogs(
@@ -70,7 +70,7 @@ export async function markActiveFromLogs(
 ): Promise<number> {
   let refused = ids.length;
   const space = await openSpace(env, spaceName).catch((error) => {
-    if (!isLasting(error)) throw error;
+    if (!isPermanent(error)) throw error;
   });
   if (!space) return refused;
   for (let start = 0; start < ids.length; start += MAX_BATCH_IDS) {
@@ -79,7 +79,7 @@ export async function markActiveFromLogs(
     try {
       refused -= await markBatch(env, space, byDay);
     } catch (error) {
-      if (!isLasting(error)) throw error;
+      if (!isPermanent(error)) throw error;
       await noteShortDays(env, space, [...byDay.keys()]);
     }
   }

@@ -58,7 +58,7 @@ async function* idPieces(env: Env, space: SpaceInfo, audience: PlannedAudience):
   }
 }
 
-/** The format lists every container's size before the first container, so the Ranges first make a copy that stays put. */
+/** The format gives its sizes before its members, so the Ranges first make a copy that no write can change. */
 async function* roaringPieces(env: Env, space: SpaceInfo, audience: PlannedAudience, width: Width): Pieces {
   const generation = await stageGeneration(env, space);
   const copy = setBitmap(generation);

@@ -93,7 +93,7 @@ export async function openPlanner(env: Env, space: SpaceInfo, sets: string[], ev
 
 /**
  * Checks an audience against the space, and fixes the generations that it reads and the Ranges to ask (`ranges`).
- * To pin several audiences together, join them with `and`.
+ * Throws 404 for a set or event that does not exist.
  */
 export async function planAudience(
   env: Env,

@@ -1,4 +1,4 @@
-// What several routes declare alike.
+// The parts of a declaration that the routes of sets, days and members share.
 import { z } from "@hono/zod-openapi";
 import { flagSchema } from "../../platform/http/schemas.ts";
 import { columnSchema } from "../devices/schemas.ts";

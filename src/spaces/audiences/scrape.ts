@@ -14,12 +14,12 @@ const NEW = gauge("new_devices", "Devices first seen today, in the space's time 
 const SHORT = gauge("activity_short", "Whether the space has turned away devices that were active today.");
 const UP = gauge("activity_up", "Whether today's devices could be counted in time.");
 
-export const STORAGE_USED = gauge(
+const STORAGE_USED = gauge(
   "space_storage_used_ratio",
   "The size of the space's fullest shard or range, as a share of the size at which it refuses to grow.",
 );
 
-export const CAPACITY_USED = gauge(
+const CAPACITY_USED = gauge(
   "space_capacity_used_ratio",
   "The offsets that the space has given out, as a share of its capacity.",
 );
@@ -32,7 +32,7 @@ async function highWaterOf(env: Env, space: SpaceInfo, ranges: number[]): Promis
 }
 
 /** How near the space is to its limits, each as a share. A sleeping Shard loads nothing for it. */
-export async function readFullness(env: Env, space: SpaceInfo) {
+async function readFullness(env: Env, space: SpaceInfo) {
   const ranges = await listRanges(env, space);
   const [shardBytes, rangeBytes, highWater] = await Promise.all([
     callEveryShard(env, space, (stub) => stub.databaseBytes()),

@@ -33,7 +33,7 @@ async function checkAssigned(env: Env, space: SpaceInfo, { offsets, errors }: Re
   let assigned = await areAssigned(env, space, offsets);
   const isUnassigned = (offset: number, index: number) => offset !== NONE && !assigned[index];
   if (offsets.some(isUnassigned)) {
-    // The Ranges hear of new offsets a little after the Shards give them.
+    // New offsets may still be in the Shards' outboxes.
     await flushOutboxes(env, space);
     assigned = await areAssigned(env, space, offsets);
   }

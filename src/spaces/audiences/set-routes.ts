@@ -48,7 +48,7 @@ export const setRoutes = [
       const space = await openSpace(env, params.space);
       const resolution = await resolveSelection(env, space, body);
       const { offsets, errors } = resolution;
-      // Like a replacement, a slip here must not leave an empty set for an exclusion to find.
+      // A request without a valid ID makes no set. An empty set would exclude nobody, where a missing one is an error.
       if (errors.length < offsets.length) {
         await addToSet(env, space, params.name, offsets, receiptOf(request, offsets));
       }

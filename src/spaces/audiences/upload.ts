@@ -41,7 +41,7 @@ interface Rejections {
   errors: { line: number; reason: string }[];
 }
 
-interface Loaded extends Rejections {
+interface LoadResult extends Rejections {
   /** Whether the body named a device. The bitmap cannot tell, since other requests write to it too. */
   hasDevices: boolean;
   /** Whether the space had no room for some of them. */
@@ -64,7 +64,7 @@ const byLine = (errors: IdError[], lines: number[], limit: number) =>
 
 async function loadIds(env: Env, space: SpaceInfo, pieces: Pieces, bitmap: string, options: UploadOptions) {
   const { column, skipInvalid } = options;
-  const loaded: Loaded = { rejected: 0, errors: [], hasDevices: false };
+  const loaded: LoadResult = { rejected: 0, errors: [], hasDevices: false };
   for await (const { ids, lines } of readIdList(pieces, { idFormat: space.idFormat, column })) {
     // A wrong file nearly always shows at its start, and should not leave its other lines behind as devices.
     if (!skipInvalid && !loaded.hasDevices) {
@@ -103,7 +103,7 @@ async function loadRoaring(
   pieces: Pieces,
   bitmap: string,
   format: Format,
-): Promise<Loaded> {
+): Promise<LoadResult> {
   const assigns = space.idFormat === "offset" && (await callSpace(env, space, (stub) => stub.offsetTotals())).assign;
   await flushOutboxes(env, space);
   let hasDevices = false;
@@ -157,11 +157,11 @@ export async function replaceWithUpload(
       ? loadIds(env, space, pieces, bitmap, options)
       : loadRoaring(env, space, pieces, bitmap, format));
     const { snapshot } = (await openPlanner(env, space, [], [])).view;
-    // From here on only other requests write to the bitmap, so their removals need no help to hold.
+    // From here on only other requests write to the bitmap, so no later removal can be undone by the file.
     if (kind === "set")
       await callRanges(env, space, snapshot.ranges, (range) => range.subtract(bitmap, removalsOf(bitmap)));
     const count = await countMembers(env, space, { ...snapshot, expression: bitmap });
-    // A bitmap may hold nothing but erased devices.
+    // An uploaded bitmap may hold only erased devices, which leaves the set just as empty.
     if (!allowEmpty && (!hasDevices || (format !== "ids" && count === 0))) {
       throw new Problem(422, "Nothing was replaced: the body holds no device. If you mean that, add allowEmpty=true.", {
         errors: rejections.errors,

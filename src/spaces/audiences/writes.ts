@@ -1,4 +1,5 @@
-// An upload fills a new bitmap while the old one is in use. A write goes to both, so that it holds whichever is kept.
+// Writes to sets and days. An upload fills a new generation of a bitmap while the old one is in use, so a write goes to
+// both, and holds whether or not the upload is committed.
 
 import { digest } from "../../platform/digest.ts";
 import { Problem } from "../../platform/http/problem.ts";
@@ -14,19 +15,19 @@ import type { OpenSet, Target } from "../space/catalogue.ts";
 
 const MAX_ROUNDS = 4;
 /**
- * Marks are too frequent to ask the Space twice for each. One that is done this soon after it asked can only have missed
- * an upload that began as it ended, and so counts as having come before it.
+ * Marks are too frequent to ask the Space again after each. A mark that ends this soon after it asked can only have
+ * missed an upload that began at the same moment, and so counts as earlier than that upload.
  */
 const QUICK_MARK_MS = 50;
 
-/** Who was removed from a set while this upload of it was under way. The upload may name them after that. */
+/** Who was removed from a set while this upload of it was under way. The file may list them later, so they are subtracted at its end. */
 export const removalsOf = (bitmap: string) => `${bitmap}/removed`;
 
 /**
  * Applies the changes that `plan` gives, and plans again in case an upload has begun or ended meanwhile. Returns false
  * if that kept happening. A write that took less than `quickMs` is not planned again.
  */
-async function applyUntilSettled(
+async function applyUntilStable(
   env: Env,
   space: SpaceInfo,
   plan: () => Promise<BitmapChange[]>,
@@ -62,7 +63,7 @@ const beingReplaced = (detail = "") => new Problem(409, `The set is being replac
 /** Makes the set if there is none. */
 export async function addToSet(env: Env, space: SpaceInfo, name: string, offsets: Float64Array, receipt?: string) {
   const plan = async () => setChanges(await openSet(env, space, name, true), offsets, false);
-  if (!(await applyUntilSettled(env, space, plan, { receipt }))) throw beingReplaced();
+  if (!(await applyUntilStable(env, space, plan, { receipt }))) throw beingReplaced();
 }
 
 /**
@@ -92,7 +93,7 @@ export async function removeFromSet(
     }
     return setChanges(set, offsets, true);
   };
-  if (!(await applyUntilSettled(env, space, plan, { receipt: receiptFor(offsets) }))) throw beingReplaced();
+  if (!(await applyUntilStable(env, space, plan, { receipt: receiptFor(offsets) }))) throw beingReplaced();
   return resolution;
 }
 
@@ -122,7 +123,7 @@ export async function markDays(
       offsets,
     }));
   };
-  if (await applyUntilSettled(env, space, plan, { receipt, quickMs: QUICK_MARK_MS })) return;
+  if (await applyUntilStable(env, space, plan, { receipt, quickMs: QUICK_MARK_MS })) return;
   // A shipper sends its batch again after a 503, and drops it after a 409.
   throw new Problem(503, "A day was replaced again and again during this request. Send it again.");
 }
@@ -131,8 +132,8 @@ export async function markDays(
 const RECEIPT_LENGTH = 16;
 
 /**
- * Marking twice is marking once, so a retry needs no key unless another write undid the first try in between.
- * With a key, even then it has no effect.
+ * The receipt for a request that has an `Idempotency-Key`. Repeating a write is harmless, unless another write undid it
+ * in between. With a receipt, the repeat has no effect even then.
  */
 export function receiptOf(request: Request, offsets: Float64Array, ...details: string[]): string | undefined {
   const key = request.headers.get("idempotency-key");

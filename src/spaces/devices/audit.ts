@@ -1,15 +1,13 @@
-import { z } from "@hono/zod-openapi";
-import { defineRoute } from "../../platform/http/route.ts";
-import { readSpace, type SpaceInfo, spaceParams } from "../directory.ts";
+import type { SpaceInfo } from "../directory.ts";
 import { callRanges, listRanges } from "../range/calls.ts";
 import { callEveryShard } from "../shard/calls.ts";
 import { callSpace } from "../space/calls.ts";
 
 /**
- * Every figure comes from its own record, and none is what the others leave over, so their sum is a real check.
- * The shards are asked first: whatever is leased or set aside in between then counts as not yet used.
+ * No figure is worked out from the others, so their sum is a real check of the high-water mark.
+ * The shards are asked before the Space, so that offsets leased between the two calls count as not yet used.
  */
-async function audit(env: Env, space: SpaceInfo) {
+async function auditDictionary(env: Env, space: SpaceInfo) {
   const shards = await callEveryShard(env, space, (stub) => stub.audit());
   const totals = await callSpace(env, space, (stub) => stub.auditLeases(space.shards));
   const sum = (field: keyof Awaited<(typeof shards)[number]> & string) =>
@@ -33,24 +31,5 @@ async function auditIntegers(env: Env, space: SpaceInfo) {
   return { highWater, assigned, leased: 0, erased, gaps: highWater - assigned - erased, storedBytes: 0 };
 }
 
-export const auditRoute = defineRoute(
-  {
-    method: "get",
-    path: "/v1/spaces/{space}/ids/audit",
-    summary: "Account for every offset below the high-water mark",
-    access: ["read", "devices"],
-    params: spaceParams,
-    reply: z.object({
-      highWater: z.int().describe("The sum of assigned, leased, erased and gaps"),
-      assigned: z.int(),
-      leased: z.int().describe("Leased to a shard and not used yet"),
-      erased: z.int(),
-      gaps: z.int().describe("Holes in imported tables, and offsets passed over by a floor or a restore"),
-      storedBytes: z.int().describe("The size of the dictionary"),
-    }),
-  },
-  async ({ env, params }) => {
-    const space = await readSpace(env, params.space);
-    return space.idFormat === "offset" ? auditIntegers(env, space) : audit(env, space);
-  },
-);
+export const auditSpace = (env: Env, space: SpaceInfo) =>
+  space.idFormat === "offset" ? auditIntegers(env, space) : auditDictionary(env, space);

@@ -3,11 +3,11 @@ import type { SpaceInfo } from "../directory.ts";
 import type { Resolution } from "./integer-ids.ts";
 
 const GATHER_MS = 1;
-/** With more, a busy isolate ends up with every caller in one group, and idle while that is answered. */
+/** With more waits, a busy isolate ends up with every caller in one group, and idle while that is answered. */
 const MAX_WAITS = 2;
 const MAX_GATHERED_IDS = 1000;
-/** The runtime may end the request that leads a group, and its calls with it. The others then go alone. */
-const PATIENCE_MS = 2 * SECOND_MS;
+/** The runtime may cancel the first request of a group, and its calls with it. After this long the others ask alone. */
+const FOLLOWER_TIMEOUT_MS = 2 * SECOND_MS;
 
 type Ask = (env: Env, space: SpaceInfo, ids: string[]) => Promise<Resolution>;
 
@@ -21,17 +21,17 @@ export class Coalescer {
   /** By the space's key: the group that can still be joined. */
   readonly #open = new Map<string, Group>();
 
-  constructor(private readonly ask: Ask) {}
+  constructor(private readonly askAll: Ask) {}
 
   /** The ID's offset or -1, and the reason if it was refused. */
-  async one(env: Env, space: SpaceInfo, id: string): Promise<{ offset: number; reason?: string }> {
+  async ask(env: Env, space: SpaceInfo, id: string): Promise<{ offset: number; reason?: string }> {
     const open = this.#open.get(space.key);
     const joins = open !== undefined && open.ids.length < MAX_GATHERED_IDS;
     const group = joins ? open : this.#lead(env, space);
     const index = group.ids.push(id) - 1;
     const resolution = await (joins ? this.#follow(space, group) : group.answer);
-    if (!resolution) return pick(await this.ask(env, space, [id]), 0);
-    return pick(resolution, index);
+    if (!resolution) return answerAt(await this.askAll(env, space, [id]), 0);
+    return answerAt(resolution, index);
   }
 
   #lead(env: Env, space: SpaceInfo): Group {
@@ -43,20 +43,20 @@ export class Coalescer {
         if (ids.length === size) break;
       }
       this.#close(space, group);
-      return this.ask(env, space, ids);
+      return this.askAll(env, space, ids);
     };
     const group: Group = { ids, answer: gather() };
     this.#open.set(space.key, group);
     return group;
   }
 
-  /** The timer also shows the runtime that this request is not stuck, though it has no call of its own under way. */
+  /** Without the timer, the runtime would cancel this request as hung, since it has no call of its own under way. */
   #follow(space: SpaceInfo, group: Group): Promise<Resolution | undefined> {
     const { promise, resolve, reject } = Promise.withResolvers<Resolution | undefined>();
     const timer = setTimeout(() => {
       this.#close(space, group);
       resolve(undefined);
-    }, PATIENCE_MS);
+    }, FOLLOWER_TIMEOUT_MS);
     group.answer.then(resolve, reject);
     return promise.finally(() => clearTimeout(timer));
   }
@@ -66,6 +66,6 @@ export class Coalescer {
   }
 }
 
-function pick({ offsets, errors }: Resolution, index: number) {
+function answerAt({ offsets, errors }: Resolution, index: number) {
   return { offset: offsets[index], reason: errors.find((error) => error.index === index)?.reason };
 }

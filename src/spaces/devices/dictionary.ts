@@ -15,7 +15,7 @@ import { formatId, parseIds, REFUSALS } from "./id-format.ts";
 import { lookupIntegers, parseIntegers, type Resolution, resolveIntegers } from "./integer-ids.ts";
 import { parseUsableIds } from "./placeholders.ts";
 
-/** Each call under way holds a copy of its names, so a batch of long IDs goes to a few shards at a time. */
+/** Each call under way holds a copy of its IDs, so a batch of long IDs goes to a few shards at a time. */
 const IDS_SENT_BYTES = 4 * MB;
 
 type Ask = Parameters<typeof askShards>[3];
@@ -85,7 +85,7 @@ export async function reverseOffsets(
   return Array.from(wanted, (offset) => byOffset.get(offset) ?? null);
 }
 
-/** What one ID takes on its way into a reply: as a stored name, as a string and as JSON. */
+/** What one ID takes on its way into a reply: as packed bytes, as a string and as JSON. */
 const REPLY_BYTES_PER_ID = { offset: 100, device: 200, text: 500 };
 
 /** The memory that a route must hold to reply with up to `count` IDs. */
@@ -111,7 +111,7 @@ async function reverseRising(env: Env, space: SpaceInfo, offsets: Float64Array):
   await callOwners(env, space, claims.shards, async (stub, indexes) => {
     keep(await stub.claimedIds(pickEntries(claims.keys, indexes)), indexes);
   });
-  // An import that was cut short leaves claims whose IDs never got the offset, so the ID's side has the last word.
+  // An import that was cut short leaves claims whose IDs never got the offset, so each is checked by looking its ID up.
   const claimants = ids.map((id, index) => (imported[index] === NONE ? null : id));
   const confirmed = await lookupPacked(env, space, parseIds(space, claimants).packed);
   return ids.map((id, index) => (confirmed[index] === imported[index] ? id : null));
@@ -122,7 +122,7 @@ export async function flushOutboxes(env: Env, space: SpaceInfo): Promise<void> {
   await callEveryShard(env, space, (stub) => stub.flushOutbox());
 }
 
-/** Every shard has its own copy of an inherited opt-out. */
+/** Lifts inherited opt-outs. Every shard has a copy of each, so all are called. */
 async function dropInherited(env: Env, space: SpaceInfo, packed: PackedIds): Promise<void> {
   for (const secret of await callShard(env, space, 0, async (stub) => await stub.inheritedSecrets())) {
     const keys = inheritedKeys(secret, packed);
@@ -146,14 +146,14 @@ export async function setOptOut(
     return parsed;
   }
   const { packed, errors } = await parseUsableIds(env, space, ids);
-  const batch = batchOfIds(space, packed);
-  if (!optedOut) await dropInherited(env, space, packed);
-  const { answers } = await askOnce(env, space, batch, (stub, keys) => stub.setOptOut(space, keys, optedOut));
-  return { offsets: answers, created: 0, errors };
+  return { offsets: await setPackedOptOut(env, space, packed, optedOut), created: 0, errors };
 }
 
-export function eraseDevice(env: Env, space: SpaceInfo, id: string, offset: number): Promise<void> {
-  return eraseDevices(env, space, [id], Float64Array.of(offset));
+/** As `setOptOut` for parsed IDs, so it takes placeholders too. */
+export async function setPackedOptOut(env: Env, space: SpaceInfo, packed: PackedIds, optedOut: boolean) {
+  if (!optedOut) await dropInherited(env, space, packed);
+  const batch = batchOfIds(space, packed);
+  return (await askOnce(env, space, batch, (stub, keys) => stub.setOptOut(space, keys, optedOut))).answers;
 }
 
 /**
@@ -173,7 +173,7 @@ export async function eraseDevices(env: Env, space: SpaceInfo, ids: (string | nu
   );
 }
 
-/** Keeps offsets that no ID has here from ever being given to one. Says how each stood, as a `CLAIM`. */
+/** Keeps offsets that no ID has here from ever being given to one. Returns the earlier state of each, as a `CLAIM`. */
 export function retireOffsets(env: Env, space: SpaceInfo, offsets: Float64Array, dryRun = false) {
   return askShards(env, space, batchOfClaims(space, offsets), (stub, keys) => stub.retire(space, keys, dryRun));
 }

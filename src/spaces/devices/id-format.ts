@@ -20,12 +20,12 @@ export const REFUSALS = {
   rounded: "a number that a spreadsheet has rounded (export the IDs again, with their column formatted as text)",
 };
 
-interface Format {
+interface Codec {
   /** The most bytes that `id` can take. */
   room(id: unknown): number;
   /** Writes the stored form of `id` from `at` on. Returns its length, or the reason why the ID is refused. */
   write(id: string, bytes: Uint8Array, at: number): number | string;
-  read(name: Uint8Array): string;
+  read(stored: Uint8Array): string;
 }
 
 const DEVICE_BYTES = 16;
@@ -62,7 +62,7 @@ function isPlaceholder(bytes: Uint8Array, at: number): boolean {
 }
 
 /** Sixteen bytes, then the type character if there is one. */
-const device: Format = {
+const device: Codec = {
   room: () => DEVICE_BYTES + 1,
   write(id, bytes, at) {
     const typed = id.length & 1;
@@ -83,9 +83,9 @@ const device: Format = {
     }
     return isPlaceholder(bytes, at) ? REFUSALS.zeroed : DEVICE_BYTES + typed;
   },
-  read(name) {
-    const codes = name.length > DEVICE_BYTES ? [name[DEVICE_BYTES]] : [];
-    for (let byte = 0; byte < DEVICE_BYTES; byte++) codes.push(hexCode(name[byte] >> 4), hexCode(name[byte] & 15));
+  read(stored) {
+    const codes = stored.length > DEVICE_BYTES ? [stored[DEVICE_BYTES]] : [];
+    for (let byte = 0; byte < DEVICE_BYTES; byte++) codes.push(hexCode(stored[byte] >> 4), hexCode(stored[byte] & 15));
     return String.fromCharCode(...codes);
   },
 };
@@ -95,7 +95,7 @@ const hexCode = (digit: number) => digit + (digit < 10 ? 0x30 : 0x57);
 const TOO_LONG = `longer than ${MAX_TEXT_ID_BYTES} bytes`;
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true, fatal: false });
 
-const text: Format = {
+const text: Codec = {
   room: (id) => (typeof id === "string" ? Math.min(3 * id.length, MAX_TEXT_ID_BYTES) : 0),
   write(id, bytes, at) {
     if (id === "") return "empty";
@@ -110,21 +110,21 @@ const text: Format = {
     bytes.set(encoded, at);
     return encoded.length;
   },
-  read: (name) => decoder.decode(name),
+  read: (stored) => decoder.decode(stored),
 };
 
-const formatOf = ({ idFormat }: Pick<SpaceSettings, "idFormat">) => (idFormat === "text" ? text : device);
+const codecOf = ({ idFormat }: Pick<SpaceSettings, "idFormat">) => (idFormat === "text" ? text : device);
 
-/** The stored forms of the IDs of a `device` or `text` space. A refused ID has an empty name and an error. */
+/** Packs the IDs of a `device` or `text` space. A refused ID is packed as an empty one, and has an error. */
 export function parseIds(space: Pick<SpaceSettings, "idFormat">, ids: readonly unknown[]) {
-  const format = formatOf(space);
+  const codec = codecOf(space);
   let room = ids.length;
-  for (const id of ids) room += format.room(id);
+  for (const id of ids) room += codec.room(id);
   const bytes = new Uint8Array(room);
   const errors: IdError[] = [];
   for (let index = 0, at = 0; index < ids.length; index++) {
     const id = ids[index];
-    const written = typeof id === "string" ? format.write(id, bytes, at + 1) : "not a string";
+    const written = typeof id === "string" ? codec.write(id, bytes, at + 1) : "not a string";
     if (typeof written === "string") errors.push({ index, reason: written });
     bytes[at] = typeof written === "string" ? 0 : written;
     at += bytes[at] + 1;
@@ -132,9 +132,9 @@ export function parseIds(space: Pick<SpaceSettings, "idFormat">, ids: readonly u
   return { packed: new PackedIds(bytes, ids.length), errors };
 }
 
-/** An ID as replies spell it. */
-export function formatId(space: Pick<SpaceSettings, "idFormat">, name: Uint8Array): string {
-  return formatOf(space).read(name);
+/** A stored ID in the form that replies use. */
+export function formatId(space: Pick<SpaceSettings, "idFormat">, stored: Uint8Array): string {
+  return codecOf(space).read(stored);
 }
 
 /** An offset from a number or from decimal digits, or the reason why it is refused. */

@@ -1,14 +1,25 @@
 import { z } from "@hono/zod-openapi";
+import { streamUpload } from "../../platform/http/body.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { defineRoute } from "../../platform/http/route.ts";
+import { flagSchema } from "../../platform/http/schemas.ts";
+import { MAX_IMPORT_ERRORS } from "../../platform/limits/devices.ts";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
+import { MB } from "../../platform/units.ts";
 import { openSpace, readSpace, type SpaceInfo, spaceParams } from "../directory.ts";
 import { NONE } from "../shard/entry.ts";
+import { auditSpace } from "./audit.ts";
 import { Coalescer } from "./coalescer.ts";
-import { eraseDevice, lookupIds, resolveIds, reverseOffsets } from "./dictionary.ts";
+import { eraseDevices, lookupIds, resolveIds, reverseOffsets } from "./dictionary.ts";
 import { formatId, parseIds, parseOffset, REFUSALS } from "./id-format.ts";
+import { exportTable } from "./import-export/exporter.ts";
+import { importTable } from "./import-export/importer.ts";
 import type { Resolution } from "./integer-ids.ts";
-import { idsSchema, offsetsSchema } from "./schemas.ts";
+import { columnSchema, idsSchema, offsetsSchema } from "./schemas.ts";
+
+const IMPORT_BYTES = 16 * MB;
+/** A dry run also remembers the rows that it has accepted. */
+const DRY_RUN_BYTES = 32 * MB;
 
 const resolver = new Coalescer(resolveIds);
 const finder = new Coalescer(lookupIds);
@@ -20,6 +31,16 @@ const found = z.object({
   offsets: z.array(z.int().nullable()),
   rejected: z.int(),
   errors: z.array(z.object({ index: z.int(), reason: z.string() })),
+});
+
+const wholeNumber = z.coerce.number().int().min(0);
+const importReply = z.object({
+  imported: z.int(),
+  unchanged: z.int(),
+  rejected: z.int(),
+  errors: z.array(z.object({ line: z.int(), reason: z.string() })),
+  ignoredColumns: z.array(z.string()).optional(),
+  warning: z.string().optional(),
 });
 
 function toReply({ offsets, errors }: Resolution) {
@@ -34,8 +55,8 @@ function toReply({ offsets, errors }: Resolution) {
 
 const refused = (reason: string, status: 400 | 409 = 400) => new Problem(status, `The ID is refused: it is ${reason}.`);
 
-/** An ID as replies spell it, or 400. */
-function spell(space: SpaceInfo, id: string): string {
+/** An ID in the form that replies use. A malformed one is a 400. */
+function canonicalId(space: SpaceInfo, id: string): string {
   if (space.idFormat === "offset") {
     const offset = parseOffset(id, space.capacity);
     if (typeof offset === "string") throw refused(offset);
@@ -88,11 +109,83 @@ export const idRoutes = [
     }),
   ),
   defineRoute(
+    {
+      method: "post",
+      path: "/v1/spaces/{space}/ids/import",
+      summary: "Import a table of IDs, with or without their offsets",
+      description: "Bad rows and conflicts are reported by line while the rest goes through. It can be sent again.",
+      access: ["devices"],
+      params: spaceParams,
+      query: {
+        dryRun: flagSchema,
+        dateOrder: z.enum(["dmy", "mdy"]).optional().describe("How to read a date such as 01/02/2026"),
+        column: columnSchema,
+        ignore: z.string().default("").describe("Columns to pass over, parted by commas"),
+        allowPlaceholders: flagSchema.describe("Take placeholders such as null, in rows that have an offset"),
+        maxErrors: wholeNumber.max(MAX_IMPORT_ERRORS).default(MAX_LISTED_ERRORS),
+      },
+      upload: "CSV of id, optional offset and optional first_seen, plain or compressed",
+      reply: importReply,
+    },
+    async ({ env, request, memory, params, query }) => {
+      const space = await (query.dryRun ? readSpace : openSpace)(env, params.space);
+      const body = streamUpload(request, memory, query.dryRun ? DRY_RUN_BYTES : IMPORT_BYTES);
+      return importTable(env, space, body, query);
+    },
+  ),
+  defineRoute(
+    {
+      method: "get",
+      path: "/v1/spaces/{space}/ids/export",
+      summary: "Stream the table of IDs as CSV, in offset order",
+      access: ["devices"],
+      params: spaceParams,
+      query: {
+        from: wholeNumber.default(0).describe("The first offset"),
+        to: wholeNumber.optional().describe("The offset to stop before"),
+        full: z
+          .stringbool()
+          .meta({ type: "boolean" })
+          .optional()
+          .describe("Whether to add opt-outs, suppressions, erased offsets and rests. Left out, yes if there are any"),
+      },
+      download: "text/csv",
+    },
+    async ({ env, params, query }) => {
+      const space = await readSpace(env, params.space);
+      const body = await exportTable(env, space, query);
+      const headers = {
+        "content-type": "text/csv; charset=utf-8",
+        "content-disposition": `attachment; filename="${space.name}-ids.csv"`,
+      };
+      return new Response(body, { headers });
+    },
+  ),
+  defineRoute(
+    {
+      method: "get",
+      path: "/v1/spaces/{space}/ids/audit",
+      summary: "Account for every offset below the high-water mark",
+      access: ["read", "devices"],
+      params: spaceParams,
+      reply: z.object({
+        highWater: z.int().describe("The sum of assigned, leased, erased and gaps"),
+        assigned: z.int(),
+        leased: z.int().describe("Leased to a shard and not used yet"),
+        erased: z.int(),
+        gaps: z.int().describe("Holes in imported tables, and offsets passed over by a floor or a restore"),
+        storedBytes: z.int().describe("The size of the dictionary"),
+      }),
+    },
+    async ({ env, params }) => auditSpace(env, await readSpace(env, params.space)),
+  ),
+  // These go last, because `/ids/{id}` also matches `/ids/audit` and `/ids/export`.
+  defineRoute(
     { ...single, method: "put", summary: "Get or assign one ID's offset", access: ["devices"], reply: mapping },
     async ({ env, params }) => {
       const space = await openSpace(env, params.space);
-      const id = spell(space, params.id);
-      const { offset, reason } = await resolver.one(env, space, id);
+      const id = canonicalId(space, params.id);
+      const { offset, reason } = await resolver.ask(env, space, id);
       if (reason) throw refused(reason, [REFUSALS.missing, REFUSALS.rounded].includes(reason) ? 400 : 409);
       return { id, offset };
     },
@@ -101,8 +194,8 @@ export const idRoutes = [
     { ...single, method: "get", summary: "Get one ID's offset", access: ["devices"], reply: mapping },
     async ({ env, params }) => {
       const space = await readSpace(env, params.space);
-      const id = spell(space, params.id);
-      const { offset } = await finder.one(env, space, id);
+      const id = canonicalId(space, params.id);
+      const { offset } = await finder.ask(env, space, id);
       if (offset === NONE) throw new Problem(404, "This ID has no offset. PUT gives it one.");
       return { id, offset };
     },
@@ -117,9 +210,9 @@ export const idRoutes = [
     },
     async ({ env, params }) => {
       const space = await readSpace(env, params.space);
-      const id = spell(space, params.id);
+      const id = canonicalId(space, params.id);
       const [offset] = (await lookupIds(env, space, [id])).offsets;
-      if (offset !== NONE) await eraseDevice(env, space, id, offset);
+      if (offset !== NONE) await eraseDevices(env, space, [id], Float64Array.of(offset));
     },
   ),
 ];

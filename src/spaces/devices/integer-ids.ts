@@ -32,8 +32,9 @@ export async function lookupIntegers(env: Env, space: SpaceInfo, ids: readonly u
 }
 
 interface ResolveOptions {
-  /** For a dry run: takes the new offsets in place of the Ranges, and says how many of them it had not taken before. */
-  pretend?(fresh: Float64Array): number;
+  /** A dry run gets the new offsets in place of the Ranges, and returns how many of them it had not seen yet. */
+  dryRun?(fresh: Float64Array): number;
+  /** An import assigns even while the space is paused. */
   imported?: boolean;
 }
 
@@ -41,7 +42,7 @@ export async function resolveIntegers(
   env: Env,
   space: SpaceInfo,
   ids: readonly unknown[],
-  { pretend, imported = false }: ResolveOptions = {},
+  { dryRun, imported = false }: ResolveOptions = {},
 ): Promise<Resolution> {
   const { offsets, errors } = parseIntegers(space, ids);
   const assigned = await areAssigned(env, space, offsets);
@@ -61,7 +62,7 @@ export async function resolveIntegers(
     }
   }
   errors.sort((a, b) => a.index - b.index);
-  if (pretend) return { offsets, created: pretend(Float64Array.from(fresh)), errors };
+  if (dryRun) return { offsets, created: dryRun(Float64Array.from(fresh)), errors };
   await markOffsets(env, space, ASSIGNED, Float64Array.from(fresh));
   return { offsets, created: fresh.size, errors };
 }

@@ -6,8 +6,9 @@ import { INHERITED, switchInherited } from "../shard/inherited.ts";
 
 /** Each list of keys is sorted. */
 export interface OptOutPage {
-  /** Those of the space's own IDs, and those of them that have no offset. */
+  /** The opt-outs that were hashed under this space's secret. */
   own: Uint32Array;
+  /** Those of `own` that have no offset. */
   unassigned: Uint32Array;
   inherited: { secret: string; keys: Uint32Array }[];
   /** The first word of the keys that come next, if any do. */
@@ -34,7 +35,7 @@ export async function* optOutPages(env: Env, space: SpaceInfo, shard: number): A
   }
 }
 
-/** The opt-outs in a shard's page that are only a hash. Every shard has the inherited ones, so the first speaks for all. */
+/** A page's opt-outs that are only a hash. Every shard has the inherited ones, so only shard 0 reports them. */
 export const hashedIn = (space: SpaceInfo, shard: number, { unassigned, inherited }: OptOutPage) => [
   { secret: space.secret, keys: unassigned },
   ...(shard === 0 ? inherited : []).map(({ secret, keys }) => ({ secret, keys: switchInherited(keys.slice()) })),

@@ -6,7 +6,7 @@ import { askShards } from "../shard/calls.ts";
 import { NONE } from "../shard/entry.ts";
 import { type IdError, parseIds, REFUSALS, ZEROED_IDS } from "./id-format.ts";
 
-/** How programs, databases and spreadsheets print a missing value. Those that are also names count in one case only. */
+/** How programs, databases and spreadsheets print a missing value. Words that are also people's names are listed below, with their exact case. */
 const MISSING = /^(undefined|[(<]?null[)>]?|none|<nil>|<na>|#?n\/a|\\n|\[object object\]|)$/i;
 const OTHER_PLACEHOLDERS = new Set(["NaN", "nan", "nil", ...ZEROED_IDS]);
 /** A spreadsheet writes 123456789012345678 as 1.23457E+17. */
@@ -15,7 +15,7 @@ const PLUS = 0x2b;
 
 const characterTable = (characters: string) =>
   Uint8Array.from({ length: 128 }, (_, code) => +(code <= 0x20 || characters.includes(String.fromCharCode(code))));
-// Two look-ups rule out nearly every real ID.
+// The first and last character rule out nearly every real ID without a regular expression.
 const FIRST = characterTable("0uUnN(<#\\[");
 const LAST = characterTable("0dDlLeEnNaA)>]");
 

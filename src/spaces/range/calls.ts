@@ -78,7 +78,7 @@ export function unmarkOffsets(env: Env, space: SpaceKey, bitmap: string, offsets
 
 /**
  * Records that imported devices were seen on a day, or on one day each (`days[i]` for `offsets[i]`). The earliest day
- * wins. `null` means before anyone counted: the device is never new.
+ * wins. With `null` the device has no date, and is never new.
  */
 export function markFirstSeen(
   env: Env,

@@ -1,4 +1,4 @@
-// A journal entry: version and header length (4 bytes each), a JSON header, then each offset's place in its Range (4 bytes).
+// A journal entry: version and header length (4 bytes each), a JSON header, then each offset less its Range's first (4 bytes).
 import { RANGE_SPAN } from "./layout.ts";
 
 const VERSION = 1;
@@ -27,7 +27,7 @@ export function encodeChanges(changes: BitmapChange[]): Uint8Array {
   return entry;
 }
 
-/** The offsets stay as places in the Range, at half the size, until `offsetsAt` needs them whole. */
+/** The offsets stay relative to the Range, which halves their memory. `offsetsAt` makes them whole again. */
 export function decodeChanges(entry: Uint8Array): BitmapChange<Uint32Array>[] {
   const words = new Uint32Array(entry.buffer, entry.byteOffset, entry.length / 4);
   if (words[0] !== VERSION) throw new Error(`A journal entry has version ${words[0]}, written by a newer release.`);
@@ -39,8 +39,8 @@ export function decodeChanges(entry: Uint8Array): BitmapChange<Uint32Array>[] {
   });
 }
 
-export function offsetsAt(places: Uint32Array, range: number): Float64Array {
-  const offsets = new Float64Array(places.length);
-  for (let at = 0; at < places.length; at++) offsets[at] = range * RANGE_SPAN + places[at];
+export function offsetsAt(relative: Uint32Array, range: number): Float64Array {
+  const offsets = new Float64Array(relative.length);
+  for (let at = 0; at < relative.length; at++) offsets[at] = range * RANGE_SPAN + relative[at];
   return offsets;
 }

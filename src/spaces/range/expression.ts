@@ -5,7 +5,7 @@ import type { DayGenerations } from "./layout.ts";
 export type Expression =
   string | { or: Expression[] } | { and: Expression[]; without?: Expression[] } | { new: { from: string; to: string } };
 
-/** What a query fixes before it asks any Range, so that all of them answer for the same sets and days. */
+/** The versions that a query reads. They are fixed before any Range is asked, so that all answer for the same ones. */
 export interface ReadSnapshot {
   /** The Ranges that hold anything, in order. */
   ranges: number[];
@@ -14,7 +14,7 @@ export interface ReadSnapshot {
   expiresMs: number;
 }
 
-/** Plain JSON, so it can be stored. */
+/** An audience that is ready to be sent to Ranges. */
 export interface PlannedAudience extends ReadSnapshot {
   expression: Expression;
 }

@@ -11,7 +11,7 @@ const SEEN = "seen";
 interface State {
   /** The generations from which the `new/` bitmaps were derived. */
   generations: DayGenerations;
-  /** For each row, the earliest day whose activity has changed since. */
+  /** For each row, the earliest day whose activity has changed since it was derived. */
   staleFrom: Record<number, string>;
   expiredBefore: string;
 }
@@ -40,7 +40,7 @@ export class FirstSeen {
 
   /** Brings a row up to date with its activity, in these generations. */
   refresh(row: number, generations: DayGenerations): void {
-    this.#follow(generations);
+    this.#adoptGenerations(generations);
     this.#derive(row);
   }
 
@@ -51,7 +51,7 @@ export class FirstSeen {
 
   /** Keeps who was new on the days before `oldestDay`, so that their activity can be dropped. */
   outlive(oldestDay: string, generations: DayGenerations): void {
-    this.#follow(generations);
+    this.#adoptGenerations(generations);
     for (const row of this.#bitmaps.rows()) {
       const expiring = this.#bitmaps.names("day/", row, "", oldestDay).map(dayIn);
       for (const day of new Set(expiring.filter((each) => each < oldestDay))) {
@@ -76,7 +76,7 @@ export class FirstSeen {
     return fresher.length > 0;
   }
 
-  #follow(generations: DayGenerations): void {
+  #adoptGenerations(generations: DayGenerations): void {
     const state = this.#state;
     if (generations === state.generations) return;
     const [earliest] = Object.keys({ ...state.generations, ...generations })

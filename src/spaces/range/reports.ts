@@ -16,9 +16,9 @@ export type Window = [start: number, end: number];
  * unions and not n times w.
  */
 export function countWindows(terms: Expression[], windows: Window[], evaluate: Evaluate, counts: Float64Array): void {
-  const visit = (first: number, last: number, inherited: Roaring, [heldStart, heldEnd]: Window) => {
+  const visit = (first: number, last: number, shared: Roaring, [heldStart, heldEnd]: Window) => {
     const common: Window = [windows[last][0], windows[first][1]];
-    const union = inherited.clone();
+    const union = shared.clone();
     for (let at = common[0]; at < common[1]; at++) if (at < heldStart || at >= heldEnd) union.or(evaluate(terms[at]));
     if (first === last) {
       counts[first] += union.size;
@@ -33,7 +33,7 @@ export function countWindows(terms: Expression[], windows: Window[], evaluate: E
 
 export interface CohortTable {
   cohorts: Expression[];
-  /** Who was active in each period, starting with the first cohort's own. Those left off the end count as 0. */
+  /** Who was active in each period, starting with the first cohort's own. Periods past the end of the list count as 0. */
   periods: Expression[];
   /** The periods followed for each cohort. */
   columns: number;

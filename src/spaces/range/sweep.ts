@@ -6,13 +6,13 @@ export interface Sweep {
   dayGenerations: DayGenerations;
   /** The generations of sets and events, and those of uploads, downloads and replaced sets and days that are held. */
   generations: number[];
-  /** Replaced days whose generation 0 is held. */
+  /** Replaced days whose generation 0 a running query may still read. */
   heldFirstVersions: string[];
   /** Later generations were made after this list, and are not judged by it. */
   lastGeneration: number;
 }
 
-/** A test for the name of a bitmap. */
+/** Tells from its name whether a bitmap can be dropped. */
 export function isGarbage(sweep: Sweep): (bitmap: string) => boolean {
   const { oldestDay, dayGenerations, heldFirstVersions, lastGeneration } = sweep;
   const live = new Set([...sweep.generations, ...Object.values(dayGenerations)]);

@@ -9,7 +9,7 @@ const CLAIM_BLOCK_OFFSETS = 2 ** 14;
 
 type Sharding = Pick<SpaceInfo, "secret" | "shards">;
 
-/** Things to ask shards about: for each an entry with its fingerprint, and its shard or `NONE`. */
+/** IDs or claims, ready to be sent to shards. Each has an entry with its fingerprint, and its shard or `NONE`. */
 export interface Batch {
   keys: Uint32Array;
   shards: Int16Array;
@@ -36,7 +36,7 @@ export function batchOfIds(space: Sharding, { bytes, starts, count }: PackedIds)
   return { keys, shards };
 }
 
-/** The keys under which imported offsets are claimed. `NONE` is left out. */
+/** A claim reserves an imported offset for one ID, and is indexed under a hash of the offset. `NONE` is left out. */
 export function batchOfClaims(space: Sharding, offsets: ArrayLike<number>): Batch {
   const hasher = hasherFor(space);
   const keys = newEntries(offsets.length);

@@ -5,8 +5,8 @@ import type { LoggedChange } from "./storage/change-log.ts";
 const OFFSETS_AT_ONCE = 200_000;
 
 /**
- * What the Ranges must hear of the first of `changes`, and the last row that this covers. Hearing it twice does no harm.
- * Opt-outs come first, so that a device is never a member before it is opted out.
+ * Turns the oldest of `changes` into changes to the Ranges' bitmaps, which are safe to apply twice. `through` is the
+ * sequence number of the last one that it covers. Opt-outs come first, so that no device can be picked before it is opted out.
  */
 export function readOutbox(changes: Iterable<LoggedChange & { sequence: number }>) {
   const assigned: number[] = [];

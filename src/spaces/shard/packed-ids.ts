@@ -1,9 +1,9 @@
 /**
- * IDs in their stored form, end to end: each is a length byte and that many bytes. An empty name stands for an ID that
+ * IDs in their stored form, end to end: each is a length byte and that many bytes. An empty one stands for an ID that
  * is refused, unknown or erased.
  */
 export class PackedIds {
-  /** Where each name's length byte is, and last where the bytes end. */
+  /** Where each ID's length byte is, and last where the bytes end. */
   readonly starts: Int32Array;
 
   constructor(
@@ -17,7 +17,7 @@ export class PackedIds {
     }
   }
 
-  /** A name without its length byte. */
+  /** An ID without its length byte. */
   at(index: number): Uint8Array {
     return this.bytes.subarray(this.starts[index] + 1, this.starts[index + 1]);
   }
@@ -26,13 +26,13 @@ export class PackedIds {
     return this.bytes[this.starts[index]] === 0;
   }
 
-  /** The bytes of the names at `indexes`, in a buffer of their own. */
+  /** The bytes of the IDs at `indexes`, in a buffer of their own. */
   pick(indexes: ArrayLike<number>): Uint8Array {
     const { bytes, starts } = this;
     let length = 0;
     for (let n = 0; n < indexes.length; n++) length += bytes[starts[indexes[n]]] + 1;
     const picked = new Uint8Array(length);
-    // Four bytes at a time. `set` would cost more to call than a name takes to copy.
+    // Four bytes at a time. `set` would cost more to call than an ID takes to copy.
     const source = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     const target = new DataView(picked.buffer);
     for (let n = 0, to = 0; n < indexes.length; n++) {

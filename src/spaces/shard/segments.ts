@@ -3,12 +3,12 @@ import { HOUR_MS } from "../../platform/units.ts";
 import type { Segment } from "../space/allocator.ts";
 
 const FIRST_STEP = 4;
-/** A step is at most this share of what the shard has used, which keeps offsets dense however demand jumps. */
+/** A step is the size of a lease. It is at most this share of what the shard has used, which keeps offsets dense. */
 const MAX_STEP_SHARE = 1 / 16;
 const DOUBLE_WITHIN_MS = HOUR_MS;
 const HALVE_AFTER_MS = 4 * HOUR_MS;
 
-/** A shard's offsets. It is stored with the mappings that use them, so a crash burns none. */
+/** The offsets that a shard has leased. It is stored in one transaction with the mappings, so a crash wastes none. */
 export interface Supply {
   /** The current segment, then those fetched ahead. */
   segments: Segment[];

@@ -8,12 +8,14 @@ export const isBlank = (text: string) => text.trim() === "";
 export const isMissing = (cell: string) => /^(|null|\\N)$/i.test(cell);
 export const isNumber = (cell: string) => /^\d+$/.test(plainDigits(cell.trim()));
 
-/** Digits and letters lie between these, and no padding but the semicolon does. */
-const isInner = (code: number) => code >= 0x30 && code <= 0x7a && code !== 0x3b;
+/** A quick test that a character is not padding. It passes every digit and ASCII letter. */
+const isNotPadding = (code: number) => code >= 0x30 && code <= 0x7a && code !== 0x3b;
 
 /** A device ID or an integer, without what spreadsheets and data frames put round it. */
 export function bareId(text: string): string {
-  return isInner(text.charCodeAt(0)) && isInner(text.charCodeAt(text.length - 1)) ? text : text.replace(PADDING, "");
+  return isNotPadding(text.charCodeAt(0)) && isNotPadding(text.charCodeAt(text.length - 1))
+    ? text
+    : text.replace(PADDING, "");
 }
 
 /** The digits of a whole number that may have thousands separators or a zero fraction. Anything else comes back as it is. */
@@ -37,7 +39,7 @@ export const isTotalLabel = (cell: string) => /^((Grand )?Total|(GRAND )?TOTAL)$
 // A spreadsheet runs a cell that starts like this. A signed number is harmless, and phone numbers are common IDs.
 const FORMULA = /^'*(?![+-]\d+$)[=+\-@\t\r]/;
 
-/** A text ID as a CSV cell. One that a spreadsheet would run gets a leading apostrophe, which `unguard` takes off. */
+/** A text ID as a CSV cell. One that a spreadsheet would run gets a leading apostrophe, which `unescapeFormula` takes off. */
 export function toCell(id: string): string {
   if (isTotalLabel(id)) return `"${id}"`;
   return quoteCell(FORMULA.test(id) ? `'${id}` : id);
@@ -47,6 +49,6 @@ export function quoteCell(cell: string): string {
   return /[",;|\t\r\n]|^\s|\s$/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
 }
 
-export function unguard(cell: string): string {
+export function unescapeFormula(cell: string): string {
   return cell.startsWith("'") && FORMULA.test(cell) ? cell.slice(1) : cell;
 }

@@ -29,7 +29,7 @@ export interface Column {
   name: string;
   /** Matches the names that a header may give it, in lower case and without spaces or punctuation. */
   spellings: RegExp;
-  /** Whether a cell looks like its values. With this, the column is found without a header and missed when misnamed. */
+  /** Whether a cell looks like its values. With this, the column is found without a header, and noticed if misnamed. */
   fits?(cell: string): boolean;
 }
 
@@ -131,7 +131,7 @@ class LayoutFinder {
     return this.options.idFormat === "offset" ? isNumber(first) : DEVICE_ID.test(bareId(first));
   }
 
-  /** A title such as "Devices, 2026" or "User IDs" can pass for a header, so the first search takes only a sure one. */
+  /** A title such as "Devices, 2026" or "User IDs" can pass for a header, so the first search takes only one that names the IDs exactly. */
   #byHeader(mustBeSure: boolean): Columns | undefined {
     let titleLines = 0;
     for (let at = 0; at < Math.min(this.#lines.length, MAX_TITLE_LINES); at++) {

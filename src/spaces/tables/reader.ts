@@ -1,5 +1,5 @@
 // The one reader of ID lists and tables. This folder uses nothing of Workers or Node, so the client imports it too.
-import { bareId, cellAt, isBlank, isTotalLabel, plainDigits, unguard } from "./cells.ts";
+import { bareId, cellAt, isBlank, isTotalLabel, plainDigits, unescapeFormula } from "./cells.ts";
 import { type CsvRow, CsvSplitter, checkRowLength } from "./csv.ts";
 import { STATE_COLUMN } from "./import-table.ts";
 import { findLayout, isIdName, type Layout, type TableOptions } from "./layout.ts";
@@ -73,7 +73,7 @@ function tableReader(layout: Layout, delimiter: string, { idFormat, columns }: T
   const repeated = header.length > (isText ? 1 : 0) ? header.map((name) => name.trim()) : undefined;
   const declared = Object.values(layout.indexes);
   const unreadState = layout.others.find(({ name }) => name === STATE_COLUMN)?.index;
-  const mindsExtraCells = layout.id > 0 || columns.length > 0;
+  const refusesExtraCells = layout.id > 0 || columns.length > 0;
 
   const isFiller = (cells: string[]) =>
     cells.every(isBlank) || cells[0] === CODE_FENCE || repeated?.every((name, at) => cells[at]?.trim() === name);
@@ -82,7 +82,7 @@ function tableReader(layout: Layout, delimiter: string, { idFormat, columns }: T
     if (quotes === "open") return "a quote is not closed";
     if (quotes === "stray" && cell.startsWith('"')) return "a cell goes on after its closing quote";
     // A delimiter that should have been quoted moves the cells after it.
-    if (mindsExtraCells && cells.length > width && !cells.slice(width).every(isBlank)) {
+    if (refusesExtraCells && cells.length > width && !cells.slice(width).every(isBlank)) {
       return `the row has ${cells.length} cells, and the table ${width} columns`;
     }
     if (cell.includes("\ufffd")) return NOT_UTF8;
@@ -95,7 +95,7 @@ function tableReader(layout: Layout, delimiter: string, { idFormat, columns }: T
   }
 
   function idOf({ quotes }: CsvRow, cell: string): string {
-    if (isText) return unguard(isPadded && quotes === "none" ? cell.trim() : cell);
+    if (isText) return unescapeFormula(isPadded && quotes === "none" ? cell.trim() : cell);
     return idFormat === "offset" ? plainDigits(bareId(cell), delimiter) : bareId(cell);
   }
 

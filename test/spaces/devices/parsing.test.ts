@@ -5,7 +5,7 @@ import { formatId, parseIds } from "../../../src/spaces/devices/id-format.ts";
 import { RowReader, readDay } from "../../../src/spaces/devices/import-export/row-reader.ts";
 import { batchOfClaims, batchOfIds } from "../../../src/spaces/shard/batch.ts";
 import { Chaskey } from "../../../src/spaces/shard/chaskey.ts";
-import { plainDigits, toCell, unguard } from "../../../src/spaces/tables/cells.ts";
+import { plainDigits, toCell, unescapeFormula } from "../../../src/spaces/tables/cells.ts";
 import { CsvSplitter } from "../../../src/spaces/tables/csv.ts";
 
 const stringOf = (characters: string, options = {}) => fc.string({ unit: fc.constantFrom(...characters), ...options });
@@ -84,7 +84,7 @@ test("exported cells are read back alike by our splitter and by csv-parse", () =
       const text = table.map((cells) => cells.map(toCell).join(",") + lineEnd).join("");
       const cells = Array.from(new CsvSplitter(",").split(text, true), (row) => row.cells);
       expect(cells).toEqual(parse(text, { relax_column_count: true }));
-      expect(cells.map((row) => row.map(unguard))).toEqual(table);
+      expect(cells.map((row) => row.map(unescapeFormula))).toEqual(table);
     }),
     { numRuns: 300 },
   );

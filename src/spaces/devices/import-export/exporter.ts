@@ -5,13 +5,17 @@ import { ASSIGNED, ERASED } from "../../range/layout.ts";
 import { batchOfIds } from "../../shard/batch.ts";
 import { callSpace } from "../../space/calls.ts";
 import { toCell } from "../../tables/cells.ts";
-import { reverseOffsets } from "../dictionary.ts";
+import { flushOutboxes, reverseOffsets } from "../dictionary.ts";
+import { exportStream } from "../export-stream.ts";
 import { parseIds } from "../id-format.ts";
 import { hashedIn, optOutPages } from "../opt-outs.ts";
 import { floorCell, hashCells, MARKS, type Mark, sendCells } from "./state-cells.ts";
 import { keepSecret } from "./state-secrets.ts";
 
 const PAGE_ROWS = 20_000;
+
+/** Ends an export that failed after it had begun. The open quote makes CSV readers refuse the file. */
+const CUT_SHORT = '"EXPORT FAILED: this file is incomplete. Go on with from= one above the last offset.\n';
 
 interface Part {
   /** The offsets from `from` up to, but not including, `to`. */
@@ -34,7 +38,7 @@ async function* pastSends(env: Env, space: SpaceInfo) {
 }
 
 /** Whether the space has any opt-out, suppression, erased offset or recent send, which three columns would lose. */
-export async function hasStates(env: Env, space: SpaceInfo): Promise<boolean> {
+async function hasStates(env: Env, space: SpaceInfo): Promise<boolean> {
   const marked = offsetPages(env, space, { or: Object.values(MARKS) }, { size: 1 });
   for (const pages of [marked, pastSends(env, space), hashedOptOuts(env, space)]) {
     if (!(await pages.next()).done) return true;
@@ -42,7 +46,7 @@ export async function hasStates(env: Env, space: SpaceInfo): Promise<boolean> {
   return false;
 }
 
-/** The states that belong to no one row. They go first, so that an import has them before it has any device. */
+/** The states that have neither an ID nor an offset. They go first, so that an import has them before it has any device. */
 async function* spaceStates(env: Env, space: SpaceInfo): AsyncGenerator<Iterable<string>, void> {
   const { offsetFloor } = await callSpace(env, space, (stub) => stub.offsetTotals());
   if (offsetFloor > 0 && space.idFormat !== "offset") yield [floorCell(offsetFloor)];
@@ -71,7 +75,7 @@ async function* rowPages(env: Env, space: SpaceInfo, { from, to, full }: Part): 
   for await (const offsets of offsetPages(env, space, listed, { size: PAGE_ROWS, from, to })) {
     const [ids, days] = await Promise.all([reverseOffsets(env, space, offsets), readFirstSeen(env, space, offsets)]);
     const marks = full ? await readMarks(env, space, offsets) : undefined;
-    if (marks && space.idFormat !== "offset") yield* inPages(await finishErasures(env, space, ids, marks));
+    if (marks && space.idFormat !== "offset") yield* inPages(await hideErased(env, space, ids, marks));
     const rows = ids.map((id, index) => {
       const state = marks?.[index];
       if (id === null) return state ? `,${offsets[index]},,${state}\n` : "";
@@ -82,10 +86,10 @@ async function* rowPages(env: Env, space: SpaceInfo, { from, to, full }: Part): 
 }
 
 /**
- * Leaves an erased offset no ID and no other mark, since its opt-out goes with the ID's hash. An erasure that was cut
- * short has not left such a hash yet, so this returns the cells for those.
+ * Clears the ID and the other marks of each erased offset, in place. An erased device's opt-out is exported as a hash.
+ * If its erasure was interrupted, the shard still has the ID and lists no such hash, so this returns the cells for those.
  */
-async function finishErasures(env: Env, space: SpaceInfo, ids: (string | null)[], marks: string[]): Promise<string[]> {
+async function hideErased(env: Env, space: SpaceInfo, ids: (string | null)[], marks: string[]): Promise<string[]> {
   const optedOut = ids.filter((id, index) => id !== null && marks[index].startsWith("erased opted_out"));
   for (const [index, cell] of marks.entries())
     if (cell.startsWith("erased")) [ids[index], marks[index]] = [null, "erased"];
@@ -106,7 +110,7 @@ function* inPages(cells: Iterable<string>): Generator<string> {
 }
 
 /** The CSV table of a space's devices in offset order, a page at a time. */
-export async function* exportTable(env: Env, space: SpaceInfo, part: Part): AsyncGenerator<Uint8Array, void> {
+async function* tablePieces(env: Env, space: SpaceInfo, part: Part): AsyncGenerator<Uint8Array, void> {
   const encoder = new TextEncoder();
   // It goes with the first page, so that a failure to read that is still an error reply.
   let header = `id,offset,first_seen${part.full ? ",edgetally_state" : ""}\n`;
@@ -116,4 +120,11 @@ export async function* exportTable(env: Env, space: SpaceInfo, part: Part): Asyn
     header = "";
   }
   if (header !== "") yield encoder.encode(header);
+}
+
+/** Without `full`, the fourth column is there only if the space has something to put in it. */
+export async function exportTable(env: Env, space: SpaceInfo, { from = 0, to = space.capacity, full }: Partial<Part>) {
+  await flushOutboxes(env, space);
+  const pieces = tablePieces(env, space, { from, to, full: full ?? (await hasStates(env, space)) });
+  return exportStream(space, pieces, { logEvent: "export_failed", lastLine: CUT_SHORT });
 }

@@ -22,7 +22,8 @@ function only({ keys, shards }: Batch, indexes: number[]): Batch {
 
 /**
  * The import of rows that name their offsets. An offset is first claimed for its ID at the one shard that keeps that
- * offset, and only then given to the ID at the ID's own shard, so two IDs can never both take it. Rows go by index.
+ * offset, and only then bound to the ID at the ID's own shard, so two IDs can never both take it.
+ * The methods take and return indexes into `rows`.
  */
 export class PairImport {
   readonly #packed: PackedIds;
@@ -47,7 +48,7 @@ export class PairImport {
   /** Rejects the rows that conflict with the space or with those in `seen`, and returns how many others were new. */
   async run(seen: EntryTable): Promise<number> {
     const offsets = this.#offsets;
-    const all = this.#standing([...this.rows.keys()]);
+    const all = this.#unrejected([...this.rows.keys()]);
     const current = await this.#lookUp(all);
     for (const index of all) {
       if (current[index] !== NONE && current[index] !== offsets[index]) this.#reject(index, idConflict(current[index]));
@@ -56,12 +57,12 @@ export class PairImport {
     const claims = await this.#claim(claimable, true);
     // An interrupted import claimed these for IDs that have since been given other offsets.
     if (!this.dryRun) await this.#releaseRejected(claimable.filter((index) => claims[index] === CLAIM.held));
-    const undone = claimable.filter((index) => current[index] === NONE || claims[index] === CLAIM.free);
-    const fresh = this.#firstOfEach(this.#standing(undone), seen);
+    const unfinished = claimable.filter((index) => current[index] === NONE || claims[index] === CLAIM.free);
+    const fresh = this.#firstOfEach(this.#unrejected(unfinished), seen);
     if (!this.dryRun && fresh.length > 0) await this.#write(fresh, current);
-    const imported = this.#standing(fresh).length;
-    // Where a row lost a race, so did its repeats.
-    if (imported < fresh.length) await this.#confirm(this.#standing(undone));
+    const imported = this.#unrejected(fresh).length;
+    // A concurrent write beat some row, so the rows that repeat it must be rejected too.
+    if (imported < fresh.length) await this.#confirm(this.#unrejected(unfinished));
     return imported;
   }
 
@@ -71,7 +72,7 @@ export class PairImport {
     const end = fresh.reduce((highest, index) => Math.max(highest, this.#offsets[index]), 0) + 1;
     await callSpace(env, space, (stub) => stub.setAsideBelow(end));
     await this.#claim(await this.#claimable(fresh, current), false);
-    const claimed = this.#standing(fresh);
+    const claimed = this.#unrejected(fresh);
     const bound = await askShards(env, space, only(this.#ids, claimed), (stub, keys, indexes) =>
       stub.bind(space, keys, this.#offsetsAt(indexes), this.#packed.pick(indexes)),
     );
@@ -80,7 +81,7 @@ export class PairImport {
     await this.#releaseRejected(claimed);
   }
 
-  /** The rows whose offsets were never leased. The others are rejected, unless it was to that same ID. */
+  /** The rows whose offsets were never leased. A row with a leased offset is rejected, unless its ID has an offset. */
   async #claimable(indexes: number[], current: Float64Array): Promise<number[]> {
     const rising = indexes.toSorted((a, b) => this.#offsets[a] - this.#offsets[b]);
     const owners = await callSpace(this.env, this.space, (stub) => stub.owners(this.#offsetsAt(rising)));
@@ -151,11 +152,11 @@ export class PairImport {
     return pickOffsets(this.#offsets, indexes);
   }
 
-  #standing(indexes: number[]): number[] {
+  #unrejected(indexes: number[]): number[] {
     return indexes.filter((index) => this.rows[index].reason === undefined);
   }
 
-  /** The first reason stands. */
+  /** A row keeps the first reason that it was given. */
   #reject(index: number, reason: string): void {
     this.rows[index].reason ??= reason;
   }

@@ -35,12 +35,15 @@ export function rejectRefused(rows: ImportRow[], errors: IdError[]): void {
   for (const { index, reason } of errors) rows[index].reason = `the ID is ${reason}`;
 }
 
-interface Options {
-  space: Pick<SpaceSettings, "idFormat" | "capacity" | "timeZone">;
-  nowMs: number;
+export interface ReadingOptions {
   dateOrder?: DateOrder;
   column?: string;
   ignore?: string;
+}
+
+interface Options extends ReadingOptions {
+  space: Pick<SpaceSettings, "idFormat" | "capacity" | "timeZone">;
+  nowMs: number;
 }
 
 const quoted = (cell: string) => JSON.stringify(cell.slice(0, 40));

@@ -16,13 +16,13 @@ import { parseOffset } from "../id-format.ts";
 export const MARKS = { erased: ERASED, opted_out: OPTED_OUT, suppressed: SUPPRESSED };
 export type Mark = keyof typeof MARKS;
 
-export type State =
+export type StateCell =
   | { kind: "marks"; marks: Mark[] }
   | { kind: "floor"; floor: number }
   | { kind: "hash"; secretId: string; key: Uint32Array }
   | { kind: "send"; range: number; send: PastSend };
 
-/** A send is cut into cells of about this much and one container more, which a spreadsheet can hold. */
+/** A send is cut into cells of about this size, or twice that at most, which a spreadsheet can hold. */
 const SEND_CELL_BYTES = 8 * KB;
 const HASH = /^opt_out_hash:([\w-]{43}):([\w-]{22})$/;
 const SEND = /^send:([\w-]{1,32}\.\d{1,8}):(\d{1,15}):(\d{1,15}):([\w-]+)$/;
@@ -40,7 +40,7 @@ export function hashCells(secretId: string, keys: Uint32Array): string[] {
   });
 }
 
-/** The people are in the portable Roaring format, whose reader checks what it is given. */
+/** The people are written in the portable Roaring format, because only its reader checks its input. */
 export function* sendCells({ id, timeMs, restUntilMs, people }: PastSend): Generator<string> {
   // Stored gaps may take twice the room once they are written out.
   for (const part of unpackRoaringParts(people, SEND_CELL_BYTES / 2)) {
@@ -49,7 +49,7 @@ export function* sendCells({ id, timeMs, restUntilMs, people }: PastSend): Gener
   }
 }
 
-function readSend(space: SpaceInfo, [, id, time, restUntil, bitmap]: string[], nowMs: number): State | string {
+function readSend(space: SpaceInfo, [, id, time, restUntil, bitmap]: string[], nowMs: number): StateCell | string {
   const [timeMs, restUntilMs] = [Number(time), Number(restUntil)];
   if (timeMs > nowMs + HOUR_MS) return "is a send in the future";
   if (restUntilMs < timeMs || restUntilMs > timeMs + MAX_REST_MS) return "is a send with a rest that none can have";
@@ -66,7 +66,7 @@ function readSend(space: SpaceInfo, [, id, time, restUntil, bitmap]: string[], n
 }
 
 /** What a cell says, or what is wrong with it. */
-export function readState(space: SpaceInfo, cell: string, nowMs: number): State | string {
+export function readState(space: SpaceInfo, cell: string, nowMs: number): StateCell | string {
   const hash = HASH.exec(cell);
   if (hash) {
     const key = new Uint32Array(decode(hash[2]).buffer, 0, ENTRY_WORDS);

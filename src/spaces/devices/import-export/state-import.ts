@@ -17,21 +17,21 @@ import { PackedIds } from "../../shard/packed-ids.ts";
 import { CLAIM } from "../../shard/storage/shard-store.ts";
 import { SET_ASIDE } from "../../space/allocator.ts";
 import { callSpace } from "../../space/calls.ts";
-import { lookupIds, retireOffsets, setOptOut } from "../dictionary.ts";
-import { formatId } from "../id-format.ts";
+import { lookupIds, retireOffsets, setOptOut, setPackedOptOut } from "../dictionary.ts";
+import { parseIds } from "../id-format.ts";
 import { leasedConflict } from "./pair-import.ts";
 import { type ImportRow, idsOf, offsetConflict, offsetsOf } from "./row-reader.ts";
-import { MARKS, type Mark, readState, type State } from "./state-cells.ts";
+import { MARKS, type Mark, readState, type StateCell } from "./state-cells.ts";
 import { findSecret, secretKey } from "./state-secrets.ts";
 
-type Stated<Kind = State["kind"]> = Extract<State, { kind: Kind }> & { row: ImportRow };
+type RowState<Kind = StateCell["kind"]> = Extract<StateCell, { kind: Kind }> & { row: ImportRow };
 
 const SHARDS_CHECKED_AT_ONCE = 4;
 
 const distinct = (rows: ImportRow[]) => Float64Array.from(new Set(offsetsOf(rows))).sort();
 
 /** Why a state does not fit the row that it is in, if it does not. */
-function misfit(space: SpaceInfo, { id, offset }: ImportRow, state: State): string | undefined {
+function whyMisplaced(space: SpaceInfo, { id, offset }: ImportRow, state: StateCell): string | undefined {
   const hasOffsets = space.idFormat === "offset";
   if (state.kind !== "marks") {
     if (id !== "" || offset !== NONE) return "belongs in a row without an ID or an offset";
@@ -44,7 +44,7 @@ function misfit(space: SpaceInfo, { id, offset }: ImportRow, state: State): stri
 
 /** The `edgetally_state` cells of one chunk of an import. It only adds restrictions, so it can be run again. */
 export class StateImport {
-  readonly #stated: Stated[] = [];
+  readonly #states: RowState[] = [];
 
   /** Rejects the rows whose state cannot be read, so that their devices do not come in without it. */
   constructor(
@@ -57,34 +57,43 @@ export class StateImport {
     for (const row of rows) {
       if (row.state === "" || row.reason !== undefined) continue;
       const state = readState(space, row.state, nowMs);
-      const fault = typeof state === "string" ? state : misfit(space, row, state);
+      const fault = typeof state === "string" ? state : whyMisplaced(space, row, state);
       if (fault) row.reason = `the state ${JSON.stringify(row.state.slice(0, 40))} ${fault}`;
-      else this.#stated.push({ ...(state as State), row });
+      else this.#states.push({ ...(state as StateCell), row });
     }
   }
 
   get isEmpty(): boolean {
-    return this.#stated.length === 0;
+    return this.#states.length === 0;
   }
 
-  /** All that can be in place before the chunk's devices are. Returns how many of the rows without an ID were new. */
+  /**
+   * Applies every state but the suppression of an ID, so that no device can be messaged before its state has arrived.
+   * Returns how many of the rows without an ID were new.
+   */
   async beforeDevices(): Promise<number> {
     if (this.isEmpty) return 0;
-    const optedOut = idsOf(this.#marked("opted_out", true));
-    if (!this.dryRun) await setOptOut(this.env, this.space, optedOut, true);
+    if (!this.dryRun) await this.#optOut(idsOf(this.#marked("opted_out", true)));
     const offsets = await (this.space.idFormat === "offset" ? this.#addMarks() : this.#addErased());
     return offsets + (await this.#addFloor()) + (await this.#addHashes()) + (await this.#addSends());
   }
 
-  /** It looks the IDs up, so that one whose row was rejected for having another offset is suppressed all the same. */
+  /** Suppression needs offsets. They are looked up, so an ID that has another offset than its row says is covered too. */
   async afterDevices(): Promise<void> {
     const ids = idsOf(this.#marked("suppressed", true));
     if (this.dryRun || ids.length === 0) return;
     await markOffsets(this.env, this.space, SUPPRESSED, (await lookupIds(this.env, this.space, ids)).offsets);
   }
 
-  #ofKind<Kind extends State["kind"]>(kind: Kind): Stated<Kind>[] {
-    return this.#stated.filter((each) => each.kind === kind) as Stated<Kind>[];
+  /** A placeholder is opted out too, since its row may be about to come in under `allowPlaceholders`. */
+  async #optOut(ids: string[]): Promise<void> {
+    const { env, space } = this;
+    if (space.idFormat === "offset") await setOptOut(env, space, ids, true);
+    else await setPackedOptOut(env, space, parseIds(space, ids).packed, true);
+  }
+
+  #ofKind<Kind extends StateCell["kind"]>(kind: Kind): RowState<Kind>[] {
+    return this.#states.filter((each) => each.kind === kind) as RowState<Kind>[];
   }
 
   #marked(mark: Mark, hasId: boolean): ImportRow[] {
@@ -106,7 +115,7 @@ export class StateImport {
     return changed.size;
   }
 
-  /** An offset that another device has here is not taken from it. */
+  /** Retires the offsets of erased devices. A row is rejected if a device of this space has its offset. */
   async #addErased(): Promise<number> {
     const { env, space, dryRun } = this;
     const rows = this.#marked("erased", false);
@@ -167,7 +176,7 @@ export class StateImport {
     return added;
   }
 
-  /** A space's own export adds nothing to it. A fingerprint does not say which shard it belongs to, so all are asked. */
+  /** Leaves out the opt-outs that this space has already. A fingerprint does not tell its shard, so all are asked. */
   async #notOptedOut(keys: Uint32Array): Promise<Uint32Array> {
     const found = new Set<number>();
     await callEveryShard(this.env, this.space, async (stub) => {
@@ -177,7 +186,7 @@ export class StateImport {
     return entriesWhere(keys, (_, index) => !found.has(index));
   }
 
-  /** A shard checks each new ID against what it has inherited. This checks those that it had before. */
+  /** A shard checks each new ID against its inherited opt-outs. This checks the IDs that it already had. */
   async #optOutEarlierIds(shard: number): Promise<void> {
     const { env, space } = this;
     const unchecked = await callShard(env, space, shard, async (stub) => await stub.uncheckedInheritance());
@@ -190,9 +199,7 @@ export class StateImport {
         shard,
         async (stub) => await stub.inheritingIds(start),
       );
-      const packed = new PackedIds(bytes, count);
-      const ids = Array.from({ length: count }, (_, index) => formatId(space, packed.at(index)));
-      await setOptOut(env, space, ids, true);
+      await setPackedOptOut(env, space, new PackedIds(bytes, count), true);
       from = next;
     }
     await callShard(env, space, shard, (stub) => stub.noteInheritanceChecked(unchecked));

@@ -3,7 +3,7 @@ import { migrate } from "../../../platform/storage/migrations.ts";
 import { PackedIds } from "../packed-ids.ts";
 import { type IdRow, MAX_ROOM, readRow, rowBytes, type StoredRow, sizeFor, usedBytes } from "./id-rows.ts";
 
-// A volume is the rows from its start up to the next volume's. It is what a backup uploads, or finds unchanged.
+// `names` holds rows of packed IDs. A volume is the rows from its start up to the next volume's, and is one part of a backup.
 const LAYOUT = [
   `CREATE TABLE names (start INTEGER PRIMARY KEY, count INTEGER NOT NULL, bytes BLOB NOT NULL);
    CREATE TABLE volumes (start INTEGER PRIMARY KEY, erasures INTEGER NOT NULL)`,
@@ -20,7 +20,7 @@ interface Volume {
 
 const endOf = (row: IdRow) => row.start + row.packed.count;
 
-/** Position to ID. Names are appended at rising positions, so a row needs only the position of its first. */
+/** IDs by their position, for going from an offset back to its ID. They are appended at rising positions, so a row needs only the position of its first. */
 export class IdStore {
   readonly #sql: SqlStorage;
 
@@ -29,7 +29,7 @@ export class IdStore {
     this.#sql = storage.sql;
   }
 
-  /** Stores `names` from position `start` on. `earlier` is how many names this stretch of the log has had before. */
+  /** Stores IDs from position `start` on. `earlier` is how many IDs of this kind, leased or claimed, came before them. */
   append(start: number, { bytes, starts, count }: PackedIds, earlier: number): void {
     for (let first = 0, end = 0; first < count; first = end) {
       const inVolume = (earlier + first) % VOLUME_IDS;
@@ -46,7 +46,7 @@ export class IdStore {
     }
   }
 
-  /** The names at `positions`, empty where there is none. Rising positions read each row once. */
+  /** The IDs at `positions`, empty where there is none. Rising positions read each row once. */
   read(positions: ArrayLike<number>): Uint8Array {
     let found = new Uint8Array(positions.length * 18);
     let length = 0;
@@ -64,7 +64,7 @@ export class IdStore {
     return Uint8Array.prototype.slice.call(found, 0, length);
   }
 
-  /** The names in some rows from the position `from` on, and the position after them if more rows may follow. */
+  /** The IDs in some rows from the position `from` on, and the position after them if more rows may follow. */
   readFrom(from: number): { packed: PackedIds; next: number | undefined } {
     const query = `SELECT * FROM names WHERE start >= ? ORDER BY start LIMIT ${ROWS_PER_READ}`;
     const rows = Array.from(this.#sql.exec<StoredRow>(query, from), readRow);
@@ -73,7 +73,7 @@ export class IdStore {
     return { packed, next: rows.length === ROWS_PER_READ ? endOf(rows[rows.length - 1]) : undefined };
   }
 
-  /** Empties the name at `position`, if there is one. */
+  /** Empties the ID at `position`, if there is one. */
   erase(position: number): void {
     const row = this.#rowAt(position);
     if (!row || row.packed.isEmpty(position - row.start)) return;
@@ -94,7 +94,7 @@ export class IdStore {
     return this.#sql.exec<{ start: number; erasures: number }>("SELECT * FROM volumes ORDER BY start").toArray();
   }
 
-  /** The position after the last name that lies below `limit`. */
+  /** The position after the last ID that lies below `limit`. */
   endBelow(limit: number): number {
     const query = "SELECT start + count AS position FROM names WHERE start < ? ORDER BY start DESC LIMIT 1";
     return this.#sql.exec<{ position: number }>(query, limit).toArray()[0]?.position ?? 0;

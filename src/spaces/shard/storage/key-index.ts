@@ -18,8 +18,8 @@ const powerOfTwoWithin = (bytes: number, max: number) =>
   2 ** Math.floor(Math.log2(Math.max(MIN_BYTES, Math.min(bytes, max))));
 
 /**
- * Fingerprint to entry: a table of the latest writes, then a cache of entries read or written lately, then sorted runs
- * on disk. All that it holds in memory can be dropped between two calls, and is read again when needed.
+ * A log-structured merge tree of entries, by fingerprint. A lookup tries a table of the latest writes, then a cache, and
+ * then the sorted runs on disk. All that it holds in memory can be dropped between two calls, and is read again when needed.
  */
 export class KeyIndex {
   #table: EntryTable | undefined;
@@ -61,7 +61,7 @@ export class KeyIndex {
     this.runs.fitFilters(shareBytes - this.#tableBytes - cacheBytes);
   }
 
-  /** Completes each of `entries` whose key is known. */
+  /** Looks keys up in place: each entry whose key is known gets its number and its opt-out flag. */
   fill(entries: Uint32Array): void {
     const table = this.#latest();
     const cache = this.#cache;

@@ -11,19 +11,19 @@ const LAYOUT = [
 /** As many as fit one 4 KB page of SQLite, so that a cold key costs one read of the disk. */
 const PAGE_ENTRIES = 253;
 const PAGE_WORDS = PAGE_ENTRIES * ENTRY_WORDS;
-/** Fingerprints are even, so a key's place in a page can be guessed. This many entries around it seldom miss it. */
+/** Fingerprints are spread evenly, so a key's place in a page can be guessed. This many entries around it seldom miss it. */
 const WINDOW_ENTRIES = 36;
 /** The reply to one query is copied several times, which is quick while it fits the processor's cache. */
 const PROBES_PER_QUERY = 256;
 
-// One query and one value for many keys: a query or a row for each would cost more than the reads themselves.
+// Many keys share one query and one result. A query or a result row for each would cost more than the reads themselves.
 const READ_WINDOWS = `SELECT CAST(group_concat(
     substr(entries, (value & 255) * ${ENTRY_BYTES} + 1, ${WINDOW_ENTRIES * ENTRY_BYTES}), '') AS BLOB) AS windows
   FROM json_each(?) CROSS JOIN pages ON pages.id = value >> 8`;
 
 /** Sorted entries in consecutive pages, never changed once written. */
 export interface SortedRun {
-  /** Also its name and its age, because page numbers only rise. */
+  /** It also identifies the run and orders runs by age, because page numbers only rise. */
   readonly firstPage: number;
   /** The lowest first word of the slice that it belongs to. */
   readonly low: number;

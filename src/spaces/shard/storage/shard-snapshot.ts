@@ -69,7 +69,7 @@ function changeParts({ changes }: ShardStore, after: number): Part[] {
 }
 
 /**
- * The shard as it is now, except that only the changes through `announced` count as announced.
+ * The shard as it is now, except that only the changes through `announced` count as sent to the Ranges.
  * Until it is released no run may be merged and no change dropped. Writes go on, since they only add.
  */
 export function freezeShard(store: ShardStore, announced: number, release: FrozenState["release"]): FrozenState {

@@ -26,16 +26,16 @@ import { RunStore } from "./run-store.ts";
 
 const LAYOUT = ["CREATE TABLE state (id INTEGER PRIMARY KEY, json TEXT NOT NULL)"];
 
-/** A leased offset is its name's position in the log. The names of claimed offsets lie from here on, above them all. */
+/** In the `IdStore`, a leased offset is its ID's position. The IDs of claims start here, above every offset. */
 export const CLAIMED_IDS = 2 ** 40;
 /** Small writes are moved out of the change log after this many, which bounds the rows read on waking. */
 const MAX_UNFLUSHED_CHANGES = 4096;
 
-/** How an offset stood when a name asked for it: `held` by that same name, or `taken` by another. */
+/** The state of an offset when an ID claims it: `held` by that same ID, or `taken` by another. */
 export const CLAIM = { free: 0, held: 1, taken: 2, erased: 3 };
 
 export interface ShardState {
-  /** Kept for the alarm, which has no caller to say it. */
+  /** Calls name the space. It is kept for the alarm, which has no caller. */
   space?: SpaceInfo;
   assign: boolean;
   supply: Supply;
@@ -43,9 +43,11 @@ export interface ShardState {
   imported: number;
   erased: number;
   claims: number;
-  /** The change log's last row, and the last that the runs and the Ranges have each been given. */
+  /** The sequence number of the change log's last row. */
   logged: number;
+  /** The last row that is in the sorted runs. */
   flushed: number;
+  /** The last row that the outbox has sent to the Ranges. */
   announced: number;
   /** The last row that changed who is opted out. */
   lastOptChange: number;
@@ -55,7 +57,7 @@ export interface ShardState {
   uncheckedInheritance?: number;
 }
 
-/** All that one shard stores. Nothing here waits, and the caller makes each write one transaction. Keys are distinct. */
+/** All that one shard stores. The caller makes each write one transaction, and gives each key once in a call. */
 export class ShardStore {
   readonly state: ShardState;
   readonly changes: ChangeLog;
@@ -97,7 +99,7 @@ export class ShardStore {
     this.changes.dropThrough(Math.min(this.state.flushed, this.state.announced));
   }
 
-  /** Gives the next offsets to the filled entries at `indexes`. The supply must hold enough. */
+  /** Gives the next offsets to the entries at `indexes`, which have been looked up. The supply must hold enough. */
   assign(entries: Uint32Array, packed: PackedIds, indexes: number[]): void {
     const { supply } = this.state;
     if (this.state.inheritedSecrets) this.#optOutInheriting(entries, packed, indexes);
@@ -112,7 +114,7 @@ export class ShardStore {
     this.#record({ kind: "assign", entries: pickEntries(entries, indexes) });
   }
 
-  /** Gives each ID that has no offset the imported one beside it. */
+  /** Gives each ID that has no offset the imported one at the same index. */
   bind(entries: Uint32Array, offsets: Float64Array, packed: Uint8Array): void {
     this.index.fill(entries);
     const fresh = indexesWhere(entries, (at) => numberOf(entries, at) === NONE);
@@ -150,7 +152,7 @@ export class ShardStore {
     return entryCount(entries);
   }
 
-  /** The indexes of the names that have an inherited opt-out. */
+  /** The indexes of the IDs that have an inherited opt-out. */
   inheriting(packed: PackedIds): number[] {
     const found = (this.state.inheritedSecrets ?? []).flatMap((secret) => {
       const keys = inheritedKeys(secret, packed);
@@ -170,7 +172,7 @@ export class ShardStore {
     this.#record({ kind: "erase", entries: entry, erased: offset });
   }
 
-  /** Claims each free offset for the name beside it, unless this is a dry run. Says how each stood, as a `CLAIM`. */
+  /** Claims each free offset for the ID at the same index, unless this is a dry run. Returns a `CLAIM` for each. */
   claim(claims: Uint32Array, packed: PackedIds, dryRun: boolean): Float64Array {
     const holders = new PackedIds(this.claimedIds(claims), packed.count);
     const outcomes = numbersOf(claims).map((number, index) => {
@@ -187,13 +189,13 @@ export class ShardStore {
     return outcomes;
   }
 
-  /** The name that holds each claim. */
+  /** The ID that holds each claim. */
   claimedIds(claims: Uint32Array): Uint8Array {
     this.index.fill(claims);
     return this.ids.read(numbersOf(claims).map((number) => (number === NONE ? NONE : CLAIMED_IDS + number)));
   }
 
-  /** Frees the claims that are held by the name beside each. */
+  /** Frees the claims that are held by the ID at the same index. */
   release(claims: Uint32Array, packed: PackedIds): void {
     const outcomes = this.claim(claims, packed, true);
     const held = indexesWhere(claims, (_, index) => outcomes[index] === CLAIM.held);
@@ -211,7 +213,7 @@ export class ShardStore {
 
   /**
    * Keeps the offsets of devices that were erased in another space from every ID, and counts them as erased.
-   * Says how each stood, as a `CLAIM`. One that an ID holds is left alone.
+   * Returns the earlier state of each, as a `CLAIM`. One that an ID holds is left alone.
    */
   retire(claims: Uint32Array, dryRun: boolean): Float64Array {
     const count = entryCount(claims);

@@ -39,7 +39,7 @@ function lowerBound(entries: Uint32Array, word: number): number {
 }
 
 /**
- * A shard's cold entries. The keys are cut into slices that merge on their own, so a merge is one small transaction
+ * A shard's entries on disk. The keys are cut into slices that merge on their own, so a merge is one small transaction
  * whatever the shard's size, and the disk never holds a second copy of more than one slice.
  */
 export class SortedRuns {
@@ -129,7 +129,7 @@ export class SortedRuns {
     const slice = due.reduce((a, b) => (b.runs.length > a.runs.length ? b : a));
     const inputs = slice.runs.splice(firstToMerge(slice.runs));
     const merged = this.#merged(inputs, new Uint32Array());
-    // The newest input goes last: while it stands, its page numbers and all before them cannot be given out again.
+    // The newest input goes last: while it exists, the merged run gets page numbers that no earlier run had.
     for (const run of inputs.slice(0, -1)) this.store.delete(run);
     if (slice.runs.length > 0) slice.runs.push(this.store.write(slice.low, merged));
     else this.#replace(slice, withoutBlanks(merged));
@@ -160,7 +160,7 @@ export class SortedRuns {
     return this.#slices[slice + 1]?.low ?? KEYS_END;
   }
 
-  /** Makes `entries` the only run of `slice`, or of each of its halves. An empty run keeps a slice's place. */
+  /** Makes `entries` the only run of `slice`, or of each of its halves. An empty run is stored too, since it records the slice's bound. */
   #replace(slice: KeySlice, entries: Uint32Array): void {
     const middleWord = entries[(entryCount(entries) >>> 1) * ENTRY_WORDS];
     const cut = entryCount(entries) > this.sliceEntries ? lowerBound(entries, middleWord) : 0;
