@@ -1,6 +1,6 @@
 import { Mutex } from "async-mutex";
 import { digest } from "../digest.ts";
-import { deleteKeys, listAll } from "../storage/r2.ts";
+import { deletePrefix } from "../storage/r2.ts";
 import { type FrozenState, type SnapshotInfo, type SnapshotParts, Snapshots } from "../storage/snapshots.ts";
 import { StoredObject } from "./stored-object.ts";
 
@@ -54,8 +54,7 @@ export abstract class BackedUpObject<Scope = undefined> extends StoredObject {
   /** Deletes the object, and everything that R2 has in its folder. `wipe` explains `tombstoneMs`. */
   destroy(folder: string, tombstoneMs = 0): Promise<void> {
     return this.#mutex.runExclusive(async () => {
-      const keys = (await listAll(this.env.BUCKET, `${folder}/`)).map(({ key }) => key);
-      await deleteKeys(this.env.BUCKET, keys);
+      await deletePrefix(this.env.BUCKET, `${folder}/`);
       await this.wipe(tombstoneMs);
     });
   }

@@ -63,7 +63,9 @@ async function* roaringPieces(env: Env, space: SpaceInfo, audience: PlannedAudie
   const generation = await stageGeneration(env, space);
   const copy = setBitmap(generation);
   try {
-    const outlines = (await callRanges(env, space, audience.ranges, (range) => range.freeze(audience, copy))).flat();
+    const outlines = (
+      await callRanges(env, space, audience.ranges, (range) => range.copyAudience(audience, copy))
+    ).flat();
     if (outlines.some(({ start }) => start >= 2 ** width)) {
       throw new Problem(422, "Some members have offsets of 2^32 or more, which roaring32 cannot hold. Use roaring64.");
     }
@@ -71,7 +73,7 @@ async function* roaringPieces(env: Env, space: SpaceInfo, audience: PlannedAudie
     yield writer.header;
     for (const row of new Set(outlines.map(({ start }) => Math.floor(start / ROW_SPAN)))) {
       const first = row * ROW_SPAN;
-      const encoded = await callRange(env, space, rangeOf(first), (range) => range.frozenRow(copy, first));
+      const encoded = await callRange(env, space, rangeOf(first), (range) => range.copiedRow(copy, first));
       yield joinBytes(writer.write(unpackRoaring(encoded)));
     }
   } finally {

@@ -7,7 +7,7 @@ import { listRanges } from "../range/calls.ts";
 import type { Expression, PlannedAudience } from "../range/expression.ts";
 import { ASSIGNED, dayBitmap, eventBitmap, setBitmap } from "../range/layout.ts";
 import { callSpace } from "../space/calls.ts";
-import type { CatalogueView, Entry } from "../space/catalogue.ts";
+import type { CatalogueEntry, CatalogueView } from "../space/catalogue.ts";
 import { type KeptDays, keptDays, shortField } from "./activity-days.ts";
 import { type Audience, termsOf } from "./audience.ts";
 
@@ -53,7 +53,7 @@ export class Planner {
 
   #plan(audience: Audience): Expression {
     if (audience.set !== undefined) {
-      return this.#counted(1, setBitmap((this.view.sets.get(audience.set) as Entry).generation));
+      return this.#counted(1, setBitmap((this.view.sets.get(audience.set) as CatalogueEntry).generation));
     }
     if (audience.active) {
       const expression = this.active(audience.active, audience.active.event) as { or: Expression[] };

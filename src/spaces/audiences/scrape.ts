@@ -27,7 +27,7 @@ const CAPACITY_USED = gauge(
 async function highWaterOf(env: Env, space: SpaceInfo, ranges: number[]): Promise<number> {
   if (space.idFormat !== "offset") return (await callSpace(env, space, (stub) => stub.offsetTotals())).highWater;
   // The IDs of an `offset` space are their own offsets, so only the last Range knows the highest.
-  const [last] = await callRanges(env, space, ranges.slice(-1), (stub) => stub.census());
+  const [last] = await callRanges(env, space, ranges.slice(-1), (stub) => stub.countOffsets());
   return last?.highWater ?? 0;
 }
 

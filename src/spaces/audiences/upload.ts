@@ -15,7 +15,7 @@ import type { SpaceInfo } from "../directory.ts";
 import { callRange, callRanges, markOffsets } from "../range/calls.ts";
 import { dayBitmap, RANGE_SPAN, ROW_SPAN, rangeOf, setBitmap } from "../range/layout.ts";
 import { callSpace } from "../space/calls.ts";
-import type { Target } from "../space/catalogue.ts";
+import type { UploadTarget } from "../space/catalogue.ts";
 import { readIdList } from "../tables/id-list.ts";
 import { TableError } from "../tables/table-error.ts";
 import { noteShortDays, turnedAway } from "./activity-days.ts";
@@ -143,7 +143,7 @@ async function* withHeartbeat(env: Env, space: SpaceInfo, generation: number, pi
 export async function replaceWithUpload(
   { env, request, memory }: { env: Env; request: Request; memory: RequestMemory },
   space: SpaceInfo,
-  target: Target,
+  target: UploadTarget,
   options: UploadOptions,
 ): Promise<Rejections & { count: number }> {
   const { format, allowEmpty } = options;

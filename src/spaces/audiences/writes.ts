@@ -11,7 +11,7 @@ import type { BitmapChange } from "../range/changes.ts";
 import { dayBitmap, eventBitmap, setBitmap } from "../range/layout.ts";
 import { NONE } from "../shard/entry.ts";
 import { callSpace } from "../space/calls.ts";
-import type { OpenSet, Target } from "../space/catalogue.ts";
+import type { OpenSet, UploadTarget } from "../space/catalogue.ts";
 
 const MAX_ROUNDS = 4;
 /**
@@ -142,7 +142,7 @@ export function receiptOf(request: Request, offsets: Float64Array, ...details: s
   return digest(what, new Uint8Array(offsets.buffer)).slice(0, RECEIPT_LENGTH);
 }
 
-export const stageGeneration = (env: Env, space: SpaceInfo, target?: Target): Promise<number> =>
+export const stageGeneration = (env: Env, space: SpaceInfo, target?: UploadTarget): Promise<number> =>
   callSpace(env, space, (stub) => stub.stageGeneration(target));
 
 /** Drops a staged bitmap that will not be committed. It never throws, since a sweep would drop it too. */

@@ -24,7 +24,7 @@ async function auditDictionary(env: Env, space: SpaceInfo) {
 
 /** An `offset` space leases nothing and has no dictionary. The numbers that it has not seen are its gaps. */
 async function auditIntegers(env: Env, space: SpaceInfo) {
-  const ranges = await callRanges(env, space, await listRanges(env, space), (stub) => stub.census());
+  const ranges = await callRanges(env, space, await listRanges(env, space), (stub) => stub.countOffsets());
   const assigned = ranges.reduce((total, range) => total + range.assigned, 0);
   const erased = ranges.reduce((total, range) => total + range.erased, 0);
   const highWater = Math.max(0, ...ranges.map((range) => range.highWater));

@@ -20,9 +20,9 @@ export const CATCH_UP_BYTES = 24 * MB;
 /** These figures only rise. If one is lower in the old space than in its backup, an object has lost its storage. */
 async function progressOf(env: Env, space: SpaceInfo, ranges: number[]): Promise<number[]> {
   const shards = await callEveryShard(env, space, (stub) => stub.audit());
-  const censuses = await callRanges(env, space, ranges, (stub) => stub.census());
+  const counts = await callRanges(env, space, ranges, (stub) => stub.countOffsets());
   const listed = await listRanges(env, space);
-  return [...shards.map(({ logged }) => logged), ...censuses.map((each) => each.assigned + each.erased), listed.length];
+  return [...shards.map(({ logged }) => logged), ...counts.map((each) => each.assigned + each.erased), listed.length];
 }
 
 /** Brings a restored space that nobody uses yet up to date with the old one, a page at a time. */

@@ -53,9 +53,9 @@ async function loadSnapshots(env: Env, space: SpaceInfo, { snapshots }: Backup):
 
 /** Makes the Shards and the allocator agree, as their snapshots are of different moments. New offsets start at `ceiling`. */
 async function reopenOffsets(env: Env, space: SpaceInfo, ceiling: number): Promise<void> {
-  const receipts = await callEveryShard(env, space, (stub) => stub.reopen(space));
+  const leaseCounts = await callEveryShard(env, space, (stub) => stub.reopen(space));
   const floor = space.idFormat === "offset" ? 0 : Math.min(ceiling, space.capacity);
-  const totals = await callSpace(env, space, (stub) => stub.reopen(receipts, floor));
+  const totals = await callSpace(env, space, (stub) => stub.reopen(leaseCounts, floor));
   await callEveryShard(env, space, (stub) => stub.configure(totals));
 }
 

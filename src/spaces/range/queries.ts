@@ -33,7 +33,7 @@ export function count(store: RangeStore, audience: PlannedAudience): number {
 }
 
 /** How many offsets are assigned and how many erased, and one more than the highest of them all. */
-export function census(store: RangeStore): { assigned: number; erased: number; highWater: number } {
+export function countOffsets(store: RangeStore): { assigned: number; erased: number; highWater: number } {
   store.fold();
   const totals = { assigned: 0, erased: 0, highWater: 0 };
   for (const row of store.bitmaps.rows()) {
@@ -109,15 +109,15 @@ export function firstSeenDays(
 }
 
 /** Stores the audience as the bitmap `copy`, which no write can change while it is downloaded, and outlines it. */
-export function freeze(store: RangeStore, audience: PlannedAudience, copy: string): Outline[] {
+export function copyAudience(store: RangeStore, audience: PlannedAudience, copy: string): Outline[] {
   return rowsFor(store, audience).flatMap((row) => {
     store.bitmaps.write(copy, row, audienceRow(store, audience, row));
     return outlinesOf(store.bitmaps.read(copy, row));
   });
 }
 
-/** The row of a frozen bitmap that an offset lies in, encoded. */
-export function frozenRow(store: RangeStore, copy: string, offset: number): Uint8Array {
+/** The row of such a copy that an offset lies in, encoded. */
+export function copiedRow(store: RangeStore, copy: string, offset: number): Uint8Array {
   const bitmap = store.bitmaps.read(copy, rowOf(offset));
   if (bitmap.isEmpty) throw tooSlow();
   return packRoaring(bitmap);

@@ -23,7 +23,7 @@ import type { CohortTable, Window } from "./reports.ts";
 import type { Sweep } from "./sweep.ts";
 
 /** It is kept outside the blobs, and so outside backups, because a restored Range belongs to another space. */
-const ENLISTED_KEY = "enlisted/v1";
+const REGISTERED_KEY = "enlisted/v1";
 
 /**
  * Every bitmap for 2^26 offsets of a space, and the rests and picks of those devices. Every method is safe to repeat.
@@ -41,20 +41,20 @@ export class Range extends BackedUpObject {
 
   /** Takes an entry made by `encodeChanges`. With a receipt it is applied only once, whatever came in between. */
   async change(entry: Uint8Array, receipt?: string): Promise<void> {
-    await this.#enlist();
+    await this.#register();
     const changes = decodeChanges(entry);
     for (const { bitmaps, remove } of changes) if (!remove) this.#checkRoomFor(bitmaps[0]);
     this.#store().append(entry, changes, receipt);
   }
 
   async load(bitmap: string, encoded: Uint8Array, unassigned: "assign" | "refuse") {
-    await this.#enlist();
+    await this.#register();
     this.#checkRoomFor(bitmap);
     return this.#store().load(bitmap, unpackRoaring(encoded), unassigned);
   }
 
   async replaceBitmap(bitmap: string, encoded: Uint8Array): Promise<void> {
-    await this.#enlist();
+    await this.#register();
     this.#store().replace(bitmap, unpackRoaring(encoded));
   }
 
@@ -82,8 +82,8 @@ export class Range extends BackedUpObject {
     return queries.count(this.#store(), audience);
   }
 
-  census() {
-    return queries.census(this.#store());
+  countOffsets() {
+    return queries.countOffsets(this.#store());
   }
 
   members(audience: PlannedAudience, from: number, limit: number) {
@@ -110,12 +110,12 @@ export class Range extends BackedUpObject {
     return queries.firstSeenDays(this.#store(), generations, offsets);
   }
 
-  freeze(audience: PlannedAudience, copy: string) {
-    return queries.freeze(this.#store(), audience, copy);
+  copyAudience(audience: PlannedAudience, copy: string) {
+    return queries.copyAudience(this.#store(), audience, copy);
   }
 
-  frozenRow(copy: string, offset: number) {
-    return queries.frozenRow(this.#store(), copy, offset);
+  copiedRow(copy: string, offset: number) {
+    return queries.copiedRow(this.#store(), copy, offset);
   }
 
   countEligible(snapshot: ReadSnapshot, audiences: Expression[], windows: SendWindows, withDay: boolean) {
@@ -145,7 +145,7 @@ export class Range extends BackedUpObject {
   }
 
   async addPastSends(sends: PastSend[], dryRun = false) {
-    if (!dryRun) await Promise.all([this.#enlist(), this.#schedulePurge()]);
+    if (!dryRun) await Promise.all([this.#register(), this.#schedulePurge()]);
     return this.#picks().addPastSends(sends, dryRun);
   }
 
@@ -156,7 +156,7 @@ export class Range extends BackedUpObject {
 
   protected override async replaceState(parts: SnapshotParts): Promise<void> {
     // This comes first, so that what a failed restore leaves here is found and deleted.
-    await this.#enlist();
+    await this.#register();
     await this.#blobs().replaceAll(parts, () => this.forgetMemory());
     // A backup holds no picks, so its rests would never end. `addPastSends` brings those of the old space.
     this.transaction(() => this.#rests().reset());
@@ -177,10 +177,10 @@ export class Range extends BackedUpObject {
   }
 
   /** Tells the Space that this Range holds something, before the first write, so that no query leaves it out. */
-  async #enlist(): Promise<void> {
-    if (this.ctx.storage.kv.get(ENLISTED_KEY)) return;
-    await callSpace(this.env, this.#name, (stub) => stub.enlistRange(this.#name.index));
-    this.ctx.storage.kv.put(ENLISTED_KEY, true);
+  async #register(): Promise<void> {
+    if (this.ctx.storage.kv.get(REGISTERED_KEY)) return;
+    await callSpace(this.env, this.#name, (stub) => stub.registerRange(this.#name.index));
+    this.ctx.storage.kv.put(REGISTERED_KEY, true);
   }
 
   /** A full Range still takes assignments, erasures and opt-outs. */

@@ -4,14 +4,14 @@ import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
 import type { FrozenState, SnapshotParts } from "../../platform/storage/snapshots.ts";
 import { GB } from "../../platform/units.ts";
 import { type SpaceInfo, splitObjectName } from "../directory.ts";
-import type { Receipts } from "../space/allocator.ts";
+import type { LeaseCounts } from "../space/allocator.ts";
 import { entryCount, indexesWhere, isOptedOut, NONE, numberOf, numbersOf, pickEntries } from "./entry.ts";
 import { Leases } from "./leases.ts";
 import { PackedIds } from "./packed-ids.ts";
 import { available, raiseFloor } from "./segments.ts";
 import { restorePart } from "./storage/shard-snapshot.ts";
 import { ShardStore } from "./storage/shard-store.ts";
-import { type Host, Upkeep } from "./upkeep.ts";
+import { type ShardContext, Upkeep } from "./upkeep.ts";
 
 /** Each lease covers everyone who was waiting, so a caller waits again only if newcomers took its offsets. */
 const MAX_LEASE_WAITS = 50;
@@ -26,20 +26,20 @@ interface Resolved {
 }
 
 /**
- * The one writer of a hash slice of a space's IDs. `keys` are entries that hold only a fingerprint, each once in a write, and
- * `packed` holds the bytes of their `PackedIds`. Every method can be called again after a lost reply.
+ * The only writer of those IDs of a space that hash to it. Every method is safe to repeat.
+ * `keys` are entries that hold only a fingerprint, and a write's keys are distinct. `packed` is the bytes of their `PackedIds`.
  */
 export class Shard extends BackedUpObject<number> {
   readonly #store = this.lazy(() => new ShardStore(this.ctx.storage));
-  readonly #host: Host = {
+  readonly #context: ShardContext = {
     name: this.objectName,
     env: this.env,
     store: this.#store,
     transaction: (work) => this.transaction(work),
     wakeBy: (timeMs) => this.wakeBy(timeMs),
   };
-  readonly #leases = new Leases(this.#host);
-  readonly #upkeep = new Upkeep(this.#host);
+  readonly #leases = new Leases(this.#context);
+  readonly #upkeep = new Upkeep(this.#context);
   #uncheckedWrites = 0;
 
   async resolve(space: SpaceInfo, keys: Uint32Array, packed: Uint8Array): Promise<Resolved> {
@@ -131,7 +131,7 @@ export class Shard extends BackedUpObject<number> {
     return this.#store().state.uncheckedInheritance;
   }
 
-  /** Among the stored IDs from the position `from` on, the IDs that have an inherited opt-out. `next` is where to go on, if anywhere. */
+  /** A page of the stored IDs that have an inherited opt-out. `next` is where the next page starts, if there is one. */
   inheritingIds(from: number): { bytes: Uint8Array; count: number; next: number | undefined } {
     const store = this.#upkeep.indexedStore();
     const { packed, next } = store.ids.readFrom(from);
@@ -196,7 +196,7 @@ export class Shard extends BackedUpObject<number> {
   }
 
   /** Ends a restore: the shard joins `space` and sends its Ranges what their backups lack. Returns its leases. */
-  async reopen(space: SpaceInfo): Promise<Receipts> {
+  async reopen(space: SpaceInfo): Promise<LeaseCounts> {
     const store = this.#store();
     store.state.space = space;
     store.saveState();

@@ -19,7 +19,7 @@ const MAX_DEPTH = 24;
 const BACKUP_WAIT_MS = 10 * MINUTE_MS;
 
 /** What a Shard lends to its upkeep and its leases. */
-export interface Host {
+export interface ShardContext {
   name: string;
   env: Env;
   /** A failed transaction or a deletion replaces the store, so ask for it again after every wait. */
@@ -33,7 +33,7 @@ export interface Host {
  * trimming the change log. A backup holds merging and trimming back, since it reads the runs and the log as they stood.
  */
 export class Upkeep {
-  readonly #host: Host;
+  readonly #context: ShardContext;
   readonly #outboxMutex = new Mutex();
   /** When the alarm is known to be set for, which spares asking on every write. */
   #alarmMs = Number.POSITIVE_INFINITY;
@@ -42,14 +42,14 @@ export class Upkeep {
   #backupsBegun = 0;
   #keepChangesUntilMs = 0;
 
-  constructor(host: Host) {
-    this.#host = host;
+  constructor(context: ShardContext) {
+    this.#context = context;
   }
 
   /** The store, with its index held to this shard's share of the isolate's memory. */
   indexedStore(): ShardStore {
-    const store = this.#host.store();
-    isolateMemory.fitShard(this.#host.name, store.index, Date.now());
+    const store = this.#context.store();
+    isolateMemory.fitShard(this.#context.name, store.index, Date.now());
     if (store.needsFlush) this.#advance(() => store.flush());
     return store;
   }
@@ -61,8 +61,8 @@ export class Upkeep {
   }
 
   /** Returns once the Ranges have every change up to `through`. */
-  async flushOutbox(through = this.#host.store().state.logged): Promise<void> {
-    const { env, store } = this.#host;
+  async flushOutbox(through = this.#context.store().state.logged): Promise<void> {
+    const { env, store } = this.#context;
     const isBehind = () => store().state.announced < Math.min(through, store().state.logged);
     if (!isBehind()) return;
     await this.#outboxMutex.runExclusive(async () => {
@@ -99,13 +99,13 @@ export class Upkeep {
     if (Date.now() >= this.#keepChangesUntilMs) this.#backupsBegun = 0;
     this.#backupsBegun++;
     this.#keepChangesUntilMs = Date.now() + BACKUP_WAIT_MS;
-    return this.#host.store().state.announced;
+    return this.#context.store().state.announced;
   }
 
   /** `announced` is what `beginBackup` returned. */
   freeze(announced: number): FrozenState {
     if (--this.#backupsBegun <= 0) this.#keepChangesUntilMs = this.#backupsBegun = 0;
-    const state = freezeShard(this.#host.store(), announced, () => {
+    const state = freezeShard(this.#context.store(), announced, () => {
       this.#isFrozen = false;
       return this.#schedule();
     });
@@ -114,7 +114,7 @@ export class Upkeep {
   }
 
   async #schedule(): Promise<void> {
-    const { state } = this.#host.store();
+    const { state } = this.#context.store();
     // Once a change is in the runs, only the outbox keeps it in the log, so there is no reason to wait.
     if (this.#canMerge() || state.announced < state.flushed) await this.#wakeIn(0);
     else if (state.announced < state.logged) await this.#wakeIn(OUTBOX_DELAY_MS);
@@ -122,24 +122,24 @@ export class Upkeep {
 
   /** Moves one of the change log's two cursors, and drops the changes that both have passed. */
   #advance(move: () => void): void {
-    this.#host.transaction(() => {
+    this.#context.transaction(() => {
       move();
-      if (!this.#isFrozen && Date.now() >= this.#keepChangesUntilMs) this.#host.store().trimChanges();
+      if (!this.#isFrozen && Date.now() >= this.#keepChangesUntilMs) this.#context.store().trimChanges();
     });
   }
 
   #canMerge(): boolean {
-    return !this.#isFrozen && this.#host.store().index.runs.needsMerge;
+    return !this.#isFrozen && this.#context.store().index.runs.needsMerge;
   }
 
   #mergeOnce(): void {
-    if (this.#canMerge()) this.#host.transaction(() => this.indexedStore().index.runs.mergeOnce());
+    if (this.#canMerge()) this.#context.transaction(() => this.indexedStore().index.runs.mergeOnce());
   }
 
   async #wakeIn(delayMs: number): Promise<void> {
     const timeMs = Date.now() + delayMs;
     if (this.#alarmMs <= timeMs) return;
     this.#alarmMs = timeMs;
-    await this.#host.wakeBy(timeMs);
+    await this.#context.wakeBy(timeMs);
   }
 }

@@ -17,7 +17,7 @@ export type Segment = [start: number, end: number];
 /** One blob's segments, in rising order. Each ends where the next starts. */
 type Page = [start: number, owner: number][];
 
-export interface Totals {
+export interface OffsetTotals {
   version: 1;
   /** Every offset below this has been leased or set aside. */
   highWater: number;
@@ -38,20 +38,20 @@ interface Lease {
 }
 
 /** How many leases a shard has received, and the offsets in them. */
-export interface Receipts {
+export interface LeaseCounts {
   leases: number;
   received: number;
 }
 
 /** A space's high-water mark, and the owner of every offset below it. */
 export class Allocator {
-  readonly totals: Totals;
+  readonly totals: OffsetTotals;
 
   constructor(private readonly blobs: BlobStore) {
     this.totals = blobs.getJson(TOTALS) ?? { version: 1, highWater: 0, setAside: 0, assign: true, offsetFloor: 0 };
   }
 
-  update(changes: Partial<Totals>): void {
+  update(changes: Partial<OffsetTotals>): void {
     this.blobs.putJson(TOTALS, Object.assign(this.totals, changes));
   }
 
@@ -84,8 +84,8 @@ export class Allocator {
    * A restored shard does not know the leases that came after its snapshot, so they become gaps.
    * The ceiling is dropped too, because it was written to the old space's folder.
    */
-  forgetLeasesAfter(receipts: Receipts[]): void {
-    for (const [shard, { leases, received }] of receipts.entries()) {
+  forgetLeasesAfter(leaseCounts: LeaseCounts[]): void {
+    for (const [shard, { leases, received }] of leaseCounts.entries()) {
       this.totals.setAside += this.lastLease(shard).total - received;
       this.blobs.putJson(leaseKey(shard), { sequence: leases, segment: [0, 0], total: received });
     }

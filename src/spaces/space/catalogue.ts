@@ -26,7 +26,7 @@ const CAPS = { set: MAX_SETS, event: MAX_EVENTS };
 type Kind = keyof typeof CAPS;
 
 /** What an upload replaces. */
-export interface Target {
+export interface UploadTarget {
   kind: "set" | "day";
   name: string;
 }
@@ -49,7 +49,7 @@ interface State {
   sweptBefore: string;
 }
 
-export interface Entry {
+export interface CatalogueEntry {
   generation: number;
   /** The first and the last day on which an event happened. */
   days?: Days;
@@ -71,12 +71,12 @@ export interface CatalogueView {
   snapshot: ReadSnapshot;
   days?: Days;
   shortDays: string[];
-  sets: Map<string, Entry>;
-  events: Map<string, Entry>;
+  sets: Map<string, CatalogueEntry>;
+  events: Map<string, CatalogueEntry>;
 }
 
 const prefixOf = (kind: Kind) => `${ROOT}${kind}s/`;
-const uploadsKey = ({ kind, name }: Target) => `${UPLOADS}${kind}/${name}`;
+const uploadsKey = ({ kind, name }: UploadTarget) => `${UPLOADS}${kind}/${name}`;
 
 function widened(days: Days | undefined, more: string[]): Days {
   const all = [...more, ...(days ? [days.from, days.to] : [])].sort();
@@ -95,7 +95,7 @@ export class Catalogue {
     this.#state = blobs.getJson(STATE) ?? { ranges: [], dayGenerations: {}, lastGeneration: 0, sweptBefore: "" };
   }
 
-  enlistRange(range: number): void {
+  registerRange(range: number): void {
     const { ranges } = this.#state;
     if (!ranges.includes(range)) this.#update({ ranges: [...ranges, range].sort((a, b) => a - b) });
   }
@@ -111,8 +111,8 @@ export class Catalogue {
     };
   }
 
-  list(kind: Kind): (Entry & { name: string })[] {
-    return this.#entries<Entry>(prefixOf(kind)).map(([name, entry]) => ({ name, ...entry }));
+  list(kind: Kind): (CatalogueEntry & { name: string })[] {
+    return this.#entries<CatalogueEntry>(prefixOf(kind)).map(([name, entry]) => ({ name, ...entry }));
   }
 
   /** Notes that these days have activity, and that the event happened on them. Returns where to mark it. */
@@ -145,7 +145,7 @@ export class Catalogue {
   }
 
   /** Makes and holds a generation that nothing points to yet. From now on, writes to `target` go to it too. */
-  stage(target?: Target): number {
+  stage(target?: UploadTarget): number {
     if (this.#blobs.keys(withPrefix(HELD)).length >= MAX_HELD_GENERATIONS) {
       throw new Problem(429, `${MAX_HELD_GENERATIONS} replaced sets and days are still held. Replace them less often.`);
     }
@@ -178,7 +178,7 @@ export class Catalogue {
   }
 
   /** Points the target at an uploaded generation. Uploads of it that began earlier can then no longer be committed. */
-  commit(target: Target, generation: number): void {
+  commit(target: UploadTarget, generation: number): void {
     const { kind, name } = target;
     const old = kind === "set" ? this.#entry("set", name)?.generation : this.#state.dayGenerations[name];
     const isShort = this.#blobs.getJson<Hold>(HELD + generation)?.short;
@@ -232,7 +232,7 @@ export class Catalogue {
   }
 
   /** Ends a generation's staging, or throws 409. Returns false if an earlier call, whose reply was lost, committed it. */
-  #takeStaged(target: Target, generation: number): boolean {
+  #takeStaged(target: UploadTarget, generation: number): boolean {
     const hold = this.#blobs.getJson<Hold>(HELD + generation);
     if (hold && !hold.staged) return false;
     if (!hold || hold.untilMs <= this.#nowMs) {
@@ -275,11 +275,11 @@ export class Catalogue {
     return this.#state.lastGeneration;
   }
 
-  #entry(kind: Kind, name: string): Entry | undefined {
+  #entry(kind: Kind, name: string): CatalogueEntry | undefined {
     return this.#blobs.getJson(prefixOf(kind) + name);
   }
 
-  #existing(kind: Kind, name: string): Entry {
+  #existing(kind: Kind, name: string): CatalogueEntry {
     const entry = this.#entry(kind, name);
     if (entry) return entry;
     throw new Problem(404, `There is no ${kind} ${JSON.stringify(name)} in this space. GET ${kind}s lists them.`);
@@ -290,7 +290,7 @@ export class Catalogue {
     throw new Problem(422, `This space has ${CAPS[kind]} ${kind}s, which is the limit. Delete one first.`);
   }
 
-  #create(kind: Kind, name: string): Entry {
+  #create(kind: Kind, name: string): CatalogueEntry {
     this.#checkRoom(kind);
     const entry = { generation: this.#nextGeneration() };
     this.#put(prefixOf(kind) + name, entry);
@@ -310,7 +310,7 @@ export class Catalogue {
   }
 
   /** It compares first, because most calls change nothing and reading a row costs a thousandth of writing one. */
-  #put(key: string, value: Entry | Hold | number[]): void {
+  #put(key: string, value: CatalogueEntry | Hold | number[]): void {
     if (JSON.stringify(this.#blobs.getJson(key)) !== JSON.stringify(value)) this.#blobs.putJson(key, value);
   }
 }

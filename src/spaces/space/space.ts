@@ -3,8 +3,8 @@ import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
 import { BlobStore } from "../../platform/storage/blob-store.ts";
 import { type FrozenState, type SnapshotParts, stampOf } from "../../platform/storage/snapshots.ts";
 import { callRanges } from "../range/calls.ts";
-import { ALLOCATOR_PREFIX, Allocator, type Receipts, type Segment, type Totals } from "./allocator.ts";
-import { Catalogue, type Target } from "./catalogue.ts";
+import { ALLOCATOR_PREFIX, Allocator, type LeaseCounts, type OffsetTotals, type Segment } from "./allocator.ts";
+import { Catalogue, type UploadTarget } from "./catalogue.ts";
 import { writeCeiling } from "./ceiling.ts";
 
 /**
@@ -38,12 +38,12 @@ export class Space extends BackedUpObject<BackupScope> {
     return this.#allocator().owners(risingOffsets);
   }
 
-  offsetTotals(): Totals {
+  offsetTotals(): OffsetTotals {
     return this.#allocator().totals;
   }
 
   /** Changes how new offsets are given. The floor only rises. */
-  async configure({ assign, offsetFloor = 0 }: { assign?: boolean; offsetFloor?: number }): Promise<Totals> {
+  async configure({ assign, offsetFloor = 0 }: { assign?: boolean; offsetFloor?: number }): Promise<OffsetTotals> {
     await this.setAsideBelow(offsetFloor);
     const allocator = this.#allocator();
     const { totals } = allocator;
@@ -52,14 +52,14 @@ export class Space extends BackedUpObject<BackupScope> {
   }
 
   /** The totals, and the number of offsets that the records of the shards' leases add up to. */
-  auditLeases(shards: number): Totals & { leased: number } {
+  auditLeases(shards: number): OffsetTotals & { leased: number } {
     let leased = 0;
     for (let shard = 0; shard < shards; shard++) leased += this.#allocator().lastLease(shard).total;
     return { ...this.#allocator().totals, leased };
   }
 
-  enlistRange(range: number): void {
-    this.#change((catalogue) => catalogue.enlistRange(range));
+  registerRange(range: number): void {
+    this.#change((catalogue) => catalogue.registerRange(range));
   }
 
   /** Throws 404 for a set or event that does not exist. */
@@ -83,7 +83,7 @@ export class Space extends BackedUpObject<BackupScope> {
     return this.#change((catalogue) => catalogue.openSet(name, mayCreate));
   }
 
-  stageGeneration(target?: Target): number {
+  stageGeneration(target?: UploadTarget): number {
     return this.#change((catalogue) => catalogue.stage(target));
   }
 
@@ -99,7 +99,7 @@ export class Space extends BackedUpObject<BackupScope> {
     this.#change((catalogue) => catalogue.unstage(generation));
   }
 
-  commitUpload(target: Target, generation: number): void {
+  commitUpload(target: UploadTarget, generation: number): void {
     this.#change((catalogue) => catalogue.commit(target, generation));
   }
 
@@ -117,8 +117,8 @@ export class Space extends BackedUpObject<BackupScope> {
   }
 
   /** Brings a restored allocator into line with what the restored shards had received, and starts it at `floor`. */
-  reopen(receipts: Receipts[], floor: number): Promise<Totals> {
-    this.transaction(() => this.#allocator().forgetLeasesAfter(receipts));
+  reopen(leaseCounts: LeaseCounts[], floor: number): Promise<OffsetTotals> {
+    this.transaction(() => this.#allocator().forgetLeasesAfter(leaseCounts));
     return this.configure({ offsetFloor: Math.max(floor, this.#allocator().totals.highWater) });
   }
 
@@ -141,7 +141,7 @@ export class Space extends BackedUpObject<BackupScope> {
   }
 
   /** Runs `work`, which may raise the high-water mark as far as `endOf` says, once the ceiling allows for that. */
-  #allocate<Result>(endOf: (totals: Totals) => number, work: (allocator: Allocator) => Result): Promise<Result> {
+  #allocate<Result>(endOf: (totals: OffsetTotals) => number, work: (allocator: Allocator) => Result): Promise<Result> {
     return this.#allocating.runExclusive(async () => {
       const { totals } = this.#allocator();
       if (totals.ceiling !== undefined && endOf(totals) > totals.ceiling) await this.#raiseCeiling(endOf(totals));

@@ -82,7 +82,7 @@ test("a backup holds days, events, sets and erasures as they were, and the resto
 
 test.each([
   ["ids", "RANGE.members .*/1$"],
-  ["roaring64", "RANGE.frozenRow .*/1$"],
+  ["roaring64", "RANGE.copiedRow .*/1$"],
 ])("an export of %s that fails midway cannot pass for a whole one", async (format, call) => {
   const space = await makeSpace(service, { idFormat: "offset" });
   await space.ok("PUT", "/sets/s", [...Array(100_001).keys(), 2 ** 26].join("\n"));
