@@ -116,7 +116,7 @@ export function copyAudience(store: RangeStore, audience: PlannedAudience, copy:
   });
 }
 
-/** The row of such a copy that an offset lies in, encoded. */
+/** The row in which `offset` lies, of a bitmap that `copyAudience` made, encoded. */
 export function copiedRow(store: RangeStore, copy: string, offset: number): Uint8Array {
   const bitmap = store.bitmaps.read(copy, rowOf(offset));
   if (bitmap.isEmpty) throw tooSlow();

@@ -184,3 +184,22 @@ test("an isolate that still knows a deleted space cannot write to it, and the re
     expect(await service.sql(binding, space.key + name, "SELECT name FROM sqlite_master")).toEqual([]);
   }
 });
+
+test("a backup has the catalogue as it stood, though a refused write and a deletion come while it uploads", async () => {
+  const space = await makeSpace(service, TWO_SHARDS);
+  await service.ok("POST", `${space.path}/backups`);
+  await space.post("sets/buyers/add", { ids: [A] });
+  const backupsAsked = async () => (await service.counts()).calls["SPACE.backup"];
+  const before = await backupsAsked();
+  // The last manifest is read after the freeze and before the parts.
+  await service.setFaults([
+    { call: `BUCKET.get spaces/${space.key}/catalogue/`, when: "delay", delayMs: 1000, times: 1 },
+  ]);
+  const backingUp = service.ok("POST", `${space.path}/backups`);
+  await expect.poll(backupsAsked, { timeout: 30_000, interval: 5 }).toBeGreaterThan(before);
+  expect((await service.request("POST", `${space.path}/sets/absent/remove`, { ids: [A] })).status).toBe(404);
+  await service.ok("DELETE", `${space.path}/sets/buyers`);
+  await backingUp;
+  const copy = await restore("frozen", { from: space.name });
+  expect((await copy.post("members", { audience: { set: "buyers" } })).ids).toEqual([A]);
+});
