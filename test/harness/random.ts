@@ -29,3 +29,9 @@ export function zipf(size: number, exponent: number, random: () => number): () =
     return low;
   };
 }
+
+/** Pearson's statistic against equal counts. Its mean is about the number of counts. */
+export function chiSquare(counts: number[]): number {
+  const mean = counts.reduce((sum, count) => sum + count) / counts.length;
+  return counts.reduce((sum, count) => sum + (count - mean) ** 2 / mean, 0);
+}

@@ -1,18 +1,10 @@
 // The arithmetic of one campaign's money on one day. All amounts are whole millionths of the currency.
 import { MINUTE_MS } from "../../platform/units.ts";
 import { addOutcomes, noOutcomes, type OutcomeCounts, sendsOf } from "../range/picks/outcomes.ts";
+import { MIN_CLICK_RATE, type Pricing } from "./schemas.ts";
 
 /** The mean delay assumed between a send and its click. */
 const CLICK_DELAY_MS = 30 * MINUTE_MS;
-/** However few clicks come back, a per-click campaign sends at most 200 messages for each click that it can pay for. */
-export const MIN_CLICK_RATE = 0.005;
-
-export interface Pricing {
-  per: "send" | "click";
-  amount: number;
-  /** The share of sends expected to be clicked, until clicks say otherwise. */
-  clickRate?: number | undefined;
-}
 
 /** One campaign on one day. */
 export interface Ledger extends OutcomeCounts {

@@ -6,8 +6,8 @@ import type { Audience } from "../audiences/audience.ts";
 import type { Eligibility } from "../range/picks/eligibility.ts";
 import { addOutcomes, noOutcomes, type OutcomeCounts } from "../range/picks/outcomes.ts";
 import type { Share } from "../range/picks/pick-log.ts";
-import type { Pricing } from "./ledger.ts";
 import type { WeightedMessage } from "./messages.ts";
+import type { Pricing } from "./schemas.ts";
 
 /** How soon the alarm takes up a reservation that was left halfway. */
 export const RECOVERY_DELAY_MS = 30 * SECOND_MS;

@@ -13,7 +13,9 @@ import {
 import { SECOND_MS } from "../../platform/units.ts";
 import { audienceSchema } from "../audiences/audience.ts";
 import { idsSchema } from "../devices/schemas.ts";
-import { MIN_CLICK_RATE } from "./ledger.ts";
+
+/** However few clicks come back, a per-click campaign sends at most 200 messages for each click that it can pay for. */
+export const MIN_CLICK_RATE = 0.005;
 
 const money = z.int("give whole millionths of the currency: 0.25 is 250000").min(0).max(MAX_MONEY);
 const seconds = z
@@ -154,6 +156,7 @@ export type CampaignInput = z.output<typeof campaignSchema>;
 export type CampaignChanges = z.output<typeof campaignChangesSchema>;
 /** `id` tells it apart from a deleted campaign of the same name. It is never shown, and release 0.2.0 stored none. */
 export type Campaign = z.output<typeof storedCampaignSchema> & { id?: string | undefined };
+export type Pricing = Campaign["pricing"];
 export type PublisherChanges = z.output<typeof publisherChangesSchema>;
 export type Publisher = z.output<typeof publisherSchema> & { name: string };
 export type ReservationRequest = z.output<typeof reservationSchema>;

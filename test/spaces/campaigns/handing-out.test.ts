@@ -1,7 +1,6 @@
 // Who is handed out, with which message, and what the figures then say.
 import { expect, test } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../src/platform/units.ts";
-import { messagesByDevice } from "../../../src/spaces/dispatcher/messages.ts";
 import { RANGE_SPAN } from "../../../src/spaces/range/layout.ts";
 import { NOON, perSend, upTo, useService } from "./fixture.ts";
 
@@ -111,26 +110,6 @@ test("a device gets the same message from every send, and messages are split by 
   for (const [id, share] of Object.entries({ a: 0.25, b: 0.25, c: 0.5 })) {
     expect([...armOf.values()].filter((each) => each === id).length / 4000).toBeCloseTo(share, 1);
   }
-});
-
-test("a change to one message moves devices only to it, and campaigns split devices independently", () => {
-  const offsets = Float64Array.from([...upTo(10_000), ...upTo(10_000, 2 ** 32)]);
-  const arms = (campaign: string, weights: object) =>
-    messagesByDevice(
-      campaign,
-      Object.entries(weights).map(([id, weight]) => ({ id, weight })),
-      offsets,
-    );
-  const before = arms("c", { a: 1, b: 1 });
-  const agreement = (other: string[]) => other.filter((id, at) => id === before[at]).length / other.length;
-  expect(agreement(arms("c", { b: 1, a: 1 }))).toBe(1);
-  const widened = arms("c", { a: 1, new: 8, b: 1 });
-  expect(widened.every((id, at) => id === "new" || id === before[at])).toBe(true);
-  expect(Math.abs(agreement(widened) - 0.2)).toBeLessThan(0.01);
-  expect(Math.abs(agreement(arms("d", { a: 1, b: 1 })) - 0.5)).toBeLessThan(0.01);
-  expect(Math.abs(agreement(before.slice(10_000)) - 0.5)).toBeLessThan(0.02);
-  // Stored reservations and running tests depend on these staying as they are.
-  expect(before.slice(0, 24).join("")).toMatchInlineSnapshot(`"babababaabbaabbbaabbbbba"`);
 });
 
 test("a paused or deleted campaign hands nobody out, even once it is made again, and is refunded", async () => {

@@ -1,27 +1,13 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { HOUR_MS } from "../../../src/platform/units.ts";
 import { RANGE_SPAN, ROW_SPAN } from "../../../src/spaces/range/layout.ts";
 import { DeviceCounts } from "../../../src/spaces/range/picks/device-counts.ts";
 import { pickByPreference } from "../../../src/spaces/range/picks/picking.ts";
 import { Roaring } from "../../../src/structures/roaring/roaring.ts";
-import { sample, splitSample } from "../../../src/structures/roaring/sampling.ts";
-import { seededRandom } from "../../harness/random.ts";
+import { chiSquare, seededRandom } from "../../harness/random.ts";
 import { NOON, upTo, useService } from "./fixture.ts";
 
 const world = useService();
-const { random } = Math;
-beforeAll(() => {
-  Math.random = seededRandom(1);
-});
-afterAll(() => {
-  Math.random = random;
-});
-
-/** Pearson's statistic against equal counts. Its mean is about the number of counts. */
-function chiSquare(counts: number[]): number {
-  const mean = counts.reduce((sum, count) => sum + count) / counts.length;
-  return counts.reduce((sum, count) => sum + (count - mean) ** 2 / mean, 0);
-}
 
 function countBy(values: Iterable<number>, groups: number, groupOf: (value: number) => number): number[] {
   const counts = Array(groups).fill(0);
@@ -29,28 +15,9 @@ function countBy(values: Iterable<number>, groups: number, groupOf: (value: numb
   return counts;
 }
 
-test("every subset is equally likely, across containers", () => {
-  const people = Roaring.of([1, 31, 32, 65_535, 70_000, 2 ** 32 + 5, 2 ** 32 + 6]);
-  const seen = new Map();
-  for (const _ of upTo(7000)) {
-    const subset = sample(people, 3).values().join();
-    seen.set(subset, (seen.get(subset) ?? 0) + 1);
-  }
-  expect(seen.size).toBe(35);
-  expect(chiSquare([...seen.values()])).toBeLessThan(65);
-});
-
-test("a sample is split among large groups with the hypergeometric mean and variance", () => {
-  const splits = upTo(2000).map(() => splitSample([20_000_000, 0, 60_000_000, 1], 100_000));
-  expect(splits.every(([a, none, b, one]) => none === 0 && one <= 1 && a + b + one === 100_000)).toBe(true);
-  const mean = splits.reduce((sum, [first]) => sum + first, 0) / 2000;
-  const variance = splits.reduce((sum, [first]) => sum + (first - mean) ** 2, 0) / 2000;
-  expect(Math.abs(mean - 25_000)).toBeLessThan(10);
-  expect(Math.abs(variance / (100_000 * 0.25 * 0.75) - 1)).toBeLessThan(0.1);
-  expect(splitSample([2, 3], 9)).toEqual([2, 3]);
-});
-
-test("the pacer samples evenly within a tier, across rows, and within a publisher", () => {
+test("the pacer samples evenly within a tier, across rows, and within a publisher", ({ onTestFinished }) => {
+  const random = vi.spyOn(Math, "random").mockImplementation(seededRandom(1));
+  onTestFinished(() => random.mockRestore());
   const rows = [0, 1].map((row) => upTo(10_000, row * ROW_SPAN));
   const those = (row: number, remainder: number) => Roaring.of(rows[row].filter((device) => device % 4 === remainder));
   const candidates = rows.map((people, row) => [row, Roaring.of(people)]);

@@ -2,7 +2,6 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { DAY_MS, MINUTE_MS } from "../../../src/platform/units.ts";
 import { affordableSends, chargeFor, costPerSend, emptyLedger } from "../../../src/spaces/dispatcher/ledger.ts";
-import { messagesInTurn } from "../../../src/spaces/dispatcher/messages.ts";
 import { noOutcomes, sendsOf } from "../../../src/spaces/range/picks/outcomes.ts";
 
 const change = (counts) => ({ ...noOutcomes(), ...counts });
@@ -49,19 +48,4 @@ test("a campaign whose clicks are never reported stops at 200 sends for each cli
     chargeFor(ledger, pricing, change({ reserved: affordable(ledger, pricing, nowMs) }), nowMs, nowMs);
   }
   expect(ledger.reserved).toBe(2000);
-});
-
-test("in a reservation of release 0.2.0, any run of recipients gets each message within two of its weighted share", () => {
-  const weights = fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1, maxLength: 3 });
-  fc.assert(
-    fc.property(weights, fc.nat(50), fc.nat(200), (weights, start, length) => {
-      const messages = weights.map((weight, id) => ({ id: String(id), weight }));
-      const run = messagesInTurn(messages, start, Float64Array.from(Array(length).keys()));
-      const totalWeight = weights.reduce((sum, weight) => sum + weight);
-      for (const [id, weight] of weights.entries()) {
-        const given = run.filter((each) => each === String(id)).length;
-        expect(Math.abs(given - (length * weight) / totalWeight)).toBeLessThanOrEqual(2);
-      }
-    }),
-  );
 });

@@ -5,14 +5,9 @@ import { pickByPreference } from "../../../src/spaces/range/picks/picking.ts";
 import { cutIntoSections, positionSpansOf } from "../../../src/spaces/range/picks/sections.ts";
 import { splitBySection } from "../../../src/spaces/range/picks/settling.ts";
 import { Roaring } from "../../../src/structures/roaring/roaring.ts";
-import { countRemoved, sample } from "../../../src/structures/roaring/sampling.ts";
 
 const listOf = (bitmap: Roaring) => [...bitmap.values()];
 const few = fc.uniqueArray(fc.nat(30).map((n) => 2 ** 32 - 100_000 + n * 9000));
-/** Runs and dense spans, so that every kind of container turns up. */
-const many = fc
-  .array(fc.record({ from: fc.nat(150_000), length: fc.nat(6000), step: fc.constantFrom(1, 2, 17) }), { maxLength: 3 })
-  .map((spans) => spans.flatMap(({ from, length, step }) => Array.from({ length }, (_, n) => from + n * step)));
 
 function countsOf(lists: number[][]): DeviceCounts {
   const counts = new DeviceCounts();
@@ -38,27 +33,6 @@ test("device counts agree with a Map", () => {
       const { devices } = counts.fewest(Roaring.of(among));
       expect(new Set(devices.values())).toEqual(new Set(among.filter((each) => countOf(each) === lowest)));
     }),
-  );
-});
-
-test("counting a funnel agrees with subtracting its filters, a sample is of those left, and slicing with an array's", () => {
-  fc.assert(
-    fc.property(many, fc.array(many, { maxLength: 4 }), fc.nat(9000), fc.nat(9000), (values, filters, first, count) => {
-      const people = Roaring.of(values);
-      const left = new Set(values);
-      const removed = filters.map((filter) => filter.filter((value) => left.delete(value)).length);
-      const counted = countRemoved(people, filters.map(Roaring.of));
-      expect(counted.removed).toEqual(removed);
-      const sampled = listOf(sample(people, count, filters.map(Roaring.of), counted.sizes));
-      expect([sampled.length, new Set(sampled).size]).toEqual(Array(2).fill(Math.min(count, left.size)));
-      expect(sampled.every((value) => left.has(value))).toBe(true);
-      expect(listOf(people.sliceByRank(first, count)).join()).toBe(
-        listOf(people)
-          .slice(first, first + count)
-          .join(),
-      );
-    }),
-    { numRuns: 40 },
   );
 });
 

@@ -98,12 +98,12 @@ export class Rests {
     // This drops the counters that are no longer wanted, and leaves in `wanted` those that do not exist yet.
     this.#keepCounters(({ name }) => wanted.delete(name));
     for (const counter of wanted.values()) {
-      this.applyPending();
+      this.#applyPending();
       this.#eachRow(this.log.madeDuring(counter), (row, picks) => this.#count(counter, row, picks, "increment"));
       this.#counters.push(counter);
     }
     this.#expire(nowMs);
-    if (this.log.pending().length > 0 && ++this.#pendingQueries > MAX_PENDING_QUERIES) this.applyPending();
+    if (this.log.pending().length > 0 && ++this.#pendingQueries > MAX_PENDING_QUERIES) this.#applyPending();
     return this.#view({ caps, day });
   }
 
@@ -118,12 +118,12 @@ export class Rests {
     this.log.addPending(pick.id);
     const pending = this.log.pending().map((id) => this.log.get(id) as PickRecord);
     const size = pending.flatMap(({ shares }) => shares).reduce((sum, share) => sum + sendsOf(share), 0);
-    if (pending.length >= MAX_PENDING_PICKS || size >= MAX_PENDING_DEVICES) this.applyPending();
+    if (pending.length >= MAX_PENDING_PICKS || size >= MAX_PENDING_DEVICES) this.#applyPending();
   }
 
   /** As `begin`, for picks of another space that have just been added to the log. Their devices may be resting already. */
   beginPast(picks: PickRecord[], nowMs: number): void {
-    this.applyPending();
+    this.#applyPending();
     const idsOf = (test: (pick: PickRecord) => boolean) => picks.filter(test).map(({ id }) => id);
     for (const id of idsOf(({ restUntilMs }) => restUntilMs <= nowMs)) this.log.endRest(id);
     if (this.#addResting(idsOf(({ restUntilMs }) => restUntilMs > nowMs))) {
@@ -141,7 +141,7 @@ export class Rests {
   }
 
   /** Writes the pending picks into the bitmaps. */
-  applyPending(): void {
+  #applyPending(): void {
     const rows = this.#pendingByRow();
     for (const [row, parts] of rows) this.#apply(row, parts);
     this.log.clearPending();
@@ -214,7 +214,7 @@ export class Rests {
 
   /** A pick has to be in the bitmaps before it can be taken out of them. */
   #applyIfPending(ids: readonly string[]): void {
-    if (ids.length > 0 && this.log.pending().some((id) => ids.includes(id))) this.applyPending();
+    if (ids.length > 0 && this.log.pending().some((id) => ids.includes(id))) this.#applyPending();
   }
 
   #apply(row: number, parts: readonly RowOfPick[]): void {
@@ -248,7 +248,7 @@ export class Rests {
   #keepOverlappingRests(): number {
     const untilMs = this.blobs.getJson<number>(OVERLAP_KEY);
     if (untilMs === undefined) return Number.POSITIVE_INFINITY;
-    this.applyPending();
+    this.#applyPending();
     this.#addResting(this.log.restsEndedBy(Number.MAX_SAFE_INTEGER - 1));
     return untilMs;
   }
