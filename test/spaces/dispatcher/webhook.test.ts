@@ -5,7 +5,7 @@ import { MINUTE_MS } from "../../../src/platform/units.ts";
 import { approveWebhook } from "../../../src/spaces/dispatcher/webhook.ts";
 import { SECRET, startSender } from "../../models/campaigns/sender.ts";
 import { newSpace } from "../../models/campaigns/space.ts";
-import { NOON, perSend, upTo, useService } from "./fixture.ts";
+import { NOON, perSend, upTo, useService } from "../campaigns/fixture.ts";
 
 const world = useService();
 

@@ -1,11 +1,11 @@
 import { expect, test, vi } from "vitest";
-import { HOUR_MS } from "../../../src/platform/units.ts";
-import { RANGE_SPAN, ROW_SPAN } from "../../../src/spaces/range/layout.ts";
-import { DeviceCounts } from "../../../src/spaces/range/picks/device-counts.ts";
-import { pickByPreference } from "../../../src/spaces/range/picks/picking.ts";
-import { Roaring } from "../../../src/structures/roaring/roaring.ts";
-import { chiSquare, seededRandom } from "../../harness/random.ts";
-import { NOON, upTo, useService } from "./fixture.ts";
+import { HOUR_MS } from "../../../../src/platform/units.ts";
+import { RANGE_SPAN, ROW_SPAN } from "../../../../src/spaces/range/layout.ts";
+import { DeviceCounts } from "../../../../src/spaces/range/picks/device-counts.ts";
+import { pickByPreference } from "../../../../src/spaces/range/picks/picking.ts";
+import { Roaring } from "../../../../src/structures/roaring/roaring.ts";
+import { chiSquare, seededRandom } from "../../../harness/random.ts";
+import { NOON, upTo, useService } from "../../campaigns/fixture.ts";
 
 const world = useService();
 

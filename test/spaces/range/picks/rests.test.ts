@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { HOUR_MS } from "../../../src/platform/units.ts";
-import { RANGE_SPAN, ROW_SPAN } from "../../../src/spaces/range/layout.ts";
-import { seededRandom } from "../../harness/random.ts";
-import { NOON, upTo, useService } from "./fixture.ts";
+import { HOUR_MS } from "../../../../src/platform/units.ts";
+import { RANGE_SPAN, ROW_SPAN } from "../../../../src/spaces/range/layout.ts";
+import { seededRandom } from "../../../harness/random.ts";
+import { NOON, upTo, useService } from "../../campaigns/fixture.ts";
 
 const world = useService();
 

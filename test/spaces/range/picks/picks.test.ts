@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { DeviceCounts } from "../../../src/spaces/range/picks/device-counts.ts";
-import { pickByPreference } from "../../../src/spaces/range/picks/picking.ts";
-import { cutIntoSections, positionSpansOf } from "../../../src/spaces/range/picks/sections.ts";
-import { splitBySection } from "../../../src/spaces/range/picks/settling.ts";
-import { Roaring } from "../../../src/structures/roaring/roaring.ts";
+import { DeviceCounts } from "../../../../src/spaces/range/picks/device-counts.ts";
+import { pickByPreference } from "../../../../src/spaces/range/picks/picking.ts";
+import { cutIntoSections, positionSpansOf } from "../../../../src/spaces/range/picks/sections.ts";
+import { splitBySection } from "../../../../src/spaces/range/picks/settling.ts";
+import { Roaring } from "../../../../src/structures/roaring/roaring.ts";
 
 const listOf = (bitmap: Roaring) => [...bitmap.values()];
 const few = fc.uniqueArray(fc.nat(30).map((n) => 2 ** 32 - 100_000 + n * 9000));

@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../src/platform/units.ts";
 import { RANGE_SPAN } from "../../../src/spaces/range/layout.ts";
-import { NOON, perSend, upTo, useService } from "./fixture.ts";
+import { NOON, perSend, upTo, useService } from "../campaigns/fixture.ts";
 
 const world = useService();
 
