@@ -7,7 +7,7 @@ import type { CampaignStore } from "./campaign-store.ts";
 import { type Context, today } from "./context.ts";
 
 /** The end of a hold that lasts until it is lifted: the last time that a `Date` can hold. */
-export const UNTIL_LIFTED_MS = 8.64e15;
+const UNTIL_LIFTED_MS = 8.64e15;
 /** Campaigns, publishers and the pacer's state stay as the backup has them. All other blobs come from the old space. */
 const FROM_BACKUP = /^(campaigns\/|publishers\/|pacer\/|turns)/;
 const PAGE_BYTES = 2 * MB;
