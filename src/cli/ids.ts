@@ -11,6 +11,7 @@ import { listErrors, progress, report, say, table, UsageError, warn } from "./ou
 interface IdOptions extends ConnectionOptions {
   space: string;
   dryRun?: boolean;
+  allowPlaceholders?: boolean;
   dateOrder?: "dmy" | "mdy";
   column?: string;
   ignore?: string;
@@ -19,16 +20,19 @@ interface IdOptions extends ConnectionOptions {
 
 /** The service names its query parameters, which are flags here. */
 const withFlags = (advice: string) =>
-  advice.replace(/\b(column|ignore|dateOrder)=(?=(\w)?)/g, (_, name: string, value?: string) => {
-    return `--${name.replace("Order", "-order")}${value ? " " : ""}`;
-  });
+  advice
+    .replace("allowPlaceholders=true", "--allow-placeholders")
+    .replace(/\b(column|ignore|dateOrder)=(?=(\w)?)/g, (_, name: string, value?: string) => {
+      return `--${name.replace("Order", "-order")}${value ? " " : ""}`;
+    });
 
-async function upload(client: Client, path: string, { space, dryRun, dateOrder, column, ignore }: IdOptions) {
+async function upload(client: Client, path: string, options: IdOptions) {
+  const { space, dryRun, allowPlaceholders, dateOrder, column, ignore } = options;
   const input = await Input.open(path);
   const draw = progress(input.name);
   try {
     const total = await client.space(space).importIds(input.read(), {
-      ...{ dryRun, dateOrder, column, ignore },
+      ...{ dryRun, allowPlaceholders, dateOrder, column, ignore },
       onProgress: ({ imported, unchanged, rejected }) =>
         draw(plural(imported + unchanged + rejected, "row"), input.position, input.sizeBytes),
     });

@@ -102,6 +102,7 @@ const tableCommand = (usage: string, summary: string) =>
     .option("--ignore <columns>", "columns to pass over, parted by commas");
 tableCommand("import [file]", "import a CSV of id, optional offset and optional first_seen")
   .option("--dry-run", "check every row, and store nothing")
+  .option("--allow-placeholders", "take IDs such as null, in rows that have an offset")
   .action(lazy(loadIds, "importIds"));
 idCommand("export [file]", "export the table as CSV, gzipped if the name ends in .gz")
   .option("--full", "always add the column edgetally_state")

@@ -199,7 +199,7 @@ export interface Schemas {
     capacity: number;
     idFormat: "device" | "text" | "offset";
     shards: number;
-    /** Starts the packed of the space's objects and backups */
+    /** Starts the names of the space's objects and backups */
     key: string;
     assign: boolean;
     offsetFloor: number;
@@ -1792,7 +1792,7 @@ export interface Operations {
       capacity: number;
       idFormat: "device" | "text" | "offset";
       shards: number;
-      /** Starts the packed of the space's objects and backups */
+      /** Starts the names of the space's objects and backups */
       key: string;
       assign: boolean;
       offsetFloor: number;

@@ -1,11 +1,14 @@
 // A table that is too large for one request is read here, with the service's own reader, and sent as small tables that
 // name their columns. So no part can be read in another way than the whole would be.
-import { cellAt, isMissing, quoteCell, toCell } from "../spaces/tables/cells.ts";
+
+import { DRY_RUN_ROWS_REMEMBERED, MAX_IMPORT_ERRORS } from "../platform/limits/devices.ts";
+import { cellAt, isMissing, plainDigits, quoteCell, toCell } from "../spaces/tables/cells.ts";
 import { IMPORT_COLUMNS, inImportOrder } from "../spaces/tables/import-table.ts";
 import type { Layout } from "../spaces/tables/layout.ts";
 import { type Rows, readTable } from "../spaces/tables/reader.ts";
 import { TableError } from "../spaces/tables/table-error.ts";
 import { decodeText } from "../spaces/tables/text.ts";
+import { AcceptedRows, type Pair } from "./dry-run.ts";
 import { halveList, sendInHalves } from "./halves.ts";
 import { LISTED_ERRORS } from "./logs.ts";
 import { type Content, concat, PART_BYTES, piecesOf } from "./parts.ts";
@@ -18,8 +21,9 @@ import {
   type Transport,
 } from "./transport.ts";
 
+const LOOKUP = "POST /v1/spaces/{space}/ids/lookup";
 const IMPORT = "POST /v1/spaces/{space}/ids/import";
-const COMPARED_IN_PARTS = "Every row was checked against the space, but against other rows only within each request.";
+const NOT_ALL_COMPARED = `Every row was checked against the space and against the first ${DRY_RUN_ROWS_REMEMBERED} IDs. To check the later rows against each other too, import the table into a spare space.`;
 /** Cloudflare refuses a body of 100 MB. */
 const MAX_COMPRESSED_BYTES = 95_000_000;
 const SIGNATURE_BYTES = 4;
@@ -28,13 +32,13 @@ type Imported = Reply<typeof IMPORT>;
 type Query = NonNullable<Input<typeof IMPORT>["query"]>;
 export type ImportOptions = Query & { partBytes?: number; onProgress?: (total: Imported) => void };
 
-interface Row {
+interface Row extends Pair {
   line: number;
   /** The row as it is sent, with its line end. */
   text: string;
   state: string;
-  /** It leaves its offset to the space. */
-  waits: boolean;
+  /** The length of the ID's cell, which starts `text`. The offset's cell is the next, if the table has one. */
+  idLength: number;
 }
 
 const presentColumns = ({ indexes }: Layout) => IMPORT_COLUMNS.filter(({ name }) => indexes[name] !== undefined);
@@ -44,6 +48,7 @@ const delimiterOf = ({ delimiter }: Layout) => (delimiter === ";" ? ";" : ",");
 class ImportInParts {
   readonly #total: Imported = { imported: 0, unchanged: 0, rejected: 0, errors: [] };
   #header = "";
+  #accepted: AcceptedRows | undefined;
   #hasReadAnId = false;
 
   constructor(
@@ -55,13 +60,20 @@ class ImportInParts {
   async run(pieces: AsyncIterable<Uint8Array>): Promise<Imported> {
     const { partBytes = PART_BYTES, dryRun } = this.options;
     const total = this.#total;
-    const send = (rows: Row[]) => sendInHalves(rows, halveList, (some) => this.#send(some));
+    const send = (rows: Row[]) =>
+      sendInHalves(rows, halveList, (some) => (dryRun ? this.#check(some) : this.#import(some)));
     const part: Row[] = [];
     let bytes = 0;
-    for await (const chunk of inImportOrder(this.#rows(pieces), (row) => row.waits)) {
+    for await (const chunk of inImportOrder(
+      this.#rows(pieces),
+      ({ id, offset }) => id !== "" && offset === undefined,
+    )) {
       for (const row of chunk) {
         const rowBytes = /^\p{ASCII}*$/u.test(row.text) ? row.text.length : new TextEncoder().encode(row.text).length;
-        if (part.length > 0 && this.#header.length + bytes + rowBytes > partBytes) {
+        // A dry run must learn of every rejected row, and a reply lists only so many.
+        const isFull =
+          this.#header.length + bytes + rowBytes > partBytes || (dryRun && part.length === MAX_IMPORT_ERRORS);
+        if (part.length > 0 && isFull) {
           await send(part.splice(0));
           bytes = 0;
         }
@@ -70,7 +82,7 @@ class ImportInParts {
       }
     }
     if (part.length > 0) await send(part);
-    if (dryRun) total.warning = COMPARED_IN_PARTS;
+    if (this.#accepted?.isIncomplete) total.warning = NOT_ALL_COMPARED;
     if (this.#hasReadAnId || total.rejected === 0) return total;
     const [first] = total.errors;
     throw this.#refusal(`No row could be read.${first ? ` On line ${first.line}, ${first.reason}.` : ""}`);
@@ -83,14 +95,14 @@ class ImportInParts {
   async *#rows(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Row[]> {
     const { column, ignore } = this.options;
     const { idFormat } = await this.client.call("GET /v1/spaces/{space}", { params: { space: this.space } });
+    this.#accepted = new AcceptedRows(idFormat);
     try {
       for await (const rows of readTable(decodeText(pieces), { idFormat, columns: IMPORT_COLUMNS, column, ignore })) {
         const { layout, lines, faults } = rows;
         // The last column has no cells. It shows the delimiter, and no row can then be taken for the header.
         this.#header = `${["id", ...presentColumns(layout).map(({ name }) => name), "_"].join(delimiterOf(layout))}\n`;
         if (layout.others.length > 0) this.#total.ignoredColumns = layout.others.map(({ name }) => name);
-        const errors = Array.from(faults, ([index, reason]) => ({ line: lines[index], reason }));
-        this.#add({ imported: 0, unchanged: 0, rejected: errors.length, errors });
+        this.#reject(Array.from(faults, ([index, reason]) => ({ line: lines[index], reason })));
         yield rewrite(rows, idFormat === "text" ? toCell : quoteCell);
       }
     } catch (error) {
@@ -102,13 +114,43 @@ class ImportInParts {
     }
   }
 
-  async #send(rows: Row[]): Promise<void> {
-    const { dryRun, dateOrder, maxErrors, onProgress } = this.options;
+  async #import(rows: Row[]): Promise<void> {
+    this.#add(await this.#send(rows, this.options.maxErrors));
+    this.options.onProgress?.(this.#total);
+  }
+
+  /** The dry run of one part. */
+  async #check(rows: Row[]): Promise<void> {
+    const accepted = this.#accepted as AcceptedRows;
+    const conflicts = await accepted.conflicts(rows, async (ids) => {
+      return (await this.client.call(LOOKUP, { params: { space: this.space }, body: { ids } })).offsets;
+    });
+    const others = rows.filter((row) => !conflicts.has(row));
+    const fresh = others.filter(({ id }) => !accepted.has(id));
+    // A repeat is still sent, since its other cells may be bad. It gets its offset, which a paused space would not choose.
+    const repeats = others
+      .filter(({ id }) => accepted.has(id))
+      .map((row) => withOffset(row, accepted.offsetOf(row.id)));
+    const [checked, repeated] = [
+      await this.#send(fresh, MAX_IMPORT_ERRORS),
+      await this.#send(repeats, MAX_IMPORT_ERRORS),
+    ];
+    this.#add(checked);
+    this.#add({ ...repeated, imported: 0, unchanged: repeated.imported + repeated.unchanged });
+    this.#reject(Array.from(conflicts, ([{ line }, reason]) => ({ line, reason })));
+    const rejected = new Set(checked.errors.map(({ line }) => line));
+    for (const row of fresh) if (!rejected.has(row.line)) accepted.add(row);
+    this.options.onProgress?.(this.#total);
+  }
+
+  async #send(rows: Row[], maxErrors: Query["maxErrors"]): Promise<Imported> {
+    if (rows.length === 0) return { imported: 0, unchanged: 0, rejected: 0, errors: [] };
+    const { dryRun, dateOrder, allowPlaceholders } = this.options;
     const upload = this.#header + rows.map(({ text }) => text).join("");
-    const input = { params: { space: this.space }, query: { dryRun, dateOrder, maxErrors }, upload };
+    const query = { dryRun, dateOrder, allowPlaceholders, maxErrors };
     let reply: Imported;
     try {
-      reply = await this.client.call(IMPORT, input);
+      reply = await this.client.call(IMPORT, { params: { space: this.space }, query, upload });
       this.#hasReadAnId = true;
     } catch (error) {
       // A part of nothing but bad rows is refused whole, though in the middle of a table they are only bad rows.
@@ -116,8 +158,11 @@ class ImportInParts {
         throw error;
       reply = error.problem as Imported;
     }
-    this.#add({ ...reply, errors: inWholeTable(reply.errors, rows) });
-    onProgress?.(this.#total);
+    return { ...reply, errors: inWholeTable(reply.errors, rows) };
+  }
+
+  #reject(errors: Imported["errors"]): void {
+    this.#add({ imported: 0, unchanged: 0, rejected: errors.length, errors });
   }
 
   #add({ imported, unchanged, rejected, errors }: Imported): void {
@@ -139,12 +184,25 @@ function rewrite({ layout, ids, lines, cells, faults }: Rows, writeId: (id: stri
   const rows: Row[] = [];
   for (const [at, id] of ids.entries()) {
     if (faults.has(at)) continue;
+    const offsetCell = cellAt(cells[at], indexes.offset);
+    const offset = isMissing(offsetCell) ? undefined : numberIn(plainDigits(offsetCell, delimiter));
     let text = writeId(id);
-    for (const index of present) text += delimiter + quoteCell(cells[at][index] ?? "");
-    const waits = id !== "" && isMissing(cellAt(cells[at], indexes.offset));
-    rows.push({ line: lines[at], text: `${text}\n`, state: cellAt(cells[at], indexes.edgetally_state), waits });
+    const idLength = text.length;
+    for (const index of present) {
+      text += delimiter + (index === indexes.offset && offset === undefined ? "" : quoteCell(cells[at][index] ?? ""));
+    }
+    const state = cellAt(cells[at], indexes.edgetally_state);
+    rows.push({ line: lines[at], id, offset, text: `${text}\n`, idLength, state });
   }
   return rows;
+}
+
+const numberIn = (digits: string) => (/^\d+$/.test(digits) ? Number(digits) : Number.NaN);
+
+/** The row with its empty offset filled in. */
+function withOffset(row: Row, offset: number | undefined): Row {
+  if (row.offset !== undefined || offset === undefined) return row;
+  return { ...row, text: row.text.slice(0, row.idLength + 1) + offset + row.text.slice(row.idLength + 1) };
 }
 
 /** Turns the lines of a part into those of the whole table. A row may span lines, and the header is the first. */

@@ -22,7 +22,9 @@ export const IMPORT_CHUNK_ROWS = 20_000;
 export const MAX_IMPORT_ROW_BYTES = 64 * KB;
 /** Rejected rows that an import lists when `maxErrors` asks for more than usual. */
 export const MAX_IMPORT_ERRORS = 50_000;
-/** Rows that a dry run compares with each other. It checks every row against the space. */
+/** Rows of one request that a dry run compares with each other. It checks every row against the space. */
 export const DRY_RUN_ROWS_COMPARED = 400_000;
+/** Rows that the client and the CLI compare all later ones with, in a dry run of a table that they send in parts. */
+export const DRY_RUN_ROWS_REMEMBERED = 2_000_000;
 /** Other spaces whose hashed opt-outs one space can import. Each costs one more lookup for a new ID. */
 export const MAX_INHERITED_SECRETS = 16;

@@ -49,7 +49,7 @@ const wantedSettings = z
 const listed = z.object({ name: z.string(), ...settings, shards: z.int() });
 export const spaceSchema = listed
   .extend({
-    key: z.string().describe("Starts the packed of the space's objects and backups"),
+    key: z.string().describe("Starts the names of the space's objects and backups"),
     assign: z.boolean(),
     offsetFloor: z.int(),
   })

@@ -17,6 +17,11 @@ export const IMPORT_COLUMNS: readonly Column[] = [
   { name: STATE_COLUMN, spellings: /^edgetallystate$/ },
 ];
 
+/** -1 stands for an offset that a dry run cannot know. */
+export const idConflict = (offset: number) =>
+  `the ID has ${offset < 0 ? "another offset" : `offset ${offset}`} already`;
+export const offsetConflict = (offset: number) => `offset ${offset} belongs to another ID`;
+
 /**
  * The rows in chunks, in the order in which to import them. A row without an offset is given one above all that were
  * imported so far, which a later row may want. So such rows wait until they fill a chunk, or the table ends.

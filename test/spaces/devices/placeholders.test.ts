@@ -48,6 +48,26 @@ test("IDs that only resemble them are taken", async () => {
   expect(await space.ok("POST", "/ids/resolve", { ids })).toMatchObject({ created: ids.length, rejected: 0 });
 });
 
+test("those that 0.2.0 stored move to another space with their opt-outs, if the import allows them", async () => {
+  const [old, space] = [clientOf(service, { name: "old", key: "" }), await makeSpace(service, TEXT)];
+  await old.ok("POST", "/opt-outs/add", { ids: ["undefined"] });
+  const table = await old.ok("GET", "/ids/export");
+  await old.ok("POST", "/opt-outs/remove", { ids: ["undefined"] });
+  const refused = await (await makeSpace(service, TEXT)).ok("POST", "/ids/import", table);
+  expect(refused.errors.map(({ reason }) => reason)).toEqual(
+    Array(3).fill(expect.stringContaining("allowPlaceholders=true")),
+  );
+
+  expect(await space.ok("POST", "/ids/import?allowPlaceholders=true", table)).toMatchObject({
+    imported: 4,
+    rejected: 0,
+  });
+  expect(await space.ok("GET", "/ids/export")).toBe(table);
+  await space.ok("PUT", "/sets/banned", await old.bytes("/sets/banned"));
+  expect(await space.members({ set: "banned" })).toEqual(STORED);
+  expect(await space.refusal("POST", "/ids/import?allowPlaceholders=true", "id\nnull")).toMatch(/^400 .*placeholder/);
+});
+
 test("those that 0.2.0 stored are exported, uploaded again, opted out and erased, and then refused", async () => {
   const space = clientOf(service, { name: "old", key: "" });
   await space.ok("PUT", "/sets/copy", await space.bytes("/sets/banned"));

@@ -2,6 +2,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
 import { Client } from "../../../src/client/index.ts";
+import { IMPORT_CHUNK_ROWS } from "../../../src/platform/limits/devices.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
 import { ADMIN_TOKEN } from "../../harness/service.ts";
 import { A, B, deviceId, makeSpace } from "../audiences/client.ts";
@@ -150,6 +151,42 @@ test("any table gives the same result in parts as in one", async () => {
     }),
     { numRuns: 25, seed: 1 },
   );
+});
+
+test.each([
+  ["text", true, (n) => `u-${n}`],
+  ["device", false, (n) => (n > 5 ? deviceId(n - 6).toUpperCase() : deviceId(n))],
+  ["offset", true, (n) => (n > 5 ? `0${n - 6}` : n)],
+])("a dry run in parts finds the conflicts that one request finds, in a %s space", async (idFormat, assign, spell) => {
+  const { name, ok } = await makeSpace(service, { idFormat, capacity: 1e6 });
+  await ok("POST", "/ids/import", `id,offset\n${spell(1)},1`);
+  await ok("PATCH", "", { assign });
+  const row = fc.tuple(
+    fc.nat(11).map(spell),
+    fc.oneof({ weight: 4, arbitrary: fc.nat(6) }, fc.constantFrom("", "NULL", "x")),
+    fc.constantFrom("", "", "", "2026-03-04", "never"),
+  );
+  const outcome = async (table, options) => {
+    const { errors, ...counts } = await client.space(name).importIds(table, { dryRun: true, ...options });
+    return { ...counts, lines: errors.map(({ line }) => line) };
+  };
+  await fc.assert(
+    fc.asyncProperty(fc.array(row, { minLength: 8, maxLength: 14 }), fc.nat(120), async (rows, partBytes) => {
+      const table = `id,offset,first_seen\n${spell(1)},1,\n${rows.join("\n")}`;
+      expect(await outcome(table, { partBytes })).toEqual(await outcome(table, {}));
+    }),
+    { numRuns: 12 },
+  );
+});
+
+test("a dry run in parts rejects an offset for an ID that an earlier part left to the space", async () => {
+  const { name, ok } = await makeSpace(service, TEXT);
+  await ok("POST", "/ids/import", "id,offset\nold,7");
+  const unnumbered = Array.from({ length: IMPORT_CHUNK_ROWS }, (_, at) => `u-${at},\n`).join("");
+  const table = `id,offset\nold,\n${unnumbered}old,7\nu-0,900000\n`;
+  const whole = await client.space(name).importIds(table, { dryRun: true });
+  expect(whole.errors).toEqual([{ line: IMPORT_CHUNK_ROWS + 4, reason: "the ID has another offset already" }]);
+  expect(await client.space(name).importIds(table, { dryRun: true, partBytes: 100_000 })).toEqual(whole);
 });
 
 test("a compressed table goes whole, and one that a proxy refuses goes in smaller parts", async () => {

@@ -6,21 +6,14 @@ import { batchOfClaims, batchOfIds } from "../../shard/batch.ts";
 import { ENTRY_WORDS, NONE } from "../../shard/entry.ts";
 import { EntryTable } from "../../shard/storage/hash-tables.ts";
 import { callSpace } from "../../space/calls.ts";
+import { idConflict } from "../../tables/import-table.ts";
 import { TableError } from "../../tables/table-error.ts";
 import { lookupIds, resolveIds } from "../dictionary.ts";
 import { parseIds, parseOffset, REFUSALS } from "../id-format.ts";
 import { resolveIntegers } from "../integer-ids.ts";
 import { findPlaceholders } from "../placeholders.ts";
 import { PairImport } from "./pair-import.ts";
-import {
-  type ImportRow,
-  idConflict,
-  idsOf,
-  offsetsOf,
-  type ReadingOptions,
-  RowReader,
-  rejectRefused,
-} from "./row-reader.ts";
+import { type ImportRow, idsOf, offsetsOf, type ReadingOptions, RowReader, rejectRefused } from "./row-reader.ts";
 import { StateImport } from "./state-import.ts";
 
 const FORGOTTEN = `Every row was checked against the space, but against other rows only in runs of ${DRY_RUN_ROWS_COMPARED}.`;

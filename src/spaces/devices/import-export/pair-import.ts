@@ -7,8 +7,9 @@ import type { EntryTable } from "../../shard/storage/hash-tables.ts";
 import { CLAIM } from "../../shard/storage/shard-store.ts";
 import { SET_ASIDE } from "../../space/allocator.ts";
 import { callSpace } from "../../space/calls.ts";
+import { idConflict, offsetConflict } from "../../tables/import-table.ts";
 import { parseIds, REFUSALS } from "../id-format.ts";
-import { type ImportRow, idConflict, idsOf, offsetConflict, offsetsOf, rejectRefused } from "./row-reader.ts";
+import { type ImportRow, idsOf, offsetsOf, rejectRefused } from "./row-reader.ts";
 
 export const leasedConflict = (offset: number) =>
   `offset ${offset} was leased for new IDs: raise offsetFloor before they come`;

@@ -27,10 +27,6 @@ export interface ImportRow {
 export const idsOf = (rows: ImportRow[]) => rows.map(({ id }) => id);
 export const offsetsOf = (rows: ImportRow[]) => new Float64Array(rows.map(({ offset }) => offset));
 
-export const idConflict = (offset: number) =>
-  `the ID has ${offset === NONE ? "another offset" : `offset ${offset}`} already`;
-export const offsetConflict = (offset: number) => `offset ${offset} belongs to another ID`;
-
 export function rejectRefused(rows: ImportRow[], errors: IdError[]): void {
   for (const { index, reason } of errors) rows[index].reason = `the ID is ${reason}`;
 }

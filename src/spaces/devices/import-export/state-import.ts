@@ -17,10 +17,11 @@ import { PackedIds } from "../../shard/packed-ids.ts";
 import { CLAIM } from "../../shard/storage/shard-store.ts";
 import { SET_ASIDE } from "../../space/allocator.ts";
 import { callSpace } from "../../space/calls.ts";
+import { offsetConflict } from "../../tables/import-table.ts";
 import { lookupIds, retireOffsets, setOptOut, setPackedOptOut } from "../dictionary.ts";
 import { parseIds } from "../id-format.ts";
 import { leasedConflict } from "./pair-import.ts";
-import { type ImportRow, idsOf, offsetConflict, offsetsOf } from "./row-reader.ts";
+import { type ImportRow, idsOf, offsetsOf } from "./row-reader.ts";
 import { MARKS, type Mark, readState, type StateCell } from "./state-cells.ts";
 import { findSecret, secretKey } from "./state-secrets.ts";
 
