@@ -1,10 +1,10 @@
 import { gzipSync } from "node:zlib";
 import { parse } from "csv-parse/sync";
 import { expect, test } from "vitest";
-import { IMPORT_CHUNK_ROWS } from "../../../src/platform/limits/devices.ts";
-import { serviceForFile } from "../../harness/hooks.ts";
-import { deviceIds } from "../../models/ids/stream.ts";
-import { makeSpace } from "./space-client.ts";
+import { IMPORT_CHUNK_ROWS } from "../../../../src/platform/limits/devices.ts";
+import { serviceForFile } from "../../../harness/hooks.ts";
+import { deviceIds } from "../../../models/ids/stream.ts";
+import { makeSpace } from "../space-client.ts";
 
 const service = serviceForFile();
 
