@@ -20,7 +20,10 @@ const MAX_ROUNDS = 4;
  */
 const QUICK_MARK_MS = 50;
 
-/** Who was removed from a set while this upload of it was under way. The file may list them later, so they are subtracted at its end. */
+/**
+ * Who was removed from a set while this upload of it was under way. The file may list them later, so they are
+ * subtracted at its end.
+ */
 export const removalsOf = (bitmap: string) => `${bitmap}/removed`;
 
 /**

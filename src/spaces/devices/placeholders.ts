@@ -6,7 +6,10 @@ import { askShards } from "../shard/calls.ts";
 import { NONE } from "../shard/entry.ts";
 import { type IdError, parseIds, REFUSALS, ZEROED_IDS } from "./id-format.ts";
 
-/** How programs, databases and spreadsheets print a missing value. Words that are also people's names are listed below, with their exact case. */
+/**
+ * How programs, databases and spreadsheets print a missing value. Words that are also people's names are listed below,
+ * with their exact case.
+ */
 const MISSING = /^(undefined|[(<]?null[)>]?|none|<nil>|<na>|#?n\/a|\\n|\[object object\]|)$/i;
 const OTHER_PLACEHOLDERS = new Set(["NaN", "nan", "nil", ...ZEROED_IDS]);
 /** A spreadsheet writes 123456789012345678 as 1.23457E+17. */

@@ -1,4 +1,5 @@
-// A journal entry: version and header length (4 bytes each), a JSON header, then each offset less its Range's first (4 bytes).
+// A journal entry: version and header length (4 bytes each), a JSON header, then each offset less its Range's first
+// (4 bytes).
 import { RANGE_SPAN } from "./layout.ts";
 
 const VERSION = 1;

@@ -17,7 +17,10 @@ export const SUPPRESSED = "suppressed";
 /** Sorts before every day, so a device that was first seen then is never new. */
 export const UNDATED = "0000-00-00";
 
-/** A generation numbers one version of a set, event or day. This has the generation of each day that was replaced; others have 0. */
+/**
+ * A generation numbers one version of a set, event or day. This has the generation of each day that was replaced;
+ * others have 0.
+ */
 export type DayGenerations = Record<string, number>;
 
 export const dayBitmap = (day: string, generations: DayGenerations) => `day/${day}/${generations[day] ?? 0}`;

@@ -45,7 +45,10 @@ export async function callOwners(
   );
 }
 
-/** Sends each shard its keys, and puts the number that it gives for each in the batch's order. `NONE` where none was asked. */
+/**
+ * Sends each shard its keys, and puts the number that it gives for each in the batch's order. `NONE` where none was
+ * asked.
+ */
 export async function askShards(
   env: Env,
   space: SpaceInfo,

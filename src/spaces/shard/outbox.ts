@@ -6,7 +6,8 @@ const OFFSETS_AT_ONCE = 200_000;
 
 /**
  * Turns the oldest of `changes` into changes to the Ranges' bitmaps, which are safe to apply twice. `through` is the
- * sequence number of the last one that it covers. Opt-outs come first, so that no device can be picked before it is opted out.
+ * sequence number of the last one that it covers. Opt-outs come first, so that no device can be picked before it is
+ * opted out.
  */
 export function readOutbox(changes: Iterable<LoggedChange & { sequence: number }>) {
   const assigned: number[] = [];

@@ -39,7 +39,10 @@ export const isTotalLabel = (cell: string) => /^((Grand )?Total|(GRAND )?TOTAL)$
 // A spreadsheet runs a cell that starts like this. A signed number is harmless, and phone numbers are common IDs.
 const FORMULA = /^'*(?![+-]\d+$)[=+\-@\t\r]/;
 
-/** A text ID as a CSV cell. One that a spreadsheet would run gets a leading apostrophe, which `unescapeFormula` takes off. */
+/**
+ * A text ID as a CSV cell. One that a spreadsheet would run gets a leading apostrophe, which `unescapeFormula` takes
+ * off.
+ */
 export function toCell(id: string): string {
   if (isTotalLabel(id)) return `"${id}"`;
   return quoteCell(FORMULA.test(id) ? `'${id}` : id);

@@ -131,7 +131,10 @@ class LayoutFinder {
     return this.options.idFormat === "offset" ? isNumber(first) : DEVICE_ID.test(bareId(first));
   }
 
-  /** A title such as "Devices, 2026" or "User IDs" can pass for a header, so the first search takes only one that names the IDs exactly. */
+  /**
+   * A title such as "Devices, 2026" or "User IDs" can pass for a header, so the first search takes only one that names
+   * the IDs exactly.
+   */
   #byHeader(mustBeSure: boolean): Columns | undefined {
     let titleLines = 0;
     for (let at = 0; at < Math.min(this.#lines.length, MAX_TITLE_LINES); at++) {

@@ -3,7 +3,8 @@ import { migrate } from "../../../platform/storage/migrations.ts";
 import { PackedIds } from "../packed-ids.ts";
 import { type IdRow, MAX_ROOM, readRow, rowBytes, type StoredRow, sizeFor, usedBytes } from "./id-rows.ts";
 
-// `names` holds rows of packed IDs. A volume is the rows from its start up to the next volume's, and is one part of a backup.
+// `names` holds rows of packed IDs. A volume is the rows from its start up to the next volume's, and is one part of
+// a backup.
 const LAYOUT = [
   `CREATE TABLE names (start INTEGER PRIMARY KEY, count INTEGER NOT NULL, bytes BLOB NOT NULL);
    CREATE TABLE volumes (start INTEGER PRIMARY KEY, erasures INTEGER NOT NULL)`,
@@ -20,7 +21,10 @@ interface Volume {
 
 const endOf = (row: IdRow) => row.start + row.packed.count;
 
-/** IDs by their position, for going from an offset back to its ID. They are appended at rising positions, so a row needs only the position of its first. */
+/**
+ * IDs by their position, for going from an offset back to its ID. They are appended at rising positions, so a row
+ * needs only the position of its first.
+ */
 export class IdStore {
   readonly #sql: SqlStorage;
 

@@ -160,7 +160,10 @@ export class SortedRuns {
     return this.#slices[slice + 1]?.low ?? KEYS_END;
   }
 
-  /** Makes `entries` the only run of `slice`, or of each of its halves. An empty run is stored too, since it records the slice's bound. */
+  /**
+   * Makes `entries` the only run of `slice`, or of each of its halves. An empty run is stored too, since it records
+   * the slice's bound.
+   */
   #replace(slice: KeySlice, entries: Uint32Array): void {
     const middleWord = entries[(entryCount(entries) >>> 1) * ENTRY_WORDS];
     const cut = entryCount(entries) > this.sliceEntries ? lowerBound(entries, middleWord) : 0;

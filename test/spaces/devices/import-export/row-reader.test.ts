@@ -1,4 +1,3 @@
-import { parse } from "csv-parse/sync";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { RowReader, readDay } from "../../../../src/spaces/devices/import-export/row-reader.ts";
