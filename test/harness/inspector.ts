@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import WebSocket from "ws";
-import { config } from "../../src/cli/serve/runtime.ts";
+import { config } from "../../src/cli/project.ts";
 
 /** V8's inspector for the Worker's isolate, which local objects share. Start the service with an `inspectorPort`. */
 export async function inspect(port: number) {

@@ -3,7 +3,9 @@ import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { bundleWorker, config, type Runtime, startRuntime } from "../../src/cli/serve/runtime.ts";
+import { bundleWorker } from "../../src/cli/bundle.ts";
+import { config } from "../../src/cli/project.ts";
+import { type Runtime, startRuntime } from "../../src/cli/serve/runtime.ts";
 import type { Fault } from "./faults.ts";
 
 export const ADMIN_TOKEN = "admin-token-for-tests";

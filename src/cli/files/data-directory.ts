@@ -20,7 +20,7 @@ export class DataDirectory {
   readonly path: string;
   readonly tokenFile: string;
   readonly #lockFile: string;
-  /** It describes the holder of the lock, and means nothing while there is none. */
+  /** Describes the process that holds the lock. It is ignored while none does, since a crash leaves it behind. */
   readonly #ownerFile: string;
 
   constructor(path: string) {
@@ -45,8 +45,8 @@ export class DataDirectory {
   }
 
   /**
-   * Two runtimes on one directory would each be the only writer of every object. Gives the lock's descriptor: the lock
-   * is held until this process, and every process that inherits the descriptor, has ended.
+   * Keeps a second `serve` out, because two runtimes would overwrite each other's data. Gives the lock's descriptor. The
+   * lock is held until this process, and every process that inherits the descriptor, has ended.
    */
   async lock(): Promise<number> {
     mkdirSync(this.path, { recursive: true, mode: 0o700 });
@@ -67,7 +67,7 @@ export class DataDirectory {
     );
   }
 
-  announce(url: string, workerdPid: number): void {
+  recordOwner(url: string, workerdPid: number): void {
     writeFileSync(this.#ownerFile, `${process.pid} ${url} ${workerdPid}`);
   }
 }

@@ -1,17 +1,16 @@
 import type { ChildProcess } from "node:child_process";
-import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { existsSync, readFileSync } from "node:fs";
 import { Miniflare } from "miniflare";
 import { config } from "../project.ts";
-
-export { bundleWorker } from "../bundle.ts";
-export { config };
+import { captureWorkerd } from "./workerd-process.ts";
 
 export const HOST = "127.0.0.1";
 
 interface RuntimeOptions {
   script: string;
   dataDirectory: string;
+  /** The descriptor of the data directory's lock, which workerd inherits. */
+  lock?: number;
   /** Left out, any free port. */
   port?: number;
   token: string;
@@ -42,10 +41,6 @@ function publicNetwork() {
 /** Runs the Worker in workerd, with the bindings of wrangler.toml and its state on disk. */
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   const { onOutput = console.error } = options;
-  // Miniflare keeps its process to itself, and does not say when it dies.
-  const children: ChildProcess[] = [];
-  const onSpawn = (message: unknown) => children.push((message as { process: ChildProcess }).process);
-  subscribe("child_process", onSpawn);
   const miniflare = new Miniflare({
     name: config.name,
     modules: [{ type: "ESModule", path: "worker.js", contents: options.script }],
@@ -60,29 +55,24 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     ),
     defaultPersistRoot: options.dataDirectory,
     host: HOST,
-    // Miniflare's entry URL relays through a Worker of its own, at a third of the speed.
+    // The supported address relays each request through a Worker of Miniflare's, at a third of the speed. This option
+    // may change in any release, which is why package.json pins Miniflare's version.
     unsafeDirectSockets: [{ host: HOST, port: options.port }],
-    unsafeTriggerHandlers: true,
     inspectorPort: options.inspectorPort,
     cf: false,
     structuredWorkerdLogs: true,
     handleStructuredLogs: ({ message }: { message: string }) => {
-      // workerd reports every refusal that leaves an object, though its caller handles it.
+      // workerd logs every error that an object throws to its caller, even a `Problem`, which the caller handles.
       if (!/^(Uncaught .*)?Problem: /.test(message)) onOutput(message);
     },
   });
   try {
+    const workerd = await captureWorkerd(() => miniflare.ready, options.lock);
     const url = (await miniflare.unsafeGetDirectURL()).origin;
-    const fireCron = async (cron: string) => {
-      const trigger = `http://localhost/cdn-cgi/handler/scheduled?cron=${encodeURIComponent(cron)}`;
-      await (await miniflare.dispatchFetch(trigger)).arrayBuffer();
-    };
-    const workerd = children.findLast((child) => child.spawnfile.includes("workerd")) as ChildProcess;
+    const fireCron = async (cron: string) => void (await (await miniflare.getWorker()).scheduled({ cron }));
     return { url, miniflare, workerd, fireCron };
   } catch (error) {
     await miniflare.dispose().catch(() => {});
     throw error;
-  } finally {
-    unsubscribe("child_process", onSpawn);
   }
 }

@@ -1,15 +1,14 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import { subscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { basename } from "node:path";
 import { Cron } from "croner";
 import { Client } from "../../client/index.ts";
+import { bundleWorker } from "../bundle.ts";
 import { signInLink } from "../connection.ts";
 import { fillWithDemo } from "../demo/demo.ts";
 import { DataDirectory, newToken } from "../files/data-directory.ts";
 import { report, say, UsageError, warn } from "../output.ts";
-import { bundleWorker, config, HOST, startRuntime } from "./runtime.ts";
+import { config } from "../project.ts";
+import { HOST, startRuntime } from "./runtime.ts";
 
 const PARENT_POLL_MS = 200;
 
@@ -29,33 +28,6 @@ async function checkPort(port: number): Promise<void> {
   await new Promise((resolve) => server.close(resolve));
 }
 
-/** Miniflare stops workerd on every exit but `kill -9`. This process outlives that one, and notices its pipe close. */
-function stopWithThisProcess(pid: number) {
-  const watch = `process.stdin.resume().on("close", () => process.kill(${pid}, "SIGKILL"))`;
-  const watchdog = spawn(process.execPath, ["-e", watch], { stdio: ["pipe", "ignore", "ignore"], env: {} });
-  process.on("exit", () => watchdog.kill());
-}
-
-/**
- * workerd writes the data, so it inherits the directory's lock, which then lasts as long as either process. Miniflare has
- * no option for that, but Node announces each child just before it starts it. On Windows a lock stays with the process
- * that took it, and Node's children end with it.
- */
-function shareLockWithWorkerd(lock: number): void {
-  subscribe("child_process", (message) => {
-    const { process: child } = message as {
-      process: ChildProcess & { spawn(options: { file: string; stdio: unknown[] }): unknown };
-    };
-    const start = child.spawn.bind(child);
-    child.spawn = (options) => {
-      if (!basename(options.file).includes("workerd")) return start(options);
-      const result = start({ ...options, stdio: [...options.stdio, lock] });
-      if (child.pid) stopWithThisProcess(child.pid);
-      return result;
-    };
-  });
-}
-
 /** npm passes a signal only to the shell that it started, which dies without passing it on. */
 function stopWithNpm(): void {
   if (!/^(start|npx)$/.test(process.env.npm_lifecycle_event ?? "")) return;
@@ -63,7 +35,7 @@ function stopWithNpm(): void {
   setInterval(() => process.ppid === shell || process.exit(), PARENT_POLL_MS).unref();
 }
 
-function greet(url: string, directory: DataDirectory, token: string, origin: "given" | "kept" | "new"): void {
+function printGreeting(url: string, directory: DataDirectory, token: string, origin: "given" | "kept" | "new"): void {
   const inShell = { given: "$EDGETALLY_TOKEN", kept: `$(cat '${directory.tokenFile}')`, new: token }[origin];
   if (origin === "new") {
     say(`Admin token, shown this once and kept in ${directory.tokenFile}:`, "", `  EDGETALLY_TOKEN=${token}`, "");
@@ -82,7 +54,7 @@ function greet(url: string, directory: DataDirectory, token: string, origin: "gi
 
 export async function serve(options: ServeOptions): Promise<void> {
   const directory = new DataDirectory(options.data);
-  shareLockWithWorkerd(await directory.lock());
+  const lock = await directory.lock();
   stopWithNpm();
   await checkPort(options.port);
   const given = process.env.EDGETALLY_TOKEN;
@@ -92,6 +64,7 @@ export async function serve(options: ServeOptions): Promise<void> {
   const { url, workerd, fireCron } = await startRuntime({
     script: await bundleWorker(),
     dataDirectory: directory.path,
+    lock,
     port: options.port,
     token,
   });
@@ -100,9 +73,9 @@ export async function serve(options: ServeOptions): Promise<void> {
     process.exit(1);
   });
   if (origin === "new") directory.saveToken(token);
-  directory.announce(url, workerd.pid as number);
+  directory.recordOwner(url, workerd.pid as number);
   for (const cron of config.triggers.crons) new Cron(cron, { timezone: "UTC", catch: true }, () => fireCron(cron));
   if (options.demo) await fillWithDemo(new Client({ url, token }));
   const started = { url, data: directory.path, ...(origin === "new" && { token }) };
-  report(options, started, () => greet(url, directory, token, origin));
+  report(options, started, () => printGreeting(url, directory, token, origin));
 }

@@ -1,0 +1,40 @@
+// Miniflare has no supported way to reach the workerd process that it starts, to learn that it died or to give it a
+// descriptor. Node announces each child process on a diagnostics channel just before it starts, so this listens there.
+import { type ChildProcess, spawn } from "node:child_process";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import { basename } from "node:path";
+
+/** `spawn` is the method that starts the process. It is Node's own, and has no public type. */
+type Announced = { process: ChildProcess & { spawn(options: { file: string; stdio: unknown[] }): unknown } };
+
+/** Miniflare stops workerd on every exit but `kill -9`. A watchdog survives that, and notices its input close. */
+function stopWithThisProcess(pid: number): void {
+  const watch = `process.stdin.resume().on("close", () => process.kill(${pid}, "SIGKILL"))`;
+  const watchdog = spawn(process.execPath, ["-e", watch], { stdio: ["pipe", "ignore", "ignore"], env: {} });
+  process.on("exit", () => watchdog.kill());
+}
+
+/**
+ * Gives the workerd process that `start` starts. workerd writes the data, so it inherits the data directory's `lock`,
+ * which then lasts as long as either process. On Windows a lock stays with the process that took it, but there Node's
+ * children end with it.
+ */
+export async function captureWorkerd(start: () => Promise<unknown>, lock?: number): Promise<ChildProcess> {
+  let workerd: ChildProcess | undefined;
+  function onChild(message: unknown): void {
+    const { process: child } = message as Announced;
+    const startChild = child.spawn.bind(child);
+    child.spawn = (options) => {
+      if (!basename(options.file).includes("workerd")) return startChild(options);
+      workerd = child;
+      if (lock === undefined) return startChild(options);
+      const result = startChild({ ...options, stdio: [...options.stdio, lock] });
+      if (child.pid) stopWithThisProcess(child.pid);
+      return result;
+    };
+  }
+  subscribe("child_process", onChild);
+  await start().finally(() => unsubscribe("child_process", onChild));
+  if (!workerd) throw new Error("Miniflare started no program whose name has `workerd` in it.");
+  return workerd;
+}
