@@ -12,6 +12,7 @@ export default defineConfig({
   test: {
     // The default leaves a core free, which on a machine with two runs one file at a time.
     maxWorkers: "100%",
+    globalSetup: "test/harness/build-package.ts",
     projects: [
       // Pure code, and the whole service in workerd over HTTP.
       {

@@ -1,19 +1,13 @@
 import { type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
-import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { projectFile } from "../../src/cli/project.ts";
 import { ADMIN_TOKEN } from "./service.ts";
 
-/** Node's arguments for running the CLI from source, in any directory. */
-export const CLI = [
-  "--import",
-  pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href,
-  projectFile("src/cli/main.ts"),
-];
+/** Node's arguments for running the CLI as it is installed. `build-package.ts` compiles it before the tests start. */
+export const CLI = [projectFile("dist/cli/main.js")];
 
 /** A temporary directory, and an environment whose programs keep their state in it and call nobody. */
 export function scratch(serviceUrl?: string) {

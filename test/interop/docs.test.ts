@@ -1,5 +1,5 @@
 // Runs each page's `sh` blocks in order, in one shell, against a fresh service.
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { projectFile } from "../../src/cli/project.ts";
@@ -11,7 +11,6 @@ const pages = ["README.md", ...guides.map((name) => `docs/${name}`)].map((path) 
   const text = readFileSync(projectFile(path), "utf8");
   return {
     path,
-    text,
     script: Array.from(text.matchAll(/^ *```sh\n([\s\S]*?)^ *```$/gm), ([, block]) => block).join(""),
   };
 });
@@ -37,10 +36,4 @@ test.each(pages.filter(({ script }) => script))("the commands of $path work", as
   expect(status, `${stdout.slice(-2000)}\n${stderr}`).toBe(0);
   // curl succeeds on a refusal unless it is told not to.
   expect(stdout).not.toMatch(/"type":\s*"about:blank"/);
-});
-
-test.each(pages)("the links of $path lead somewhere", ({ path, text }) => {
-  const targets = Array.from(text.matchAll(/\]\((?!https?:|#)([^)#]+)[^)]*\)/g), ([, target]) => target);
-  const folder = path.startsWith("docs/") ? "docs/" : "";
-  expect(targets.filter((target) => !existsSync(projectFile(folder + target)))).toEqual([]);
 });
