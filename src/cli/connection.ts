@@ -27,7 +27,7 @@ export function findService(options: ConnectionOptions): { url: string; token: s
   throw new UsageError(`There is no token for ${url}. Set EDGETALLY_TOKEN${local}.`);
 }
 
-/** Without `retries`, a service that was never there is reported at once, and one that goes away is waited for. */
+/** Unless `retries` is given, a service that has never answered is reported at once. One that has answered is retried. */
 export function connect(options: ConnectionOptions, retries?: number): Client {
   let hasAnswered = retries !== undefined;
   return new Client({
@@ -44,7 +44,7 @@ export function connect(options: ConnectionOptions, retries?: number): Client {
           `${message} Start it with \`edgetally serve\`, or name another with EDGETALLY_URL or --url.`,
         );
       }
-      // A connection that the service closed while it was idle is not worth a word, nor is brief backpressure.
+      // Short waits are not reported. They follow an idle connection that the service closed, or brief backpressure.
       if (waitMs > (status === 429 ? 5000 : 400)) warn(`${message} Trying again in ${formatSeconds(waitMs / 1000)}.`);
     },
   });

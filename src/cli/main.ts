@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULT_PORT, findService, signInLink } from "./connection.ts";
 import { DEFAULT_DATA_DIRECTORY } from "./files/data-directory.ts";
-import { clearProgress, report, say, warn } from "./output.ts";
+import { clearProgress, report, say, UsageError, warn } from "./output.ts";
 
 const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
 
@@ -21,6 +21,13 @@ function lazy<Name extends string>(
   name: Name,
 ) {
   return async (...args: unknown[]) => (await load())[name](...(args as never[]));
+}
+
+/** On an older Node the bundler fails to load, with a message that does not name the cause. */
+function checkNodeForBundler(): void {
+  const [major, minor] = process.versions.node.split(".").map(Number);
+  if (major > 22 || (major === 22 && minor >= 12) || (major === 20 && minor >= 19)) return;
+  throw new UsageError(`This command needs Node 20.19, or 22.12 or later, and this is Node ${process.versions.node}.`);
 }
 
 const program = new Command("edgetally")
@@ -54,6 +61,7 @@ command(program, "serve", "run the service and its dashboard on this machine")
     "after",
     "\nThe admin token is EDGETALLY_TOKEN, or else one that is made once and kept in the data directory.",
   )
+  .hook("preAction", checkNodeForBundler)
   .action(lazy(() => import("./serve/serve.ts"), "serve"));
 
 clientCommand(program, "send [files...]", "send access logs, and show what they hold")
@@ -99,7 +107,7 @@ const tableCommand = (usage: string, summary: string) =>
   idCommand(usage, summary)
     .addOption(new Option("--date-order <order>", "how to read a date such as 01/02/2026").choices(["dmy", "mdy"]))
     .option("--column <column>", "the column that has the IDs: its name, or its number from 1")
-    .option("--ignore <columns>", "columns to pass over, parted by commas");
+    .option("--ignore <columns>", "columns to pass over, separated by commas");
 tableCommand("import [file]", "import a CSV of id, optional offset and optional first_seen")
   .option("--dry-run", "check every row, and store nothing")
   .option("--allow-placeholders", "take IDs such as null, in rows that have an offset")
@@ -115,7 +123,7 @@ tableCommand("verify [file]", "check that every offset is accounted for, and tha
 const loadTokens = () => import("./tokens.ts");
 const tokens = program.command("tokens").description("make, list and revoke tokens");
 clientCommand(tokens, "create <name>", "make a token, and print its secret")
-  .requiredOption("--scopes <scopes>", "any of ingest, metrics, read, devices, campaigns, parted by commas", list)
+  .requiredOption("--scopes <scopes>", "any of ingest, metrics, read, devices, campaigns, separated by commas", list)
   .option("--domains <domains>", "names, '*.example.com' or '*'", list)
   .option("--spaces <spaces>", "names or '*'", list)
   .addHelpText("after", examples("edgetally tokens create prometheus --scopes metrics --domains '*' --spaces '*'"))
@@ -141,6 +149,7 @@ command(program, "deploy", "deploy to your Cloudflare account, making the KV nam
   )
   .option("--jurisdiction <name>", "keep the objects and the bucket in eu or fedramp; fixed by the first deployment")
   .option("--dry-run", "bundle and check, and deploy nothing")
+  .hook("preAction", checkNodeForBundler)
   .action(lazy(() => import("./deploy/deploy.ts"), "deploy"));
 
 process.stdout.on("error", ({ code, message }) => {

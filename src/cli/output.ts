@@ -31,9 +31,9 @@ export function heading(text: string): void {
 
 export const warn = (...lines: string[]) => write(process.stderr, lines, "33");
 
-/** The result as one line of JSON, or else as `describe` tells it. */
+/** Prints the result as one line of JSON under `--json`, and otherwise calls `describe`. */
 export function report<Result>({ json }: { json?: boolean }, result: Result, describe: (result: Result) => void): void {
-  // What `printable` writes is an escape in JSON too.
+  // The escapes that `printable` adds are valid in JSON, so the line still parses.
   if (json) say(JSON.stringify(result));
   else describe(result);
 }
@@ -55,7 +55,7 @@ export function bar(share: number, cells: number): string {
   return "█".repeat(filled) + "·".repeat(cells - filled);
 }
 
-/** A line on standard error that is redrawn as work goes on, if someone is watching. */
+/** A line on standard error that is redrawn as work goes on, if that is a terminal. */
 export function progress(label: string) {
   const startMs = performance.now();
   let drawnMs = 0;

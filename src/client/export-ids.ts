@@ -30,12 +30,12 @@ export async function* exportIds(client: Transport, space: string, wantsFull?: b
         rest += next.value;
         const length = wholeRows(rest);
         if (length === 0) continue;
-        // A download that goes on must have the columns that the first had.
+        // A resumed download must have the columns that the first had.
         full ??= rest.startsWith("id,offset,first_seen,");
         const rows = rest.slice(repeatsHeader ? rest.indexOf("\n") + 1 : 0, length);
         rest = rest.slice(length);
         [hasHeader, repeatsHeader] = [true, false];
-        // Rows without an offset come again after a break, which an import does not mind.
+        // Rows without an offset are repeated after a break. An import accepts repeated rows.
         const lastOffset = (full ? /,(\d+),[\d-]*,[a-z_ ]*\n$/ : /,(\d+),[\d-]*\n$/).exec(rows.slice(-80))?.[1];
         if (lastOffset) from = Number(lastOffset) + 1;
         if (rows) yield rows;

@@ -23,7 +23,7 @@ export function formatSeconds(seconds: number): string {
   return seconds < 172_800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86_400)} days`;
 }
 
-/** Some is never shown as none, nor nearly all as all. */
+/** A small share is never rounded to 0%, nor a large one to 100%. */
 export function formatShare(share: number, decimals = 1): string {
   const least = 10 ** -decimals;
   const percent = share * 100;

@@ -6,7 +6,7 @@ import { EdgetallyError, type Input, isTooLargeForProxy, type Reply, type Transp
 
 const LOGS = "POST /v1/logs";
 export const LISTED_ERRORS = 100;
-/** A proxy that refuses a shorter line than this is at fault, and the line is not. */
+/** A line this long that a proxy refuses is reported as bad. For a shorter one, the proxy's limit is reported. */
 const OVERLONG_LINE_BYTES = 64 * KB;
 const HASH = 0x23;
 const FIELDS_HEADER = /^#\s*fields:/i;
@@ -25,7 +25,7 @@ export interface SendOptions<Sent extends Part = Part> extends LogQuery {
   onSent?: (part: Sent, total: LogTotal) => void;
   /** Called with an offset before a part is cut there, because a proxy has refused it as too large. */
   onCut?: (offset: number) => void;
-  /** Whether to go on when no line of the first part can be read, as one who follows a live file must. */
+  /** Whether to go on when no line of the first part can be read, as following a live file requires. */
   keepGoing?: boolean;
   signal?: AbortSignal;
 }
@@ -57,13 +57,13 @@ export function addToTotal(total: LogTotal, reply: LogTotal, linesBefore = 0): v
 }
 
 /** Where in a log a part starts: after how many lines, and under which W3C header. */
-interface Place {
+interface Position {
   lines: number;
   header?: Uint8Array;
 }
 
-/** The place that follows `bytes`, which start at `place`. */
-function placeAfter({ lines, header }: Place, bytes: Uint8Array): Place {
+/** The position that follows `bytes`, which start at `position`. */
+function positionAfter({ lines, header }: Position, bytes: Uint8Array): Position {
   for (let start = 0, end = bytes.indexOf(NEWLINE) + 1; end > 0; end = bytes.indexOf(NEWLINE, start) + 1) {
     // The first line may start with a byte order mark, which decoding drops.
     if ((bytes[start] === HASH || start === 0) && FIELDS_HEADER.test(decode(bytes.subarray(start, start + 32)))) {
@@ -96,13 +96,13 @@ export async function sendParts<Sent extends Part>(
     return halves;
   }
 
-  async function post(whole: Part, place: Place): Promise<LogTotal> {
+  async function post(whole: Part, position: Position): Promise<LogTotal> {
     const sum = emptyTotal();
     let refusal: EdgetallyError | undefined;
     await sendInHalves(whole, halve, async ({ bytes, start, end }) => {
-      const { header, lines } = place;
+      const { header, lines } = position;
       const upload = header ? concat([header, bytes]) : bytes;
-      // The service names what it counts by the key and the content together, so the place is enough.
+      // The service recognises a retry by the key and the content together, so the offset is enough of a key.
       const reply = await client
         .call(LOGS, { query, upload, idempotencyKey: `${keyPrefix}part-at-${start}`, signal })
         .catch((error) => {
@@ -116,15 +116,15 @@ export async function sendParts<Sent extends Part>(
           return error.problem as LogTotal;
         });
       addToTotal(sum, reply, lines - (header ? 1 : 0));
-      if (end < whole.end) place = placeAfter(place, bytes);
+      if (end < whole.end) position = positionAfter(position, bytes);
     });
-    // In the middle of a log, a part of nothing but bad lines is only bad lines.
+    // Only a first part with no good line means that this is not a log. Later ones are just refused lines.
     if (refusal && sum.accepted + sum.dropped === 0 && whole.start === 0 && !keepGoing) throw refusal;
     return sum;
   }
 
   /** Whether `line` counts when it is sent. Nothing is stored. */
-  async function counts(line: Uint8Array, { header }: Place): Promise<boolean> {
+  async function counts(line: Uint8Array, { header }: Position): Promise<boolean> {
     const upload = header ? concat([header, line]) : line;
     return client.call(LOGS, { query: { ...query, dryRun: true }, upload, signal }).then(
       ({ accepted }) => accepted > 0,
@@ -132,13 +132,13 @@ export async function sendParts<Sent extends Part>(
     );
   }
 
-  /** The start of a line that went as the end of a log, which has grown since. */
+  /** An unfinished last line that an earlier run sent. The log has grown since, and the next part has its end. */
   let half: { bytes: Uint8Array; wasCounted?: boolean } | undefined;
 
-  /** `part` without the rest of such a line if its start counted, and otherwise with all of that line. */
-  async function mended(part: Part, place: Place): Promise<Part> {
+  /** Drops the end of that line from `part` if its start was counted, and otherwise puts the start back before it. */
+  async function joinHalfLine(part: Part, position: Position): Promise<Part> {
     if (!half) return part;
-    half.wasCounted ||= await counts(half.bytes, place);
+    half.wasCounted ||= await counts(half.bytes, position);
     const lineEnd = part.bytes.indexOf(NEWLINE);
     const rest = part.bytes.subarray(lineEnd < 0 ? part.bytes.length : lineEnd);
     const bytes = half.wasCounted ? rest : concat([half.bytes, part.bytes]);
@@ -152,18 +152,20 @@ export async function sendParts<Sent extends Part>(
   }
 
   const underWay: Promise<void>[] = [];
-  let place: Place = { lines: 0 };
+  let position: Position = { lines: 0 };
   for await (const part of parts) {
     if (part.end > skipBytes) {
-      const stored = Promise.all([post(await mended(part, place), place), underWay.at(-1)]).then(([reply]) => {
-        addToTotal(total, reply);
-        onSent?.(part, total);
-      });
+      const stored = Promise.all([post(await joinHalfLine(part, position), position), underWay.at(-1)]).then(
+        ([reply]) => {
+          addToTotal(total, reply);
+          onSent?.(part, total);
+        },
+      );
       // A failure is thrown where it is awaited, which may be after the next read.
       stored.catch(() => {});
       underWay.push(stored);
     }
-    place = placeAfter(place, part.bytes);
+    position = positionAfter(position, part.bytes);
     noteHalfLine(part);
     // The first part goes alone: if it is refused, this is no log.
     if (underWay.length >= parallel || part.start === 0) await underWay.shift();
@@ -198,7 +200,7 @@ export class LogBatcher {
     const { maxRecords = 5000, maxDelayMs = 1000 } = this.options;
     this.#lines.push(typeof record === "string" ? record : JSON.stringify({ time: new Date(), ...record }));
     if (this.#lines.length >= maxRecords) await this.flush();
-    // Records gather behind a request that is slow. Batches made by the clock would queue up without a bound.
+    // The timer waits for the request under way. Otherwise a slow service would queue small batches without a bound.
     else this.#timer ??= setTimeout(() => this.#sending.finally(() => this.flush()), maxDelayMs);
   }
 

@@ -20,7 +20,7 @@ export interface ReportOptions extends Pick<ClientOptions, "url" | "token" | "fe
 /** Workers end `waitUntil` 30 seconds after the response, and the wait and all the tries must fit in that. */
 const MAX_DELAY_MS = 15_000;
 const TRIES = { retries: 2, timeoutMs: 4000 };
-/** A batch this long overdue has lost the request that was to send it. */
+/** If a batch is this long overdue, the request that was to send it was cancelled, so the next one sends it. */
 const OVERDUE_MS = 1000;
 
 interface Batch {

@@ -8,7 +8,7 @@ const MAX_UNCUT_BYTES = 95 * MB;
 const HEAD_BYTES = KB;
 export const NEWLINE = 0x0a;
 
-/** Among a file's pieces: no more is coming for now, so the whole lines so far should go. */
+/** Put among a file's pieces when no more are coming for now, so that the whole lines so far are sent. */
 export const PAUSE = Symbol("pause");
 export type Pieces = AsyncIterable<Uint8Array | typeof PAUSE> | Iterable<Uint8Array>;
 
@@ -32,14 +32,14 @@ export function concat(pieces: Uint8Array[]): Uint8Array {
   return all;
 }
 
-/** If a file that starts so has no line ends to cut at, how to give it some. */
-function uncuttable(head: Uint8Array): string | undefined {
+/** Advice for the user if a file with this start cannot be cut at line ends, and otherwise nothing. */
+function adviceIfUncuttable(head: Uint8Array): string | undefined {
   if (isCompressed(head)) return "Decompress it first: zstd -dc FILE | edgetally send";
   if (/^\s*(\[\s*[{\]]|\{\s*\n)/.test(decode(head))) return "Put one record on each line first, as jq -c does";
   return undefined;
 }
 
-export const canCut = (head: Uint8Array) => !uncuttable(head.subarray(0, HEAD_BYTES));
+export const canCut = (head: Uint8Array) => !adviceIfUncuttable(head.subarray(0, HEAD_BYTES));
 
 /** A part's two halves, cut at the line end nearest before its middle, or else at the first after it. */
 export function halveAtLineEnd({ bytes, start, end }: Part): Part[] | undefined {
@@ -77,12 +77,12 @@ class Cutter {
     if (this.#isOneLine && piece.includes(NEWLINE)) this.#isOneLine = false;
   }
 
-  /** The next part, if it is settled. Nothing more is coming at the `end`, and nothing soon at a `pause`. */
+  /** The next part, if enough bytes are held to know where it ends. At a `pause` or the `end`, it may be short. */
   take(moment?: "pause" | "end"): Part | undefined {
     const earlier = (this.cuts.find((cut) => cut > this.#start) ?? Number.POSITIVE_INFINITY) - this.#start;
     const isFull = this.#bytes > this.partBytes;
     if (this.#bytes === 0 || !(moment || isFull || earlier <= this.#bytes)) return undefined;
-    if (this.#start === 0) this.#uncuttable ??= uncuttable(this.#first(HEAD_BYTES));
+    if (this.#start === 0) this.#uncuttable ??= adviceIfUncuttable(this.#first(HEAD_BYTES));
     if (earlier <= Math.min(this.partBytes, this.#bytes)) return this.#cut(earlier);
     const length = this.#uncuttable || (moment === "end" && !isFull) ? 0 : this.#wholeLines();
     if (length > 0) return this.#cut(length);
@@ -133,14 +133,14 @@ class Cutter {
 
 export async function* cutAtLineEnds(pieces: Pieces, options: CutOptions = {}): AsyncGenerator<Part> {
   const cutter = new Cutter(options.partBytes ?? PART_BYTES, options.cuts ?? []);
-  function* settled(moment?: "pause" | "end") {
+  function* ready(moment?: "pause" | "end") {
     for (let part = cutter.take(moment); part; part = cutter.take(moment)) yield part;
   }
   for await (const piece of pieces) {
     if (piece !== PAUSE) cutter.add(piece);
-    yield* settled(piece === PAUSE ? "pause" : undefined);
+    yield* ready(piece === PAUSE ? "pause" : undefined);
   }
-  yield* settled("end");
+  yield* ready("end");
 }
 
 /** A file, or text, or pieces of either as they are read. */

@@ -8,7 +8,7 @@ import type { Transport } from "./transport.ts";
 /** Half of what a request may hold, so that the longest IDs stay inside the limit on a body's size. */
 const BATCH_IDS = 50_000;
 const PAGE_SIZE = 10_000;
-/** The order in which one request's outcomes win. Batches keep it, so that nobody who was sent to is freed as failed. */
+/** Within one request the earlier outcome wins. Batches go in this order, so that `failed` never overrides `sent`. */
 const OUTCOMES = ["sent", "clicked", "invalid", "failed"];
 
 export type Id = string | number;

@@ -50,7 +50,7 @@ const FIRST_WAIT_MS = 250;
 const MAX_WAIT_MS = 30_000;
 const COMPRESS_FROM_BYTES = 16 * KB;
 const TEMPORARY_STATUSES = new Set([0, 408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524]);
-/** Repeating this would leave a token that nobody knows. */
+/** If the first reply was lost, a retry would make a second token and leave the first with an unknown secret. */
 const NOT_REPEATABLE: Operation = "POST /v1/tokens";
 const TOO_LARGE =
   "A proxy in front of the service refused the request as too large (413). " +
@@ -85,7 +85,7 @@ async function refusalOf(response: Response): Promise<EdgetallyError> {
 
 type Body = string | Uint8Array | Blob;
 
-interface Parts extends CallOptions {
+interface AnyInput extends CallOptions {
   params?: Record<string, string | number>;
   query?: Record<string, unknown>;
   body?: unknown;
@@ -112,7 +112,7 @@ export class Transport {
     name: Name,
     ...[input]: Record<never, never> extends Input<Name> ? [Input<Name>?] : [Input<Name>]
   ): Promise<Reply<Name>> {
-    const { params, query, body, upload, idempotencyKey, signal } = (input ?? {}) as Parts;
+    const { params, query, body, upload, idempotencyKey, signal } = (input ?? {}) as AnyInput;
     const [method, path] = name.split(" ");
     const url = this.#urlOf(path, params, query);
     const headers: Record<string, string> = { authorization: `Bearer ${this.#options.token}` };
@@ -157,7 +157,7 @@ export class Transport {
     }
   }
 
-  #urlOf(path: string, params: Parts["params"] = {}, query: Parts["query"] = {}): string {
+  #urlOf(path: string, params: AnyInput["params"] = {}, query: AnyInput["query"] = {}): string {
     const filled = path.replace(/\{(\w+)\}/g, (_, name) => {
       const value = String(params[name] ?? "");
       // URLs drop these segments, so the request would reach another route: deleting the ID `..` would delete a space.

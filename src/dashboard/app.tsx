@@ -3,7 +3,7 @@ import { isLoopback } from "../client/transport.ts";
 import { Empty } from "./components/blocks.tsx";
 import { Icon, Logo } from "./components/icons.tsx";
 import { Upload } from "./components/upload.tsx";
-import { hrefTo, hrefWith, usePlace } from "./location.ts";
+import { hrefTo, hrefWith, useRoute } from "./location.ts";
 import { CampaignsPage } from "./pages/campaigns.tsx";
 import { DevicesPage } from "./pages/devices.tsx";
 import { DomainsPage } from "./pages/domains.tsx";
@@ -54,9 +54,9 @@ function switchTheme(): void {
 
 function Shell() {
   const { access, refresh, signOut } = useSession();
-  const place = usePlace();
+  const route = useRoute();
   const pages = PAGES.filter(({ isFor }) => isFor(access));
-  const page = pages.find(({ name }) => name === place.page) ?? pages.at(0);
+  const page = pages.find(({ name }) => name === route.page) ?? pages.at(0);
   useEffect(() => {
     document.title = [page?.title, "edgetally"].filter(Boolean).join(" · ");
   }, [page]);
@@ -71,7 +71,7 @@ function Shell() {
           {pages.map(({ name, title }) => (
             <a
               key={name}
-              href={hrefTo(name, { space: place.query.space })}
+              href={hrefTo(name, { space: route.query.space })}
               aria-current={name === page?.name ? "page" : undefined}
             >
               <Icon name={name} />
@@ -92,7 +92,7 @@ function Shell() {
       </header>
       <main>
         {page ? (
-          <page.View query={place.query} />
+          <page.View query={route.query} />
         ) : (
           <Empty
             title="This token has nothing to look at"
@@ -107,7 +107,7 @@ function Shell() {
 }
 
 export function App() {
-  const linkedToken = usePlace().query.token;
+  const linkedToken = useRoute().query.token;
   const [signedIn, setSignedIn] = useState<Pick<Session, "token" | "client" | "access">>();
   const [refusal, setRefusal] = useState<string>();
   const [isChecking, setChecking] = useState(true);
@@ -115,11 +115,11 @@ export function App() {
   const [tick, setTick] = useState(0);
   const refresh = () => setRevision((count) => count + 1);
 
-  async function signIn(token: string, beyondThisTab?: boolean) {
+  async function signIn(token: string, staysSignedIn?: boolean) {
     try {
       const client = clientFor(token);
       const access = await client.call("GET /v1/access");
-      if (beyondThisTab !== undefined) storeToken(token, beyondThisTab);
+      if (staysSignedIn !== undefined) storeToken(token, staysSignedIn);
       setSignedIn({ token, client, access });
     } catch (error) {
       setRefusal((error as Error).message);

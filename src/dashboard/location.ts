@@ -1,30 +1,30 @@
 // What is on screen lives in the address's fragment, so that every view can be linked to and Back works.
 import { useEffect, useState } from "preact/hooks";
 
-export interface Place {
+export interface Route {
   page: string;
   query: Record<string, string | undefined>;
 }
 
-function readPlace(): Place {
+function readRoute(): Route {
   const [, page, query] = /^#?\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
   return { page, query: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-export function hrefTo(page: string, query: Place["query"] = {}): string {
+export function hrefTo(page: string, query: Route["query"] = {}): string {
   const given = Object.entries(query).filter((entry): entry is [string, string] => Boolean(entry[1]));
   return `#/${page}${given.length > 0 ? `?${new URLSearchParams(given)}` : ""}`;
 }
 
 /** The current view with some of its settings changed. */
-export function hrefWith(changes: Place["query"]): string {
-  const { page, query } = readPlace();
+export function hrefWith(changes: Route["query"]): string {
+  const { page, query } = readRoute();
   return hrefTo(page, { ...query, ...changes });
 }
 
-export const go = (changes: Place["query"]) => location.assign(hrefWith(changes));
+export const go = (changes: Route["query"]) => location.assign(hrefWith(changes));
 
-export function usePlace(): Place {
+export function useRoute(): Route {
   const [, setHash] = useState(location.hash);
   useEffect(() => {
     const update = () => setHash(location.hash);
@@ -32,5 +32,5 @@ export function usePlace(): Place {
     update();
     return () => removeEventListener("hashchange", update);
   }, []);
-  return readPlace();
+  return readRoute();
 }

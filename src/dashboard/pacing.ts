@@ -15,7 +15,7 @@ export function shareOfDay(clock: string, quietHours?: { from: string; to: strin
 }
 
 /** How a figure stands against its target for the whole day, when `dayShare` of that day has passed. */
-export function standing(value: number | null, target: number, dayShare: number): { tone: Tone; label: string } {
+export function paceStatus(value: number | null, target: number, dayShare: number): { tone: Tone; label: string } {
   if (value === null) return { tone: "quiet", label: "Nothing to measure" };
   if (value >= target) return { tone: "good", label: "Target met" };
   if (dayShare >= 1) return { tone: "bad", label: "Target missed" };

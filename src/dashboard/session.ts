@@ -10,9 +10,9 @@ export function forgetToken(): void {
   for (const storage of [sessionStorage, localStorage]) storage.removeItem(TOKEN_KEY);
 }
 
-export function storeToken(token: string, beyondThisTab: boolean): void {
+export function storeToken(token: string, staysSignedIn: boolean): void {
   forgetToken();
-  (beyondThisTab ? localStorage : sessionStorage).setItem(TOKEN_KEY, token);
+  (staysSignedIn ? localStorage : sessionStorage).setItem(TOKEN_KEY, token);
 }
 
 export const clientFor = (token: string, retries = 1) => new Client({ url: location.origin, token, retries });
@@ -23,7 +23,7 @@ export interface Session {
   access: Reply<"GET /v1/access">;
   /** Rises whenever everything on screen should be read again. */
   revision: number;
-  /** Rises by itself while the page is being looked at. */
+  /** Rises on a timer while the tab is visible. */
   tick: number;
   refresh(): void;
   signOut(reason?: string): void;
@@ -40,19 +40,19 @@ export interface Loaded<Data> {
   isLoading: boolean;
 }
 
-/** Loads when `inputs` change and at each refresh, and if it `isLive` at each tick. A reply that was overtaken is dropped. */
+/** Loads when `inputs` change and at each refresh, and if it `isLive` at each tick. Only the latest load's reply is kept. */
 export function useLoad<Data>(load: (client: Client) => Promise<Data>, inputs: unknown[], isLive = true): Loaded<Data> {
   const { client, revision, tick, signOut } = useSession();
   const key = JSON.stringify(inputs);
   const [state, setState] = useState<{ key?: string; data?: Data; error?: Error }>({});
   const latest = useRef(0);
   useEffect(() => {
-    const turn = ++latest.current;
+    const request = ++latest.current;
     load(client).then(
-      (data) => turn === latest.current && setState({ key, data }),
+      (data) => request === latest.current && setState({ key, data }),
       (error) => {
         if (error instanceof EdgetallyError && error.status === 401) signOut(error.message);
-        else if (turn === latest.current) setState({ key, error });
+        else if (request === latest.current) setState({ key, error });
       },
     );
   }, [client, revision, isLive && tick, key]);

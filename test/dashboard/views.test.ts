@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { shareOfDay, standing } from "../../src/dashboard/pacing.ts";
+import { paceStatus, shareOfDay } from "../../src/dashboard/pacing.ts";
 import { chooseView, WINDOW_LABELS } from "../../src/dashboard/windows.ts";
 
 const NOW_MS = Date.parse("2027-01-02T10:30:20Z");
@@ -33,6 +33,6 @@ test("pace is judged against the hours in which sending is allowed", () => {
     [0.45, 0.5],
     [0.3, 0.5],
     [0.94, 1],
-  ].map(([spent, day]) => standing(spent, 0.95, day).label);
+  ].map(([spent, day]) => paceStatus(spent, 0.95, day).label);
   expect(verdicts).toEqual(["Target met", "On pace", "Behind pace", "Target missed"]);
 });

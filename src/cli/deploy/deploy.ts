@@ -62,8 +62,8 @@ function deployedBindings(wrangler: Wrangler): Map<string, Binding> {
 }
 
 /**
- * The namespace that a failed deployment or a deleted Worker has left. Wrangler would try to make it again, and fail.
- * Its record of use goes, since the objects that it speaks of went with their Worker.
+ * Finds the KV namespace that a failed deployment or a deleted Worker left behind, which Wrangler would try to make
+ * again, and fail. Its record of first use is deleted, because the objects were deleted along with their Worker.
  */
 function adoptNamespace(wrangler: Wrangler, title: string): string | undefined {
   const namespaces = wrangler.read<{ id: string; title: string }[]>(["kv", "namespace", "list"]);
@@ -109,7 +109,7 @@ function describeOutcome(dryRun: boolean, token: string | undefined): string[] {
   return ["Deployed at the address above. The admin token is shown this once:", "", `  ${SECRET}=${token}`];
 }
 
-/** Deploys the very bundle that `serve` runs, from a folder of its own, so that it works from an installed package. */
+/** Deploys the same bundle that `serve` runs. It uses a temporary folder, so that it also works from an installed package. */
 export async function deploy(options: DeployOptions): Promise<void> {
   const { name = config.name, dryRun = false } = options;
   if (!/^[a-z0-9][a-z0-9-]{1,48}[a-z0-9]$/.test(name)) {

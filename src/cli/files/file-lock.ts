@@ -1,4 +1,4 @@
-// Locks that the kernel holds, so that each ends with its holder however that ends, and no copy of a file carries one.
+// The kernel holds these locks, so a lock is released even if its holder crashes, and a copy of the file is not locked.
 import { closeSync, openSync } from "node:fs";
 import { createRequire } from "node:module";
 

@@ -10,11 +10,8 @@ import { UsageError } from "../output.ts";
 import { Spool } from "./spool.ts";
 
 const PIECE_BYTES = MB;
-/** How much of what was read before must still be there for a file to count as the same. */
-const WITNESS_BYTES = 4 * KB;
-
-type Plain = AsyncIterable<Uint8Array>;
-type Paused = AsyncIterable<Uint8Array | typeof PAUSE>;
+/** Each read repeats this much of the one before, to check that the file has not been rewritten. */
+const OVERLAP_BYTES = 4 * KB;
 
 export class TruncatedError extends UsageError {}
 class MissingError extends UsageError {}
@@ -36,8 +33,15 @@ async function* gunzipped(pieces: AsyncIterableIterator<Uint8Array>, name: strin
   }
 }
 
-/** Adds a pause whenever `pieces` has kept its reader waiting for `waitMs` in all, as a live pipe does. */
-export async function* withPauses(pieces: Plain, waitMs: number, resetBytes: number): Paused {
+/**
+ * Adds a pause whenever `pieces` has kept its reader waiting for `waitMs` in all, so that a slow pipe's lines are sent.
+ * The wait starts again after each `resetBytes`, since a pipe that fills a part in time needs no pause.
+ */
+export async function* withPauses(
+  pieces: AsyncIterable<Uint8Array>,
+  waitMs: number,
+  resetBytes: number,
+): AsyncGenerator<Uint8Array | typeof PAUSE> {
   const iterator = pieces[Symbol.asyncIterator]();
   let [waitedMs, bytes] = [0, 0];
   for (let next = iterator.next(); ; ) {
@@ -55,12 +59,13 @@ export async function* withPauses(pieces: Plain, waitMs: number, resetBytes: num
   }
 }
 
+/** A file or a pipe, whose start can be read more than once. */
 export class Input {
   /** How far the latest reading has come, in bytes of the file as it is stored. */
   position = 0;
   /** The file's first bytes, and those just before `position`, as they were when they were read. */
   #head: Uint8Array = new Uint8Array();
-  #witness: Uint8Array = new Uint8Array();
+  #overlap: Uint8Array = new Uint8Array();
   #spool: Spool | undefined;
 
   private constructor(
@@ -121,23 +126,24 @@ export class Input {
   }
 
   /** As `read`, but even a pipe can be read again afterwards. */
-  look(): AsyncGenerator<Uint8Array> {
+  peek(): AsyncGenerator<Uint8Array> {
     return this.#fromStart({ keep: true });
   }
 
   /** What a plain file has gained since it was last read. */
-  readOn(): AsyncGenerator<Uint8Array> {
-    return this.#readFile(this.position, this.#witness);
+  readAppended(): AsyncGenerator<Uint8Array> {
+    return this.#readFile(this.position, this.#overlap);
   }
 
-  async isGzip(): Promise<boolean> {
-    const { buffer } = await (this.handle as FileHandle).read(Buffer.alloc(2), 0, 2, 0);
-    return isGzip(buffer);
+  /** A file's first bytes, as they are stored. */
+  async storedHead(): Promise<Uint8Array> {
+    const { buffer, bytesRead } = await (this.handle as FileHandle).read(Buffer.alloc(KB), 0, KB, 0);
+    return buffer.subarray(0, bytesRead);
   }
 
-  /** Whether it is a plain file that was written to so lately. */
+  /** Whether it is a plain file that was written to in the last `ms`. */
   async hasGrownWithin(ms: number): Promise<boolean> {
-    if (!this.isFile || (await this.isGzip())) return false;
+    if (!this.isFile || isGzip(await this.storedHead())) return false;
     return (await (this.handle as FileHandle).stat()).mtimeMs > Date.now() - ms;
   }
 
@@ -157,20 +163,20 @@ export class Input {
    * A file may be truncated and written again between any two reads, and a later offset would then be in another log.
    * So each read starts a little before its piece, and checks that what was there before is still there.
    */
-  async *#readFile(position: number, witness: Uint8Array): AsyncGenerator<Uint8Array> {
+  async *#readFile(position: number, overlap: Uint8Array): AsyncGenerator<Uint8Array> {
     for (;;) {
-      const buffer = Buffer.allocUnsafe(witness.length + PIECE_BYTES);
-      const { bytesRead } = await (this.handle as FileHandle).read(buffer, 0, buffer.length, position - witness.length);
+      const buffer = Buffer.allocUnsafe(overlap.length + PIECE_BYTES);
+      const { bytesRead } = await (this.handle as FileHandle).read(buffer, 0, buffer.length, position - overlap.length);
       const bytes = buffer.subarray(0, bytesRead);
-      const expected = position === 0 ? this.#head : witness;
+      const expected = position === 0 ? this.#head : overlap;
       if (!bytes.subarray(0, expected.length).equals(expected)) {
         throw new TruncatedError(`${this.name} was truncated while it was being read. Send its rotated copy too.`);
       }
-      const piece = bytes.subarray(witness.length);
-      if (position === 0) this.#head = Uint8Array.from(bytes.subarray(0, WITNESS_BYTES));
+      const piece = bytes.subarray(overlap.length);
+      if (position === 0) this.#head = Uint8Array.from(bytes.subarray(0, OVERLAP_BYTES));
       position += piece.length;
-      witness = Uint8Array.from(bytes.subarray(-WITNESS_BYTES));
-      [this.position, this.#witness] = [position, witness];
+      overlap = Uint8Array.from(bytes.subarray(-OVERLAP_BYTES));
+      [this.position, this.#overlap] = [position, overlap];
       if (piece.length === 0) return;
       // A short piece must not keep a whole buffer alive.
       yield piece.length === PIECE_BYTES ? piece : Buffer.from(piece);

@@ -5,7 +5,7 @@ import { statePath } from "./state-files.ts";
 
 const MEMORY_BYTES = 8 * MB;
 
-/** Lets a pipe's start be read more than once. What does not fit in memory goes to a file that has no name. */
+/** Lets a pipe's start be read more than once. What does not fit in memory goes to an unlinked file. */
 export class Spool {
   readonly #source: AsyncIterator<Uint8Array>;
   #inMemory: Uint8Array[] = [];

@@ -9,7 +9,7 @@ import { tryLockFile } from "./file-lock.ts";
 
 const KEPT_MS = 400 * DAY_MS;
 
-/** What could not be written. This run still needs it, to know a file that it has sent once that file is rotated. */
+/** States that could not be written. This run still needs them, to recognise a file that it sent after a rotation. */
 const unsaved = new Map<string, string>();
 
 const directory = () => join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "edgetally", "sent");
@@ -57,8 +57,8 @@ export function writtenMs(name: string): number {
   }
 }
 
-/** Makes the caller the only writer of the file `name`, and gives what ends that. Gives nothing if another is. */
-export function claimState(name: string): (() => void) | undefined {
+/** Locks the file `name`, and gives a function that unlocks it. Gives nothing if another process has the lock. */
+export function lockState(name: string): (() => void) | undefined {
   try {
     const descriptor = tryLockFile(statePath(`${name}.lock`));
     return descriptor === undefined ? undefined : () => closeSync(descriptor);
@@ -68,10 +68,13 @@ export function claimState(name: string): (() => void) | undefined {
   }
 }
 
+/** Deletes the states of logs that have not been seen for a long time. */
 export function pruneStates(): void {
   try {
     for (const name of readdirSync(directory())) {
-      if (writtenMs(name) < Date.now() - KEPT_MS) rmSync(join(directory(), name));
+      // A lock file is never written to, so it is kept for as long as the state that it guards.
+      const usedMs = Math.max(writtenMs(name), writtenMs(name.replace(/\.lock$/, "")));
+      if (usedMs < Date.now() - KEPT_MS) rmSync(join(directory(), name));
     }
   } catch {
     // There are none yet, or another run is pruning them.

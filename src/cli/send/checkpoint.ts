@@ -4,19 +4,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { concat, decode, type Part } from "../../client/parts.ts";
 import { KB } from "../../platform/units.ts";
 import type { Input } from "../files/input.ts";
-import { claimState, hashOf, readState, writeState, writtenMs } from "../files/state-files.ts";
+import { hashOf, lockState, readState, writeState, writtenMs } from "../files/state-files.ts";
 import { UsageError } from "../output.ts";
 import { LogDigest } from "./log-digest.ts";
 
 const VERSION = 1;
 const HEAD_BYTES = 64 * KB;
-/** Logs with the same first record, such as a health check on several servers, that are remembered side by side. */
-const MAX_NAMESAKES = 64;
+/** Several logs may have the same first record, such as a health check. Each takes one of this many state files. */
+const MAX_SLOTS = 64;
 /** A first record with no line end may grow, so only this many of its characters name the log. */
 const SHORT_NAME_LENGTH = 32;
-/** Whoever has claimed a free place is about to write there what its log is, and is given this many looks to do so. */
-const CLAIM_LOOKS = 10;
-const CLAIM_WAIT_MS = 100;
+/** A sender that has locked an empty slot is about to write to it. Others wait this many times to see whose it is. */
+const LOCK_TRIES = 10;
+const LOCK_WAIT_MS = 100;
 
 interface State {
   version: number;
@@ -27,7 +27,7 @@ interface State {
   cuts: number[];
   /** As `LogDigest` makes them. Release 0.2.0 wrote none. */
   marks?: string;
-  /** Only a log that is known to be another than one that starts alike has it. The service would take it for a repeat. */
+  /** Set when a new log starts like one that has ended, so that the service does not take its parts for retries. */
   keyPrefix?: string;
 }
 
@@ -50,13 +50,16 @@ export class BusyError extends UsageError {}
 const furthestCut = ({ sentBytes, cuts }: State) => Math.max(sentBytes, ...cuts);
 const isShorterCopy = (match?: Match) => Boolean(match?.isCovered && match.knownBytes < furthestCut(match.state));
 
-/** The names under which a log's state is looked for, and those that a new one may take. It has none until it has a record. */
-async function placesOf(input: Input, destination: string) {
+/**
+ * The names of the state files in which a log's checkpoint may be (`all`), and which a new one may take (`own`). They
+ * follow from the first record, so a log with no record has none. `isSettled` says that this record can no longer grow.
+ */
+async function slotsOf(input: Input, destination: string) {
   let head: Uint8Array = new Uint8Array();
   let [record, lineEnd] = ["", ""];
-  for await (const piece of input.look()) {
+  for await (const piece of input.peek()) {
     head = concat([head, piece.subarray(0, HEAD_BYTES - head.length)]);
-    // By the first record, since many logs share a header.
+    // Header lines are skipped, since many logs share them.
     [, record = "", lineEnd = ""] = /^([^#\r\n].*)([\s\S])?/m.exec(decode(head)) ?? [];
     if (lineEnd || head.length === HEAD_BYTES) break;
   }
@@ -64,46 +67,46 @@ async function placesOf(input: Input, destination: string) {
   if (!record && !isSettled) return undefined;
   const [whole, short] = [record, record.slice(0, SHORT_NAME_LENGTH)].map((text) => {
     const name = hashOf(`${destination}\n${text}`);
-    return Array.from({ length: MAX_NAMESAKES }, (_, index) => (index === 0 ? name : `${name}-${index}`));
+    return Array.from({ length: MAX_SLOTS }, (_, index) => (index === 0 ? name : `${name}-${index}`));
   });
   return { all: [...new Set([...whole, ...short])], own: isSettled ? whole : short, whole, isSettled };
 }
 
-type Places = NonNullable<Awaited<ReturnType<typeof placesOf>>>;
+type Slots = NonNullable<Awaited<ReturnType<typeof slotsOf>>>;
 
-/** Of the logs that were sent, the furthest that `input` continues or is a shorter copy of. One pass checks all. */
-async function furthestMatch(input: Input, places: Places, ignored: string[]): Promise<Match | undefined> {
-  let open = places.all.flatMap((name) => {
+/** Finds the longest log already sent that `input` continues or is a shorter copy of, in one pass over `input`. */
+async function furthestMatch(input: Input, slots: Slots, ignored: string[]): Promise<Match | undefined> {
+  let candidates = slots.all.flatMap((name) => {
     const state = ignored.includes(name) ? undefined : readState<State>(name, VERSION);
     return state ? [{ name, state }] : [];
   });
-  if (open.length === 0) return undefined;
+  if (candidates.length === 0) return undefined;
   const digest = new LogDigest();
   const continued = new Map<string, State>();
   const hasPassed = (state: State) => furthestCut(state) < digest.length;
 
   function compare(): void {
-    for (const { name, state } of open) {
+    for (const { name, state } of candidates) {
       if (state.sentBytes === digest.length && state.hash === digest.hash) continued.set(name, state);
       if (digest.agreesWith(state.marks ?? "") || !continued.has(name)) continue;
       // It differs within the parts that were under way, so their cuts are not its own.
       if (state.sentBytes === 0) continued.delete(name);
       else continued.set(name, { ...state, cuts: [], marks: "" });
     }
-    open = open.filter(({ state }) => digest.agreesWith(state.marks ?? "") && !hasPassed(state));
+    candidates = candidates.filter(({ state }) => digest.agreesWith(state.marks ?? "") && !hasPassed(state));
   }
 
   compare();
   let hasEnded = true;
-  for await (let piece of input.look()) {
+  for await (let piece of input.peek()) {
     while (piece.length > 0) {
-      const ahead = open.map(({ state }) => state.sentBytes - digest.length).filter((bytes) => bytes > 0);
+      const ahead = candidates.map(({ state }) => state.sentBytes - digest.length).filter((bytes) => bytes > 0);
       const length = Math.min(piece.length, ...ahead);
       digest.update(piece.subarray(0, length));
       piece = piece.subarray(length);
       compare();
     }
-    hasEnded = open.length > 0;
+    hasEnded = candidates.length > 0;
     if (!hasEnded) break;
   }
 
@@ -117,28 +120,28 @@ async function furthestMatch(input: Input, places: Places, ignored: string[]): P
       knownBytes: digest.length,
     };
   }
-  // Marks say nothing of a first record with no line end, so then the name must vouch for it.
-  const longer = open.find(
+  // Marks cover only whole lines. A first record with no line end must match by the state file's name instead.
+  const longer = candidates.find(
     ({ name, state }) =>
       state.marks &&
       digest.length < furthestCut(state) &&
       (digest.length < state.sentBytes || continued.has(name)) &&
-      (places.isSettled || places.whole.includes(name)),
+      (slots.isSettled || slots.whole.includes(name)),
   );
   if (longer) return { ...longer, isCovered: true, knownBytes: digest.length };
   return furthest && { name: furthest[0], state: furthest[1], isCovered: false, knownBytes: furthest[1].sentBytes };
 }
 
-/** The first that is free, or else the one that has been idle longest. */
-function roomAmong(names: string[]): string {
+/** The first slot that is empty, or else the one that has been idle longest. */
+function freeSlot(names: string[]): string {
   const usedMs = names.map(writtenMs);
   return names[usedMs.indexOf(Math.min(...usedMs))];
 }
 
 /** The name of the checkpoint that `input` has, if any of it was ever sent to `destination`. */
 export async function checkpointOf(input: Input, destination: string): Promise<string | undefined> {
-  const places = await placesOf(input, destination);
-  return places && (await furthestMatch(input, places, []))?.name;
+  const slots = await slotsOf(input, destination);
+  return slots && (await furthestMatch(input, slots, []))?.name;
 }
 
 /** Bytes of the log with this checkpoint that were under way, and are not known to have arrived. */
@@ -176,34 +179,34 @@ export class Checkpoint {
   }
 
   /**
-   * Finds the log's checkpoint or starts one, and keeps other senders from it until it is closed. `destination` is
-   * whatever makes a second sending another one.
+   * Finds the log's checkpoint or starts one, and locks it until it is closed. Each `destination` has checkpoints of
+   * its own.
    */
   static async open(input: Input, destination: string, options: CheckpointOptions = {}): Promise<Checkpoint> {
-    const places = await placesOf(input, destination);
-    if (!places || (options.needsWholeRecord && !places.isSettled)) return new Checkpoint();
+    const slots = await slotsOf(input, destination);
+    if (!slots || (options.needsWholeRecord && !slots.isSettled)) return new Checkpoint();
     const ignored = [...(options.ignored ?? [])];
-    for (let look = 0; look < CLAIM_LOOKS + MAX_NAMESAKES; look++) {
-      const match = await furthestMatch(input, places, ignored);
+    for (let tries = 0; tries < LOCK_TRIES + MAX_SLOTS; tries++) {
+      const match = await furthestMatch(input, slots, ignored);
       // Sending a shorter copy again must not undo the progress of the whole.
       if (match && isShorterCopy(match))
         return options.fromStart ? new Checkpoint() : new Checkpoint(match.name, match);
-      const free = places.own.filter((name) => !ignored.includes(name));
-      const name = match?.name ?? roomAmong(free.length > 0 ? free : places.own);
-      const release = claimState(name);
+      const free = slots.own.filter((name) => !ignored.includes(name));
+      const name = match?.name ?? freeSlot(free.length > 0 ? free : slots.own);
+      const release = lockState(name);
       if (release && match && readState<State>(name, VERSION)?.hash !== match.state.hash) release();
       else if (release) {
         const checkpoint = new Checkpoint(name, options.fromStart ? undefined : match, release);
-        const startsAlike = options.ignored?.some((other) => places.all.includes(other));
+        const startsAlike = options.ignored?.some((other) => slots.all.includes(other));
         checkpoint.#state.keyPrefix = match ? match.state.keyPrefix : startsAlike ? `${randomUUID()}-` : undefined;
-        // A log that is sent already gets its marks, and is kept from being pruned while its file exists.
+        // Saving adds marks to an older checkpoint, and keeps it from being pruned while its file exists.
         if (checkpoint.isCovered) checkpoint.#save({});
         return checkpoint;
       }
-      // A pipe cannot be read again later, and one that only starts like another is a log of its own.
+      // Another sender has the lock. A file can wait for a later run, but a pipe cannot, so it takes another slot.
       else if (match && input.isFile) break;
-      else if (match || look >= CLAIM_LOOKS) ignored.push(name);
-      else await sleep(CLAIM_WAIT_MS);
+      else if (match || tries >= LOCK_TRIES) ignored.push(name);
+      else await sleep(LOCK_WAIT_MS);
     }
     throw new BusyError(`Another \`edgetally send\` is sending ${input.name}, so this one leaves it alone.`);
   }
@@ -220,7 +223,7 @@ export class Checkpoint {
     return [this.#state.sentBytes, ...this.#state.cuts];
   }
 
-  /** Notes each part before it goes. */
+  /** Saves each part's end before the part is sent, so that a run after a crash cuts in the same places. */
   async *track(parts: AsyncIterable<Part>): AsyncGenerator<HashedPart> {
     const digest = new LogDigest();
     for await (const part of parts) {

@@ -1,10 +1,10 @@
-// Follows one path through rotations. Checkpoints make it safe to offer any file twice, so this only has to miss none.
+// Follows one path through rotations. Checkpoints keep any file from being sent twice, so the job here is to miss none.
 import { realpath } from "node:fs/promises";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatBytes } from "../../client/format.ts";
 import { EdgetallyError } from "../../client/index.ts";
-import { PAUSE } from "../../client/parts.ts";
+import { canCut, PAUSE } from "../../client/parts.ts";
 import { KB } from "../../platform/units.ts";
 import { Input, TruncatedError } from "../files/input.ts";
 import { hashOf, readState, writeState } from "../files/state-files.ts";
@@ -22,11 +22,11 @@ import {
 import { FINISHED_AFTER_MS, type Sender } from "./sender.ts";
 
 const VERSION = 1;
-/** How often a followed file is looked at, and so how many requests a quiet one costs. */
+/** How often a followed file is polled, and so how many requests a quiet one costs. */
 const POLL_MS = 1000;
-/** A rotation has several steps. A file that is missing or unreadable is reported once it has been so for this many looks. */
-const PATIENCE_LOOKS = 3;
-/** A file that was looked at this few polls ago has hardly been rotated twice since. */
+/** A rotation has several steps. A file that is missing or unreadable is reported once it has been so for this many polls. */
+const PATIENCE_POLLS = 3;
+/** After a gap of more than this many polls, as in an outage, the file may have been rotated twice. */
 const RECENT_POLLS = 5;
 const FINGERPRINT_BYTES = 64 * KB;
 const MAX_NAMINGS = 8;
@@ -34,7 +34,7 @@ const MAX_ENDED = 32;
 
 interface State {
   version: number;
-  /** The fingerprints of the rotated files that were there before the following began. They are not its to send. */
+  /** The fingerprints of the rotated files that were there before the following began. They are not sent. */
   earlier: string[];
   /** The signatures of the rotated files that need no more reading. */
   done: string[];
@@ -53,19 +53,21 @@ interface FollowOptions {
   onLoss?: (message: string) => void;
 }
 
+export class UnfollowableError extends UsageError {}
+
 /** Ends the reading of the live file without treating its last line as finished. */
 class Interruption extends Error {}
 
 async function fingerprintOf(input: Input): Promise<string> {
   let head = Buffer.alloc(0);
-  for await (const piece of input.look()) {
+  for await (const piece of input.peek()) {
     head = Buffer.concat([head, piece.subarray(0, FINGERPRINT_BYTES - head.length)]);
     if (head.length === FINGERPRINT_BYTES) break;
   }
   return hashOf(head);
 }
 
-/** For a file that may go, or be half compressed, at any moment. */
+/** Gives nothing if the file cannot be read, as happens while it is being deleted or compressed. */
 const ifReadable = <Result>(path: string, read: (input: Input) => Promise<Result>) =>
   Input.using(path, read).catch(() => undefined);
 
@@ -85,8 +87,8 @@ export class Follower {
   /** How the latest reading of the live file ended, if its log can have no more lines at this path. */
   #ending: "truncated" | "replaced" | undefined;
   /** Whether the live file was replaced during a long wait, in which another may have come and gone. */
-  #wasAway = false;
-  #looksForCurrent = 0;
+  #mayHaveMissedFile = false;
+  #searchesForCurrent = 0;
   #hasSentOthers = false;
   #isBusy = false;
 
@@ -115,8 +117,8 @@ export class Follower {
       } catch (error) {
         if (error instanceof BusyError && !this.#isBusy) warn(error.message);
         this.#isBusy = error instanceof BusyError;
-        const isPassing = [BusyError, TruncatedError, Interruption].some((kind) => error instanceof kind);
-        if (!isPassing && !Input.isMissing(error)) throw error;
+        const isTemporary = [BusyError, TruncatedError, Interruption].some((kind) => error instanceof kind);
+        if (!isTemporary && !Input.isMissing(error)) throw error;
       }
       await this.#wait();
     }
@@ -182,12 +184,13 @@ export class Follower {
     } catch (error) {
       if (error instanceof EdgetallyError || this.sender.options.signal.aborted) throw error;
       const failures = (this.#postponed.get(signature)?.failures ?? 0) + (error instanceof BusyError ? 0 : 1);
-      const givesUp = failures >= PATIENCE_LOOKS;
+      const givesUp = failures >= PATIENCE_POLLS;
       if (givesUp) this.#reportLoss(`${(error as Error).message} Lines that were rotated into it may be missing.`);
       this.#postponed.set(signature, { untilMs: givesUp ? Number.POSITIVE_INFINITY : Date.now(), failures });
     }
   }
 
+  /** Sends what is new in a rotated file. Says whether a half-written last line is left for later. */
   async #sendRest(input: Input): Promise<boolean> {
     const checkpoint = await this.sender.checkpointFor(input);
     try {
@@ -200,9 +203,13 @@ export class Follower {
     }
   }
 
+  /** Sends the file that is now at the path, once the one before it is accounted for. */
   async #sendLive(input: Input): Promise<void> {
-    if (await input.isGzip())
-      throw new UsageError(`${this.path} is compressed, so it cannot grow. Leave out --follow.`);
+    if (!canCut(await input.storedHead())) {
+      throw new UnfollowableError(
+        `${this.path} is compressed or is one JSON document, so it cannot be followed. Send it without --follow.`,
+      );
+    }
     const { current, ended } = this.#state;
     const hasEnded = current && (this.#ending === "truncated" || (this.#ending && current.isFound));
     if (hasEnded && !ended.includes(current.name)) this.#save({ ended: [...ended, current.name].slice(-MAX_ENDED) });
@@ -227,31 +234,32 @@ export class Follower {
 
   /** The live file from its start and on as it grows, until it is replaced or truncated, or a rotated file needs reading. */
   async *#grow(input: Input): AsyncGenerator<Uint8Array | typeof PAUSE> {
-    let lookedMs = Date.now();
-    const noteLook = (isReplaced: boolean) => {
-      this.#wasAway = isReplaced && (this.#wasAway || Date.now() - lookedMs > RECENT_POLLS * this.#pollMs);
-      lookedMs = Date.now();
+    let polledMs = Date.now();
+    const notePoll = (isReplaced: boolean) => {
+      this.#mayHaveMissedFile =
+        isReplaced && (this.#mayHaveMissedFile || Date.now() - polledMs > RECENT_POLLS * this.#pollMs);
+      polledMs = Date.now();
     };
     try {
-      for (let pieces = input.read(), isLastLook = false; ; pieces = input.readOn()) {
+      for (let pieces = input.read(), isLastPoll = false; ; pieces = input.readAppended()) {
         const { position } = input;
         yield* pieces;
         yield PAUSE;
-        if (isLastLook) break;
+        if (isLastPoll) break;
         const hasUnread = (await this.#unreadFiles()).some(({ inode }) => inode !== input.inode);
         const atPath = await describeFile(this.path);
         const isReplaced = atPath?.inode !== input.inode;
-        noteLook(isReplaced);
+        notePoll(isReplaced);
         if (hasUnread && !isReplaced) {
           // A truncation must be noticed first, since it says that the log has ended.
-          yield* input.readOn();
+          yield* input.readAppended();
           throw new Interruption();
         }
         // A server writes to the renamed file until it opens the new one.
-        isLastLook = isReplaced && (Boolean(atPath?.sizeBytes) || (hasUnread && input.position === position));
+        isLastPoll = isReplaced && (Boolean(atPath?.sizeBytes) || (hasUnread && input.position === position));
         await this.#wait();
       }
-      noteLook(true);
+      notePoll(true);
       this.#ending = "replaced";
     } catch (error) {
       if (error instanceof TruncatedError) this.#ending = "truncated";
@@ -260,21 +268,21 @@ export class Follower {
     }
   }
 
-  /** Finds where the log that was at the path has gone, or reports that it cannot. Says whether that is settled. */
+  /** Finds the rotated copy of the log that was at the path, or reports a loss. Gives false while the search goes on. */
   async #accountFor({ name, isFound }: NonNullable<State["current"]>): Promise<boolean> {
     const bytes = unconfirmedBytes(name);
     const isUntried = ({ signature }: FoundFile) => !this.#postponed.has(signature);
     if ((!isFound || bytes > 0) && (await this.#unreadFiles()).some(isUntried)) return false;
     if (isFound) {
-      if (bytes > 0 && ++this.#looksForCurrent < PATIENCE_LOOKS) return false;
+      if (bytes > 0 && ++this.#searchesForCurrent < PATIENCE_POLLS) return false;
       if (bytes > 0)
         this.#reportLoss(
           `${formatBytes(bytes)} of ${this.path} may be missing: they were under way, and its rotated copy ends before they do.`,
         );
     } else {
-      const wasReadToItsEnd = this.#ending === "replaced" && !this.#hasSentOthers && !this.#wasAway;
+      const wasReadToItsEnd = this.#ending === "replaced" && !this.#hasSentOthers && !this.#mayHaveMissedFile;
       if (await this.#learnNaming(name)) return false;
-      if (!wasReadToItsEnd && ++this.#looksForCurrent < PATIENCE_LOOKS) return false;
+      if (!wasReadToItsEnd && ++this.#searchesForCurrent < PATIENCE_POLLS) return false;
       if (!wasReadToItsEnd) {
         this.#reportLoss(
           `${this.path} was rotated, and there is no plain or gzip copy of it in its directory or just below. ` +
@@ -282,7 +290,7 @@ export class Follower {
         );
       }
     }
-    this.#looksForCurrent = 0;
+    this.#searchesForCurrent = 0;
     this.#save({ current: undefined });
     return true;
   }

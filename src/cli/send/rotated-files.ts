@@ -30,7 +30,7 @@ export function usualNaming(path: string): Naming {
   return { directory: dir, pattern };
 }
 
-/** The naming that `rotated` shows. Digits in the log's own name stay, so that `web1` never takes the files of `web2`. */
+/** Infers a naming from one `rotated` file. Digits in the log's own name stay, so that `web1` never takes the files of `web2`. */
 export function namingShownBy(rotated: string, path: string): Naming {
   const { name } = parse(path);
   const around = basename(rotated).replace(/\.gz$/, "").split(name);

@@ -9,7 +9,7 @@ import { pruneStates } from "../files/state-files.ts";
 import { listErrors, report, say, warn } from "../output.ts";
 import { printOverview, readOverview } from "../top.ts";
 import { BusyError } from "./checkpoint.ts";
-import { Follower } from "./follower.ts";
+import { Follower, UnfollowableError } from "./follower.ts";
 import { describeFile, isNamedBy, usualNaming } from "./rotated-files.ts";
 import { Sender } from "./sender.ts";
 
@@ -23,7 +23,7 @@ function senderFor(options: SendOptions, signal: AbortSignal): Sender {
   const { domain, format, source, dryRun, follow, parallel } = options;
   const client = connect(options, follow ? Number.POSITIVE_INFINITY : undefined);
   const { url, token } = findService(options);
-  // A local service that has a new token has new data too, while a deployed one's tokens come and go.
+  // A local service's token is part of its name, since a new data directory at the same address has a new token.
   const destination = dryRun
     ? undefined
     : JSON.stringify([client.url, isLoopback(url) && token, domain, source ?? "default"]);
@@ -36,8 +36,8 @@ async function sendEach(sender: Sender, paths: string[], { fromStart }: SendOpti
   async function sendOne(input: Input): Promise<void> {
     const checkpoint = await sender.checkpointFor(input, { fromStart });
     skippedBytes += checkpoint.knownBytes;
-    const waits = await sender.sendRest(input, checkpoint).finally(checkpoint.close);
-    if (waits) warn(`The last line of ${input.name} looks half written, so it is left for the next run.`);
+    const leftLastLine = await sender.sendRest(input, checkpoint).finally(checkpoint.close);
+    if (leftLastLine) warn(`The last line of ${input.name} looks half written, so it is left for the next run.`);
   }
   for (const path of paths) {
     await Input.using(path, sendOne).catch((error) => {
@@ -48,7 +48,7 @@ async function sendEach(sender: Sender, paths: string[], { fromStart }: SendOpti
   return skippedBytes;
 }
 
-/** Until `stop` aborts, or all that is followed is pipes and they have ended. Gives the bytes that needed no sending. */
+/** Runs until `stop` aborts or, if every path is a pipe, until they end. Gives the bytes that needed no sending. */
 async function followAll(
   sender: Sender,
   paths: string[],
@@ -66,12 +66,20 @@ async function followAll(
     if (path === "-" || (!follower.resumes && !(await describeFile(path)))) pipes.push(path);
     else followers.push(follower);
   }
+  // A read from a pipe cannot be interrupted, so with one the signals keep their default effect, and end the process.
+  if (pipes.length === 0) for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stop.abort());
+  let followed = followers.length + pipes.length;
+  function skipUnfollowable(error: unknown): void {
+    // A pattern may also match an archive, which must not stop the other files from being followed.
+    if (!(error instanceof UnfollowableError) || --followed === 0) throw error;
+    warn(error.message);
+  }
   const skipped = [];
   let runs: Promise<unknown>[] = [];
   try {
     skipped.push(await sendEach(sender, rotated, options));
     const piped = pipes.map(async (path) => skipped.push(await sendEach(sender, [path], options)));
-    runs = followers.map((follower) => follower.run());
+    runs = followers.map((follower) => follower.run().catch(skipUnfollowable));
     await Promise.all([...piped, ...runs]);
   } catch (error) {
     if (!stop.signal.aborted) {
@@ -101,12 +109,10 @@ function printTotal(total: LogTotal, skippedBytes: number, dryRun = false): void
 
 export async function send(files: string[], options: SendOptions): Promise<void> {
   const paths = checkHasInput(files, "a log file");
-  // A slip in the last name should not be found after the first gigabyte.
+  // Every name is checked first, so that a typing mistake is not found only after a long upload.
   if (!options.follow) for (const path of paths) await Input.check(path);
   const stop = new AbortController();
   const sender = senderFor(options, stop.signal);
-  if (options.follow && !paths.includes("-"))
-    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stop.abort());
   pruneStates();
   const skippedBytes = await (options.follow
     ? followAll(sender, paths, options, stop)
@@ -114,7 +120,7 @@ export async function send(files: string[], options: SendOptions): Promise<void>
   const { total, client } = sender;
   const showsTop = !options.json && !options.dryRun && !options.follow && total.accepted > 0;
   report(options, { ...total, skippedBytes }, () => printTotal(total, skippedBytes, options.dryRun));
-  // The log is in, so nothing that goes wrong in showing it is a failure. A shipper's token may not read at all.
+  // The log is stored, so a failure to show it is no error. A shipper's token may not be allowed to read.
   if (showsTop) await showBusiest(client, total).catch(() => say("", `Dashboard: ${client.url}/`));
   if (showsTop && total.domains.join() === "_other")
     warn("Lines that name no host count under _other. --domain example.com gives them one.");

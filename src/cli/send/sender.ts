@@ -14,7 +14,7 @@ export const FINISHED_AFTER_MS = 600_000;
 
 interface SenderOptions {
   query: LogQuery;
-  /** Whatever makes a second sending of a log another one. Without it, nothing is remembered. */
+  /** Names the service, domain and source, which have checkpoints of their own. Without it, nothing is remembered. */
   destination?: string;
   parallel: number;
   follow?: boolean;
@@ -51,10 +51,10 @@ export class Sender {
     const { cuts, sentBytes, keyPrefix } = checkpoint;
     const draw = progress(input.name);
     let sent = emptyTotal();
-    let waits = false;
+    let leavesLastLine = false;
     const parts = withoutHalfLine(cutAtLineEnds(pieces, { cuts }), cuts, async () => {
-      waits = await input.hasGrownWithin(FINISHED_AFTER_MS);
-      return waits;
+      leavesLastLine = await input.hasGrownWithin(FINISHED_AFTER_MS);
+      return leavesLastLine;
     });
     try {
       await sendParts(this.client, checkpoint.track(parts), {
@@ -68,7 +68,7 @@ export class Sender {
           draw(plural(total.accepted, "line"), input.position, follow ? undefined : input.sizeBytes);
         },
       });
-      return waits;
+      return leavesLastLine;
     } catch (error) {
       // Nothing was stored, and repeating this cut would have the log refused even once it has good lines.
       if (isAllBad(error)) checkpoint.forgetCuts();

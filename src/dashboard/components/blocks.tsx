@@ -66,7 +66,7 @@ export const Badge = ({ tone, children }: Parent<{ tone: Tone }>) => <span class
 
 export const percentOf = (share: number) => `${100 * Math.min(1, Math.max(0, share || 0))}%`;
 
-/** A share of a track, and a mark to hold it against. The figures that it shows are always written beside it. */
+/** A progress bar with an optional target mark. Callers write its figures beside it as text. */
 export function Meter({ share, mark, tone = "main" }: { share: number; mark?: number; tone?: Tone }) {
   return (
     <span class={`meter ${tone}`} aria-hidden="true">
@@ -91,7 +91,7 @@ export function Legend({ items }: { items: { label: string; tone: Tone }[] }) {
 
 interface ChoicesProps {
   label: string;
-  /** The setting in the address that this chooses. */
+  /** The query parameter that this control sets. */
   name: string;
   value?: string;
   /** Labels by value. */
@@ -181,7 +181,7 @@ export const Notice = ({ tone, children }: Parent<{ tone: Tone }>) => (
   </p>
 );
 
-/** What was loaded, or why not, or a place held for it. */
+/** Shows the loaded data, the error, or a placeholder while it loads. */
 export function When<Data>({
   loaded,
   children,

@@ -25,7 +25,7 @@ interface ChartProps {
   /** Bars are stacked. */
   kind: "bars" | "lines";
   columns: Column[];
-  /** Steps between ticks that read well, in columns. */
+  /** The distances between ticks to choose from, in columns. */
   tickSteps: number[];
   series: Series[];
   format: (value: number) => string;
@@ -166,7 +166,7 @@ export function Chart(props: ChartProps) {
         onFocus={() => setPointed(cursor ?? last)}
         onBlur={() => setPointed(undefined)}
         onKeyDown={onKeyDown}
-        // A finger has no hover, so its touch only reads out.
+        // A touch screen has no hover, so a touch shows the column's values and does not choose it.
         onPointerUp={({ pointerType, button }) =>
           pointerType === "mouse" && button === 0 && cursor !== undefined && onPick?.(cursor)
         }

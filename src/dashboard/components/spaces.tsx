@@ -17,7 +17,7 @@ export function InSpace({ name, children }: Props) {
   return (
     <When loaded={loaded}>
       {({ spaces }) => {
-        // Someone who made a space means to use it, while `default` is there whether used or not.
+        // A space that someone made is preferred, since `default` exists even when it is unused.
         const space =
           spaces.find((each) => each.name === name) ?? spaces.find((each) => each.name !== "default") ?? spaces.at(0);
         if (!space) {

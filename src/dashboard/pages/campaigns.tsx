@@ -15,8 +15,8 @@ import {
   When,
 } from "../components/blocks.tsx";
 import { InSpace, type Space } from "../components/spaces.tsx";
-import { go, type Place } from "../location.ts";
-import { shareOfDay, standing } from "../pacing.ts";
+import { go, type Route } from "../location.ts";
+import { paceStatus, shareOfDay } from "../pacing.ts";
 import { useLoad } from "../session.ts";
 import { formatDay, localNow } from "../time.ts";
 
@@ -31,7 +31,7 @@ const EXAMPLE = {
   messages: ["hello"],
 };
 const FILTERS = { optedOut: "Opted out", suppressed: "Suppressed", capped: "Capped", resting: "Resting" } as const;
-/** A publisher's track ends a little beyond its target. */
+/** A publisher's bar ends a little beyond its target. */
 const MULTIPLE_ROOM = 1.25;
 
 const amounts = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
@@ -42,7 +42,7 @@ interface KpiProps {
   label: string;
   value: number | null;
   target: number;
-  /** The value at the end of the track. */
+  /** The value at the end of the bar. */
   full?: number;
   format?: (value: number) => string;
   note: string;
@@ -50,7 +50,7 @@ interface KpiProps {
 }
 
 function Kpi({ label, value, target, full = 1, format = formatShare, note, dayShare }: KpiProps) {
-  const { tone, label: verdict } = standing(value, target, dayShare);
+  const { tone, label: verdict } = paceStatus(value, target, dayShare);
   return (
     <Stat label={label} value={value === null ? undefined : format(value)} note={note}>
       <span class="against">
@@ -91,7 +91,7 @@ function Headline({ kpis: { spend, reach, publishers }, dayShare }: { kpis: Kpis
   );
 }
 
-/** Each filter's bar hangs from where the one before it ended. */
+/** A waterfall chart: each filter's bar starts where the one before it ended. */
 function Funnel({ funnel }: { funnel: NonNullable<Campaign["funnel"]> }) {
   let left = funnel.audience;
   const steps = [
@@ -123,7 +123,7 @@ function CampaignCard({ campaign, pacer, dayShare }: { campaign: Campaign; pacer
     pacer?.state === "failing"
       ? ({ tone: "bad", label: "Failing" } as const)
       : pacer?.state === "paused" && ({ tone: "quiet", label: "Paused" } as const);
-  const { tone, label } = halted || standing(share, target, dayShare);
+  const { tone, label } = halted || paceStatus(share, target, dayShare);
   const notes = [
     dayShare < 1 && `The mark is an even pace, ${formatShare(dayShare, 0)} by now.`,
     held > 0 && `${money(held)} is held.`,
@@ -254,7 +254,7 @@ function SpaceCampaigns({ space, picker, day }: { space: Space; picker: Componen
   );
 }
 
-export function CampaignsPage({ query }: Pick<Place, "query">) {
+export function CampaignsPage({ query }: Pick<Route, "query">) {
   return (
     <InSpace name={query.space}>
       {(space, picker) => <SpaceCampaigns key={space.name} {...{ space, picker }} day={query.day} />}

@@ -4,7 +4,7 @@ import type { Client } from "../../client/index.ts";
 import { Choices, curl, Empty, Notice, PageHead, Stat, When } from "../components/blocks.tsx";
 import { Chart } from "../components/chart.tsx";
 import { InSpace, type Space } from "../components/spaces.tsx";
-import type { Place } from "../location.ts";
+import type { Route } from "../location.ts";
 import { useLoad } from "../session.ts";
 import { addDays, localNow } from "../time.ts";
 import { periodLabels, Retention, type Step } from "./retention.tsx";
@@ -71,7 +71,7 @@ function Totals({ space: { name, timeZone } }: { space: Space }) {
   );
 }
 
-function SpaceDevices({ space, picker, query }: { space: Space; picker: ComponentChildren; query: Place["query"] }) {
+function SpaceDevices({ space, picker, query }: { space: Space; picker: ComponentChildren; query: Route["query"] }) {
   const step = query.step === "week" || query.step === "month" ? query.step : "day";
   const loaded = useLoad((client) => readSpan(client, space, step).then((span) => ({ span })), [step]);
   const example = { device: "6f1c2d3e-4a5b-4c6d-8e7f-901a2b3c4d5e", text: "user-1", offset: 1 }[space.idFormat];
@@ -145,7 +145,7 @@ function SpaceDevices({ space, picker, query }: { space: Space; picker: Componen
   );
 }
 
-export function DevicesPage({ query }: Pick<Place, "query">) {
+export function DevicesPage({ query }: Pick<Route, "query">) {
   return (
     <InSpace name={query.space}>
       {(space, picker) => <SpaceDevices key={space.name} {...{ space, picker, query }} />}

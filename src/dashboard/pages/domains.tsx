@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { formatCompact, formatCount, plural } from "../../client/format.ts";
 import type { Reply } from "../../client/index.ts";
 import { Choices, Empty, Notice, PageHead, When } from "../components/blocks.tsx";
-import { hrefTo, type Place } from "../location.ts";
+import { hrefTo, type Route } from "../location.ts";
 import { useLoad } from "../session.ts";
 import { formatMoment } from "../time.ts";
 import { chooseView, type View, WINDOW_LABELS } from "../windows.ts";
@@ -51,7 +51,7 @@ function Rail({ domains, current, window }: { domains: Domains; current?: string
   );
 }
 
-function Domain({ domain, query }: { domain: string; query: Place["query"] }) {
+function Domain({ domain, query }: { domain: string; query: Route["query"] }) {
   const params = { domain };
   const loaded = useLoad(
     async (client) => {
@@ -110,7 +110,7 @@ function Domain({ domain, query }: { domain: string; query: Place["query"] }) {
   );
 }
 
-export function DomainsPage({ query }: Pick<Place, "query">) {
+export function DomainsPage({ query }: Pick<Route, "query">) {
   const list = useLoad(
     async (client) => (await client.call("GET /v1/domains", { query: { ask: LIVE_DOMAINS } })).domains,
     [],

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { formatBytes, formatCompact, formatCount, formatShare, plural, printable } from "../../client/format.ts";
 import type { Reply } from "../../client/index.ts";
 import { Card, Choices, percentOf, type Tone, When } from "../components/blocks.tsx";
-import { hrefWith, type Place } from "../location.ts";
+import { hrefWith, type Route } from "../location.ts";
 import { useLoad } from "../session.ts";
 import type { Span } from "../windows.ts";
 
@@ -102,7 +102,7 @@ function TopList({ domain, span, dimension, by, ip, chosen, aside }: ListProps) 
     [span, by, ip],
   );
   const items = loaded.data?.items;
-  // A log that lacks a field has no use for its list.
+  // The list of a field that the log lacks is left out.
   if (items?.length === 0 && !aside) return null;
   const note = loaded.data && noteOn({ ...loaded.data, items: loaded.data.items.slice(0, limit) }, dimension);
   return (
@@ -123,7 +123,7 @@ function TopList({ domain, span, dimension, by, ip, chosen, aside }: ListProps) 
 
 type Scope = Pick<ListProps, "domain" | "span">;
 
-export function ClientsAndPaths({ domain, span, query }: Scope & Pick<Place, "query">) {
+export function ClientsAndPaths({ domain, span, query }: Scope & Pick<Route, "query">) {
   const { ip } = query;
   const by = query.by === "bytes" ? "bytes" : undefined;
   const weights = (

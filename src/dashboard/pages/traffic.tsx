@@ -13,7 +13,7 @@ type Series = Reply<"GET /v1/domains/{domain}/series">;
 type Figures = Omit<Series["points"][number], "time">;
 
 const LEAST_COLUMNS = 20;
-/** One record with a wild date must not squeeze all the others into a line. */
+/** Without this limit, one record with a wrong date would squeeze all the others into a thin line. */
 const MOST_COLUMNS = 1200;
 const UNITS: Record<string, { name: string; tickSteps: number[] }> = {
   "1m": { name: "minute", tickSteps: [1, 2, 5, 10, 15, 30, 60] },
@@ -85,7 +85,7 @@ export function TrafficStats({ summary }: { summary: Summary }) {
   );
 }
 
-/** The start of every bucket in the span, with data or without. Before all time there was nothing, so it can be padded. */
+/** The start of every bucket in the span, with data or without. The view of all time may be padded with empty ones. */
 function bucketTimes({ from, to, step }: Series, isAllTime: boolean): number[] {
   if (!from || !to) return [];
   const buckets = (Date.parse(to) - Date.parse(from)) / STEP_MS[step];
@@ -97,7 +97,7 @@ interface ChartsProps {
   summary: Summary;
   series: Series;
   isAllTime: boolean;
-  /** Goes between the requests and the lesser charts. */
+  /** Goes between the requests and the smaller charts. */
   children: ComponentChildren;
 }
 

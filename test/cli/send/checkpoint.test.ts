@@ -4,6 +4,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { Input } from "../../../src/cli/files/input.ts";
+import { pruneStates, statePath } from "../../../src/cli/files/state-files.ts";
 import { LogDigest } from "../../../src/cli/send/log-digest.ts";
 import { Sender } from "../../../src/cli/send/sender.ts";
 import { Client } from "../../../src/client/index.ts";
@@ -154,6 +155,14 @@ test("the halves that a proxy took count once, though the run broke off and the 
   await expect(send("raised.example", log, { fetch: limited })).rejects.toThrow(/lost/);
   expect((await send("raised.example", log)).duplicates).toBeGreaterThan(20);
   expect(await requests("raised.example")).toBe(100);
+});
+
+test("a lock file is pruned only with its checkpoint", () => {
+  const names = ["idle", "idle.lock", "busy", "busy.lock"];
+  for (const name of names) fs.writeFileSync(statePath(name), "");
+  for (const name of ["idle", "idle.lock", "busy.lock"]) fs.utimesSync(statePath(name), 1, 1);
+  pruneStates();
+  expect(names.filter((name) => fs.existsSync(statePath(name)))).toEqual(["busy", "busy.lock"]);
 });
 
 test("a pipe is known by its content, as a file is", async () => {

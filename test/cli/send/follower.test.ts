@@ -179,6 +179,17 @@ test.each(SEEDS)("each line counts once through random rotations, outages and re
   await scene.ends();
 });
 
+test("lines that are copied and truncated away during an outage arrive after it", async () => {
+  const scene = await following("outage.example");
+  scene.outage = "before";
+  scene.append(10);
+  scene.rotate("copy");
+  scene.append(1);
+  await eventually("a stall", () => scene.isStalled);
+  await scene.ends();
+  expect((await logs.get("outage.example")).requests).toBe(12);
+});
+
 test("files from before the following began are left alone, and so are other logs", async () => {
   const other = '{"status":200,"bytes":7}\n';
   const scene = await following("earlier.example", (scene) => {

@@ -1,9 +1,10 @@
-import { appendFileSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { appendFileSync, closeSync, openSync, readFileSync, renameSync, write, writeFileSync } from "node:fs";
+import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { withPauses } from "../../../src/cli/files/input.ts";
 import { PAUSE } from "../../../src/client/parts.ts";
-import { CLI, run, scratch } from "../../harness/commands.ts";
+import { CLI, mustRun, run, scratch } from "../../harness/commands.ts";
 import { useLogService } from "../../harness/log-service.ts";
 import { eventually, startProgram } from "../../harness/programs.ts";
 
@@ -83,6 +84,34 @@ test("a follower goes through half lines, rotation, truncation, an outage and it
     await follower.stop("SIGINT");
   }
   expect([follower.child.exitCode, await requests("f.example")]).toEqual([0, 12]);
+});
+
+test("a file that has no lines to follow is refused, and not watched in silence", async () => {
+  writeFileSync(home.path("array.json"), '[{"status":200},\n{"status":200}]\n');
+  writeFileSync(home.path("packed.zst"), Buffer.from("28b52ffd0000", "hex"));
+  for (const name of ["array.json", "packed.zst"]) {
+    expect(await cli(`send --follow ${name}`)).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/cannot be followed/),
+    });
+  }
+  writeFileSync(home.path("beside.log"), lines(2));
+  const args = [...CLI, "send", "-f", "--domain", "z.example", "packed.zst", "beside.log"];
+  const follower = await startProgram(process.execPath, args, home.options);
+  await reaches("z.example", 2).finally(follower.stop);
+  expect([follower.child.exitCode, follower.output()]).toEqual([0, expect.stringMatching(/packed\.zst is compressed/)]);
+});
+
+test("the first signal ends a follower of a named pipe", async () => {
+  await mustRun("mkfifo", [home.path("fifo")]);
+  const writer = openSync(home.path("fifo"), "r+");
+  onTestFinished(() => closeSync(writer));
+  // More than a pipe holds, so this ends only once the follower is reading.
+  const written = promisify(write)(writer, lines(1000));
+  const follower = await startProgram(process.execPath, [...CLI, "send", "-f", "--dry-run", "fifo"], home.options);
+  await written;
+  await follower.stop("SIGTERM");
+  expect(follower.child.signalCode).toBe("SIGTERM");
 });
 
 test("a live pipe's lines do not wait for a part to fill", async () => {
