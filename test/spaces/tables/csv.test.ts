@@ -1,7 +1,7 @@
 import { parse } from "csv-parse/sync";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { plainDigits } from "../../../src/spaces/tables/cells.ts";
+import { plainDigits, toCell, unescapeFormula } from "../../../src/spaces/tables/cells.ts";
 import { CsvSplitter } from "../../../src/spaces/tables/csv.ts";
 
 const stringOf = (characters: string, options = {}) => fc.string({ unit: fc.constantFrom(...characters), ...options });
