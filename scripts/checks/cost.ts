@@ -1,4 +1,5 @@
-// Counts what Cloudflare would bill for a quarter of an hour of logs, and prices a month of it: the table in docs/deployment.md.
+// npx tsx scripts/checks/cost.ts
+// Counts what Cloudflare would bill for a quarter of an hour of logs, and prices a month of it for the docs.
 
 import { logBatches } from "../../test/harness/log-generator.ts";
 import { Service } from "../../test/harness/service.ts";

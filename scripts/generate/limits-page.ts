@@ -1,3 +1,4 @@
+// npm run generate
 // Writes docs/limits.md from the constants in src/platform/limits/ and their comments.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { DAY_MS, GB, HOUR_MS, KB, MB, MINUTE_MS, SECOND_MS } from "../../src/platform/units.ts";

@@ -1,4 +1,5 @@
-// Photographs every page with the demo's data, in light, in dark and on a phone: screenshots.ts DIRECTORY
+// npx tsx scripts/generate/screenshots.ts DIRECTORY
+// Takes a screenshot of every page with the demo's data, in both themes and at a phone's size.
 import { join } from "node:path";
 import { signInLink } from "../../src/cli/connection.ts";
 import { fillWithDemo } from "../../src/cli/demo/demo.ts";
