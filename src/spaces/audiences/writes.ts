@@ -108,15 +108,9 @@ export async function markDays(
   { event, receipt }: { event?: string; receipt?: string } = {},
 ): Promise<void> {
   const plan = async () => {
-    const { dayGenerations, eventGeneration, uploads } = await callSpace(
-      env,
-      space,
-      async (stub) =>
-        await stub.openDays(
-          marks.map(({ day }) => day),
-          event,
-        ),
-    );
+    const days = marks.map(({ day }) => day);
+    const open = await callSpace(env, space, async (stub) => await stub.openDays(days, event));
+    const { dayGenerations, eventGeneration, uploads } = open;
     return marks.map(({ day, offsets }) => ({
       bitmaps: [
         dayBitmap(day, dayGenerations),

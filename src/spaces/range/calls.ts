@@ -76,17 +76,9 @@ export function unmarkOffsets(env: Env, space: SpaceKey, bitmap: string, offsets
   return changeBitmaps(env, space, [{ bitmaps: [bitmap], offsets, remove: true }]);
 }
 
-/**
- * Records that imported devices were seen on a day, or on one day each (`days[i]` for `offsets[i]`). The earliest day
- * wins. With `null` the device has no date, and is never new.
- */
-export function markFirstSeen(
-  env: Env,
-  space: SpaceKey,
-  days: string | null | (string | null)[],
-  offsets: Float64Array,
-) {
-  const byDay = Map.groupBy(offsets, (_, at) => (Array.isArray(days) ? days[at] : days) ?? UNDATED);
+/** Records that each imported device was seen on its day. The earliest day wins. With `null` the device is never new. */
+export function markFirstSeen(env: Env, space: SpaceKey, days: (string | null)[], offsets: Float64Array) {
+  const byDay = Map.groupBy(offsets, (_, at) => days[at] ?? UNDATED);
   const changes = Array.from(byDay, ([day, own]) => ({ bitmaps: [datedBitmap(day)], offsets: new Float64Array(own) }));
   return changeBitmaps(env, space, changes);
 }
