@@ -30,6 +30,7 @@ export const alb: Format = {
     upstreamDuration: ["target_processing_time"],
     ip: [{ from: "client", as: "addressAndPort" }],
     userAgent: ["user_agent"],
+    upstream: ["target"],
     requestId: ["trace_id"],
   },
 };

@@ -19,6 +19,8 @@ export const caddy: Format = {
     userAgent: ["request.headers.User-Agent"],
     country: ["request.headers.Cf-Ipcountry"],
     contentType: ["resp_headers.Content-Type"],
+    // Caddy logs this only if `log_append` adds it.
+    upstream: ["upstream"],
     requestId: ["uuid"],
     cookie: ["request.headers.Cookie"],
     forwardedFor: ["request.headers.X-Forwarded-For"],

@@ -102,7 +102,11 @@ const ingressNginx: Format = {
 /** Traefik's default, which it calls the Common Log Format. */
 const traefikClf: Format = {
   name: "traefik-clf",
-  fields: { ...nginxFields, duration: [{ from: "duration", as: "millisecondsWithUnit" }] },
+  fields: {
+    ...nginxFields,
+    duration: [{ from: "duration", as: "millisecondsWithUnit" }],
+    upstream: [{ from: "service_url", as: "unquoted" }],
+  },
   layouts: [
     continued(usual, " $request_count $router $service_url $duration", {
       request_count: KIND.number,

@@ -37,6 +37,7 @@ export const TEXT_FORMS = {
   onlyAddress: [texts.onlyAddress],
   unlessAddress: [texts.unlessAddress],
   lastPublicAddress: [texts.lastPublicAddress],
+  unquoted: [texts.unquoted],
   percentEncoded: [texts.percentEncoded],
   plusEncoded: [texts.plusEncoded],
 } satisfies Record<string, texts.TextTransform[]>;

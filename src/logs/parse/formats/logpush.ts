@@ -28,6 +28,7 @@ export const logpush: Format = {
     asn: ["ClientASN"],
     cache: ["CacheCacheStatus"],
     contentType: ["EdgeResponseContentType"],
+    upstream: ["OriginIP"],
     requestId: ["RayID"],
     forwardedFor: ["RequestHeaders.x-forwarded-for"],
     subrequest: ["WorkerSubrequest", "ClientRequestSource", "ParentRayID"],

@@ -19,6 +19,7 @@ export const nginxFields: FieldMap = {
   asn: ["asn"],
   cache: ["upstream_cache_status", "cache"],
   contentType: ["sent_http_content_type"],
+  upstream: ["upstream", "upstream_addr"],
   requestId: ["request_id", "req_id", "http_x_request_id"],
   deviceId: ["deviceId"],
   query: ["args", "query_string"],

@@ -38,6 +38,7 @@ const logstash: Format = {
     path: ["url"],
     duration: [{ from: "responsetime", onlyWith: [...nginxNames, "upstreamtime"] }],
     upstreamDuration: [{ from: "upstreamtime", as: "secondsList", onlyWith: nginxNames }],
+    upstream: ["upstreamhost", "upstreamaddr"],
     forwardedFor: ["xff"],
   }),
 };

@@ -16,6 +16,7 @@ export const traefik: Format = {
     referer: ["request_Referer"],
     userAgent: ["request_User-Agent"],
     contentType: ["downstream_Content-Type"],
+    upstream: ["ServiceAddr", "ServiceURL", "BackendAddr"],
     requestId: ["request_X-Request-Id"],
     cookie: ["request_Cookie"],
     forwardedFor: ["request_X-Forwarded-For"],

@@ -64,6 +64,12 @@ function cleanAsn(asn: string): string {
   return /^(?:as)?0*([1-9]\d{0,9})\b/i.exec(asn)?.[1] ?? "";
 }
 
+/** nginx lists each backend that it tried, as in `a, b : c`. The last one answered. */
+function cleanUpstream(list: string): string {
+  const last = list.split(/, ?| :(?: |$)/).findLast((each) => each !== "" && each !== "-");
+  return withoutCredentials(last ?? "");
+}
+
 type Cleaner = [change: (value: string) => string, applies?: (values: KeyTable, id: number) => boolean];
 
 function isNotPlainNumber(values: KeyTable, id: number): boolean {
@@ -84,6 +90,7 @@ const CLEANERS: Partial<Record<TextField, Cleaner>> = {
   asn: [cleanAsn, isNotPlainNumber],
   cache: [(cache) => cache.toLowerCase()],
   contentType: [(type) => type.split(";")[0].trim().toLowerCase()],
+  upstream: [cleanUpstream],
 };
 
 /** Changes nothing itself: `rewrite` decodes the value, which replaces bytes that are not UTF-8. */

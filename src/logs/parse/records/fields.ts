@@ -15,6 +15,7 @@ export const TEXT_FIELDS = [
   "asn",
   "cache",
   "contentType",
+  "upstream",
   "requestId",
   "deviceId",
 ] as const;
@@ -49,6 +50,7 @@ export const recordSchema = z
     asn: z.int(),
     cache: z.string(),
     contentType: z.string(),
+    upstream: z.string().describe("The backend that answered: its address or name, as it was logged"),
     requestId: z.string(),
     deviceId: z.string(),
     /** The values of a source's extra dimensions. */

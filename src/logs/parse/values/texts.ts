@@ -1,6 +1,6 @@
 // Each transform narrows or decodes the text's current value. An empty result means that the value is missing.
 
-import { COLON, HASH, isLetter, QUESTION, SLASH, SPACE } from "../../../structures/bytes/ascii.ts";
+import { COLON, HASH, isLetter, QUESTION, QUOTE, SLASH, SPACE } from "../../../structures/bytes/ascii.ts";
 import type { ChunkText } from "../chunks/chunk-text.ts";
 import { findClient, hop, Networks } from "./addresses.ts";
 import { decodePercents, decodePluses } from "./escapes.ts";
@@ -87,6 +87,13 @@ export function lastPublicAddress(text: ChunkText): void {
   const { bytes, start, end } = text;
   text.end = findClient(bytes, start, end, PRIVATE) && !hop.isProxy ? hop.end : start;
   if (text.end > start) text.start = hop.start;
+}
+
+/** For a value that has quotes unless it is a dash. */
+export function unquoted(text: ChunkText): void {
+  if (text.end - text.start < 2 || text.bytes[text.start] !== QUOTE || text.bytes[text.end - 1] !== QUOTE) return;
+  text.start++;
+  text.end--;
 }
 
 /** CloudFront encodes some characters once and others twice. */

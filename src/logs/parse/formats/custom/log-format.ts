@@ -28,6 +28,7 @@ const VARIABLE_FIELDS = extendFields(nginxFields, {
   ],
   country: ["geoip2_country_code", "env_geoip_country_code"],
   contentType: ["upstream_http_content_type"],
+  upstream: ["env_balancer_worker_name"],
   requestId: ["env_unique_id"],
   forwardedFor: ["proxy_add_x_forwarded_for"],
 });
