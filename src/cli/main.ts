@@ -71,6 +71,7 @@ clientCommand(program, "send [files...]", "send access logs, and show what they 
   .option("-f, --follow", "keep sending as the files grow, through rotation")
   .option("--from-start", "also send what an earlier run sent")
   .option("--dry-run", "show how the lines are read, and store nothing")
+  .option("--settings <file>", "with --dry-run, a source's settings to try, as JSON")
   .option("--parallel <requests>", "requests under way at once", between(1, 16), 2)
   .addHelpText(
     "after",

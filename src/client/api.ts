@@ -25,6 +25,8 @@ export interface Schemas {
     asn?: number;
     cache?: string;
     contentType?: string;
+    /** The backend that answered: its address or name, as it was logged */
+    upstream?: string;
     requestId?: string;
     deviceId?: string;
     extra?: Record<string, string>;
@@ -594,6 +596,13 @@ export interface Operations {
           from: string;
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
         }>;
+        upstream?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
         requestId?: string | {
           from: string;
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
@@ -765,6 +774,13 @@ export interface Operations {
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
         }>;
         contentType?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
+        upstream?: string | {
           from: string;
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
         } | Array<string | {
@@ -972,6 +988,13 @@ export interface Operations {
           from: string;
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
         }>;
+        upstream?: string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        } | Array<string | {
+          from: string;
+          as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+        }>;
         requestId?: string | {
           from: string;
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
@@ -1055,6 +1078,233 @@ export interface Operations {
       source: string;
     };
     reply: undefined;
+  };
+  /** Show how lines would be read under settings that are not saved */
+  "POST /v1/sources/{source}/dry-run": {
+    params: {
+      source: string;
+    };
+    body: {
+      /** What PUT would be given */
+      settings: {
+        format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
+        /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
+        logFormat?: string;
+        /** Where each of the record's fields is found, with dots for nested JSON */
+        fields?: {
+          time?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          status?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          bytes?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          requestBytes?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          duration?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          upstreamDuration?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          host?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          method?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          path?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          ip?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          referer?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          userAgent?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          country?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          asn?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          cache?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          contentType?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          upstream?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          requestId?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          deviceId?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          query?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          cookie?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          forwardedFor?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          subrequest?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+        };
+        rules?: Schemas["Rules"];
+        /** How long unreadable lines are kept as they came. By default three days, or none if addresses are hidden */
+        keepUnreadSeconds?: number;
+        sinks?: Array<Schemas["Sink"]>;
+        /** Keeps every batch at least this long, for other consumers and for replays */
+        retentionSeconds?: number;
+        /** Ingest answers 429 while this much NDJSON waits for a sink */
+        maxBacklogBytes?: number;
+        /** The space in which the records' device IDs are marked active */
+        space?: string;
+        /** Ignored */
+        name?: string;
+        /** Ignored */
+        status?: unknown;
+      };
+      /** The text of a log */
+      lines: string;
+      /** The host of records that have none */
+      domain?: string;
+      /** Overrides the format of the settings */
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
+    };
+    reply: {
+      /** Records that are now counted, those counted by an earlier try included */
+      accepted: number;
+      rejected: number;
+      /** How many of the accepted records an earlier try had counted */
+      duplicates: number;
+      /** Records that a rule left out */
+      dropped: number;
+      /** The first of the rejected lines */
+      errors: Array<{
+        line: number;
+        reason: string;
+      }>;
+      /** The format of the first record */
+      format: string | null;
+      domains: Array<string>;
+      /** The earliest record's time */
+      from: string | null;
+      /** The latest record's time */
+      to: string | null;
+      /** Records counted without marking their device: its ID or day is bad, or the token may not see the space */
+      devicesRefused?: number;
+      /** How many of the rejected lines the source keeps for a replay */
+      kept?: number;
+      /** Set where the lists were cut to the size that Fluent Bit can read */
+      truncated?: boolean;
+      /** In a dry run, the first records */
+      records?: Array<Schemas["Record"]>;
+    };
   };
   /** List sources */
   "GET /v1/sources": {
@@ -1172,6 +1422,13 @@ export interface Operations {
             as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
           }>;
           contentType?: string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          } | Array<string | {
+            from: string;
+            as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
+          }>;
+          upstream?: string | {
             from: string;
             as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
           } | Array<string | {

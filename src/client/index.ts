@@ -5,7 +5,7 @@ import { Space } from "./space.ts";
 import { Transport } from "./transport.ts";
 
 export type { Operations, Schemas } from "./api.ts";
-export type { LogTotal } from "./logs.ts";
+export type { LogTotal, SourceSettings } from "./logs.ts";
 export type { Audience, Id, Space } from "./space.ts";
 export { type ClientOptions, EdgetallyError, type Input, type Operation, type Reply } from "./transport.ts";
 

@@ -5,6 +5,7 @@ import { canCut, concat, decode, halveAtLineEnd, NEWLINE, type Part } from "./pa
 import { EdgetallyError, type Input, isTooLargeForProxy, type Reply, type Transport } from "./transport.ts";
 
 const LOGS = "POST /v1/logs";
+const DRY_RUN = "POST /v1/sources/{source}/dry-run";
 export const LISTED_ERRORS = 100;
 /** A line this long that a proxy refuses is reported as bad. For a shorter one, the proxy's limit is reported. */
 const OVERLONG_LINE_BYTES = 64 * KB;
@@ -14,7 +15,11 @@ const FIELDS_HEADER = /^#\s*fields:/i;
 export type LogQuery = NonNullable<Input<typeof LOGS>["query"]>;
 export type LogTotal = Reply<typeof LOGS>;
 
+export type SourceSettings = Input<typeof DRY_RUN>["body"]["settings"];
+
 export interface SendOptions<Sent extends Part = Part> extends LogQuery {
+  /** Settings to try in place of the source's. With them, the call is always a dry run. */
+  settings?: SourceSettings;
   /** Requests under way at once. Default 2, so that one travels while the other is counted. */
   parallel?: number;
   /** Parts that end at or before this offset were sent earlier. */
@@ -86,9 +91,29 @@ const isOverlongLine = (part: Part) =>
 export async function sendParts<Sent extends Part>(
   client: Transport,
   parts: AsyncIterable<Sent>,
-  { parallel = 2, skipBytes = 0, keyPrefix = "", onSent, onCut, keepGoing, signal, ...query }: SendOptions<Sent>,
+  {
+    parallel = 2,
+    skipBytes = 0,
+    keyPrefix = "",
+    onSent,
+    onCut,
+    keepGoing,
+    signal,
+    settings,
+    ...query
+  }: SendOptions<Sent>,
 ): Promise<LogTotal> {
   const total = emptyTotal();
+
+  function call(upload: Uint8Array, { dryRun, idempotencyKey }: { dryRun?: boolean; idempotencyKey?: string }) {
+    if (!settings) return client.call(LOGS, { query: { ...query, dryRun }, upload, idempotencyKey, signal });
+    const { source = "default", domain, format } = query;
+    return client.call(DRY_RUN, {
+      params: { source },
+      body: { settings, lines: decode(upload), domain, format },
+      signal,
+    });
+  }
 
   function halve(part: Part): Part[] | undefined {
     const halves = halveAtLineEnd(part);
@@ -103,9 +128,8 @@ export async function sendParts<Sent extends Part>(
       const { header, lines } = position;
       const upload = header ? concat([header, bytes]) : bytes;
       // The service recognises a retry by the key and the content together, so the offset is enough of a key.
-      const reply = await client
-        .call(LOGS, { query, upload, idempotencyKey: `${keyPrefix}part-at-${start}`, signal })
-        .catch((error) => {
+      const reply = await call(upload, { dryRun: query.dryRun, idempotencyKey: `${keyPrefix}part-at-${start}` }).catch(
+        (error) => {
           // The proxy will never pass this line, and it must not hold up those behind it.
           if (isTooLargeForProxy(error) && isOverlongLine({ bytes, start, end })) {
             refusal ??= error;
@@ -114,7 +138,8 @@ export async function sendParts<Sent extends Part>(
           if (!isAllBad(error)) throw error;
           refusal ??= error;
           return error.problem as LogTotal;
-        });
+        },
+      );
       addToTotal(sum, reply, lines - (header ? 1 : 0));
       if (end < whole.end) position = positionAfter(position, bytes);
     });
@@ -126,7 +151,7 @@ export async function sendParts<Sent extends Part>(
   /** Whether `line` counts when it is sent. Nothing is stored. */
   async function counts(line: Uint8Array, { header }: Position): Promise<boolean> {
     const upload = header ? concat([header, line]) : line;
-    return client.call(LOGS, { query: { ...query, dryRun: true }, upload, signal }).then(
+    return call(upload, { dryRun: true }).then(
       ({ accepted }) => accepted > 0,
       (error) => (isAllBad(error) ? false : Promise.reject(error)),
     );

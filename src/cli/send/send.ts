@@ -1,12 +1,13 @@
+import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { formatBytes, formatCount, plural } from "../../client/format.ts";
-import type { Client, LogTotal } from "../../client/index.ts";
+import type { Client, LogTotal, SourceSettings } from "../../client/index.ts";
 import type { LogQuery } from "../../client/logs.ts";
 import { isLoopback } from "../../client/transport.ts";
 import { type ConnectionOptions, connect, findService } from "../connection.ts";
 import { checkHasInput, Input } from "../files/input.ts";
 import { pruneStates } from "../files/state-files.ts";
-import { listErrors, report, say, warn } from "../output.ts";
+import { listErrors, report, say, UsageError, warn } from "../output.ts";
 import { printOverview, readOverview } from "../top.ts";
 import { BusyError } from "./checkpoint.ts";
 import { Follower, UnfollowableError } from "./follower.ts";
@@ -16,7 +17,18 @@ import { Sender } from "./sender.ts";
 interface SendOptions extends ConnectionOptions, LogQuery {
   follow?: boolean;
   fromStart?: boolean;
+  settings?: string;
   parallel: number;
+}
+
+function settingsToTry({ settings: path, dryRun }: SendOptions): SourceSettings | undefined {
+  if (path === undefined) return undefined;
+  if (!dryRun) throw new UsageError("--settings needs --dry-run. To count under them, save them as a source.");
+  try {
+    return JSON.parse(new TextDecoder().decode(readFileSync(path)));
+  } catch (error) {
+    throw new UsageError(`Cannot read settings as JSON from ${path}: ${(error as Error).message}`);
+  }
 }
 
 function senderFor(options: SendOptions, signal: AbortSignal): Sender {
@@ -27,7 +39,8 @@ function senderFor(options: SendOptions, signal: AbortSignal): Sender {
   const destination = dryRun
     ? undefined
     : JSON.stringify([client.url, isLoopback(url) && token, domain, source ?? "default"]);
-  return new Sender(client, { query: { domain, format, source, dryRun }, destination, parallel, follow, signal });
+  const query = { domain, format, source, dryRun, settings: settingsToTry(options) };
+  return new Sender(client, { query, destination, parallel, follow, signal });
 }
 
 /** Sends what each file holds now, in turn. Gives the bytes that needed no sending. */

@@ -1,6 +1,6 @@
 import { plural } from "../../client/format.ts";
 import type { Client, LogTotal } from "../../client/index.ts";
-import { addToTotal, emptyTotal, isAllBad, type LogQuery, sendParts } from "../../client/logs.ts";
+import { addToTotal, emptyTotal, isAllBad, type LogQuery, type SendOptions, sendParts } from "../../client/logs.ts";
 import { cutAtLineEnds, PART_BYTES, type Pieces } from "../../client/parts.ts";
 import { type Input, withPauses } from "../files/input.ts";
 import { progress, UsageError, warn } from "../output.ts";
@@ -13,7 +13,7 @@ const PIPE_PAUSE_MS = 5000;
 export const FINISHED_AFTER_MS = 600_000;
 
 interface SenderOptions {
-  query: LogQuery;
+  query: LogQuery & Pick<SendOptions, "settings">;
   /** Names the service, domain and source, which have checkpoints of their own. Without it, nothing is remembered. */
   destination?: string;
   parallel: number;

@@ -41,6 +41,8 @@ export interface Upload {
   /** The sender's name for the body, the same on every try. */
   key?: string;
   dryRun?: boolean;
+  /** For a dry run: settings to try in place of the source's. */
+  settings?: SourceSettings;
   /** Set where the body is a batch that the source kept because it could not read it. */
   replays?: UnreadOrigin;
 }
@@ -263,7 +265,8 @@ export async function ingestLogs(
 ): Promise<void> {
   let pipeline: Pipeline | undefined;
   try {
-    pipeline = new Pipeline(env, access, upload, await openSource(env, upload.source), reporter);
+    const settings = upload.settings ?? (await openSource(env, upload.source));
+    pipeline = new Pipeline(env, access, upload, settings, reporter);
     const chunker = await Chunker.open(lines);
     const hold = (bytes: number) => memory.hold(bytes, MEMORY_PER_TEXT_BYTE * chunker.capacity);
     for (let chunk = await chunker.next(hold); chunk; chunk = await chunker.next(hold)) {

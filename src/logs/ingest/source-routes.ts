@@ -6,18 +6,30 @@ import { MAX_SOURCE_SETTINGS_BYTES, MAX_SOURCES } from "../../platform/limits/fo
 import { callObject } from "../../platform/objects/call.ts";
 import { KB } from "../../platform/units.ts";
 import { readSpace } from "../../spaces/directory.ts";
+import { domainSchema } from "../metrics/routes.ts";
+import { Rejections } from "../parse/parsed-chunk.ts";
+import { formatSchema } from "../parse/settings.ts";
 import { redactParserSettings, validateParserSettings } from "../parse/validation.ts";
 import { checkSinks } from "../source/forwarding/settings.ts";
 import { cursorSchema, type SinkStatus, sinkStatusSchema, statusSchema } from "../source/forwarding/status.ts";
 import { intakeSchema } from "../source/retries/intake-counters.ts";
 import { allSources, openSource, type SourceSettings, savedSources, sourceSchema } from "../source/settings.ts";
 import type { Forwarding, Source } from "../source/source.ts";
+import { ingestLogs, MEMORY_PER_TEXT_BYTE } from "./pipeline.ts";
+import { Reporter, reportSchema } from "./report.ts";
+import { failIfAllRejected } from "./shippers/protocol.ts";
 
 const params = { source: nameSchema };
 const describedSchema = z.object({ name: z.string(), ...sourceSchema.shape, status: statusSchema });
 const listedSchema = describedSchema
   .omit({ status: true })
   .extend({ sinks: z.array(z.object({ name: z.string(), type: z.string() })).optional() });
+
+/** It takes what GET returns, too. */
+const givenSchema = sourceSchema.extend({
+  name: z.string().optional().describe("Ignored"),
+  status: z.unknown().optional().describe("Ignored"),
+});
 
 function describe(name: string, saved: SourceSettings, { settings, status }: Forwarding) {
   return { name, ...redactParserSettings(saved), ...settings, sinks: settings.sinks ?? [], status };
@@ -34,10 +46,7 @@ export const sourceRoutes = [
       description: "What GET returns can be edited and put back: a secret left as REDACTED keeps its saved value.",
       access: "admin",
       params,
-      body: sourceSchema.extend({
-        name: z.string().optional().describe("Ignored"),
-        status: z.unknown().optional().describe("Ignored"),
-      }),
+      body: givenSchema,
       reply: describedSchema,
     },
     async ({ env, params: { source }, body: { name: _name, status: _status, ...given } }) => {
@@ -66,6 +75,36 @@ export const sourceRoutes = [
       }
       await callObject(env.SOURCE, source, (stub) => stub.expireUnread());
       return describe(source, saved, forwarding);
+    },
+  ),
+  defineRoute(
+    {
+      method: "post",
+      path: "/v1/sources/{source}/dry-run",
+      summary: "Show how lines would be read under settings that are not saved",
+      description: "It stores nothing and calls no sink. The source need not exist. If it does, its hash key is used.",
+      access: "admin",
+      params,
+      body: z.strictObject({
+        settings: givenSchema.describe("What PUT would be given"),
+        lines: z.string().describe("The text of a log"),
+        domain: domainSchema.optional().describe("The host of records that have none"),
+        format: formatSchema.optional().describe("Overrides the format of the settings"),
+      }),
+      // The text is held as a string, as bytes, and as a chunk with its records.
+      bodyWeight: 3 + MEMORY_PER_TEXT_BYTE,
+      reply: reportSchema,
+    },
+    async ({ env, access, memory, params: { source }, body: { settings: given, lines: text, ...upload } }) => {
+      const settings = validateParserSettings(given, (await allSources(env, 0)).get(source));
+      async function* lines() {
+        yield new TextEncoder().encode(text);
+      }
+      const reporter = new Reporter();
+      const opened = { lines: lines(), rejections: new Rejections() };
+      await ingestLogs(env, access, memory, { ...upload, source, settings, dryRun: true }, opened, reporter);
+      failIfAllRejected(reporter.report);
+      return reporter.report;
     },
   ),
   defineRoute(

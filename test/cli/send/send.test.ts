@@ -55,6 +55,14 @@ test("another log that only starts alike is sent whole, and a dry run leaves no 
   expect(await requests("b.example")).toBe(8);
 });
 
+test("--settings tries settings in a dry run, and only in one", async () => {
+  writeFileSync(home.path("own.log"), "200|/orders/81\n");
+  writeFileSync(home.path("own.json"), '\ufeff{"logFormat": "$status|$uri", "rules": {"groupIds": true}}');
+  const { records } = await json("send --dry-run --settings own.json --domain own.example own.log");
+  expect(records).toMatchObject([{ host: "own.example", path: "/orders/:id" }]);
+  expect(JSON.stringify(await json("send --settings own.json own.log"))).toContain("needs --dry-run");
+});
+
 test("a follower goes through half lines, rotation, truncation, an outage and its own kill -9", async () => {
   const file = home.path("live.log");
   const follow = () =>

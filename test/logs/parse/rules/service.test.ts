@@ -122,3 +122,23 @@ test.each([
   expect(await post(`source=${source}`, body)).toMatchObject({ accepted: 4, duplicates: 4 });
   for (const domain of [a, b]) expect(await top(domain, "path")).toEqual({ "/u/:id": 2 });
 });
+
+test("settings can be tried before they are saved, under the saved hash key, and nothing is stored", async () => {
+  const lines = "192.0.2.7 tried.example 200\nnot a request\n";
+  const settings = { logFormat: "$remote_addr $host $status", rules: { addresses: "hash" } };
+  const attempt = (source, body, options?) =>
+    logs.service.request("POST", `/v1/sources/${source}/dry-run`, { settings, lines, ...body }, options);
+  await put("tried", { format: "alb", rules: { addresses: "hash", hashKey: KEY } });
+  const { records } = read({ ...settings, rules: { addresses: "hash", hashKey: KEY } }, [lines]);
+
+  expect((await attempt("tried", {})).body).toMatchObject({ accepted: 1, records, errors: [{ line: 2 }] });
+  expect((await attempt("unsaved", {})).body).toMatchObject({ accepted: 1, domains: ["tried.example"] });
+  expect((await attempt("tried", { settings: { logFormat: "$host" } })).body.detail).toContain("no status");
+  expect((await attempt("tried", { settings: {} })).body).toMatchObject({ status: 400, rejected: 2 });
+  expect((await attempt("tried", {}, await logs.token({ scopes: ["ingest", "read"] }))).status).toBe(403);
+
+  expect(await logs.service.ok("GET", "/v1/sources/tried")).toMatchObject({ format: "alb" });
+  expect(await logs.service.ok("GET", "/v1/sources/tried/intake")).toMatchObject({ accepted: 0, rejected: 0 });
+  for (const path of ["sources/unsaved", "domains/tried.example/summary"])
+    expect((await logs.service.request("GET", `/v1/${path}`)).status).toBe(404);
+});
