@@ -2335,7 +2335,7 @@ export interface Operations {
     };
     reply: Response;
   };
-  /** PickRecord eligible devices, start their rest and debit the campaign */
+  /** Pick eligible devices, start their rest and debit the campaign */
   "PUT /v1/spaces/{space}/reservations/{key}": {
     params: {
       space: string;

@@ -58,7 +58,7 @@ export const reservationRoutes = [
     {
       method: "put",
       path: RESERVATION,
-      summary: "PickRecord eligible devices, start their rest and debit the campaign",
+      summary: "Pick eligible devices, start their rest and debit the campaign",
       description:
         "The same key gives the same people; with another body, 409. In quiet hours, or for a paused campaign, 409 " +
         "with a `reason`. A dry run stores nothing.",

@@ -1,3 +1,4 @@
+import { Problem } from "../../platform/http/problem.ts";
 import type { Transaction } from "../../platform/objects/stored-object.ts";
 import type { BlobStore } from "../../platform/storage/blob-store.ts";
 import type { Journal } from "../../platform/storage/journal.ts";
@@ -5,6 +6,7 @@ import { MB } from "../../platform/units.ts";
 import type { Roaring } from "../../structures/roaring/roaring.ts";
 import { BitmapStore, splitByRow } from "./bitmap-store.ts";
 import { type BitmapChange, decodeChanges, offsetsAt } from "./changes.ts";
+import { type Expression, evaluate, type PlannedAudience, type ReadSnapshot } from "./expression.ts";
 import { FirstSeen } from "./first-seen.ts";
 import { ASSIGNED, ERASED } from "./layout.ts";
 import { isGarbage, type Sweep } from "./sweep.ts";
@@ -12,6 +14,9 @@ import { isGarbage, type Sweep } from "./sweep.ts";
 /** A fold may rewrite 8 MB for each bitmap, so it waits until there is about as much to write. */
 const FOLD_AT_BYTES = 8 * MB;
 const FOLD_AT_ENTRIES = 2000;
+
+export const tooSlow = () =>
+  new Problem(503, "This query took so long that the sets it read may be gone. Send it again.");
 
 /** A Range's bitmaps, with the journal that small writes wait in. Open a new one after a failed transaction. */
 export class RangeStore {
@@ -49,6 +54,30 @@ export class RangeStore {
   fold(): void {
     if (this.journal.depth().entries === 0) return;
     this.transaction(() => this.journal.fold((entries) => this.#apply(entries.flatMap(decodeChanges))));
+  }
+
+  /** Starts a query: checks that its generations are still here, folds, and lists the rows that hold anything. */
+  rowsFor({ expiresMs }: ReadSnapshot): number[] {
+    if (Date.now() >= expiresMs) throw tooSlow();
+    this.fold();
+    return this.bitmaps.rows();
+  }
+
+  /** Evaluates expressions in one of `rowsFor`, without the erased. Each result is the caller's to change. */
+  evaluator({ dayGenerations }: ReadSnapshot, row: number): (expression: Expression) => Roaring {
+    const source = {
+      read: (name: string) => this.bitmaps.read(name, row),
+      newOnDays: (from: string, to: string) => {
+        this.transaction(() => this.firstSeen.refresh(row, dayGenerations));
+        return this.firstSeen.days(row, from, to);
+      },
+    };
+    const erased = source.read(ERASED);
+    return (expression) => evaluate(expression, source).andNot(erased);
+  }
+
+  audienceRow(audience: PlannedAudience, row: number): Roaring {
+    return this.evaluator(audience, row)(audience.expression);
   }
 
   /** Adds members to a bitmap without the journal. If it refuses an unassigned one, it returns that and adds nothing. */

@@ -6,20 +6,22 @@ import { BlobStore } from "../../platform/storage/blob-store.ts";
 import { Journal } from "../../platform/storage/journal.ts";
 import type { FrozenState, SnapshotParts } from "../../platform/storage/snapshots.ts";
 import { DAY_MS, GB } from "../../platform/units.ts";
-import { unpackRoaring } from "../../structures/roaring/packed.ts";
+import { packRoaring, unpackRoaring } from "../../structures/roaring/packed.ts";
+import { Roaring } from "../../structures/roaring/roaring.ts";
+import { type Outline, outlinesOf } from "../../structures/roaring/writer.ts";
 import { splitObjectName } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
+import { splitByRow } from "./bitmap-store.ts";
 import type { PastSend } from "./calls.ts";
 import { decodeChanges } from "./changes.ts";
-import type { Expression, PlannedAudience, ReadSnapshot } from "./expression.ts";
-import type { DayGenerations } from "./layout.ts";
+import { type Expression, evaluate, type PlannedAudience, type ReadSnapshot } from "./expression.ts";
+import { ASSIGNED, type DayGenerations, ERASED, RANGE_SPAN, ROW_SPAN, rowOf } from "./layout.ts";
 import { PickLog } from "./picks/pick-log.ts";
 import { type PickRequest, Picks } from "./picks/picks.ts";
 import { Rests, type SendWindows } from "./picks/rests.ts";
 import type { Settlement } from "./picks/settling.ts";
-import * as queries from "./queries.ts";
-import { RangeStore } from "./range-store.ts";
-import type { CohortTable, Window } from "./reports.ts";
+import { RangeStore, tooSlow } from "./range-store.ts";
+import { type CohortTable, countCohorts, countWindows, type Window } from "./reports.ts";
 import type { Sweep } from "./sweep.ts";
 
 /** It is kept outside the blobs, and so outside backups, because a restored Range belongs to another space. */
@@ -27,7 +29,7 @@ const REGISTERED_KEY = "enlisted/v1";
 
 /**
  * Every bitmap for 2^26 offsets of a space, and the rests and picks of those devices. Every method is safe to repeat.
- * Reads are described in queries.ts, writes in range-store.ts, and reservations in picks/picks.ts.
+ * Writes are described in range-store.ts, and reservations in picks/picks.ts.
  */
 export class Range extends BackedUpObject {
   readonly #blobs = this.lazyUntilWiped(() => new BlobStore(this.ctx.storage));
@@ -70,53 +72,116 @@ export class Range extends BackedUpObject {
     this.#store().sweep(sweep);
   }
 
-  areAssigned(offsets: Float64Array) {
-    return queries.areAssigned(this.#store(), offsets);
+  // Queries go a row at a time, so their memory does not grow with the audience.
+
+  /** For each offset, 1 if it is assigned and not erased. */
+  areAssigned(offsets: Float64Array): Uint8Array {
+    const store = this.#store();
+    let assigned = store.bitmaps.has(ASSIGNED, offsets);
+    if (assigned.includes(0)) {
+      store.fold();
+      assigned = store.bitmaps.has(ASSIGNED, offsets);
+    }
+    const erased = store.bitmaps.has(ERASED, offsets);
+    return assigned.map((found, at) => found & ~erased[at]);
   }
 
-  areMarked(bitmap: string, offsets: Float64Array) {
-    return queries.areMarked(this.#store(), bitmap, offsets);
+  /** For each offset, 1 if the bitmap has it, erased or not. */
+  areMarked(bitmap: string, offsets: Float64Array): Uint8Array {
+    return this.#folded().bitmaps.has(bitmap, offsets);
   }
 
-  count(audience: PlannedAudience) {
-    return queries.count(this.#store(), audience);
+  count(audience: PlannedAudience): number {
+    const store = this.#store();
+    return store.rowsFor(audience).reduce((sum, row) => sum + store.audienceRow(audience, row).size, 0);
   }
 
-  countOffsets() {
-    return queries.countOffsets(this.#store());
+  /** How many offsets are assigned and how many erased, and one more than the highest of them all. */
+  countOffsets(): { assigned: number; erased: number; highWater: number } {
+    const store = this.#folded();
+    const totals = { assigned: 0, erased: 0, highWater: 0 };
+    for (const row of store.bitmaps.rows()) {
+      const erased = store.bitmaps.read(ERASED, row);
+      const seen = store.bitmaps.read(ASSIGNED, row).or(erased);
+      totals.assigned += seen.size - erased.size;
+      totals.erased += erased.size;
+      if (seen.size > 0) totals.highWater = Math.max(totals.highWater, (seen.select(seen.size - 1) as number) + 1);
+    }
+    return totals;
   }
 
-  members(audience: PlannedAudience, from: number, limit: number) {
-    return queries.members(this.#store(), audience, from, limit);
+  /** The first `limit` members that are at least `from`, in order. */
+  members(audience: PlannedAudience, from: number, limit: number): Float64Array {
+    const store = this.#store();
+    return this.#page(store.rowsFor(audience), (row) => store.audienceRow(audience, row), from, limit);
   }
 
-  marked(expression: Expression, from: number, limit: number) {
-    return queries.marked(this.#store(), expression, from, limit);
+  /** As `members`, for bitmaps that have no generations, and with the erased left in. */
+  marked(expression: Expression, from: number, limit: number): Float64Array {
+    const { bitmaps } = this.#folded();
+    const read = (row: number) =>
+      evaluate(expression, { read: (name) => bitmaps.read(name, row), newOnDays: () => [] });
+    return this.#page(bitmaps.rows(), read, from, limit);
   }
 
-  readBitmap(bitmap: string) {
-    return queries.readBitmap(this.#store(), bitmap);
+  /** A whole bitmap, encoded. It takes at most 8 MB. */
+  readBitmap(bitmap: string): Uint8Array {
+    const { bitmaps } = this.#folded();
+    return packRoaring(bitmaps.rows().reduce((all, row) => all.or(bitmaps.read(bitmap, row)), new Roaring()));
   }
 
-  countWindows(snapshot: ReadSnapshot, lists: Expression[][], windows: Window[]) {
-    return queries.windowSizes(this.#store(), snapshot, lists, windows);
+  /** For each list of terms, the size of the union of each window of it. */
+  countWindows(snapshot: ReadSnapshot, lists: Expression[][], windows: Window[]): Float64Array[] {
+    const store = this.#store();
+    const counts = lists.map(() => new Float64Array(windows.length));
+    for (const row of store.rowsFor(snapshot)) {
+      for (const [at, terms] of lists.entries())
+        countWindows(terms, windows, store.evaluator(snapshot, row), counts[at]);
+    }
+    return counts;
   }
 
-  countCohorts(snapshot: ReadSnapshot, table: CohortTable) {
-    return queries.cohortSizes(this.#store(), snapshot, table);
+  countCohorts(snapshot: ReadSnapshot, table: CohortTable): Float64Array {
+    const store = this.#store();
+    const counts = new Float64Array(table.cohorts.length * (table.columns + 1));
+    for (const row of store.rowsFor(snapshot)) countCohorts(table, store.evaluator(snapshot, row), counts);
+    return counts;
   }
 
-  firstSeenDays(generations: DayGenerations, offsets: Float64Array) {
-    return queries.firstSeenDays(this.#store(), generations, offsets);
+  /** Each day on which some of the offsets were first seen, and for each offset its day's index, or -1. */
+  firstSeenDays(generations: DayGenerations, offsets: Float64Array): { days: string[]; indexes: Int32Array } {
+    const store = this.#folded();
+    const days: string[] = [];
+    const indexOf = new Map<number, number>();
+    for (const [row, wanted] of splitByRow(Roaring.of(offsets))) {
+      wanted.andNot(store.bitmaps.read(ERASED, row)).expand();
+      store.transaction(() => store.firstSeen.refresh(row, generations));
+      for (const [day, fresh] of store.firstSeen.days(row, "0001", "9999")) {
+        if (wanted.andSize(fresh) === 0) continue;
+        for (const offset of fresh.and(wanted).values()) indexOf.set(offset, days.length);
+        days.push(day);
+      }
+    }
+    return { days, indexes: Int32Array.from(offsets, (offset) => indexOf.get(offset) ?? -1) };
   }
 
-  copyAudience(audience: PlannedAudience, copy: string) {
-    return queries.copyAudience(this.#store(), audience, copy);
+  /** Stores the audience as the bitmap `copy`, which no write can change while it is downloaded, and outlines it. */
+  copyAudience(audience: PlannedAudience, copy: string): Outline[] {
+    const store = this.#store();
+    return store.rowsFor(audience).flatMap((row) => {
+      store.bitmaps.write(copy, row, store.audienceRow(audience, row));
+      return outlinesOf(store.bitmaps.read(copy, row));
+    });
   }
 
-  copiedRow(copy: string, offset: number) {
-    return queries.copiedRow(this.#store(), copy, offset);
+  /** The row in which `offset` lies, of a bitmap that `copyAudience` made, encoded. */
+  copiedRow(copy: string, offset: number): Uint8Array {
+    const bitmap = this.#store().bitmaps.read(copy, rowOf(offset));
+    if (bitmap.isEmpty) throw tooSlow();
+    return packRoaring(bitmap);
   }
+
+  // Reservations
 
   countEligible(snapshot: ReadSnapshot, audiences: Expression[], windows: SendWindows, withDay: boolean) {
     return this.#picks().countEligible(snapshot, audiences, windows, withDay);
@@ -169,6 +234,25 @@ export class Range extends BackedUpObject {
 
   get #name() {
     return splitObjectName(this.objectName);
+  }
+
+  #folded(): RangeStore {
+    const store = this.#store();
+    store.fold();
+    return store;
+  }
+
+  #page(rows: number[], read: (row: number) => Roaring, from: number, limit: number): Float64Array {
+    const found = new Roaring();
+    let size = 0;
+    for (const row of rows) {
+      if (size >= limit) break;
+      if (this.#store().index * RANGE_SPAN + (row + 1) * ROW_SPAN <= from) continue;
+      const own = read(row);
+      size += own.size - own.rank(from);
+      found.or(own);
+    }
+    return found.values(from, limit);
   }
 
   /** Sets the alarm that deletes old picks. Call it before storing one, so that no crash leaves a pick without it. */

@@ -7,7 +7,6 @@ import { splitByRow } from "../bitmap-store.ts";
 import { type PastSend, pickIdOf } from "../calls.ts";
 import type { Expression, PlannedAudience, ReadSnapshot } from "../expression.ts";
 import { ASSIGNED, ERASED, OPTED_OUT, SUPPRESSED } from "../layout.ts";
-import { audienceRow, rowsFor } from "../queries.ts";
 import type { RangeStore } from "../range-store.ts";
 import { DeviceCounts } from "./device-counts.ts";
 import { type Eligibility, eligibilityOf, sumEligibility } from "./eligibility.ts";
@@ -74,13 +73,13 @@ export class Picks {
       const filters = this.#filters(rests, row);
       const counts = withDay ? rests.sendsOnDay(row) : undefined;
       for (const [at, expression] of audiences.entries()) {
-        const devices = audienceRow(this.store, { ...snapshot, expression }, row);
+        const devices = this.store.audienceRow({ ...snapshot, expression }, row);
         const total = byAudience[at];
         total.eligibility = sumEligibility([total.eligibility, eligibilityOf(devices, filters).eligibility]);
         total.sends += counts?.total(devices) ?? 0;
       }
       if (!counts) continue;
-      const everyone = audienceRow(this.store, { ...snapshot, expression: ASSIGNED }, row);
+      const everyone = this.store.audienceRow({ ...snapshot, expression: ASSIGNED }, row);
       const reached = counts.atLeast(1);
       // Whoever opted out after the day's message still counts as reachable, so that reach never passes 100%.
       const [optedOut, suppressed] = filters;
@@ -211,7 +210,7 @@ export class Picks {
   }
 
   #open(snapshot: ReadSnapshot, windows: SendWindows): { rows: number[]; rests: RestsView } {
-    const rows = rowsFor(this.store, snapshot);
+    const rows = this.store.rowsFor(snapshot);
     return { rows, rests: this.store.transaction(() => this.rests.advance(Date.now(), windows)) };
   }
 
@@ -230,7 +229,7 @@ export class Picks {
 
   #choose({ audience: snapshot, windows, quota, publisher, priorities }: PickRequest) {
     const audience = snapshot.expression;
-    const members = (expression: Expression, row: number) => audienceRow(this.store, { ...snapshot, expression }, row);
+    const members = (expression: Expression, row: number) => this.store.audienceRow({ ...snapshot, expression }, row);
     const { rows, rests } = this.#open(snapshot, windows);
     // Each row is read again for its sample, so that only one is in memory at a time.
     const pools = rows.map((row) => {
