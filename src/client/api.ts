@@ -1925,7 +1925,7 @@ export interface Operations {
       dateOrder?: "dmy" | "mdy";
       /** The column that has the IDs: its name in the header, or its number from 1 */
       column?: string;
-      /** Columns to pass over, parted by commas */
+      /** Columns to pass over, separated by commas */
       ignore?: string;
       /** Take placeholders such as null, in rows that have an offset */
       allowPlaceholders?: boolean;

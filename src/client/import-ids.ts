@@ -5,9 +5,8 @@ import { DRY_RUN_ROWS_REMEMBERED, MAX_IMPORT_ERRORS } from "../platform/limits/d
 import { cellAt, isMissing, plainDigits, quoteCell, toCell } from "../spaces/tables/cells.ts";
 import { IMPORT_COLUMNS, inImportOrder } from "../spaces/tables/import-table.ts";
 import type { Layout } from "../spaces/tables/layout.ts";
-import { type Rows, readTable } from "../spaces/tables/reader.ts";
+import { decodeText, type Rows, readTable } from "../spaces/tables/reader.ts";
 import { TableError } from "../spaces/tables/table-error.ts";
-import { decodeText } from "../spaces/tables/text.ts";
 import { AcceptedRows, type Pair } from "./dry-run.ts";
 import { halveList, sendInHalves } from "./halves.ts";
 import { LISTED_ERRORS } from "./logs.ts";

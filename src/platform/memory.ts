@@ -16,7 +16,7 @@ export const ALLOCATION_TTL_MS = 8 * SECOND_MS;
 const SHARD_IDLE_MS = MINUTE_MS;
 /** A shard reloads its tables whenever its share changes, so it gets back what requests took only after this long. */
 const SHARDS_REGROW_MS = MINUTE_MS;
-/** What requests, shards and caches share. The rest is for the first bytes of bodies, their heads, and is never lent. */
+/** What requests, shards and caches share. The rest is kept for heads: the first bytes of request bodies. */
 const SHARED_BYTES = ISOLATE_MEMORY_BYTES - BODY_HEADS_BYTES;
 
 /** The memory that one request holds. */

@@ -1,25 +1,28 @@
 import { randomBytes } from "node:crypto";
+import { z } from "@hono/zod-openapi";
 import type { Access } from "../platform/auth/access.ts";
 import { Problem } from "../platform/http/problem.ts";
 import { notFound } from "../platform/http/route.ts";
 import { nameSchema } from "../platform/http/schemas.ts";
-import { DEVICE_IDS_PER_SHARD, MAX_SPACES, TEXT_IDS_PER_SHARD } from "../platform/limits/devices.ts";
+import { DEVICE_IDS_PER_SHARD, MAX_CAPACITY, MAX_SPACES, TEXT_IDS_PER_SHARD } from "../platform/limits/devices.ts";
 import { logFailure } from "../platform/log.ts";
+import { fanOut } from "../platform/objects/call.ts";
 import { createObjects } from "../platform/objects/created-objects.ts";
 import { fanOutWithTimeout } from "../platform/objects/timeout.ts";
 import { RegistrySection } from "../platform/registry/sections.ts";
 import { SECOND_MS } from "../platform/units.ts";
 
 export const WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"] as const;
-export const ID_FORMATS = ["device", "text", "offset"] as const;
 
-export interface SpaceSettings {
-  timeZone: string;
-  weekStart: (typeof WEEKDAYS)[number];
+export const spaceSettings = {
+  timeZone: z.string().max(64),
+  weekStart: z.enum(WEEKDAYS),
   /** Every offset is below this number. */
-  capacity: number;
-  idFormat: (typeof ID_FORMATS)[number];
-}
+  capacity: z.int().min(1).max(MAX_CAPACITY),
+  idFormat: z.enum(["device", "text", "offset"]),
+};
+
+export type SpaceSettings = z.output<z.ZodObject<typeof spaceSettings>>;
 
 /** What is fixed when a space is made, and so safe for every isolate to cache. */
 export interface SpaceInfo extends SpaceSettings {
@@ -40,6 +43,9 @@ export const DEFAULT_SETTINGS: SpaceSettings = {
 };
 
 export const spaces = new RegistrySection<SpaceInfo>("spaces");
+
+/** Who may read a space's settings, names and counts. None of those reveals a device. */
+export const SPACE_READERS = ["read", "devices", "campaigns"] as const;
 
 /** The `params` of a route under `/v1/spaces/{space}`. */
 export const spaceParams = { space: nameSchema.toLowerCase() };
@@ -109,6 +115,16 @@ export async function isRegistered(env: Env, { name, key }: SpaceInfo): Promise<
 /** The spaces in use, by name. `default` is among them once it has been written to. */
 export async function listSpaces(env: Env, maxAgeMs?: number): Promise<SpaceInfo[]> {
   return [...(await spaces.all(env, maxAgeMs)).values()].sort((a, b) => a.name.localeCompare(b.name));
+}
+
+/** The cron trigger's work. A failure is only logged, so that the other spaces need not wait for the next run. */
+export async function forEachSpace(
+  all: SpaceInfo[],
+  width: number,
+  event: string,
+  work: (space: SpaceInfo) => Promise<unknown>,
+) {
+  await fanOut(all, width, (space) => work(space).catch((error) => logFailure(event, error, { space: space.name })));
 }
 
 /** Prometheus gives a whole scrape ten seconds unless told otherwise. */

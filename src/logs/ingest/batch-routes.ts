@@ -45,7 +45,7 @@ export const batchRoutes = [
     },
     async ({ env, access, params: { source }, query: { after, limit } }) => {
       await checkMayReadBatches(env, access, source);
-      const page = await callObject(env.SOURCE, source, async (stub) => await stub.listBatches(after, limit));
+      const page = await callObject(env.SOURCE, source, (stub) => stub.listBatches(after, limit));
       const batches = page.batches.map(({ id, sequence, arrivedMs, records, bytes }) => ({
         id,
         cursor: String(sequence),
@@ -69,7 +69,7 @@ export const batchRoutes = [
     },
     async ({ env, access, request, params: { source, cursor } }) => {
       await checkMayReadBatches(env, access, source);
-      const page = await callObject(env.SOURCE, source, async (stub) => await stub.listBatches(cursor - 1, 1));
+      const page = await callObject(env.SOURCE, source, (stub) => stub.listBatches(cursor - 1, 1));
       if (page.batches.length === 0) throw notFound("batch", String(cursor));
       const object = await env.BUCKET.get(batchKey(source, page.batches[0].id));
       if (!object) throw new Problem(410, `Batch ${cursor} is no longer kept. Go on from the cursor ${cursor}.`);

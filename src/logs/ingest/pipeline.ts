@@ -20,7 +20,6 @@ import type { Attempt } from "../source/retries/attempts.ts";
 import type { ChunkContext } from "../source/retries/idempotency-records.ts";
 import { type ChunkOutcome, NO_LINES } from "../source/retries/intake-counters.ts";
 import { openSource, type SourceSettings } from "../source/settings.ts";
-import type { BeginReply, Source } from "../source/source.ts";
 import { keepUnread, type UnreadOrigin } from "../source/unread/calls.ts";
 import { ChunkNames } from "./chunk-names.ts";
 import { fillTimes, withholdForeign } from "./defaults.ts";
@@ -193,9 +192,7 @@ export class Pipeline {
     this.#unstored = attempt;
     if (!isRepeatable && this.#unrepeatable.length < MAX_UNREPEATABLE_CHUNKS) this.#unrepeatable.push(attempt);
     const begin = (finds: boolean) =>
-      callObject<Source, BeginReply>(this.env.SOURCE, source, async (stub) =>
-        stub.beginAttempt(attempt, offered, outcome, finds),
-      );
+      callObject(this.env.SOURCE, source, (stub) => stub.beginAttempt(attempt, offered, outcome, finds));
     let begun = await begin(findsPrefixes);
     while ("prefixes" in begun) {
       const length = this.#names.prefixLength(chunk, begun.prefixes);

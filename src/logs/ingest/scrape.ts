@@ -66,7 +66,7 @@ export async function scrapeSources(exposition: Exposition, env: Env, access: Ac
     [...(await allSources(env))],
     FAN_OUT,
     ([source]) =>
-      callObject(env.SOURCE, source, async (stub) => await stub.scrape()).catch((error) =>
+      callObject(env.SOURCE, source, (stub) => stub.scrape()).catch((error) =>
         logFailure("source_scrape_failed", error, { source }),
       ),
     ([source, settings], reply) => {

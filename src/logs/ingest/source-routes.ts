@@ -14,7 +14,7 @@ import { checkSinks } from "../source/forwarding/settings.ts";
 import { cursorSchema, type SinkStatus, sinkStatusSchema, statusSchema } from "../source/forwarding/status.ts";
 import { intakeSchema } from "../source/retries/intake-counters.ts";
 import { allSources, openSource, type SourceSettings, savedSources, sourceSchema } from "../source/settings.ts";
-import type { Forwarding, Source } from "../source/source.ts";
+import type { Forwarding } from "../source/source.ts";
 import { ingestLogs, MEMORY_PER_TEXT_BYTE } from "./pipeline.ts";
 import { Reporter, reportSchema } from "./report.ts";
 import { failIfAllRejected } from "./shippers/protocol.ts";
@@ -63,11 +63,11 @@ export const sourceRoutes = [
       const checked = validateParserSettings(given, existing.get(source));
       // The Source comes first: it may refuse, and it must know the sinks before any isolate sends it a batch.
       const { sinks, retentionSeconds, maxBacklogBytes } = given;
-      const forwarding = await callObject<Source, Forwarding>(env.SOURCE, source, (stub) =>
+      const forwarding = await callObject(env.SOURCE, source, (stub) =>
         stub.configureForwarding({ sinks, retentionSeconds, maxBacklogBytes }),
       );
       // If a source of this name was deleted, isolates with a stale cache may have sent it batches since.
-      if (!existing.has(source)) await callObject(env.SOURCE, source, async (stub) => stub.resetIntake());
+      if (!existing.has(source)) await callObject(env.SOURCE, source, (stub) => stub.resetIntake());
       const saved = { ...checked, sinks: sinks?.map(({ name, type }) => ({ name, type })) };
       if (!(await savedSources.put(env, source, saved, MAX_SOURCES))) {
         await callObject(env.SOURCE, source, (stub) => stub.destroy());
@@ -118,11 +118,7 @@ export const sourceRoutes = [
     },
     async ({ env, params: { source } }) => {
       const saved = await openSource(env, source, 0);
-      return describe(
-        source,
-        saved,
-        await callObject<Source, Forwarding>(env.SOURCE, source, (stub) => stub.describeForwarding()),
-      );
+      return describe(source, saved, await callObject(env.SOURCE, source, (stub) => stub.describeForwarding()));
     },
   ),
   defineRoute(
@@ -165,7 +161,7 @@ export const sourceRoutes = [
     },
     async ({ env, params: { source, sink }, body }) => {
       await openSource(env, source);
-      const { sinks } = await callObject(env.SOURCE, source, async (stub) => await stub.retrySink(sink, body.after));
+      const { sinks } = await callObject(env.SOURCE, source, (stub) => stub.retrySink(sink, body.after));
       return sinks.find(({ name }) => name === sink) as SinkStatus;
     },
   ),
@@ -182,7 +178,7 @@ export const sourceRoutes = [
     async ({ env, access, params: { source } }) => {
       if (!access.seesEveryDomain) throw notFound("source", source);
       await openSource(env, source);
-      return callObject(env.SOURCE, source, async (stub) => stub.intake());
+      return callObject(env.SOURCE, source, (stub) => stub.intake());
     },
   ),
 ];

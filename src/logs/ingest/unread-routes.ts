@@ -24,7 +24,7 @@ const pageReply = { cursor: z.string(), more: z.boolean() };
 
 async function listUnread(env: Env, source: string, after: number, limit: number) {
   const settings = await openSource(env, source, 0);
-  const page: UnreadPage = await callObject(env.SOURCE, source, async (stub) => await stub.listUnread(after, limit));
+  const page: UnreadPage = await callObject(env.SOURCE, source, (stub) => stub.listUnread(after, limit));
   return { settings, page, paging: { cursor: String(page.batches.at(-1)?.sequence ?? after), more: page.more } };
 }
 
@@ -131,7 +131,7 @@ export const unreadRoutes = [
     },
     async ({ env, params: { source } }) => {
       await openSource(env, source);
-      await callObject(env.SOURCE, source, async (stub) => stub.discardUnread());
+      await callObject(env.SOURCE, source, (stub) => stub.discardUnread());
     },
   ),
 ];

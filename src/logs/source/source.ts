@@ -20,7 +20,7 @@ import { type NewUnread, type UnreadPage, UnreadStore } from "./unread/store.ts"
 const RECEIPT_SUFFIX_KEY = "erased";
 
 /** `wasUnread` says that the lines of an earlier attempt are waiting to be replayed. */
-export type BeginReply = { prefixes: string[] } | (BegunAttempt & { wasUnread: boolean; forwards: boolean });
+type BeginReply = { prefixes: string[] } | (BegunAttempt & { wasUnread: boolean; forwards: boolean });
 
 export interface Forwarding {
   /** With every secret masked. */

@@ -1,5 +1,7 @@
+import { z } from "@hono/zod-openapi";
 import { digest } from "../digest.ts";
 import { Problem } from "../http/problem.ts";
+import { namePatterns } from "../http/schemas.ts";
 import { MAX_TOKENS } from "../limits/platform.ts";
 import { RegistrySection } from "../registry/sections.ts";
 import { SECOND_MS } from "../units.ts";
@@ -7,17 +9,14 @@ import { SECOND_MS } from "../units.ts";
 export const SCOPES = ["ingest", "metrics", "read", "devices", "campaigns"] as const;
 export type Scope = (typeof SCOPES)[number];
 
-interface Grant {
-  scopes: Scope[];
-  domains: string[];
-  spaces: string[];
-}
+export const grantFields = {
+  scopes: z.array(z.enum(SCOPES)).min(1),
+  domains: namePatterns.default([]),
+  spaces: namePatterns.default([]),
+};
+type Grant = z.output<z.ZodObject<typeof grantFields>>;
 
-export interface Token extends Grant {
-  id: string;
-  name: string;
-  created: string;
-}
+type Token = Grant & { id: string; name: string; created: string };
 
 /** Tokens by the SHA-256 of their secret, which is never stored. */
 export const tokens = new RegistrySection<Token>("tokens");

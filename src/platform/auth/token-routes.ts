@@ -3,16 +3,10 @@ import { z } from "@hono/zod-openapi";
 import { digest } from "../digest.ts";
 import { Problem } from "../http/problem.ts";
 import { defineRoute } from "../http/route.ts";
-import { namePatterns } from "../http/schemas.ts";
 import { MAX_TOKENS } from "../limits/platform.ts";
-import { SCOPES, tokens } from "./access.ts";
+import { grantFields, SCOPES, tokens } from "./access.ts";
 
-const grant = {
-  scopes: z.array(z.enum(SCOPES)).min(1),
-  domains: namePatterns.default([]),
-  spaces: namePatterns.default([]),
-};
-const description = { name: z.string().min(1).max(100), ...grant };
+const description = { name: z.string().min(1).max(100), ...grantFields };
 const listed = z.object({ id: z.string(), created: z.string(), ...description });
 
 export const tokenRoutes = [
@@ -66,7 +60,7 @@ export const tokenRoutes = [
       path: "/v1/access",
       summary: "What the calling token may do and see",
       access: SCOPES,
-      reply: z.object({ admin: z.boolean(), ...grant }),
+      reply: z.object({ admin: z.boolean(), ...grantFields }),
     },
     async ({ access: { isAdmin, grant } }) => ({
       admin: isAdmin,

@@ -28,7 +28,7 @@ export const GENERATION_HELD_MS = 2 * HOUR_MS;
 export const MAX_UPLOADS_AT_ONCE = 8;
 /** After this long without progress, an upload of a set gives way to a `remove` that it would otherwise hold up. */
 export const UPLOAD_SILENCE_MS = 2 * MINUTE_MS;
-/** Versions of sets and days in one space that are being uploaded or were replaced within that time. */
+/** Versions of sets and days in one space that are being uploaded or were replaced and are still kept. */
 export const MAX_HELD_GENERATIONS = 20_000;
 /** Storage for the bitmaps of 2^26 offsets, past which activity and sets are refused. */
 export const MAX_RANGE_BYTES = 8 * GB;

@@ -4,9 +4,9 @@ import { KB, MB } from "../units.ts";
 export const CHUNK_BYTES = 6 * MB;
 /** The lines in one chunk. */
 export const CHUNK_LINES = 16_384;
-/** A compressed body is refused as a bomb once it has inflated this many times over, and then gives no record for long. */
+/** A compressed body is refused as a bomb once it has inflated this many times over, if it has stopped giving records. */
 export const BOMB_RATIO = 100;
-/** How long that is. */
+/** How much such a body may inflate without giving a record. */
 export const BOMB_BYTES_WITHOUT_RECORD = 32 * MB;
 /** The longest value in a record. Longer ones are cut. */
 export const MAX_VALUE_BYTES = 8 * KB;

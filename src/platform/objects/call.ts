@@ -21,8 +21,8 @@ function stubOf<T extends Rpc.DurableObjectBranded>(namespace: DurableObjectName
 export async function callObject<T extends Rpc.DurableObjectBranded, Reply>(
   namespace: DurableObjectNamespace<T>,
   name: string,
-  call: (stub: DurableObjectStub<T>) => Promise<Reply>,
-): Promise<Reply> {
+  call: (stub: DurableObjectStub<T>) => Reply,
+): Promise<Awaited<Reply>> {
   for (let attempt = 1; ; attempt++) {
     try {
       // A stub stays broken after a failure, so each attempt takes a new one.

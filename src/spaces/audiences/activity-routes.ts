@@ -2,26 +2,20 @@ import { z } from "@hono/zod-openapi";
 import { defineRoute } from "../../platform/http/route.ts";
 import { nameSchema, timeSchema } from "../../platform/http/schemas.ts";
 import { MAX_ACTIVITY_POINTS, MAX_ROLLING_PERIODS } from "../../platform/limits/audiences.ts";
-import { dayOf, daySchema, STEPS } from "../calendar.ts";
-import { openSpace, readSpace, spaceParams } from "../directory.ts";
+import { dayOf, daySchema } from "../calendar.ts";
+import { openSpace, readSpace, SPACE_READERS, spaceParams } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
 import { checkKept, keptDays, noteShortDays, shortSchema, turnedAway } from "./activity-days.ts";
 import { download } from "./members.ts";
 import { planAudience } from "./plan.ts";
-import { activityReport, retentionReport } from "./reports.ts";
-import { COUNTING_SCOPES, exporting, replacing } from "./route-parts.ts";
+import { activityReport, retentionReport, spanQuery } from "./reports.ts";
+import { exporting, replacing } from "./route-parts.ts";
 import { resolveSelection, selectionReply, selectionReplySchema, selectionSchema } from "./selection.ts";
 import { replaceWithUpload } from "./upload.ts";
 import { markDays, receiptOf } from "./writes.ts";
 
 const oneDay = { path: "/v1/spaces/{space}/activity/{day}", params: { ...spaceParams, day: daySchema } };
-const report = { method: "get", params: spaceParams, access: COUNTING_SCOPES } as const;
-const span = {
-  from: daySchema.optional(),
-  to: daySchema.optional(),
-  step: z.enum(STEPS).default("day"),
-  event: nameSchema.optional(),
-};
+const report = { method: "get", params: spaceParams, access: SPACE_READERS } as const;
 const period = z.object({
   period: z.string(),
   from: z.string(),
@@ -82,7 +76,7 @@ export const activityRoutes = [
       path: "/v1/spaces/{space}/activity",
       summary: "Active and new devices for each day, week or month",
       description: "Periods are whole. With `rolling`, each point counts that many periods, ending with its own.",
-      query: { ...span, rolling: periodCount(MAX_ROLLING_PERIODS).default(1) },
+      query: { ...spanQuery, rolling: periodCount(MAX_ROLLING_PERIODS).default(1) },
       reply: z.object({ timeZone: z.string(), points: z.array(period.extend({ active: z.int(), new: z.int() })) }),
     },
     async ({ env, params, query }) => {
@@ -97,7 +91,7 @@ export const activityRoutes = [
       summary: "How many of each period's new or active devices were active in the periods after it",
       description: "`retained[0]` is the cohort's own period. A period that is not over yet is null.",
       query: {
-        ...span,
+        ...spanQuery,
         cohort: z.enum(["new", "active"]).default("new"),
         periods: periodCount(MAX_ACTIVITY_POINTS).optional(),
       },
@@ -122,7 +116,7 @@ export const activityRoutes = [
     },
     async ({ env, params }) => {
       const space = await readSpace(env, params.space);
-      const events = await callSpace(env, space, async (stub) => await stub.listCatalogue("event"));
+      const events = await callSpace(env, space, (stub) => stub.listCatalogue("event"));
       return { events: events.map(({ name, days }) => ({ name, ...days })) };
     },
   ),

@@ -2,12 +2,12 @@ import { z } from "@hono/zod-openapi";
 import { defineRoute } from "../../platform/http/route.ts";
 import { MAX_MEMBERS_PAGE } from "../../platform/limits/audiences.ts";
 import { replyBytesFor } from "../devices/dictionary.ts";
-import { readSpace, spaceParams } from "../directory.ts";
+import { readSpace, SPACE_READERS, spaceParams } from "../directory.ts";
 import { shortSchema } from "./activity-days.ts";
 import { audienceSchema } from "./audience.ts";
 import { countMembers, download, idsOf, pageOfMembers } from "./members.ts";
 import { planAudience } from "./plan.ts";
-import { COUNTING_SCOPES, exporting } from "./route-parts.ts";
+import { exporting } from "./route-parts.ts";
 
 const asking = { method: "post", params: spaceParams, body: z.strictObject({ audience: audienceSchema }) } as const;
 
@@ -17,7 +17,7 @@ export const memberRoutes = [
       ...asking,
       path: "/v1/spaces/{space}/count",
       summary: "Count an audience exactly",
-      access: COUNTING_SCOPES,
+      access: SPACE_READERS,
       reply: z.object({ count: z.int(), short: shortSchema }),
     },
     async ({ env, params, body }) => {

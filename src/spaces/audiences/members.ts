@@ -39,7 +39,7 @@ export const formatSchema = z.enum(["ids", "roaring32", "roaring64"]);
 export type Format = z.output<typeof formatSchema>;
 export const widthOf = (format: Format): Width => (format === "roaring32" ? 32 : 64);
 
-/** An export that has begun cannot be told to come back later, so it keeps to little memory and claims none. */
+/** An export that has begun cannot answer 429, so it reserves no memory, and keeps its pages small instead. */
 const EXPORT_PAGE = 20_000;
 
 type Pieces = AsyncGenerator<Uint8Array, void>;
@@ -81,7 +81,7 @@ async function* roaringPieces(env: Env, space: SpaceInfo, audience: PlannedAudie
   }
 }
 
-/** Streams an audience. Every Roaring reader notices a bitmap that was cut short, and no upload takes `CUT_SHORT`. */
+/** Streams an audience. If that fails halfway, a Roaring bitmap is invalid, and a list of IDs ends in `CUT_SHORT`. */
 export async function download(env: Env, space: SpaceInfo, audience: PlannedAudience, format: Format) {
   const pieces =
     format === "ids" ? idPieces(env, space, audience) : roaringPieces(env, space, audience, widthOf(format));

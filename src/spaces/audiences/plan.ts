@@ -87,8 +87,8 @@ export class Planner {
 
 /** A planner for the catalogue as it stands. Throws 404 for a set or event that does not exist. */
 export async function openPlanner(env: Env, space: SpaceInfo, sets: string[], events: string[]): Promise<Planner> {
-  const view = await callSpace(env, space, async (stub) => await stub.viewCatalogue(sets, events));
-  return new Planner(view as CatalogueView, keptDays(Date.now(), space.timeZone));
+  const view = await callSpace(env, space, (stub) => stub.viewCatalogue(sets, events));
+  return new Planner(view, keptDays(Date.now(), space.timeZone));
 }
 
 /**

@@ -1,6 +1,8 @@
+import { z } from "@hono/zod-openapi";
 import { Problem } from "../../platform/http/problem.ts";
+import { nameSchema } from "../../platform/http/schemas.ts";
 import { MAX_ACTIVITY_POINTS, MAX_RETENTION_CELLS } from "../../platform/limits/audiences.ts";
-import { type Days, Periods, type Step } from "../calendar.ts";
+import { type Days, daySchema, Periods, STEPS } from "../calendar.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { callRanges } from "../range/calls.ts";
 import type { Expression } from "../range/expression.ts";
@@ -11,12 +13,13 @@ import { openPlanner } from "./plan.ts";
 /** Periods shown when `from` is left out. */
 const USUAL_PERIODS = { day: 30, week: 12, month: 12 };
 
-interface Span {
-  from?: string;
-  to?: string;
-  step: Step;
-  event?: string;
-}
+export const spanQuery = {
+  from: daySchema.optional(),
+  to: daySchema.optional(),
+  step: z.enum(STEPS).default("day"),
+  event: nameSchema.optional(),
+};
+type Span = z.output<z.ZodObject<typeof spanQuery>>;
 
 async function openReport(env: Env, space: SpaceInfo, { from, to, step, event }: Span) {
   const planner = await openPlanner(env, space, [], event === undefined ? [] : [event]);

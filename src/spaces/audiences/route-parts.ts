@@ -1,7 +1,7 @@
 // The parts of a declaration that the routes of sets, days and members share.
 import { z } from "@hono/zod-openapi";
 import { flagSchema } from "../../platform/http/schemas.ts";
-import { columnSchema } from "../devices/schemas.ts";
+import { columnSchema, rejectedLines } from "../devices/schemas.ts";
 import { formatSchema } from "./members.ts";
 
 export const replacing = {
@@ -9,11 +9,7 @@ export const replacing = {
   access: ["devices"],
   query: { format: formatSchema.default("ids"), allowEmpty: flagSchema, skipInvalid: flagSchema, column: columnSchema },
   upload: "One ID to a line, a CSV with an id column, or a portable Roaring bitmap of offsets. Plain or compressed.",
-  reply: z.object({
-    count: z.int(),
-    rejected: z.int(),
-    errors: z.array(z.object({ line: z.int(), reason: z.string() })),
-  }),
+  reply: z.object({ count: z.int(), ...rejectedLines }),
 } as const;
 
 export const exporting = {
@@ -22,6 +18,3 @@ export const exporting = {
   query: { format: formatSchema.default("ids") },
   download: "application/octet-stream",
 } as const;
-
-/** Counts and names reveal no device. */
-export const COUNTING_SCOPES = ["read", "devices", "campaigns"] as const;

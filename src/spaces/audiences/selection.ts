@@ -2,26 +2,22 @@ import { z } from "@hono/zod-openapi";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
 import { flushOutboxes, lookupIds, resolveIds } from "../devices/dictionary.ts";
 import { parseIntegers, type Resolution } from "../devices/integer-ids.ts";
-import { idsSchema, offsetsSchema } from "../devices/schemas.ts";
+import { idsSchema, offsetsSchema, rejectedIds } from "../devices/schemas.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { areAssigned } from "../range/calls.ts";
 import { NONE } from "../shard/entry.ts";
-
-interface Selection {
-  ids?: unknown[];
-  offsets?: number[];
-}
 
 /** A body that names devices by ID or by offset. */
 export const selectionSchema = z
   .strictObject({ ids: idsSchema.optional(), offsets: offsetsSchema.optional() })
   .refine(({ ids, offsets }) => !ids !== !offsets, "give either ids or offsets");
 
+type Selection = z.output<typeof selectionSchema>;
+
 export const selectionReplySchema = z.object({
   accepted: z.int(),
   created: z.int().meta({ description: "Devices that were given an offset" }),
-  rejected: z.int(),
-  errors: z.array(z.object({ index: z.int(), reason: z.string() })),
+  ...rejectedIds,
 });
 
 export function selectionReply({ offsets, created, errors }: Resolution): z.input<typeof selectionReplySchema> {

@@ -1,11 +1,11 @@
 import { z } from "@hono/zod-openapi";
 import { defineRoute } from "../../platform/http/route.ts";
 import { nameSchema } from "../../platform/http/schemas.ts";
-import { openSpace, readSpace, spaceParams } from "../directory.ts";
+import { openSpace, readSpace, SPACE_READERS, spaceParams } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
 import { download } from "./members.ts";
 import { planAudience } from "./plan.ts";
-import { COUNTING_SCOPES, exporting, replacing } from "./route-parts.ts";
+import { exporting, replacing } from "./route-parts.ts";
 import {
   lookupSelection,
   resolveSelection,
@@ -32,13 +32,13 @@ export const setRoutes = [
       method: "get",
       path: "/v1/spaces/{space}/sets",
       summary: "List the sets",
-      access: COUNTING_SCOPES,
+      access: SPACE_READERS,
       params: spaceParams,
       reply: z.object({ sets: z.array(z.object({ name: z.string() })) }),
     },
     async ({ env, params }) => {
       const space = await readSpace(env, params.space);
-      const sets = await callSpace(env, space, async (stub) => await stub.listCatalogue("set"));
+      const sets = await callSpace(env, space, (stub) => stub.listCatalogue("set"));
       return { sets: sets.map(({ name }) => ({ name })) };
     },
   ),

@@ -1,3 +1,4 @@
+import type { z } from "@hono/zod-openapi";
 import { streamUpload } from "../../platform/http/body.ts";
 import { isProblem, Problem } from "../../platform/http/problem.ts";
 import type { RequestMemory } from "../../platform/http/request-memory.ts";
@@ -21,6 +22,7 @@ import { TableError } from "../tables/table-error.ts";
 import { noteShortDays, turnedAway } from "./activity-days.ts";
 import { countMembers, type Format, widthOf } from "./members.ts";
 import { openPlanner } from "./plan.ts";
+import type { replacing } from "./route-parts.ts";
 import { discardStaged, removalsOf, stageGeneration } from "./writes.ts";
 
 const UPLOAD_BUFFER_BYTES = 16 * MB;
@@ -29,19 +31,10 @@ const LOAD_BYTES = 2 * MB;
 /** Such an ID can be a member of nothing, so leaving it out changes no audience. */
 const HARMLESS_REFUSALS: string[] = [REFUSALS.zeroed, REFUSALS.missing, REFUSALS.erased];
 
-export interface UploadOptions {
-  format: Format;
-  allowEmpty: boolean;
-  skipInvalid: boolean;
-  column?: string;
-}
+type UploadOptions = z.output<z.ZodObject<typeof replacing.query>>;
+type UploadReply = z.output<typeof replacing.reply>;
 
-interface Rejections {
-  rejected: number;
-  errors: { line: number; reason: string }[];
-}
-
-interface LoadResult extends Rejections {
+interface LoadResult extends Omit<UploadReply, "count"> {
   /** Whether the body named a device. The bitmap cannot tell, since other requests write to it too. */
   hasDevices: boolean;
   /** Whether the space had no room for some of them. */
@@ -145,7 +138,7 @@ export async function replaceWithUpload(
   space: SpaceInfo,
   target: UploadTarget,
   options: UploadOptions,
-): Promise<Rejections & { count: number }> {
+): Promise<UploadReply> {
   const { format, allowEmpty } = options;
   const { kind, name } = target;
   const generation = await stageGeneration(env, space, target);

@@ -59,7 +59,7 @@ function setChanges({ generation, uploads }: OpenSet, offsets: Float64Array, rem
 }
 
 const openSet = (env: Env, space: SpaceInfo, name: string, mayCreate: boolean): Promise<OpenSet> =>
-  callSpace(env, space, async (stub) => await stub.openSet(name, mayCreate));
+  callSpace(env, space, (stub) => stub.openSet(name, mayCreate));
 
 const beingReplaced = (detail = "") => new Problem(409, `The set is being replaced${detail}. Send this request again.`);
 
@@ -109,7 +109,7 @@ export async function markDays(
 ): Promise<void> {
   const plan = async () => {
     const days = marks.map(({ day }) => day);
-    const open = await callSpace(env, space, async (stub) => await stub.openDays(days, event));
+    const open = await callSpace(env, space, (stub) => stub.openDays(days, event));
     const { dayGenerations, eventGeneration, uploads } = open;
     return marks.map(({ day, offsets }) => ({
       bitmaps: [

@@ -124,7 +124,7 @@ export async function flushOutboxes(env: Env, space: SpaceInfo): Promise<void> {
 
 /** Lifts inherited opt-outs. Every shard has a copy of each, so all are called. */
 async function dropInherited(env: Env, space: SpaceInfo, packed: PackedIds): Promise<void> {
-  for (const secret of await callShard(env, space, 0, async (stub) => await stub.inheritedSecrets())) {
+  for (const secret of await callShard(env, space, 0, (stub) => stub.inheritedSecrets())) {
     const keys = inheritedKeys(secret, packed);
     await callEveryShard(env, space, (stub) => stub.setOptOut(space, keys, false));
   }

@@ -13,9 +13,9 @@ import { Coalescer } from "./coalescer.ts";
 import { eraseDevices, lookupIds, resolveIds, reverseOffsets } from "./dictionary.ts";
 import { formatId, parseIds, parseOffset, REFUSALS } from "./id-format.ts";
 import { exportTable } from "./import-export/exporter.ts";
-import { importTable } from "./import-export/importer.ts";
+import { importReplySchema, importTable } from "./import-export/importer.ts";
 import type { Resolution } from "./integer-ids.ts";
-import { columnSchema, idsSchema, offsetsSchema } from "./schemas.ts";
+import { columnSchema, idsSchema, offsetsSchema, rejectedIds } from "./schemas.ts";
 
 const IMPORT_BYTES = 16 * MB;
 /** A dry run also remembers the rows that it has accepted. */
@@ -27,21 +27,9 @@ const finder = new Coalescer(lookupIds);
 const batch = { method: "post", params: spaceParams, listsIds: true } as const;
 const single = { path: "/v1/spaces/{space}/ids/{id}", params: { ...spaceParams, id: z.string() } };
 const mapping = z.object({ id: z.string(), offset: z.int() });
-const found = z.object({
-  offsets: z.array(z.int().nullable()),
-  rejected: z.int(),
-  errors: z.array(z.object({ index: z.int(), reason: z.string() })),
-});
+const found = z.object({ offsets: z.array(z.int().nullable()), ...rejectedIds });
 
 const wholeNumber = z.coerce.number().int().min(0);
-const importReply = z.object({
-  imported: z.int(),
-  unchanged: z.int(),
-  rejected: z.int(),
-  errors: z.array(z.object({ line: z.int(), reason: z.string() })),
-  ignoredColumns: z.array(z.string()).optional(),
-  warning: z.string().optional(),
-});
 
 function toReply({ offsets, errors }: Resolution) {
   const listed = Array<number | null>(offsets.length);
@@ -120,12 +108,12 @@ export const idRoutes = [
         dryRun: flagSchema,
         dateOrder: z.enum(["dmy", "mdy"]).optional().describe("How to read a date such as 01/02/2026"),
         column: columnSchema,
-        ignore: z.string().default("").describe("Columns to pass over, parted by commas"),
+        ignore: z.string().default("").describe("Columns to pass over, separated by commas"),
         allowPlaceholders: flagSchema.describe("Take placeholders such as null, in rows that have an offset"),
         maxErrors: wholeNumber.max(MAX_IMPORT_ERRORS).default(MAX_LISTED_ERRORS),
       },
       upload: "CSV of id, optional offset and optional first_seen, plain or compressed",
-      reply: importReply,
+      reply: importReplySchema,
     },
     async ({ env, request, memory, params, query }) => {
       const space = await (query.dryRun ? readSpace : openSpace)(env, params.space);

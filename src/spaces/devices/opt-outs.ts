@@ -16,7 +16,7 @@ export interface OptOutPage {
 }
 
 export async function readOptOuts(env: Env, space: SpaceInfo, shard: number, from: number): Promise<OptOutPage> {
-  const { entries, next, secrets } = await callShard(env, space, shard, async (stub) => await stub.optedOut(from));
+  const { entries, next, secrets } = await callShard(env, space, shard, (stub) => stub.optedOut(from));
   const keysWhere = (test: (number: number) => boolean) =>
     keysOf(entriesWhere(entries, (at) => test(numberOf(entries, at))));
   return {

@@ -24,3 +24,7 @@ export const columnSchema = z
   .max(200)
   .optional()
   .describe("The column that has the IDs: its name in the header, or its number from 1");
+
+/** How a reply lists what it refused: by the index in a list of IDs, or by the line of a file. */
+export const rejectedIds = { rejected: z.int(), errors: z.array(z.object({ index: z.int(), reason: z.string() })) };
+export const rejectedLines = { rejected: z.int(), errors: z.array(z.object({ line: z.int(), reason: z.string() })) };

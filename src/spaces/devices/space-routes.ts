@@ -1,19 +1,19 @@
 import { z } from "@hono/zod-openapi";
 import { Problem } from "../../platform/http/problem.ts";
 import { defineRoute } from "../../platform/http/route.ts";
-import { MAX_CAPACITY } from "../../platform/limits/devices.ts";
 import {
   DEFAULT_SETTINGS,
   DEFAULT_SPACE,
-  ID_FORMATS,
   listSpaces,
   newSpace,
   openSpace,
   readSpace,
   registerSpace,
+  SPACE_READERS,
   type SpaceInfo,
   type SpaceSettings,
   spaceParams,
+  spaceSettings,
   UNUSED_DEFAULT,
   WEEKDAYS,
 } from "../directory.ts";
@@ -29,24 +29,18 @@ function canonicalTimeZone(timeZone: string, context: z.RefinementCtx): string {
   }
 }
 
-const settings = {
-  timeZone: z.string().max(64),
-  weekStart: z.enum(WEEKDAYS),
-  capacity: z.int().min(1).max(MAX_CAPACITY),
-  idFormat: z.enum(ID_FORMATS),
-};
 const wantedSettings = z
   .strictObject({
-    ...settings,
-    timeZone: settings.timeZone.transform(canonicalTimeZone),
+    ...spaceSettings,
+    timeZone: spaceSettings.timeZone.transform(canonicalTimeZone),
     weekStart: z
       .string()
       .toLowerCase()
-      .pipe(settings.weekStart)
+      .pipe(spaceSettings.weekStart)
       .meta({ enum: [...WEEKDAYS] }),
   })
   .partial();
-const listed = z.object({ name: z.string(), ...settings, shards: z.int() });
+const listed = z.object({ name: z.string(), ...spaceSettings, shards: z.int() });
 export const spaceSchema = listed
   .extend({
     key: z.string().describe("Starts the names of the space's objects and backups"),
@@ -56,7 +50,6 @@ export const spaceSchema = listed
   .meta({ id: "Space" });
 
 const space = { path: "/v1/spaces/{space}", params: spaceParams };
-const readers = ["read", "devices", "campaigns"] as const;
 
 function summarize({ name, timeZone, weekStart, capacity, idFormat, shards }: SpaceInfo) {
   return { name, timeZone, weekStart, capacity, idFormat, shards };
@@ -73,7 +66,7 @@ export const spaceRoutes = [
       method: "get",
       path: "/v1/spaces",
       summary: "List the spaces that the token may see",
-      access: readers,
+      access: SPACE_READERS,
       reply: z.object({ spaces: z.array(listed) }),
     },
     async ({ env, access }) => {
@@ -83,7 +76,7 @@ export const spaceRoutes = [
     },
   ),
   defineRoute(
-    { ...space, method: "get", summary: "A space's settings", access: readers, reply: spaceSchema },
+    { ...space, method: "get", summary: "A space's settings", access: SPACE_READERS, reply: spaceSchema },
     async ({ env, params }) => describeSpace(env, await readSpace(env, params.space)),
   ),
   defineRoute(

@@ -34,7 +34,7 @@ export async function restoreSpace(
   await loadSnapshots(env, space, backup);
   await reopenOffsets(env, space, ceiling);
   const hasCaughtUp = !backupOnly && (await catchUp(env, backup.space, space));
-  const hold = await callDispatcher(env, space, async (stub) => await stub.reopen(space, hasCaughtUp));
+  const hold = await callDispatcher(env, space, (stub) => stub.reopen(space, hasCaughtUp));
 
   if ((await registerSpace(env, space)).key !== space.key) throw taken();
   await leftovers.delete(env, space.key);

@@ -46,13 +46,10 @@ interface Edit {
  * Open a new store whenever the blobs change behind it, as they do when a transaction fails.
  */
 export class BitmapStore {
-  readonly #blobs: BlobStore;
   readonly #cachePrefix = `${storesOpened++} `;
   #rows: number[] | undefined;
 
-  constructor(blobs: BlobStore) {
-    this.#blobs = blobs;
-  }
+  constructor(private readonly blobs: BlobStore) {}
 
   /** One row of a bitmap, empty if there is none. It is the caller's to change. */
   read(name: string, row: number): Roaring {
@@ -61,7 +58,7 @@ export class BitmapStore {
     let entry = cache.get(cacheKey);
     if (!entry) {
       // That a row is absent is cached too: every query asks for masks that most rows do not have.
-      const bytes = this.#blobs.get(key);
+      const bytes = this.blobs.get(key);
       const bitmap = bytes ? unpackRoaring(bytes) : new Roaring();
       entry = { bitmap, bytes: (bytes?.length ?? 0) + CONTAINER_OVERHEAD_BYTES * (2 + bitmap.containerCount) };
     }
@@ -76,7 +73,7 @@ export class BitmapStore {
   write(name: string, row: number, bitmap: Roaring): boolean {
     if (bitmap.equals(this.read(name, row))) return false;
     if (bitmap.size === 0) this.dropRow(name, row);
-    else this.#blobs.put(keyOf(name, row), packRoaring(bitmap));
+    else this.blobs.put(keyOf(name, row), packRoaring(bitmap));
     this.#forget(name, row);
     return true;
   }
@@ -102,7 +99,7 @@ export class BitmapStore {
   }
 
   dropRow(name: string, row: number): void {
-    this.#blobs.delete(keyOf(name, row));
+    this.blobs.delete(keyOf(name, row));
     this.#forget(name, row);
   }
 
@@ -112,13 +109,13 @@ export class BitmapStore {
 
   /** The rows in which any bitmap has members. */
   rows(): number[] {
-    this.#rows ??= ALL_ROWS.filter((row) => this.#blobs.keys(withPrefix(keyOf("", row)), { limit: 1 }).length > 0);
+    this.#rows ??= ALL_ROWS.filter((row) => this.blobs.keys(withPrefix(keyOf("", row)), { limit: 1 }).length > 0);
     return [...this.#rows];
   }
 
   /** In order, the bitmaps with members in `row` whose names start with `prefix` and go on with `from` to `to`. */
   names(prefix: string, row: number, from = "", to = ""): string[] {
-    const keys = this.#blobs.keys({ from: keyOf(prefix + from, row), to: withPrefix(keyOf(prefix + to, row)).to });
+    const keys = this.blobs.keys({ from: keyOf(prefix + from, row), to: withPrefix(keyOf(prefix + to, row)).to });
     return keys.map((key) => key.slice(keyOf("", row).length));
   }
 

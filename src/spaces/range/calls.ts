@@ -2,17 +2,18 @@
 
 import { callObject, fanOut } from "../../platform/objects/call.ts";
 import type { SpaceInfo } from "../directory.ts";
+import { callSpace } from "../space/calls.ts";
 import { type BitmapChange, encodeChanges } from "./changes.ts";
 import type { Expression, ReadSnapshot } from "./expression.ts";
-import { datedBitmap, rangeName, rangeOf, splitByRange, UNDATED } from "./layout.ts";
+import { datedBitmap, rangeOf, splitByRange, UNDATED } from "./layout.ts";
 
 const RANGES_AT_ONCE = 16;
 
 type SpaceKey = Pick<SpaceInfo, "key">;
 type RangeStub = ReturnType<Env["RANGE"]["getByName"]>;
 
-export function callRange<Reply>(env: Env, space: SpaceKey, range: number, call: (stub: RangeStub) => Promise<Reply>) {
-  return callObject(env.RANGE, rangeName(space.key, range), call);
+export function callRange<Reply>(env: Env, space: SpaceKey, range: number, call: (stub: RangeStub) => Reply) {
+  return callObject(env.RANGE, `${space.key}/${range}`, call);
 }
 
 /** The replies of all the Ranges, in their order, or the first failure. */
@@ -26,7 +27,7 @@ export function callRanges<Reply>(
 }
 
 async function currentSnapshot(env: Env, space: SpaceKey): Promise<ReadSnapshot> {
-  return (await callObject(env.SPACE, space.key, async (stub) => await stub.viewCatalogue())).snapshot;
+  return (await callSpace(env, space, (stub) => stub.viewCatalogue())).snapshot;
 }
 
 /** The Ranges that hold anything, in order. */
@@ -119,7 +120,7 @@ export async function readFirstSeen(env: Env, space: SpaceKey, offsets: Float64A
 
 /** All that rests and caps need to know of one reservation in one Range, as it is carried to another space. */
 export interface PastSend {
-  /** That of its pick. A piece of a send has a dot and a number after it. */
+  /** The ID of its pick. Where an export has cut the send into pieces, a dot and the piece's number follow. */
   id: string;
   timeMs: number;
   restUntilMs: number;
@@ -134,7 +135,7 @@ export const pickIdOf = (sendId: string) => sendId.split(".")[0];
 export async function* pastSendPages(env: Env, space: SpaceInfo, range: number): AsyncGenerator<PastSend[], void> {
   for (let after: string | undefined = ""; after !== undefined; ) {
     const start: string = after;
-    const { sends, last } = await callRange(env, space, range, async (stub) => await stub.pastSends(start));
+    const { sends, last } = await callRange(env, space, range, (stub) => stub.pastSends(start));
     if (sends.length > 0) yield sends;
     after = last;
   }

@@ -50,7 +50,7 @@ export class FirstSeen {
   }
 
   /** Keeps who was new on the days before `oldestDay`, so that their activity can be dropped. */
-  outlive(oldestDay: string, generations: DayGenerations): void {
+  expireDaysBefore(oldestDay: string, generations: DayGenerations): void {
     this.#adoptGenerations(generations);
     for (const row of this.#bitmaps.rows()) {
       const expiring = this.#bitmaps.names("day/", row, "", oldestDay).map(dayIn);

@@ -8,7 +8,6 @@ export const ROWS_PER_RANGE = RANGE_SPAN / ROW_SPAN;
 export const rangeOf = (offset: number) => Math.floor(offset / RANGE_SPAN);
 /** The row within the offset's Range. */
 export const rowOf = (offset: number) => Math.floor(offset / ROW_SPAN) % ROWS_PER_RANGE;
-export const rangeName = (spaceKey: string, range: number) => `${spaceKey}/${range}`;
 
 export const ASSIGNED = "assigned";
 export const ERASED = "erased";

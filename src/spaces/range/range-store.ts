@@ -130,7 +130,7 @@ export class RangeStore {
   sweep(sweep: Sweep): void {
     this.fold();
     this.transaction(() => {
-      this.firstSeen.outlive(sweep.oldestDay, sweep.dayGenerations);
+      this.firstSeen.expireDaysBefore(sweep.oldestDay, sweep.dayGenerations);
       const { bitmaps } = this;
       const garbage = isGarbage(sweep);
       for (const row of bitmaps.rows()) {

@@ -127,7 +127,7 @@ export class Range extends BackedUpObject {
   /** A whole bitmap, encoded. It takes at most 8 MB. */
   readBitmap(bitmap: string): Uint8Array {
     const { bitmaps } = this.#folded();
-    return packRoaring(bitmaps.rows().reduce((all, row) => all.or(bitmaps.read(bitmap, row)), new Roaring()));
+    return packRoaring(Roaring.union(bitmaps.rows().map((row) => bitmaps.read(bitmap, row))));
   }
 
   /** For each list of terms, the size of the union of each window of it. */

@@ -7,7 +7,7 @@ const CALLS_AT_ONCE = 32;
 
 export type ShardStub = ReturnType<Env["SHARD"]["getByName"]>;
 
-export function callShard<Reply>(env: Env, space: SpaceInfo, shard: number, call: (stub: ShardStub) => Promise<Reply>) {
+export function callShard<Reply>(env: Env, space: SpaceInfo, shard: number, call: (stub: ShardStub) => Reply) {
   return callObject(env.SHARD, `${space.key}/${shard}`, call);
 }
 
@@ -16,8 +16,9 @@ export function callEveryShard<Reply>(
   space: SpaceInfo,
   call: (stub: ShardStub, shard: number) => Promise<Reply>,
 ): Promise<Reply[]> {
-  const shards = Array.from({ length: space.shards }, (_, shard) => shard);
-  return fanOut(shards, CALLS_AT_ONCE, (shard) => callShard(env, space, shard, (stub) => call(stub, shard)));
+  return fanOut(Array(space.shards).keys(), CALLS_AT_ONCE, (shard) =>
+    callShard(env, space, shard, (stub) => call(stub, shard)),
+  );
 }
 
 /** The indexes that belong to each shard, in their order. Negative shards are left out. */

@@ -5,7 +5,7 @@ import type { FrozenState, SnapshotParts } from "../../platform/storage/snapshot
 import { GB } from "../../platform/units.ts";
 import { type SpaceInfo, splitObjectName } from "../directory.ts";
 import type { LeaseCounts } from "../space/allocator.ts";
-import { entryCount, indexesWhere, isOptedOut, NONE, numberOf, numbersOf, pickEntries } from "./entry.ts";
+import { entriesWhere, entryCount, indexesWhere, isOptedOut, NONE, numberOf, numbersOf, pickEntries } from "./entry.ts";
 import { Leases } from "./leases.ts";
 import { PackedIds } from "./packed-ids.ts";
 import { available, raiseFloor } from "./segments.ts";
@@ -47,7 +47,7 @@ export class Shard extends BackedUpObject<number> {
     try {
       for (let waits = 0; waits < MAX_LEASE_WAITS; waits++) {
         // Nothing waits between this lookup and the write, so no other call can give these IDs an offset.
-        const entries = this.#find(keys);
+        const entries = this.entries(keys);
         const missing = indexesWhere(entries, (at) => numberOf(entries, at) === NONE);
         const { assign, supply } = this.#store().state;
         if (!assign || supply.exhausted || missing.length <= available(supply)) {
@@ -63,7 +63,7 @@ export class Shard extends BackedUpObject<number> {
   }
 
   async lookup(keys: Uint32Array): Promise<Float64Array> {
-    const entries = this.#find(keys);
+    const entries = this.entries(keys);
     await this.#flushOptOutsIn(entries);
     return numbersOf(entries);
   }
@@ -99,10 +99,7 @@ export class Shard extends BackedUpObject<number> {
     let taken = keys;
     if (optedOut && this.#isFull()) {
       this.#upkeep.indexedStore().index.fill(keys);
-      taken = pickEntries(
-        keys,
-        indexesWhere(keys, (at) => numberOf(keys, at) !== NONE || isOptedOut(keys, at)),
-      );
+      taken = entriesWhere(keys, (at) => numberOf(keys, at) !== NONE || isOptedOut(keys, at));
     }
     await this.#write(space, (store) => store.setOptOut(taken, optedOut));
     await this.flushOutbox(this.#store().state.lastOptChange);
@@ -148,7 +145,9 @@ export class Shard extends BackedUpObject<number> {
 
   /** The whole entry of each key. */
   entries(keys: Uint32Array): Uint32Array {
-    return this.#find(keys);
+    const entries = keys.slice();
+    this.#upkeep.indexedStore().index.fill(entries);
+    return entries;
   }
 
   /** Opts sorted keys out or in as another space has them. The Ranges hear of it with the next `flushOutbox`. */
@@ -219,12 +218,6 @@ export class Shard extends BackedUpObject<number> {
 
   protected override onAlarm(): Promise<void> {
     return this.#upkeep.onAlarm();
-  }
-
-  #find(keys: Uint32Array): Uint32Array {
-    const entries = keys.slice();
-    this.#upkeep.indexedStore().index.fill(entries);
-    return entries;
   }
 
   async #assign(space: SpaceInfo, entries: Uint32Array, packed: Uint8Array, missing: number[]): Promise<Resolved> {

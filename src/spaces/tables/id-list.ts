@@ -1,8 +1,7 @@
 // The `ids` format of sets and days: one ID to a line, or a table of which only the IDs are read.
 import { findLayout, type TableOptions } from "./layout.ts";
-import { readTable } from "./reader.ts";
+import { decodeText, readTable } from "./reader.ts";
 import { TableError } from "./table-error.ts";
-import { decodeText } from "./text.ts";
 
 const BATCH_IDS = 50_000;
 const AWKWARD = /^["[{\ufeff]|^\s+$|[\p{Cc}\ufffd]/u;

@@ -39,7 +39,7 @@ export interface TableOptions {
   columns: readonly Column[];
   /** The column of the IDs: its name, or its number from 1. */
   column?: string;
-  /** Columns that are known not to matter, parted by commas. */
+  /** Columns that are known not to matter, separated by commas. */
   ignore?: string;
 }
 

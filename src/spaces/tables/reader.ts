@@ -1,10 +1,12 @@
 // The one reader of ID lists and tables. This folder uses nothing of Workers or Node, so the client imports it too.
+
+import { KB } from "../../platform/units.ts";
 import { bareId, cellAt, isBlank, isTotalLabel, plainDigits, unescapeFormula } from "./cells.ts";
 import { type CsvRow, CsvSplitter, checkRowLength } from "./csv.ts";
 import { STATE_COLUMN } from "./import-table.ts";
-import { findLayout, isIdName, type Layout, type TableOptions } from "./layout.ts";
-import type { TextPiece } from "./text.ts";
+import { findLayout, HEAD_LENGTH, isIdName, type Layout, type TableOptions } from "./layout.ts";
 
+const MIN_PIECE_LENGTH = 64 * KB;
 const CODE_FENCE = "```";
 const NOT_UTF8 = "the ID is not UTF-8: save the file as CSV UTF-8";
 
@@ -111,6 +113,27 @@ function tableReader(layout: Layout, delimiter: string, { idFormat, columns }: T
       if (columns.length > 0) cells.push(row.cells);
     }
   };
+}
+
+interface TextPiece {
+  text: string;
+  isLast: boolean;
+}
+
+/** A file as UTF-8 text, without its byte order mark. The first piece holds enough to find a table's layout in. */
+export async function* decodeText(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<TextPiece> {
+  // workerd's TextDecoder can take a U+FEFF that follows a cut for the byte order mark, so that is removed here.
+  const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
+  let text = "";
+  let isFirst = true;
+  const taken = () => (isFirst ? text.replace(/^\ufeff/, "") : text);
+  for await (const piece of pieces) {
+    text += decoder.decode(piece, { stream: true });
+    if (text.length <= (isFirst ? HEAD_LENGTH : MIN_PIECE_LENGTH)) continue;
+    yield { text: taken(), isLast: false };
+    [text, isFirst] = ["", false];
+  }
+  yield { text: taken() + decoder.decode(), isLast: true };
 }
 
 /** Reads a list or a table from the pieces that `decodeText` gives. It throws a `TableError` if it cannot. */

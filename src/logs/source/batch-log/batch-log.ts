@@ -20,7 +20,7 @@ export interface BatchLog {
 
 /**
  * Removes a bounded share of what nobody needs any more: removed sinks, delivered batches past their retention, and
- * abandoned uploads. Returns when there will be more to remove, which each step below yields for its part.
+ * abandoned uploads. Returns the time at which there will be more to remove: the earliest that a step yields.
  */
 export async function sweep(log: BatchLog, nowMs: number): Promise<number | undefined> {
   const [index, sinks] = [log.index(), log.sinks()];

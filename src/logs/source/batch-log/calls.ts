@@ -3,7 +3,7 @@ import { Problem } from "../../../platform/http/problem.ts";
 import { callObject } from "../../../platform/objects/call.ts";
 import { batchKey } from "./batch-log.ts";
 
-/** A chunk's NDJSON as the log stores it. It is a tenth of the size, so pack it before any `await`. */
+/** A chunk's NDJSON as the log stores it. Pack it before any `await`, so that only a tenth is held meanwhile. */
 export interface PackedBatch {
   gzipped: Uint8Array;
   /** Before compression. */

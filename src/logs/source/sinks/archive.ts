@@ -11,8 +11,8 @@ const PART_BYTES = 4 * MB;
 const CONTENT_TYPE = "application/gzip";
 
 /**
- * Hive-style folders by arrival, and names that sort in the log's order. A retry overwrites the first, but
- * another sink that shares the folder does not.
+ * Hive-style folders by arrival, and names that sort in the log's order. A retry overwrites its earlier attempt,
+ * but two sinks that share a folder never overwrite each other.
  */
 function objectName(sink: string, { source, batchId, sequence, arrivedMs, index }: Part): string {
   const time = new Date(arrivedMs).toISOString();

@@ -51,7 +51,7 @@ export async function keepUnread(env: Env, source: string, origin: UnreadOrigin,
 
 /** A kept batch, unless it has gone. */
 export async function readUnread(env: Env, source: string, sequence: number) {
-  const packed = await callObject(env.SOURCE, source, async (stub) => stub.readUnread(sequence));
+  const packed = await callObject(env.SOURCE, source, (stub) => stub.readUnread(sequence));
   if (!packed) return undefined;
   const bytes = gunzipSync(packed);
   const headEnd = bytes.indexOf(NEWLINE);

@@ -1,3 +1,4 @@
+import { z } from "@hono/zod-openapi";
 import { isProblem, Problem } from "../../../platform/http/problem.ts";
 import { DRY_RUN_ROWS_COMPARED } from "../../../platform/limits/devices.ts";
 import type { SpaceInfo } from "../../directory.ts";
@@ -10,8 +11,9 @@ import { idConflict } from "../../tables/import-table.ts";
 import { TableError } from "../../tables/table-error.ts";
 import { lookupIds, resolveIds } from "../dictionary.ts";
 import { parseIds, parseOffset, REFUSALS } from "../id-format.ts";
-import { resolveIntegers } from "../integer-ids.ts";
+import { type Resolution, resolveIntegers } from "../integer-ids.ts";
 import { findPlaceholders } from "../placeholders.ts";
+import { rejectedLines } from "../schemas.ts";
 import { PairImport } from "./pair-import.ts";
 import { type ImportRow, idsOf, offsetsOf, type ReadingOptions, RowReader, rejectRefused } from "./row-reader.ts";
 import { StateImport } from "./state-import.ts";
@@ -24,16 +26,22 @@ interface ImportOptions extends ReadingOptions {
   maxErrors: number;
 }
 
-type ImportReply = {
-  imported: number;
-  unchanged: number;
-  rejected: number;
-  errors: { line: number; reason: string }[];
-  ignoredColumns?: string[];
-  warning?: string;
-};
+export const importReplySchema = z.object({
+  imported: z.int(),
+  unchanged: z.int(),
+  ...rejectedLines,
+  ignoredColumns: z.array(z.string()).optional(),
+  warning: z.string().optional(),
+});
 
 const unrejected = (rows: ImportRow[]) => rows.filter((row) => row.reason === undefined);
+
+/** Gives each row its ID's offset or its refusal, and returns how many of the IDs were new. */
+function takeOffsets(rows: ImportRow[], { offsets, created, errors }: Resolution): number {
+  for (const [index, row] of rows.entries()) row.offset = offsets[index];
+  rejectRefused(rows, errors);
+  return created;
+}
 
 function isWellFormed(space: SpaceInfo, id: string): boolean {
   if (space.idFormat === "offset") return typeof parseOffset(id, space.capacity) === "number";
@@ -102,29 +110,17 @@ class Importer {
       return this.#seen.size - before;
     };
     const options = { dryRun: this.dryRun ? remember : undefined, imported: true };
-    const { offsets, created, errors } = await resolveIntegers(this.env, this.space, idsOf(rows), options);
-    for (const [index, row] of rows.entries()) row.offset = offsets[index];
-    rejectRefused(rows, errors);
-    return created;
+    return takeOffsets(rows, await resolveIntegers(this.env, this.space, idsOf(rows), options));
   }
 
   async #addToDictionary(rows: ImportRow[]): Promise<number> {
     const pairs = rows.filter(({ offset }) => offset !== NONE);
     const withoutOffsets = rows.filter(({ offset }) => offset === NONE);
-    let imported = 0;
-    if (pairs.length > 0) imported += await new PairImport(this.env, this.space, pairs, this.dryRun).run(this.#seen);
-    if (withoutOffsets.length > 0)
-      imported += await (this.dryRun
-        ? this.#tryWithoutOffsets(withoutOffsets)
-        : this.#addWithoutOffsets(withoutOffsets));
-    return imported;
-  }
-
-  async #addWithoutOffsets(rows: ImportRow[]): Promise<number> {
-    const { offsets, created, errors } = await resolveIds(this.env, this.space, idsOf(rows));
-    for (const [index, row] of rows.entries()) row.offset = offsets[index];
-    rejectRefused(rows, errors);
-    return created;
+    const imported =
+      pairs.length > 0 ? await new PairImport(this.env, this.space, pairs, this.dryRun).run(this.#seen) : 0;
+    if (withoutOffsets.length === 0) return imported;
+    if (this.dryRun) return imported + (await this.#tryWithoutOffsets(withoutOffsets));
+    return imported + takeOffsets(withoutOffsets, await resolveIds(this.env, this.space, idsOf(withoutOffsets)));
   }
 
   async #tryWithoutOffsets(rows: ImportRow[]): Promise<number> {
@@ -150,7 +146,7 @@ export async function importTable(env: Env, space: SpaceInfo, body: AsyncIterabl
   const { dryRun, allowPlaceholders, maxErrors, ...reading } = options;
   const reader = new RowReader({ space, nowMs: Date.now(), ...reading });
   const importer = new Importer(env, space, dryRun, allowPlaceholders);
-  const reply: ImportReply = { imported: 0, unchanged: 0, rejected: 0, errors: [] };
+  const reply: z.output<typeof importReplySchema> = { imported: 0, unchanged: 0, rejected: 0, errors: [] };
   try {
     for await (const rows of reader.chunks(body)) {
       const imported = await importer.add(rows);

@@ -6,8 +6,7 @@ import { cellAt, isMissing, plainDigits } from "../../tables/cells.ts";
 import { type BadDate, type DateOrder, readDate } from "../../tables/dates.ts";
 import { IMPORT_COLUMNS, inImportOrder } from "../../tables/import-table.ts";
 import type { Layout } from "../../tables/layout.ts";
-import { type Rows, readTable } from "../../tables/reader.ts";
-import { decodeText } from "../../tables/text.ts";
+import { decodeText, type Rows, readTable } from "../../tables/reader.ts";
 import { type IdError, parseOffset } from "../id-format.ts";
 
 const DAYS_REMEMBERED = 10_000;

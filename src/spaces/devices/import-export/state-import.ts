@@ -142,9 +142,9 @@ export class StateImport {
     const { env, space } = this;
     const offsetFloor = Math.max(0, ...this.#ofKind("floor").map(({ floor }) => floor));
     if (offsetFloor === 0) return 0;
-    const before = await callSpace(env, space, async (stub) => await stub.offsetTotals());
+    const before = await callSpace(env, space, (stub) => stub.offsetTotals());
     if (!this.dryRun) {
-      const totals = await callSpace(env, space, async (stub) => await stub.configure({ offsetFloor }));
+      const totals = await callSpace(env, space, (stub) => stub.configure({ offsetFloor }));
       await callEveryShard(env, space, (stub) => stub.configure(totals));
     }
     return offsetFloor > before.offsetFloor ? 1 : 0;
@@ -190,16 +190,11 @@ export class StateImport {
   /** A shard checks each new ID against its inherited opt-outs. This checks the IDs that it already had. */
   async #optOutEarlierIds(shard: number): Promise<void> {
     const { env, space } = this;
-    const unchecked = await callShard(env, space, shard, async (stub) => await stub.uncheckedInheritance());
+    const unchecked = await callShard(env, space, shard, (stub) => stub.uncheckedInheritance());
     if (unchecked === undefined) return;
     for (let from: number | undefined = 0; from !== undefined; ) {
       const start: number = from;
-      const { bytes, count, next } = await callShard(
-        env,
-        space,
-        shard,
-        async (stub) => await stub.inheritingIds(start),
-      );
+      const { bytes, count, next } = await callShard(env, space, shard, (stub) => stub.inheritingIds(start));
       await setPackedOptOut(env, space, new PackedIds(bytes, count), true);
       from = next;
     }

@@ -198,8 +198,7 @@ export class ShardStore {
   /** Frees the claims that are held by the ID at the same index. */
   release(claims: Uint32Array, packed: PackedIds): void {
     const outcomes = this.claim(claims, packed, true);
-    const held = indexesWhere(claims, (_, index) => outcomes[index] === CLAIM.held);
-    const released = pickEntries(claims, held);
+    const released = entriesWhere(claims, (_, index) => outcomes[index] === CLAIM.held);
     this.eraseClaims(released);
     for (let at = 0; at < released.length; at += ENTRY_WORDS) setNumber(released, at, NONE);
     this.#record({ kind: "claim", entries: released });
