@@ -15,4 +15,5 @@ export { Range } from "./spaces/range/range.ts";
 export { Shard } from "./spaces/shard/shard.ts";
 export { Space } from "./spaces/space/space.ts";
 
-export default createWorker([ingest, metrics, devices, lifecycle, audiences, campaigns]);
+// The first route that matches is used, so lifecycle's /ids/export must come before devices' /ids/{id}.
+export default createWorker([ingest, metrics, lifecycle, devices, audiences, campaigns]);

@@ -1816,198 +1816,6 @@ export interface Operations {
       addressLabels: boolean;
     };
   };
-  /** List the spaces that the token may see */
-  "GET /v1/spaces": {
-    reply: {
-      spaces: Array<{
-        name: string;
-        timeZone: string;
-        weekStart: "monday" | "tuesday" | "wednesday" | "thursday" | "friday" | "saturday" | "sunday";
-        capacity: number;
-        idFormat: "device" | "text" | "offset";
-        shards: number;
-      }>;
-    };
-  };
-  /** A space's settings */
-  "GET /v1/spaces/{space}": {
-    params: {
-      space: string;
-    };
-    reply: Schemas["Space"];
-  };
-  /** Make a space. Its settings are fixed from then on */
-  "PUT /v1/spaces/{space}": {
-    params: {
-      space: string;
-    };
-    body: {
-      timeZone?: string;
-      weekStart?: "monday" | "tuesday" | "wednesday" | "thursday" | "friday" | "saturday" | "sunday";
-      capacity?: number;
-      idFormat?: "device" | "text" | "offset";
-    };
-    reply: Schemas["Space"];
-  };
-  /** Stop or resume giving new offsets, or raise the floor that they start from */
-  "PATCH /v1/spaces/{space}": {
-    params: {
-      space: string;
-    };
-    body: {
-      assign?: boolean;
-      offsetFloor?: number;
-    };
-    reply: Schemas["Space"];
-  };
-  /** Delete a space with its devices, audiences, campaigns and backups */
-  "DELETE /v1/spaces/{space}": {
-    params: {
-      space: string;
-    };
-    reply: undefined;
-  };
-  /** Get the offset of each ID, assigning one to those that have none */
-  "POST /v1/spaces/{space}/ids/resolve": {
-    params: {
-      space: string;
-    };
-    body: {
-      ids: Array<string | number>;
-    };
-    reply: {
-      offsets: Array<number | null>;
-      rejected: number;
-      errors: Array<{
-        index: number;
-        reason: string;
-      }>;
-      created: number;
-    };
-  };
-  /** Get the offset of each ID that has one */
-  "POST /v1/spaces/{space}/ids/lookup": {
-    params: {
-      space: string;
-    };
-    body: {
-      ids: Array<string | number>;
-    };
-    reply: {
-      offsets: Array<number | null>;
-      rejected: number;
-      errors: Array<{
-        index: number;
-        reason: string;
-      }>;
-    };
-  };
-  /** Get the ID of each offset that has one */
-  "POST /v1/spaces/{space}/ids/reverse": {
-    params: {
-      space: string;
-    };
-    body: {
-      offsets: Array<number>;
-    };
-    reply: {
-      ids: Array<string | null>;
-    };
-  };
-  /** Import a table of IDs, with or without their offsets */
-  "POST /v1/spaces/{space}/ids/import": {
-    params: {
-      space: string;
-    };
-    query?: {
-      dryRun?: boolean;
-      /** How to read a date such as 01/02/2026 */
-      dateOrder?: "dmy" | "mdy";
-      /** The column that has the IDs: its name in the header, or its number from 1 */
-      column?: string;
-      /** Columns to pass over, separated by commas */
-      ignore?: string;
-      /** Take placeholders such as null, in rows that have an offset */
-      allowPlaceholders?: boolean;
-      maxErrors?: number | null;
-    };
-    /** CSV of id, optional offset and optional first_seen, plain or compressed */
-    upload: string | Uint8Array | Blob;
-    reply: {
-      imported: number;
-      unchanged: number;
-      rejected: number;
-      errors: Array<{
-        line: number;
-        reason: string;
-      }>;
-      ignoredColumns?: Array<string>;
-      warning?: string;
-    };
-  };
-  /** Stream the table of IDs as CSV, in offset order */
-  "GET /v1/spaces/{space}/ids/export": {
-    params: {
-      space: string;
-    };
-    query?: {
-      /** The first offset */
-      from?: number | null;
-      /** The offset to stop before */
-      to?: number | null;
-      /** Whether to add opt-outs, suppressions, erased offsets and rests. Left out, yes if there are any */
-      full?: boolean;
-    };
-    reply: Response;
-  };
-  /** Account for every offset below the high-water mark */
-  "GET /v1/spaces/{space}/ids/audit": {
-    params: {
-      space: string;
-    };
-    reply: {
-      /** The sum of assigned, leased, erased and gaps */
-      highWater: number;
-      assigned: number;
-      /** Leased to a shard and not used yet */
-      leased: number;
-      erased: number;
-      /** Holes in imported tables, and offsets passed over by a floor or a restore */
-      gaps: number;
-      /** The size of the dictionary */
-      storedBytes: number;
-    };
-  };
-  /** Get or assign one ID's offset */
-  "PUT /v1/spaces/{space}/ids/{id}": {
-    params: {
-      space: string;
-      id: string;
-    };
-    reply: {
-      id: string;
-      offset: number;
-    };
-  };
-  /** Get one ID's offset */
-  "GET /v1/spaces/{space}/ids/{id}": {
-    params: {
-      space: string;
-      id: string;
-    };
-    reply: {
-      id: string;
-      offset: number;
-    };
-  };
-  /** Erase a device everywhere */
-  "DELETE /v1/spaces/{space}/ids/{id}": {
-    params: {
-      space: string;
-      id: string;
-    };
-    reply: undefined;
-  };
   /** Back a space up now */
   "POST /v1/spaces/{space}/backups": {
     params: {
@@ -2063,6 +1871,198 @@ export interface Operations {
       unknown: Array<"optOuts" | "erasures" | "suppressions" | "rests" | "spend">;
       warning?: string;
     };
+  };
+  /** Delete a space with its devices, audiences, campaigns and backups */
+  "DELETE /v1/spaces/{space}": {
+    params: {
+      space: string;
+    };
+    reply: undefined;
+  };
+  /** A space's settings */
+  "GET /v1/spaces/{space}": {
+    params: {
+      space: string;
+    };
+    reply: Schemas["Space"];
+  };
+  /** Make a space. Its settings are fixed from then on */
+  "PUT /v1/spaces/{space}": {
+    params: {
+      space: string;
+    };
+    body: {
+      timeZone?: string;
+      weekStart?: "monday" | "tuesday" | "wednesday" | "thursday" | "friday" | "saturday" | "sunday";
+      capacity?: number;
+      idFormat?: "device" | "text" | "offset";
+    };
+    reply: Schemas["Space"];
+  };
+  /** Stop or resume giving new offsets, or raise the floor that they start from */
+  "PATCH /v1/spaces/{space}": {
+    params: {
+      space: string;
+    };
+    body: {
+      assign?: boolean;
+      offsetFloor?: number;
+    };
+    reply: Schemas["Space"];
+  };
+  /** Import a table of IDs, with or without their offsets */
+  "POST /v1/spaces/{space}/ids/import": {
+    params: {
+      space: string;
+    };
+    query?: {
+      dryRun?: boolean;
+      /** How to read a date such as 01/02/2026 */
+      dateOrder?: "dmy" | "mdy";
+      /** The column that has the IDs: its name in the header, or its number from 1 */
+      column?: string;
+      /** Columns to pass over, separated by commas */
+      ignore?: string;
+      /** Take placeholders such as null, in rows that have an offset */
+      allowPlaceholders?: boolean;
+      maxErrors?: number | null;
+    };
+    /** CSV of id, optional offset and optional first_seen, plain or compressed */
+    upload: string | Uint8Array | Blob;
+    reply: {
+      imported: number;
+      unchanged: number;
+      rejected: number;
+      errors: Array<{
+        line: number;
+        reason: string;
+      }>;
+      ignoredColumns?: Array<string>;
+      warning?: string;
+    };
+  };
+  /** Stream the table of IDs as CSV, in offset order */
+  "GET /v1/spaces/{space}/ids/export": {
+    params: {
+      space: string;
+    };
+    query?: {
+      /** The first offset */
+      from?: number | null;
+      /** The offset to stop before */
+      to?: number | null;
+      /** Whether to add opt-outs, suppressions, erased offsets and rests. Left out, yes if there are any */
+      full?: boolean;
+    };
+    reply: Response;
+  };
+  /** List the spaces that the token may see */
+  "GET /v1/spaces": {
+    reply: {
+      spaces: Array<{
+        name: string;
+        timeZone: string;
+        weekStart: "monday" | "tuesday" | "wednesday" | "thursday" | "friday" | "saturday" | "sunday";
+        capacity: number;
+        idFormat: "device" | "text" | "offset";
+        shards: number;
+      }>;
+    };
+  };
+  /** Get the offset of each ID, assigning one to those that have none */
+  "POST /v1/spaces/{space}/ids/resolve": {
+    params: {
+      space: string;
+    };
+    body: {
+      ids: Array<string | number>;
+    };
+    reply: {
+      offsets: Array<number | null>;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
+      created: number;
+    };
+  };
+  /** Get the offset of each ID that has one */
+  "POST /v1/spaces/{space}/ids/lookup": {
+    params: {
+      space: string;
+    };
+    body: {
+      ids: Array<string | number>;
+    };
+    reply: {
+      offsets: Array<number | null>;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
+    };
+  };
+  /** Get the ID of each offset that has one */
+  "POST /v1/spaces/{space}/ids/reverse": {
+    params: {
+      space: string;
+    };
+    body: {
+      offsets: Array<number>;
+    };
+    reply: {
+      ids: Array<string | null>;
+    };
+  };
+  /** Account for every offset below the high-water mark */
+  "GET /v1/spaces/{space}/ids/audit": {
+    params: {
+      space: string;
+    };
+    reply: {
+      /** The sum of assigned, leased, erased and gaps */
+      highWater: number;
+      assigned: number;
+      /** Leased to a shard and not used yet */
+      leased: number;
+      erased: number;
+      /** Holes in imported tables, and offsets passed over by a floor or a restore */
+      gaps: number;
+      /** The size of the dictionary */
+      storedBytes: number;
+    };
+  };
+  /** Get or assign one ID's offset */
+  "PUT /v1/spaces/{space}/ids/{id}": {
+    params: {
+      space: string;
+      id: string;
+    };
+    reply: {
+      id: string;
+      offset: number;
+    };
+  };
+  /** Get one ID's offset */
+  "GET /v1/spaces/{space}/ids/{id}": {
+    params: {
+      space: string;
+      id: string;
+    };
+    reply: {
+      id: string;
+      offset: number;
+    };
+  };
+  /** Erase a device everywhere */
+  "DELETE /v1/spaces/{space}/ids/{id}": {
+    params: {
+      space: string;
+      id: string;
+    };
+    reply: undefined;
   };
   /** Mark devices active, now or at a given time, and as having done an event */
   "POST /v1/spaces/{space}/activity": {

@@ -7,7 +7,7 @@ import { exportIds } from "../../src/client/export-ids.ts";
 import { readAddress } from "../../src/logs/parse/values/addresses.ts";
 import { countValues } from "../../src/platform/http/json-body.ts";
 import { isProblem } from "../../src/platform/http/problem.ts";
-import { readDay } from "../../src/spaces/devices/import-export/row-reader.ts";
+import { readDay } from "../../src/spaces/lifecycle/import-export/row-reader.ts";
 import { serviceForFile } from "../harness/hooks.ts";
 import { seededRandom } from "../harness/random.ts";
 import { readLog } from "../logs/parse/read.ts";

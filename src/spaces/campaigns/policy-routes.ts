@@ -37,6 +37,6 @@ export const policyRoutes = [
       summary: "Let a restored space send, though it does not know who opted out or was messaged after its backup",
       access: SENDERS,
     },
-    (call) => askDispatcher(call, (stub, space) => stub.liftRestoreHold(space)),
+    (call) => askDispatcher(call, (stub, space) => stub.setHeld(space, false)),
   ),
 ];

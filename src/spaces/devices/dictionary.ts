@@ -81,8 +81,24 @@ export async function reverseOffsets(
   const rising = wanted.filter((offset) => offset !== NONE).sort();
   const ids = await reverseRising(env, space, rising);
   if (rising.length === wanted.length && rising.every((offset, index) => offset === wanted[index])) return ids;
-  const byOffset = new Map(ids.map((id, index) => [rising[index], id]));
-  return Array.from(wanted, (offset) => byOffset.get(offset) ?? null);
+  // Offsets often come in rising runs, so the next one is tried before any search.
+  let at = -1;
+  return Array.from(wanted, (offset) => {
+    if (offset === NONE) return null;
+    if (rising[++at] !== offset) at = indexIn(rising, offset);
+    return ids[at];
+  });
+}
+
+/** A binary search for a value that is there. */
+function indexIn(rising: Float64Array, value: number): number {
+  let [low, high] = [0, rising.length - 1];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (rising[middle] < value) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 /** What one ID takes on its way into a reply: as packed bytes, as a string and as JSON. */

@@ -1,25 +1,15 @@
 import { z } from "@hono/zod-openapi";
-import { streamUpload } from "../../platform/http/body.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { defineRoute } from "../../platform/http/route.ts";
-import { flagSchema } from "../../platform/http/schemas.ts";
-import { MAX_IMPORT_ERRORS } from "../../platform/limits/devices.ts";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
-import { MB } from "../../platform/units.ts";
 import { openSpace, readSpace, type SpaceInfo, spaceParams } from "../directory.ts";
 import { NONE } from "../shard/entry.ts";
 import { auditSpace } from "./audit.ts";
 import { Coalescer } from "./coalescer.ts";
 import { eraseDevices, lookupIds, resolveIds, reverseOffsets } from "./dictionary.ts";
 import { formatId, parseIds, parseOffset, REFUSALS } from "./id-format.ts";
-import { exportTable } from "./import-export/exporter.ts";
-import { importReplySchema, importTable } from "./import-export/importer.ts";
 import type { Resolution } from "./integer-ids.ts";
-import { columnSchema, idsSchema, offsetsSchema, rejectedIds } from "./schemas.ts";
-
-const IMPORT_BYTES = 16 * MB;
-/** A dry run also remembers the rows that it has accepted. */
-const DRY_RUN_BYTES = 32 * MB;
+import { idsSchema, offsetsSchema, rejectedIds } from "./schemas.ts";
 
 const resolver = new Coalescer(resolveIds);
 const finder = new Coalescer(lookupIds);
@@ -28,8 +18,6 @@ const batch = { method: "post", params: spaceParams, listsIds: true } as const;
 const single = { path: "/v1/spaces/{space}/ids/{id}", params: { ...spaceParams, id: z.string() } };
 const mapping = z.object({ id: z.string(), offset: z.int() });
 const found = z.object({ offsets: z.array(z.int().nullable()), ...rejectedIds });
-
-const wholeNumber = z.coerce.number().int().min(0);
 
 function toReply({ offsets, errors }: Resolution) {
   const listed = Array<number | null>(offsets.length);
@@ -98,59 +86,6 @@ export const idRoutes = [
   ),
   defineRoute(
     {
-      method: "post",
-      path: "/v1/spaces/{space}/ids/import",
-      summary: "Import a table of IDs, with or without their offsets",
-      description: "Bad rows and conflicts are reported by line while the rest goes through. It can be sent again.",
-      access: ["devices"],
-      params: spaceParams,
-      query: {
-        dryRun: flagSchema,
-        dateOrder: z.enum(["dmy", "mdy"]).optional().describe("How to read a date such as 01/02/2026"),
-        column: columnSchema,
-        ignore: z.string().default("").describe("Columns to pass over, separated by commas"),
-        allowPlaceholders: flagSchema.describe("Take placeholders such as null, in rows that have an offset"),
-        maxErrors: wholeNumber.max(MAX_IMPORT_ERRORS).default(MAX_LISTED_ERRORS),
-      },
-      upload: "CSV of id, optional offset and optional first_seen, plain or compressed",
-      reply: importReplySchema,
-    },
-    async ({ env, request, memory, params, query }) => {
-      const space = await (query.dryRun ? readSpace : openSpace)(env, params.space);
-      const body = streamUpload(request, memory, query.dryRun ? DRY_RUN_BYTES : IMPORT_BYTES);
-      return importTable(env, space, body, query);
-    },
-  ),
-  defineRoute(
-    {
-      method: "get",
-      path: "/v1/spaces/{space}/ids/export",
-      summary: "Stream the table of IDs as CSV, in offset order",
-      access: ["devices"],
-      params: spaceParams,
-      query: {
-        from: wholeNumber.default(0).describe("The first offset"),
-        to: wholeNumber.optional().describe("The offset to stop before"),
-        full: z
-          .stringbool()
-          .meta({ type: "boolean" })
-          .optional()
-          .describe("Whether to add opt-outs, suppressions, erased offsets and rests. Left out, yes if there are any"),
-      },
-      download: "text/csv",
-    },
-    async ({ env, params, query }) => {
-      const space = await readSpace(env, params.space);
-      const body = await exportTable(env, space, query);
-      const headers = {
-        "content-type": "text/csv; charset=utf-8",
-        "content-disposition": `attachment; filename="${space.name}-ids.csv"`,
-      };
-      return new Response(body, { headers });
-    },
-  ),
-  defineRoute(
-    {
       method: "get",
       path: "/v1/spaces/{space}/ids/audit",
       summary: "Account for every offset below the high-water mark",
@@ -167,7 +102,7 @@ export const idRoutes = [
     },
     async ({ env, params }) => auditSpace(env, await readSpace(env, params.space)),
   ),
-  // These go last, because `/ids/{id}` also matches `/ids/audit` and `/ids/export`.
+  // These go last, because `/ids/{id}` also matches `/ids/audit`.
   defineRoute(
     { ...single, method: "put", summary: "Get or assign one ID's offset", access: ["devices"], reply: mapping },
     async ({ env, params }) => {

@@ -40,6 +40,8 @@ export interface DayCounts {
   /** Absent where release 0.2.0 stored the counts. */
   reachable?: number;
   reached: number;
+  /** Until then the Ranges keep the counts behind `reached`. Absent where release 0.2.0 stored the counts. */
+  recountUntilMs?: number;
   /** `absorbable` is the price of sending to the whole audience as often as the policy allows. */
   campaigns: { name: string; budget: number; absorbable: number | null; funnel: Eligibility | null }[];
   publishers: { name: string; dailyCapacity: number }[];

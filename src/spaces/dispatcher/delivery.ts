@@ -57,9 +57,10 @@ async function sendBatch(context: Context, delivery: Delivery, first: number): P
   const { env, space } = context;
   const { reservation, webhook } = delivery;
   const { key } = reservation;
-  const page = await readPage(context, reservation, { first, limit: webhook.batchSize });
+  const { page, withheldFrom } = await readPage(context, reservation, { first, limit: webhook.batchSize });
   const recipients = await nameRecipients(env, space, page);
-  if (page.withheld.length > 0) await settle(context, key, { failed: page.withheld });
+  const failed = withheldFrom(first);
+  if (failed.length > 0) await settle(context, key, { failed });
   // Stored before the post leaves, so that after a crash these recipients are neither posted again nor given back.
   await setClaimed(context, key, page.next);
   if (recipients.ids.length > 0) {

@@ -11,10 +11,10 @@ import { type Context, pickedReservation, today } from "./context.ts";
 import { claim, listRecipients } from "./handing-out.ts";
 import { closeDays, countDay, countOpenDay, kpisOf } from "./kpis.ts";
 import { isPaced, pacerStatus, runTick, tickOf } from "./pacer.ts";
-import { spanOfDay } from "./policy.ts";
+import { isHeld, spanOfDay } from "./policy.ts";
 import { outcomesOf, RECOVERY_DELAY_MS, ReservationStore } from "./reservation-store.ts";
 import { dryRun, replyFor, reserve } from "./reserving.ts";
-import { catchUp, readCurrentState, reopen } from "./restoring.ts";
+import { catchUp, readCurrentState, reopen, UNTIL_LIFTED_MS } from "./restoring.ts";
 import type {
   Campaign,
   CampaignChanges,
@@ -54,8 +54,12 @@ export class Dispatcher extends BackedUpObject {
     return this.#change(space, (context) => changePolicy(context, changes));
   }
 
-  async liftRestoreHold(space: SpaceInfo): Promise<void> {
-    await this.#change(space, ({ store }) => store.changeSettings({ restoreHoldUntilMs: 0 }));
+  isHeld(): boolean {
+    return isHeld(this.#store());
+  }
+
+  async setHeld(space: SpaceInfo, held: boolean): Promise<void> {
+    await this.#change(space, ({ store }) => store.changeSettings({ restoreHoldUntilMs: held ? UNTIL_LIFTED_MS : 0 }));
   }
 
   listCampaigns(space: SpaceInfo) {

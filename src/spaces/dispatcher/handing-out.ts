@@ -1,12 +1,15 @@
 // Gives a reservation's recipients to a sender, as pages that can be read again or as claims that cannot.
 import { Problem } from "../../platform/http/problem.ts";
-import { callRange } from "../range/calls.ts";
-import { type PickPage, restIsOver } from "../range/picks/picks.ts";
+import { callRanges } from "../range/calls.ts";
+import { restIsOver, STATE } from "../range/picks/picks.ts";
 import { type Context, pickedReservation, withReservationLock } from "./context.ts";
+import { runsAt } from "./order.ts";
 import { checkMaySend } from "./policy.ts";
 import type { Page } from "./recipients.ts";
-import { positionsByRange, type Reservation, restEndMs } from "./reservation-store.ts";
+import { outcomesOf, type Reservation, restEndMs } from "./reservation-store.ts";
 import { settleLocked } from "./settling.ts";
+
+const MAX_SCANNED_AT_ONCE = 250_000;
 
 interface PageRequest {
   first: number;
@@ -18,58 +21,69 @@ interface PageRequest {
 
 /** Up to `limit` recipients from position `first` on. Whoever is settled, or may no longer be messaged, is passed over. */
 export async function readPage(
-  { env, space }: Context,
+  context: Context,
   reservation: Reservation,
   { first, limit, before = Number.POSITIVE_INFINITY, includeSent = false }: PageRequest,
-): Promise<Page> {
+) {
   const { id, campaign, parts } = reservation;
   if (Date.now() >= restEndMs(reservation)) throw restIsOver();
-  const pieces: { page: PickPage; start: number }[] = [];
+  // Reading starts the rests again, which a request that is refused must not do.
+  checkMaySend(context, campaign);
+  const total = outcomesOf(parts).reserved;
+  const last = Math.min(total, before);
+  const room = Math.max(0, Math.min(limit, last - first));
+  const [offsets, numbers] = [new Float64Array(room), new Float64Array(room)];
+  const withheld: { offset: number; position: number }[] = [];
+  let count = 0;
   let next = first;
-  let wanted = limit;
-  for (const { range, start, end } of positionsByRange(reservation)) {
-    if (wanted === 0 || next >= Math.min(end, before)) continue;
-    const page = (await callRange(env, space, range, async (stub) => {
-      return await stub.pickPage(id, next - start, Math.min(end, before) - start, wanted, includeSent);
-    })) as PickPage;
-    pieces.push({ page, start });
-    next = start + page.next;
-    wanted -= page.offsets.length;
+  while (next < last && count < limit) {
+    // A page that meets many settled recipients scans ever more at once.
+    const scanned = Math.min(last - next, Math.max(limit, 4 * (next - first - count)), MAX_SCANNED_AT_ONCE);
+    const runs = runsAt(reservation, next, next + scanned);
+    const byRange = Map.groupBy(runs, ({ range }) => range);
+    const replies = await callRanges(context.env, context.space, byRange.keys(), async (stub, range) => {
+      return { range, read: 0, ...(await stub.pickPage(id, byRange.get(range) ?? [], includeSent)) };
+    });
+    for (const { range, start, end, number } of runs) {
+      const reply = replies.find((each) => each.range === range) as (typeof replies)[number];
+      for (let at = 0; at < end - start && count < limit; at++, next++, reply.read++) {
+        const state = reply.states[reply.read];
+        if (state === STATE.withheld) withheld.push({ offset: reply.offsets[reply.read], position: next });
+        if (state !== STATE.sendable) continue;
+        offsets[count] = reply.offsets[reply.read];
+        numbers[count++] = number + at;
+      }
+    }
   }
-  // A Range counts positions from the start of its own pick, so those are shifted.
-  const joined = (list: Exclude<keyof PickPage, "next">, { shift = false } = {}) => {
-    const lists = pieces.map(({ page, start }) =>
-      shift && start > 0 ? page[list].map((at) => at + start) : page[list],
-    );
-    return lists.length === 1 ? lists[0] : new Float64Array(lists.flatMap((each) => [...each]));
-  };
-  let total = 0;
+  let end = 0;
   const publishers = parts.flatMap(({ shares }) =>
     shares.map(({ reserved, publisher }) => {
-      total += reserved;
-      return { end: total, publisher };
+      end += reserved;
+      return { end, publisher };
     }),
   );
-  return {
-    offsets: joined("offsets"),
-    positions: joined("positions", { shift: true }),
-    withheld: joined("withheld"),
-    withheldPositions: joined("withheldPositions", { shift: true }),
+  const page: Page = {
+    offsets: offsets.slice(0, count),
+    numbers: numbers.slice(0, count),
     next,
     remaining: Math.max(0, total - next),
     campaign,
     publishers,
   };
+  /** Those from a position on who were passed over although they have no outcome. They are to be refunded. */
+  const withheldFrom = (from: number) =>
+    new Float64Array(withheld.filter(({ position }) => position >= from).map(({ offset }) => offset));
+  return { page, withheldFrom };
 }
 
 /** A page that may be read again. Its recipients count as handed out from then on. */
 export function listRecipients(context: Context, key: string, first: number, limit: number): Promise<Page> {
   return withReservationLock(context, key, async () => {
     const reservation = pickedReservation(context, key);
-    const page = await readPage(context, reservation, { first, limit, includeSent: true });
+    const { page, withheldFrom } = await readPage(context, reservation, { first, limit, includeSent: true });
     const { handedOut = Number.POSITIVE_INFINITY } = reservation;
     // Those whom an earlier page listed are not refunded: they may have been messaged before they opted out.
-    const failed = page.withheld.filter((_, at) => page.withheldPositions[at] >= handedOut);
+    const failed = withheldFrom(handedOut);
     if (failed.length > 0) await settleLocked(context, reservation, { failed });
     // This comes after the last wait, so that nobody is handed out once a pause has been acknowledged.
     checkMaySend(context, reservation.campaign);
@@ -86,8 +100,9 @@ export function claim(context: Context, key: string, limit: number, token: strin
     if (reservation.paced) throw new Problem(409, "The pacer hands this reservation's people out itself.");
     const earlier = reservations.getClaim(key, token);
     const first = earlier?.first ?? reservation.claimed;
-    const page = await readPage(context, reservation, { first, limit, before: earlier?.next });
-    if (!earlier && page.withheld.length > 0) await settleLocked(context, reservation, { failed: page.withheld });
+    const { page, withheldFrom } = await readPage(context, reservation, { first, limit, before: earlier?.next });
+    const failed = withheldFrom(first);
+    if (!earlier && failed.length > 0) await settleLocked(context, reservation, { failed });
     checkMaySend(context, reservation.campaign);
     if (earlier || page.next === first) return page;
     if (reservation.handedOut !== undefined) reservation.handedOut = Math.max(reservation.handedOut, page.next);

@@ -8,7 +8,7 @@ import { type Context, today } from "./context.ts";
 import { countAudiences, planAudiences } from "./eligibility.ts";
 import { emptyLedger } from "./ledger.ts";
 import { REVENUE_TARGET, scheduleOf } from "./pacing.ts";
-import { openTicks, restMsOf, spanOfDay } from "./policy.ts";
+import { openTicks, recountUntilMs, restMsOf, spanOfDay } from "./policy.ts";
 
 const SPEND_TARGET = 0.95;
 const REACH_TARGET = 0.9;
@@ -21,6 +21,7 @@ export async function countDay(context: Context, day: string): Promise<DayCounts
   const campaigns = store.campaigns.values();
   const { snapshot, expressions } = await planAudiences(context, campaigns);
   const audiences = expressions.map((expression) => (isProblem(expression) ? NOBODY : expression));
+  const recounting = { recountUntilMs: recountUntilMs(context, day) };
   const { byAudience, ...reach } = await countAudiences(context, snapshot, audiences, day);
   const { quietHours, caps } = store.settings.policy;
   const ticks = openTicks(quietHours, space.timeZone, spanOfDay(day, space.timeZone));
@@ -28,6 +29,7 @@ export async function countDay(context: Context, day: string): Promise<DayCounts
   return {
     timeMs,
     ...reach,
+    ...recounting,
     campaigns: campaigns.map((campaign, at) => {
       const { name, dailyBudget: budget } = campaign;
       if (isProblem(expressions[at])) return { name, budget, absorbable: null, funnel: null };

@@ -41,10 +41,10 @@ export function messagesByDevice(
 }
 
 /** The messages of a reservation that release 0.2.0 stored, which go round its recipients in turn, by weight. */
-export function messagesInTurn(messages: readonly WeightedMessage[], first: number, positions: Float64Array): string[] {
+export function messagesInTurn(messages: readonly WeightedMessage[], first: number, numbers: Float64Array): string[] {
   const turns = messages.flatMap(({ id, weight }) =>
     Array.from({ length: weight }, (_, turn) => ({ id, at: (turn + 0.5) / weight })),
   );
   turns.sort((a, b) => a.at - b.at);
-  return Array.from(positions, (position) => turns[(first + position) % turns.length].id);
+  return Array.from(numbers, (number) => turns[(first + number) % turns.length].id);
 }

@@ -1,10 +1,11 @@
 // When a space may send, and how long its devices rest.
 import { Problem } from "../../platform/http/problem.ts";
 import { PACER_TICK_MS } from "../../platform/limits/campaigns.ts";
-import { SECOND_MS } from "../../platform/units.ts";
+import { DAY_MS, HOUR_MS, SECOND_MS } from "../../platform/units.ts";
 import { addDays, startOfDayMs, timeOfDay } from "../calendar.ts";
 import type { TimeSpan } from "../range/picks/pick-log.ts";
 import type { SendWindows } from "../range/picks/rests.ts";
+import type { CampaignStore } from "./campaign-store.ts";
 import type { Context } from "./context.ts";
 import type { Campaign, Policy } from "./schemas.ts";
 
@@ -37,20 +38,30 @@ export function restMsOf({ store }: Context, ...seconds: (number | undefined)[])
   return SECOND_MS * Math.max(store.settings.policy.restSeconds, ...seconds.map((each) => each ?? 0));
 }
 
+/** By then, all of a day's recipients who were never handed out have been given back, even after a day's outage. */
+export function recountUntilMs({ store, space }: Context, day: string): number {
+  return spanOfDay(day, space.timeZone).toMs + store.settings.longestRestMs + DAY_MS;
+}
+
 /** The windows in which the Ranges must count each device's sends. */
-export function sendWindows({ store, space }: Context, day: string): SendWindows {
+export function sendWindows(context: Context, day: string): SendWindows {
+  const { store, space } = context;
   const { policy, gapRaisedUntilMs } = store.settings;
   // Rests that began before the policy's rest was raised end too soon. A cap of one send in that time makes up for it.
   const raised = Date.now() < gapRaisedUntilMs ? [{ sends: 1, windowSeconds: policy.restSeconds }] : [];
-  return { caps: [...policy.caps, ...raised], day: spanOfDay(day, space.timeZone) };
+  const keptUntilMs = recountUntilMs(context, day) + HOUR_MS;
+  return { caps: [...policy.caps, ...raised], day: { ...spanOfDay(day, space.timeZone), keptUntilMs } };
 }
 
 /** The campaign that some work began with. It may have been changed or deleted since. */
 type CampaignRef = Pick<Campaign, "name" | "id"> | null | undefined;
 
+/** Whether the space descends from a restore that could not know who had opted out. */
+export const isHeld = (store: CampaignStore) => Date.now() < store.settings.restoreHoldUntilMs;
+
 /** Why nobody may be reserved or handed out now, or undefined if they may. */
 export function findBlocker({ store, space }: Context, known: CampaignRef) {
-  const { policy, restoreHoldUntilMs } = store.settings;
+  const { policy } = store.settings;
   const campaign = known ? store.campaigns.get(known.name) : undefined;
   if (known && (!campaign || campaign.id !== known.id)) {
     const detail = `The campaign ${known.name} was deleted, so this reservation hands nobody out. Make a new one.`;
@@ -60,8 +71,8 @@ export function findBlocker({ store, space }: Context, known: CampaignRef) {
     const detail = `The campaign ${campaign.name} is paused. PATCH it with {"paused": false}.`;
     return { reason: "paused", detail } as const;
   }
-  if (Date.now() < restoreHoldUntilMs) {
-    const cause = "This space was restored, and does not know who opted out or was messaged after its backup.";
+  if (isHeld(store)) {
+    const cause = "This space comes from a backup, and does not know who opted out or was messaged after it.";
     const remedy = "Repeat the opt-outs and erasures from your own records, then send DELETE /restore-hold.";
     return { reason: "restore", detail: `${cause} ${remedy}` } as const;
   }

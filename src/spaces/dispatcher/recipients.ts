@@ -3,26 +3,30 @@
 import { lookupIds, reverseOffsets } from "../devices/dictionary.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { OUTCOMES } from "../range/picks/outcomes.ts";
-import type { PickPage } from "../range/picks/picks.ts";
 import type { Settlement } from "../range/picks/settling.ts";
 import { messagesByDevice, messagesInTurn } from "./messages.ts";
 import type { Reservation } from "./reservation-store.ts";
 import type { OutcomeIds } from "./schemas.ts";
 
-/** Some of a reservation's recipients. Their positions count from the start of the reservation. */
-export interface Page extends PickPage {
+/** Some of a reservation's recipients, in the order of handing out. */
+export interface Page {
+  offsets: Float64Array;
+  /** Each one's number in the reservation. */
+  numbers: Float64Array;
+  /** The position at which the next page starts. */
+  next: number;
   /** How many positions come after this page. */
   remaining: number;
   campaign: Reservation["campaign"];
-  /** The sends from the previous entry's `end` up to this one's earn for `publisher`. */
+  /** The numbers from the previous entry's `end` up to this one's earn for `publisher`. */
   publishers: { end: number; publisher: string | null }[];
 }
 
-function messagesOf({ campaign, offsets, positions }: Page): (string | null)[] {
+function messagesOf({ campaign, offsets, numbers }: Page): (string | null)[] {
   if (!campaign) return Array(offsets.length).fill(null);
   const { name, messages, firstMessage } = campaign;
   if (firstMessage === undefined) return messagesByDevice(name, messages, offsets);
-  return messagesInTurn(messages, firstMessage, positions);
+  return messagesInTurn(messages, firstMessage, numbers);
 }
 
 export type Recipients = Awaited<ReturnType<typeof nameRecipients>>;
@@ -33,7 +37,8 @@ export async function nameRecipients(env: Env, space: SpaceInfo, page: Page) {
   const offsets: number[] = [];
   const publishers: (string | null)[] = [];
   for (let at = 0, share = 0; at < ids.length; at++) {
-    while (page.positions[at] >= page.publishers[share].end) share++;
+    if (page.numbers[at] < page.numbers[at - 1]) share = 0;
+    while (page.numbers[at] >= page.publishers[share].end) share++;
     offsets.push(page.offsets[at]);
     publishers.push(page.publishers[share].publisher);
   }

@@ -20,6 +20,8 @@ const LAYOUT = [
      PRIMARY KEY (key, token)) WITHOUT ROWID`,
   // This step only raises the version, because an older release would misread `quotas` and a missing `firstMessage`.
   () => {},
+  // This one too, because an older release would ignore `rotation`, and hand some recipients out again.
+  () => {},
 ];
 
 /** A Range's pick, as far as it has been entered in the ledgers. */
@@ -57,8 +59,13 @@ export interface Reservation {
   picking?: { audience: Audience; ranges: number[]; quotas?: number[] | undefined; held: number } | undefined;
   /** The eligibility of its audience just before the pick. */
   funnel: Eligibility | null;
-  /** Its recipients are numbered through the parts in this order. That number is a position. */
+  /** Its recipients are numbered through the parts in this order. */
   parts: Part[];
+  /**
+   * A recipient's position is its place in the order of handing out, which starts at this random fraction of the numbers.
+   * Without it, as in release 0.2.0, a position is the same as a number.
+   */
+  rotation?: number;
   /** The position of the first recipient whom no claim has passed. */
   claimed: number;
   /**
@@ -76,6 +83,7 @@ export const keptUntilMs = ({ createdMs, restMs }: Reservation) => createdMs + M
 export const isUnfinished = ({ picking, settling, paced }: Reservation) =>
   Boolean(picking || settling || paced?.delivering);
 
+/** Nobody is handed out from then on. The rests of those who were may last longer. */
 export const restEndMs = ({ createdMs, restMs }: Reservation) => createdMs + restMs;
 export const hasRecipientsLeft = ({ handedOut, parts }: Reservation) =>
   handedOut !== undefined && handedOut < outcomesOf(parts).reserved;
@@ -90,16 +98,6 @@ export function outcomesOf(parts: readonly Part[]): OutcomeCounts {
   const total = noOutcomes();
   for (const { shares } of parts) for (const share of shares) addOutcomes(total, share);
   return total;
-}
-
-/** The positions that each Range's part covers, from `start` up to but not including `end`. */
-export function positionsByRange({ parts }: Reservation) {
-  let end = 0;
-  return parts.map((part) => {
-    const start = end;
-    end += outcomesOf([part]).reserved;
-    return { range: part.range, start, end };
-  });
 }
 
 /** Reservations and their claims, by key. */

@@ -139,6 +139,7 @@ function holdBudget(
     campaign: null,
     funnel: counted?.eligibility ?? null,
     parts: [],
+    rotation: Math.random(),
     claimed: 0,
     ...(isPaced ? { paced: { delivering: true } } : { handedOut: 0 }),
   };

@@ -5,9 +5,10 @@ import type { SpaceInfo } from "../directory.ts";
 import { callDispatcher } from "./calls.ts";
 import type { CampaignStore } from "./campaign-store.ts";
 import { type Context, today } from "./context.ts";
+import { isHeld } from "./policy.ts";
 
 /** The end of a hold that lasts until it is lifted: the last time that a `Date` can hold. */
-const UNTIL_LIFTED_MS = 8.64e15;
+export const UNTIL_LIFTED_MS = 8.64e15;
 /** Campaigns, publishers and the pacer's state stay as the backup has them. All other blobs come from the old space. */
 const FROM_BACKUP = /^(campaigns\/|publishers\/|pacer\/|turns)/;
 const PAGE_BYTES = 2 * MB;
@@ -51,7 +52,7 @@ export function reopen(context: Context, hasCaughtUp: boolean): { isHeld: boolea
     pauseCampaigns(store, today(context));
     if (!hasCaughtUp) store.changeSettings({ restoreHoldUntilMs: UNTIL_LIFTED_MS });
   });
-  return { isHeld: Date.now() < store.settings.restoreHoldUntilMs, restsEndMs: Date.now() + longestWaitMs(store) };
+  return { isHeld: isHeld(store), restsEndMs: Date.now() + longestWaitMs(store) };
 }
 
 /** Campaigns come back paused, since the old space may still be running them, and with the budgets that they had. */

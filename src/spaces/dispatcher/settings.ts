@@ -24,7 +24,9 @@ export function changePolicy({ store }: Context, changes: PolicyChanges): Policy
   const { policy: before, gapRaisedUntilMs, longestRestMs } = store.settings;
   const policy = { ...before, ...changes } as Policy;
   const isRaised = policy.restSeconds > before.restSeconds && longestRestMs > 0;
-  const gapEndsMs = Date.now() + policy.restSeconds * SECOND_MS;
+  const restMs = policy.restSeconds * SECOND_MS;
+  // A reservation that has a shorter rest can be handed out for as long as that rest lasts.
+  const gapEndsMs = Date.now() + Math.min(longestRestMs, restMs) + restMs;
   store.changeSettings({ policy, gapRaisedUntilMs: isRaised ? gapEndsMs : Math.min(gapRaisedUntilMs, gapEndsMs) });
   return policy;
 }

@@ -8,19 +8,19 @@ import { rangeOf } from "../range/layout.ts";
 import { SETTLEMENT_LISTS, type Settlement } from "../range/picks/settling.ts";
 import { accountForPick } from "./accounting.ts";
 import { type Context, pickedReservation, withReservationLock } from "./context.ts";
+import { runsAt } from "./order.ts";
 import {
   hasRecipientsLeft,
   isUnfinished,
   keptUntilMs,
   outcomesOf,
-  positionsByRange,
   type Reservation,
   restEndMs,
 } from "./reservation-store.ts";
 import { resumePicking } from "./reserving.ts";
 
 const FINISHED_PER_ALARM = 1000;
-/** For this long after a reservation, the Ranges still hold every pick of its day, and can count the day's reach. */
+/** For this long after a reservation, the Ranges still hold every pick of its day, and can count the day's reach afresh. */
 const RECOUNT_WINDOW_MS = SETTLE_WINDOW_MS - DAY_MS;
 
 export function settle(context: Context, key: string, settlement: Settlement) {
@@ -31,17 +31,22 @@ export function settle(context: Context, key: string, settlement: Settlement) {
   });
 }
 
+/** Gives back everyone from a position on. */
+type GivingBack = { unsentFrom?: number };
+
 /** The caller must hold the reservation's lock. Returns how many devices now have the outcome they were listed under. */
-export async function settleLocked(context: Context, reservation: Reservation, settlement: Settlement) {
+export async function settleLocked(context: Context, reservation: Reservation, settlement: Settlement & GivingBack) {
   const { unsentFrom } = settlement;
+  const unsent = unsentFrom === undefined ? [] : runsAt(reservation, unsentFrom, Number.POSITIVE_INFINITY);
   const byRange = new Map<number, Settlement>();
-  for (const { range, start, end } of positionsByRange(reservation)) {
+  for (const { range } of reservation.parts) {
     const own: Settlement = {};
     for (const outcome of SETTLEMENT_LISTS) {
       const offsets = settlement[outcome]?.filter((offset) => offset >= 0 && rangeOf(offset) === range);
       if (offsets?.length) own[outcome] = offsets;
     }
-    if (unsentFrom !== undefined && unsentFrom < end) own.unsentFrom = Math.max(0, unsentFrom - start);
+    const runs = unsent.filter((run) => run.range === range);
+    if (runs.length > 0) own.unsent = runs;
     // After an interrupted settlement, any Range may have outcomes that the ledgers lack, so all of them are asked.
     if (Object.keys(own).length > 0 || reservation.settling) byRange.set(range, own);
   }
@@ -66,7 +71,9 @@ async function giveBackUnsent(context: Context, reservation: Reservation): Promi
     if (!isProblem(error) || error.status !== 410) throw error;
   });
   reservation.handedOut = undefined;
-  if (Date.now() < reservation.createdMs + RECOUNT_WINDOW_MS) context.store.openDay(reservation.day);
+  const { day, createdMs } = reservation;
+  const { recountUntilMs = 0 } = context.store.dayCounts.get(day) ?? {};
+  if (Date.now() < Math.max(createdMs + RECOUNT_WINDOW_MS, recountUntilMs)) context.store.openDay(day);
 }
 
 /** Completes an interrupted pick or settlement, gives back whoever can no longer be handed out, and deletes it if old. */

@@ -19,6 +19,7 @@ import { ASSIGNED, type DayGenerations, ERASED, RANGE_SPAN, ROW_SPAN, rowOf } fr
 import { PickLog } from "./picks/pick-log.ts";
 import { type PickRequest, Picks } from "./picks/picks.ts";
 import { Rests, type SendWindows } from "./picks/rests.ts";
+import type { Run } from "./picks/sections.ts";
 import type { Settlement } from "./picks/settling.ts";
 import { RangeStore, tooSlow } from "./range-store.ts";
 import { type CohortTable, countCohorts, countWindows, type Window } from "./reports.ts";
@@ -197,8 +198,8 @@ export class Range extends BackedUpObject {
     return this.#picks().close(id);
   }
 
-  pickPage(id: string, from: number, to: number, limit: number, includeSent: boolean) {
-    return this.#picks().page(id, from, to, limit, includeSent);
+  pickPage(id: string, runs: Run[], includeSent: boolean) {
+    return this.#picks().page(id, runs, includeSent);
   }
 
   settlePick(id: string, settlement: Settlement) {

@@ -42,14 +42,14 @@ test("a large reservation is paged, settled and freed whole, and a settlement re
   const everyone = upTo(400_000).map((n) => 3 * n);
   await space.putSet("everyone", everyone);
   await space.reserve("large");
-  expect((await space.recipients("large", 70_001)).offsets.join()).toBe(everyone.join());
+  expect(sorted((await space.recipients("large", 70_001)).offsets).join()).toBe(everyone.join());
   const failed = everyone.filter((_, n) => n % 40_000 === 0);
   await space.settle("large", { sent: everyone.filter((_, n) => n % 10 === 1), failed });
   const { rowBytes } = await world.service.meter(() => space.settle("large", { sent: [6] }));
   expect(rowBytes.value).toBeLessThan(15_000);
   expect((await space.ok("GET", "/reservations/large")).outcomes).toMatchObject({ sent: 40_001, failed: 10 });
   await space.reserve("rest");
-  expect((await space.recipients("rest")).offsets).toEqual(failed);
+  expect(sorted((await space.recipients("rest")).offsets)).toEqual(failed);
   await world.at(NOON + 2 * HOUR_MS);
   expect((await space.dryRun()).count).toBe(400_000);
 });
@@ -93,8 +93,9 @@ test("a new cap and a longer gap count the sends that came before them", async (
 test("the longer rest applies, to the millisecond, and recipients are 410 once it is over", async () => {
   const space = await world.space([1]);
   expect((await space.reserve("short", { restSeconds: 5 })).restUntil).toBe("2027-01-04T13:00:00.000Z");
+  expect((await space.recipients("short")).ids).toEqual(["1"]);
   await world.at(NOON + HOUR_MS - 1);
-  expect([(await space.dryRun()).count, (await space.recipients("short")).ids]).toEqual([0, ["1"]]);
+  expect((await space.dryRun()).count).toBe(0);
   await world.at(NOON + HOUR_MS);
   expect((await space.request("GET", "/reservations/short/recipients")).status).toBe(410);
   expect((await space.request("POST", "/reservations/short/claim", {})).status).toBe(410);
@@ -220,7 +221,7 @@ test("old reservations are forgotten, and leave nothing behind, though a long re
   expect((await space.request("GET", "/reservations/short")).status).toBe(404);
   expect((await space.recipients("long")).ids).toHaveLength(1);
   expect((await space.dryRun()).count).toBe(1);
-  await world.service.runAlarms(NOON + 32 * DAY_MS);
+  await world.service.runAlarms(NOON + 62 * DAY_MS);
   const key = await space.key();
   const left = `SELECT key FROM blobs WHERE key LIKE '%resting' OR key LIKE '%sends/%'
     UNION SELECT id FROM picks UNION SELECT id FROM pick_bitmaps`;

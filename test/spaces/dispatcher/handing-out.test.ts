@@ -1,7 +1,7 @@
 // Who is handed out, with which message, and what the figures then say.
 import { expect, test } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../src/platform/units.ts";
-import { RANGE_SPAN } from "../../../src/spaces/range/layout.ts";
+import { RANGE_SPAN, ROW_SPAN } from "../../../src/spaces/range/layout.ts";
 import { NOON, perSend, upTo, useService } from "../campaigns/fixture.ts";
 
 const world = useService();
@@ -60,12 +60,87 @@ test("a rest that ends on a later day corrects its own day, and one that outlast
   expect((await space.figures("?day=2027-01-05")).spent).toBe(0);
 });
 
+test("a day's reach loses those who are given back after a month, and nobody else in any Range", async () => {
+  const space = await withCampaign([...upTo(10), ...upTo(5, RANGE_SPAN)], {}, { capacity: 9e9 });
+  await space.ok("POST", "/sets/long/add", { ids: upTo(10) });
+  await space.ok("POST", "/sets/morning/add", { ids: [0, 1, 2, ...upTo(5, RANGE_SPAN)] });
+  await space.reserve("morning", { campaign: "c", audience: { set: "morning" } });
+  await space.recipients("morning");
+  await world.service.runAlarms(NOON + HOUR_MS);
+  await space.reserve("month", { campaign: "c", audience: { set: "long" }, restSeconds: 30 * 86_400 });
+  await world.service.runAlarms(NOON + 20 * DAY_MS);
+  await space.dryRun();
+  expect(await space.figures("?day=2027-01-04")).toEqual({ spent: 18_000, reached: 15 });
+  await world.service.runAlarms(NOON + 30 * DAY_MS + HOUR_MS);
+  expect(await space.figures("?day=2027-01-04")).toEqual({ spent: 8000, reached: 8 });
+});
+
+test.each([
+  ["claim", 1, (space) => space.ok("POST", "/reservations/r/claim", { limit: 2 })],
+  ["page", 20 * 24, (space) => space.ok("GET", "/reservations/r/recipients?limit=2")],
+])("a %s in the last second of a rest of %i hours is followed by a whole rest", async (_, hours, handOut) => {
+  const space = await withCampaign([...upTo(3), ...upTo(3, ROW_SPAN)]);
+  await space.reserve("r", { restSeconds: hours * 3600 });
+  const lateMs = NOON + hours * HOUR_MS - 1000;
+  await world.service.runAlarms(lateMs);
+  const { ids } = await handOut(space);
+  await world.service.runAlarms(lateMs + hours * HOUR_MS - 1);
+  expect(await space.dryRun()).toMatchObject({ count: 4, skipped: { resting: 2 } });
+  await space.reserve("next");
+  expect((await space.recipients("next")).ids.filter((id) => ids.includes(id))).toEqual([]);
+  await world.at(lateMs + hours * HOUR_MS);
+  expect((await space.dryRun()).count).toBe(2);
+});
+
+test("caps and a raised rest run from a late claim, whose reach stays with the day of the reservation", async () => {
+  const caps = [60, 3 * 86_400].map((windowSeconds) => ({ sends: 1, windowSeconds }));
+  const capped = await withCampaign([1], {}, { policy: { restSeconds: 86_400, caps } });
+  const raised = await withCampaign([1], {}, { policy: { restSeconds: 86_400 } });
+  for (const space of [capped, raised]) await space.reserve("r", { campaign: "c" });
+  await raised.ok("PATCH", "/policy", { restSeconds: 3 * 86_400 });
+  const lateMs = NOON + 23 * HOUR_MS;
+  await world.service.runAlarms(lateMs);
+  for (const space of [capped, raised]) {
+    await space.ok("POST", "/reservations/r/claim", {});
+    expect([(await space.figures("?day=2027-01-04")).reached, (await space.figures()).reached]).toEqual([1, 0]);
+  }
+  const counts = async () => [(await capped.dryRun()).count, (await raised.dryRun()).count];
+  await world.service.runAlarms(lateMs + 3 * DAY_MS - 1);
+  expect(await counts()).toEqual([0, 0]);
+  await world.at(lateMs + 3 * DAY_MS);
+  expect(await counts()).toEqual([1, 1]);
+});
+
+test("a page that is refused lengthens no rest", async () => {
+  const space = await withCampaign([1]);
+  await space.reserve("r", { campaign: "c" });
+  await space.ok("POST", "/reservations/r/claim", {});
+  await space.ok("PATCH", "/campaigns/c", { paused: true });
+  await world.at(NOON + 30 * MINUTE_MS);
+  expect((await space.request("GET", "/reservations/r/recipients")).status).toBe(409);
+  await world.at(NOON + HOUR_MS);
+  expect((await space.dryRun()).count).toBe(1);
+});
+
+test("the first claim is spread over old and new devices, and exactly the others are given back", async () => {
+  const space = await world.space([0], { capacity: 9e9 });
+  await space.putSet("everyone", [...upTo(150_000), ...upTo(106_000, RANGE_SPAN)]);
+  await space.reserve("r");
+  const { offsets } = await space.ok("POST", "/reservations/r/claim", { limit: 32_000 });
+  const quarterOf = (offset) => Math.floor((offset < RANGE_SPAN ? offset : offset - RANGE_SPAN + 150_000) / 64_000);
+  expect(upTo(4).map((n) => offsets.filter((offset) => quarterOf(offset) === n).length)).toEqual(Array(4).fill(8000));
+  await world.service.runAlarms(NOON + HOUR_MS);
+  await space.settle("r", { sent: offsets });
+  expect((await space.ok("GET", "/reservations/r")).outcomes).toMatchObject({ sent: 32_000, failed: 224_000 });
+});
+
 test("a list refunds whoever opted out before it first passed them, and nobody whom it had shown", async () => {
   const space = await withCampaign(upTo(6));
   await space.reserve("r", { campaign: "c" });
-  await space.ok("GET", "/reservations/r/recipients?limit=3");
-  await space.ok("POST", "/opt-outs/add", { ids: [1, 4] });
-  expect((await space.recipients("r")).offsets).toEqual([0, 2, 3, 5]);
+  const { offsets: shown } = await space.ok("GET", "/reservations/r/recipients?limit=3");
+  const ids = [shown[1], upTo(6).find((offset) => !shown.includes(offset))];
+  await space.ok("POST", "/opt-outs/add", { ids });
+  expect((await space.recipients("r")).offsets.sort()).toEqual(upTo(6).filter((offset) => !ids.includes(offset)));
   expect(await space.figures()).toEqual({ spent: 5000, reached: 5 });
 });
 

@@ -204,6 +204,30 @@ describe("a restored space", () => {
 });
 
 describe("a space that is grown by export and import", () => {
+  test.each(["text", "offset"])("is held if the old one was, with %s IDs", async (idFormat) => {
+    const old = await startSpace(["7"], { idFormat });
+    await old.ok("POST", "/backups");
+    const held = await restore(old, { backupOnly: true });
+    const larger = await grow(held, { idFormat });
+    const refused = await larger.request("PUT", "/reservations/r", { audience: ALL, limit: 9 });
+    expect(refused.body).toMatchObject({ status: 409, reason: "restore" });
+    expect(await larger.ok("POST", "/ids/import", larger.table)).toMatchObject({ imported: 0, rejected: 0 });
+    await larger.ok("DELETE", "/restore-hold");
+    await larger.ok("POST", "/ids/import?dryRun=true", larger.table);
+    expect(await larger.ok("GET", "/ids/export")).not.toContain("restore_hold");
+    expect((await larger.send()).ids).toEqual(["7"]);
+  });
+
+  test("rests people from their claim, and not from their reservation", async () => {
+    const old = await startSpace(["ann"]);
+    await old.ok("PUT", "/reservations/r", { audience: ALL, limit: 9 });
+    await world.at(NOON + HOUR_MS / 2);
+    await old.ok("POST", "/reservations/r/claim", {});
+    const larger = await grow(old);
+    await world.at(NOON + 1.5 * HOUR_MS - 1);
+    expect(await larger.funnel()).toMatchObject({ resting: 1 });
+  });
+
   test("keeps its opt-outs, suppressions, erased offsets, floor and rests", async () => {
     const old = await startSpace([]);
     await old.ok("PATCH", "", { offsetFloor: 50 });

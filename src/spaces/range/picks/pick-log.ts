@@ -9,7 +9,7 @@ import type { OutcomeCounts } from "./outcomes.ts";
 import { cutIntoSections, type Section } from "./sections.ts";
 
 // The log has tables of its own to keep it out of backups, whose manifests would otherwise list every pick of the week.
-// `listed_ms` is a pick's time, and becomes NULL once the pick is too old to count towards any cap or day.
+// `listed_ms` is `sentMsOf` the pick, and becomes NULL once the pick is too old to count towards any cap or day.
 // `resting_until_ms` is the end of its rest, and becomes NULL once its devices have been taken out of the resting.
 const LAYOUT = [
   `CREATE TABLE picks (id TEXT PRIMARY KEY, listed_ms INTEGER, resting_until_ms INTEGER, json TEXT NOT NULL);
@@ -21,6 +21,8 @@ const LAYOUT = [
   () => {},
   `CREATE TABLE pending_picks (id TEXT PRIMARY KEY) WITHOUT ROWID;
    CREATE INDEX finished_picks ON picks (id) WHERE listed_ms IS NULL AND resting_until_ms IS NULL`,
+  // This one too, because an older release would take `listed_ms` for the time at which the pick was made.
+  () => {},
 ];
 
 const kindOf = (what: "members" | "outcomes", section: number) => (section === 0 ? what : `${what}/${section}`);
@@ -47,13 +49,19 @@ export interface Share extends OutcomeCounts {
 /** One reservation's part in one Range. A repeated request to pick is answered with this record. */
 export interface PickRecord {
   id: string;
+  /** It counts towards the day that has this time. */
   timeMs: number;
+  /** When its devices were last handed out, if that was after `timeMs`. */
+  handedOutMs?: number;
   restUntilMs: number;
   funnel: Eligibility;
   shares: Share[];
   /** Rises with every change of the shares' counts. */
   revision: number;
 }
+
+/** The time from which a pick's rest and caps run. */
+export const sentMsOf = ({ timeMs, handedOutMs }: PickRecord) => handedOutMs ?? timeMs;
 
 /** The order is a stored format. `presumed` and `lateInvalid` are absent from picks that release 0.2.0 settled. */
 const STORED_OUTCOMES = ["sent", "clicked", "failed", "invalid", "presumed", "lateInvalid"] as const;
@@ -107,6 +115,12 @@ export class PickLog {
     this.#write(pick.id, SECTIONS, new TextEncoder().encode(json));
   }
 
+  /** Stores the new times of a pick that is still resting. */
+  putTimes(pick: PickRecord): void {
+    const update = "UPDATE picks SET listed_ms = ?, resting_until_ms = ?, json = ? WHERE id = ?";
+    this.#sql.exec(update, sentMsOf(pick), pick.restUntilMs, JSON.stringify(pick), pick.id);
+  }
+
   sections({ id, shares }: PickRecord): Section[] {
     const json = this.#read(id, SECTIONS);
     return json
@@ -152,9 +166,15 @@ export class PickLog {
     this.#sql.exec("DELETE FROM pending_picks");
   }
 
-  /** Leaves out the picks that `stopCounting` was called for. */
-  madeDuring(span: TimeSpan, limit = -1): string[] {
+  /** This and `madeDuring` leave out the picks that `stopCounting` was called for. */
+  sentDuring(span: TimeSpan, limit = -1): string[] {
     return this.#ids("listed_ms", span, limit);
+  }
+
+  madeDuring({ fromMs, toMs }: TimeSpan): string[] {
+    const query = `SELECT id FROM picks
+      WHERE listed_ms >= ?1 AND json_extract(json, '$.timeMs') BETWEEN ?1 AND ?2`;
+    return Array.from(this.#sql.exec<{ id: string }>(query, fromMs, toMs - 1), ({ id }) => id);
   }
 
   /** In the order of their IDs, the picks after `id` that still count for a rest or a cap. */
@@ -193,13 +213,13 @@ export class PickLog {
     return this.#sql.exec(`${finished} LIMIT 1`).toArray().length > 0;
   }
 
-  /** When the oldest pick that still counts was made, and when the next rest ends. */
-  earliest(): { madeMs: number | null; restEndMs: number | null } {
-    const [madeMs, restEndMs] = ["listed_ms", "resting_until_ms"].map((column) => {
+  /** When the oldest pick that still counts was sent, and when the next rest ends. */
+  earliest(): { sentMs: number | null; restEndMs: number | null } {
+    const [sentMs, restEndMs] = ["listed_ms", "resting_until_ms"].map((column) => {
       const query = `SELECT min(${column}) AS timeMs FROM picks WHERE ${column} IS NOT NULL`;
       return this.#sql.exec<{ timeMs: number | null }>(query).one().timeMs;
     });
-    return { madeMs, restEndMs };
+    return { sentMs, restEndMs };
   }
 
   #ids(column: Column, { fromMs, toMs }: TimeSpan, limit: number): string[] {

@@ -1,5 +1,5 @@
 import { Problem } from "../../../platform/http/problem.ts";
-import { MB } from "../../../platform/units.ts";
+import { MB, SECOND_MS } from "../../../platform/units.ts";
 import { packRoaring, unpackRoaring } from "../../../structures/roaring/packed.ts";
 import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { sample } from "../../../structures/roaring/sampling.ts";
@@ -11,13 +11,12 @@ import type { RangeStore } from "../range-store.ts";
 import { DeviceCounts } from "./device-counts.ts";
 import { type Eligibility, eligibilityOf, sumEligibility } from "./eligibility.ts";
 import { noOutcomes } from "./outcomes.ts";
-import type { PickLog, PickRecord } from "./pick-log.ts";
+import { type PickLog, type PickRecord, sentMsOf } from "./pick-log.ts";
 import { pickByPreference, pickEvenly } from "./picking.ts";
 import type { Rests, RestsView, SendWindows } from "./rests.ts";
-import { positionSpansOf } from "./sections.ts";
+import { locate, type Run } from "./sections.ts";
 import { type Settlement, settle, settled, splitBySection } from "./settling.ts";
 
-const SCANNED_AT_ONCE = 65_536;
 /** A page of past sends ends with this many, or with the one that brings it to this size. */
 const SENDS_PER_PAGE = 1000;
 const SENDS_PAGE_BYTES = 2 * MB;
@@ -44,15 +43,8 @@ export interface PickRequest extends Timing {
   priorities?: PickPriorities | undefined;
 }
 
-/** Some of a pick's recipients, with their positions in it. */
-export interface PickPage {
-  offsets: Float64Array;
-  positions: Float64Array;
-  /** Recipients with no outcome who were passed over, because they have opted out or been erased since the pick. */
-  withheld: Float64Array;
-  withheldPositions: Float64Array;
-  next: number;
-}
+/** A device is `withheld` if it has no outcome, but has opted out, been suppressed or been erased since the pick. */
+export const STATE = { sendable: 0, settled: 1, withheld: 2 };
 
 /** A Range's part in reservations: it counts the eligible, picks devices, lists them and records their outcomes. */
 export class Picks {
@@ -105,49 +97,45 @@ export class Picks {
     return this.log.get(id) ?? this.#record({ id, restMs: 0, handedOutByMs: 0 }, sumEligibility([]), new Map());
   }
 
-  /** Up to `limit` devices who may still be messaged, at the positions from `from` up to `to`. */
-  page(id: string, from: number, to: number, limit: number, includeSent: boolean): PickPage {
+  /**
+   * The offset and the `STATE` of each device in the runs. If any is sendable, the whole pick's rest and caps start again,
+   * because that device is about to be messaged.
+   */
+  page(id: string, runs: Run[], includeSent: boolean) {
     const pick = this.#existing(id);
-    if (Date.now() >= pick.restUntilMs) throw restIsOver();
+    const nowMs = Date.now();
+    if (nowMs >= pick.restUntilMs || !this.log.stateOf(id).isResting) throw restIsOver();
     this.store.fold();
-    const room = Math.max(0, Math.min(limit, to - from));
-    const [offsets, positions] = [new Float64Array(room), new Float64Array(room)];
-    const [withheld, withheldPositions]: number[][] = [[], []];
-    let count = 0;
-    let next = from;
-    let loaded: { section: number; members: Roaring[]; done: Roaring } | undefined;
-    for (const { section, share, start, end } of positionSpansOf(this.log.sections(pick))) {
-      while (next < Math.min(to, end) && count < limit) {
-        if (loaded?.section !== section) {
-          const outcomes = this.log.outcomes(id, section);
-          const done = settled(includeSent ? { ...outcomes, sent: new Roaring() } : outcomes);
-          loaded = { section, members: this.log.members(id, section), done };
-        }
-        // A page that meets many settled recipients scans ever larger slices.
-        const scanned = Math.min(to - next, Math.max(limit, next - from), SCANNED_AT_ONCE);
-        const devices = loaded.members[share].sliceByRank(next - start, scanned);
+    const size = runs.reduce((sum, { start, end }) => sum + end - start, 0);
+    const [offsets, states] = [new Float64Array(size), new Uint8Array(size)];
+    const bySection = Map.groupBy(locate(this.log.sections(pick), runs), ({ section }) => section);
+    for (const [section, shares] of bySection) {
+      const [members, outcomes] = [this.log.members(id, section), this.log.outcomes(id, section)];
+      const done = settled(includeSent ? { ...outcomes, sent: new Roaring() } : outcomes);
+      for (const { share, slices } of shares) {
+        // One slice that spans them all decodes each container once.
+        const from = Math.min(...slices.map(({ rank }) => rank));
+        const devices = members[share].sliceByRank(
+          from,
+          Math.max(...slices.map(({ rank, count }) => rank + count)) - from,
+        );
         const barred = Roaring.union(Array.from(splitByRow(devices), ([row, own]) => this.#barred(row, own)));
-        const passedOver = Roaring.union([barred, loaded.done]);
-        const hasGaps = passedOver.andSize(devices) > 0;
+        const hasGaps = barred.size > 0 || done.andSize(devices) > 0;
         const values = devices.values();
-        for (let at = 0; at < values.length && count < limit; at++, next++) {
-          if (!hasGaps || !passedOver.has(values[at])) {
-            offsets[count] = values[at];
-            positions[count++] = next;
-          } else if (!loaded.done.has(values[at])) {
-            withheld.push(values[at]);
-            withheldPositions.push(next);
+        for (const { rank, count, index } of slices) {
+          offsets.set(values.subarray(rank - from, rank - from + count), index);
+          for (let at = index; hasGaps && at < index + count; at++) {
+            if (done.has(offsets[at])) states[at] = STATE.settled;
+            else if (barred.has(offsets[at])) states[at] = STATE.withheld;
           }
         }
       }
     }
-    return {
-      offsets: offsets.slice(0, count),
-      positions: positions.slice(0, count),
-      withheld: new Float64Array(withheld),
-      withheldPositions: new Float64Array(withheldPositions),
-      next,
-    };
+    if (nowMs > sentMsOf(pick) && states.includes(STATE.sendable)) {
+      // Rounded up, so that a stream of pages writes once a second.
+      this.store.transaction(() => this.rests.restart(pick, Math.ceil(nowMs / SECOND_MS) * SECOND_MS));
+    }
+    return { offsets, states };
   }
 
   settle(id: string, settlement: Settlement): { pick: PickRecord; matched: number } {
@@ -182,9 +170,9 @@ export class Picks {
       last = id;
       const messaged = this.log.messaged(id);
       if (messaged.size === 0) continue;
-      const { timeMs, restUntilMs } = this.#existing(id);
+      const pick = this.#existing(id);
       const packed = packRoaring(messaged);
-      sends.push({ id, timeMs, restUntilMs, people: packed });
+      sends.push({ id, timeMs: sentMsOf(pick), restUntilMs: pick.restUntilMs, people: packed });
       bytes += packed.length;
     }
     return { sends, last };

@@ -5,7 +5,7 @@ import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { type BitmapStore, splitByRow } from "../bitmap-store.ts";
 import { DeviceCounts } from "./device-counts.ts";
 import { sendsOf } from "./outcomes.ts";
-import { KEPT_AFTER_REST_MS, type PickLog, type PickRecord, type TimeSpan } from "./pick-log.ts";
+import { KEPT_AFTER_REST_MS, type PickLog, type PickRecord, sentMsOf, type TimeSpan } from "./pick-log.ts";
 
 const COUNTERS_KEY = "picks/v1/counters";
 /** Picks from another space may share devices with this one's. This holds the time by which all such rests are over. */
@@ -31,15 +31,18 @@ export interface Cap {
 /** The spans over which each device's sends must be counted: the window of each cap, and one day. */
 export interface SendWindows {
   caps: Cap[];
-  day: TimeSpan;
+  /** The day's counts are kept until `keptUntilMs`, so that its reach can be counted again when its picks are gone. */
+  day: TimeSpan & { keptUntilMs: number };
 }
 
-/** Counts each device's sends in the picks made during a span. It is stored as `digits` bitmaps: see `DeviceCounts`. */
+/** Counts each device's sends in the picks of a span. It is stored as `digits` bitmaps: see `DeviceCounts`. */
 interface Counter extends TimeSpan {
   name: string;
   digits: number;
   /** Set if the span rolls with the clock. */
   windowMs?: number;
+  /** Set if the span is a day. */
+  keptUntilMs?: number;
 }
 
 /** Rests and counts as one query sees them, with the pending picks included. */
@@ -53,7 +56,14 @@ export interface RestsView {
 const windowName = ({ windowSeconds }: Cap) => `window-${windowSeconds}`;
 const dayName = ({ fromMs }: TimeSpan) => `day-${fromMs}`;
 const digitBitmap = ({ name }: Counter, bit: number) => `sends/${name}/${bit}`;
-const covers = ({ fromMs, toMs }: Counter, { timeMs }: PickRecord) => timeMs >= fromMs && timeMs < toMs;
+const isKeptDay = ({ keptUntilMs = 0 }: Counter, nowMs: number) => keptUntilMs > nowMs;
+
+function covers({ fromMs, toMs, windowMs }: Counter, pick: PickRecord): boolean {
+  const timeMs = windowMs === undefined ? pick.timeMs : sentMsOf(pick);
+  return timeMs >= fromMs && timeMs < toMs;
+}
+
+type Change = "increment" | "decrement";
 
 interface RowOfPick {
   pick: PickRecord;
@@ -95,11 +105,13 @@ export class Rests {
       const span = { fromMs: nowMs - windowMs + 1, toMs: Number.MAX_SAFE_INTEGER };
       wanted.set(windowName(cap), { name: windowName(cap), ...span, digits: 0, windowMs });
     }
+    const dayCounter = this.#counters.find(({ name }) => name === dayName(day));
+    if (dayCounter) dayCounter.keptUntilMs = day.keptUntilMs;
     // This drops the counters that are no longer wanted, and leaves in `wanted` those that do not exist yet.
-    this.#keepCounters(({ name }) => wanted.delete(name));
+    this.#keepCounters((counter) => wanted.delete(counter.name) || isKeptDay(counter, nowMs));
     for (const counter of wanted.values()) {
       this.#applyPending();
-      this.#eachRow(this.log.madeDuring(counter), (row, picks) => this.#count(counter, row, picks, "increment"));
+      this.#countPicks(counter, counter.windowMs ? this.log.sentDuring(counter) : this.log.madeDuring(counter));
       this.#counters.push(counter);
     }
     this.#expire(nowMs);
@@ -121,6 +133,17 @@ export class Rests {
     if (pending.length >= MAX_PENDING_PICKS || size >= MAX_PENDING_DEVICES) this.#applyPending();
   }
 
+  /** Makes the rest and the caps of a pick that is still resting run from a later time. */
+  restart(pick: PickRecord, handedOutMs: number): void {
+    const { isCounted } = this.log.stateOf(pick.id);
+    // A window that has let the pick go takes it in again. No pending pick has left a window.
+    for (const counter of this.#counters) {
+      if (counter.windowMs && !(isCounted && covers(counter, pick))) this.#countPicks(counter, [pick.id]);
+    }
+    this.log.putTimes({ ...pick, handedOutMs, restUntilMs: handedOutMs + pick.restUntilMs - sentMsOf(pick) });
+    this.#save();
+  }
+
   /** As `begin`, for picks of another space that have just been added to the log. Their devices may be resting already. */
   beginPast(picks: PickRecord[], nowMs: number): void {
     this.#applyPending();
@@ -135,7 +158,7 @@ export class Rests {
     }
     for (const counter of this.#counters) {
       const covered = idsOf((pick) => covers(counter, pick));
-      this.#eachRow(covered, (row, devices) => this.#count(counter, row, devices, "increment"));
+      this.#countPicks(counter, covered);
     }
     this.#save();
   }
@@ -154,10 +177,14 @@ export class Rests {
     // A pending pick is read from the log, which leaves these devices out already.
     if (this.log.pending().includes(pick.id)) return;
     const { isResting, isCounted } = this.log.stateOf(pick.id);
-    const counters = isCounted ? this.#counters.filter((counter) => covers(counter, pick)) : [];
+    const counters = this.#counters.filter((counter) => covers(counter, pick) && (isCounted || !counter.windowMs));
     for (const [row, own] of splitByRow(devices)) {
       if (isResting) this.bitmaps.write(RESTING, row, this.#resting(row).andNot(own));
-      for (const counter of counters) this.#count(counter, row, [own], "decrement");
+      for (const counter of counters) {
+        // A day that was first counted a week late has missed its picks.
+        const counted = counter.windowMs ? own : this.#counts(counter, row).atLeast(1).and(own);
+        this.#count(counter, row, [counted], "decrement");
+      }
     }
     if (isResting && devices.size > 0) this.#keepOverlappingRests();
   }
@@ -176,17 +203,18 @@ export class Rests {
   /** Deletes some of the picks that nothing needs any more. Returns when to do so again, if ever. */
   purge(nowMs: number): number | undefined {
     const keptMs = Math.max(KEPT_MS, ...this.#counters.map(({ windowMs = 0 }) => windowMs));
-    this.#keepCounters(({ windowMs, fromMs }) => windowMs !== undefined || fromMs >= nowMs - keptMs);
+    this.#keepCounters((counter) => counter.windowMs !== undefined || isKeptDay(counter, nowMs));
     this.#expire(nowMs);
-    const old = this.log.madeDuring({ fromMs: 0, toMs: nowMs - keptMs }, PURGED_AT_ONCE);
+    const old = this.log.sentDuring({ fromMs: 0, toMs: nowMs - keptMs }, PURGED_AT_ONCE);
     this.#applyIfPending(old);
     for (const id of old) this.log.stopCounting(id);
     const isAnyLeft = this.log.deleteFinished(nowMs);
     if (old.length === PURGED_AT_ONCE) return nowMs + SECOND_MS;
     if (isAnyLeft) return nowMs + KEPT_AFTER_REST_MS;
-    const { madeMs, restEndMs } = this.log.earliest();
-    const dueMs = madeMs === null ? restEndMs : madeMs + keptMs;
-    return dueMs === null ? undefined : dueMs + HOUR_MS;
+    const { sentMs, restEndMs } = this.log.earliest();
+    const lastDay = this.#counters.findLast(({ keptUntilMs, digits }) => keptUntilMs && digits > 0);
+    const dueMs = sentMs === null ? (restEndMs ?? lastDay?.keptUntilMs) : sentMs + keptMs;
+    return dueMs && dueMs + HOUR_MS;
   }
 
   #view({ caps, day }: SendWindows): RestsView {
@@ -266,10 +294,10 @@ export class Rests {
     for (const counter of this.#counters) {
       if (counter.windowMs === undefined) continue;
       const fromMs = nowMs - counter.windowMs + 1;
-      const passed = this.log.madeDuring({ fromMs: counter.fromMs, toMs: fromMs });
+      const passed = this.log.sentDuring({ fromMs: counter.fromMs, toMs: fromMs });
       if (passed.length === 0) continue;
       this.#applyIfPending(passed);
-      this.#eachRow(passed, (row, picks) => this.#count(counter, row, picks, "decrement"));
+      this.#countPicks(counter, passed, "decrement");
       counter.fromMs = fromMs;
     }
     this.#save();
@@ -299,7 +327,11 @@ export class Rests {
     return new DeviceCounts(Array.from({ length: counter.digits }, read));
   }
 
-  #count(counter: Counter, row: number, picks: Roaring[], change: "increment" | "decrement"): void {
+  #countPicks(counter: Counter, ids: readonly string[], change: Change = "increment"): void {
+    this.#eachRow(ids, (row, picks) => this.#count(counter, row, picks, change));
+  }
+
+  #count(counter: Counter, row: number, picks: Roaring[], change: Change): void {
     const counts = this.#counts(counter, row);
     for (const devices of picks) counts[change](devices);
     for (const [bit, digit] of counts.digits.entries()) this.bitmaps.write(digitBitmap(counter, bit), row, digit);

@@ -12,10 +12,8 @@ export interface Section {
   sizes: number[];
 }
 
-/** The positions in the pick that one share's devices in one section have. */
-interface PositionSpan {
-  section: number;
-  share: number;
+/** The devices with the numbers from `start` up to but not including `end`. */
+export interface Run {
   start: number;
   end: number;
 }
@@ -42,14 +40,23 @@ export function cutIntoSections(shares: Roaring[]): (Section & { members: Roarin
   });
 }
 
-/** A pick's recipients are numbered share after share, and by offset within each. */
-export function positionSpansOf(sections: Section[]): PositionSpan[] {
-  const spans: PositionSpan[] = [];
+/**
+ * A pick's devices are numbered share after share, and by offset within each. This finds those of some runs: for each
+ * share of a section that has any, their ranks among its members, and at which index they come in the runs laid end to end.
+ */
+export function* locate(sections: Section[], runs: Run[]) {
+  let first = 0;
   for (const share of sections[0].sizes.keys()) {
     for (const [section, { sizes }] of sections.entries()) {
-      const start = spans.at(-1)?.end ?? 0;
-      if (sizes[share] > 0) spans.push({ section, share, start, end: start + sizes[share] });
+      const slices: { rank: number; count: number; index: number }[] = [];
+      let before = 0;
+      for (const { start, end } of runs) {
+        const [from, to] = [Math.max(start, first), Math.min(end, first + sizes[share])];
+        if (from < to) slices.push({ rank: from - first, count: to - from, index: before + from - start });
+        before += end - start;
+      }
+      if (slices.length > 0) yield { section, share, slices };
+      first += sizes[share];
     }
   }
-  return spans;
 }

@@ -2,15 +2,15 @@
 import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { OUTCOMES, type Outcome } from "./outcomes.ts";
 import type { OutcomeBitmaps, PickRecord } from "./pick-log.ts";
-import { positionSpansOf, type Section, sectionOf } from "./sections.ts";
+import { locate, type Run, type Section, sectionOf } from "./sections.ts";
 
 /** `presumed` lists a batch that a sender accepted. Its recipients count as sent unless they have, or later get, an outcome. */
 export const SETTLEMENT_LISTS = [...OUTCOMES, "presumed"] as const;
 type List = (typeof SETTLEMENT_LISTS)[number];
 
 export type Settlement = Partial<Record<List, Float64Array>> & {
-  /** Everyone from this position on was never handed out, and so has failed. */
-  unsentFrom?: number;
+  /** These were never handed out, and so have failed. */
+  unsent?: Run[];
 };
 
 export const settled = ({ sent, failed, invalid }: OutcomeBitmaps) => Roaring.union([sent, failed, invalid]);
@@ -18,8 +18,8 @@ export const settled = ({ sent, failed, invalid }: OutcomeBitmaps) => Roaring.un
 /** The part of a settlement that falls in one section. */
 interface SectionSettlement {
   listed: Record<List, Roaring>;
-  /** For each share, the rank among the section's members from which nobody was handed out. */
-  unsentFrom: { share: number; rank: number }[];
+  /** Those who were never handed out, by their ranks among the section's members of a share. */
+  unsent: { share: number; rank: number; count: number }[];
 }
 
 /** Sections that the settlement does not touch are left out. */
@@ -28,7 +28,7 @@ export function splitBySection(settlement: Settlement, sections: Section[]): Map
   const partFor = (section: number) => {
     if (!bySection.has(section)) {
       const listed = Object.fromEntries(SETTLEMENT_LISTS.map((list) => [list, new Roaring()])) as Record<List, Roaring>;
-      bySection.set(section, { listed, unsentFrom: [] });
+      bySection.set(section, { listed, unsent: [] });
     }
     return bySection.get(section) as SectionSettlement;
   };
@@ -37,9 +37,8 @@ export function splitBySection(settlement: Settlement, sections: Section[]): Map
       partFor(section).listed[outcome] = own;
     }
   }
-  const { unsentFrom = Number.POSITIVE_INFINITY } = settlement;
-  for (const { section, share, start, end } of positionSpansOf(sections)) {
-    if (end > unsentFrom) partFor(section).unsentFrom.push({ share, rank: Math.max(0, unsentFrom - start) });
+  for (const { section, share, slices } of locate(sections, settlement.unsent ?? [])) {
+    for (const { rank, count } of slices) partFor(section).unsent.push({ share, rank, count });
   }
   return bySection;
 }
@@ -53,10 +52,10 @@ export function settle(
   pick: PickRecord,
   members: Roaring[],
   outcomes: OutcomeBitmaps,
-  { listed, unsentFrom }: SectionSettlement,
+  { listed, unsent }: SectionSettlement,
 ) {
   const { sent, failed, invalid, clicked } = listed;
-  const unsent = Roaring.union(unsentFrom.map(({ share, rank }) => members[share].sliceByRank(rank)));
+  const givenBack = unsent.map(({ share, rank, count }) => members[share].sliceByRank(rank, count));
   const everyone = Roaring.union(members);
   const unsettled = everyone.clone().andNot(settled(outcomes));
   const take = (...lists: Roaring[]) => {
@@ -64,7 +63,7 @@ export function settle(
     unsettled.andNot(taken);
     return taken;
   };
-  const fresh = { sent: take(sent, clicked), invalid: take(invalid), failed: take(failed, unsent), clicked };
+  const fresh = { sent: take(sent, clicked), invalid: take(invalid), failed: take(failed, ...givenBack), clicked };
   fresh.clicked = clicked.clone().and(outcomes.sent.or(fresh.sent)).andNot(outcomes.clicked);
   const count = (outcome: Outcome, devices: Roaring, sign = 1) => {
     if (devices.size === 0) return;

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { DeviceCounts } from "../../../../src/spaces/range/picks/device-counts.ts";
 import { pickByPreference } from "../../../../src/spaces/range/picks/picking.ts";
-import { cutIntoSections, positionSpansOf } from "../../../../src/spaces/range/picks/sections.ts";
+import { cutIntoSections, locate } from "../../../../src/spaces/range/picks/sections.ts";
 import { splitBySection } from "../../../../src/spaces/range/picks/settling.ts";
 import { Roaring } from "../../../../src/structures/roaring/roaring.ts";
 
@@ -36,15 +36,19 @@ test("device counts agree with a Map", () => {
   );
 });
 
-test("a pick in sections keeps its people's positions, for pages and for those who were never handed out", () => {
+test("a pick in sections keeps its people's numbers, for pages and for those who were never handed out", () => {
   const shares = [0, 1, 2].map((share) => Array.from({ length: 60_000 * (1 + share) }, (_, n) => 7 * n + share));
   const sections = cutIntoSections(shares.map(Roaring.of));
   expect(sections.length).toBeGreaterThan(2);
-  const inOrder = positionSpansOf(sections).flatMap(({ section, share }) => listOf(sections[section].members[share]));
+  const everyone = [...locate(sections, [{ start: 0, end: 360_000 }])];
+  const inOrder = everyone.flatMap(({ section, share }) => listOf(sections[section].members[share]));
   expect(inOrder.join()).toBe(shares.flat().join());
   for (const unsentFrom of [0, 59_999, 60_000, 200_001, 360_000]) {
-    const unsent = [...splitBySection({ unsentFrom }, sections)].flatMap(([section, own]) =>
-      own.unsentFrom.flatMap(({ share, rank }) => listOf(sections[section].members[share].sliceByRank(rank))),
+    const unsent = [...splitBySection({ unsent: [{ start: unsentFrom, end: 360_000 }] }, sections)].flatMap(
+      ([section, own]) =>
+        own.unsent.flatMap(({ share, rank, count }) =>
+          listOf(sections[section].members[share].sliceByRank(rank, count)),
+        ),
     );
     expect(new Float64Array(unsent).sort().join()).toBe(new Float64Array(inOrder.slice(unsentFrom)).sort().join());
   }

@@ -1,5 +1,6 @@
 import { DAY_MS } from "../../../platform/units.ts";
 import { dayOf } from "../../calendar.ts";
+import { type IdError, parseOffset } from "../../devices/id-format.ts";
 import type { SpaceSettings } from "../../directory.ts";
 import { NONE } from "../../shard/entry.ts";
 import { cellAt, isMissing, plainDigits } from "../../tables/cells.ts";
@@ -7,7 +8,6 @@ import { type BadDate, type DateOrder, readDate } from "../../tables/dates.ts";
 import { IMPORT_COLUMNS, inImportOrder } from "../../tables/import-table.ts";
 import type { Layout } from "../../tables/layout.ts";
 import { decodeText, type Rows, readTable } from "../../tables/reader.ts";
-import { type IdError, parseOffset } from "../id-format.ts";
 
 const DAYS_REMEMBERED = 10_000;
 

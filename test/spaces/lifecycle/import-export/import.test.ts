@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { IMPORT_CHUNK_ROWS } from "../../../../src/platform/limits/devices.ts";
 import { serviceForFile } from "../../../harness/hooks.ts";
 import { deviceIds } from "../../../models/ids/stream.ts";
-import { makeSpace } from "../space-client.ts";
+import { makeSpace } from "../../devices/space-client.ts";
 
 const service = serviceForFile();
 

@@ -1,15 +1,16 @@
 import { MB } from "../../../platform/units.ts";
+import { flushOutboxes, reverseOffsets } from "../../devices/dictionary.ts";
+import { exportStream } from "../../devices/export-stream.ts";
+import { parseIds } from "../../devices/id-format.ts";
+import { hashedIn, optOutPages } from "../../devices/opt-outs.ts";
 import type { SpaceInfo } from "../../directory.ts";
+import { callDispatcher } from "../../dispatcher/calls.ts";
 import { areMarked, listRanges, offsetPages, pastSendPages, readFirstSeen } from "../../range/calls.ts";
 import { ASSIGNED, ERASED } from "../../range/layout.ts";
 import { batchOfIds } from "../../shard/batch.ts";
 import { callSpace } from "../../space/calls.ts";
 import { toCell } from "../../tables/cells.ts";
-import { flushOutboxes, reverseOffsets } from "../dictionary.ts";
-import { exportStream } from "../export-stream.ts";
-import { parseIds } from "../id-format.ts";
-import { hashedIn, optOutPages } from "../opt-outs.ts";
-import { floorCell, hashCells, MARKS, type Mark, sendCells } from "./state-cells.ts";
+import { floorCell, HOLD_CELL, hashCells, MARKS, type Mark, sendCells } from "./state-cells.ts";
 import { keepSecret } from "./state-secrets.ts";
 
 const PAGE_ROWS = 20_000;
@@ -37,17 +38,20 @@ async function* pastSends(env: Env, space: SpaceInfo) {
   for (const range of await listRanges(env, space)) yield* pastSendPages(env, space, range);
 }
 
-/** Whether the space has any opt-out, suppression, erased offset or recent send, which three columns would lose. */
+const isHeld = (env: Env, space: SpaceInfo) => callDispatcher(env, space, (stub) => stub.isHeld());
+
+/** Whether the space has any opt-out, suppression, erased offset, recent send or hold, which three columns would lose. */
 async function hasStates(env: Env, space: SpaceInfo): Promise<boolean> {
   const marked = offsetPages(env, space, { or: Object.values(MARKS) }, { size: 1 });
   for (const pages of [marked, pastSends(env, space), hashedOptOuts(env, space)]) {
     if (!(await pages.next()).done) return true;
   }
-  return false;
+  return isHeld(env, space);
 }
 
 /** The states that have neither an ID nor an offset. They go first, so that an import has them before it has any device. */
 async function* spaceStates(env: Env, space: SpaceInfo): AsyncGenerator<Iterable<string>, void> {
+  if (await isHeld(env, space)) yield [HOLD_CELL];
   const { offsetFloor } = await callSpace(env, space, (stub) => stub.offsetTotals());
   if (offsetFloor > 0 && space.idFormat !== "offset") yield [floorCell(offsetFloor)];
   for await (const { secret, keys } of hashedOptOuts(env, space)) {

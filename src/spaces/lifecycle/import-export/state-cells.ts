@@ -6,11 +6,11 @@ import { HOUR_MS, KB } from "../../../platform/units.ts";
 import { packRoaring, unpackRoaringParts } from "../../../structures/roaring/packed.ts";
 import { RoaringFormatError, readRoaring } from "../../../structures/roaring/reader.ts";
 import { writeRoaring } from "../../../structures/roaring/writer.ts";
+import { parseOffset } from "../../devices/id-format.ts";
 import type { SpaceInfo } from "../../directory.ts";
 import { type PastSend, pickIdOf } from "../../range/calls.ts";
 import { ERASED, OPTED_OUT, rangeOf, SUPPRESSED } from "../../range/layout.ts";
 import { bytesOf, ENTRY_BYTES, ENTRY_WORDS, entryCount, hashToEntry } from "../../shard/entry.ts";
-import { parseOffset } from "../id-format.ts";
 
 /** Each word with the bitmap that it stands for. */
 export const MARKS = { erased: ERASED, opted_out: OPTED_OUT, suppressed: SUPPRESSED };
@@ -18,6 +18,7 @@ export type Mark = keyof typeof MARKS;
 
 export type StateCell =
   | { kind: "marks"; marks: Mark[] }
+  | { kind: "hold" }
   | { kind: "floor"; floor: number }
   | { kind: "hash"; secretId: string; key: Uint32Array }
   | { kind: "send"; range: number; send: PastSend };
@@ -30,6 +31,8 @@ const FLOOR = /^offset_floor:(\d+)$/;
 
 const encode = (bytes: Uint8Array) => Buffer.from(bytes).toString("base64url");
 const decode = (text: string) => new Uint8Array(Buffer.from(text, "base64url"));
+
+export const HOLD_CELL = "restore_hold";
 
 export const floorCell = (floor: number) => `offset_floor:${floor}`;
 
@@ -67,6 +70,7 @@ function readSend(space: SpaceInfo, [, id, time, restUntil, bitmap]: string[], n
 
 /** What a cell says, or what is wrong with it. */
 export function readState(space: SpaceInfo, cell: string, nowMs: number): StateCell | string {
+  if (cell === HOLD_CELL) return { kind: "hold" };
   const hash = HASH.exec(cell);
   if (hash) {
     const key = new Uint32Array(decode(hash[2]).buffer, 0, ENTRY_WORDS);

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { RowReader, readDay } from "../../../../src/spaces/devices/import-export/row-reader.ts";
+import { RowReader, readDay } from "../../../../src/spaces/lifecycle/import-export/row-reader.ts";
 
 test("any bytes give rows or a refusal, never a crash", async () => {
   const words = [

@@ -1,5 +1,8 @@
 import { fanOut } from "../../../platform/objects/call.ts";
+import { lookupIds, retireOffsets, setOptOut, setPackedOptOut } from "../../devices/dictionary.ts";
+import { parseIds } from "../../devices/id-format.ts";
 import type { SpaceInfo } from "../../directory.ts";
+import { callDispatcher } from "../../dispatcher/calls.ts";
 import { areMarked, callRanges, markOffsets } from "../../range/calls.ts";
 import { ERASED, SUPPRESSED } from "../../range/layout.ts";
 import { callEveryShard, callShard } from "../../shard/calls.ts";
@@ -18,8 +21,6 @@ import { CLAIM } from "../../shard/storage/shard-store.ts";
 import { SET_ASIDE } from "../../space/allocator.ts";
 import { callSpace } from "../../space/calls.ts";
 import { offsetConflict } from "../../tables/import-table.ts";
-import { lookupIds, retireOffsets, setOptOut, setPackedOptOut } from "../dictionary.ts";
-import { parseIds } from "../id-format.ts";
 import { leasedConflict } from "./pair-import.ts";
 import { type ImportRow, idsOf, offsetsOf } from "./row-reader.ts";
 import { MARKS, type Mark, readState, type StateCell } from "./state-cells.ts";
@@ -36,7 +37,9 @@ function whyMisplaced(space: SpaceInfo, { id, offset }: ImportRow, state: StateC
   const hasOffsets = space.idFormat === "offset";
   if (state.kind !== "marks") {
     if (id !== "" || offset !== NONE) return "belongs in a row without an ID or an offset";
-    return hasOffsets && state.kind !== "send" ? "does not apply to an offset space" : undefined;
+    return hasOffsets && state.kind !== "send" && state.kind !== "hold"
+      ? "does not apply to an offset space"
+      : undefined;
   }
   if (id !== "") return state.marks.includes("erased") ? "belongs in a row without an ID" : undefined;
   if (offset === NONE) return "needs an ID or an offset in its row";
@@ -74,9 +77,10 @@ export class StateImport {
    */
   async beforeDevices(): Promise<number> {
     if (this.isEmpty) return 0;
+    const holds = await this.#addHold();
     if (!this.dryRun) await this.#optOut(idsOf(this.#marked("opted_out", true)));
     const offsets = await (this.space.idFormat === "offset" ? this.#addMarks() : this.#addErased());
-    return offsets + (await this.#addFloor()) + (await this.#addHashes()) + (await this.#addSends());
+    return holds + offsets + (await this.#addFloor()) + (await this.#addHashes()) + (await this.#addSends());
   }
 
   /** Suppression needs offsets. They are looked up, so an ID that has another offset than its row says is covered too. */
@@ -136,6 +140,13 @@ export class StateImport {
     const fresh = claimable.filter((offset) => offset !== NONE && !reasons.has(offset));
     if (!dryRun) await markOffsets(env, space, ERASED, fresh);
     return fresh.length;
+  }
+
+  async #addHold(): Promise<number> {
+    const { env, space } = this;
+    if (this.#ofKind("hold").length === 0 || (await callDispatcher(env, space, (stub) => stub.isHeld()))) return 0;
+    if (!this.dryRun) await callDispatcher(env, space, (stub) => stub.setHeld(space, true));
+    return 1;
   }
 
   async #addFloor(): Promise<number> {

@@ -1,3 +1,4 @@
+import { parseIds, REFUSALS } from "../../devices/id-format.ts";
 import type { SpaceInfo } from "../../directory.ts";
 import { type Batch, batchOfClaims, batchOfIds, pickOffsets } from "../../shard/batch.ts";
 import { askShards, callOwners } from "../../shard/calls.ts";
@@ -8,7 +9,6 @@ import { CLAIM } from "../../shard/storage/shard-store.ts";
 import { SET_ASIDE } from "../../space/allocator.ts";
 import { callSpace } from "../../space/calls.ts";
 import { idConflict, offsetConflict } from "../../tables/import-table.ts";
-import { parseIds, REFUSALS } from "../id-format.ts";
 import { type ImportRow, idsOf, offsetsOf, rejectRefused } from "./row-reader.ts";
 
 export const leasedConflict = (offset: number) =>
