@@ -25,24 +25,48 @@ export interface RowSource {
   newOnDays(from: string, to: string): Iterable<[day: string, Roaring]>;
 }
 
-/** Holds one row for each level of nesting, however many terms there are. */
+type Intersection = Extract<Expression, { and: unknown }>;
+
+/** Stored bitmaps are taken away this many at a time, which holds at most 8 MB. */
+const SUBTRACTED_AT_ONCE = 16;
+
+/** Holds one row for each level of nesting, and those that are being taken away, however many terms there are. */
 export function evaluate(expression: Expression, source: RowSource): Roaring {
   if (typeof expression === "string") return source.read(expression);
-  let result = new Roaring();
+  if ("and" in expression) {
+    const { kept, excluded } = intersect(expression, source);
+    return kept.andNotAll(excluded);
+  }
+  const result = new Roaring();
   if ("new" in expression) {
     for (const [, fresh] of source.newOnDays(expression.new.from, expression.new.to)) result.or(fresh);
-  } else if ("or" in expression) {
-    for (const term of expression.or) result.or(evaluate(term, source));
   } else {
-    const [first, ...others] = expression.and;
-    result = evaluate(first, source);
-    for (const term of others) if (!result.isEmpty) result.and(evaluate(term, source));
-    // Taking a union's terms away one by one spares building it.
-    for (const term of (expression.without ?? []).flatMap(termsOfUnion)) {
-      if (!result.isEmpty) result.andNot(evaluate(term, source));
-    }
+    for (const term of expression.or) result.or(evaluate(term, source));
   }
   return result;
+}
+
+/** How many members the expression has outside the bitmap `mask`. It is quicker than building them. */
+export function countWithout(expression: Expression, mask: string, source: RowSource): number {
+  const { and, without = [] }: Intersection =
+    typeof expression === "object" && "and" in expression ? expression : { and: [expression] };
+  const { kept, excluded } = intersect({ and, without: [...without, mask] }, source);
+  return kept.andNotAllSize(excluded);
+}
+
+/** Evaluates an intersection but for its last step: `excluded` must still be taken from `kept`. */
+function intersect({ and: [first, ...others], without = [] }: Intersection, source: RowSource) {
+  const kept = evaluate(first, source);
+  for (const term of others) if (!kept.isEmpty) kept.and(evaluate(term, source));
+  // Taking a union's terms away spares building it.
+  const names: string[] = [];
+  for (const term of without.flatMap(termsOfUnion)) {
+    if (typeof term === "string") names.push(term);
+    else if (!kept.isEmpty) kept.andNot(evaluate(term, source));
+  }
+  const readNext = () => (kept.isEmpty ? [] : names.splice(0, SUBTRACTED_AT_ONCE).map((name) => source.read(name)));
+  while (names.length > SUBTRACTED_AT_ONCE && !kept.isEmpty) kept.andNotAll(readNext());
+  return { kept, excluded: readNext() };
 }
 
 function termsOfUnion(expression: Expression): Expression[] {

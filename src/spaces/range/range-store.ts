@@ -6,7 +6,14 @@ import { MB } from "../../platform/units.ts";
 import type { Roaring } from "../../structures/roaring/roaring.ts";
 import { BitmapStore, splitByRow } from "./bitmap-store.ts";
 import { type BitmapChange, decodeChanges, offsetsAt } from "./changes.ts";
-import { type Expression, evaluate, type PlannedAudience, type ReadSnapshot } from "./expression.ts";
+import {
+  countWithout,
+  type Expression,
+  evaluate,
+  type PlannedAudience,
+  type ReadSnapshot,
+  type RowSource,
+} from "./expression.ts";
 import { FirstSeen } from "./first-seen.ts";
 import { ASSIGNED, ERASED } from "./layout.ts";
 import { isGarbage, type Sweep } from "./sweep.ts";
@@ -64,20 +71,19 @@ export class RangeStore {
   }
 
   /** Evaluates expressions in one of `rowsFor`, without the erased. Each result is the caller's to change. */
-  evaluator({ dayGenerations }: ReadSnapshot, row: number): (expression: Expression) => Roaring {
-    const source = {
-      read: (name: string) => this.bitmaps.read(name, row),
-      newOnDays: (from: string, to: string) => {
-        this.transaction(() => this.firstSeen.refresh(row, dayGenerations));
-        return this.firstSeen.days(row, from, to);
-      },
-    };
+  evaluator(snapshot: ReadSnapshot, row: number): (expression: Expression) => Roaring {
+    const source = this.#source(snapshot, row);
     const erased = source.read(ERASED);
     return (expression) => evaluate(expression, source).andNot(erased);
   }
 
   audienceRow(audience: PlannedAudience, row: number): Roaring {
     return this.evaluator(audience, row)(audience.expression);
+  }
+
+  /** The size of `audienceRow`. */
+  countRow(audience: PlannedAudience, row: number): number {
+    return countWithout(audience.expression, ERASED, this.#source(audience, row));
   }
 
   /** Adds members to a bitmap without the journal. If it refuses an unassigned one, it returns that and adds nothing. */
@@ -137,6 +143,16 @@ export class RangeStore {
         for (const name of bitmaps.names("", row).filter(garbage)) bitmaps.dropRow(name, row);
       }
     });
+  }
+
+  #source({ dayGenerations }: ReadSnapshot, row: number): RowSource {
+    return {
+      read: (name) => this.bitmaps.read(name, row),
+      newOnDays: (from, to) => {
+        this.transaction(() => this.firstSeen.refresh(row, dayGenerations));
+        return this.firstSeen.days(row, from, to);
+      },
+    };
   }
 
   #apply(changes: BitmapChange<Uint32Array>[]): void {

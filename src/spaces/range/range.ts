@@ -94,7 +94,7 @@ export class Range extends BackedUpObject {
 
   count(audience: PlannedAudience): number {
     const store = this.#store();
-    return store.rowsFor(audience).reduce((sum, row) => sum + store.audienceRow(audience, row).size, 0);
+    return store.rowsFor(audience).reduce((sum, row) => sum + store.countRow(audience, row), 0);
   }
 
   /** How many offsets are assigned and how many erased, and one more than the highest of them all. */

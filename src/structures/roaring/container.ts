@@ -36,6 +36,10 @@ export function container(key: number, kind: Container["kind"], data: Container[
 
 const scratchBlock = new Int32Array(BLOCK_WORDS);
 const otherScratchBlock = new Int32Array(BLOCK_WORDS);
+const unionBlock = new Int32Array(BLOCK_WORDS);
+/** Gaps are stored only where they take less than an array, and so less than a block. */
+const gapWords = new Int32Array(BLOCK_WORDS);
+const gapBytes = new Uint8Array(gapWords.buffer);
 const scratchValues = new Uint16Array(MAX_ARRAY_SIZE);
 
 export function bitsIn(word: number): number {
@@ -101,11 +105,24 @@ function bitAfter(gap: number): number {
   return (gap - 255) >>> 31;
 }
 
-function setGaps(block: Int32Array, gaps: Uint8Array): void {
-  for (let at = 0, value = 0, end = gaps.length; at < end; at++) {
-    const gap = gaps[at];
-    value = (value + gap) | 0;
-    block[value >>> 5] |= bitAfter(gap) << value;
+/**
+ * Adds gaps to `unionBlock`, four at a time. Both arrays are constants, so V8 knows where they lie and how long they are.
+ * With arrays that are passed in, it checks them again for each gap, which takes up to three times as long.
+ */
+function setGaps(gaps: Uint8Array): void {
+  gapBytes.set(gaps);
+  // Long gaps add no member, so they can fill the last word.
+  gapBytes.fill(LONG_GAP, gaps.length, gaps.length + 3);
+  for (let at = 0, value = 0, end = (gaps.length + 3) >>> 2; at < end; at++) {
+    const four = gapWords[at & 2047];
+    value = (value + (four & 255)) & 0xffff;
+    unionBlock[value >>> 5] |= bitAfter(four & 255) << value;
+    value = (value + ((four >>> 8) & 255)) & 0xffff;
+    unionBlock[value >>> 5] |= bitAfter((four >>> 8) & 255) << value;
+    value = (value + ((four >>> 16) & 255)) & 0xffff;
+    unionBlock[value >>> 5] |= bitAfter((four >>> 16) & 255) << value;
+    value = (value + (four >>> 24)) & 0xffff;
+    unionBlock[value >>> 5] |= bitAfter(four >>> 24) << value;
   }
 }
 
@@ -119,9 +136,22 @@ function clearGaps(block: Int32Array, gaps: Uint8Array): void {
 
 export function orInto(block: Int32Array, { kind, data }: Container): void {
   if (kind === "array") setValues(block, data);
-  else if (kind === "gaps") setGaps(block, data);
   else if (kind === "run") fillRuns(block, data, -1);
-  else for (let at = 0; at < BLOCK_WORDS; at++) block[at] |= data[at];
+  else if (kind === "bitmap") for (let at = 0; at < BLOCK_WORDS; at++) block[at] |= data[at];
+  else if (block === unionBlock) setGaps(data);
+  else {
+    unionBlock.set(block);
+    setGaps(data);
+    block.set(unionBlock);
+  }
+}
+
+/** The members of all the containers, to be read before gaps are next turned into a block. */
+export function unionOf(containers: readonly Container[]): Container {
+  if (containers.length === 1) return containers[0];
+  unionBlock.fill(0);
+  for (const held of containers) orInto(unionBlock, held);
+  return container(containers[0].key, "bitmap", unionBlock, UNCOUNTED);
 }
 
 export function andNotInto(block: Int32Array, { kind, data }: Container): void {

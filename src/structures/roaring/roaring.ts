@@ -14,6 +14,7 @@ import {
   sizeOf,
   smallest,
   UNCOUNTED,
+  unionOf,
   valuesOf,
 } from "./container.ts";
 
@@ -216,6 +217,12 @@ export class Roaring {
     return this;
   }
 
+  /** Takes away the members of all the others. It is quicker than taking them away one by one. */
+  andNotAll(others: readonly Roaring[]): this {
+    this.#eachGroup(others, (at, theirs) => andNotInto(this.#blockAt(at), unionOf(theirs)));
+    return this;
+  }
+
   /** The size of the intersection, without building it. */
   andSize(other: Roaring): number {
     let size = 0;
@@ -231,6 +238,15 @@ export class Roaring {
 
   andNotSize(other: Roaring): number {
     return this.size - this.andSize(other);
+  }
+
+  /** The size that `andNotAll` would leave, without building the difference. */
+  andNotAllSize(others: readonly Roaring[]): number {
+    let size = this.size;
+    this.#eachGroup(others, (at, theirs) => {
+      size -= commonSize(this.containers[at], unionOf(theirs));
+    });
+    return size;
   }
 
   /** Drops empty containers and gives each of the others its smallest form. */
@@ -261,6 +277,13 @@ export class Roaring {
       while (at < mine.length && mine[at].key < theirs.key) at++;
       if (at < mine.length && mine[at].key === theirs.key) visit(at, theirs);
     }
+  }
+
+  /** As `#eachPair`, with all the containers that the others have for one key. */
+  #eachGroup(others: readonly Roaring[], visit: (at: number, theirs: Container[]) => void): void {
+    const groups = this.containers.map((): Container[] => []);
+    for (const other of others) this.#eachPair(other, (at, theirs) => groups[at].push(theirs));
+    for (const [at, group] of groups.entries()) if (group.length > 0) visit(at, group);
   }
 
   /** The container at a position as a block that this bitmap may change. */

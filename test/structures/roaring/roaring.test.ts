@@ -53,6 +53,20 @@ test("operations and their counts agree with Sets, and leave their operands alon
   );
 });
 
+test("taking many bitmaps away at once agrees with Sets, whatever their kinds", () => {
+  fc.assert(
+    fc.property(members, form, fc.array(fc.tuple(members, form), { maxLength: 5 }), (values, make, lists) => {
+      const [bitmap, others] = [make(values), lists.map(([list, makeOther]) => makeOther(list))];
+      const excluded = new Set(lists.flatMap(([list]) => list));
+      const left = sorted(values.filter((value) => !excluded.has(value)));
+      expect(bitmap.andNotAllSize(others)).toBe(left.length);
+      expectSame(bitmap.clone().andNotAll(others), left);
+      expectSame(bitmap, values);
+    }),
+    { numRuns: 40 },
+  );
+});
+
 test("a bitmap that has lent its containers does not change them under the borrower", () => {
   const lender = new Roaring().add([1, 2]);
   const [copy, union] = [lender.clone(), new Roaring().or(lender)];
