@@ -65,11 +65,25 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot be scraped, so the other alerts are blind."
       - alert: EdgetallyDomainDown
-        expr: edgetally_domain_up == 0 or edgetally_domain_behind == 1
+        expr: edgetally_domain_up == 0
         for: 10m
         labels: { severity: warning }
         annotations:
           summary: "The counts of {{ $labels.domain }} cannot be read."
+      - alert: EdgetallyPartitionDown
+        # A domain that no snapshot holds yet has no domain_up while its partition is down.
+        expr: edgetally_partition_up == 0
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: "The partition {{ $labels.partition }} cannot be read."
+      - alert: EdgetallyDomainsNearCap
+        # With a cap of 0, only the named hosts are meant to have domains.
+        expr: edgetally_domains / (edgetally_domain_cap > 0) > 0.9
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "The domains are at {{ $value | humanizePercentage }} of their cap. See who is left out: edgetally top _other host"
       - alert: EdgetallySnapshotOld
         # An idle domain's snapshot is old but complete, so this goes by the oldest change that no snapshot holds.
         expr: edgetally_snapshot_lag_seconds > 60 * 60
@@ -79,10 +93,10 @@ groups:
           summary: "{{ $labels.domain }} has changes over an hour old that no snapshot holds."
       - alert: EdgetallyStorageNearCap
         # Four fifths of the 10 GB that a Durable Object can hold.
-        expr: edgetally_stored_bytes > 8e9
+        expr: edgetally_partition_stored_bytes > 8e9
         labels: { severity: critical }
         annotations:
-          summary: "{{ $labels.domain }} stores {{ $value | humanize }}B of the 10 GB that an object can hold."
+          summary: "The partition {{ $labels.partition }} stores {{ $value | humanize }}B of the 10 GB that an object can hold."
       - alert: EdgetallySpaceNearCap
         expr: edgetally_space_storage_used_ratio > 0.8
         labels: { severity: critical }

@@ -7,6 +7,7 @@ interface Env {
   SUMMARIES: KVNamespace;
   REGISTRY: DurableObjectNamespace<import("./index.ts").Registry>;
   SOURCE: DurableObjectNamespace<import("./index.ts").Source>;
+  PARTITION: DurableObjectNamespace<import("./index.ts").Partition>;
   RELAY: DurableObjectNamespace<import("./index.ts").Relay>;
   DOMAIN: DurableObjectNamespace<import("./index.ts").Domain>;
   SPACE: DurableObjectNamespace<import("./index.ts").Space>;

@@ -6,8 +6,8 @@ import { campaigns } from "./spaces/campaigns/feature.ts";
 import { devices } from "./spaces/devices/feature.ts";
 import { lifecycle } from "./spaces/lifecycle/feature.ts";
 
-export { Domain } from "./logs/metrics/domain.ts";
-export { Relay } from "./logs/metrics/relay/relay.ts";
+export { Domain, Relay } from "./logs/metrics/legacy/objects.ts";
+export { Partition } from "./logs/metrics/partition/partition.ts";
 export { Source } from "./logs/source/source.ts";
 export { Registry } from "./platform/registry/registry.ts";
 export { Dispatcher } from "./spaces/dispatcher/dispatcher.ts";

@@ -75,13 +75,13 @@ function domainRow({ name, requests, errors = 0, bytes = 0, up, snapshotTime }: 
   return [formatCount(requests), formatShare(errors / (requests || 1)), formatBytes(bytes), label];
 }
 
-function printDomains(domains: Domains, limit: number): void {
+function printDomains(domains: Domains, total: number, limit: number): void {
   if (domains.length === 0) {
     say("There are no domains yet. `edgetally send access.log` counts a log, and `edgetally demo` makes one up.");
     return;
   }
   table([["REQUESTS", "ERRORS", "BYTES", "DOMAIN"], ...domains.slice(0, limit).map(domainRow)], 3);
-  if (domains.length > limit) say(`  and ${formatCount(domains.length - limit)} more: raise --limit`);
+  if (total > limit) say(`  and ${formatCount(total - limit)} more: raise --limit`);
 }
 
 export async function top(
@@ -93,9 +93,8 @@ export async function top(
   const { limit, by, ip } = options;
   if (!domain) {
     if (ip || by) throw new UsageError("--ip and --by are for one domain. Name it: edgetally top example.com");
-    // Every domain is asked: one that was quiet at the last cron run may be the one under attack now.
-    const { domains } = await client.call("GET /v1/domains", { query: spanOf(options) });
-    return report(options, { domains }, () => printDomains(domains, limit));
+    const { domains, total } = await client.call("GET /v1/domains", { query: spanOf(options) });
+    return report(options, { domains }, () => printDomains(domains, total, limit));
   }
   if (!dimension && !ip) {
     return report(options, await readOverview(client, domain, options), (all) =>

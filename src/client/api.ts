@@ -242,6 +242,12 @@ export interface Operations {
   };
   /** Prometheus metrics for everything that the token may see */
   "GET /metrics": {
+    query?: {
+      /** One of some stable parts of the domains, as in 2/8. The first also has all that is no domain's */
+      shard?: string;
+      /** Whether to include the top lists */
+      top?: boolean;
+    };
     reply: Response;
   };
   /** Make a token. Its secret is shown this once */
@@ -1569,7 +1575,12 @@ export interface Operations {
       from?: string;
       /** Not part of the span, unless it is a day. Left out, now */
       to?: string;
-      /** Ask only this many, those that the cron trigger last found busiest, and list the rest as it found them */
+      /** Only the domains whose names hold this text */
+      q?: string;
+      limit?: number;
+      /** From the page before */
+      cursor?: string;
+      /** Has no effect: every domain's figures are current */
       ask?: number | null;
     };
     reply: {
@@ -1586,9 +1597,15 @@ export interface Operations {
         /** Set if the domain could not be reached, and this is from its last snapshot */
         stale?: boolean;
         snapshotTime?: string;
-        /** Whether the domain answered, if it was asked. If not, its figures are stale or missing */
+        /** Whether the domain answered. If not, its figures are stale or missing */
         up?: boolean;
       }>;
+      /** The domains on all pages */
+      total: number;
+      /** Gives the next page, if there is one */
+      cursor: string | null;
+      /** Set if a partition did not answer, so that its newest domains are missing */
+      incomplete?: boolean;
     };
   };
   /** Forget a domain, with its snapshots */
@@ -1601,6 +1618,7 @@ export interface Operations {
   /** Counts, statuses, clients and durations */
   "GET /v1/domains/{domain}/summary": {
     params: {
+      /** A domain. With * or *.example.com, all such domains that the token may see, together */
       domain: string;
     };
     query?: {
@@ -1653,6 +1671,7 @@ export interface Operations {
   /** A top list, with bounds between which each key's true count lies */
   "GET /v1/domains/{domain}/top/{dimension}": {
     params: {
+      /** A domain. With * or *.example.com, all such domains that the token may see, together */
       domain: string;
       /** path, ip, referer, user_agent, country, asn, content_type, error_path, ip_path, or a source's extra one */
       dimension: string;
@@ -1688,6 +1707,7 @@ export interface Operations {
   /** The summary's figures for each minute, hour or day */
   "GET /v1/domains/{domain}/series": {
     params: {
+      /** A domain. With * or *.example.com, all such domains that the token may see, together */
       domain: string;
     };
     query?: {
@@ -1743,6 +1763,7 @@ export interface Operations {
   /** Prometheus metrics for one domain */
   "GET /v1/domains/{domain}/metrics": {
     params: {
+      /** A domain. With * or *.example.com, all such domains that the token may see, together */
       domain: string;
     };
     reply: Response;
@@ -1758,7 +1779,20 @@ export interface Operations {
       }>;
     };
   };
-  /** A domain's snapshots, newest first */
+  /** Each partition's snapshots, newest first */
+  "GET /v1/snapshots": {
+    reply: {
+      partitions: Array<{
+        partition: number;
+        snapshots: Array<{
+          id: string;
+          time: string;
+          bytes: number;
+        }>;
+      }>;
+    };
+  };
+  /** The snapshots that hold a domain, newest first */
   "GET /v1/domains/{domain}/snapshots": {
     params: {
       domain: string;
@@ -1791,8 +1825,10 @@ export interface Operations {
     reply: {
       /** Domains are admitted on sight up to this */
       domainCap: number;
-      /** Admitted even at the cap, and never folded into _other */
+      /** Admitted even at the cap, and never folded into _other when idle */
       allowedDomains: Array<string>;
+      /** Hosts that always count under _other */
+      deniedDomains: Array<string>;
       /** Whether client addresses may become Prometheus labels */
       addressLabels: boolean;
     };
@@ -1802,16 +1838,20 @@ export interface Operations {
     body: {
       /** Domains are admitted on sight up to this */
       domainCap?: number;
-      /** Admitted even at the cap, and never folded into _other */
+      /** Admitted even at the cap, and never folded into _other when idle */
       allowedDomains?: Array<string>;
+      /** Hosts that always count under _other */
+      deniedDomains?: Array<string>;
       /** Whether client addresses may become Prometheus labels */
       addressLabels?: boolean;
     };
     reply: {
       /** Domains are admitted on sight up to this */
       domainCap: number;
-      /** Admitted even at the cap, and never folded into _other */
+      /** Admitted even at the cap, and never folded into _other when idle */
       allowedDomains: Array<string>;
+      /** Hosts that always count under _other */
+      deniedDomains: Array<string>;
       /** Whether client addresses may become Prometheus labels */
       addressLabels: boolean;
     };

@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { keepShape } from "./shapes.ts";
 import { type VarintReader, type VarintWriter, viewOf } from "./varint.ts";
 
@@ -126,6 +127,14 @@ export class KeyTable {
 
   text(id: number): string {
     return decoder.decode(this.bytes.subarray(this.start(id), this.start(id) + this.length(id)));
+  }
+
+  /** Every key's text, by number. A call to the decoder costs more than a short key does, so ASCII keys share one. */
+  texts(): string[] {
+    const all = Buffer.from(this.bytes.buffer, 0, 4 * this.#wordCount).toString("latin1");
+    return Array.from({ length: this.size }, (_, id) =>
+      this.isAscii(id) ? all.slice(this.start(id), this.start(id) + this.length(id)) : this.text(id),
+    );
   }
 
   isAscii(id: number): boolean {

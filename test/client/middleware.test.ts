@@ -19,7 +19,7 @@ test("a Worker's requests are reported in batches, once each, though a write fai
     bindings: { URL: logs.service.url, TOKEN: token },
   });
   try {
-    await logs.service.setFaults([{ call: "DOMAIN.append", when: "after", times: 1, retryable: false }]);
+    await logs.service.setFaults([{ call: "PARTITION.append", when: "after", times: 1, retryable: false }]);
     const paths = [...Array(18).fill("/ok?secret=1"), "/broken", "/absent"];
     const headers = { "cf-connecting-ip": "203.0.113.9" };
     const visit = async (path) => (await worker.dispatchFetch(`http://app.example${path}`, { headers })).text();

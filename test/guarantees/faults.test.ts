@@ -10,6 +10,7 @@ test("through failing calls, resets and kills, nothing acknowledged is lost, cou
     "resets",
     "requests sent again",
     "devices messaged",
+    "splits",
     "pauses checked",
     "restores among faults",
     "failed: RANGE after",
@@ -27,7 +28,7 @@ test("someone who opts out between two tries of a claim is left out, and stays c
   await space.ok("PUT", "/campaigns/sale", { audience: { set: "all" }, dailyBudget: 99, pricing, messages: ["m"] });
   await space.ok("PUT", "/reservations/r", { campaign: "sale", limit: 2, restSeconds: 3600 });
   const claim = () => space.ok("POST", "/reservations/r/claim", {}, { headers: { "idempotency-key": "k" } });
-  expect((await claim()).offsets).toEqual([1, 2]);
+  expect((await claim()).offsets.sort()).toEqual([1, 2]);
   await space.ok("POST", "/opt-outs/add", { ids: [2] });
   expect((await claim()).offsets).toEqual([1]);
   expect((await space.ok("GET", "/kpis")).campaigns[0].spent).toBe(20);

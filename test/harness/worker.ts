@@ -98,6 +98,7 @@ function observed(binding: string, Base) {
 
 export const Registry = observed("REGISTRY", product.Registry);
 export const Source = observed("SOURCE", product.Source);
+export const Partition = observed("PARTITION", product.Partition);
 export const Relay = observed("RELAY", product.Relay);
 export const Domain = observed("DOMAIN", product.Domain);
 export const Space = observed("SPACE", product.Space);

@@ -145,15 +145,18 @@ tests:
         values: 0x15
       - series: edgetally_domain_up{domain="slow"}
         values: 1x13 0 0
-      - series: edgetally_domain_behind{domain="late"}
-        values: 1x15
+      - series: edgetally_partition_up{partition="128"}
+        values: 0x15
     alert_rule_test:
+      - alertname: EdgetallyPartitionDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { partition: "128", severity: critical }
+            exp_annotations:
+              summary: "The partition 128 cannot be read."
       - alertname: EdgetallyDomainDown
         eval_time: 15m
         exp_alerts:
-          - exp_labels: { domain: late, severity: warning }
-            exp_annotations:
-              summary: "The counts of late cannot be read."
           - exp_labels: { domain: lost, severity: warning }
             exp_annotations:
               summary: "The counts of lost cannot be read."
@@ -176,19 +179,38 @@ tests:
             exp_annotations:
               summary: "unsaved has changes over an hour old that no snapshot holds."
 
+  - name: domains that near their cap, but not a cap of 0
+    interval: 1m
+    input_series:
+      - series: edgetally_domains{instance="full"}
+        values: 950x20
+      - series: edgetally_domain_cap{instance="full"}
+        values: 1000x20
+      - series: edgetally_domains{instance="named"}
+        values: 5x20
+      - series: edgetally_domain_cap{instance="named"}
+        values: 0x20
+    alert_rule_test:
+      - alertname: EdgetallyDomainsNearCap
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { instance: full, severity: warning }
+            exp_annotations:
+              summary: "The domains are at 95% of their cap. See who is left out: edgetally top _other host"
+
   - name: storage that nears its cap
     interval: 1m
     input_series:
-      - series: edgetally_stored_bytes{domain="large"}
+      - series: edgetally_partition_stored_bytes{partition="7"}
         values: 7e9 9e9
     alert_rule_test:
       - { alertname: EdgetallyStorageNearCap, eval_time: 0m, exp_alerts: [] }
       - alertname: EdgetallyStorageNearCap
         eval_time: 1m
         exp_alerts:
-          - exp_labels: { domain: large, severity: critical }
+          - exp_labels: { partition: "7", severity: critical }
             exp_annotations:
-              summary: "large stores 9GB of the 10 GB that an object can hold."
+              summary: "The partition 7 stores 9GB of the 10 GB that an object can hold."
 
   - name: a shard that fills up
     interval: 1m

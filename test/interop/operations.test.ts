@@ -40,8 +40,6 @@ test("the alerts and the Grafana dashboard name only metrics that a scrape has",
   await service.ok("PUT", `/v1/spaces/${space}/campaigns/paced`, { ...campaign, webhook: `${service.url}/healthz` });
   const { storedBytes } = await service.ok("GET", `/v1/spaces/${space}/ids/audit`);
   const used = matches(read("ops/alerts.yml") + read("ops/grafana.json"), /edgetally_\w+/g);
-  // One metric is there only while a relay fails.
-  await service.setFaults([{ call: "RELAY.deliver", when: "before" }]);
   const scrape = await service.ok("GET", "/metrics");
   expect((Number(/storage_used_ratio\{.*"shard"\} (.*)/.exec(scrape)[1]) * MAX_SHARD_BYTES) / storedBytes).toBeCloseTo(
     1,

@@ -73,9 +73,9 @@ test("nginx's own format, shipped by syslog-ng through a 503, reaches the metric
 test("lines that syslog-ng sends again with newer ones behind them count once, though they were stored", async () => {
   await service.ok("PUT", "/v1/sources/resent", { logFormat: LOG_FORMAT, sinks: far.sinks("resent-") });
   const { visit } = await startShipping("resent");
-  const failures = async () => (await service.counts()).faults["DOMAIN after"] ?? 0;
+  const failures = async () => (await service.counts()).faults["PARTITION after"] ?? 0;
   // The first try is stored and forwarded, and only its reply is a 503.
-  await service.setFaults([{ call: "DOMAIN.append resent", when: "after", retryable: false }]);
+  await service.setFaults([{ call: "PARTITION.append", when: "after", retryable: false }]);
   await visit(PATHS.slice(0, 50));
   await eventually("a failed try", failures);
   await visit(PATHS.slice(50));

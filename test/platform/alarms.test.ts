@@ -5,10 +5,12 @@ import { eventually } from "../harness/programs.ts";
 test("an object that its alarm wakes after a restart knows its name", async () => {
   const service = await serviceForTest();
   await service.ok("POST", "/v1/logs", { host: "a.example", status: 200 });
-  await service.callObject("DOMAIN", "a.example", "wake", false, 1000);
+  // The alarm cannot finish before the restart, and so runs again after it.
+  await service.setFaults([{ call: "BUCKET.list", when: "delay", delayMs: 60_000 }]);
+  await service.cron();
   await service.restart();
-  // Listing reads R2 alone, so nothing but the alarm wakes the domain.
+  // Listing reads R2 alone, so nothing but the alarm wakes the partition.
   const listed = async () => (await service.ok("GET", "/v1/domains/a.example/snapshots")).snapshots[0];
   await eventually("the snapshot", listed);
-  expect((await service.counts()).objects).toContain("DOMAIN a.example");
+  expect((await service.counts()).objects).toContain("PARTITION 0");
 });

@@ -25,13 +25,16 @@ test("the cron trigger makes no object, and still backs up those that hold somet
   await expectCronToMakeNone();
   expect((await service.ok("GET", "/v1/spaces/untouched/backups")).backups).toHaveLength(1);
 
-  // The second batch waits in a Relay.
   for (const path of ["/1", "/2"]) await service.ok("POST", "/v1/logs", lines(path, "a.example", "b.example", "?"));
   await expectCronToMakeNone();
   const summaries = await service.runtime.miniflare.getKVNamespace("SUMMARIES");
-  for (const domain of ["a.example", "_other"]) {
-    await expect.poll(async () => (await summaries.get(`v1/domains/${domain}`, "json"))?.summary.requests).toBe(2);
-  }
+  const saved = async () => (await summaries.get("v1/partitions/0", "json"))?.lines.map((line) => line.slice(0, 2));
+  await expect.poll(saved).toEqual(
+    expect.arrayContaining([
+      ["a.example", 2],
+      ["_other", 2],
+    ]),
+  );
   expect(service.output).toEqual([]);
 
   await service.setFaults([{ call: "^SOURCE.beginAttempt", when: "before", retryable: false }]);

@@ -41,6 +41,7 @@ test("a journal takes a receipt once, before and after folding, for a day", () =
     const receipts = Array.from({ length: 1000 }, (_, n) => ({
       name: `write-${n}-${"x".repeat(20)}`,
       firstTriedMs: startMs - (n % 7),
+      note: n % 3 === 0 ? `note ${n}` : "",
     }));
     let folded = 0;
     const fold = () =>
@@ -48,23 +49,22 @@ test("a journal takes a receipt once, before and after folding, for a day", () =
         folded += entries.length;
       });
     for (const [n, receipt] of receipts.entries()) {
-      const twin = { ...receipt, name: `twin-${n}` };
-      expect(journal.unseen([receipt, twin, { ...twin }])).toEqual([receipt, twin]);
-      journal.append(text("x"), [receipt, twin]);
-      expect(journal.unseen([receipt, twin])).toEqual([]);
+      expect(journal.notesOf(receipt)).toEqual([]);
+      journal.append(text("x"), receipt);
+      expect(journal.notesOf(receipt)).toEqual([receipt.note]);
       if (n % 100 === 99) fold();
     }
     expect(folded).toBe(1000);
-    expect(receipts.flatMap((receipt) => journal.unseen([receipt]))).toEqual([]);
-    expect(journal.unseen([...receipts.map(({ name }) => ({ name })), { name: "write-" }])).toEqual([
-      { name: "write-" },
-    ]);
+    const notes = receipts.map(({ note }) => note);
+    expect(receipts.flatMap((receipt) => journal.notesOf(receipt))).toEqual(notes);
+    expect(receipts.flatMap(({ name }) => journal.notesOf({ name }))).toEqual(notes);
+    expect(journal.notesOf({ name: "write-" })).toEqual([]);
 
     const clock = vi.spyOn(Date, "now").mockReturnValue(startMs + DAY_MS + 1000);
-    journal.append(text("x"), [{ name: "later" }]);
+    journal.append(text("x"), { name: "later" });
     fold();
     clock.mockRestore();
-    expect(journal.unseen([receipts[0]])).toEqual([receipts[0]]);
+    expect(journal.notesOf(receipts[0])).toEqual([]);
   }));
 
 test("a fold that fails keeps the journal and changes nothing", () =>

@@ -10,8 +10,6 @@ import { ClientsAndPaths, OtherLists } from "./top-lists.tsx";
 import { TrafficCharts, TrafficStats } from "./traffic.tsx";
 
 const LISTED_DOMAINS = 100;
-/** Asking every domain would take seconds. The others show their figures from the last cron run. */
-const LIVE_DOMAINS = 20;
 
 type Domains = Reply<"GET /v1/domains">["domains"];
 
@@ -111,10 +109,7 @@ function Domain({ domain, query }: { domain: string; query: Route["query"] }) {
 }
 
 export function DomainsPage({ query }: Pick<Route, "query">) {
-  const list = useLoad(
-    async (client) => (await client.call("GET /v1/domains", { query: { ask: LIVE_DOMAINS } })).domains,
-    [],
-  );
+  const list = useLoad(async (client) => (await client.call("GET /v1/domains")).domains, []);
   const domain = query.domain ?? list.data?.[0]?.name;
   if (!domain) {
     return (

@@ -18,7 +18,6 @@ import { useLoad, useSession } from "../session.ts";
 import { formatAgo, formatMoment } from "../time.ts";
 
 const LISTED_CAUSES = 20;
-const SNAPSHOT_DOMAINS = 10;
 const SINK_STATES: Record<string, { tone: Tone; label: string }> = {
   ok: { tone: "good", label: "Delivering" },
   failing: { tone: "bad", label: "Failing" },
@@ -184,18 +183,7 @@ function Sinks({ sources }: Sources) {
 function Snapshots() {
   const { client, refresh } = useSession();
   const [taking, setTaking] = useState<{ error?: string }>();
-  const loaded = useLoad(
-    async () => {
-      const { domains } = await client.call("GET /v1/domains", { query: { ask: SNAPSHOT_DOMAINS } });
-      const read = async ({ name }: { name: string }) => ({
-        name,
-        ...(await client.call("GET /v1/domains/{domain}/snapshots", { params: { domain: name } })),
-      });
-      return Promise.all(domains.slice(0, SNAPSHOT_DOMAINS).map(read));
-    },
-    [],
-    false,
-  );
+  const loaded = useLoad(async () => (await client.call("GET /v1/snapshots")).partitions, [], false);
   function take() {
     setTaking({});
     client.call("POST /v1/snapshots").then(
@@ -215,17 +203,17 @@ function Snapshots() {
   return (
     <Card
       title="Snapshots"
-      note="The busiest domains' copies in R2. Each domain that has changed is copied every 15 minutes"
+      note="The domains' copies in R2. Each partition of domains that has changed is copied every 15 minutes"
       aside={button}
     >
       {taking?.error && <Notice tone="bad">{taking.error}</Notice>}
       <When loaded={loaded}>
-        {(domains) =>
-          domains.length > 0 && (
-            <Table columns={["Domain", "Newest", ">Size", ">Kept"]}>
-              {domains.map(({ name, snapshots }) => (
-                <tr key={name}>
-                  <th scope="row">{name}</th>
+        {(partitions) =>
+          partitions.length > 0 && (
+            <Table columns={["Partition", "Newest", ">Size", ">Kept"]}>
+              {partitions.map(({ partition, snapshots }) => (
+                <tr key={partition}>
+                  <th scope="row">{partition}</th>
                   <Ago time={snapshots[0]?.time} />
                   <Numbers
                     cells={[snapshots[0] ? formatBytes(snapshots[0].bytes) : "–", formatCount(snapshots.length)]}

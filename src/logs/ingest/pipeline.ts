@@ -4,10 +4,10 @@ import type { RequestMemory } from "../../platform/http/request-memory.ts";
 import { DRY_RUN_RECORDS, REFUSALS_KEPT } from "../../platform/limits/logs.ts";
 import { logFailure } from "../../platform/log.ts";
 import { callObject } from "../../platform/objects/call.ts";
-import { createObjects } from "../../platform/objects/created-objects.ts";
-import type { Receipt } from "../../platform/storage/journal.ts";
-import { admit, previewAdmission } from "../metrics/admission.ts";
-import { hostsOf, splitByDomain, storeShares } from "../metrics/counting.ts";
+import type { Receipt } from "../../platform/storage/receipts.ts";
+import { type EncodedChunk, encodeChunk, previewDomains, storeChunk } from "../metrics/counting.ts";
+import { listPartitions } from "../metrics/partition/calls.ts";
+import type { SlotRange } from "../metrics/slots.ts";
 import { type Chunk, Chunker } from "../parse/chunks/chunker.ts";
 import type { ParsedChunk } from "../parse/parsed-chunk.ts";
 import { type Carried, Rejections } from "../parse/parsed-chunk.ts";
@@ -51,15 +51,14 @@ type Read = ParsedChunk & { withheld: number };
 interface Encoded {
   read: Read;
   packed: PackedBatch | undefined;
-  shares: ReturnType<typeof splitByDomain>;
+  encoded: EncodedChunk;
 }
 
 interface BegunChunk extends Encoded {
   context: ChunkContext;
   attempt: Attempt;
-  receipt: Required<Receipt>;
+  receipt: Receipt;
   isRetry: boolean;
-  newcomers: ReadonlySet<string>;
   wasUnread: boolean;
 }
 
@@ -76,7 +75,6 @@ export class Pipeline {
   /** The cached settings may predate the source's first sink, so the Source has the last word. */
   #forwards: boolean;
   /** The try that the Source may have counted, until its records are stored. */
-  #newcomers: Iterable<string> = [];
   #unstored: Attempt | undefined;
   readonly #unrepeatable: Attempt[] = [];
 
@@ -113,8 +111,6 @@ export class Pipeline {
 
   /** Tells the Source that the request has failed. If it cannot be told, the retry puts its figures right. */
   async abandon(): Promise<void> {
-    // These are listed now, and the cron trigger would otherwise be their first caller.
-    await createObjects(this.env.DOMAIN, this.#newcomers);
     const [unstored, unrepeatable] = [this.#unstored, this.#unrepeatable];
     if (!unstored && unrepeatable.length === 0) return;
     const { source } = this.upload;
@@ -136,14 +132,14 @@ export class Pipeline {
     const room = Math.min(read.batch.rows, DRY_RUN_RECORDS - (report.records?.length ?? 0));
     const lines = new TextDecoder().decode(toNdjson(read.batch, room)).split("\n").slice(0, -1);
     report.records = [...(report.records ?? []), ...lines.map((line) => JSON.parse(line))];
-    this.reporter.add(read, await previewAdmission(this.env, hostsOf(read.batch), report.domains));
+    this.reporter.add(read, await previewDomains(this.env, read.batch, report.domains));
     return read;
   }
 
   async #store(chunk: Chunk): Promise<Read> {
     const { env, reporter } = this;
     const begun = await this.#begin(chunk);
-    const { read, context, attempt, receipt, packed, shares, isRetry, newcomers } = begun;
+    const { read, context, attempt, receipt, packed, encoded, isRetry } = begun;
     const { batch } = read;
 
     // The log comes first: it is the one stage that may refuse for lack of room, and then nothing has been counted.
@@ -152,7 +148,7 @@ export class Pipeline {
       const id = read.withheld > 0 ? `${receipt.name}-${read.withheld}` : receipt.name;
       await appendBatch(env, this.upload.source, { id, ...packed, records: batch.rows, arrivedMs: context.arrivedMs });
     }
-    const duplicates = await storeShares(env, shares, { source: this.upload.source, receipt, isRetry, newcomers });
+    const { duplicates, domains } = await storeChunk(env, encoded, { receipt, isRetry, isPartial: read.withheld > 0 });
     this.#unstored = undefined;
     reporter.count("duplicates", duplicates);
     if (isRetry) {
@@ -162,10 +158,7 @@ export class Pipeline {
     reporter.count("devicesRefused", await markDevices(env, this.access, this.settings.space ?? "default", batch));
     await this.#keepUnread(chunk, begun);
 
-    reporter.add(
-      read,
-      shares.map(({ domain }) => domain),
-    );
+    reporter.add(read, domains);
     return read;
   }
 
@@ -180,15 +173,12 @@ export class Pipeline {
       ? { id: { name: replays.name, key: replays.key ?? replays.name }, content: replays.name }
       : this.#names.of(chunk.bytes.subarray(0, read.length));
     const isRepeatable = replays !== undefined || this.#names.isRepeatable(read);
-    const hosts = hostsOf(read.batch);
-    const { admitted, newcomers } = await admit(this.env, hosts);
-    this.#newcomers = newcomers;
-    const withheld = read.withheld > 0 && admitted.length === hosts.length;
+    const ranges = await listPartitions(this.env);
     const attempt: Attempt = { id: crypto.randomUUID(), chunk: named.id, isRepeatable, arrivedMs: Date.now() };
-    const proposed: ChunkContext = { arrivedMs: attempt.arrivedMs, settings: this.#settingsJson, admitted, withheld };
+    const proposed: ChunkContext = { arrivedMs: attempt.arrivedMs, settings: this.#settingsJson };
     const [offered, outcome] = [read.batch.rows > 0 ? proposed : undefined, this.#outcomeOf(read)];
     // Nearly every try is the first, and the columns are still in the processor's cache now.
-    let encoded = this.#encode(read, proposed);
+    let encoded = this.#encode(read, proposed, ranges);
     this.#unstored = attempt;
     if (!isRepeatable && this.#unrepeatable.length < MAX_UNREPEATABLE_CHUNKS) this.#unrepeatable.push(attempt);
     const begin = (finds: boolean) =>
@@ -205,10 +195,10 @@ export class Pipeline {
     const context = earlier ?? proposed;
     if (earlier || forwards !== this.#forwards) {
       this.#forwards = forwards;
-      encoded = this.#encode(this.#read(chunk, context.settings), context);
+      encoded = this.#encode(this.#read(chunk, context.settings), context, ranges);
     }
     const receipt = { name: begun.receipt, firstTriedMs: context.arrivedMs };
-    return { ...encoded, context, attempt, receipt, isRetry: earlier !== undefined, newcomers, wasUnread };
+    return { ...encoded, context, attempt, receipt, isRetry: earlier !== undefined, wasUnread };
   }
 
   #outcomeOf({ batch, rejections, dropped }: Read): ChunkOutcome {
@@ -217,11 +207,11 @@ export class Pipeline {
     return { accepted: batch.rows, rejected: count, dropped, refusals: listed.slice(0, REFUSALS_KEPT) };
   }
 
-  #encode(read: Read, { arrivedMs, admitted }: ChunkContext): Encoded {
+  #encode(read: Read, { arrivedMs }: ChunkContext, ranges: SlotRange[]): Encoded {
     fillTimes(read.batch, this.upload.replays?.arrivedMs ?? arrivedMs);
-    // Sinks get whole values, and splitting cuts them to the length of a key.
+    // Sinks get whole values, and encoding cuts them to the length of a key.
     const packed = this.#forwards ? packBatch(toNdjson(read.batch)) : undefined;
-    return { read, packed, shares: splitByDomain(read.batch, admitted) };
+    return { read, packed, encoded: encodeChunk(read.batch, ranges) };
   }
 
   async #keepUnread(chunk: Chunk, { read, context, attempt, receipt, wasUnread }: BegunChunk): Promise<void> {

@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
-import { spellTime } from "../metrics/queries.ts";
+import { spellTime } from "../metrics/replies.ts";
 import type { ParsedChunk, Rejections } from "../parse/parsed-chunk.ts";
 import type { RecordBatch } from "../parse/records/batch.ts";
 import { recordSchema } from "../parse/records/fields.ts";

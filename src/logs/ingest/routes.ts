@@ -1,7 +1,7 @@
 import { bearerToken } from "../../platform/auth/access.ts";
 import { defineRoute, notFound, type Route } from "../../platform/http/route.ts";
 import { flagSchema, nameSchema } from "../../platform/http/schemas.ts";
-import { domainSchema } from "../metrics/routes.ts";
+import { domainSchema } from "../metrics/domain-params.ts";
 import { formatSchema } from "../parse/settings.ts";
 import { DEFAULT_SOURCE } from "../source/settings.ts";
 import { reportSchema } from "./report.ts";

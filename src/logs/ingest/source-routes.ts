@@ -6,7 +6,7 @@ import { MAX_SOURCE_SETTINGS_BYTES, MAX_SOURCES } from "../../platform/limits/fo
 import { callObject } from "../../platform/objects/call.ts";
 import { KB } from "../../platform/units.ts";
 import { readSpace } from "../../spaces/directory.ts";
-import { domainSchema } from "../metrics/routes.ts";
+import { domainSchema } from "../metrics/domain-params.ts";
 import { Rejections } from "../parse/parsed-chunk.ts";
 import { formatSchema } from "../parse/settings.ts";
 import { redactParserSettings, validateParserSettings } from "../parse/validation.ts";

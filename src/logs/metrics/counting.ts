@@ -1,72 +1,71 @@
-import { RELAYED_DELTA_BYTES } from "../../platform/limits/metrics.ts";
-import { callObject, fanOut } from "../../platform/objects/call.ts";
-import type { Receipt } from "../../platform/storage/journal.ts";
 import type { RecordBatch } from "../parse/records/batch.ts";
-import { encodeDeltas } from "./delta.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
-import { groupRows } from "./groups.ts";
-import { DOMAINS_AT_ONCE } from "./reach.ts";
-import { emptyRelay, relay } from "./relay/calls.ts";
+import type { Hosts } from "./partition/admission.ts";
+import { callPartition, callPartitions, eachPartition } from "./partition/calls.ts";
+import { OWN_BLOCK_ROWS } from "./partition/fold.ts";
+import type { Write } from "./partition/partition.ts";
+import { type Block, encodeByHost, joinBlocks } from "./rows/blocks.ts";
+import { rowsOf } from "./rows/delta.ts";
+import { firstSlotOf, groupOf, holds, type SlotRange, slotOf } from "./slots.ts";
 
-/** Fewer deltas than this are as quickly stored in their Domains. */
-const MIN_RELAYED = 3;
-
-/** The hosts of a batch's records, busiest first. "" stands for records that have none. */
-export function hostsOf(batch: RecordBatch): string[] {
-  const { ids, values } = batch.column("host");
-  const counts = new Int32Array(values.size);
-  for (let row = 0; row < batch.rows; row++) counts[ids[row]]++;
-  const used = [...counts.keys()].filter((id) => counts[id] > 0);
-  return used.sort((a, b) => counts[b] - counts[a]).map((id) => values.text(id));
+/** A chunk's blocks, none of which has hosts of two of `ranges`. */
+export interface EncodedChunk {
+  batch: RecordBatch;
+  ranges: SlotRange[];
+  blocks: Block[];
 }
 
-/** A batch's rows by domain, and each domain's delta. Hosts that are not `admitted` go to `_other`. */
-export function splitByDomain(batch: RecordBatch, admitted: readonly string[]) {
-  const names = [...admitted, OTHER_DOMAIN];
-  const positions = new Map(admitted.map((host, position) => [host, position]));
-  const hosts = batch.column("host");
-  const positionOf = hosts.codes((host) => positions.get(host) ?? admitted.length);
-  const domainOf = new Int32Array(batch.rows);
-  for (let row = 0; row < batch.rows; row++) domainOf[row] = positionOf[hosts.ids[row]];
-  const shares = groupRows(domainOf, names.length)
-    .map((rows, position) => ({ domain: names[position], rows }))
-    .filter(({ rows }) => rows.length > 0);
-  const deltas = encodeDeltas(
-    batch,
-    shares.map(({ rows }) => rows),
-  );
-  return shares.map(({ domain, rows }, index) => ({ domain, records: rows.length, delta: deltas[index] }));
+const slotOfBlock = ({ hosts }: Block) => slotOf(hosts[0]);
+
+/** Encodes the rows of the hosts in `ranges`. Every record must have a time. */
+export function encodeChunk(batch: RecordBatch, ranges: SlotRange[]): EncodedChunk {
+  const blocks = encodeByHost(rowsOf(batch), (host, rows) => {
+    const slot = slotOf(host);
+    const range = ranges.find((each) => holds(each, slot));
+    return range && (rows >= OWN_BLOCK_ROWS ? host : firstSlotOf(range, groupOf(slot)));
+  });
+  return { batch, ranges, blocks };
 }
 
-interface Sending {
-  source: string;
-  receipt: Required<Receipt>;
-  isRetry: boolean;
-  /** Making a Domain is slow, so a new one is written to at once: a read that had to make a thousand would time out. */
-  newcomers: ReadonlySet<string>;
+function domainsOf(hosts: string[], refused: string[]): string[] {
+  if (refused.length === 0) return hosts;
+  const others = new Set(refused);
+  return [...hosts.filter((host) => !others.has(host)), OTHER_DOMAIN];
 }
 
-/** Stores each share once for its receipt. Returns how many records an earlier try had stored. */
-export async function storeShares(
-  env: Env,
-  shares: ReturnType<typeof splitByDomain>,
-  { source, receipt, isRetry, newcomers }: Sending,
-): Promise<number> {
-  // Only a Domain can tell what it has had, once the Relay has handed over the earlier try.
-  if (isRetry) await emptyRelay(env, source);
-  const { small = [], large = [] } = Object.groupBy(shares, ({ domain, delta }) =>
-    delta.length < RELAYED_DELTA_BYTES && !newcomers.has(domain) ? "small" : "large",
-  );
-  const isRelayed = !isRetry && small.length >= MIN_RELAYED && (await relay(env, source, small, receipt));
-  const direct = isRelayed ? large : shares;
-  const repeated = await fanOut(
-    direct,
-    Math.min(direct.length, DOMAINS_AT_ONCE),
-    async ({ domain, records, delta }) => {
-      const isNew = await callObject(env.DOMAIN, domain, (stub) => stub.append(delta, receipt));
-      return isNew ? 0 : records;
-    },
-  );
+/** Stores a chunk with one call to each partition that it touches. Returns its domains, and how many rows were there already. */
+export async function storeChunk(env: Env, { batch, ranges, blocks }: EncodedChunk, write: Write) {
+  const slots = [...new Set(blocks.flatMap(({ hosts }) => hosts.map(slotOf)))];
+  const written = await eachPartition(env, slots, async (range) => {
+    const isKnown = ranges.some(({ from, to }) => from === range.from && to === range.to);
+    const own = isKnown
+      ? blocks.filter((block) => holds(range, slotOfBlock(block)))
+      : encodeChunk(batch, [range]).blocks;
+    const joined = joinBlocks(own);
+    const { duplicates, refused } = await callPartition(env, range.from, (stub) => stub.append(range, joined, write));
+    return {
+      duplicates,
+      domains: domainsOf(
+        own.flatMap(({ hosts }) => hosts),
+        refused,
+      ),
+    };
+  });
   // On a first try, a repeat is only a call of our own whose reply was lost.
-  return isRetry ? repeated.reduce((sum, records) => sum + records, 0) : 0;
+  const duplicates = write.isRetry ? written.reduce((sum, each) => sum + each.duplicates, 0) : 0;
+  return { duplicates, domains: written.flatMap(({ domains }) => domains) };
+}
+
+/** The domains that a batch would count under if `alsoAdmitted` had been admitted. It admits nothing. */
+export async function previewDomains(env: Env, batch: RecordBatch, alsoAdmitted: string[]): Promise<string[]> {
+  const { ids, values } = batch.column("host");
+  const names = values.texts();
+  const hosts: Hosts = new Map(alsoAdmitted.map((name) => [name, Number.MAX_SAFE_INTEGER]));
+  for (const id of ids.subarray(0, batch.rows)) hosts.set(names[id], (hosts.get(names[id]) ?? 0) + 1);
+  const refused = await callPartitions(
+    env,
+    (stub, range) => stub.preview(range, new Map([...hosts].filter(([host]) => holds(range, slotOf(host))))),
+    [...new Set(hosts.keys().map(slotOf))],
+  );
+  return domainsOf([...hosts.keys()], refused.flat());
 }

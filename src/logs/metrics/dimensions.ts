@@ -34,3 +34,16 @@ export const dimensionOf = (field: TextField) => (isExtra(field) ? extraName(fie
 
 export const bytesSketch = (dimension: string) => `${dimension} bytes`;
 export const isBytesSketch = (name: string) => name.endsWith(bytesSketch(""));
+
+/** Whether a column is one of a source's own. */
+export const isExtraDimension = (name: string) => name !== "host" && !DIMENSIONS.includes(name);
+
+/** The text columns that a sketch is counted from. */
+export function columnsOf(sketch: string): string[] {
+  if (sketch === "ip_path") return ["ip", "path"];
+  return sketch === "error_path" ? ["path"] : [sketch.replace(bytesSketch(""), "")];
+}
+
+/** Whether a cleaned host could be a domain. Anyone can send anything as a Host header. */
+export const isHostName = (host: string) =>
+  host !== OTHER_DOMAIN && /^(?:\w[\w.-]{0,252}|\[[\da-f:.]{2,45}\])$/.test(host);

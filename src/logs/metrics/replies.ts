@@ -1,4 +1,13 @@
 import { z } from "@hono/zod-openapi";
+import type { Span } from "./buckets/rings.ts";
+
+export const spellTime = (timeMs: number) => new Date(timeMs).toISOString().replace(".000", "");
+export const spellSecond = (second: number) => spellTime(second * 1000);
+
+export const coverageOf = (span: Span | undefined) => ({
+  from: span ? spellSecond(span.from) : null,
+  to: span ? spellSecond(span.to) : null,
+});
 
 const covered = {
   from: z.string().nullable().describe("The start of the span really covered; null if there is no data at all"),

@@ -1,27 +1,20 @@
 import { z } from "@hono/zod-openapi";
+import type { Access } from "../../platform/auth/access.ts";
 import { EXPOSITION_TYPE, Exposition } from "../../platform/http/exposition.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { defineRoute, notFound } from "../../platform/http/route.ts";
-import { SKETCH_SLOTS } from "../../platform/limits/metrics.ts";
-import { callObject } from "../../platform/objects/call.ts";
-import { cleanAddress, cleanHost, isClient } from "../parse/records/clean.ts";
-import { admittedDomains, isHostName } from "./admission.ts";
-import { staleSummary } from "./backup.ts";
+import { MAX_LISTED_DOMAINS, SKETCH_SLOTS } from "../../platform/limits/metrics.ts";
+import { cleanAddress, isClient } from "../parse/records/clean.ts";
 import { BYTES_DIMENSIONS, DIMENSIONS, OTHER_DOMAIN } from "./dimensions.ts";
-import type { Domain } from "./domain.ts";
-import { listDomains, listedSchema } from "./listing.ts";
-import { askEach } from "./reach.ts";
-import { catchUpOrFail, discardRelayed, unreachable } from "./relay/calls.ts";
-import { type Summary, seriesSchema, summarySchema, topSchema } from "./replies.ts";
+import { domainParams, domainsParams } from "./domain-params.ts";
+import { deleteDomain } from "./lifecycle.ts";
+import { listDomains, listSchema, positionOf } from "./listing.ts";
+import { chart, rank, type Subject, summarize } from "./queries.ts";
+import { seriesSchema, summarySchema, topSchema } from "./replies.ts";
 import { scrapeDomains } from "./scrape.ts";
+import { isPattern, select } from "./selection.ts";
 import { spanOf, spanQuery } from "./span-query.ts";
-import { isVisible, visibleDimensions } from "./visible-dimensions.ts";
-
-export const domainSchema = z
-  .string()
-  .overwrite(cleanHost)
-  .refine((name) => name === OTHER_DOMAIN || isHostName(name), "use a host name, such as www.example.com");
-export const domainParams = { domain: domainSchema };
+import { visibleDimensions } from "./visible-dimensions.ts";
 
 /** A network, a pattern or a list would be looked up as one client's name, and so match nothing. */
 const clientSchema = z
@@ -33,18 +26,12 @@ const clientSchema = z
   )
   .overwrite(cleanAddress);
 
-/** Only a listed domain is ever called, so that asking about a name makes no object. */
-async function checkListed(env: Env, domain: string): Promise<void> {
-  if (domain !== OTHER_DOMAIN && !(await admittedDomains.get(env, domain))) throw notFound("domain", domain);
+async function subjectOf(env: Env, access: Access, domain: string): Promise<Subject> {
+  return { domain, selection: select(access, domain), visible: await visibleDimensions(env, access) };
 }
 
-async function ask<Reply>(env: Env, domain: string, call: (stub: DurableObjectStub<Domain>) => Promise<Reply>) {
-  await checkListed(env, domain);
-  await catchUpOrFail(env, domain);
-  return callObject(env.DOMAIN, domain, call);
-}
-
-const query = { method: "get", access: ["read"], params: domainParams } as const;
+const query = { method: "get", access: ["read"], params: domainsParams } as const;
+const count = z.coerce.number<number>().int();
 
 export const domainRoutes = [
   defineRoute(
@@ -55,20 +42,20 @@ export const domainRoutes = [
       access: ["read"],
       query: {
         ...spanQuery,
-        ask: z.coerce
-          .number<number>()
-          .int()
+        q: z.string().trim().toLowerCase().max(253).optional().describe("Only the domains whose names hold this text"),
+        limit: count.min(1).max(MAX_LISTED_DOMAINS).default(MAX_LISTED_DOMAINS),
+        cursor: z.string().optional().describe("From the page before"),
+        ask: count
           .min(0)
           .optional()
-          .describe(
-            "Ask only this many, those that the cron trigger last found busiest, and list the rest as it found them",
-          ),
+          .meta({ deprecated: true, description: "Has no effect: every domain's figures are current" }),
       },
-      reply: z.object({ domains: z.array(listedSchema) }),
+      reply: listSchema,
     },
-    async ({ env, access, query }) => ({
-      domains: await listDomains(env, access, spanOf(query, Date.now()), query.ask),
-    }),
+    ({ env, access, query: { q, limit, cursor, ...time } }) => {
+      const after = cursor ? positionOf(cursor) : undefined;
+      return listDomains(env, { ...select(access), search: q }, spanOf(time, Date.now()), { limit, after });
+    },
   ),
   defineRoute(
     {
@@ -78,11 +65,7 @@ export const domainRoutes = [
       access: "admin",
       params: domainParams,
     },
-    async ({ env, params: { domain } }) => {
-      await checkListed(env, domain);
-      await discardRelayed(env, domain);
-      await callObject(env.DOMAIN, domain, (stub) => stub.forget());
-    },
+    ({ env, params }) => deleteDomain(env, params.domain),
   ),
   defineRoute(
     {
@@ -93,33 +76,18 @@ export const domainRoutes = [
       query: spanQuery,
       reply: summarySchema,
     },
-    async ({ env, access, params: { domain }, query }) => {
-      const span = spanOf(query, Date.now());
-      await checkListed(env, domain);
-      let summary: Summary | undefined;
-      await askEach(
-        env,
-        { domains: [domain] },
-        (stub) => stub.summary(span),
-        (_, reply, isBehind) => {
-          if (!isBehind) summary = reply;
-        },
-      );
-      summary ??= span ? undefined : await staleSummary(env, domain);
-      if (!summary) throw unreachable(domain);
-      const visible = await visibleDimensions(env, access);
-      return { ...summary, dimensions: summary.dimensions.filter((dimension) => isVisible(dimension, visible)) };
-    },
+    async ({ env, access, params, query }) =>
+      summarize(env, await subjectOf(env, access, params.domain), spanOf(query, Date.now())),
   ),
   defineRoute(
     {
       ...query,
       path: "/v1/domains/{domain}/top/{dimension}",
       summary: "A top list, with bounds between which each key's true count lies",
-      params: { ...domainParams, dimension: z.string().describe(`${DIMENSIONS.join(", ")}, or a source's extra one`) },
+      params: { ...domainsParams, dimension: z.string().describe(`${DIMENSIONS.join(", ")}, or a source's extra one`) },
       query: {
         ...spanQuery,
-        limit: z.coerce.number<number>().int().min(1).max(SKETCH_SLOTS).default(10),
+        limit: count.min(1).max(SKETCH_SLOTS).default(10),
         by: z.enum(["requests", "bytes"]).default("requests"),
         ip: clientSchema.optional().describe("With path: what this address fetched"),
       },
@@ -132,9 +100,7 @@ export const domainRoutes = [
       if (ip !== undefined && (dimension !== "path" || by === "bytes")) {
         throw new Problem(400, "ip narrows only the paths by requests. Ask for top/path, without by.");
       }
-      const span = spanOf(time, Date.now());
-      const visible = await visibleDimensions(env, access);
-      return ask(env, domain, (stub) => stub.top(span, { dimension, by, limit, ip }, visible));
+      return rank(env, await subjectOf(env, access, domain), spanOf(time, Date.now()), { dimension, by, limit, ip });
     },
   ),
   defineRoute(
@@ -145,10 +111,8 @@ export const domainRoutes = [
       query: { ...spanQuery, step: z.enum(["1m", "1h", "1d"]).optional().describe("Left out, the finest that fits") },
       reply: seriesSchema,
     },
-    async ({ env, params, query }) => {
-      const span = spanOf(query, Date.now());
-      return ask(env, params.domain, (stub) => stub.series(span, query.step));
-    },
+    async ({ env, access, params, query }) =>
+      chart(env, await subjectOf(env, access, params.domain), spanOf(query, Date.now()), query.step),
   ),
   defineRoute(
     {
@@ -159,9 +123,9 @@ export const domainRoutes = [
       download: EXPOSITION_TYPE,
     },
     async ({ env, access, params: { domain } }) => {
-      await checkListed(env, domain);
       const exposition = new Exposition();
-      await scrapeDomains(exposition, env, access, { domains: [domain] });
+      const { isEmpty } = await scrapeDomains(exposition, env, access, select(access, domain));
+      if (isEmpty && domain !== OTHER_DOMAIN && !isPattern(domain)) throw notFound("domain", domain);
       return exposition.toResponse();
     },
   ),

@@ -1,78 +1,147 @@
 import type { Access } from "../../platform/auth/access.ts";
-import { counter, type Exposition, type Family, gauge, histogram } from "../../platform/http/exposition.ts";
+import { type Exposition, gauge, type ScrapeQuery } from "../../platform/http/exposition.ts";
+import { Problem } from "../../platform/http/problem.ts";
+import { DOMAIN_WAIT_MS, MAX_SCRAPED_DOMAINS, SCRAPED_TOP_LISTS } from "../../platform/limits/metrics.ts";
+import { logFailure } from "../../platform/log.ts";
+import { fanOut } from "../../platform/objects/call.ts";
+import { withTimeout } from "../../platform/objects/timeout.ts";
+import { HyperLogLog } from "../../structures/sketches/hyperloglog.ts";
+import { VarintReader, VarintWriter } from "../../structures/varint.ts";
+import { TopLists } from "./buckets/top-lists.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
-import { labelsOf } from "./labels.ts";
-import { askEach, type Chosen } from "./reach.ts";
-import { type Buckets, DURATION_BOUNDS, type ScrapeReading } from "./scrape-reading.ts";
+import { callPartition, eachPartition, isSplit } from "./partition/calls.ts";
+import { Counters } from "./partition/counters.ts";
+import type { Partition } from "./partition/partition.ts";
+import { type ScrapeReading, writeFigures } from "./partition/scraping.ts";
+import { sumOf } from "./rows/blocks.ts";
+import { addReadings, UP } from "./scrape-text.ts";
+import { earnedKeys } from "./scraped-keys.ts";
+import { isPattern, Matcher, type Selection, select } from "./selection.ts";
 import { readSettings } from "./settings.ts";
-import { isVisible, visibleDimensions } from "./visible-dimensions.ts";
+import { EVERY_SLOT, groupOf, holds, SLOTS, type SlotRange, slotOf, slotsIn } from "./slots.ts";
+import { lastKnownDomains } from "./snapshots.ts";
+import { visibleDimensions } from "./visible-dimensions.ts";
 
-const REQUESTS = counter("http_requests_total", "Requests logged.");
-const SAMPLED = counter("http_estimated_requests_total", "The requests that are scaled up from a sample.");
-const RESPONSE_BYTES = counter("http_response_bytes_total", "Bytes sent to clients.");
-const REQUEST_BYTES = counter("http_request_bytes_total", "Bytes received from clients.");
-const DURATION = histogram("http_request_duration_seconds", "Time taken to serve a request.");
-const UPSTREAM = histogram("http_upstream_duration_seconds", "Time spent waiting for an upstream.");
-const TOP = gauge("top_requests", "A lower bound on a key's requests in the last five minutes.");
-const TOP_ERROR = gauge("top_requests_error", "How many more requests than that the key may have had.");
-const CLIENTS = gauge("unique_clients", "Distinct client addresses in the last five minutes.");
-const UP = gauge("domain_up", "Whether the domain answered in time. If not, its other series are left out.");
-const BEHIND = gauge("domain_behind", "Present if the newest batches may be missing. A later scrape has them.");
-const LAST_RECORD = gauge("last_record_timestamp_seconds", "The time of the newest record.");
-const JOURNAL = gauge("journal_entries", "Writes that were waiting to be folded when this scrape came.");
-const STORED = gauge("stored_bytes", "The size of the domain's database.");
-const SNAPSHOT_AGE = gauge("snapshot_age_seconds", "Time since the last snapshot. Absent before the first.");
-const SNAPSHOT_LAG = gauge("snapshot_lag_seconds", "Age of the oldest change that no snapshot holds, or 0.");
+const OMITTED = gauge("top_lists_omitted", "Domains with recent requests whose top lists this scrape has no room for.");
+const DOMAINS = gauge("domains", "Hosts that have a domain of their own.");
+const CAP = gauge("domain_cap", "The domains past which a new host counts under _other.");
+const PARTITION_UP = gauge("partition_up", "Whether the partition answered in time.");
+const PARTITION_BYTES = gauge("partition_stored_bytes", "The size of the partition's database.");
 
-function addHistogram(exposition: Exposition, family: Family, domain: string, { counts, count, sumSeconds }: Buckets) {
-  // Many logs have no durations, and a histogram is fourteen series.
-  if (count === 0) return;
-  for (const [index, bound] of DURATION_BOUNDS.entries()) {
-    exposition.add(family, { domain, le: String(bound) }, counts[index], "_bucket");
+/** Each holds a batch of decoded rows, and partitions may share an isolate. */
+const GROUPS_AT_ONCE = 2;
+
+/** The parts of `_other` as the reading of one domain. */
+function joinOther(readings: ScrapeReading[]): ScrapeReading[] {
+  const holders = readings.filter(({ other }) => other.length > 0);
+  const parts = holders.flatMap(({ other }) => other);
+  const [counters, clients, topLists] = [new Counters(), new HyperLogLog(), new TopLists()];
+  for (const part of parts) {
+    counters.merge(part.counters);
+    clients.read(new VarintReader(part.clients));
+    topLists.merge(part.topLists);
   }
-  exposition.add(family, { domain, le: "+Inf" }, count, "_bucket");
-  exposition.add(family, { domain }, sumSeconds, "_sum");
-  exposition.add(family, { domain }, count, "_count");
+  if (counters.byLabelSet.size === 0) return [];
+  const writer = new VarintWriter();
+  writeFigures(writer, {
+    counters: counters.encode(),
+    uniqueClients: clients.count(),
+    journalEntries: sumOf(parts.map(({ journalEntries }) => journalEntries)),
+    storedBytes: sumOf(parts.map(({ storedBytes }) => storedBytes)),
+    isUnsaved: parts.some(({ isUnsaved }) => isUnsaved),
+  });
+  const [oldest] = holders.sort((a, b) => (a.changedMs ?? Date.now()) - (b.changedMs ?? Date.now()));
+  return [
+    {
+      ...oldest,
+      names: [OTHER_DOMAIN],
+      figures: writer.take(),
+      top: new Map([[OTHER_DOMAIN, earnedKeys(OTHER_DOMAIN, topLists)]]),
+    },
+  ];
 }
 
-function addDomain(exposition: Exposition, domain: string, reading: ScrapeReading): void {
-  const add = (to: Family, value: number, labels = {}) => exposition.add(to, { domain, ...labels }, value);
-  const secondsSince = (timeMs: number) => Math.max(0, Date.now() - timeMs) / 1000;
-  for (const { labelSet, requests } of reading.requests) add(REQUESTS, requests, labelsOf(labelSet));
-  if (reading.sampled > 0) add(SAMPLED, reading.sampled);
-  add(RESPONSE_BYTES, reading.bytes);
-  add(REQUEST_BYTES, reading.requestBytes);
-  addHistogram(exposition, DURATION, domain, reading.duration);
-  addHistogram(exposition, UPSTREAM, domain, reading.upstreamDuration);
-  for (const { dimension, keys } of reading.top) {
-    for (const { key, lower, upper } of keys) {
-      add(TOP, lower, { dimension, key });
-      add(TOP_ERROR, upper - lower, { dimension, key });
-    }
-  }
-  add(CLIENTS, reading.uniqueClients);
-  if (reading.lastSecond > 0) add(LAST_RECORD, reading.lastSecond);
-  add(JOURNAL, reading.journalEntries);
-  add(STORED, reading.storedBytes);
-  if (reading.snapshotMs) add(SNAPSHOT_AGE, secondsSince(reading.snapshotMs));
-  add(SNAPSHOT_LAG, reading.changedMs ? secondsSince(reading.changedMs) : 0);
+/** Calls partitions until one deadline. One that fails, or is too late, gives undefined. */
+function callerUntil(env: Env, deadlineMs: number) {
+  return async <Reply>({ from }: SlotRange, call: (stub: DurableObjectStub<Partition>) => Promise<Reply>) => {
+    if (Date.now() >= deadlineMs) return undefined;
+    return withTimeout(deadlineMs - Date.now(), callPartition(env, from, call)).catch((error) => {
+      if (isSplit(error)) throw error;
+      logFailure("partition_not_scraped", error, { partition: from });
+      return undefined;
+    });
+  };
 }
 
 /** A domain that does not answer has no series but `domain_up`: older values of its counters would read as a reset. */
-export async function scrapeDomains(exposition: Exposition, env: Env, access: Access, domains: Chosen): Promise<void> {
-  const { addressLabels } = await readSettings(env);
-  const visible = await visibleDimensions(env, access);
-  await askEach(
-    env,
-    domains,
-    (stub) => stub.scrape(addressLabels),
-    (domain, reading, isBehind) => {
-      if (domain === OTHER_DOMAIN && reading?.requests.length === 0) return;
-      exposition.add(UP, { domain }, reading ? 1 : 0);
-      if (isBehind) exposition.add(BEHIND, { domain }, 1);
-      if (!reading) return;
-      const top = reading.top.filter(({ dimension }) => isVisible(dimension, visible));
-      addDomain(exposition, domain, { ...reading, top });
-    },
-  );
+export async function scrapeDomains(
+  exposition: Exposition,
+  env: Env,
+  access: Access,
+  selection: Selection,
+  withTop = true,
+) {
+  const call = callerUntil(env, Date.now() + DOMAIN_WAIT_MS);
+  const [{ addressLabels }, visible] = [await readSettings(env), await visibleDimensions(env, access)];
+  const matcher = new Matcher(selection);
+  const inShard = (slots: number[]) => slots.filter((slot) => holds(selection.shard ?? EVERY_SLOT, slot)).length;
+  const failed = new Map<number, number[]>();
+  let domains = 0;
+  async function readSlots(range: SlotRange, slots: number[]): Promise<ScrapeReading[]> {
+    const topLists = withTop ? 1 + Math.ceil((SCRAPED_TOP_LISTS * inShard(slots)) / (inShard(matcher.slots) || 1)) : 0;
+    const reading = await call(range, (stub) =>
+      stub.scrape(range, selection, slots, { topLists, withAddresses: addressLabels }),
+    );
+    if (!reading) failed.set(range.from, [...(failed.get(range.from) ?? []), ...slots]);
+    domains += reading?.names.length ?? 0;
+    if (domains <= MAX_SCRAPED_DOMAINS) return reading ? [reading] : [];
+    throw new Problem(
+      400,
+      `A scrape holds at most ${MAX_SCRAPED_DOMAINS} domains. Divide it with shard=1/10, shard=2/10 and so on.`,
+    );
+  }
+  const groups = Map.groupBy(matcher.slots, groupOf).values();
+  const readings = (await fanOut(groups, GROUPS_AT_ONCE, (slots) => eachPartition(env, slots, readSlots))).flat(2);
+
+  const down = new Set(readings.flatMap((reading) => reading.down));
+  for (const [from, slots] of failed) {
+    const named = selection.patterns.filter((name) => !isPattern(name) && slots.includes(slotOf(name)));
+    const known = (await lastKnownDomains(env, from, slots)).map(({ name }) => name);
+    for (const name of [...named, ...known, OTHER_DOMAIN]) if (matcher.has(name)) down.add(name);
+  }
+  addReadings(exposition, [...readings, ...(down.has(OTHER_DOMAIN) ? [] : joinOther(readings))], visible);
+  for (const domain of down) exposition.add(UP, { domain }, 0);
+  const omitted = sumOf(readings.map((reading) => reading.omitted));
+  if (omitted > 0) exposition.add(OMITTED, {}, omitted);
+  return { isComplete: failed.size === 0, isEmpty: domains + down.size === 0 };
+}
+
+async function scrapePartitions(exposition: Exposition, env: Env): Promise<void> {
+  const call = callerUntil(env, Date.now() + DOMAIN_WAIT_MS);
+  const counts = await eachPartition(env, slotsIn(EVERY_SLOT), async (range) => {
+    const status = await call(range, (stub) => stub.status(range));
+    const labels = { partition: String(range.from) };
+    exposition.add(PARTITION_UP, labels, status ? 1 : 0);
+    if (status) exposition.add(PARTITION_BYTES, labels, status.storedBytes);
+    return status?.domains ?? Number.NaN;
+  });
+  if (!Number.isNaN(sumOf(counts))) exposition.add(DOMAINS, {}, sumOf(counts));
+  exposition.add(CAP, {}, (await readSettings(env)).domainCap);
+}
+
+/** The domains' part of `GET /metrics`. */
+export async function collectDomains(exposition: Exposition, env: Env, access: Access, { shard, top }: ScrapeQuery) {
+  const [from, to] = [shard.index - 1, shard.index].map((edge) => Math.floor((SLOTS * edge) / shard.count));
+  const [{ isComplete }] = await Promise.all([
+    scrapeDomains(
+      exposition,
+      env,
+      access,
+      { ...select(access), shard: shard.count > 1 ? { from, to } : undefined },
+      top,
+    ),
+    access.seesEveryDomain && shard.index === 1 && scrapePartitions(exposition, env),
+  ]);
+  // The domains that no snapshot holds yet cannot even be named.
+  if (!isComplete) throw new Error("A partition did not answer a scrape.");
 }

@@ -1,24 +1,13 @@
 import { z } from "@hono/zod-openapi";
 import { Problem } from "../../platform/http/problem.ts";
-import { defineRoute, notFound } from "../../platform/http/route.ts";
-import { callObject, fanOut } from "../../platform/objects/call.ts";
-import { admittedDomains, visibleDomains } from "./admission.ts";
-import { snapshotsOf } from "./backup.ts";
-import { OTHER_DOMAIN } from "./dimensions.ts";
-import { catchUp, catchUpOrFail, unreachable } from "./relay/calls.ts";
+import { defineRoute } from "../../platform/http/route.ts";
+import { domainParams } from "./domain-params.ts";
+import { listSnapshots, restoreDomain } from "./lifecycle.ts";
+import { callPartitions } from "./partition/calls.ts";
 import { snapshotSchema } from "./replies.ts";
-import { domainParams } from "./routes.ts";
+import { partitionSnapshots, snapshotFolders } from "./snapshots.ts";
 
-/** Each holds a pack in memory, and objects may share an isolate. */
-const SNAPSHOTS_AT_ONCE = 4;
-
-/** Snapshots are read from R2 alone, so that they can be listed and restored when everything else was lost. */
-async function listSnapshots(env: Env, domain: string) {
-  const snapshots = await snapshotsOf(env, domain).list();
-  const isKnown = snapshots.length > 0 || domain === OTHER_DOMAIN || (await admittedDomains.get(env, domain));
-  if (!isKnown) throw notFound("domain", domain);
-  return snapshots;
-}
+const describe = ({ id, time, bytes }: z.output<typeof snapshotSchema>) => ({ id, time, bytes });
 
 export const snapshotRoutes = [
   defineRoute(
@@ -29,26 +18,51 @@ export const snapshotRoutes = [
       access: "admin",
       reply: z.object({ snapshots: z.array(snapshotSchema.extend({ domain: z.string() })) }),
     },
-    async ({ env, access }) => {
-      const isBehind = await catchUp(env);
-      const taken = await fanOut(await visibleDomains(env, access), SNAPSHOTS_AT_ONCE, async (domain) => {
-        if (isBehind(domain)) throw unreachable(domain);
-        const snapshot = await callObject(env.DOMAIN, domain, async (stub) => stub.snapshot());
-        return snapshot ? [{ domain, ...snapshot }] : [];
+    async ({ env }) => {
+      const taken = await callPartitions(env, (stub, range) => stub.snapshot(range));
+      const all = taken.flatMap(
+        (snapshot) => snapshot?.changed.map(({ domain, bytes }) => ({ domain, ...describe(snapshot), bytes })) ?? [],
+      );
+      // `_other` has many parts, and the newest snapshot of any stands for them all.
+      const parts = Map.groupBy(
+        all.sort((a, b) => b.time.localeCompare(a.time)),
+        ({ domain }) => domain,
+      );
+      return {
+        snapshots: Array.from(parts.values(), (its) => ({
+          ...its[0],
+          bytes: its.reduce((sum, { bytes }) => sum + bytes, 0),
+        })),
+      };
+    },
+  ),
+  defineRoute(
+    {
+      method: "get",
+      path: "/v1/snapshots",
+      summary: "Each partition's snapshots, newest first",
+      access: "admin",
+      reply: z.object({ partitions: z.array(z.object({ partition: z.int(), snapshots: z.array(snapshotSchema) })) }),
+    },
+    async ({ env }) => {
+      const folders = (await snapshotFolders(env)).sort((a, b) => a - b);
+      const list = async (partition: number) => ({
+        partition,
+        snapshots: await partitionSnapshots(env, partition).list(),
       });
-      return { snapshots: taken.flat() };
+      return { partitions: await Promise.all(folders.map(list)) };
     },
   ),
   defineRoute(
     {
       method: "get",
       path: "/v1/domains/{domain}/snapshots",
-      summary: "A domain's snapshots, newest first",
+      summary: "The snapshots that hold a domain, newest first",
       access: ["read"],
       params: domainParams,
       reply: z.object({ snapshots: z.array(snapshotSchema) }),
     },
-    async ({ env, params }) => ({ snapshots: await listSnapshots(env, params.domain) }),
+    async ({ env, params }) => ({ snapshots: (await listSnapshots(env, params.domain)).map(describe) }),
   ),
   defineRoute(
     {
@@ -61,17 +75,20 @@ export const snapshotRoutes = [
       reply: snapshotSchema,
     },
     async ({ env, params: { domain }, body: { id } }) => {
-      const snapshot = (await listSnapshots(env, domain)).find((each) => id === undefined || each.id === id);
-      if (!snapshot) {
+      const snapshots = await listSnapshots(env, domain);
+      const chosen = snapshots.find((each) => id === undefined || each.id === id);
+      if (!chosen) {
         throw new Problem(
           404,
           `${domain} has no ${id ? `snapshot ${id}` : "snapshot"}. List its snapshots to see those kept.`,
         );
       }
-      // What was acknowledged before the restore is rolled back with the rest.
-      await catchUpOrFail(env, domain);
-      await callObject(env.DOMAIN, domain, (stub) => stub.restore(snapshot.id));
-      return snapshot;
+      await restoreDomain(
+        env,
+        domain,
+        snapshots.filter(({ time }) => time <= chosen.time),
+      );
+      return describe(chosen);
     },
   ),
 ];

@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { Problem } from "../../platform/http/problem.ts";
 import { timeSchema } from "../../platform/http/schemas.ts";
-import type { Span } from "./rings.ts";
+import type { Span } from "./buckets/rings.ts";
 
 const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
 

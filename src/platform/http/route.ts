@@ -69,7 +69,8 @@ function singleValues(query: Record<string, string[]>): Record<string, string> {
 }
 
 function checkVisible(access: Access, { domain, space }: { domain?: string; space?: string }): void {
-  if (domain !== undefined && !access.seesDomain(domain)) throw notFound("domain", domain);
+  // A pattern stands for those of its domains that the token may see.
+  if (domain !== undefined && !domain.startsWith("*") && !access.seesDomain(domain)) throw notFound("domain", domain);
   if (space !== undefined && !access.seesSpace(space)) throw notFound("space", space);
 }
 

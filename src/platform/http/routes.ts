@@ -1,7 +1,8 @@
 import dashboard from "edgetally:dashboard";
 import { z } from "@hono/zod-openapi";
 import type { Access } from "../auth/access.ts";
-import { EXPOSITION_TYPE, Exposition, gauge } from "./exposition.ts";
+import { MAX_SCRAPE_SHARDS } from "../limits/metrics.ts";
+import { EXPOSITION_TYPE, Exposition, gauge, type ScrapeQuery } from "./exposition.ts";
 import { openApiDocument } from "./openapi.ts";
 import { Problem } from "./problem.ts";
 import { defineRoute, type Route } from "./route.ts";
@@ -33,10 +34,17 @@ const FAILED_PARTS = gauge(
   "Parts of the service whose series this scrape lacks. Absent when there are none.",
 );
 
+const SHARD_ADVICE = `use a part and the number of parts, such as 2/8, with at most ${MAX_SCRAPE_SHARDS} parts`;
+const shardSchema = z
+  .string()
+  .regex(/^\d{1,3}\/\d{1,3}$/, SHARD_ADVICE)
+  .transform((text) => ({ index: Number.parseInt(text, 10), count: Number(text.split("/")[1]) }))
+  .refine(({ index, count }) => index >= 1 && index <= count && count <= MAX_SCRAPE_SHARDS, SHARD_ADVICE);
+
 /** The routes of the service as a whole. `collect` fills a scrape, and returns how many features failed to. */
 export function serviceRoutes(
   allRoutes: () => Route[],
-  collect: (exposition: Exposition, env: Env, access: Access) => Promise<number>,
+  collect: (exposition: Exposition, env: Env, access: Access, query: ScrapeQuery) => Promise<number>,
 ): Route[] {
   return [
     defineRoute(
@@ -75,11 +83,17 @@ export function serviceRoutes(
         path: "/metrics",
         summary: "Prometheus metrics for everything that the token may see",
         access: ["metrics", "read"],
+        query: {
+          shard: shardSchema
+            .prefault("1/1")
+            .describe("One of some stable parts of the domains, as in 2/8. The first also has all that is no domain's"),
+          top: z.stringbool().default(true).describe("Whether to include the top lists"),
+        },
         download: EXPOSITION_TYPE,
       },
-      async ({ env, access }) => {
+      async ({ env, access, query }) => {
         const exposition = new Exposition();
-        const failed = await collect(exposition, env, access);
+        const failed = await collect(exposition, env, access, query);
         // With nothing to show, Prometheus must see the target as down and not as empty.
         if (failed > 0 && exposition.isEmpty)
           throw new Problem(503, "No metrics could be read just now. Scrape again.");

@@ -4,8 +4,8 @@ import { tokenRoutes } from "../auth/token-routes.ts";
 import { logFailure } from "../log.ts";
 import { checkJurisdiction, hasBeenUsed, recordFirstUse } from "../objects/deployment-record.ts";
 import { drain } from "./body.ts";
-import type { Exposition } from "./exposition.ts";
-import { Problem, problemResponse } from "./problem.ts";
+import type { Exposition, ScrapeQuery } from "./exposition.ts";
+import { isProblem, Problem, problemResponse } from "./problem.ts";
 import type { Route } from "./route.ts";
 import { serviceRoutes } from "./routes.ts";
 
@@ -14,16 +14,21 @@ export interface Feature {
   /** Where two paths match, the earlier route answers. */
   routes: Route[];
   /** Adds what this token may see to `GET /metrics`. */
-  collect?(exposition: Exposition, env: Env, access: Access): Promise<void>;
+  collect?(exposition: Exposition, env: Env, access: Access, query: ScrapeQuery): Promise<void>;
+  /** Whether `collect` divides its series among a scrape's shards. Otherwise the first has them all. */
+  isSharded?: boolean;
   /** Runs on the cron trigger. It only wakes objects that a request has created: see created-objects.ts. */
   scheduled?(env: Env): Promise<void>;
 }
 
-/** Runs every feature even if some fail, and returns how many did. */
+/** Runs every feature even if some fail, and returns how many did. Only a fault in the request itself is thrown. */
 async function runEach(features: Feature[], event: string, run: (each: Feature) => Promise<void> | undefined) {
   const results = await Promise.allSettled(features.map(run));
   const failures = results.filter((result) => result.status === "rejected");
-  for (const { reason } of failures) logFailure(event, reason);
+  for (const { reason } of failures) {
+    if (isProblem(reason) && reason.status === 400) throw reason;
+    logFailure(event, reason);
+  }
   return failures.length;
 }
 
@@ -46,8 +51,12 @@ async function refuse(error: unknown, request: Request, loggedPath?: string): Pr
 }
 
 export function createWorker(features: Feature[]): ExportedHandler<Env> {
-  const collect = (exposition: Exposition, env: Env, access: Access) =>
-    runEach(features, "collect_failed", (each) => each.collect?.(exposition, env, access));
+  const collect = (exposition: Exposition, env: Env, access: Access, query: ScrapeQuery) =>
+    runEach(
+      features.filter(({ isSharded }) => isSharded || query.shard.index === 1),
+      "collect_failed",
+      (each) => each.collect?.(exposition, env, access, query),
+    );
   const routes: Route[] = [
     ...serviceRoutes(() => routes, collect),
     ...tokenRoutes,

@@ -1,12 +1,18 @@
-import { DAY_MS, KB, MB, SECOND_MS } from "../units.ts";
+import { DAY_MS, GB, MB, SECOND_MS } from "../units.ts";
 
 /** Domains admitted on sight, unless the settings say otherwise. The rest count under `_other`. */
 export const DEFAULT_DOMAIN_CAP = 1000;
-/** Domains in all, allow-listed ones included. A scrape of them must fit in one isolate's memory. */
-export const MAX_DOMAINS = 3000;
-/** At the cap, a domain admitted on sight with fewer requests than this may be folded into `_other`. */
+/** The most that the cap can be set to. */
+export const MAX_DOMAIN_CAP = 1_000_000;
+/** At the cap, a wildcard in a token may still have this percentage of the cap as its domains. */
+export const WILDCARD_PERCENT = 10;
+/** The same for a wildcard in `allowedDomains`, where that is more. */
+export const ALLOWED_WILDCARD_DOMAINS = 3000;
+/** Domains in one of the 256 hash slots, unless they are named exactly. Only crafted names reach it. */
+export const MAX_SLOT_DOMAINS = 8192;
+/** At the cap, a domain admitted on sight with fewer requests than this is junk, and a host with as many may take its place. */
 export const JUNK_REQUESTS = 100;
-/** How long such a domain must have been idle. */
+/** How long junk must have been idle to lose its place when no such host asks for it. */
 export const JUNK_IDLE_MS = DAY_MS;
 /** The keys that each top list's sketch keeps. */
 export const SKETCH_SLOTS = 1024;
@@ -22,19 +28,35 @@ export const DAYS_KEPT = 400;
 export const MAX_LABEL_SETS = 512;
 /** The keys of one dimension that a domain has in a Prometheus scrape. */
 export const SCRAPED_KEYS = 10;
+/** The domains in one scrape. More need `shard`. */
+export const MAX_SCRAPED_DOMAINS = 150_000;
+/** The parts that `shard` can divide a scrape into. */
+export const MAX_SCRAPE_SHARDS = 256;
+/** About how many domains of one scrape have top lists. The busiest get them. */
+export const SCRAPED_TOP_LISTS = 4096;
+/** The domains in one page of the list. */
+export const MAX_LISTED_DOMAINS = 10_000;
 /** How long a scrape or a list waits for its domains. Prometheus gives up after 10 seconds by default. */
 export const DOMAIN_WAIT_MS = 9 * SECOND_MS;
-/** How much of that time it gives the relays to hand over what they hold. */
-export const RELAY_WAIT_MS = 5 * SECOND_MS;
-/** A domain's share of a chunk may go through a relay if its delta is smaller than this. */
-export const RELAYED_DELTA_BYTES = 32 * KB;
-/** The deltas that a relay packs into one row. */
-export const RELAY_ROW_BYTES = 256 * KB;
-/** The rows at which a relay hands over its deltas without waiting for a read. */
-export const RELAY_ROWS = 256;
-/** The journal at which a domain folds it without waiting for a read. */
-export const FOLD_AT_BYTES = 3 * MB;
-/** The writes in a journal at which the same happens. */
-export const FOLD_AT_ENTRIES = 256;
-/** The decoded records that a fold holds at once. */
+/** The rows that one query may read in one partition. A bucket counts as 4,096. */
+export const MAX_QUERY_ROWS = 50_000_000;
+/** The size at which a partition of every slot folds its journal. A narrower one folds sooner. */
+export const FOLD_AT_BYTES = 8 * MB;
+/** The chunks in a journal at which the same happens. */
+export const FOLD_AT_ENTRIES = 1024;
+/** The rows in a journal at which one group of slots is folded alone. */
+export const FOLD_AT_GROUP_ROWS = 65_536;
+/** The rows at which a domain's rows become buckets with sketches. */
+export const SKETCH_AT_ROWS = 65_536;
+/** The decoded rows that a fold holds at once. */
 export const FOLD_MEMORY_BYTES = 14 * MB;
+/** The decoded rows that a read holds at once. */
+export const READ_MEMORY_BYTES = 3 * MB;
+/** The domains at which a partition splits. */
+export const SPLIT_AT_DOMAINS = 64_000;
+/** The blobs at which it splits, since each snapshot lists them all. */
+export const SPLIT_AT_BLOBS = 20_000;
+/** The size at which it splits. */
+export const SPLIT_AT_BYTES = 2 * GB;
+/** The rows a second, between two runs of the cron trigger, at which it splits. */
+export const SPLIT_AT_ROWS_PER_SECOND = 200_000;

@@ -44,3 +44,5 @@ export const REGISTRY_CACHE_MS = 30 * SECOND_MS;
 export const RECENT_SNAPSHOTS_KEPT = 8;
 /** Days for which an object's last snapshot of the day is kept too. */
 export const DAILY_SNAPSHOTS_KEPT = 7;
+/** After a deletion, a local database up to this size is rebuilt. In a larger one, only the free pages are overwritten. */
+export const MAX_REBUILT_BYTES = 128 * MB;

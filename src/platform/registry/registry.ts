@@ -15,6 +15,14 @@ const LAYOUT = [
   "INSERT INTO entries SELECT 'made-objects', '*', 'true' FROM entries LIMIT 1",
 ];
 
+const sealKey = (section: string) => `sealed/${section}`;
+
+export interface Allotment {
+  held: number;
+  wanted: number;
+  cap: number;
+}
+
 export interface Listing {
   revision: number;
   /** The JSON of [name, value] pairs, or null if the caller holds this revision already. */
@@ -40,6 +48,7 @@ export class Registry extends StoredObject {
   /** Writes entries in order. A new name is left out once the section holds `cap` names. */
   write(section: string, entries: [name: string, json: string][], cap: number, replace: boolean): void {
     const sql = this.#sql();
+    if (this.ctx.storage.kv.get(sealKey(section))) return;
     notePeakSize(this.ctx.storage);
     let { count } = sql
       .exec<{ count: number }>("SELECT count(*) AS count FROM entries WHERE section = ?", section)
@@ -56,20 +65,41 @@ export class Registry extends StoredObject {
     if (changed) this.#revise(section);
   }
 
+  /**
+   * For a section of counts that share one cap. Sets a count to `wanted`, or to as much of it as the others leave, but to
+   * no less than `held`. Returns the new count.
+   */
+  allot(section: string, name: string, { held, wanted, cap }: Allotment): number {
+    const query = "SELECT total(json) AS others FROM entries WHERE section = ? AND name != ?";
+    const { others } = this.#sql().exec<{ others: number }>(query, section, name).one();
+    const count = Math.max(held, Math.min(wanted, cap - others));
+    this.write(section, [[name, String(count)]], Number.MAX_SAFE_INTEGER, true);
+    return count;
+  }
+
+  /** Returns the names in a section that is no longer used, and keeps an older release that still runs from adding any. */
+  seal(section: string): string[] {
+    const query = "SELECT name FROM entries WHERE section = ?";
+    const names = Array.from(this.#sql().exec<{ name: string }>(query, section), ({ name }) => name);
+    this.ctx.storage.kv.put(sealKey(section), true);
+    return names;
+  }
+
   isEmpty(): boolean {
     return this.#sql().exec("SELECT 1 FROM entries LIMIT 1").toArray().length === 0;
   }
 
-  async remove(section: string, name: string): Promise<void> {
+  /** Without a name, it removes the whole section. */
+  async remove(section: string, name?: string): Promise<void> {
     notePeakSize(this.ctx.storage);
-    this.#sql().exec("DELETE FROM entries WHERE section = ? AND name = ?", section, name);
+    this.#sql().exec("DELETE FROM entries WHERE section = ? AND name = coalesce(?, name)", section, name ?? null);
     this.#revise(section);
     // Cloudflare keeps 30 days of an object's history whatever is done to it, and would bill for each row.
     if (!isOnCloudflare(this.env)) await this.wakeBy(Date.now() + SCRUB_DELAY_MS);
   }
 
   protected override async onAlarm(): Promise<void> {
-    this.transaction(() => overwriteDeletedRows(this.ctx.storage, "entries"));
+    this.transaction(() => overwriteDeletedRows(this.ctx.storage, ["entries"]));
   }
 
   #revise(section: string): void {

@@ -1,6 +1,6 @@
 import { REGISTRY_CACHE_MS } from "../limits/platform.ts";
 import { callObject } from "../objects/call.ts";
-import type { Registry } from "./registry.ts";
+import type { Allotment, Registry } from "./registry.ts";
 
 export const REGISTRY_NAME = "registry";
 
@@ -47,7 +47,18 @@ export class RegistrySection<Value> {
     return this.#write(env, entries, cap, false);
   }
 
-  async delete(env: Env, name: string): Promise<void> {
+  /** See `Registry.allot`. */
+  allot(env: Env, name: string, allotment: Allotment): Promise<number> {
+    return callRegistry(env, (registry) => registry.allot(this.section, name, allotment));
+  }
+
+  /** See `Registry.seal`. */
+  seal(env: Env): Promise<string[]> {
+    return callRegistry(env, (registry) => registry.seal(this.section));
+  }
+
+  /** Without a name, it deletes every entry. */
+  async delete(env: Env, name?: string): Promise<void> {
     await callRegistry(env, (registry) => registry.remove(this.section, name));
     await this.all(env, 0);
   }

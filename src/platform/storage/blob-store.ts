@@ -22,12 +22,17 @@ export function withPrefix(prefix: string): KeyRange {
   return { from: prefix, to: `${prefix}\u{10ffff}` };
 }
 
+export const EVERY_KEY = withPrefix("");
+
+/** What reading needs, so that the same code can read a snapshot's parts. */
+export type BlobReader = Pick<BlobStore, "get" | "keys" | "entries">;
+
 /** An object's packed state: values of any length under ordered keys, which can be snapshotted while they change. */
 export class BlobStore {
   readonly #storage: DurableObjectStorage;
   readonly #sql: SqlStorage;
-  /** While frozen: the keys whose frozen value is still the one in `blobs`. */
-  #unchangedSinceFreeze: Set<string> | undefined;
+  /** While frozen: the keys that were there then. */
+  #frozenKeys: Set<string> | undefined;
 
   constructor(storage: DurableObjectStorage) {
     migrate(storage, "blobs", LAYOUT);
@@ -47,6 +52,21 @@ export class BlobStore {
   delete(key: string): void {
     this.#hold(key);
     this.#sql.exec("DELETE FROM blobs WHERE key = ?", key);
+  }
+
+  deleteRange(range: KeyRange): void {
+    if (this.#frozenKeys) for (const key of this.keys(range)) this.#hold(key);
+    this.#sql.exec("DELETE FROM blobs WHERE key >= ? AND key < ?", range.from, range.to);
+  }
+
+  count(): number {
+    return this.#sql.exec<{ count: number }>("SELECT count(*) AS count FROM blobs").one().count;
+  }
+
+  /** The size of the values in a range, which it does not read. */
+  bytesIn({ from, to }: KeyRange): number {
+    const query = "SELECT total(length(bytes)) AS bytes FROM blobs WHERE key >= ? AND key < ?";
+    return this.#sql.exec<{ bytes: number }>(query, from, to).one().bytes;
   }
 
   getJson<Value>(key: string): Value | undefined {
@@ -70,51 +90,61 @@ export class BlobStore {
     for (const [row, value] of joinRows(this.#sql.exec<Row>(query, from, to))) yield [row.key, value];
   }
 
+  /** Each key with a number that changes whenever its value is written. */
+  stamps({ from, to }: KeyRange): FrozenState["parts"] {
+    const query = "SELECT key, stamp FROM blobs WHERE key >= ? AND key < ? AND part = 0 ORDER BY key";
+    return this.#sql.exec<{ key: string; stamp: number }>(query, from, to).toArray();
+  }
+
   /** The store as it is now. Writes go on: the first to touch a key sets its old value aside on disk. */
   freeze(): FrozenState {
-    if (this.#unchangedSinceFreeze) throw new Error("The store is frozen already.");
-    const parts = this.#parts();
-    const unchanged = new Set(parts.map(({ key }) => key));
-    this.#unchangedSinceFreeze = unchanged;
+    if (this.#frozenKeys) throw new Error("The store is frozen already.");
+    // A crash during the last snapshot may have left values here. With a WHERE, an empty table costs no write.
+    this.#sql.exec("DELETE FROM held_blobs WHERE true");
+    const parts = this.stamps(EVERY_KEY);
+    this.#frozenKeys = new Set(parts.map(({ key }) => key));
     return {
       parts,
-      // A write that was rolled back leaves nothing held, and the frozen value where it was.
-      read: (key) => ((unchanged.has(key) ? undefined : this.#read("held_blobs", key)) ?? this.get(key)) as Uint8Array,
+      read: (key) => (this.#read("held_blobs", key) ?? this.get(key)) as Uint8Array,
       release: () => {
-        this.#unchangedSinceFreeze = undefined;
-        this.#sql.exec("DELETE FROM held_blobs");
+        this.#frozenKeys = undefined;
+        this.#sql.exec("DELETE FROM held_blobs WHERE true");
       },
     };
   }
 
-  differsFrom(frozen: FrozenState): boolean {
-    return JSON.stringify(this.#parts()) !== JSON.stringify(frozen.parts);
+  /** Replaces everything with `values`, or nothing if reading them fails. `alongside` runs in the same transaction. */
+  replaceAll(values: AsyncIterable<[string, Uint8Array]>, alongside: () => void = () => {}): Promise<void> {
+    return this.stage(values, (swapIn) =>
+      this.#storage.transactionSync(() => {
+        swapIn(EVERY_KEY);
+        alongside();
+      }),
+    );
   }
 
-  /** Replaces everything with `values`, or nothing if reading them fails. `alongside` runs in the same transaction. */
-  async replaceAll(values: AsyncIterable<[string, Uint8Array]>, alongside: () => void = () => {}): Promise<void> {
+  /** Puts `values` aside on disk. Once all are there, `commit` may delete a range and swap them in. One at a time. */
+  async stage(
+    values: AsyncIterable<[string, Uint8Array]>,
+    commit: (swapIn: (replaced: KeyRange) => void) => void | Promise<void>,
+  ): Promise<void> {
     this.#sql.exec("DELETE FROM staged_blobs");
     try {
       for await (const [key, bytes] of values) this.#write("staged_blobs", key, bytes);
-      this.#storage.transactionSync(() => {
-        for (const key of this.#unchangedSinceFreeze ?? []) this.#hold(key);
-        this.#sql.exec("DELETE FROM blobs; INSERT INTO blobs SELECT * FROM staged_blobs");
-        alongside();
+      await commit((replaced) => {
+        this.deleteRange(replaced);
+        this.#sql.exec("INSERT OR REPLACE INTO blobs SELECT * FROM staged_blobs");
       });
     } finally {
       this.#sql.exec("DELETE FROM staged_blobs");
     }
   }
 
-  #parts(): FrozenState["parts"] {
-    const query = "SELECT key, stamp FROM blobs WHERE part = 0 ORDER BY key";
-    return this.#sql.exec<{ key: string; stamp: number }>(query).toArray();
-  }
-
   #hold(key: string): void {
-    if (!this.#unchangedSinceFreeze?.delete(key)) return;
-    this.#sql.exec("DELETE FROM held_blobs WHERE key = ?", key);
-    this.#sql.exec("INSERT INTO held_blobs SELECT * FROM blobs WHERE key = ?", key);
+    if (!this.#frozenKeys?.has(key)) return;
+    const copy = `INSERT INTO held_blobs SELECT * FROM blobs
+      WHERE key = ?1 AND NOT EXISTS (SELECT 1 FROM held_blobs WHERE key = ?1)`;
+    this.#sql.exec(copy, key);
   }
 
   #read(table: Table, key: string): Uint8Array | undefined {

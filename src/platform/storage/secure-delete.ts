@@ -1,6 +1,8 @@
 // SQLite leaves the bytes of deleted rows between live rows and in free pages. workerd allows neither VACUUM nor
 // `secure_delete`, so this file rebuilds the table, and overwrites the free pages by filling them with zeros.
 
+import { MAX_REBUILT_BYTES } from "../limits/platform.ts";
+
 const PEAK_KEY = "peak-bytes";
 /** A row that is replaced is freed only after the new one is written, so the file passes the peak by up to one row. */
 const MARGIN_BYTES = 256 * 1024;
@@ -28,9 +30,9 @@ export function notePeakSize({ kv, sql }: DurableObjectStorage): number {
 }
 
 /** SQLite uses every free page before it makes the file longer. */
-function zeroFreePages(storage: DurableObjectStorage): void {
+function zeroFreePages(storage: DurableObjectStorage, marginBytes: number): void {
   const { sql } = storage;
-  const fileBytes = notePeakSize(storage) + MARGIN_BYTES;
+  const fileBytes = notePeakSize(storage) + marginBytes;
   while (sql.databaseSize < fileBytes) {
     const pages = Math.min(PAGES_PER_ROW, Math.ceil((fileBytes - sql.databaseSize) / PAGE_BYTES));
     sql.exec("INSERT INTO filler VALUES (zeroblob(?))", HEAD_BYTES + pages * OVERFLOW_BYTES);
@@ -38,19 +40,24 @@ function zeroFreePages(storage: DurableObjectStorage): void {
   sql.exec("DELETE FROM filler");
 }
 
-/** Removes the traces of a small table's deleted rows. Call it inside a transaction. */
-export function overwriteDeletedRows(storage: DurableObjectStorage, table: string): void {
+/** Removes the traces of some tables' deleted rows. Call it inside a transaction. */
+export function overwriteDeletedRows(
+  storage: DurableObjectStorage,
+  tables: string[],
+  marginBytes = MARGIN_BYTES,
+): void {
   const { sql } = storage;
-  const { definition } = sql
-    .exec<{ definition: string }>("SELECT sql AS definition FROM sqlite_master WHERE name = ?", table)
-    .one();
   // A page that is used again keeps what its new rows do not cover.
-  zeroFreePages(storage);
-  sql.exec(`CREATE TABLE kept AS SELECT * FROM ${table}`);
+  zeroFreePages(storage, marginBytes);
+  if (sql.databaseSize > MAX_REBUILT_BYTES) return;
+  const query = "SELECT sql AS definition FROM sqlite_master WHERE name = ?";
+  const definitions = tables.map((table) => sql.exec<{ definition: string }>(query, table).one().definition);
+  for (const table of tables) sql.exec(`CREATE TABLE kept_${table} AS SELECT * FROM ${table}`);
   notePeakSize(storage);
-  sql.exec(`DROP TABLE ${table}`);
-  zeroFreePages(storage);
-  sql.exec(`${definition}; INSERT INTO ${table} SELECT * FROM kept`);
+  for (const table of tables) sql.exec(`DROP TABLE ${table}`);
+  zeroFreePages(storage, marginBytes);
+  for (const [at, table] of tables.entries())
+    sql.exec(`${definitions[at]}; INSERT INTO ${table} SELECT * FROM kept_${table}`);
   notePeakSize(storage);
-  sql.exec("DROP TABLE kept");
+  for (const table of tables) sql.exec(`DROP TABLE kept_${table}`);
 }

@@ -2,15 +2,17 @@ import { Buffer } from "node:buffer";
 import { digest } from "../digest.ts";
 import { Problem } from "../http/problem.ts";
 import { DAILY_SNAPSHOTS_KEPT, RECENT_SNAPSHOTS_KEPT } from "../limits/platform.ts";
+import { letOthersRun } from "../objects/yielding.ts";
 import { MB } from "../units.ts";
+import type { KeyRange } from "./blob-store.ts";
 import { deleteKeys, listAll } from "./r2.ts";
 
 const MANIFEST_VERSION = 1;
 /** Parts are uploaded in packs of about this size, because R2 bills by the call. Only one pack is in memory at a time. */
 const PACK_BYTES = 2 * MB;
 
-/** Local R2 answers without leaving the event loop's turn, so a long snapshot would hold up every socket. */
-const letOthersRun = () => scheduler.wait(0);
+/** The parts of a pack are uploaded again once they take less of it than this. */
+const MIN_USED_SHARE = 0.25;
 
 /** An object's state at one moment. A part whose stamp has not changed is not uploaded again. */
 export interface FrozenState {
@@ -43,16 +45,25 @@ interface Part {
   length: number;
 }
 
+interface PackInfo {
+  checksum: string;
+  etag: string;
+  /** The least and the greatest key that it was written with. Packs of 0.2.0 do not say. */
+  keys?: { first: string; last: string };
+}
+
 interface Manifest extends SnapshotInfo {
   version: number;
   parts: Part[];
-  packs: Record<string, { checksum: string; etag: string }>;
+  packs: Record<string, PackInfo>;
 }
+
+const lengthOf = (parts: Part[]) => parts.reduce((sum, part) => sum + part.length, 0);
 
 /**
  * Incremental snapshots of one object, in R2 under `prefix`: packs of changed parts first, then the manifest that makes
  * them a snapshot. A crash between the two leaves only packs, which the next snapshot prunes.
- * The owner runs one `save` or `load` at a time.
+ * The owner runs one `save`, `load` or `rewrite` at a time.
  */
 export class Snapshots {
   readonly #bucket: R2Bucket;
@@ -80,23 +91,19 @@ export class Snapshots {
     try {
       const earlier = await this.list();
       const packs = await listAll(this.#bucket, this.#packs);
-      const etags = new Map(packs.map(({ key, etag }) => [key.slice(this.#packs.length), etag]));
       const previous = earlier[0] && (await this.#intactManifest(earlier[0].id));
-      const manifest = await this.#upload(state, previous, new Map(etags));
+      const manifest = await this.#upload(state, previous, packs);
+      await this.#putManifest(manifest);
+      await this.#prune(manifest, earlier, packs);
       const { id, time, bytes } = manifest;
-      const text = JSON.stringify(manifest);
-      await this.#bucket.put(this.#manifests + id, `${digest(text)}\n${text}`, {
-        customMetadata: { time, bytes: String(bytes) },
-      });
-      await this.#prune(manifest, earlier, [...etags.keys()]);
       return { id, time, bytes };
     } finally {
       await state.release();
     }
   }
 
-  /** Yields every part of a snapshot, in no set order. Throws 422 on meeting damage, so stage what it yields. */
-  async *load(id: string): AsyncGenerator<[key: string, bytes: Uint8Array]> {
+  /** Yields the parts that are `wanted`, in no set order. Throws 422 on meeting damage, so stage what it yields. */
+  async *load(id: string, wanted: (key: string) => boolean = () => true): AsyncGenerator<[string, Uint8Array]> {
     const damaged = (what: string) =>
       new Problem(422, `Snapshot ${id} is damaged: ${what}. Nothing was changed. Restore another snapshot.`);
     if (!(await this.#bucket.head(this.#manifests + id))) {
@@ -104,13 +111,74 @@ export class Snapshots {
     }
     const manifest = await this.#intactManifest(id);
     if (!manifest) throw damaged("its manifest fails its checksum");
-    for (const [pack, parts] of Map.groupBy(manifest.parts, (part) => part.pack)) {
-      const bytes = await (await this.#bucket.get(this.#packs + pack))?.bytes();
+    const chosen = manifest.parts.filter(({ key }) => wanted(key));
+    for (const [pack, parts] of Map.groupBy(chosen, (part) => part.pack)) {
+      const bytes = await this.#readPack(pack);
       if (!bytes) throw damaged(`pack ${pack} is missing`);
       if (digest(bytes) !== manifest.packs[pack].checksum) throw damaged(`pack ${pack} fails its checksum`);
       for (const { key, start, length } of parts) yield [key, bytes.slice(start, start + length)];
       await letOthersRun();
     }
+  }
+
+  /** A snapshot's parts, unless its manifest is damaged. `peek` reads one quickly, without checking it for damage. */
+  async browse(id: string) {
+    const manifest = await this.#intactManifest(id);
+    const peek = async ({ pack, start, length }: Part) =>
+      (await this.#bucket.get(this.#packs + pack, { range: { offset: start, length } }))?.bytes();
+    return manifest && { parts: manifest.parts, peek };
+  }
+
+  /**
+   * Takes data out of every snapshot. `change` gives the new value of each part in `range`, or undefined to drop it.
+   * The packs around that range are written again, without the bytes that no snapshot uses. It is safe to repeat.
+   */
+  async rewrite(range: KeyRange, change: (key: string, bytes: Uint8Array) => Uint8Array | undefined): Promise<void> {
+    const ids = (await this.list()).map(({ id }) => id);
+    const affected = new Map<string, { info: PackInfo; parts: Map<string, Part> }>();
+    for (const id of ids) {
+      const { parts = [], packs = {} } = (await this.#intactManifest(id)) ?? {};
+      for (const part of parts) {
+        const info = packs[part.pack];
+        if (info.keys && (info.keys.last < range.from || info.keys.first >= range.to)) continue;
+        const pack = affected.get(part.pack) ?? { info, parts: new Map() };
+        affected.set(part.pack, pack);
+        pack.parts.set(part.key, part);
+      }
+    }
+    const packs: Manifest["packs"] = {};
+    const writer = this.#packWriter(crypto.randomUUID(), packs);
+    /** By the old pack and the key. Null for a part that was dropped. */
+    const moved = new Map<string, Part | null>();
+    for (const [pack, { info, parts }] of affected) {
+      const bytes = await this.#readPack(pack);
+      // No snapshot can be restored from a damaged pack, so it is only deleted.
+      if (!bytes || digest(bytes) !== info.checksum) continue;
+      for (const { key, stamp, start, length } of parts.values()) {
+        const old = bytes.slice(start, start + length);
+        const value = key >= range.from && key < range.to ? change(key, old) : old;
+        moved.set(`${pack} ${key}`, value ? await writer.add(key, stamp, value) : null);
+      }
+      await writer.flush();
+    }
+    const used = new Set<string>();
+    for (const id of ids) {
+      const old = await this.#intactManifest(id);
+      if (!old) continue;
+      const parts = old.parts.flatMap((part) => {
+        const replacement = moved.get(`${part.pack} ${part.key}`);
+        return replacement === undefined ? part : (replacement ?? []);
+      });
+      const names = new Set(parts.map(({ pack }) => pack));
+      const kept = Array.from(names, (pack) => [pack, packs[pack] ?? old.packs[pack]]);
+      await this.#putManifest({ ...old, parts, packs: Object.fromEntries(kept), bytes: lengthOf(parts) });
+      for (const pack of names) if (!affected.has(pack)) used.add(this.#packs + pack);
+    }
+    const stored = (await listAll(this.#bucket, this.#packs)).map(({ key }) => key);
+    await deleteKeys(
+      this.#bucket,
+      stored.filter((key) => !used.has(key)),
+    );
   }
 
   async deleteAll(): Promise<void> {
@@ -130,61 +198,89 @@ export class Snapshots {
     return manifest;
   }
 
-  async #upload(state: FrozenState, previous: Manifest | undefined, etags: Map<string, string>): Promise<Manifest> {
+  async #putManifest(manifest: Manifest): Promise<void> {
+    const text = JSON.stringify(manifest);
+    await this.#bucket.put(this.#manifests + manifest.id, `${digest(text)}\n${text}`, {
+      customMetadata: { time: manifest.time, bytes: String(manifest.bytes) },
+    });
+  }
+
+  async #readPack(pack: string): Promise<Uint8Array | undefined> {
+    return (await this.#bucket.get(this.#packs + pack))?.bytes();
+  }
+
+  /** Uploads parts in packs whose names begin with `name`, and enters each pack in `packs`. */
+  #packWriter(name: string, packs: Manifest["packs"]) {
+    let waiting: [key: string, bytes: Uint8Array][] = [];
+    let waitingBytes = 0;
+    let count = 0;
+    const flush = async () => {
+      if (waiting.length === 0) return;
+      const pack = `${name}-${count++}`;
+      const bytes = Buffer.concat(waiting.map(([, value]) => value));
+      const keys = waiting.map(([key]) => key).sort();
+      [waiting, waitingBytes] = [[], 0];
+      const { etag } = (await this.#bucket.put(this.#packs + pack, bytes)) as R2Object;
+      packs[pack] = { checksum: digest(bytes), etag, keys: { first: keys[0], last: keys[keys.length - 1] } };
+      await letOthersRun();
+    };
+    const add = async (key: string, stamp: number, bytes: Uint8Array): Promise<Part> => {
+      const part = { key, stamp, pack: `${name}-${count}`, start: waitingBytes, length: bytes.length };
+      waiting.push([key, bytes]);
+      waitingBytes += bytes.length;
+      if (waitingBytes >= PACK_BYTES) await flush();
+      return part;
+    };
+    return { add, flush };
+  }
+
+  /** The parts of the previous snapshot that need not be uploaded again, by key. */
+  #reusable(state: FrozenState, previous: Manifest, stored: R2Object[]): Map<string, Part> {
+    const objects = new Map(stored.map((object) => [object.key.slice(this.#packs.length), object]));
+    const stamps = new Map(state.parts.map(({ key, stamp }) => [key, stamp]));
+    const isCurrent = ({ key, stamp }: Part) => stamps.get(key) === stamp;
+    const reusable = new Map<string, Part>();
+    for (const [pack, parts] of Map.groupBy(previous.parts, (part) => part.pack)) {
+      const object = objects.get(pack);
+      const current = parts.filter(isCurrent);
+      const isIntact = object?.etag === previous.packs[pack].etag;
+      // Otherwise one small part that never changes would keep each pack in R2 for good.
+      const isMostlyUnused = lengthOf(current) < MIN_USED_SHARE * (object?.size ?? 0);
+      const holdsErased = parts.some((part) => !isCurrent(part) && state.isErasable?.(part.key));
+      if (isIntact && !isMostlyUnused && !holdsErased) for (const part of current) reusable.set(part.key, part);
+    }
+    return reusable;
+  }
+
+  async #upload(state: FrozenState, previous: Manifest | undefined, stored: R2Object[]): Promise<Manifest> {
     // IDs sort by time, so no two may share a millisecond.
     const time = new Date(Math.max(Date.now(), previous ? Date.parse(previous.time) + 1 : 0)).toISOString();
     const id = time.replace(/[-:.]/g, "");
-    const manifest: Manifest = { version: MANIFEST_VERSION, id, time, bytes: 0, parts: [], packs: {} };
-    const uploaded = new Map(previous?.parts.map((part) => [part.key, part]));
-    const stamps = new Map(state.parts.map(({ key, stamp }) => [key, stamp]));
-    const erased = previous?.parts.filter(({ key, stamp }) => state.isErasable?.(key) && stamps.get(key) !== stamp);
-    for (const { pack } of erased ?? []) etags.delete(pack);
-    let waiting: Uint8Array[] = [];
-    let waitingBytes = 0;
-    let packCount = 0;
-    const flush = async () => {
-      const pack = `${id}-${packCount++}`;
-      const bytes = Buffer.concat(waiting);
-      waiting = [];
-      waitingBytes = 0;
-      const { etag } = (await this.#bucket.put(this.#packs + pack, bytes)) as R2Object;
-      manifest.packs[pack] = { checksum: digest(bytes), etag };
-      await letOthersRun();
-    };
+    const reusable = previous && this.#reusable(state, previous, stored);
+    const parts: Part[] = [];
+    const packs: Manifest["packs"] = {};
+    const writer = this.#packWriter(id, packs);
     for (const { key, stamp } of state.parts) {
-      const old = uploaded.get(key);
-      // The part is uploaded again if its pack was lost or overwritten, or holds erased data.
-      if (previous && old?.stamp === stamp && etags.get(old.pack) === previous.packs[old.pack].etag) {
-        manifest.parts.push(old);
-        manifest.packs[old.pack] = previous.packs[old.pack];
-        continue;
-      }
-      const bytes = state.read(key);
-      manifest.parts.push({ key, stamp, pack: `${id}-${packCount}`, start: waitingBytes, length: bytes.length });
-      waiting.push(bytes);
-      waitingBytes += bytes.length;
-      if (waitingBytes >= PACK_BYTES) await flush();
+      const old = reusable?.get(key);
+      if (previous && old) packs[old.pack] = previous.packs[old.pack];
+      parts.push(old ?? (await writer.add(key, stamp, state.read(key))));
     }
-    if (waiting.length > 0) await flush();
-    manifest.bytes = manifest.parts.reduce((sum, part) => sum + part.length, 0);
-    return manifest;
+    await writer.flush();
+    return { version: MANIFEST_VERSION, id, time, bytes: lengthOf(parts), parts, packs };
   }
 
-  async #prune(newest: Manifest, earlier: SnapshotInfo[], earlierPacks: string[]): Promise<void> {
+  async #prune(newest: Manifest, earlier: SnapshotInfo[], earlierPacks: R2Object[]): Promise<void> {
     const all = [newest, ...earlier];
     const lastOfEachDay = [...Map.groupBy(all, ({ time }) => time.slice(0, 10)).values()].map(([last]) => last);
     const kept = new Set([...all.slice(0, RECENT_SNAPSHOTS_KEPT), ...lastOfEachDay.slice(0, DAILY_SNAPSHOTS_KEPT)]);
-    const unused = new Set(earlierPacks);
+    const unused = new Set(earlierPacks.map(({ key }) => key));
     for (const info of kept) {
       const manifest = info === newest ? newest : await this.#intactManifest(info.id);
-      for (const pack in manifest?.packs) unused.delete(pack);
+      for (const pack in manifest?.packs) unused.delete(this.#packs + pack);
     }
     // Manifests go first, so that a listed snapshot always has its packs.
     const dropped = earlier.filter((info) => !kept.has(info)).map(({ id }) => this.#manifests + id);
     await deleteKeys(this.#bucket, dropped);
-    await deleteKeys(
-      this.#bucket,
-      [...unused].map((pack) => this.#packs + pack),
-    );
+    await deleteKeys(this.#bucket, [...unused]);
   }
 }

@@ -48,9 +48,8 @@ export class RangeStore {
 
   /** Journals an entry, of which `changes` is the decoded form, unless its receipt is known. */
   append(entry: Uint8Array, changes: BitmapChange<Uint32Array>[], receipt?: string): void {
-    const receipts = receipt === undefined ? [] : [{ name: receipt }];
-    if (receipts.length > 0 && this.journal.unseen(receipts).length === 0) return;
-    this.journal.append(entry, receipts);
+    if (receipt !== undefined && this.journal.notesOf({ name: receipt }).length > 0) return;
+    this.journal.append(entry, receipt === undefined ? undefined : { name: receipt });
     const depth = this.journal.depth();
     // Erasures are folded at once, so that `areAssigned` can trust a yes from the stored bitmaps without a fold.
     const revokes = changes.some(({ bitmaps, remove }) => bitmaps.includes(remove ? ASSIGNED : ERASED));

@@ -6,6 +6,8 @@ const MAX_RANK = 32 - INDEX_BITS + 1;
 /** Up to this many hashes take no more room than the registers would. */
 const MAX_LISTED = REGISTERS / 4;
 
+const NO_REGISTERS = new Uint8Array(0);
+
 /** The estimate's standard error, as a share of the count. */
 const STANDARD_ERROR = 1.04 / Math.sqrt(REGISTERS);
 
@@ -18,13 +20,29 @@ function converge(start: number, term: () => number): number {
   }
 }
 
+/** The hashes are public, so a secret decides their places: nobody can then send many that collide. */
+const SALT = (Math.random() * 2 ** 32) | 1;
+
+/** Says whether the hash was new. */
+function insert(table: Int32Array, hash: number): boolean {
+  const mask = table.length - 1;
+  let at = Math.imul(hash, SALT) >>> Math.clz32(mask);
+  while (table[at] !== 0 && table[at] !== hash) at = (at + 1) & mask;
+  if (table[at] === hash) return false;
+  table[at] = hash;
+  return true;
+}
+
 /**
  * Counts distinct 32-bit hashes in at most 16 KB. Up to 4,096 it lists them, and is exact but for two values that share
  * a hash. Beyond that it keeps 2^14 HyperLogLog registers, with a standard error of 0.81%.
  */
 export class HyperLogLog {
-  #listed: Set<number> | undefined = new Set();
-  #registers = new Uint8Array(0);
+  /** The hashes by open addressing, at most half full. An empty place is 0, so `#hasZero` stands for that hash. */
+  #listed: Int32Array | undefined = new Int32Array(16);
+  #listedCount = 0;
+  #hasZero = false;
+  #registers = NO_REGISTERS;
 
   get standardError(): number {
     return this.#listed ? 0 : STANDARD_ERROR;
@@ -32,7 +50,7 @@ export class HyperLogLog {
 
   add(hash: number): void {
     if (this.#listed) {
-      if (this.#listed.add(hash | 0).size > MAX_LISTED) this.#useRegisters();
+      this.#list(this.#listed, hash | 0);
       return;
     }
     const index = hash >>> (32 - INDEX_BITS);
@@ -42,7 +60,7 @@ export class HyperLogLog {
 
   /** Ertl's estimator, which needs no table of corrections at either end of its range. */
   count(): number {
-    if (this.#listed) return this.#listed.size;
+    if (this.#listed) return this.#listedCount;
     const ranks = new Float64Array(MAX_RANK + 1);
     for (const rank of this.#registers) ranks[rank]++;
 
@@ -68,7 +86,7 @@ export class HyperLogLog {
 
   write(writer: VarintWriter): void {
     writer.uint(this.#listed ? 0 : 1);
-    writer.block(this.#listed ? new Uint8Array(new Int32Array([...this.#listed]).buffer) : this.#registers);
+    writer.block(this.#listed ? new Uint8Array(this.#hashes(this.#listed).buffer) : this.#registers);
   }
 
   /** Merges in what `write` wrote. */
@@ -77,6 +95,22 @@ export class HyperLogLog {
     const bytes = reader.block();
     if (hasRegisters) this.#mergeRegisters(bytes);
     else for (const hash of new Int32Array(bytes.slice().buffer)) this.add(hash);
+  }
+
+  #list(listed: Int32Array, hash: number): void {
+    if (hash === 0 ? this.#hasZero : !insert(listed, hash)) return;
+    this.#hasZero ||= hash === 0;
+    if (++this.#listedCount > MAX_LISTED) this.#useRegisters();
+    else if (2 * this.#listedCount > listed.length) {
+      this.#listed = new Int32Array(Math.min(4 * listed.length, 2 * MAX_LISTED));
+      for (const each of listed) if (each !== 0) insert(this.#listed, each);
+    }
+  }
+
+  #hashes(listed: Int32Array): Int32Array {
+    const hashes = new Int32Array(this.#listedCount);
+    for (let at = 0, count = 0; at < listed.length; at++) if (listed[at] !== 0) hashes[count++] = listed[at];
+    return hashes;
   }
 
   #mergeRegisters(theirs: Uint8Array): void {
@@ -90,6 +124,6 @@ export class HyperLogLog {
     if (!listed) return;
     this.#listed = undefined;
     this.#registers = new Uint8Array(REGISTERS);
-    for (const hash of listed) this.add(hash);
+    for (const hash of this.#hashes(listed)) this.add(hash);
   }
 }

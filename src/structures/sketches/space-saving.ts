@@ -94,8 +94,9 @@ export class SpaceSaving {
     })).sort((a, b) => b.lower - a.lower || b.upper - a.upper || (a.key < b.key ? -1 : 1));
   }
 
-  encode(): Uint8Array {
-    if (this.#keys.size > this.slots) this.#evict();
+  /** Without `evicts` it keeps every key, so the bounds are no wider after a trip to another object. */
+  encode(evicts = true): Uint8Array {
+    if (evicts && this.#keys.size > this.slots) this.#evict();
     const { size, bytes } = this.#keys;
     const writer = new VarintWriter(Math.min(bytes.length, 64 * size) + 64);
     for (const value of [VERSION, this.slots, size, this.total, this.unlisted]) writer.uint(value);

@@ -79,7 +79,7 @@ test("a follower goes through half lines, rotation, truncation, an outage and it
     writeFileSync(file, lines(3));
     await reaches("f.example", 9);
     // The next part is stored, but its sender never hears so.
-    await logs.service.setFaults([{ call: "^DOMAIN\\.(?!summary)", when: "after", retryable: false }]);
+    await logs.service.setFaults([{ call: "^PARTITION.append", when: "after", retryable: false }]);
     appendFileSync(file, lines(1));
     await eventually("a retry", () => follower.output().includes("Trying again"));
     await follower.stop("SIGKILL");

@@ -148,7 +148,6 @@ export const READS: Request[] = [
 /** Writes that were made, and that must have no further effect when they are sent again. */
 export const REPEATS = [
   logs(3, 50, MINUTE_MS),
-  // For so many domains that they go through a Relay. The first makes the domains.
   ...[4, 5, 6].map((seed) => logs(seed, 50, MINUTE_MS, 6)),
   sourceLines("/item/2"),
   ...Object.keys(SPACES).map((space) => reservation(space, "late")),
@@ -204,8 +203,6 @@ export async function fill(service: Service) {
     await service.ok("POST", `/v1/spaces/${space}/activity`, { ids: ids(170, 30) });
     await service.ok("POST", `/v1/spaces/${space}/sets/readers/remove`, { ids: ids(0, 3) });
   }
-  // This leaves one domain with deltas that the Relay has handed over and still holds.
-  for (const relay of ["0", "1", "2", "3"]) await service.callObject("RELAY", relay, "deliver", [DOMAINS[1]]);
   const bucket = await service.runtime.miniflare.getR2Bucket("BUCKET");
   const { delimitedPrefixes } = await bucket.list({ prefix: "spaces/", delimiter: "/" });
   return { token, restored, domains: DOMAINS, spaceKeys: delimitedPrefixes.map((prefix) => prefix.split("/")[1]) };

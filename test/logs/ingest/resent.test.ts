@@ -1,7 +1,9 @@
 // A shipper such as syslog-ng sends a failed batch again with the lines that have come since.
+
 import { expect, test } from "vitest";
 import { CHUNK_LINES } from "../../../src/platform/limits/logs.ts";
 import { ndjson, useLogService } from "../../harness/log-service.ts";
+import { setApart } from "../../harness/partitions.ts";
 import { seededRandom } from "../../harness/random.ts";
 
 const logs = useLogService();
@@ -46,7 +48,8 @@ test("a batch that begins with a recent one counts only its new lines, again and
 
 test("a first try that was stored for only some domains is completed", async () => {
   const { lines, post, expectStored } = await openSource("partly");
-  await logs.service.setFaults([{ call: "DOMAIN.append partly2", when: "before" }]);
+  const partition = await setApart(logs.service, "partly2", ["partly0", "partly1", "partly3"]);
+  await logs.service.setFaults([{ call: `PARTITION.append ${partition}$`, when: "before" }]);
   expect((await post(lines(0, 8))).status).toBe(503);
   await logs.service.setFaults([]);
   expect((await post(lines(0, 20))).body).toMatchObject({ accepted: 20, duplicates: 6 });
@@ -63,7 +66,7 @@ test("a batch of several chunks counts only its new lines, and errors keep their
 
 test.each([1, 2])("a lone line that failed counts once when it comes again in a batch of %i", async (count) => {
   const { lines, post, expectStored } = await openSource(`lone${count}-`);
-  await logs.service.setFaults([{ call: "DOMAIN.append", when: "after" }]);
+  await logs.service.setFaults([{ call: "PARTITION.append", when: "after" }]);
   for (let tries = 0; tries < 2; tries++) expect((await post(lines(0, 1))).status).toBe(503);
   await logs.service.setFaults([]);
   expect((await post(lines(0, count))).body).toMatchObject({ accepted: count, duplicates: 1 });
@@ -96,7 +99,7 @@ test("lines that only look alike all count", async () => {
 test.each([1, 2])("a shipper whose queue grows while calls fail has each line stored once (seed %i)", async (seed) => {
   const { lines, post, expectStored } = await openSource(`seed${seed}-`);
   const random = seededRandom(seed);
-  const call = "SOURCE.(beginAttempt|openBatch|commitBatch|finishRetry|abandon)|DOMAIN.append|RELAY|BUCKET.put";
+  const call = "SOURCE.(beginAttempt|openBatch|commitBatch|finishRetry|abandon)|PARTITION.append|BUCKET.put";
   const faults = ["before", "after"].flatMap((when) =>
     [true, false].map((retryable) => ({ call, when, chance: 0.025, retryable })),
   );

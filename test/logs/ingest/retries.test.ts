@@ -50,7 +50,7 @@ test("a retry lands where the first try did, though the clock and the cap have m
   const batch = ndjson([{ host: "key.example" }, { host: "late.example" }]);
   const options = { headers: { "idempotency-key": "moved" } };
   await logs.service.ok("PUT", "/v1/settings", { domainCap: 0 });
-  await logs.service.setFaults([{ call: "DOMAIN.append _other", when: "after" }]);
+  await logs.service.setFaults([{ call: "PARTITION.append", when: "after" }]);
   const firstTryMs = Date.now();
   expect((await logs.service.request("POST", "/v1/logs", batch, options)).status).toBe(503);
   await logs.service.setFaults([]);

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { useLogService } from "../../harness/log-service.ts";
+import { setApart } from "../../harness/partitions.ts";
 import { parseScrape, select, sumOf } from "../../harness/scrape.ts";
 
 const logs = useLogService();
@@ -59,19 +60,23 @@ test("a key earns its series at 1%, keeps it down to half of that, and loses it 
     [...times(3, { path: "/challenger" }), ...times(197, (n) => ({ path: `/more/${n}` }))],
     "domain=earn",
   );
-  await logs.service.restart();
+  await logs.service.resetObject("PARTITION", "0");
   expect(await keysOf("earn")).toEqual({ "/holder": 2 });
   await logs.service.setClock(Date.now() + 7 * 60_000);
   expect([await keysOf("earn"), sumOf(await scrapeOf("earn"), "http_requests_total")]).toEqual([{}, 400]);
 });
 
 test("a domain that cannot be reached has no series but domain_up, and spoils no other", async () => {
-  await logs.service.setFaults([{ call: "DOMAIN.scrape odd", when: "before" }]);
+  const partition = await setApart(logs.service, "odd", ["earn"]);
+  await logs.service.ok("POST", "/v1/snapshots");
+  await logs.service.setFaults([{ call: `PARTITION.(scrape|status) ${partition}$`, when: "before" }]);
   const samples = await logs.scrape();
   expect(samples.filter(({ labels }) => labels.domain === "odd")).toEqual([
     { name: "edgetally_domain_up", labels: { domain: "odd" }, value: 0 },
   ]);
   expect(sumOf(samples, "domain_up", { domain: "earn" })).toBe(1);
+  expect(select(samples, "partition_up", { partition: `${partition}` })).toMatchObject([{ value: 0 }]);
+  expect(sumOf(samples, "scrape_failed_parts")).toBe(1);
 });
 
 test("a customer's scrape and list hold its own domains and nothing else", async () => {
@@ -87,6 +92,7 @@ test("a customer's scrape and list hold its own domains and nothing else", async
 test("a scrape that could not list the domains says so", async () => {
   const customer = await logs.token({ scopes: ["metrics"], domains: ["odd"] });
   await logs.scrape(customer);
+  await logs.service.setClock(Date.now() + 60 * 60_000);
   await logs.service.setFaults([{ call: "REGISTRY.read", when: "before" }]);
   expect((await logs.service.request("GET", "/metrics", undefined, customer)).status).toBe(503);
   await logs.service.setFaults([{ call: "SOURCE.scrape", when: "before" }]);

@@ -27,7 +27,11 @@ test("a restore rolls buckets and receipts back together, and the counters do no
   expect([(await logs.send(batch("/first"))).duplicates, (await logs.send(batch("/second"))).duplicates]).toEqual([
     2, 0,
   ]);
-  expect(await paths()).toEqual({ "/first": 2, "/second": 2 });
+  expect([await paths(), sumOf(await logs.scrape(), "http_requests_total")]).toEqual([
+    { "/first": 2, "/second": 2 },
+    4,
+  ]);
+  expect((await logs.send(batch("/second"))).duplicates).toBe(2);
 });
 
 test("what is written during a snapshot is left for the next one", async () => {
@@ -46,7 +50,7 @@ test("what is written during a snapshot is left for the next one", async () => {
 });
 
 test("a domain that cannot be reached has its last summary served, marked stale", async () => {
-  await logs.service.setFaults([{ call: "DOMAIN.summary a.example", when: "before" }]);
+  await logs.service.setFaults([{ call: "PARTITION.(answer|list)", when: "before" }]);
   expect(await logs.get("a.example")).toMatchObject({ requests: 6, stale: true });
   expect((await logs.service.ok("GET", "/v1/domains")).domains).toMatchObject([
     { requests: 6, stale: true, up: false },
@@ -66,7 +70,7 @@ test("a damaged snapshot is refused and changes nothing", async () => {
   await logs.send(batch("/last"));
   const before = await paths();
   const bucket = await logs.service.runtime.miniflare.getR2Bucket("BUCKET");
-  for (const { key } of (await bucket.list({ prefix: "snapshots/domains/a.example/packs/" })).objects)
+  for (const { key } of (await bucket.list({ prefix: "snapshots/partitions/0/packs/" })).objects)
     await bucket.put(key, "damaged");
   expect(await restore({})).toMatchObject({ status: 422, body: { detail: expect.stringContaining("checksum") } });
   expect((await restore({ id: "none" })).status).toBe(404);

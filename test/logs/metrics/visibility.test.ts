@@ -38,7 +38,7 @@ describe("extra dimensions", () => {
 
   test("stay hidden in a summary that comes from a snapshot", async () => {
     await logs.service.ok("POST", "/v1/snapshots");
-    await logs.service.setFaults([{ call: "DOMAIN.summary", when: "before", retryable: false }]);
+    await logs.service.setFaults([{ call: "PARTITION.answer", when: "before", retryable: false }]);
     const summary = await logs.service.ok("GET", `${DOMAIN}/summary`, undefined, customer);
     expect([summary.stale, summary.dimensions.includes("backend")]).toEqual([true, false]);
   });

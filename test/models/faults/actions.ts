@@ -1,9 +1,11 @@
 // What the clients do. Each action enters a write in the model once the service has acknowledged it.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
+import { slotOf } from "../../../src/logs/metrics/slots.ts";
+import { partitionsOf, split } from "../../harness/partitions.ts";
 import type { Service } from "../../harness/service.ts";
 import { deviceId } from "../ids/stream.ts";
-import { DOMAINS, type LogRecord, type Model, SPACE } from "./model.ts";
+import { DOMAINS, type LogRecord, type Model, OLD_DOMAINS, SPACE } from "./model.ts";
 import type { Client } from "./weather.ts";
 
 export interface Turn {
@@ -30,12 +32,12 @@ const someDevice = (turn: Turn) => deviceId(Math.floor(Math.sqrt(turn.random()) 
 const someDevices = (turn: Turn, most = 30) => Array.from({ length: 1 + below(turn, most) }, () => someDevice(turn));
 
 async function post({ send }: Turn, records: LogRecord[]) {
-  const report = await send("POST", "/v1/logs?source=edge", records.map((each) => JSON.stringify(each)).join("\n"));
+  const report = await send("POST", "/v1/logs?source=faults", records.map((each) => JSON.stringify(each)).join("\n"));
   assert.deepEqual([report.accepted, report.rejected, report.devicesRefused ?? 0], [records.length, 0, 0]);
   return report;
 }
 
-export async function sendLogs(turn: Turn, hosts = () => oneOf(turn, DOMAINS)) {
+export async function sendLogs(turn: Turn, hosts = () => oneOf(turn, [...DOMAINS, ...OLD_DOMAINS])) {
   const { model } = turn;
   const records = Array.from({ length: 2 + below(turn, 30) }, (_, line) => ({
     requestId: `${turn.serial}-${line}`,
@@ -61,11 +63,11 @@ async function sendLogsAgain(turn: Turn) {
 async function readLogs({ send, model }: Turn) {
   const atLeast = model.batches.flat().length;
   let requests = 0;
-  for (const domain of DOMAINS) {
+  for (const domain of [...DOMAINS, ...OLD_DOMAINS]) {
     const summary = await send("GET", `/v1/domains/${domain}/summary`);
-    // The copy in KV, which stands in for a domain that is down, says that it is old.
+    // The snapshot, which stands in for a domain that is down, says that it is old.
     if (summary.stale) return;
-    requests += summary.requests;
+    requests += summary.requests - (model.oldRequests.get(domain) ?? 0);
   }
   assert.ok(requests >= atLeast && requests <= model.recordsTried, `${requests} requests, of ${atLeast} acknowledged`);
 }
@@ -231,12 +233,27 @@ async function restoreCopy(turn: Turn) {
   turn.count("restores among faults");
 }
 
+/** The alarm takes up a split that faults cut off. */
+async function splitPartition(turn: Turn) {
+  const splitting = async () => {
+    const slot = slotOf(oneOf(turn, [...DOMAINS, ...OLD_DOMAINS]));
+    await split(
+      turn.service,
+      (await partitionsOf(turn.service)).findLast((start) => start <= slot),
+    );
+  };
+  await splitting().then(
+    () => turn.count("splits"),
+    () => turn.count("splits cut off"),
+  );
+}
+
 const snapshot = ({ send }: Turn) => send("POST", "/v1/snapshots");
 const backUp = ({ send }: Turn) => send("POST", `${SPACE}/backups`);
 
 /** An action that is listed twice comes twice as often. */
 export const ACTIONS: ((turn: Turn) => Promise<unknown>)[] = [
-  ...[sendLogs, sendLogs, sendLogs, sendLogsAgain, readLogs, snapshot],
+  ...[sendLogs, sendLogs, sendLogs, sendLogsAgain, readLogs, snapshot, splitPartition],
   ...[resolve, resolve, importIds, erase, backUp, restoreCopy],
   ...[markActive, markActive, addReaders, addReaders, editOwnSet, editDuringUpload],
   ...[reserveAndSend, reserveAndSend, reserveAndSend, optOut, pauseCampaign],

@@ -5,6 +5,8 @@ import type { Service } from "../../harness/service.ts";
 
 export const SPACE = "/v1/spaces/app";
 export const DOMAINS = ["a.example", "b.example", "c.example", "d.example"];
+/** These come with the frozen data of 0.2.0, so a stretch of seeds begins with their migration. */
+export const OLD_DOMAINS = ["site0.example.com", "site1.example.com"];
 export const PRICE = 700;
 
 export interface LogRecord {
@@ -23,6 +25,8 @@ const linesOf = (text: string) => text.split("\n").filter(Boolean);
 /** What the service has acknowledged, in plain collections and with none of the product's code. */
 export class Model {
   readonly batches: LogRecord[][] = [];
+  /** The requests that each of OLD_DOMAINS had in 0.2.0. */
+  readonly oldRequests = new Map<string, number>();
   /** Records sent at least once, acknowledged or not. */
   recordsTried = 0;
   /** Every ID that must have an offset, with the offset once a reply has shown it. */
@@ -71,6 +75,11 @@ export class Model {
 
   async checkLogs(service: Service): Promise<void> {
     const scrape = parseScrape(await service.ok("GET", "/metrics"));
+    for (const [domain, before] of this.oldRequests) {
+      const requests = before + this.batches.flat().filter(({ host }) => host === domain).length;
+      const summary = await service.ok("GET", `/v1/domains/${domain}/summary`);
+      assert.deepEqual([summary.requests, sumOf(scrape, "http_requests_total", { domain })], [requests, requests]);
+    }
     for (const domain of DOMAINS) {
       const records = this.batches.flat().filter(({ host }) => host === domain);
       const paths = {};
@@ -96,7 +105,7 @@ export class Model {
 
   async checkBatchLog(service: Service): Promise<void> {
     const logged: string[] = [];
-    for (const { url } of (await service.ok("GET", "/v1/sources/edge/batches?limit=1000")).batches) {
+    for (const { url } of (await service.ok("GET", "/v1/sources/faults/batches?limit=1000")).batches) {
       const text = await service.ok("GET", url);
       logged.push(...linesOf(text).map((line) => JSON.parse(line).requestId));
     }

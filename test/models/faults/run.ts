@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
+import { readFileSync, rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { FROZEN_FOLDER, unpack } from "../../guarantees/frozen-data/archive.ts";
 import { seededRandom } from "../../harness/random.ts";
 import { Service } from "../../harness/service.ts";
 import { ACTIONS, addReaders, sendLogs, type Turn } from "./actions.ts";
-import { DOMAINS, Model, PRICE, SPACE } from "./model.ts";
+import { DOMAINS, Model, OLD_DOMAINS, PRICE, SPACE } from "./model.ts";
 import { Weather } from "./weather.ts";
 
 const CLIENTS = 3;
@@ -42,18 +44,25 @@ class World {
     };
   }
 
-  async open(seed: number): Promise<void> {
+  /** `answered` has the replies of 0.2.0. */
+  async open(seed: number, answered): Promise<void> {
     const { service } = this;
+    for (const domain of OLD_DOMAINS) {
+      const { reply } = answered.find(({ request }) => request[1] === `/v1/domains/${domain}/summary`);
+      this.model.oldRequests.set(domain, reply.requests);
+    }
     const { hoursWest } = this.model;
     const { key } = await service.ok("PUT", SPACE, {
       capacity: 250_000_000,
       timeZone: `Etc/GMT${hoursWest < 0 ? "" : "+"}${hoursWest}`,
     });
     this.model.spaceKey = key;
-    await service.ok("PUT", "/v1/sources/edge", { space: "app", retentionSeconds: 86_400 });
+    await service.ok("PUT", "/v1/sources/faults", { space: "app", retentionSeconds: 86_400 });
     await service.ok("PUT", `${SPACE}/policy`, { restSeconds: 86_400 });
     const calm = new Weather(service, seededRandom(seed));
     await calm.clear();
+    // This keeps the migration for the first seed's faults.
+    await service.setFaults([{ call: "^RELAY", when: "before", retryable: false }]);
     await addReaders(this.#turn(calm, seed));
     for (const domain of DOMAINS) await sendLogs(this.#turn(calm, seed), () => domain);
     await service.ok("PUT", `${SPACE}/campaigns/sale`, {
@@ -146,7 +155,7 @@ class World {
     const { service, model } = this;
     await model.checkBatchLog(service);
     await service.ok("POST", "/v1/snapshots");
-    for (const domain of DOMAINS) await service.ok("POST", `/v1/domains/${domain}/restore`);
+    for (const domain of [...DOMAINS, ...OLD_DOMAINS]) await service.ok("POST", `/v1/domains/${domain}/restore`);
     await model.checkLogs(service);
     await service.ok("POST", `${SPACE}/backups`);
     await service.ok("POST", "/v1/spaces/copy/restore", { from: "app" });
@@ -160,11 +169,13 @@ class World {
 
 /** Runs `seeds` seeds from `first` on a fresh service, with a `kill -9` in every `killEvery`th. Throws if anything is amiss. */
 export async function runSeeds({ first, seeds, killEvery }: Record<string, number>, tally: Tally = {}): Promise<Tally> {
-  const service = await Service.start();
+  const archive = readFileSync(new URL("0.2.0.br", FROZEN_FOLDER));
+  const { directory, notes } = unpack(archive, /^do\/edgetally-(Domain|Relay|Registry)\//);
+  const service = await Service.start({ dataDirectory: directory });
   let seed = first;
   try {
     const world = new World(service, tally);
-    await world.open(first);
+    await world.open(first, notes.answered);
     for (; seed < first + seeds; seed++) await world.runSeed(seed, seed % killEvery === 0);
     await world.close();
     return tally;
@@ -175,5 +186,6 @@ export async function runSeeds({ first, seeds, killEvery }: Record<string, numbe
     });
   } finally {
     await service.stop();
+    rmSync(directory, { recursive: true });
   }
 }

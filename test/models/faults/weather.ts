@@ -6,6 +6,7 @@ import type { Service } from "../../harness/service.ts";
 const TARGETS = [
   "REGISTRY",
   "SOURCE",
+  "PARTITION",
   "RELAY",
   "DOMAIN",
   "SPACE",

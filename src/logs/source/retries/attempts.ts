@@ -46,7 +46,10 @@ export class Attempts {
     const { id, chunk, isRepeatable, arrivedMs } = attempt;
     const found = this.#find(attempt);
     if (found?.countedBy === id) return { receipt: found.receipt };
-    if (found?.context) return this.#resume(attempt, found, found.context, proposed);
+    if (found?.context) {
+      if (found.hasFailed) this.#move(found, isRepeatable ? found.key : id, undefined);
+      return { receipt: found.receipt, earlier: found.context };
+    }
     const prefixes = findsPrefixes && !found ? this.records.prefixesOf(chunk.key, !isRepeatable) : [];
     if (prefixes.length > 0) return { prefixes };
 
@@ -83,26 +86,6 @@ export class Attempts {
 
   #find({ id, chunk, isRepeatable }: Attempt): IdempotencyRecord | undefined {
     return (isRepeatable ? undefined : this.records.get(id)) ?? this.records.get(chunk.key, chunk.name);
-  }
-
-  #resume(
-    { id, isRepeatable }: Attempt,
-    found: IdempotencyRecord,
-    context: ChunkContext,
-    proposed: ChunkContext | undefined,
-  ): BegunAttempt {
-    let earlier = context;
-    if (proposed && context.withheld) {
-      earlier = {
-        ...context,
-        admitted: [...new Set([...context.admitted, ...proposed.admitted])],
-        withheld: proposed.withheld,
-      };
-    }
-    const record = { ...found, context: earlier };
-    if (found.hasFailed) this.#move(record, isRepeatable ? found.key : id, undefined);
-    else if (earlier !== context) this.records.put(record);
-    return { receipt: found.receipt, earlier };
   }
 
   #move(record: IdempotencyRecord, key: string, hasFailed: true | undefined): void {

@@ -38,10 +38,6 @@ export interface ChunkContext {
   arrivedMs: number;
   /** The JSON of the reading settings. */
   settings: string;
-  /** The chunk's hosts that have a Domain of their own. */
-  admitted: string[];
-  /** Whether the token could not write some records, and none went to `_other`. A retry may then add to `admitted`. */
-  withheld: boolean;
 }
 
 interface Progress {
@@ -63,13 +59,13 @@ export interface IdempotencyRecord extends Progress {
   context?: ChunkContext;
 }
 
-type Row = { arrivedMs: number; settings: string | null; admitted: string; withheld: number; progress: string | null };
+type Row = { arrivedMs: number; settings: string | null; progress: string | null };
 
-/** A record of each recent chunk, in the table `pins`. Settings and lists of hosts repeat, so each is stored once. */
+/** A record of each recent chunk, in the table `pins`. Settings repeat, so each text is stored once. */
 export class IdempotencyRecords {
   readonly #sql: SqlStorage;
-  /** The last settings and the last list of hosts, which are known to be stored. */
-  #lastTexts: { text: string; digest: string }[] = [];
+  /** The last settings, which are known to be stored. */
+  #last: { text: string; digest: string } | undefined;
 
   constructor(storage: DurableObjectStorage) {
     migrate(storage, "pins", LAYOUT);
@@ -79,18 +75,17 @@ export class IdempotencyRecords {
   /** The record under either of two keys. */
   get(key: string, otherKey = key): IdempotencyRecord | undefined {
     const [row] = this.#sql.exec<Row & { key: string }>(
-      `SELECT chunk AS key, arrived_ms AS arrivedMs, s.text AS settings, a.text AS admitted, withheld, progress FROM pins
-         LEFT JOIN pinned_texts s ON s.digest = settings LEFT JOIN pinned_texts a ON a.digest = admitted
-         WHERE chunk IN (?, ?)`,
+      `SELECT chunk AS key, arrived_ms AS arrivedMs, text AS settings, progress FROM pins
+         LEFT JOIN pinned_texts ON digest = pins.settings WHERE chunk IN (?, ?)`,
       key,
       otherKey,
     );
     if (!row) return undefined;
-    const { arrivedMs, settings, admitted, withheld } = row;
+    const { arrivedMs, settings } = row;
     const progress: Progress = row.progress === null ? { receipt: row.key } : JSON.parse(row.progress);
     const record = { ...progress, key: row.key, arrivedMs };
     if (settings === null) return record;
-    return { ...record, context: { arrivedMs, settings, admitted: JSON.parse(admitted), withheld: withheld === 1 } };
+    return { ...record, context: { arrivedMs, settings } };
   }
 
   /** The keys of shorter chunks with the same first line, the longest first. */
@@ -105,9 +100,9 @@ export class IdempotencyRecords {
   }
 
   put({ key, arrivedMs, context, ...progress }: IdempotencyRecord): void {
-    const [settings, admitted] = context ? this.#storeTexts(context) : ["", ""];
-    const insert = "INSERT OR REPLACE INTO pins VALUES (?, ?, ?, ?, ?, ?)";
-    this.#sql.exec(insert, key, arrivedMs, settings, admitted, context?.withheld ? 1 : 0, JSON.stringify(progress));
+    // Only 0.2.0 used the columns `admitted` and `withheld`.
+    const insert = "INSERT OR REPLACE INTO pins VALUES (?, ?, ?, '', 0, ?)";
+    this.#sql.exec(insert, key, arrivedMs, context ? this.#storeText(context.settings) : "", JSON.stringify(progress));
   }
 
   delete(key: string): void {
@@ -116,22 +111,18 @@ export class IdempotencyRecords {
 
   /** Drops the records that no retry can need, and says whether any are left. */
   expire(nowMs: number): boolean {
-    this.#lastTexts = [];
+    this.#last = undefined;
     this.#sql.exec("DELETE FROM pins WHERE arrived_ms < ?", nowMs - RETRY_WINDOW_MS);
-    this.#sql.exec(
-      "DELETE FROM pinned_texts WHERE digest NOT IN (SELECT settings FROM pins UNION SELECT admitted FROM pins)",
-    );
+    this.#sql.exec("DELETE FROM pinned_texts WHERE digest NOT IN (SELECT settings FROM pins)");
     return this.#sql.exec("SELECT 1 FROM pins LIMIT 1").toArray().length > 0;
   }
 
-  /** Returns the digests of a context's settings and hosts. */
-  #storeTexts({ settings, admitted }: ChunkContext): string[] {
-    this.#lastTexts = [settings, JSON.stringify(admitted.toSorted())].map((text, index) => {
-      if (this.#lastTexts[index]?.text === text) return this.#lastTexts[index];
-      const stored = { text, digest: digest(text) };
-      this.#sql.exec("INSERT OR IGNORE INTO pinned_texts VALUES (?, ?)", stored.digest, text);
-      return stored;
-    });
-    return this.#lastTexts.map((stored) => stored.digest);
+  /** Returns the text's digest. */
+  #storeText(text: string): string {
+    if (this.#last?.text !== text) {
+      this.#last = { text, digest: digest(text) };
+      this.#sql.exec("INSERT OR IGNORE INTO pinned_texts VALUES (?, ?)", this.#last.digest, text);
+    }
+    return this.#last.digest;
   }
 }

@@ -102,7 +102,7 @@ describe("Firehose", () => {
   test("a delivery of many chunks counts once after a failure half-way", async () => {
     const records = Array.from({ length: 40 }, (_, index) => `${line(`/${index % 2}`)}\n`.repeat(1000));
     const body = envelope("long", records);
-    await logs.service.setFaults([{ call: "DOMAIN.append", when: "after", chance: 0.5, retryable: false }], 3);
+    await logs.service.setFaults([{ call: "PARTITION.append", when: "after", chance: 0.5, retryable: false }], 3);
     expect((await deliver("domain=long.example", "long", body)).status).toBe(503);
     await logs.service.setFaults([]);
     expect((await deliver("domain=long.example", "long", body)).status).toBe(200);
@@ -211,7 +211,7 @@ describe.each(["json", "protobuf"] as const)("the official OTLP %s exporter", (e
   test("retries after a lost write, which counts once, and its resource can be a dimension", async () => {
     const domain = `${encoding}.example`;
     await logs.service.ok("PUT", "/v1/sources/otel", { rules: { dimensions: { service: "resource.service.name" } } });
-    await logs.service.setFaults([{ call: "DOMAIN.append", when: "after", times: 1, retryable: false }]);
+    await logs.service.setFaults([{ call: "PARTITION.append", when: "after", times: 1, retryable: false }]);
     const config = {
       url: `${logs.service.url}/v1/logs?source=otel&domain=${domain}`,
       headers: { authorization: `Bearer ${ADMIN_TOKEN}` },

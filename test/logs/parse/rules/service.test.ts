@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { ndjson, useLogService } from "../../../harness/log-service.ts";
+import { setApart } from "../../../harness/partitions.ts";
 import { read } from "../read.ts";
 
 const logs = useLogService();
@@ -108,7 +109,8 @@ test.each([
     })),
   );
   await put(source, { rules: { groupIds: true, drop: { path: "/u/4" } } });
-  await logs.service.setFaults([{ call: `DOMAIN\\.\\w+ ${b}`, when: "before" }]);
+  const partition = await setApart(logs.service, b, [a]);
+  await logs.service.setFaults([{ call: `PARTITION.append ${partition}$`, when: "before" }]);
   expect((await logs.service.request("POST", `/v1/logs?source=${source}`, body)).status).toBe(503);
   await logs.service.setFaults([]);
   await put(source, edited);

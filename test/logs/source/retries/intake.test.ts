@@ -68,7 +68,7 @@ test("a counter that was scraped does not fall when its batch then fails", async
   await save("scraped");
   const accepted = async () =>
     sumOf(await logs.scrape(), "ingest_lines_total", { source: "scraped", result: "accepted" });
-  await logs.service.setFaults([{ call: "DOMAIN.append", when: "before", delayMs: 1500, retryable: false }]);
+  await logs.service.setFaults([{ call: "PARTITION.append", when: "before", delayMs: 1500, retryable: false }]);
   const failing = post("scraped", batch("/a", "/b"));
   await sleep(100);
   const seen = await accepted();

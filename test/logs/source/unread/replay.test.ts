@@ -73,7 +73,7 @@ test("of a batch that was partly read only the rest is kept, through replays tha
   expect(await logs.service.ok("GET", "/v1/sources/part/intake")).toMatchObject({ accepted: 3, rejected: 2 });
 });
 
-test.each(["SOURCE.beginAttempt", "DOMAIN.append", "SOURCE.keepUnread", "SOURCE.markReplayed"])(
+test.each(["SOURCE.beginAttempt", "PARTITION.append", "SOURCE.keepUnread", "SOURCE.markReplayed"])(
   "a replay that fails at %s loses nothing and counts nothing twice",
   async (call) => {
     for (const when of ["before", "after"] as const) {

@@ -1,0 +1,110 @@
+import { SKETCH_SLOTS } from "../../../platform/limits/metrics.ts";
+import type { BlobStore } from "../../../platform/storage/blob-store.ts";
+import type { Rows } from "../rows/delta.ts";
+import { groupRows } from "../rows/group-rows.ts";
+import { EXTENT_KEY, HALVES, History, type HistoryExtent, startOf, wholeRing } from "./history.ts";
+import { ALL_TIME, floorTo, MINUTES, RINGS } from "./rings.ts";
+import { Tally } from "./tally.ts";
+import { TopLists } from "./top-lists.ts";
+import { Totals } from "./totals.ts";
+
+/** The rows in the order of their minutes, and where each minute begins in that order. */
+function byMinute({ count, second }: Rows): { order: Int32Array; minutes: { start: number; at: number }[] } {
+  const groups = new Map<number, number>();
+  const groupOf = new Int32Array(count);
+  for (let row = 0, minute = -1; row < count; row++) {
+    groupOf[row] = Math.floor(second[row] / 60);
+    if (groupOf[row] !== minute) groups.set(groupOf[row], 0);
+    minute = groupOf[row];
+  }
+  const sorted = Int32Array.from(groups.keys()).sort();
+  for (const [group, minute] of sorted.entries()) groups.set(minute, group);
+  for (let row = 0; row < count; row++) groupOf[row] = groups.get(groupOf[row]) as number;
+  const rows = groupRows(groupOf, sorted.length);
+  const minutes = rows.map(({ byteOffset }, group) => ({ start: 60 * sorted[group], at: byteOffset / 4 }));
+  return { order: new Int32Array(rows[0].buffer), minutes };
+}
+
+/** Counts rows into a `History`. */
+export class HistoryWriter {
+  readonly #history: History;
+  #extent: HistoryExtent | undefined;
+
+  constructor(
+    private readonly blobs: BlobStore,
+    private readonly prefix: string,
+  ) {
+    this.#history = new History(blobs, prefix);
+    this.#extent = this.#history.extent;
+  }
+
+  /** `keptFrom` gives, for the finest rings, a time before which they need no buckets. */
+  add(rows: Rows, keptFrom: number[]): void {
+    const tally = new Tally(rows);
+    const { order, minutes } = byMinute(rows);
+    const before = this.#extent;
+    const extent: HistoryExtent = {
+      oldestMinute: Math.min(before?.oldestMinute ?? Number.POSITIVE_INFINITY, minutes[0].start),
+      newestMinute: Math.max(before?.newestMinute ?? 0, minutes[minutes.length - 1].start),
+      completeFrom: RINGS.map((_, ring) => Math.max(before?.completeFrom[ring] ?? 0, keptFrom[ring] ?? 0)),
+      hasSamples: before?.hasSamples || rows.sampled.includes(1),
+    };
+    if (before) this.#close(before.newestMinute, extent.newestMinute);
+    for (let ring = MINUTES; ring <= ALL_TIME; ring++) {
+      // What lies in the finer ring's open bucket comes here when that closes.
+      const until = ring === MINUTES ? Number.POSITIVE_INFINITY : floorTo(ring - 1, extent.newestMinute);
+      const due = minutes.filter(({ start }) => start < until);
+      const buckets = [...Map.groupBy(due, ({ start }) => floorTo(ring, start))];
+      if (buckets.length === 0 && before?.newestMinute === extent.newestMinute) break;
+      const isKept = this.#makeRoom(
+        ring,
+        extent,
+        buckets.map(([start]) => start),
+      );
+      const dueEnd = minutes[due.length]?.at ?? rows.count;
+      for (const [index, [start, [first]]] of buckets.entries()) {
+        if (!isKept(start)) continue;
+        const chosen = order.subarray(first.at, buckets[index + 1]?.[1][0].at ?? dueEnd);
+        this.#addTo(
+          ring,
+          start,
+          tally.addTotals(chosen, new Totals()),
+          tally.addTopLists(chosen, new TopLists(), SKETCH_SLOTS),
+        );
+      }
+    }
+    if (JSON.stringify(extent) !== JSON.stringify(before)) this.blobs.putJson(this.prefix + EXTENT_KEY, extent);
+    this.#extent = extent;
+  }
+
+  /** Adds each open bucket that is open no longer to the one around it. */
+  #close(wasNewest: number, newest: number): void {
+    for (let ring = MINUTES; floorTo(ring, wasNewest) !== floorTo(ring, newest); ring++) {
+      const start = floorTo(ring, wasNewest);
+      const [totals, tops] = HALVES.map((half) => this.blobs.get(this.#history.keyOf(half, ring, start)));
+      this.#addTo(ring + 1, floorTo(ring + 1, start), new Totals().merge(totals), new TopLists().merge(tops));
+    }
+  }
+
+  /** Drops the buckets that are not among a ring's newest once `arriving` are counted in. Returns which are kept. */
+  #makeRoom(ring: number, extent: HistoryExtent, arriving: number[]): (start: number) => boolean {
+    const stored = this.blobs.keys(this.#history.keysOf("totals", wholeRing(ring))).map(startOf);
+    const open = floorTo(ring, extent.newestMinute);
+    const newestDropped = [...new Set([...stored, ...arriving, open])].sort((a, b) => b - a)[RINGS[ring].kept];
+    if (newestDropped !== undefined) {
+      extent.completeFrom[ring] = Math.max(extent.completeFrom[ring], newestDropped + RINGS[ring].seconds);
+    }
+    // The coarser rings do not have the open bucket yet.
+    const isKept = (start: number) => start >= extent.completeFrom[ring] || start === open;
+    for (const start of stored.filter((each) => !isKept(each))) {
+      for (const half of HALVES) this.blobs.delete(this.#history.keyOf(half, ring, start));
+    }
+    return isKept;
+  }
+
+  #addTo(ring: number, start: number, totals: Totals, topLists: TopLists): void {
+    const [totalsKey, topsKey] = HALVES.map((half) => this.#history.keyOf(half, ring, start));
+    this.blobs.put(totalsKey, totals.merge(this.blobs.get(totalsKey)).encode());
+    this.blobs.put(topsKey, topLists.merge(this.blobs.get(topsKey)).encode());
+  }
+}

@@ -1,0 +1,152 @@
+// Rows move through three places: the journal, segments, and a domain's History. A quiet domain's rows stay in segments
+// that it shares with its slot. Each move is one transaction of a bounded size.
+
+import {
+  FOLD_AT_BYTES,
+  FOLD_AT_ENTRIES,
+  FOLD_AT_GROUP_ROWS,
+  FOLD_MEMORY_BYTES,
+  SKETCH_AT_ROWS,
+} from "../../../platform/limits/metrics.ts";
+import { yieldEvery } from "../../../platform/objects/yielding.ts";
+import { type BlobStore, withPrefix } from "../../../platform/storage/blob-store.ts";
+import { OTHER_DOMAIN } from "../dimensions.ts";
+import { type Block, countRows, decodeBlocks, encodeGroups, type OwnedBlock, ownedBy, sumOf } from "../rows/blocks.ts";
+import { EVERY_COLUMN } from "../rows/delta.ts";
+import { firstSlotOf, groupsIn, SLOTS } from "../slots.ts";
+import { type Directory, type Entry, ownPrefix, ownRowsPrefix, sharedPrefix } from "./directory.ts";
+import { type DomainBlock, Group } from "./group.ts";
+import { appendBlocks, listSegments, readSegments } from "./segments.ts";
+import { sketchRows } from "./sketching.ts";
+import type { PartitionStore } from "./store.ts";
+
+/** A domain with this many rows in a chunk gets a block of its own, which a fold stores without encoding it again. */
+export const OWN_BLOCK_ROWS = 256;
+/** A domain with this many rows in a fold is worth the billed writes of a segment of its own. */
+const OWN_SEGMENT_ROWS = 1024;
+/** New rows join a last segment that is smaller than this. */
+const SMALL_OWN_ROWS = 4096;
+const SMALL_SHARED_ROWS = 512;
+/** A read of one quiet domain decodes its slot's shared rows, so past this the busiest domains move out. */
+const sharedRowsAllowed = (domains: number) => Math.min(Math.max(16_384, 64 * domains), 131_072);
+const ROWS_BETWEEN_TURNS = 16_384;
+
+export function appendOwn(blobs: BlobStore, entry: Entry, blocks: Block[]): void {
+  appendBlocks(blobs, ownRowsPrefix(entry), blocks, SMALL_OWN_ROWS);
+  entry.ownRows += countRows(blocks);
+  entry.ownBytes = blobs.bytesIn(withPrefix(ownPrefix(entry)));
+}
+
+/** Sorts rows into their domains' own segments where `isOwn` says so, and otherwise into their slots' shared ones. */
+export function storeRows(
+  blobs: BlobStore,
+  blocks: Iterable<OwnedBlock<Entry>>,
+  isOwn: (entry: Entry) => boolean,
+): void {
+  for (const { rows, parts } of decodeBlocks(blocks, EVERY_COLUMN, FOLD_MEMORY_BYTES)) {
+    // A shared block's hosts are its domains, which those of `_other` are not.
+    const places = Map.groupBy(parts, ({ owner }) =>
+      isOwn(owner) || owner.name === OTHER_DOMAIN ? owner : owner.slot,
+    );
+    const encoded = encodeGroups(rows, [...places.values()]);
+    for (const [index, [place, own]] of [...places].entries()) {
+      if (typeof place !== "number") appendOwn(blobs, place, encoded[index]);
+      else {
+        appendBlocks(blobs, sharedPrefix(place), encoded[index], SMALL_SHARED_ROWS);
+        for (const { owner, start, end } of own) owner.sharedRows += end - start;
+      }
+    }
+  }
+}
+
+/** Deletes a slot's shared segments and returns their blocks, for the caller to store again those that stay. */
+export function takeSharedRows(blobs: BlobStore, { slot, entries }: Directory): DomainBlock[] {
+  const blocks = [...readSegments(blobs, listSegments(blobs, sharedPrefix(slot)))];
+  blobs.deleteRange(withPrefix(sharedPrefix(slot)));
+  for (const entry of entries.values()) entry.sharedRows = 0;
+  return blocks.map((block) => ownedBy(block, (host) => entries.get(host)));
+}
+
+const sharedRowsIn = ({ entries }: Directory) => sumOf(Array.from(entries.values(), ({ sharedRows }) => sharedRows));
+
+/** Moves the busiest domains of a slot to segments of their own, until half of the allowed rows are left. */
+function compactSlot(blobs: BlobStore, directory: Directory): void {
+  let excess = sharedRowsIn(directory) - sharedRowsAllowed(directory.entries.size) / 2;
+  const moving = new Set<Entry>();
+  for (const entry of [...directory.entries.values()].sort((a, b) => b.sharedRows - a.sharedRows)) {
+    if (excess <= 0) break;
+    moving.add(entry);
+    excess -= entry.sharedRows;
+  }
+  storeRows(blobs, takeSharedRows(blobs, directory), (entry) => moving.has(entry));
+}
+
+/** Moves a group's rows from the journal's entries up to `through` into segments. The caller saves the group. */
+export function foldGroup(store: PartitionStore, index: number, through = store.sequence): Group {
+  const group = new Group(store.blobs, store.range, index);
+  const chunks = store.pendingIn(index).filter(({ sequence }) => sequence <= through);
+  if (chunks.length === 0) return group;
+  const blocks = group.blocksOf(chunks);
+  group.count(blocks, true);
+  const { own = [], mixed = [] } = Object.groupBy(blocks, ({ owners, counts }) =>
+    owners.length === 1 && counts[0] >= OWN_BLOCK_ROWS ? "own" : "mixed",
+  );
+  for (const [entry, its] of Map.groupBy(own, ({ owners }) => owners[0])) if (entry) appendOwn(store.blobs, entry, its);
+  const rowsOf = new Map<Entry | undefined, number>();
+  for (const { owners, counts } of mixed) {
+    for (let at = 0; at < owners.length; at++) rowsOf.set(owners[at], (rowsOf.get(owners[at]) ?? 0) + counts[at]);
+  }
+  storeRows(store.blobs, mixed, (entry) => (rowsOf.get(entry) ?? 0) >= OWN_SEGMENT_ROWS);
+  store.markFolded(index, chunks);
+  return group;
+}
+
+/** Folds what the journal holds now for some groups, and lets others run between the steps. Callers hold `folding`. */
+export async function foldGroups(store: PartitionStore, indexes = groupsIn(store.range)): Promise<void> {
+  const { blobs, sequence } = store;
+  const worked = yieldEvery(ROWS_BETWEEN_TURNS);
+  for (const index of indexes.filter((each) => store.pendingRows[each] > 0)) {
+    const step = async <Result>(rows: number, work: () => Result) => {
+      const result = await store.inGroup([firstSlotOf(store.range, index)], () => store.transaction(work));
+      await worked(rows);
+      return result;
+    };
+    const { directories } = await step(store.pendingRows[index], () => {
+      const group = foldGroup(store, index, sequence);
+      group.save(blobs);
+      return group;
+    });
+    for (const directory of directories.values()) {
+      const stepIn = (rows: number, work: () => void) =>
+        step(rows, () => {
+          work();
+          directory.save(blobs);
+        });
+      const sharedRows = sharedRowsIn(directory);
+      if (sharedRows > sharedRowsAllowed(directory.entries.size))
+        await stepIn(sharedRows, () => compactSlot(blobs, directory));
+      for (const entry of directory.entries.values()) {
+        // A History of 0.2.0 is copied in whole, so there must be none before it.
+        if (entry.ownRows < SKETCH_AT_ROWS || entry.traits.legacy === "import") continue;
+        await stepIn(entry.ownRows, () => sketchRows(blobs, entry));
+      }
+    }
+  }
+  store.transaction(() => store.dropFolded());
+}
+
+/** The groups to fold if the journal has reached `times` its limits. */
+function dueGroups(store: PartitionStore, times: number): number[] {
+  const { range, pendingRows } = store;
+  const { entries, bytes } = store.journal.depth();
+  // A fold's fixed cost follows its slots, and many small partitions may share an isolate's memory.
+  const maxBytes = FOLD_AT_BYTES * Math.max((range.to - range.from) / SLOTS, 1 / 8);
+  if (entries >= times * FOLD_AT_ENTRIES || bytes >= times * maxBytes) return groupsIn(range);
+  return [...pendingRows.keys()].filter((group) => pendingRows[group] >= times * FOLD_AT_GROUP_ROWS);
+}
+
+/** For a write, before it is stored. It waits for another write's fold only once the journal is at twice its limits. */
+export async function foldIfDue(store: PartitionStore): Promise<void> {
+  if (dueGroups(store, store.folding.isLocked() ? 2 : 1).length === 0) return;
+  await store.folding.runExclusive(() => foldGroups(store, dueGroups(store, 1)));
+}
