@@ -1,8 +1,12 @@
 import { Mutex } from "async-mutex";
+import type { Part } from "../archive/page.ts";
 import { digest } from "../digest.ts";
 import { deletePrefix } from "../storage/r2.ts";
-import { type FrozenState, type SnapshotInfo, type SnapshotParts, Snapshots } from "../storage/snapshots.ts";
+import { type FrozenState, type SnapshotInfo, Snapshots } from "../storage/snapshots.ts";
 import { StoredObject } from "./stored-object.ts";
+
+/** The number of the last page of an archive that the object has taken. */
+const RESTORED_PAGE_KEY = "restored-page/v1";
 
 /** Where one snapshot is in R2. */
 export interface SnapshotAddress {
@@ -11,18 +15,35 @@ export interface SnapshotAddress {
 }
 
 /**
- * An object that can be backed up to R2, restored and destroyed. A subclass says only how to freeze and replace its state.
+ * An object that can be backed up to R2, restored and destroyed. A subclass says only how to freeze its state and load it.
  * The caller says where the snapshots are, so it can find them without the object. `Scope` tells `freezeState` what to take.
  */
 export abstract class BackedUpObject<Scope = undefined> extends StoredObject {
-  /** Other calls run while these three wait for R2, but the three must not overlap each other. */
+  /** Other calls run while a backup, a restore or a deletion waits for R2, but those must not overlap each other. */
   readonly #mutex = new Mutex();
 
   /** The state as it is now. It must read the same until it is released, while writes go on. */
   protected abstract freezeState(scope: Scope): FrozenState | Promise<FrozenState>;
 
-  /** Replaces the state with the parts that `freezeState` gave. They come in any order, and reading them may fail. */
-  protected abstract replaceState(parts: SnapshotParts): Promise<void>;
+  /** Stores some of the parts that `freezeState` gave, in a transaction. The object began empty, and they come in any order. */
+  protected abstract loadParts(parts: Part[]): void;
+
+  /** Runs before parts are loaded, and may run again. */
+  protected async beforeLoading(): Promise<void> {}
+
+  /** Runs in a transaction, once a snapshot's last part is stored. */
+  protected afterLoading(): void {}
+
+  /**
+   * A page of the state that snapshots leave out but an archive holds, such as secrets. `after` is empty for the first
+   * page, and then the `next` of the one before. Keep a page to a few megabytes.
+   */
+  archiveExtras(_after: string): { parts: Part[]; next?: string | undefined } {
+    return { parts: [] };
+  }
+
+  /** Stores a page that `archiveExtras` gave, after the object's snapshots. It must be safe to repeat. */
+  async restoreExtras(_parts: Part[]): Promise<void> {}
 
   /** Uploads what has changed. If nothing has, it returns the last snapshot without a call to R2. */
   backup(prefix: string, scope: Scope): Promise<SnapshotInfo> {
@@ -44,11 +65,25 @@ export abstract class BackedUpObject<Scope = undefined> extends StoredObject {
 
   /** Replaces the state with the parts of these snapshots, which another object of the same class may have made. */
   restore(snapshots: SnapshotAddress[]): Promise<void> {
-    const { BUCKET } = this.env;
-    async function* parts() {
-      for (const { prefix, id } of snapshots) yield* new Snapshots(BUCKET, prefix).load(id);
-    }
-    return this.#mutex.runExclusive(() => this.replaceState(parts()));
+    return this.#mutex.runExclusive(async () => {
+      await this.wipe();
+      await this.beforeLoading();
+      for (const { prefix, id } of snapshots) {
+        for await (const part of new Snapshots(this.env.BUCKET, prefix).load(id)) this.#load([part], false);
+        this.#load([], true);
+      }
+    });
+  }
+
+  /** As `restore`, a page at a time, into a new object. A page that comes again, however late, changes nothing. */
+  restorePage(page: number, parts: Part[], endsSnapshot: boolean): Promise<void> {
+    return this.#mutex.runExclusive(async () => {
+      const { kv } = this.ctx.storage;
+      if (page <= (kv.get<number>(RESTORED_PAGE_KEY) ?? -1)) return;
+      await this.beforeLoading();
+      this.#load(parts, endsSnapshot);
+      kv.put(RESTORED_PAGE_KEY, page);
+    });
   }
 
   /** Deletes the object, and everything that R2 has in its folder. `wipe` explains `tombstoneMs`. */
@@ -56,6 +91,14 @@ export abstract class BackedUpObject<Scope = undefined> extends StoredObject {
     return this.#mutex.runExclusive(async () => {
       await deletePrefix(this.env.BUCKET, `${folder}/`);
       await this.wipe(tombstoneMs);
+    });
+  }
+
+  #load(parts: Part[], endsSnapshot: boolean): void {
+    this.transaction(() => {
+      this.loadParts(parts);
+      this.forgetMemory();
+      if (endsSnapshot) this.afterLoading();
     });
   }
 }

@@ -206,6 +206,10 @@ export class CampaignStore {
     return row?.secret;
   }
 
+  secrets(): [campaign: string, secret: string][] {
+    return [...this.#sql.exec("SELECT campaign, secret FROM secrets").raw<[string, string]>()];
+  }
+
   setSecret(campaign: string, secret: string | undefined): void {
     if (secret) this.#sql.exec("INSERT OR REPLACE INTO secrets VALUES (?, ?)", campaign, secret);
     else this.#sql.exec("DELETE FROM secrets WHERE campaign = ?", campaign);

@@ -1,8 +1,9 @@
+import type { Part } from "../../platform/archive/page.ts";
 import { PACER_TICK_MS, SCRAPED_COUNTS_AGE_MS } from "../../platform/limits/campaigns.ts";
 import { logFailure } from "../../platform/log.ts";
 import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
 import { KeyedMutex } from "../../platform/objects/keyed-mutex.ts";
-import type { FrozenState, SnapshotParts } from "../../platform/storage/snapshots.ts";
+import type { FrozenState } from "../../platform/storage/snapshots.ts";
 import { MINUTE_MS } from "../../platform/units.ts";
 import type { SpaceInfo } from "../directory.ts";
 import type { Settlement } from "../range/picks/settling.ts";
@@ -172,8 +173,17 @@ export class Dispatcher extends BackedUpObject {
     return this.#store().blobs.freeze();
   }
 
-  protected override replaceState(parts: SnapshotParts): Promise<void> {
-    return this.#store().blobs.replaceAll(parts);
+  protected override loadParts(parts: Part[]): void {
+    for (const [key, bytes] of parts) this.#store().blobs.put(key, bytes);
+  }
+
+  override archiveExtras() {
+    const secrets = this.#store().secrets();
+    return { parts: secrets.map(([name, secret]): Part => [name, new TextEncoder().encode(secret)]) };
+  }
+
+  override async restoreExtras(parts: Part[]): Promise<void> {
+    for (const [name, secret] of parts) this.#store().setSecret(name, new TextDecoder().decode(secret));
   }
 
   protected override async onAlarm(): Promise<void> {

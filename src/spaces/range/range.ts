@@ -1,10 +1,11 @@
+import type { Part } from "../../platform/archive/page.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { MAX_RANGE_BYTES } from "../../platform/limits/audiences.ts";
 import { SETTLE_WINDOW_MS } from "../../platform/limits/campaigns.ts";
 import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
 import { BlobStore } from "../../platform/storage/blob-store.ts";
 import { Journal } from "../../platform/storage/journal.ts";
-import type { FrozenState, SnapshotParts } from "../../platform/storage/snapshots.ts";
+import type { FrozenState } from "../../platform/storage/snapshots.ts";
 import { DAY_MS, GB } from "../../platform/units.ts";
 import { packRoaring, unpackRoaring } from "../../structures/roaring/packed.ts";
 import { Roaring } from "../../structures/roaring/roaring.ts";
@@ -220,12 +221,28 @@ export class Range extends BackedUpObject {
     return this.#blobs().freeze();
   }
 
-  protected override async replaceState(parts: SnapshotParts): Promise<void> {
-    // This comes first, so that what a failed restore leaves here is found and deleted.
-    await this.#register();
-    await this.#blobs().replaceAll(parts, () => this.forgetMemory());
-    // A backup holds no picks, so its rests would never end. `addPastSends` brings those of the old space.
-    this.transaction(() => this.#rests().reset());
+  /** So that what a failed restore leaves here is found and deleted. */
+  protected override beforeLoading(): Promise<void> {
+    return this.#register();
+  }
+
+  protected override loadParts(parts: Part[]): void {
+    for (const [key, bytes] of parts) this.#blobs().put(key, bytes);
+  }
+
+  /** A snapshot holds no picks, so its rests would never end. `addPastSends` brings them back with their picks. */
+  protected override afterLoading(): void {
+    this.#rests().reset();
+  }
+
+  /** Each past send is a part, whose key is JSON with its ID and its times. */
+  override archiveExtras(after: string) {
+    const { sends, last } = this.pastSends(after);
+    return { parts: sends.map(({ people, ...send }): Part => [JSON.stringify(send), people]), next: last };
+  }
+
+  override async restoreExtras(parts: Part[]): Promise<void> {
+    await this.addPastSends(parts.map(([send, people]) => ({ ...JSON.parse(send), people: people.slice() })));
   }
 
   protected override async onAlarm(): Promise<void> {

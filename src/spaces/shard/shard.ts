@@ -1,7 +1,8 @@
+import type { Part } from "../../platform/archive/page.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { MAX_SHARD_BYTES } from "../../platform/limits/devices.ts";
 import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
-import type { FrozenState, SnapshotParts } from "../../platform/storage/snapshots.ts";
+import type { FrozenState } from "../../platform/storage/snapshots.ts";
 import { GB } from "../../platform/units.ts";
 import { type SpaceInfo, splitObjectName } from "../directory.ts";
 import type { LeaseCounts } from "../space/allocator.ts";
@@ -198,6 +199,8 @@ export class Shard extends BackedUpObject<number> {
   async reopen(space: SpaceInfo): Promise<LeaseCounts> {
     const store = this.#store();
     store.state.space = space;
+    // The space may have a larger capacity now.
+    store.state.supply.exhausted = false;
     store.saveState();
     await this.flushOutbox();
     const { leases, received } = store.state.supply;
@@ -208,12 +211,10 @@ export class Shard extends BackedUpObject<number> {
     return this.#upkeep.freeze(announced);
   }
 
-  protected override async replaceState(parts: SnapshotParts): Promise<void> {
-    await this.wipe();
+  protected override loadParts(parts: Part[]): void {
     const store = this.#store();
-    for await (const [key, bytes] of parts) restorePart(store, key, bytes);
+    for (const [key, bytes] of parts) restorePart(store, key, bytes);
     store.saveState();
-    store.index.release();
   }
 
   protected override onAlarm(): Promise<void> {

@@ -1,7 +1,8 @@
 import { Mutex } from "async-mutex";
+import type { Part } from "../../platform/archive/page.ts";
 import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
 import { BlobStore } from "../../platform/storage/blob-store.ts";
-import { type FrozenState, type SnapshotParts, stampOf } from "../../platform/storage/snapshots.ts";
+import { type FrozenState, stampOf } from "../../platform/storage/snapshots.ts";
 import { callRanges } from "../range/calls.ts";
 import { ALLOCATOR_PREFIX, Allocator, type LeaseCounts, type OffsetTotals, type Segment } from "./allocator.ts";
 import { Catalogue, type UploadTarget } from "./catalogue.ts";
@@ -136,8 +137,8 @@ export class Space extends BackedUpObject<BackupScope> {
     return { ...frozen, parts };
   }
 
-  protected override replaceState(parts: SnapshotParts): Promise<void> {
-    return this.#blobs().replaceAll(parts, () => this.forgetMemory());
+  protected override loadParts(parts: Part[]): void {
+    for (const [key, bytes] of parts) this.#blobs().put(key, bytes);
   }
 
   /** Runs `work`, which may raise the high-water mark as far as `endOf` says, once the ceiling allows for that. */
