@@ -2715,7 +2715,9 @@ export interface Operations {
         clickRate?: number;
       };
       /** A rest after this campaign's sends, where it is longer than the policy's */
-      restSeconds?: number;
+      restSeconds?: number | null;
+      /** With it, the pacer runs the campaign and sends by Web Push */
+      delivery?: "webpush";
       /** Left out, a campaign stays as it is, and a new one is not paused */
       paused?: boolean;
       /** Ignored, so that a reply may be sent back */
@@ -2724,7 +2726,7 @@ export interface Operations {
       messages: Array<{
         id: string;
         weight?: number;
-        /** Any JSON, passed on to the webhook */
+        /** Any JSON for a webhook, or {title, body, url, icon?} for Web Push */
         content?: unknown;
       }>;
       /** With one, the pacer runs the campaign. A string stands for {url} */
@@ -2749,11 +2751,13 @@ export interface Operations {
       };
       /** A rest after this campaign's sends, where it is longer than the policy's */
       restSeconds?: number;
+      /** With it, the pacer runs the campaign and sends by Web Push */
+      delivery?: "webpush";
       paused: boolean;
       messages: Array<{
         id: string;
         weight: number;
-        /** Any JSON, passed on to the webhook */
+        /** Any JSON for a webhook, or {title, body, url, icon?} for Web Push */
         content?: unknown;
       }>;
       webhook: {
@@ -2788,8 +2792,10 @@ export interface Operations {
         /** The rate assumed before any is seen */
         clickRate?: number;
       };
-      /** null removes the campaign's own rest */
+      /** A rest after this campaign's sends, where it is longer than the policy's */
       restSeconds?: number | null;
+      /** With it, the pacer runs the campaign and sends by Web Push */
+      delivery?: "webpush";
       /** Left out, a campaign stays as it is, and a new one is not paused */
       paused?: boolean;
       /** Ignored, so that a reply may be sent back */
@@ -2798,7 +2804,7 @@ export interface Operations {
       messages?: Array<{
         id: string;
         weight?: number;
-        /** Any JSON, passed on to the webhook */
+        /** Any JSON for a webhook, or {title, body, url, icon?} for Web Push */
         content?: unknown;
       }>;
       /** With one, the pacer runs the campaign. A string stands for {url} */
@@ -2823,11 +2829,13 @@ export interface Operations {
       };
       /** A rest after this campaign's sends, where it is longer than the policy's */
       restSeconds?: number;
+      /** With it, the pacer runs the campaign and sends by Web Push */
+      delivery?: "webpush";
       paused: boolean;
       messages: Array<{
         id: string;
         weight: number;
-        /** Any JSON, passed on to the webhook */
+        /** Any JSON for a webhook, or {title, body, url, icon?} for Web Push */
         content?: unknown;
       }>;
       webhook: {
@@ -2863,11 +2871,13 @@ export interface Operations {
       };
       /** A rest after this campaign's sends, where it is longer than the policy's */
       restSeconds?: number;
+      /** With it, the pacer runs the campaign and sends by Web Push */
+      delivery?: "webpush";
       paused: boolean;
       messages: Array<{
         id: string;
         weight: number;
-        /** Any JSON, passed on to the webhook */
+        /** Any JSON for a webhook, or {title, body, url, icon?} for Web Push */
         content?: unknown;
       }>;
       webhook: {
@@ -2909,11 +2919,13 @@ export interface Operations {
         };
         /** A rest after this campaign's sends, where it is longer than the policy's */
         restSeconds?: number;
+        /** With it, the pacer runs the campaign and sends by Web Push */
+        delivery?: "webpush";
         paused: boolean;
         messages: Array<{
           id: string;
           weight: number;
-          /** Any JSON, passed on to the webhook */
+          /** Any JSON for a webhook, or {title, body, url, icon?} for Web Push */
           content?: unknown;
         }>;
         webhook: {
@@ -2941,11 +2953,15 @@ export interface Operations {
       name?: string;
       audience: Schemas["Audience"];
       dailyCapacity: number;
+      /** The sites from which browsers may subscribe */
+      origins?: Array<string> | null;
     };
     reply: {
       name: string;
       audience: Schemas["Audience"];
       dailyCapacity: number;
+      /** The sites from which browsers may subscribe */
+      origins?: Array<string>;
     };
   };
   /** Replace the given fields of a publisher, and keep the others */
@@ -2959,11 +2975,15 @@ export interface Operations {
       name?: string;
       audience?: Schemas["Audience"];
       dailyCapacity?: number;
+      /** The sites from which browsers may subscribe */
+      origins?: Array<string> | null;
     };
     reply: {
       name: string;
       audience: Schemas["Audience"];
       dailyCapacity: number;
+      /** The sites from which browsers may subscribe */
+      origins?: Array<string>;
     };
   };
   /** A publisher */
@@ -2976,6 +2996,8 @@ export interface Operations {
       name: string;
       audience: Schemas["Audience"];
       dailyCapacity: number;
+      /** The sites from which browsers may subscribe */
+      origins?: Array<string>;
     };
   };
   /** Delete a publisher. Its earnings stay */
@@ -2996,6 +3018,8 @@ export interface Operations {
         name: string;
         audience: Schemas["Audience"];
         dailyCapacity: number;
+        /** The sites from which browsers may subscribe */
+        origins?: Array<string>;
       }>;
     };
   };

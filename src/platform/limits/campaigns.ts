@@ -4,6 +4,8 @@ import { DAY_MS, KB, MB, MINUTE_MS, SECOND_MS } from "../units.ts";
 export const MAX_CAMPAIGNS = 200;
 /** Publishers in one space. */
 export const MAX_PUBLISHERS = 1000;
+/** The `origins` of one publisher. */
+export const MAX_PUBLISHER_ORIGINS = 20;
 /** Messages in one campaign. */
 export const MAX_MESSAGES = 20;
 /** The `content` of one message, as JSON. */

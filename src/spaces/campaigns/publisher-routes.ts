@@ -1,10 +1,8 @@
 import { z } from "@hono/zod-openapi";
 import { defineRoute } from "../../platform/http/route.ts";
 import { callDispatcher } from "../dispatcher/calls.ts";
-import { publisherChangesSchema, publisherSchema } from "../dispatcher/schemas.ts";
+import { publisherChangesSchema, publisherSchema, storedPublisherSchema } from "../dispatcher/schemas.ts";
 import { askDispatcher, inSpace, named, openForSaving, READERS, SENDERS } from "./route-parts.ts";
-
-const publisherReplySchema = z.object({ ...publisherSchema.shape, name: z.string() });
 
 export const publisherRoutes = [
   defineRoute(
@@ -14,13 +12,11 @@ export const publisherRoutes = [
       summary: "Make or replace a publisher: a site's subscribers, and what they are expected to earn in a day",
       access: SENDERS,
       body: publisherSchema,
-      reply: publisherReplySchema,
+      reply: storedPublisherSchema,
     },
     async ({ env, params, body }) => {
       const space = await openForSaving(env, params, body);
-      const publisher = { ...body, name: params.name };
-      await callDispatcher(env, space, (stub) => stub.putPublisher(space, publisher));
-      return publisher;
+      return callDispatcher(env, space, async (stub) => await stub.putPublisher(space, params.name, body));
     },
   ),
   defineRoute(
@@ -30,7 +26,7 @@ export const publisherRoutes = [
       summary: "Replace the given fields of a publisher, and keep the others",
       access: SENDERS,
       body: publisherChangesSchema,
-      reply: publisherReplySchema,
+      reply: storedPublisherSchema,
     },
     async ({ env, params, body }) => {
       const space = await openForSaving(env, params, body);
@@ -38,7 +34,7 @@ export const publisherRoutes = [
     },
   ),
   defineRoute(
-    { method: "get", ...named("publishers"), summary: "A publisher", access: READERS, reply: publisherReplySchema },
+    { method: "get", ...named("publishers"), summary: "A publisher", access: READERS, reply: storedPublisherSchema },
     (call) => askDispatcher(call, async (stub) => await stub.getPublisher(call.params.name)),
   ),
   defineRoute(
@@ -47,7 +43,7 @@ export const publisherRoutes = [
       ...inSpace("publishers"),
       summary: "List publishers",
       access: READERS,
-      reply: z.object({ publishers: z.array(publisherReplySchema) }),
+      reply: z.object({ publishers: z.array(storedPublisherSchema) }),
     },
     async (call) => ({ publishers: await askDispatcher(call, async (stub) => await stub.listPublishers()) }),
   ),

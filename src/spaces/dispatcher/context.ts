@@ -28,9 +28,9 @@ export function withReservationLock<Result>({ mutexes }: Context, key: string, w
 }
 
 /** The reservation with this key. Throws if there is none, or if its devices are still being picked. */
-export function pickedReservation({ reservations }: Context, key: string): Reservation {
+export function pickedReservation({ reservations }: Context, key: string, id?: string): Reservation {
   const reservation = reservations.get(key);
-  if (!reservation || Date.now() >= keptUntilMs(reservation)) {
+  if (!reservation || Date.now() >= keptUntilMs(reservation) || (id !== undefined && id !== reservation.id)) {
     throw new Problem(
       404,
       `There is no reservation ${JSON.stringify(key)}, or it is too old to be kept. Check the key.`,

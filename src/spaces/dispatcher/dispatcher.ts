@@ -24,6 +24,7 @@ import type {
   PolicyChanges,
   Publisher,
   PublisherChanges,
+  PublisherInput,
   ReservationRequest,
 } from "./schemas.ts";
 import {
@@ -95,8 +96,8 @@ export class Dispatcher extends BackedUpObject {
     return this.#store().publisher(name);
   }
 
-  async putPublisher(space: SpaceInfo, publisher: Publisher): Promise<void> {
-    await this.#change(space, (context) => putPublisher(context, publisher));
+  putPublisher(space: SpaceInfo, name: string, input: PublisherInput): Promise<Publisher> {
+    return this.#change(space, (context) => putPublisher(context, name, input));
   }
 
   patchPublisher(space: SpaceInfo, name: string, changes: PublisherChanges): Promise<Publisher> {
@@ -131,8 +132,8 @@ export class Dispatcher extends BackedUpObject {
     return claim(this.#context(space), key, limit, token);
   }
 
-  settle(space: SpaceInfo, key: string, settlement: Settlement) {
-    return settle(this.#context(space), key, settlement);
+  settle(space: SpaceInfo, key: string, settlement: Settlement, id?: string) {
+    return settle(this.#context(space), key, settlement, id);
   }
 
   async kpis(space: SpaceInfo, day: string) {

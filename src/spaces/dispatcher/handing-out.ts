@@ -17,13 +17,15 @@ interface PageRequest {
   /** The position at which to stop. */
   before?: number | undefined;
   includeSent?: boolean;
+  /** If the page may be sent as late as this, its rests and caps run from then. */
+  sentByMs?: number;
 }
 
 /** Up to `limit` recipients from position `first` on. Whoever is settled, or may no longer be messaged, is passed over. */
 export async function readPage(
   context: Context,
   reservation: Reservation,
-  { first, limit, before = Number.POSITIVE_INFINITY, includeSent = false }: PageRequest,
+  { first, limit, before = Number.POSITIVE_INFINITY, includeSent = false, sentByMs = 0 }: PageRequest,
 ) {
   const { id, campaign, parts } = reservation;
   if (Date.now() >= restEndMs(reservation)) throw restIsOver();
@@ -42,7 +44,7 @@ export async function readPage(
     const runs = runsAt(reservation, next, next + scanned);
     const byRange = Map.groupBy(runs, ({ range }) => range);
     const replies = await callRanges(context.env, context.space, byRange.keys(), async (stub, range) => {
-      return { range, read: 0, ...(await stub.pickPage(id, byRange.get(range) ?? [], includeSent)) };
+      return { range, read: 0, ...(await stub.pickPage(id, byRange.get(range) ?? [], { includeSent, sentByMs })) };
     });
     for (const { range, start, end, number } of runs) {
       const reply = replies.find((each) => each.range === range) as (typeof replies)[number];

@@ -1,18 +1,18 @@
-// Runs the campaigns that have a webhook. At each tick, each of them gets one turn: a reservation and its delivery.
+// Runs the campaigns that have a webhook or go by Web Push. At each tick, each of them gets one turn: a reservation and its delivery.
 import { isProblem } from "../../platform/http/problem.ts";
 import { MAX_RESERVED, PACER_TICK_MS } from "../../platform/limits/campaigns.ts";
 import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
 import type { Expression, ReadSnapshot } from "../range/expression.ts";
 import { sendsOf } from "../range/picks/outcomes.ts";
+import type { Channel } from "./channel.ts";
 import { type Context, today } from "./context.ts";
-import { type Delivery, deliver } from "./delivery.ts";
+import { channelOf, type Delivery, deliver } from "./delivery.ts";
 import { countAudiences, countEligible, planAudiences } from "./eligibility.ts";
 import { audiencePace, budgetPace, DELIVERY_MS, publisherOffers, scheduleOf } from "./pacing.ts";
 import { findBlocker, openTicks, restMsOf, spanOfDay } from "./policy.ts";
 import { reserve } from "./reserving.ts";
 import type { Campaign, Publisher } from "./schemas.ts";
-import { ping, type Webhook } from "./webhook.ts";
 
 /** A Worker may wait on six connections at once. */
 const SENDERS_AT_ONCE = 6;
@@ -20,13 +20,13 @@ const SENDERS_AT_ONCE = 6;
 const SCARCE_RATIO = 0.5;
 
 export const tickOf = (timeMs: number) => timeMs - (timeMs % PACER_TICK_MS);
-export const isPaced = ({ webhook, paused }: Campaign) => webhook !== null && !paused;
+export const isPaced = ({ webhook, delivery, paused }: Campaign) => Boolean(webhook ?? delivery) && !paused;
 
 type Planned<Owner> = Owner & { expression: Expression };
 
 interface Turn {
   campaign: Planned<Campaign>;
-  webhook: Webhook;
+  channel: Channel;
   sendsToday: number;
   /** The sends that its budget allows at this tick. */
   wanted: number;
@@ -46,8 +46,8 @@ interface Tick {
 /** Why a campaign gets no turn now, or undefined if it may have one. */
 function reasonToWait(context: Context, campaign: Campaign): string | undefined {
   if (restMsOf(context, campaign.restSeconds) === 0) return "Set restSeconds in the policy or the campaign.";
-  if (!context.store.secret(campaign.name)) return "Backups hold no secrets. PUT the campaign again to give it one.";
-  return findBlocker(context, campaign)?.detail;
+  const channel = channelOf(context, campaign);
+  return typeof channel === "string" ? channel : findBlocker(context, campaign)?.detail;
 }
 
 export function pacerStatus(context: Context, campaign: Campaign) {
@@ -87,9 +87,9 @@ export async function runTick(context: Context): Promise<void> {
   // Every campaign reserves before any is delivered, so that a slow sender does not delay the others' picks.
   const deliveries: Delivery[] = [];
   for (const turn of turns) {
-    const { campaign, webhook } = turn;
+    const { campaign, channel } = turn;
     const reservation = await reserveForTurn(context, tick, turn).catch(recordFailure(campaign.name));
-    if (reservation) deliveries.push({ campaign, reservation, webhook, pingedMs, deadlineMs });
+    if (reservation) deliveries.push({ campaign, reservation, channel, pingedMs, deadlineMs });
   }
   await fanOut(deliveries, SENDERS_AT_ONCE, (each) => deliver(context, each).catch(recordFailure(each.campaign.name)));
 }
@@ -126,10 +126,10 @@ async function planTurns(context: Context, snapshot: ReadSnapshot, campaigns: Pl
     const sendsToday = sendsOf(ledger);
     const wanted = budgetPace(sendsToday, affordable, schedule);
     const supply = audiencePace(eligibility, sends, schedule);
-    if (wanted === 0 || supply === 0) return [];
-    const webhook = { ...campaign.webhook, secret: store.secret(campaign.name) } as Webhook;
+    const channel = channelOf(context, campaign);
+    if (wanted === 0 || supply === 0 || typeof channel === "string") return [];
     const leftForLater = Math.max(0, eligibility.eligible - supply);
-    return { campaign, webhook, sendsToday, wanted, leftForLater, isScarce: wanted >= SCARCE_RATIO * supply };
+    return { campaign, channel, sendsToday, wanted, leftForLater, isScarce: wanted >= SCARCE_RATIO * supply };
   });
   return turns.sort((a, b) => a.sendsToday - b.sendsToday);
 }
@@ -137,9 +137,9 @@ async function planTurns(context: Context, snapshot: ReadSnapshot, campaigns: Pl
 /** The turns whose senders answer a ping. A sender is pinged once, however many campaigns it serves. */
 async function withSendersUp(context: Context, turns: Turn[]): Promise<Turn[]> {
   const down = new Set<Turn>();
-  const bySender = Map.groupBy(turns, ({ webhook }) => `${webhook.secret} ${webhook.allowPrivate} ${webhook.url}`);
+  const bySender = Map.groupBy(turns, ({ channel }) => channel.key);
   await fanOut(bySender.values(), SENDERS_AT_ONCE, async (own) => {
-    const error = await ping(context, own[0].webhook, own[0].campaign.name);
+    const error = await own[0].channel.ping(own[0].campaign.name);
     for (const turn of own) {
       if (error) down.add(turn);
       context.store.changePacerState(turn.campaign.name, { error: error ?? null });

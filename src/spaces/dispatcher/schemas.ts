@@ -6,6 +6,7 @@ import {
   MAX_MESSAGE_CONTENT_BYTES,
   MAX_MESSAGES,
   MAX_MONEY,
+  MAX_PUBLISHER_ORIGINS,
   MAX_RESERVED,
   MAX_REST_MS,
   MAX_WEBHOOK_BATCH,
@@ -64,14 +65,24 @@ const messageSchema = z.strictObject({
     .any()
     .refine(isSmallContent, `keep it within ${MAX_MESSAGE_CONTENT_BYTES} bytes of JSON`)
     .optional()
-    .describe("Any JSON, passed on to the webhook"),
+    .describe("Any JSON for a webhook, or {title, body, url, icon?} for Web Push"),
+});
+
+const httpUrl = z
+  .url({ protocol: /^https?$/, error: "use an http or https URL", abort: true })
+  .max(2000)
+  .refine((url) => !new URL(url).username && !new URL(url).password, "leave out the user name and password");
+
+/** The `content` of a message that is delivered by Web Push. */
+export const notificationSchema = z.strictObject({
+  title: z.string().min(1),
+  body: z.string(),
+  url: httpUrl,
+  icon: httpUrl.optional(),
 });
 
 const webhookFields = {
-  url: z
-    .url({ protocol: /^https?$/, error: "use an http or https URL", abort: true })
-    .max(2000)
-    .refine((url) => !new URL(url).username && !new URL(url).password, "leave out the user name and password"),
+  url: httpUrl,
   batchSize: z.int().min(1).max(MAX_WEBHOOK_BATCH).default(1000),
   allowPrivate: z
     .boolean()
@@ -95,12 +106,23 @@ const campaignFields = {
       clickRate: z.number().min(MIN_CLICK_RATE).max(1).optional().describe("The rate assumed before any is seen"),
     })
     .refine(({ per, clickRate }) => per === "click" || !clickRate, "clickRate is only for a price per click"),
-  restSeconds: seconds.optional().describe("A rest after this campaign's sends, where it is longer than the policy's"),
 };
+
+/** The fields that a campaign may lack. A `PUT` removes those that it leaves out, and a `PATCH` those that are null. */
+const campaignOptions = {
+  restSeconds: seconds.describe("A rest after this campaign's sends, where it is longer than the policy's"),
+  delivery: z.literal("webpush").describe("With it, the pacer runs the campaign and sends by Web Push"),
+};
+
+function nullish<Shape extends Record<string, z.ZodType>>(shape: Shape) {
+  const entries = Object.entries(shape).map(([field, schema]) => [field, schema.nullish()]);
+  return Object.fromEntries(entries) as { [Field in keyof Shape]: z.ZodOptional<z.ZodNullable<Shape[Field]>> };
+}
 
 export const campaignSchema = z.strictObject({
   name: ownName,
   ...campaignFields,
+  ...nullish(campaignOptions),
   paused: z.boolean().optional().describe("Left out, a campaign stays as it is, and a new one is not paused"),
   pacer: z.unknown().optional().describe("Ignored, so that a reply may be sent back"),
   messages: z
@@ -114,21 +136,36 @@ export const campaignSchema = z.strictObject({
     .describe("With one, the pacer runs the campaign. A string stands for {url}"),
 });
 
-export const campaignChangesSchema = campaignSchema
-  .extend({ restSeconds: seconds.nullable().describe("null removes the campaign's own rest") })
-  .partial();
+export const campaignChangesSchema = campaignSchema.partial();
 
 /** A campaign as it is stored and shown: without its secret. */
 export const storedCampaignSchema = z.object({
   name: z.string(),
   ...campaignFields,
+  ...z.object(campaignOptions).partial().shape,
   paused: z.boolean(),
   messages: z.array(messageSchema),
   webhook: z.object(webhookFields).nullable(),
 });
 
-export const publisherSchema = z.strictObject({ name: ownName, audience: audienceSchema, dailyCapacity: money });
+const origin = httpUrl
+  .refine((url) => new URL(url).href === `${new URL(url).origin}/` && !url.includes("*"), {
+    error: "give one site with no path and no *, such as https://news.example",
+  })
+  .overwrite((url) => new URL(url).origin);
+
+const publisherFields = { audience: audienceSchema, dailyCapacity: money };
+const publisherOptions = {
+  origins: z.array(origin).max(MAX_PUBLISHER_ORIGINS).describe("The sites from which browsers may subscribe"),
+};
+
+export const publisherSchema = z.strictObject({ name: ownName, ...publisherFields, ...nullish(publisherOptions) });
 export const publisherChangesSchema = publisherSchema.partial();
+export const storedPublisherSchema = z.object({
+  name: z.string(),
+  ...publisherFields,
+  ...z.object(publisherOptions).partial().shape,
+});
 
 export const reservationSchema = z
   .strictObject({
@@ -158,6 +195,8 @@ export type CampaignChanges = z.output<typeof campaignChangesSchema>;
 export type Campaign = z.output<typeof storedCampaignSchema> & { id?: string | undefined };
 export type Pricing = Campaign["pricing"];
 export type PublisherChanges = z.output<typeof publisherChangesSchema>;
-export type Publisher = z.output<typeof publisherSchema> & { name: string };
+export type PublisherInput = z.output<typeof publisherSchema>;
+export type Publisher = z.output<typeof storedPublisherSchema>;
+export type Notification = z.output<typeof notificationSchema>;
 export type ReservationRequest = z.output<typeof reservationSchema>;
 export type OutcomeIds = z.output<typeof outcomesSchema>;

@@ -1,23 +1,31 @@
 // Changes to the policy, campaigns and publishers. Run each inside a transaction.
 
 import { Problem } from "../../platform/http/problem.ts";
+import { validate } from "../../platform/http/route.ts";
 import { MAX_CAMPAIGNS, MAX_PUBLISHERS } from "../../platform/limits/campaigns.ts";
 import { SECOND_MS } from "../../platform/units.ts";
 import { type Context, today } from "./context.ts";
-import type {
-  Campaign,
-  CampaignChanges,
-  CampaignInput,
-  Policy,
-  PolicyChanges,
-  Publisher,
-  PublisherChanges,
+import {
+  type Campaign,
+  type CampaignChanges,
+  type CampaignInput,
+  notificationSchema,
+  type Policy,
+  type PolicyChanges,
+  type Publisher,
+  type PublisherChanges,
+  type PublisherInput,
 } from "./schemas.ts";
 import { approveWebhook } from "./webhook.ts";
 
 function checkRoom(kind: string, names: string[], name: string, limit: number): void {
   if (names.length < limit || names.includes(name)) return;
   throw new Problem(409, `This space has ${limit} ${kind} already. Delete one first.`);
+}
+
+/** A field that is changed to null is removed. */
+function patched<Stored>(before: Partial<Stored>, changes: object): Stored {
+  return Object.fromEntries(Object.entries({ ...before, ...changes }).filter(([, value]) => value !== null)) as Stored;
 }
 
 export function changePolicy({ store }: Context, changes: PolicyChanges): Policy {
@@ -41,8 +49,8 @@ export interface WebhookGrant {
 export function putCampaign(context: Context, name: string, input: CampaignInput, grant: WebhookGrant): void {
   const { store } = context;
   checkRoom("campaigns", store.campaigns.names(), name, MAX_CAMPAIGNS);
-  const before = store.campaigns.get(name) ?? { name, id: crypto.randomUUID(), paused: false, webhook: null };
-  saveCampaign(context, before as Campaign, { restSeconds: null, webhook: null, ...input }, grant);
+  const { id, paused = false, webhook = null } = store.campaigns.get(name) ?? ({ id: crypto.randomUUID() } as Campaign);
+  saveCampaign(context, { name, id, paused, webhook } as Campaign, { webhook: null, ...input }, grant);
 }
 
 export function patchCampaign(context: Context, name: string, changes: CampaignChanges, grant: WebhookGrant): void {
@@ -52,8 +60,8 @@ export function patchCampaign(context: Context, name: string, changes: CampaignC
 function saveCampaign(context: Context, before: Campaign, changes: CampaignChanges, grant: WebhookGrant): void {
   const { store, env } = context;
   const { name } = before;
-  const { pacer: _, webhook, restSeconds = before.restSeconds, ...fields } = changes;
-  const campaign = { ...before, ...fields, restSeconds: restSeconds ?? undefined } as Campaign;
+  const { pacer: _, webhook, ...fields } = changes;
+  const campaign = { ...patched<Campaign>(before, fields), webhook: before.webhook };
   if (webhook !== undefined) {
     campaign.webhook = webhook && {
       url: webhook.url,
@@ -62,6 +70,7 @@ function saveCampaign(context: Context, before: Campaign, changes: CampaignChang
     };
     store.setSecret(name, webhook ? (webhook.secret ?? store.secret(name) ?? grant.spareSecret) : undefined);
   }
+  checkCampaign(campaign);
   store.campaigns.put(name, campaign);
   store.resetPacerState(name);
   // The day's spend stays, so neither replacing nor deleting a campaign gives it its budget again.
@@ -70,19 +79,32 @@ function saveCampaign(context: Context, before: Campaign, changes: CampaignChang
   store.openDay(day);
 }
 
+/** Checks the fields that depend on each other. A `PATCH` may bring only one of them. */
+function checkCampaign({ delivery, webhook, messages }: Campaign): void {
+  if (!delivery) return;
+  if (webhook) throw new Problem(400, 'A campaign has a webhook or "delivery": "webpush", not both. Set one to null.');
+  for (const { id, content } of messages) {
+    validate(
+      notificationSchema,
+      content,
+      `content of the message ${JSON.stringify(id)}, which Web Push needs as {title, body, url, icon?}`,
+    );
+  }
+}
+
 export function deleteCampaign({ store }: Context, name: string): void {
   store.campaigns.delete(name);
   store.resetPacerState(name);
   store.setSecret(name, undefined);
 }
 
-export function putPublisher({ store }: Context, publisher: Publisher): void {
-  checkRoom("publishers", store.publishers.names(), publisher.name, MAX_PUBLISHERS);
-  store.publishers.put(publisher.name, publisher);
-}
-
-export function patchPublisher({ store }: Context, name: string, changes: PublisherChanges): Publisher {
-  const publisher = { ...store.publisher(name), ...changes } as Publisher;
+export function putPublisher({ store }: Context, name: string, input: PublisherInput): Publisher {
+  checkRoom("publishers", store.publishers.names(), name, MAX_PUBLISHERS);
+  const publisher = patched<Publisher>({ name }, input);
   store.publishers.put(name, publisher);
   return publisher;
+}
+
+export function patchPublisher(context: Context, name: string, changes: PublisherChanges): Publisher {
+  return putPublisher(context, name, { ...context.store.publisher(name), ...changes } as PublisherInput);
 }

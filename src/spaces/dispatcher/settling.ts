@@ -23,9 +23,10 @@ const FINISHED_PER_ALARM = 1000;
 /** For this long after a reservation, the Ranges still hold every pick of its day, and can count the day's reach afresh. */
 const RECOUNT_WINDOW_MS = SETTLE_WINDOW_MS - DAY_MS;
 
-export function settle(context: Context, key: string, settlement: Settlement) {
+/** A key can be used again once its reservation is gone, so a caller that may be that late also gives the `id`. */
+export function settle(context: Context, key: string, settlement: Settlement, id?: string) {
   return withReservationLock(context, key, async () => {
-    const reservation = pickedReservation(context, key);
+    const reservation = pickedReservation(context, key, id);
     const matched = await settleLocked(context, reservation, settlement);
     return { matched, outcomes: outcomesOf(reservation.parts) };
   });

@@ -18,7 +18,7 @@ import { decodeChanges } from "./changes.ts";
 import { type Expression, evaluate, type PlannedAudience, type ReadSnapshot } from "./expression.ts";
 import { ASSIGNED, type DayGenerations, ERASED, RANGE_SPAN, ROW_SPAN, rowOf } from "./layout.ts";
 import { PickLog } from "./picks/pick-log.ts";
-import { type PickRequest, Picks } from "./picks/picks.ts";
+import { type PageOptions, type PickRequest, Picks } from "./picks/picks.ts";
 import { Rests, type SendWindows } from "./picks/rests.ts";
 import type { Run } from "./picks/sections.ts";
 import type { Settlement } from "./picks/settling.ts";
@@ -199,8 +199,8 @@ export class Range extends BackedUpObject {
     return this.#picks().close(id);
   }
 
-  pickPage(id: string, runs: Run[], includeSent: boolean) {
-    return this.#picks().page(id, runs, includeSent);
+  pickPage(id: string, runs: Run[], options: PageOptions) {
+    return this.#picks().page(id, runs, options);
   }
 
   settlePick(id: string, settlement: Settlement) {

@@ -43,6 +43,12 @@ export interface PickRequest extends Timing {
   priorities?: PickPriorities | undefined;
 }
 
+export interface PageOptions {
+  includeSent: boolean;
+  /** Rests and caps run from then, if that is later than now. */
+  sentByMs: number;
+}
+
 /** A device is `withheld` if it has no outcome, but has opted out, been suppressed or been erased since the pick. */
 export const STATE = { sendable: 0, settled: 1, withheld: 2 };
 
@@ -101,7 +107,7 @@ export class Picks {
    * The offset and the `STATE` of each device in the runs. If any is sendable, the whole pick's rest and caps start again,
    * because that device is about to be messaged.
    */
-  page(id: string, runs: Run[], includeSent: boolean) {
+  page(id: string, runs: Run[], { includeSent, sentByMs }: PageOptions) {
     const pick = this.#existing(id);
     const nowMs = Date.now();
     if (nowMs >= pick.restUntilMs || !this.log.stateOf(id).isResting) throw restIsOver();
@@ -131,9 +137,10 @@ export class Picks {
         }
       }
     }
-    if (nowMs > sentMsOf(pick) && states.includes(STATE.sendable)) {
+    const sentMs = Math.max(nowMs, sentByMs);
+    if (sentMs > sentMsOf(pick) && states.includes(STATE.sendable)) {
       // Rounded up, so that a stream of pages writes once a second.
-      this.store.transaction(() => this.rests.restart(pick, Math.ceil(nowMs / SECOND_MS) * SECOND_MS));
+      this.store.transaction(() => this.rests.restart(pick, Math.ceil(sentMs / SECOND_MS) * SECOND_MS));
     }
     return { offsets, states };
   }
