@@ -7,9 +7,28 @@ import { type SpaceInfo, WEEKDAYS } from "./directory.ts";
 export const STEPS = ["day", "week", "month"] as const;
 export type Step = (typeof STEPS)[number];
 
-export const daySchema = z.iso
-  .date({ error: "use a day that exists, as YYYY-MM-DD", abort: true })
-  .refine((day) => day >= "1970" && day < "9000", "use a year from 1970 to 8999");
+const RELATIVE_DAY = /^(?:today|-(\d{1,4})d)$/;
+const DAY_ADVICE = "use a day that exists, as YYYY-MM-DD, or today, or a number of days ago such as -7d";
+
+/** A day as a user gives it. It may be relative, so pass it through `resolveDay` each time that it is used. */
+export const daySchema = z
+  .string(DAY_ADVICE)
+  .refine((day) => RELATIVE_DAY.test(day) || z.regexes.date.test(day), { error: DAY_ADVICE, abort: true })
+  .refine((day) => RELATIVE_DAY.test(day) || (day >= "1970" && day < "9000"), "use a year from 1970 to 8999")
+  .describe("YYYY-MM-DD, today, or a number of days ago such as -7d");
+
+export const isRelativeDay = (day: string) => RELATIVE_DAY.test(day);
+
+/** Turns `today` and `-7d` into dates. A date stays as it is. */
+export function resolveDay(day: string, today: string): string {
+  const relative = RELATIVE_DAY.exec(day);
+  return relative ? addDays(today, -Number(relative[1] ?? 0)) : day;
+}
+
+export const resolveDays = ({ from, to }: Days, today: string): Days => ({
+  from: resolveDay(from, today),
+  to: resolveDay(to, today),
+});
 
 /** Both ends are included. */
 export interface Days {
@@ -24,6 +43,8 @@ interface Period extends Days {
 const utcDay = (timeMs: number) => new Date(timeMs).toISOString().slice(0, 10);
 
 export const addDays = (day: string, days: number) => utcDay(Date.parse(day) + days * DAY_MS);
+/** The days since 1970. */
+export const dayNumber = (day: string) => Date.parse(day) / DAY_MS;
 export const daysBetween = (from: string, to: string) => (Date.parse(to) - Date.parse(from)) / DAY_MS;
 
 export function eachDay({ from, to }: Days): string[] {

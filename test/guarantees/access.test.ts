@@ -106,7 +106,7 @@ test("the scope metrics reaches only Prometheus routes, and read changes nothing
   const open = (scope: string) =>
     guarded().filter(({ scopes, path }) => scopes.includes(scope) && path !== "/v1/access");
   expect(open("metrics").filter(({ path }) => !path.endsWith("/metrics"))).toEqual([]);
-  expect(open("read").filter(({ method, path }) => method !== "GET" && !path.endsWith("/count"))).toEqual([]);
+  expect(open("read").filter(({ method, path }) => method !== "GET" && !/\/(count|funnel)$/.test(path))).toEqual([]);
 });
 
 test("another customer's domain, space or source is 404, in the same words as one that does not exist", async () => {

@@ -6,13 +6,19 @@ export const ACTIVITY_DAYS_KEPT = 1100;
 export const MAX_DAYS_AHEAD = 7;
 /** Named events in one space. */
 export const MAX_EVENTS = 200;
+/** Device properties in one space. */
+export const MAX_PROPERTIES = 32;
+/** Different values that one property may ever be given. */
+export const MAX_PROPERTY_VALUES = 4000;
+/** Characters in a property's value. */
+export const MAX_PROPERTY_VALUE_LENGTH = 128;
 /** Named sets in one space. */
 export const MAX_SETS = 10_000;
 /** Terms in one audience, counting every `and`, `or` and `not`. */
 export const MAX_AUDIENCE_TERMS = 256;
 /** How deep the terms of an audience may nest. */
 export const MAX_AUDIENCE_DEPTH = 16;
-/** Bitmaps that one audience may read: one for each set, and one for each day of each `active` or `new` term. */
+/** Bitmaps that one audience or funnel may read: one for each set, day of a term or step, and value of a property. */
 export const MAX_AUDIENCE_BITMAPS = 5000;
 /** Points in one activity series. */
 export const MAX_ACTIVITY_POINTS = 1200;
@@ -20,6 +26,10 @@ export const MAX_ACTIVITY_POINTS = 1200;
 export const MAX_ROLLING_PERIODS = 366;
 /** Cohorts times periods in one retention table. */
 export const MAX_RETENTION_CELLS = 10_000;
+/** Counts in a reply with `by`: its groups, times the counts of each. */
+export const MAX_GROUPED_COUNTS = 250_000;
+/** Steps in one funnel. */
+export const MAX_FUNNEL_STEPS = 12;
 /** Members in one page. */
 export const MAX_MEMBERS_PAGE = 100_000;
 /** How long an upload, export or query of a set or day may take. What it replaces or reads is kept that long. */

@@ -1,14 +1,16 @@
 import { z } from "@hono/zod-openapi";
 import { defineRoute } from "../../platform/http/route.ts";
 import { nameSchema, timeSchema } from "../../platform/http/schemas.ts";
-import { MAX_ACTIVITY_POINTS, MAX_ROLLING_PERIODS } from "../../platform/limits/audiences.ts";
-import { dayOf, daySchema } from "../calendar.ts";
+import { MAX_ACTIVITY_POINTS, MAX_FUNNEL_STEPS, MAX_ROLLING_PERIODS } from "../../platform/limits/audiences.ts";
+import { dayOf, daySchema, resolveDay } from "../calendar.ts";
 import { openSpace, readSpace, SPACE_READERS, spaceParams } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
 import { checkKept, keptDays, noteShortDays, shortSchema, turnedAway } from "./activity-days.ts";
+import { breakdownFields, withGroups } from "./breakdown.ts";
 import { download } from "./members.ts";
 import { planAudience } from "./plan.ts";
-import { activityReport, retentionReport, spanQuery } from "./reports.ts";
+import { propertiesSchema, setProperties } from "./properties.ts";
+import { activityReport, funnelReport, retentionReport, spanQuery } from "./reports.ts";
 import { exporting, replacing } from "./route-parts.ts";
 import { resolveSelection, selectionReply, selectionReplySchema, selectionSchema } from "./selection.ts";
 import { replaceWithUpload } from "./upload.ts";
@@ -30,27 +32,31 @@ export const activityRoutes = [
     {
       method: "post",
       path: "/v1/spaces/{space}/activity",
-      summary: "Mark devices active, now or at a given time, and as having done an event",
+      summary: "Mark devices active, now or at a given time, and as having done an event or having properties",
       access: ["devices"],
       params: spaceParams,
       listsIds: true,
       body: selectionSchema.safeExtend({
         time: z.union([timeSchema, daySchema], "use RFC 3339, such as 2027-01-02T10:00:00Z, or a day").optional(),
         event: nameSchema.optional(),
+        properties: propertiesSchema.optional(),
       }),
       reply: selectionReplySchema.extend({ day: z.string() }),
     },
     async ({ env, request, params, body }) => {
       const space = await openSpace(env, params.space);
       const kept = keptDays(Date.now(), space.timeZone);
-      const day = body.time?.includes("T") ? dayOf(Date.parse(body.time), space.timeZone) : (body.time ?? kept.today);
+      const { time = "today", event, properties } = body;
+      const day = time.includes("T") ? dayOf(Date.parse(time), space.timeZone) : resolveDay(time, kept.today);
       checkKept(day, kept);
       const resolution = await resolveSelection(env, space, body);
       const { offsets, errors } = resolution;
       if (turnedAway(space, errors).length > 0) await noteShortDays(env, space, [day]);
       if (errors.length < offsets.length) {
-        const receipt = receiptOf(request, offsets, body.time ?? "", body.event ?? "");
-        await markDays(env, space, [{ day, offsets }], { event: body.event, receipt });
+        const details = [body.time ?? "", event ?? "", ...(properties ? [JSON.stringify(properties)] : [])];
+        const receipt = receiptOf(request, offsets, ...details);
+        if (properties) await setProperties(env, space, offsets, properties, { day, receipt });
+        await markDays(env, space, [{ day, event, offsets }], receipt);
       }
       return { day, ...selectionReply(resolution) };
     },
@@ -58,8 +64,9 @@ export const activityRoutes = [
   defineRoute({ ...replacing, ...oneDay, summary: "Replace who was active on a day, all at once" }, async (context) => {
     const { env, params, query } = context;
     const space = await openSpace(env, params.space);
-    const { day } = params;
-    checkKept(day, keptDays(Date.now(), space.timeZone));
+    const kept = keptDays(Date.now(), space.timeZone);
+    const day = resolveDay(params.day, kept.today);
+    checkKept(day, kept);
     return replaceWithUpload(context, space, { kind: "day", name: day }, query);
   }),
   defineRoute(
@@ -77,12 +84,9 @@ export const activityRoutes = [
       summary: "Active and new devices for each day, week or month",
       description: "Periods are whole. With `rolling`, each point counts that many periods, ending with its own.",
       query: { ...spanQuery, rolling: periodCount(MAX_ROLLING_PERIODS).default(1) },
-      reply: z.object({ timeZone: z.string(), points: z.array(period.extend({ active: z.int(), new: z.int() })) }),
+      reply: withGroups({ timeZone: z.string(), points: z.array(period.extend({ active: z.int(), new: z.int() })) }),
     },
-    async ({ env, params, query }) => {
-      const space = await readSpace(env, params.space);
-      return { timeZone: space.timeZone, points: await activityReport(env, space, query) };
-    },
+    async (call) => activityReport(call, await readSpace(call.env, call.params.space), call.query),
   ),
   defineRoute(
     {
@@ -95,15 +99,29 @@ export const activityRoutes = [
         cohort: z.enum(["new", "active"]).default("new"),
         periods: periodCount(MAX_ACTIVITY_POINTS).optional(),
       },
-      reply: z.object({
+      reply: withGroups({
         timeZone: z.string(),
         cohorts: z.array(period.extend({ size: z.int(), retained: z.array(z.int().nullable()) })),
       }),
     },
-    async ({ env, params, query }) => {
-      const space = await readSpace(env, params.space);
-      return { timeZone: space.timeZone, cohorts: await retentionReport(env, space, query) };
+    async (call) => retentionReport(call, await readSpace(call.env, call.params.space), call.query),
+  ),
+  defineRoute(
+    {
+      ...report,
+      method: "post",
+      path: "/v1/spaces/{space}/funnel",
+      summary: "How many devices did each of some events, on or after the day of the one before",
+      body: z.strictObject({
+        steps: z.array(nameSchema, "use a list of events").min(1).max(MAX_FUNNEL_STEPS),
+        from: daySchema,
+        to: daySchema,
+        withinDays: z.int().min(0).optional().describe("The most days by which a step may follow the first"),
+        ...breakdownFields,
+      }),
+      reply: withGroups({ counts: z.array(z.int()), short: shortSchema }),
     },
+    async (call) => funnelReport(call, await readSpace(call.env, call.params.space), call.body),
   ),
   defineRoute(
     {

@@ -1,13 +1,15 @@
 import { z } from "@hono/zod-openapi";
 import { nameSchema } from "../../platform/http/schemas.ts";
-import { MAX_AUDIENCE_DEPTH, MAX_AUDIENCE_TERMS } from "../../platform/limits/audiences.ts";
-import { type Days, daySchema } from "../calendar.ts";
+import { MAX_AUDIENCE_DEPTH, MAX_AUDIENCE_TERMS, MAX_PROPERTY_VALUES } from "../../platform/limits/audiences.ts";
+import { type Days, daySchema, daysBetween, isRelativeDay, resolveDays } from "../calendar.ts";
+import { byProperty, type GivenValue, valueSchema } from "./properties.ts";
 
 /** Exactly one field is present. */
 export interface Audience {
   set?: string;
-  active?: Days & { event?: string };
+  active?: Days & { event?: string; atLeast?: number };
   new?: Days;
+  property?: Record<string, GivenValue | GivenValue[]>;
   all?: true;
   and?: Audience[];
   or?: Audience[];
@@ -15,7 +17,13 @@ export interface Audience {
 }
 
 const days = { from: daySchema, to: daySchema };
-const inOrder = ({ from, to }: Days) => from <= to;
+/** A span from a date to a relative day, or back, has another length each day. It is empty while it runs backwards. */
+function lengthOf(days: Days): number {
+  if (isRelativeDay(days.from) !== isRelativeDay(days.to)) return Number.POSITIVE_INFINITY;
+  const { from, to } = resolveDays(days, "2027-01-01");
+  return daysBetween(from, to) + 1;
+}
+const inOrder = (days: Days) => lengthOf(days) >= 1;
 const OUT_OF_ORDER = "from must not be after to";
 
 // One object with optional fields, because a union could only say that no alternative matched.
@@ -23,10 +31,21 @@ const termSchema: z.ZodType<Audience, Audience> = z
   .strictObject({
     set: nameSchema.optional(),
     active: z
-      .strictObject({ ...days, event: nameSchema.optional() })
-      .refine(inOrder, OUT_OF_ORDER)
+      .strictObject({
+        ...days,
+        event: nameSchema.optional(),
+        atLeast: z.int().min(1).optional().describe("On at least this many of the days"),
+      })
+      .refine(inOrder, { error: OUT_OF_ORDER, abort: true })
+      .refine((span) => (span.atLeast ?? 1) <= lengthOf(span), "atLeast counts days, and the span has fewer")
       .optional(),
     new: z.strictObject(days).refine(inOrder, OUT_OF_ORDER).optional(),
+    property: byProperty(
+      z.union([valueSchema, z.array(valueSchema).min(1).max(MAX_PROPERTY_VALUES)], "use a value, or a list of values"),
+    )
+      .refine((wanted) => Object.keys(wanted).length > 0, "name a property")
+      .describe("Each property has the value, or any of the list. null stands for no value")
+      .optional(),
     all: z.literal(true).optional(),
     get and() {
       return z.array(termSchema).min(1, "list at least one audience").optional();
@@ -38,7 +57,7 @@ const termSchema: z.ZodType<Audience, Audience> = z
       return termSchema.optional();
     },
   })
-  .refine((term) => Object.keys(term).length === 1, "give exactly one of set, active, new, all, and, or, not")
+  .refine((term) => Object.keys(term).length === 1, "give exactly one of set, active, new, property, all, and, or, not")
   .meta({ id: "Audience", description: "Exactly one of the fields. Days are inclusive, in the space's time zone." });
 
 function partsOf(term: unknown): unknown[] {
@@ -60,6 +79,22 @@ function checkSize(input: unknown, context: z.RefinementCtx): unknown {
 }
 
 export const audienceSchema = z.preprocess(checkSize, termSchema) as z.ZodType<Audience, Audience>;
+
+function parseJson(text: string, context: z.RefinementCtx): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    context.addIssue({ code: "custom", message: 'use JSON, such as {"set":"beta"}, and encode it for the URL' });
+    return z.NEVER;
+  }
+}
+
+/** An audience in a query string. */
+export const audienceParameter = z
+  .string()
+  .transform(parseJson)
+  .pipe(audienceSchema as z.ZodType<Audience, unknown>)
+  .describe("An audience, as JSON. Only its members are counted");
 
 /** The audience and every term inside it. */
 export function termsOf(audience: Audience): Audience[] {

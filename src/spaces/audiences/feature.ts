@@ -5,6 +5,7 @@ import { callSpace } from "../space/calls.ts";
 import { keptDays } from "./activity-days.ts";
 import { activityRoutes } from "./activity-routes.ts";
 import { memberRoutes } from "./member-routes.ts";
+import { propertyRoutes } from "./property-routes.ts";
 import { collectActivity } from "./scrape.ts";
 import { setRoutes } from "./set-routes.ts";
 
@@ -19,7 +20,7 @@ async function sweepSpaces(env: Env): Promise<void> {
 }
 
 export const audiences: Feature = {
-  routes: [...activityRoutes, ...setRoutes, ...memberRoutes],
+  routes: [...activityRoutes, ...propertyRoutes, ...setRoutes, ...memberRoutes],
   collect: collectActivity,
   scheduled: sweepSpaces,
 };

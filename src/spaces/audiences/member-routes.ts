@@ -5,8 +5,10 @@ import { replyBytesFor } from "../devices/dictionary.ts";
 import { readSpace, SPACE_READERS, spaceParams } from "../directory.ts";
 import { shortSchema } from "./activity-days.ts";
 import { audienceSchema } from "./audience.ts";
+import { breakdownFields, withGroups } from "./breakdown.ts";
 import { countMembers, download, idsOf, pageOfMembers } from "./members.ts";
 import { planAudience } from "./plan.ts";
+import { countByProperty } from "./reports.ts";
 import { exporting } from "./route-parts.ts";
 
 const asking = { method: "post", params: spaceParams, body: z.strictObject({ audience: audienceSchema }) } as const;
@@ -16,14 +18,18 @@ export const memberRoutes = [
     {
       ...asking,
       path: "/v1/spaces/{space}/count",
-      summary: "Count an audience exactly",
+      summary: "Count an audience exactly, as a whole or by a property",
       access: SPACE_READERS,
-      reply: z.object({ count: z.int(), short: shortSchema }),
+      body: z
+        .strictObject(breakdownFields)
+        .refine(({ audience, by }) => audience || by, { path: ["audience"], error: 'give one, such as {"all": true}' }),
+      reply: withGroups({ count: z.int(), short: shortSchema }),
     },
-    async ({ env, params, body }) => {
+    async ({ env, memory, params, body: { audience = { all: true as const }, by } }) => {
       const space = await readSpace(env, params.space);
-      const audience = await planAudience(env, space, body.audience);
-      return { count: await countMembers(env, space, audience), short: audience.short };
+      if (by !== undefined) return countByProperty({ env, memory }, space, audience, by);
+      const planned = await planAudience(env, space, audience);
+      return { count: await countMembers(env, space, planned), short: planned.short };
     },
   ),
   defineRoute(

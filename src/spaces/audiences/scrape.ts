@@ -52,7 +52,7 @@ async function readFullness(env: Env, space: SpaceInfo) {
 export async function collectActivity(exposition: Exposition, env: Env, access: Access): Promise<void> {
   const countToday = async (space: SpaceInfo) => {
     const today = dayOf(Date.now(), space.timeZone);
-    return (await activityReport(env, space, { from: today, to: today, step: "day", rolling: 1 }))[0];
+    return (await activityReport({ env }, space, { from: today, to: today, step: "day", rolling: 1 })).points[0];
   };
   const measure = (space: SpaceInfo) => readFullness(env, space);
   await Promise.all([

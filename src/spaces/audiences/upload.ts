@@ -149,7 +149,7 @@ export async function replaceWithUpload(
     const { hasDevices, isShort, ...rejections } = await (format === "ids"
       ? loadIds(env, space, pieces, bitmap, options)
       : loadRoaring(env, space, pieces, bitmap, format));
-    const { snapshot } = (await openPlanner(env, space, [], [])).view;
+    const { snapshot } = (await openPlanner(env, space, [])).view;
     // From here on only other requests write to the bitmap, so no later removal can be undone by the file.
     if (kind === "set")
       await callRanges(env, space, snapshot.ranges, (range) => range.subtract(bitmap, removalsOf(bitmap)));

@@ -11,7 +11,7 @@ import type { BitmapChange } from "../range/changes.ts";
 import { dayBitmap, eventBitmap, setBitmap } from "../range/layout.ts";
 import { NONE } from "../shard/entry.ts";
 import { callSpace } from "../space/calls.ts";
-import type { OpenSet, UploadTarget } from "../space/catalogue.ts";
+import type { MarkedDay, OpenSet, UploadTarget } from "../space/catalogue.ts";
 
 const MAX_ROUNDS = 4;
 /**
@@ -100,22 +100,22 @@ export async function removeFromSet(
   return resolution;
 }
 
-/** Marks devices active on days, and as having done an event on them. */
+/** Marks devices active on days, and as having done events on them. */
 export async function markDays(
   env: Env,
   space: SpaceInfo,
-  marks: { day: string; offsets: Float64Array }[],
-  { event, receipt }: { event?: string; receipt?: string } = {},
+  marks: (MarkedDay & { offsets: Float64Array })[],
+  receipt?: string,
 ): Promise<void> {
   const plan = async () => {
-    const days = marks.map(({ day }) => day);
-    const open = await callSpace(env, space, (stub) => stub.openDays(days, event));
-    const { dayGenerations, eventGeneration, uploads } = open;
-    return marks.map(({ day, offsets }) => ({
+    const days = marks.map(({ day, event }) => ({ day, event }));
+    const open = await callSpace(env, space, (stub) => stub.openDays(days));
+    const { dayGenerations, eventGenerations, uploads } = open;
+    return marks.map(({ day, event, offsets }) => ({
       bitmaps: [
         dayBitmap(day, dayGenerations),
         ...uploads[day].map((generation) => dayBitmap(day, { [day]: generation })),
-        ...(eventGeneration === undefined ? [] : [eventBitmap(eventGeneration, day)]),
+        ...(event === undefined ? [] : [eventBitmap(eventGenerations.get(event) as number, day)]),
       ],
       offsets,
     }));

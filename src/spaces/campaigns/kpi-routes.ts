@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { defineRoute } from "../../platform/http/route.ts";
-import { dayOf, daySchema } from "../calendar.ts";
+import { dayOf, daySchema, resolveDay } from "../calendar.ts";
 import { askDispatcher, inSpace, outcomeCountsSchema, READERS, skippedSchema } from "./route-parts.ts";
 
 const eligibility = z
@@ -59,6 +59,6 @@ export const kpiRoute = defineRoute(
   },
   (call) =>
     askDispatcher(call, async (stub, space) => {
-      return await stub.kpis(space, call.query.day ?? dayOf(Date.now(), space.timeZone));
+      return await stub.kpis(space, resolveDay(call.query.day ?? "today", dayOf(Date.now(), space.timeZone)));
     }),
 );

@@ -1,6 +1,6 @@
 // Counts who could be picked from some audiences, without picking anyone.
 import { isProblem, type Problem } from "../../platform/http/problem.ts";
-import { type Audience, termsOf } from "../audiences/audience.ts";
+import type { Audience } from "../audiences/audience.ts";
 import { openPlanner } from "../audiences/plan.ts";
 import { flushOutboxes } from "../devices/dictionary.ts";
 import { callRanges } from "../range/calls.ts";
@@ -23,11 +23,8 @@ export async function planAudiences(context: Context, owners: { audience: Audien
 
 /** One unreadable audience fails the whole call, so the list is halved until each such audience stands alone. */
 async function planEach(context: Context, audiences: Audience[]): Promise<Planned> {
-  const terms = audiences.flatMap(termsOf);
-  const sets = [...new Set(terms.flatMap((term) => term.set ?? []))];
-  const events = [...new Set(terms.flatMap((term) => term.active?.event ?? []))];
   try {
-    const planner = await openPlanner(context.env, context.space, sets, events);
+    const planner = await openPlanner(context.env, context.space, audiences);
     return { snapshot: planner.view.snapshot, expressions: audiences.map((audience) => planner.plan(audience)) };
   } catch (error) {
     if (!isProblem(error) || error.status >= 429 || audiences.length === 0) throw error;

@@ -1,9 +1,19 @@
 import { Roaring } from "../../structures/roaring/roaring.ts";
 import type { DayGenerations } from "./layout.ts";
+import { DeviceCounts } from "./picks/device-counts.ts";
 
 /** An audience as a Range sees it. A string names a bitmap. `and` needs at least one term. */
 export type Expression =
-  string | { or: Expression[] } | { and: Expression[]; without?: Expression[] } | { new: { from: string; to: string } };
+  | string
+  | { or: Expression[] }
+  | { and: Expression[]; without?: Expression[] }
+  | { atLeast: number; of: Expression[] }
+  | { new: { from: string; to: string } }
+  /** The generation of a property, and the values wanted. Without them, any value will do. */
+  | { property: number; values?: string[] };
+
+/** Gives the members of an expression in one row. Each result is the caller's to change. */
+export type Evaluate = (expression: Expression) => Roaring;
 
 /** The versions that a query reads. They are fixed before any Range is asked, so that all answer for the same ones. */
 export interface ReadSnapshot {
@@ -23,6 +33,7 @@ export interface PlannedAudience extends ReadSnapshot {
 export interface RowSource {
   read(bitmap: string): Roaring;
   newOnDays(from: string, to: string): Iterable<[day: string, Roaring]>;
+  having(property: number, values?: string[]): Roaring;
 }
 
 type Intersection = Extract<Expression, { and: unknown }>;
@@ -36,6 +47,12 @@ export function evaluate(expression: Expression, source: RowSource): Roaring {
   if ("and" in expression) {
     const { kept, excluded } = intersect(expression, source);
     return kept.andNotAll(excluded);
+  }
+  if ("property" in expression) return source.having(expression.property, expression.values);
+  if ("atLeast" in expression) {
+    const counts = new DeviceCounts();
+    for (const term of expression.of) counts.increment(evaluate(term, source));
+    return counts.atLeast(expression.atLeast);
   }
   const result = new Roaring();
   if ("new" in expression) {

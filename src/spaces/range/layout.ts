@@ -17,7 +17,7 @@ export const SUPPRESSED = "suppressed";
 export const UNDATED = "0000-00-00";
 
 /**
- * A generation numbers one version of a set, event or day. This has the generation of each day that was replaced;
+ * A generation numbers one version of a set, event, property or day. This has the generation of each day that was replaced;
  * others have 0.
  */
 export type DayGenerations = Record<string, number>;
@@ -25,6 +25,7 @@ export type DayGenerations = Record<string, number>;
 export const dayBitmap = (day: string, generations: DayGenerations) => `day/${day}/${generations[day] ?? 0}`;
 export const setBitmap = (generation: number) => `set/${generation}`;
 export const eventBitmap = (generation: number, day: string) => `event/${generation}/${day}`;
+export const propertyBitmap = (generation: number, digit: number) => `property/${generation}/${digit}`;
 /** Devices known to have been seen on a day whose activity is not held: it was imported, or has expired. */
 export const datedBitmap = (day: string) => `dated/${day}`;
 

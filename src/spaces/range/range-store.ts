@@ -5,18 +5,21 @@ import type { Journal } from "../../platform/storage/journal.ts";
 import { MB } from "../../platform/units.ts";
 import type { Roaring } from "../../structures/roaring/roaring.ts";
 import { BitmapStore, splitByRow } from "./bitmap-store.ts";
-import { type BitmapChange, decodeChanges, offsetsAt } from "./changes.ts";
+import { type BitmapChange, decodeChanges, encodeChanges, offsetsAt } from "./changes.ts";
 import {
   countWithout,
-  type Expression,
+  type Evaluate,
   evaluate,
   type PlannedAudience,
   type ReadSnapshot,
   type RowSource,
 } from "./expression.ts";
 import { FirstSeen } from "./first-seen.ts";
-import { ASSIGNED, ERASED } from "./layout.ts";
+import { ASSIGNED, ERASED, propertyBitmap } from "./layout.ts";
+import { Properties, type PropertyWrite } from "./properties.ts";
+import { type Breakdown, cellsIn, type Report, rowCounter } from "./reports.ts";
 import { isGarbage, type Sweep } from "./sweep.ts";
+import { Tally } from "./tally.ts";
 
 /** A fold may rewrite 8 MB for each bitmap, so it waits until there is about as much to write. */
 const FOLD_AT_BYTES = 8 * MB;
@@ -29,6 +32,7 @@ export const tooSlow = () =>
 export class RangeStore {
   /** Call `fold` before reading a bitmap that the journal may change, and write inside `transaction`. */
   readonly bitmaps: BitmapStore;
+  readonly #properties: Properties;
   #firstSeen: FirstSeen | undefined;
 
   constructor(
@@ -38,6 +42,7 @@ export class RangeStore {
     readonly transaction: Transaction,
   ) {
     this.bitmaps = new BitmapStore(blobs);
+    this.#properties = new Properties(index, blobs, this.bitmaps);
   }
 
   /** It is opened on first use, so that a write to a cold Range reads no state. */
@@ -48,12 +53,27 @@ export class RangeStore {
 
   /** Journals an entry, of which `changes` is the decoded form, unless its receipt is known. */
   append(entry: Uint8Array, changes: BitmapChange<Uint32Array>[], receipt?: string): void {
-    if (receipt !== undefined && this.journal.notesOf({ name: receipt }).length > 0) return;
+    if (this.#isKnown(receipt)) return;
     this.journal.append(entry, receipt === undefined ? undefined : { name: receipt });
     const depth = this.journal.depth();
     // Erasures are folded at once, so that `areAssigned` can trust a yes from the stored bitmaps without a fold.
     const revokes = changes.some(({ bitmaps, remove }) => bitmaps.includes(remove ? ASSIGNED : ERASED));
     if (revokes || depth.bytes >= FOLD_AT_BYTES || depth.entries >= FOLD_AT_ENTRIES) this.fold();
+  }
+
+  /** Sets properties, unless the receipt is known. They wait in a queue of their own, so the journal has only the receipt. */
+  writeProperties(writes: PropertyWrite[], receipt?: string): void {
+    if (this.#isKnown(receipt)) return;
+    this.transaction(() => {
+      for (const write of writes) this.#properties.write(write);
+      if (receipt !== undefined) this.append(encodeChanges([]), [], receipt);
+    });
+  }
+
+  /** The properties, of which this one is up to date. */
+  applied(generation: number): Properties {
+    this.transaction(() => this.#properties.apply(generation));
+    return this.#properties;
   }
 
   /** Turns the journal into bitmaps. It costs nothing when the journal is empty. */
@@ -70,7 +90,7 @@ export class RangeStore {
   }
 
   /** Evaluates expressions in one of `rowsFor`, without the erased. Each result is the caller's to change. */
-  evaluator(snapshot: ReadSnapshot, row: number): (expression: Expression) => Roaring {
+  evaluator(snapshot: ReadSnapshot, row: number): Evaluate {
     const source = this.#source(snapshot, row);
     const erased = source.read(ERASED);
     return (expression) => evaluate(expression, source).andNot(erased);
@@ -83,6 +103,21 @@ export class RangeStore {
   /** The size of `audienceRow`. */
   countRow(audience: PlannedAudience, row: number): number {
     return countWithout(audience.expression, ERASED, this.#source(audience, row));
+  }
+
+  /** A report's counts for each value of the property, or under `null` for devices that have none. */
+  report(snapshot: ReadSnapshot, report: Report, { within, by }: Breakdown): Tally["groups"] {
+    const rows = this.rowsFor(snapshot);
+    const tally = new Tally(cellsIn(report), by === undefined ? [] : this.applied(by).values(by));
+    const countRow = rowCounter(report, tally);
+    for (const row of rows) {
+      const evaluate = this.evaluator(snapshot, row);
+      const audience = within === undefined ? undefined : evaluate(within).expand();
+      if (audience?.isEmpty) continue;
+      if (by !== undefined) tally.groupBy(this.#properties.numbers(by, row));
+      countRow(audience ? (expression) => evaluate(expression).and(audience) : evaluate);
+    }
+    return tally.groups;
   }
 
   /** Adds members to a bitmap without the journal. If it refuses an unassigned one, it returns that and adds nothing. */
@@ -131,8 +166,8 @@ export class RangeStore {
     });
   }
 
-  /** Drops the generations that no query can reach any more, and the days that have expired. */
-  sweep(sweep: Sweep): void {
+  /** Drops the generations that no query can reach any more, and the days that have expired. Lists the properties left. */
+  sweep(sweep: Sweep): number[] {
     this.fold();
     this.transaction(() => {
       this.firstSeen.expireDaysBefore(sweep.oldestDay, sweep.dayGenerations);
@@ -141,7 +176,11 @@ export class RangeStore {
       for (const row of bitmaps.rows()) {
         for (const name of bitmaps.names("", row).filter(garbage)) bitmaps.dropRow(name, row);
       }
+      for (const generation of this.#properties.generations()) {
+        if (garbage(propertyBitmap(generation, 0))) this.#properties.drop(generation);
+      }
     });
+    return this.#properties.generations();
   }
 
   #source({ dayGenerations }: ReadSnapshot, row: number): RowSource {
@@ -151,7 +190,12 @@ export class RangeStore {
         this.transaction(() => this.firstSeen.refresh(row, dayGenerations));
         return this.firstSeen.days(row, from, to);
       },
+      having: (property, values) => this.applied(property).having(property, row, values),
     };
+  }
+
+  #isKnown(receipt: string | undefined): boolean {
+    return receipt !== undefined && this.journal.notesOf({ name: receipt }).length > 0;
   }
 
   #apply(changes: BitmapChange<Uint32Array>[]): void {
@@ -159,6 +203,8 @@ export class RangeStore {
     for (const [name, own] of Map.groupBy(uses, (use) => use.name)) {
       const edits = own.values().map(({ offsets, remove }) => ({ offsets: offsetsAt(offsets, this.index), remove }));
       this.firstSeen.noteChange(name, this.bitmaps.edit(name, edits));
+      // Activity expires, but a property would otherwise stay on disk for good.
+      if (name === ERASED) for (const { offsets } of own) this.#properties.clear(offsets);
     }
   }
 }

@@ -22,8 +22,9 @@ import { type PageOptions, type PickRequest, Picks } from "./picks/picks.ts";
 import { Rests, type SendWindows } from "./picks/rests.ts";
 import type { Run } from "./picks/sections.ts";
 import type { Settlement } from "./picks/settling.ts";
+import type { PropertyWrite } from "./properties.ts";
 import { RangeStore, tooSlow } from "./range-store.ts";
-import { type CohortTable, countCohorts, countWindows, type Window } from "./reports.ts";
+import type { Breakdown, Report } from "./reports.ts";
 import type { Sweep } from "./sweep.ts";
 
 /** It is kept outside the blobs, and so outside backups, because a restored Range belongs to another space. */
@@ -51,6 +52,16 @@ export class Range extends BackedUpObject {
     this.#store().append(entry, changes, receipt);
   }
 
+  async writeProperties(writes: PropertyWrite[], receipt?: string): Promise<void> {
+    await this.#register();
+    this.#checkRoom();
+    this.#store().writeProperties(writes, receipt);
+  }
+
+  applyProperty(generation: number): void {
+    this.#store().applied(generation);
+  }
+
   async load(bitmap: string, encoded: Uint8Array, unassigned: "assign" | "refuse") {
     await this.#register();
     this.#checkRoomFor(bitmap);
@@ -70,8 +81,8 @@ export class Range extends BackedUpObject {
     this.#store().drop(bitmap);
   }
 
-  sweep(sweep: Sweep): void {
-    this.#store().sweep(sweep);
+  sweep(sweep: Sweep): number[] {
+    return this.#store().sweep(sweep);
   }
 
   // Queries go a row at a time, so their memory does not grow with the audience.
@@ -122,7 +133,11 @@ export class Range extends BackedUpObject {
   marked(expression: Expression, from: number, limit: number): Float64Array {
     const { bitmaps } = this.#folded();
     const read = (row: number) =>
-      evaluate(expression, { read: (name) => bitmaps.read(name, row), newOnDays: () => [] });
+      evaluate(expression, {
+        read: (name) => bitmaps.read(name, row),
+        newOnDays: () => [],
+        having: () => new Roaring(),
+      });
     return this.#page(bitmaps.rows(), read, from, limit);
   }
 
@@ -132,22 +147,14 @@ export class Range extends BackedUpObject {
     return packRoaring(Roaring.union(bitmaps.rows().map((row) => bitmaps.read(bitmap, row))));
   }
 
-  /** For each list of terms, the size of the union of each window of it. */
-  countWindows(snapshot: ReadSnapshot, lists: Expression[][], windows: Window[]): Float64Array[] {
-    const store = this.#store();
-    const counts = lists.map(() => new Float64Array(windows.length));
-    for (const row of store.rowsFor(snapshot)) {
-      for (const [at, terms] of lists.entries())
-        countWindows(terms, windows, store.evaluator(snapshot, row), counts[at]);
-    }
-    return counts;
+  report(snapshot: ReadSnapshot, report: Report, breakdown: Breakdown) {
+    return this.#store().report(snapshot, report, breakdown);
   }
 
-  countCohorts(snapshot: ReadSnapshot, table: CohortTable): Float64Array {
-    const store = this.#store();
-    const counts = new Float64Array(table.cohorts.length * (table.columns + 1));
-    for (const row of store.rowsFor(snapshot)) countCohorts(table, store.evaluator(snapshot, row), counts);
-    return counts;
+  /** For each of these properties, each offset's value. */
+  readProperties(generations: number[], offsets: Float64Array): (string | null)[][] {
+    const store = this.#folded();
+    return generations.map((generation) => store.applied(generation).valuesAt(generation, offsets));
   }
 
   /** Each day on which some of the offsets were first seen, and for each offset its day's index, or -1. */
@@ -294,7 +301,7 @@ export class Range extends BackedUpObject {
     if (this.databaseBytes() < MAX_RANGE_BYTES) return;
     throw new Problem(
       507,
-      `Range ${this.#name.index} of this space holds ${MAX_RANGE_BYTES / GB} GB of bitmaps. Delete sets or events.`,
+      `Range ${this.#name.index} of this space holds ${MAX_RANGE_BYTES / GB} GB of bitmaps. Delete sets, events or properties.`,
     );
   }
 }

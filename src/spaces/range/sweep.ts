@@ -4,7 +4,7 @@ import type { DayGenerations } from "./layout.ts";
 export interface Sweep {
   oldestDay: string;
   dayGenerations: DayGenerations;
-  /** The generations of sets and events, and those of uploads, downloads and replaced sets and days that are held. */
+  /** The generations of sets, events and properties, and those of uploads, downloads and old versions that are held. */
   generations: number[];
   /** Replaced days whose generation 0 a running query may still read. */
   heldFirstVersions: string[];
@@ -19,7 +19,7 @@ export function isGarbage(sweep: Sweep): (bitmap: string) => boolean {
   const isDead = (generation: string) => Number(generation) <= lastGeneration && !live.has(Number(generation));
   return (bitmap) => {
     const [kind, first, second] = bitmap.split("/");
-    if (kind === "set") return isDead(first);
+    if (kind === "set" || kind === "property") return isDead(first);
     if (kind === "event") return isDead(first) || second < oldestDay;
     if (kind !== "day") return false;
     if (first < oldestDay) return true;

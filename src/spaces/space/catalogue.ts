@@ -1,10 +1,12 @@
-// A set, an event or a day points to a generation: a number in the names of its bitmaps in every Range. An upload fills
-// a new generation and then moves the pointer, so a query sees either the old members or the new ones.
+// A set, an event, a property or a day points to a generation: a number in the names of its bitmaps in every Range. An
+// upload fills a new generation and then moves the pointer, so a query sees either the old members or the new ones.
 import { Problem } from "../../platform/http/problem.ts";
 import {
   GENERATION_HELD_MS,
   MAX_EVENTS,
   MAX_HELD_GENERATIONS,
+  MAX_PROPERTIES,
+  MAX_PROPERTY_VALUES,
   MAX_SETS,
   MAX_UPLOADS_AT_ONCE,
   UPLOAD_SILENCE_MS,
@@ -21,9 +23,26 @@ const STATE = `${ROOT}state`;
 const HELD = `${ROOT}held/`;
 /** For each set or day, the generations that are being uploaded to replace it, oldest first. */
 const UPLOADS = `${ROOT}uploads/`;
-const CAPS = { set: MAX_SETS, event: MAX_EVENTS };
+/** For each property's generation, the values that it has been given. */
+const VALUES = `${ROOT}values/`;
+const CAPS = { set: MAX_SETS, event: MAX_EVENTS, property: MAX_PROPERTIES };
+const PLURALS = { set: "sets", event: "events", property: "properties" };
 
-type Kind = keyof typeof CAPS;
+/** What logs set in place of a value that the property has no room for. It does not count towards the limit. */
+export const OTHER_VALUE = "_other";
+
+export interface PropertyValues {
+  name: string;
+  values: string[];
+}
+
+/** A day on which some devices were active, and perhaps did an event. */
+export interface MarkedDay {
+  day: string;
+  event?: string | undefined;
+}
+
+export type Kind = keyof typeof CAPS;
 
 /** What an upload replaces. */
 export interface UploadTarget {
@@ -73,10 +92,17 @@ export interface CatalogueView {
   shortDays: string[];
   sets: Map<string, CatalogueEntry>;
   events: Map<string, CatalogueEntry>;
+  /** The generation of every property. */
+  properties: Map<string, number>;
 }
 
-const prefixOf = (kind: Kind) => `${ROOT}${kind}s/`;
+const prefixOf = (kind: Kind) => `${ROOT}${PLURALS[kind]}/`;
 const uploadsKey = ({ kind, name }: UploadTarget) => `${UPLOADS}${kind}/${name}`;
+
+export const noSuch = (kind: Kind, name: string) =>
+  new Problem(404, `There is no ${kind} ${JSON.stringify(name)} in this space. GET ${PLURALS[kind]} lists them.`);
+
+const countValues = (values: Set<string>) => values.size - Number(values.has(OTHER_VALUE));
 
 function widened(days: Days | undefined, more: string[]): Days {
   const all = [...more, ...(days ? [days.from, days.to] : [])].sort();
@@ -108,6 +134,7 @@ export class Catalogue {
       shortDays,
       sets: new Map(sets.map((name) => [name, this.#existing("set", name)])),
       events: new Map(events.map((name) => [name, this.#existing("event", name)])),
+      properties: new Map(this.list("property").map(({ name, generation }) => [name, generation])),
     };
   }
 
@@ -115,19 +142,67 @@ export class Catalogue {
     return this.#entries<CatalogueEntry>(prefixOf(kind)).map(([name, entry]) => ({ name, ...entry }));
   }
 
-  /** Notes that these days have activity, and that the event happened on them. Returns where to mark it. */
-  openDays(days: string[], event?: string) {
-    let eventGeneration: number | undefined;
-    if (event !== undefined) {
-      const entry = this.#entry("event", event) ?? this.#create("event", event);
-      this.#put(prefixOf("event") + event, { ...entry, days: widened(entry.days, days) });
-      eventGeneration = entry.generation;
+  listProperties(): PropertyValues[] {
+    return this.list("property").map(({ name }) => ({ name, values: this.#valuesOf(name) }));
+  }
+
+  /** Throws unless the space has room for all these events, and for these properties with their values. */
+  checkRoomFor(events: string[], properties: PropertyValues[]): void {
+    const overflowing = properties.flatMap(({ name, values }) =>
+      countValues(new Set([...this.#valuesOf(name), ...values])) > MAX_PROPERTY_VALUES ? name : [],
+    );
+    if (overflowing.length > 0) {
+      const detail = `A property may have ${MAX_PROPERTY_VALUES} different values, and ${overflowing.join(" and ")} would have more.`;
+      throw new Problem(422, detail, { properties: overflowing });
     }
+    for (const [kind, names] of [
+      ["event", events],
+      ["property", properties.map(({ name }) => name)],
+    ] as const) {
+      const count = names.length > 0 ? new Set([...this.list(kind).map(({ name }) => name), ...names]).size : 0;
+      if (count <= CAPS[kind]) continue;
+      throw new Problem(422, `A space may have ${CAPS[kind]} ${PLURALS[kind]}, and this one would have ${count}.`);
+    }
+  }
+
+  /**
+   * Notes that the properties have these values, making those that are new. Returns each one's generation, and the values
+   * to set. Where there is no room it throws. If it is `lenient`, it gives `OTHER_VALUE` or no generation instead.
+   */
+  openProperties(properties: PropertyValues[], lenient: boolean): { generation?: number; values: string[] }[] {
+    if (!lenient) this.checkRoomFor([], properties);
+    return properties.map(({ name, values: wanted }) => {
+      const entry = this.#entry("property", name);
+      if (!entry && this.list("property").length >= MAX_PROPERTIES) return { values: [] };
+      const { generation } = entry ?? this.#create("property", name);
+      const known = new Set(this.#valuesOf(name));
+      const sizeBefore = known.size;
+      const values = wanted.map((value) => {
+        const kept = known.has(value) || countValues(known) < MAX_PROPERTY_VALUES ? value : OTHER_VALUE;
+        known.add(kept);
+        return kept;
+      });
+      if (known.size > sizeBefore) this.#blobs.putJson(VALUES + generation, [...known]);
+      return { generation, values };
+    });
+  }
+
+  /** Notes that these days have activity, and that the events happened on them. Returns where to mark them. */
+  openDays(marks: MarkedDay[]) {
+    const daysOf = (some: MarkedDay[]) => [...new Set(some.map(({ day }) => day))];
+    const eventGenerations = new Map<string | undefined, number>();
+    for (const [event, own] of Map.groupBy(marks, (mark) => mark.event)) {
+      if (event === undefined) continue;
+      const entry = this.#entry("event", event) ?? this.#create("event", event);
+      this.#put(prefixOf("event") + event, { ...entry, days: widened(entry.days, daysOf(own)) });
+      eventGenerations.set(event, entry.generation);
+    }
+    const days = daysOf(marks);
     this.#update({ days: widened(this.#state.days, days) });
     const replaced = days.filter((day) => day in this.#state.dayGenerations);
     const dayGenerations = Object.fromEntries(replaced.map((day) => [day, this.#state.dayGenerations[day]]));
     const uploads = Object.fromEntries(days.map((name) => [name, this.#uploads(uploadsKey({ kind: "day", name }))]));
-    return { dayGenerations, eventGeneration, uploads };
+    return { dayGenerations, eventGenerations, uploads };
   }
 
   noteShortDays(days: string[]): void {
@@ -205,6 +280,7 @@ export class Catalogue {
     if (!entry) return;
     this.#hold(entry.generation);
     this.#blobs.delete(prefixOf(kind) + name);
+    if (kind === "property") this.#blobs.delete(VALUES + entry.generation);
   }
 
   /** Says what the Ranges must keep. It returns undefined unless a day has passed or a hold has ended since the last sweep. */
@@ -214,7 +290,9 @@ export class Catalogue {
     const held = holds.filter(([, { untilMs }]) => untilMs > this.#nowMs).map(([name]) => name);
     if (ranges.length + holds.length === 0 || (sweptBefore === oldestDay && held.length === holds.length))
       return undefined;
-    const named = [...this.list("set"), ...this.list("event")].map(({ generation }) => generation);
+    const named = [...this.list("set"), ...this.list("event"), ...this.list("property")].map(
+      ({ generation }) => generation,
+    );
     const generations = [...named, ...held.map(Number).filter(Number.isInteger)];
     const heldFirstVersions = held.filter((name) => name.includes("-"));
     return { ranges, sweep: { oldestDay, dayGenerations, generations, heldFirstVersions, lastGeneration } };
@@ -279,15 +357,20 @@ export class Catalogue {
     return this.#blobs.getJson(prefixOf(kind) + name);
   }
 
+  #valuesOf(property: string): string[] {
+    const entry = this.#entry("property", property);
+    return (entry && this.#blobs.getJson(VALUES + entry.generation)) ?? [];
+  }
+
   #existing(kind: Kind, name: string): CatalogueEntry {
     const entry = this.#entry(kind, name);
     if (entry) return entry;
-    throw new Problem(404, `There is no ${kind} ${JSON.stringify(name)} in this space. GET ${kind}s lists them.`);
+    throw noSuch(kind, name);
   }
 
   #checkRoom(kind: Kind): void {
     if (this.#blobs.keys(withPrefix(prefixOf(kind))).length < CAPS[kind]) return;
-    throw new Problem(422, `This space has ${CAPS[kind]} ${kind}s, which is the limit. Delete one first.`);
+    throw new Problem(422, `This space has ${CAPS[kind]} ${PLURALS[kind]}, which is the limit. Delete one first.`);
   }
 
   #create(kind: Kind, name: string): CatalogueEntry {

@@ -5,7 +5,7 @@ import { BlobStore } from "../../platform/storage/blob-store.ts";
 import { type FrozenState, stampOf } from "../../platform/storage/snapshots.ts";
 import { callRanges } from "../range/calls.ts";
 import { ALLOCATOR_PREFIX, Allocator, type LeaseCounts, type OffsetTotals, type Segment } from "./allocator.ts";
-import { Catalogue, type UploadTarget } from "./catalogue.ts";
+import { Catalogue, type Kind, type MarkedDay, type PropertyValues, type UploadTarget } from "./catalogue.ts";
 import { writeCeiling } from "./ceiling.ts";
 
 /**
@@ -14,7 +14,7 @@ import { writeCeiling } from "./ceiling.ts";
  */
 type BackupScope = "catalogue" | "offsets" | { record: string };
 
-/** A space's offset allocator and its catalogue of sets, events and days. Every method is safe to repeat. */
+/** A space's offset allocator and its catalogue of sets, events, properties and days. Every method is safe to repeat. */
 export class Space extends BackedUpObject<BackupScope> {
   readonly #blobs = this.lazyUntilWiped(() => new BlobStore(this.ctx.storage));
   readonly #allocator = this.lazy(() => new Allocator(this.#blobs()));
@@ -68,12 +68,24 @@ export class Space extends BackedUpObject<BackupScope> {
     return this.#catalogue().view(sets, events);
   }
 
-  listCatalogue(kind: "set" | "event") {
+  listCatalogue(kind: Kind) {
     return this.#catalogue().list(kind);
   }
 
-  openDays(days: string[], event?: string) {
-    return this.#change((catalogue) => catalogue.openDays(days, event));
+  listProperties() {
+    return this.#catalogue().listProperties();
+  }
+
+  checkRoomFor(events: string[], properties: PropertyValues[]): void {
+    this.#catalogue().checkRoomFor(events, properties);
+  }
+
+  openProperties(properties: PropertyValues[], lenient: boolean) {
+    return this.#change((catalogue) => catalogue.openProperties(properties, lenient));
+  }
+
+  openDays(marks: MarkedDay[]) {
+    return this.#change((catalogue) => catalogue.openDays(marks));
   }
 
   noteShortDays(days: string[]): void {
@@ -104,7 +116,7 @@ export class Space extends BackedUpObject<BackupScope> {
     this.#change((catalogue) => catalogue.commit(target, generation));
   }
 
-  deleteFromCatalogue(kind: "set" | "event", name: string): void {
+  deleteFromCatalogue(kind: Kind, name: string): void {
     this.#change((catalogue) => catalogue.delete(kind, name));
   }
 
@@ -113,7 +125,10 @@ export class Space extends BackedUpObject<BackupScope> {
     const startMs = Date.now();
     const due = this.#catalogue(startMs).dueSweep(oldestDay);
     if (!due) return;
-    await callRanges(this.env, { key: this.objectName }, due.ranges, (range) => range.sweep(due.sweep));
+    await callRanges(this.env, { key: this.objectName }, due.ranges, async (range) => {
+      // This takes the values of erased devices off the disk. Each property has a call, and so a CPU limit, of its own.
+      for (const property of await range.sweep(due.sweep)) await range.applyProperty(property);
+    });
     this.transaction(() => this.#catalogue(startMs).noteSwept(oldestDay));
   }
 
