@@ -210,14 +210,22 @@ export interface Schemas {
   Audience: {
     set?: string;
     active?: {
+      /** YYYY-MM-DD, today, or a number of days ago such as -7d */
       from: string;
+      /** YYYY-MM-DD, today, or a number of days ago such as -7d */
       to: string;
       event?: string;
+      /** On at least this many of the days */
+      atLeast?: number;
     };
     new?: {
+      /** YYYY-MM-DD, today, or a number of days ago such as -7d */
       from: string;
+      /** YYYY-MM-DD, today, or a number of days ago such as -7d */
       to: string;
     };
+    /** Each property has the value, or any of the list. null stands for no value */
+    property?: Record<string, string | number | boolean | null | Array<string | number | boolean | null>>;
     all?: true;
     and?: Array<Schemas["Audience"]>;
     or?: Array<Schemas["Audience"]>;
@@ -2104,7 +2112,7 @@ export interface Operations {
     };
     reply: undefined;
   };
-  /** Mark devices active, now or at a given time, and as having done an event */
+  /** Mark devices active, now or at a given time, and as having done an event or having properties */
   "POST /v1/spaces/{space}/activity": {
     params: {
       space: string;
@@ -2114,6 +2122,8 @@ export interface Operations {
       offsets?: Array<number>;
       time?: string;
       event?: string;
+      /** Each device gets these values. null removes one */
+      properties?: Record<string, string | number | boolean | null>;
     };
     reply: {
       accepted: number;
@@ -2133,10 +2143,16 @@ export interface Operations {
       space: string;
     };
     query?: {
+      /** YYYY-MM-DD, today, or a number of days ago such as -7d */
       from?: string;
+      /** YYYY-MM-DD, today, or a number of days ago such as -7d */
       to?: string;
       step?: "day" | "week" | "month";
       event?: string;
+      /** An audience, as JSON. Only its members are counted */
+      audience?: string;
+      /** A property. The reply then also has a group for each of its values */
+      by?: string;
       rolling?: number;
     };
     reply: {
@@ -2151,12 +2167,29 @@ export interface Operations {
         active: number;
         new: number;
       }>;
+      /** With by: each value that a counted device has, in order */
+      groups?: Array<{
+        /** null for the devices that have none */
+        value: string | null;
+        timeZone: string;
+        points: Array<{
+          period: string;
+          from: string;
+          to: string;
+          partial: boolean;
+          /** Present if the space was full or paused and turned away devices that belong in this figure */
+          short?: true;
+          active: number;
+          new: number;
+        }>;
+      }>;
     };
   };
   /** Replace who was active on a day, all at once */
   "PUT /v1/spaces/{space}/activity/{day}": {
     params: {
       space: string;
+      /** YYYY-MM-DD, today, or a number of days ago such as -7d */
       day: string;
     };
     query?: {
@@ -2181,6 +2214,7 @@ export interface Operations {
   "GET /v1/spaces/{space}/activity/{day}": {
     params: {
       space: string;
+      /** YYYY-MM-DD, today, or a number of days ago such as -7d */
       day: string;
     };
     query?: {
@@ -2194,10 +2228,16 @@ export interface Operations {
       space: string;
     };
     query?: {
+      /** YYYY-MM-DD, today, or a number of days ago such as -7d */
       from?: string;
+      /** YYYY-MM-DD, today, or a number of days ago such as -7d */
       to?: string;
       step?: "day" | "week" | "month";
       event?: string;
+      /** An audience, as JSON. Only its members are counted */
+      audience?: string;
+      /** A property. The reply then also has a group for each of its values */
+      by?: string;
       cohort?: "new" | "active";
       periods?: number;
     };
@@ -2212,6 +2252,53 @@ export interface Operations {
         short?: true;
         size: number;
         retained: Array<number | null>;
+      }>;
+      /** With by: each value that a counted device has, in order */
+      groups?: Array<{
+        /** null for the devices that have none */
+        value: string | null;
+        timeZone: string;
+        cohorts: Array<{
+          period: string;
+          from: string;
+          to: string;
+          partial: boolean;
+          /** Present if the space was full or paused and turned away devices that belong in this figure */
+          short?: true;
+          size: number;
+          retained: Array<number | null>;
+        }>;
+      }>;
+    };
+  };
+  /** How many devices did each of some events, on or after the day of the one before */
+  "POST /v1/spaces/{space}/funnel": {
+    params: {
+      space: string;
+    };
+    body: {
+      steps: Array<string>;
+      /** YYYY-MM-DD, today, or a number of days ago such as -7d */
+      from: string;
+      /** YYYY-MM-DD, today, or a number of days ago such as -7d */
+      to: string;
+      /** The most days by which a step may follow the first */
+      withinDays?: number;
+      audience?: Schemas["Audience"];
+      /** A property. The reply then also has a group for each of its values */
+      by?: string;
+    };
+    reply: {
+      counts: Array<number>;
+      /** Present if the space was full or paused and turned away devices that belong in this figure */
+      short?: true;
+      /** With by: each value that a counted device has, in order */
+      groups?: Array<{
+        /** null for the devices that have none */
+        value: string | null;
+        counts: Array<number>;
+        /** Present if the space was full or paused and turned away devices that belong in this figure */
+        short?: true;
       }>;
     };
   };
@@ -2233,6 +2320,48 @@ export interface Operations {
     params: {
       space: string;
       event: string;
+    };
+    reply: undefined;
+  };
+  /** Set properties of devices, without marking them active */
+  "POST /v1/spaces/{space}/properties": {
+    params: {
+      space: string;
+    };
+    body: {
+      ids?: Array<string | number>;
+      offsets?: Array<number>;
+      /** Each device gets these values. null removes one */
+      properties: Record<string, string | number | boolean | null>;
+    };
+    reply: {
+      accepted: number;
+      /** Devices that were given an offset */
+      created: number;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
+    };
+  };
+  /** List the properties, each with the values that it has been given */
+  "GET /v1/spaces/{space}/properties": {
+    params: {
+      space: string;
+    };
+    reply: {
+      properties: Array<{
+        name: string;
+        values: Array<string>;
+      }>;
+    };
+  };
+  /** Forget a property and its values. Audiences that name it then fail */
+  "DELETE /v1/spaces/{space}/properties/{name}": {
+    params: {
+      space: string;
+      name: string;
     };
     reply: undefined;
   };
@@ -2332,18 +2461,28 @@ export interface Operations {
     };
     reply: undefined;
   };
-  /** Count an audience exactly */
+  /** Count an audience exactly, as a whole or by a property */
   "POST /v1/spaces/{space}/count": {
     params: {
       space: string;
     };
     body: {
-      audience: Schemas["Audience"];
+      audience?: Schemas["Audience"];
+      /** A property. The reply then also has a group for each of its values */
+      by?: string;
     };
     reply: {
       count: number;
       /** Present if the space was full or paused and turned away devices that belong in this figure */
       short?: true;
+      /** With by: each value that a counted device has, in order */
+      groups?: Array<{
+        /** null for the devices that have none */
+        value: string | null;
+        count: number;
+        /** Present if the space was full or paused and turned away devices that belong in this figure */
+        short?: true;
+      }>;
     };
   };
   /** List an audience's members in offset order, a page at a time */

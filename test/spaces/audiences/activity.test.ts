@@ -187,7 +187,7 @@ test("a count fails whole when a Range cannot be reached, and the scrape says so
     'edgetally_activity_up{space="scraped"} 1',
     'edgetally_new_devices{space="scraped"} 2',
   ]);
-  await service.setFaults([{ call: "RANGE.count.*/2$", when: "before" }]);
+  await service.setFaults([{ call: "RANGE.(count|report).*/2$", when: "before" }]);
   expect(await space.refusal("GET", "/activity")).toMatch(/^503/);
   expect(await space.refusal("POST", "/count", { audience: { all: true } })).toMatch(/^503/);
   expect(await scrape()).toEqual(['edgetally_activity_up{space="scraped"} 0']);
