@@ -41,24 +41,34 @@ export interface JsonOptions {
   bodyWeight?: number;
 }
 
-/** Reads a request's JSON. It allocates the body's size as it arrives, and the handler's memory once it is whole. */
-export async function readJson(
+/** Reads a whole body. It allocates the body's size as it arrives, and `weight` times that once it is whole. */
+export async function readWhole(
   request: Request,
   memory: RequestMemory,
-  { listsIds, bodyWeight = USUAL_WEIGHT }: JsonOptions,
-): Promise<unknown> {
-  let wholeBytes = Number(request.headers.get("content-length")) || MAX_JSON_BODY_BYTES;
-  const body = streamBody(request, MAX_JSON_BODY_BYTES, () => {
-    wholeBytes = MAX_JSON_BODY_BYTES;
+  weight: number,
+  maxBytes = MAX_JSON_BODY_BYTES,
+) {
+  let wholeBytes = Number(request.headers.get("content-length")) || maxBytes;
+  const body = streamBody(request, maxBytes, () => {
+    wholeBytes = maxBytes;
   });
   const pieces: Uint8Array[] = [];
   let bytes = 0;
   for await (const piece of body) {
     pieces.push(piece);
     bytes += piece.length;
-    if (bytes >= HEAD_BYTES) await memory.hold(bytes, wholeBytes * bodyWeight);
+    if (bytes >= HEAD_BYTES) await memory.hold(bytes, wholeBytes * weight);
   }
-  await memory.hold(bytes * bodyWeight);
+  await memory.hold(bytes * weight);
+  return { pieces, bytes };
+}
+
+export async function readJson(
+  request: Request,
+  memory: RequestMemory,
+  { listsIds, bodyWeight = USUAL_WEIGHT }: JsonOptions,
+): Promise<unknown> {
+  const { pieces, bytes } = await readWhole(request, memory, bodyWeight);
   const maxValues = listsIds ? MAX_JSON_VALUES_WITH_IDS : MAX_JSON_VALUES;
   // The three bytes `{},` take about 60 once parsed, and more as a validation error, so a cap on bytes is not enough.
   if (bytes > maxValues && countValues(pieces) > maxValues) {

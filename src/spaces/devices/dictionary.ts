@@ -11,7 +11,7 @@ import { inheritedKeys } from "../shard/inherited.ts";
 import { PackedIds } from "../shard/packed-ids.ts";
 import { UNUSED } from "../space/allocator.ts";
 import { callSpace } from "../space/calls.ts";
-import { formatId, parseIds, REFUSALS } from "./id-format.ts";
+import { formatId, type ParsedIds, parseIds, REFUSALS } from "./id-format.ts";
 import { lookupIntegers, parseIntegers, type Resolution, resolveIntegers } from "./integer-ids.ts";
 import { parseUsableIds } from "./placeholders.ts";
 
@@ -31,7 +31,10 @@ async function askOnce(env: Env, space: SpaceInfo, batch: Batch, ask: Ask, atOnc
 /** The offset of each ID. One that has none is given one. */
 export async function resolveIds(env: Env, space: SpaceInfo, ids: readonly unknown[]): Promise<Resolution> {
   if (space.idFormat === "offset") return resolveIntegers(env, space, ids);
-  const { packed, errors } = await parseUsableIds(env, space, ids);
+  return resolveParsed(env, space, await parseUsableIds(env, space, ids));
+}
+
+export async function resolveParsed(env: Env, space: SpaceInfo, { packed, errors }: ParsedIds): Promise<Resolution> {
   const refusals = new Map<number, string>();
   let created = 0;
   const resolve: Ask = async (stub, keys, indexes) => {
@@ -56,15 +59,15 @@ export async function resolveIds(env: Env, space: SpaceInfo, ids: readonly unkno
   return { offsets: answers, created, errors };
 }
 
-async function lookupPacked(env: Env, space: SpaceInfo, packed: PackedIds): Promise<Float64Array> {
-  return (await askOnce(env, space, batchOfIds(space, packed), (stub, keys) => stub.lookup(keys))).answers;
+export async function lookupParsed(env: Env, space: SpaceInfo, { packed, errors }: ParsedIds): Promise<Resolution> {
+  const { answers } = await askOnce(env, space, batchOfIds(space, packed), (stub, keys) => stub.lookup(keys));
+  return { offsets: answers, created: 0, errors };
 }
 
 /** The offset of each ID that has one. Nothing is assigned. */
 export async function lookupIds(env: Env, space: SpaceInfo, ids: readonly unknown[]): Promise<Resolution> {
   if (space.idFormat === "offset") return lookupIntegers(env, space, ids);
-  const { packed, errors } = await parseUsableIds(env, space, ids);
-  return { offsets: await lookupPacked(env, space, packed), created: 0, errors };
+  return lookupParsed(env, space, await parseUsableIds(env, space, ids));
 }
 
 /** The ID of each offset, or `null` where it has none. */
@@ -129,7 +132,7 @@ async function reverseRising(env: Env, space: SpaceInfo, offsets: Float64Array):
   });
   // An import that was cut short leaves claims whose IDs never got the offset, so each is checked by looking its ID up.
   const claimants = ids.map((id, index) => (imported[index] === NONE ? null : id));
-  const confirmed = await lookupPacked(env, space, parseIds(space, claimants).packed);
+  const { offsets: confirmed } = await lookupParsed(env, space, parseIds(space, claimants));
   return ids.map((id, index) => (confirmed[index] === imported[index] ? id : null));
 }
 

@@ -1,8 +1,10 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
-import { MAX_TEXT_ID_BYTES } from "../../platform/limits/devices.ts";
+import { Problem } from "../../platform/http/problem.ts";
+import { MAX_BATCH_IDS, MAX_TEXT_ID_BYTES } from "../../platform/limits/devices.ts";
 import type { SpaceSettings } from "../directory.ts";
 import { PackedIds } from "../shard/packed-ids.ts";
+import { DEVICE_BYTES, TYPE_CODES, writeDeviceId } from "../tables/device-ids.ts";
 
 export interface IdError {
   index: number;
@@ -28,18 +30,7 @@ interface Codec {
   read(stored: Uint8Array): string;
 }
 
-const DEVICE_BYTES = 16;
-const DASH = 0x2d;
 const NOT_A_DEVICE = "not a device ID: use 32 hex digits or a dashed UUID, with at most one letter or digit before it";
-
-const HEX_VALUES = Int8Array.from({ length: 128 }, (_, code) => {
-  const value = Number.parseInt(String.fromCharCode(code), 16);
-  return Number.isNaN(value) ? -1 : value;
-});
-const TYPE_CODES = Uint8Array.from({ length: 128 }, (_, code) => {
-  const type = String.fromCharCode(code).toLowerCase();
-  return /[a-z0-9]/.test(type) ? type.charCodeAt(0) : 0;
-});
 
 // What devices send when they withhold their ID: nothing, or a zeroed MEID, IMEI, Android ID, MAC address or UUID.
 export const ZEROED_IDS = [0, 14, 15, 16, 32]
@@ -65,23 +56,9 @@ function isPlaceholder(bytes: Uint8Array, at: number): boolean {
 const device: Codec = {
   room: () => DEVICE_BYTES + 1,
   write(id, bytes, at) {
-    const typed = id.length & 1;
-    const dashed = id.length - typed === 36;
-    if (!dashed && id.length - typed !== 32) return NOT_A_DEVICE;
-    for (let byte = 0, from = typed; byte < DEVICE_BYTES; byte++, from += 2) {
-      if (dashed && byte >= 4 && byte <= 10 && byte % 2 === 0 && id.charCodeAt(from++) !== DASH) return NOT_A_DEVICE;
-      const high = id.charCodeAt(from);
-      const low = id.charCodeAt(from + 1);
-      const value = (HEX_VALUES[high & 127] << 4) | HEX_VALUES[low & 127];
-      if (value < 0 || (high | low) > 127) return NOT_A_DEVICE;
-      bytes[at + byte] = value;
-    }
-    if (typed) {
-      const type = TYPE_CODES[id.charCodeAt(0)];
-      if (!type) return NOT_A_DEVICE;
-      bytes[at + DEVICE_BYTES] = type;
-    }
-    return isPlaceholder(bytes, at) ? REFUSALS.zeroed : DEVICE_BYTES + typed;
+    const length = writeDeviceId(id, bytes, at);
+    if (length === 0) return NOT_A_DEVICE;
+    return isPlaceholder(bytes, at) ? REFUSALS.zeroed : length;
   },
   read(stored) {
     const codes = stored.length > DEVICE_BYTES ? [stored[DEVICE_BYTES]] : [];
@@ -115,8 +92,13 @@ const text: Codec = {
 
 const codecOf = ({ idFormat }: Pick<SpaceSettings, "idFormat">) => (idFormat === "text" ? text : device);
 
+export interface ParsedIds {
+  packed: PackedIds;
+  errors: IdError[];
+}
+
 /** Packs the IDs of a `device` or `text` space. A refused ID is packed as an empty one, and has an error. */
-export function parseIds(space: Pick<SpaceSettings, "idFormat">, ids: readonly unknown[]) {
+export function parseIds(space: Pick<SpaceSettings, "idFormat">, ids: readonly unknown[]): ParsedIds {
   const codec = codecOf(space);
   let room = ids.length;
   for (const id of ids) room += codec.room(id);
@@ -130,6 +112,34 @@ export function parseIds(space: Pick<SpaceSettings, "idFormat">, ids: readonly u
     at += bytes[at] + 1;
   }
   return { packed: new PackedIds(bytes, ids.length), errors };
+}
+
+/** As `parseIds` for a packed body, which it changes in place. It throws if it cannot tell where each ID ends. */
+export function parsePackedBody(bytes: Uint8Array): ParsedIds {
+  const errors: IdError[] = [];
+  let count = 0;
+  for (let at = 0, to = 0; at < bytes.length; count++) {
+    const length = bytes[at++];
+    if ((length !== DEVICE_BYTES && length !== DEVICE_BYTES + 1) || at + length > bytes.length) throw notPacked(count);
+    if (count === MAX_BATCH_IDS) throw new Problem(400, `Invalid body. Send at most ${MAX_BATCH_IDS} IDs at once.`);
+    let reason = isPlaceholder(bytes, at) ? REFUSALS.zeroed : undefined;
+    if (length > DEVICE_BYTES) {
+      bytes[at + DEVICE_BYTES] = TYPE_CODES[bytes[at + DEVICE_BYTES]];
+      if (bytes[at + DEVICE_BYTES] === 0) reason = NOT_A_DEVICE;
+    }
+    if (reason) errors.push({ index: count, reason });
+    // A refused ID is kept as an empty one, so those after it move up.
+    bytes[to++] = reason ? 0 : length;
+    if (!reason && to < at) for (let byte = 0; byte < length; byte++) bytes[to + byte] = bytes[at + byte];
+    if (!reason) to += length;
+    at += length;
+  }
+  return { packed: new PackedIds(bytes, count), errors };
+}
+
+function notPacked(index: number): Problem {
+  const layout = "Each ID is one byte that says 16 or 17, and then that many bytes.";
+  return new Problem(400, `The body is not a packed list of device IDs, from the ID at index ${index} on. ${layout}`);
 }
 
 /** A stored ID in the form that replies use. */

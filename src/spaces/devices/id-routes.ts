@@ -1,13 +1,18 @@
+import { Buffer } from "node:buffer";
 import { z } from "@hono/zod-openapi";
+import { readWhole } from "../../platform/http/json-body.ts";
 import { Problem } from "../../platform/http/problem.ts";
+import type { RequestMemory } from "../../platform/http/request-memory.ts";
 import { defineRoute } from "../../platform/http/route.ts";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
+import { MB } from "../../platform/units.ts";
 import { openSpace, readSpace, type SpaceInfo, spaceParams } from "../directory.ts";
 import { NONE } from "../shard/entry.ts";
+import { listOffsets, PACKED_TYPE, packReply } from "../tables/device-ids.ts";
 import { auditSpace } from "./audit.ts";
 import { Coalescer } from "./coalescer.ts";
-import { eraseDevices, lookupIds, resolveIds, reverseOffsets } from "./dictionary.ts";
-import { formatId, parseIds, parseOffset, REFUSALS } from "./id-format.ts";
+import { eraseDevices, lookupIds, lookupParsed, resolveIds, resolveParsed, reverseOffsets } from "./dictionary.ts";
+import { formatId, type ParsedIds, parseIds, parseOffset, parsePackedBody, REFUSALS } from "./id-format.ts";
 import type { Resolution } from "./integer-ids.ts";
 import { idsSchema, offsetsSchema, rejectedIds } from "./schemas.ts";
 
@@ -19,15 +24,41 @@ const single = { path: "/v1/spaces/{space}/ids/{id}", params: { ...spaceParams, 
 const mapping = z.object({ id: z.string(), offset: z.int() });
 const found = z.object({ offsets: z.array(z.int().nullable()), ...rejectedIds });
 
-function toReply({ offsets, errors }: Resolution) {
-  const listed = Array<number | null>(offsets.length);
-  for (let index = 0; index < offsets.length; index++) {
-    const offset = offsets[index];
-    // V8 prints a small integer several times faster than the same number held as a double.
-    listed[index] = offset === NONE ? null : offset < 2 ** 30 ? offset | 0 : offset;
-  }
-  return { offsets: listed, rejected: errors.length, errors: errors.slice(0, MAX_LISTED_ERRORS) };
+/** A reply's fields, with the offsets as they are. */
+const fieldsOf = ({ offsets, errors }: Resolution) => ({
+  offsets,
+  rejected: errors.length,
+  errors: errors.slice(0, MAX_LISTED_ERRORS),
+});
+const toReply = (resolution: Resolution) => ({ ...fieldsOf(resolution), offsets: listOffsets(resolution.offsets) });
+
+const packedBatch = {
+  method: "post",
+  params: spaceParams,
+  access: ["devices"],
+  upload: "For each ID a byte that says 16 or 17, its 16 bytes, and then its leading character if it has one",
+  description:
+    "Only for a `device` space. The reply has a little-endian double for each ID, which is -1 where it has no offset, " +
+    "and then the other fields of the JSON route's reply, as JSON.",
+  download: PACKED_TYPE,
+} as const;
+/** A packed ID is half as long as one in JSON, and takes nearly as much memory on its way to a shard. */
+const PACKED_WEIGHT = 8;
+/** Room for more IDs than a request may have, so that the refusal names their number. */
+const MAX_PACKED_BYTES = 2 * MB;
+
+function deviceSpace(space: SpaceInfo): SpaceInfo {
+  if (space.idFormat === "device") return space;
+  throw new Problem(415, `Only device IDs can be packed, and this space's idFormat is ${space.idFormat}. Send JSON.`);
 }
+
+async function readPacked(request: Request, memory: RequestMemory): Promise<ParsedIds> {
+  const { pieces } = await readWhole(request, memory, PACKED_WEIGHT, MAX_PACKED_BYTES);
+  return parsePackedBody(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces.splice(0)));
+}
+
+const packedReply = <Fields extends { offsets: Float64Array }>(fields: Fields) =>
+  new Response(packReply(fields), { headers: { "content-type": PACKED_TYPE } });
 
 const refused = (reason: string, status: 400 | 409 = 400) => new Problem(status, `The ID is refused: it is ${reason}.`);
 
@@ -68,6 +99,30 @@ export const idRoutes = [
       reply: found,
     },
     async ({ env, params, body }) => toReply(await lookupIds(env, await readSpace(env, params.space), body.ids)),
+  ),
+  defineRoute(
+    {
+      ...packedBatch,
+      path: "/v1/spaces/{space}/ids/resolve/packed",
+      summary: "Resolve device IDs that are sent as bytes",
+    },
+    async ({ env, params, request, memory }) => {
+      // The body is read first, since a refused one must not fix the settings of `default`.
+      const ids = await readPacked(request, memory);
+      const resolution = await resolveParsed(env, deviceSpace(await openSpace(env, params.space)), ids);
+      return packedReply({ ...fieldsOf(resolution), created: resolution.created });
+    },
+  ),
+  defineRoute(
+    {
+      ...packedBatch,
+      path: "/v1/spaces/{space}/ids/lookup/packed",
+      summary: "Look up device IDs that are sent as bytes",
+    },
+    async ({ env, params, request, memory }) => {
+      const ids = await readPacked(request, memory);
+      return packedReply(fieldsOf(await lookupParsed(env, deviceSpace(await readSpace(env, params.space)), ids)));
+    },
   ),
   defineRoute(
     {

@@ -17,11 +17,11 @@ export class EntryTable {
     return this.#slots.byteLength;
   }
 
-  prefetch(entries: Uint32Array): number {
+  prefetch(entries: Uint32Array, wanted: number[]): number {
     const slots = this.#slots;
     const shift = this.#shift;
     let read = 0;
-    for (let at = 0; at < entries.length; at += ENTRY_WORDS) read |= slots[(entries[at] >>> shift) * ENTRY_WORDS];
+    for (let index = 0; index < wanted.length; index++) read |= slots[(entries[wanted[index]] >>> shift) * ENTRY_WORDS];
     return read;
   }
 
@@ -107,15 +107,22 @@ export class EntryCache {
     return read;
   }
 
-  fill(entries: Uint32Array, at: number): boolean {
+  /** Completes the entries whose keys are here, and returns where the others are. */
+  fill(entries: Uint32Array): number[] {
     const slots = this.#slots;
-    let slot = (entries[at] & this.#mask) * BUCKET_WORDS;
-    if (!sameKey(slots, slot, entries, at)) {
-      slot += ENTRY_WORDS;
-      if (!sameKey(slots, slot, entries, at)) return false;
+    const mask = this.#mask;
+    const missing: number[] = [];
+    for (let at = 0; at < entries.length; at += ENTRY_WORDS) {
+      let slot = (entries[at] & mask) * BUCKET_WORDS;
+      if (!sameKey(slots, slot, entries, at)) slot += ENTRY_WORDS;
+      if (sameKey(slots, slot, entries, at)) copyEntry(slots, slot, entries, at);
+      else missing.push(at);
     }
-    copyEntry(slots, slot, entries, at);
-    return true;
+    return missing;
+  }
+
+  putAll(entries: Uint32Array): void {
+    for (let at = 0; at < entries.length; at += ENTRY_WORDS) this.put(entries, at);
   }
 
   put(entries: Uint32Array, at: number): void {

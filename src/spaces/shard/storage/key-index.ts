@@ -18,8 +18,9 @@ const powerOfTwoWithin = (bytes: number, max: number) =>
   2 ** Math.floor(Math.log2(Math.max(MIN_BYTES, Math.min(bytes, max))));
 
 /**
- * A log-structured merge tree of entries, by fingerprint. A lookup tries a table of the latest writes, then a cache, and
- * then the sorted runs on disk. All that it holds in memory can be dropped between two calls, and is read again when needed.
+ * A log-structured merge tree of entries, by fingerprint. A lookup tries a cache, then a table of the latest writes, and
+ * then the sorted runs on disk. Every write goes to the cache too, so most lookups end after one read of memory.
+ * All that it holds in memory can be dropped between two calls, and is read again when needed.
  */
 export class KeyIndex {
   #table: EntryTable | undefined;
@@ -65,16 +66,22 @@ export class KeyIndex {
   fill(entries: Uint32Array): void {
     const table = this.#latest();
     const cache = this.#cache;
+    this.prefetched = cache?.prefetch(entries) ?? 0;
+    const uncached =
+      cache?.fill(entries) ?? Array.from({ length: entryCount(entries) }, (_, index) => index * ENTRY_WORDS);
+    this.prefetched |= table.prefetch(entries, uncached);
     const cold: number[] = [];
-    this.prefetched = table.prefetch(entries) | (cache?.prefetch(entries) ?? 0);
-    for (let at = 0; at < entries.length; at += ENTRY_WORDS) {
-      if (!table.fill(entries, at) && !cache?.fill(entries, at)) cold.push(at);
+    for (let index = 0; index < uncached.length; index++) {
+      const at = uncached[index];
+      if (table.fill(entries, at)) cache?.put(entries, at);
+      else cold.push(at);
     }
     if (cold.length > 0) this.runs.fill(entries, cold, (at) => cache?.put(entries, at));
   }
 
   put(entries: Uint32Array): void {
     this.#latest().putAll(entries);
+    this.#cache?.putAll(entries);
   }
 
   /** Moves the table to disk. */
@@ -82,16 +89,16 @@ export class KeyIndex {
     const table = this.#latest();
     const entries = table.sorted();
     table.clear(this.#tableBytes);
-    this.putSorted(entries);
+    const cache = this.#cache;
+    this.#addRuns(entries);
+    // A cache that has only now been made has missed these writes.
+    if (this.#cache !== cache) this.#cache?.putAll(entries);
   }
 
   /** Stores entries without passing them through the table, which must be empty. */
   putSorted(entries: Uint32Array): void {
-    this.runs.add(entries);
-    this.fit(this.#shareBytes);
-    // This also replaces cached entries that the table was hiding.
-    const cache = this.#cache;
-    for (let at = 0; at < entries.length; at += ENTRY_WORDS) cache?.put(entries, at);
+    this.#addRuns(entries);
+    this.#cache?.putAll(entries);
   }
 
   /** Some of the opted-out entries, sorted, from the first word `from` on. `next` is where to go on, if anywhere. */
@@ -110,6 +117,11 @@ export class KeyIndex {
 
   get #tableBytes(): number {
     return powerOfTwoWithin(this.#shareBytes / 2, MAX_TABLE_BYTES);
+  }
+
+  #addRuns(entries: Uint32Array): void {
+    this.runs.add(entries);
+    this.fit(this.#shareBytes);
   }
 
   #latest(): EntryTable {
