@@ -1,9 +1,10 @@
 // The same streams of IDs against edgetally, Redis and PostgreSQL, one system at a time. Every write is synced.
 
+import { packDeviceIds, unpackReply } from "../../src/spaces/tables/device-ids.ts";
 import { inParallel, seconds, send } from "../../test/harness/load.ts";
 import { Service } from "../../test/harness/service.ts";
 import { CLIENTS, drawnBatches, freshBatches, resolveAll } from "../../test/models/ids/load.ts";
-import { deviceId, deviceStream, idsBody } from "../../test/models/ids/stream.ts";
+import { deviceId, deviceStream } from "../../test/models/ids/stream.ts";
 import { type BenchOptions, benchService, printTable } from "./bench.ts";
 import { type Peer, startPostgres, startRedis } from "./peers/id-tables.ts";
 import { requestRate } from "./wrk.ts";
@@ -17,17 +18,20 @@ interface Work {
   name: string;
   batches: number[][];
   peer: "Redis" | "PostgreSQL";
-  target: number;
+  target?: number;
+  asJson?: boolean;
 }
 
 function plan(stored: number, seed: number): Work[] {
   const cold = drawnBatches(deviceStream({ stored, known: 1, fresh: 0 }, seed), stored / 10);
   const fresh = [...freshBatches(stored, stored / 5)];
-  const mixed = drawnBatches(deviceStream({ stored, ...MIX, firstFresh: 2 * stored }, seed + 1), stored / 2.5);
+  const mixed = (round: number) =>
+    drawnBatches(deviceStream({ stored, ...MIX, firstFresh: 2 * round * stored }, seed + 2 * round - 1), stored / 2.5);
   return [
     { name: "Known but cold", batches: cold, peer: "PostgreSQL", target: 1 },
     { name: "All new", batches: fresh, peer: "PostgreSQL", target: 2 },
-    { name: "14% known, 6% new, 80% repeats", batches: mixed, peer: "Redis", target: 2 },
+    { name: "14% known, 6% new, 80% repeats", batches: mixed(1), peer: "Redis", target: 2 },
+    { name: "That mix, as JSON", batches: mixed(2), peer: "Redis", asJson: true },
   ];
 }
 
@@ -53,6 +57,16 @@ async function measurePeer(start: () => Promise<Peer>, stored: number, works: Wo
   }
 }
 
+async function resolveJson(url: string, ids: string[]) {
+  return JSON.parse(String(await send("POST", `${url}${SPACE}/ids/resolve`, JSON.stringify({ ids }))));
+}
+
+/** What the typed client sends for a long list of device IDs. */
+async function resolvePacked(url: string, ids: string[]) {
+  const reply = await send("POST", `${url}${SPACE}/ids/resolve/packed`, packDeviceIds(ids));
+  return unpackReply(new Uint8Array(reply).buffer, ids.length);
+}
+
 async function measureOurs(options: BenchOptions, stored: number, works: Work[]) {
   const { seed, scale } = options;
   const { service, seconds } = await benchService(options);
@@ -64,12 +78,13 @@ async function measureOurs(options: BenchOptions, stored: number, works: Work[])
     await settle();
     const rates = [];
     for (const work of works) {
-      const bodies = work.batches.map((numbers) => idsBody(numbers, seed));
-      const resolve = async (body: Buffer) => {
-        const { rejected } = JSON.parse(String(await send("POST", `${service.url}${SPACE}/ids/resolve`, body)));
+      // As the peers' clients do, ours starts from strings and encodes them inside the time.
+      const batches = work.batches.map((numbers) => numbers.map((number) => deviceId(number, seed)));
+      const resolve = async (ids: string[]) => {
+        const { rejected } = await (work.asJson ? resolveJson : resolvePacked)(service.url, ids);
         if (rejected > 0) throw new Error("An ID was refused.");
       };
-      rates.push(rate(work, await seconds(() => inParallel(bodies, CLIENTS, resolve).then(settle))));
+      rates.push(rate(work, await seconds(() => inParallel(batches, CLIENTS, resolve).then(settle))));
     }
     const { assigned, storedBytes } = await audit();
 
@@ -118,7 +133,7 @@ export async function run(options: BenchOptions): Promise<void> {
       edgetally: ours.rates[index],
       Redis: peers.Redis.rates[index],
       PostgreSQL: peers.PostgreSQL.rates[index],
-      Target: `${target}x ${peer}`,
+      Target: target ? `${target}x ${peer}` : "",
       Ratio: ours.rates[index] / peers[peer].rates[index],
     })),
   );

@@ -1,6 +1,7 @@
 // Every device, audience and campaign route in a small space, a usual one and one ten times that.
 import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
+import { packDeviceIds } from "../../src/spaces/tables/device-ids.ts";
 import { Roaring } from "../../src/structures/roaring/roaring.ts";
 import { writeRoaring } from "../../src/structures/roaring/writer.ts";
 import { send } from "../../test/harness/load.ts";
@@ -90,6 +91,8 @@ async function prepare({ call, json }: ReturnType<typeof caller>, sizes: Sizes, 
     ["POST ids/resolve", "IDs", (round) => ({ ids: deviceIds(devices + round * limit, limit, seed) }), "new"],
     ["POST ids/resolve", "IDs", known, "known"],
     ["POST ids/lookup", "IDs", known],
+    ["POST ids/resolve/packed", "IDs", (round) => packDeviceIds(known(round).ids), "known"],
+    ["POST ids/lookup/packed", "IDs", (round) => packDeviceIds(known(round).ids)],
     ["POST ids/reverse", "IDs", (round) => ({ offsets: tenth(offsets, round) })],
     ["PUT ids/{id}", "devices"],
     ["GET ids/{id}", "devices"],

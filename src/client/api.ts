@@ -2052,6 +2052,24 @@ export interface Operations {
       }>;
     };
   };
+  /** Resolve device IDs that are sent as bytes */
+  "POST /v1/spaces/{space}/ids/resolve/packed": {
+    params: {
+      space: string;
+    };
+    /** For each ID a byte that says 16 or 17, its 16 bytes, and then its leading character if it has one */
+    upload: string | Uint8Array | Blob;
+    reply: Response;
+  };
+  /** Look up device IDs that are sent as bytes */
+  "POST /v1/spaces/{space}/ids/lookup/packed": {
+    params: {
+      space: string;
+    };
+    /** For each ID a byte that says 16 or 17, its 16 bytes, and then its leading character if it has one */
+    upload: string | Uint8Array | Blob;
+    reply: Response;
+  };
   /** Get the ID of each offset that has one */
   "POST /v1/spaces/{space}/ids/reverse": {
     params: {

@@ -1,12 +1,17 @@
+import { packDeviceIds, unpackReply } from "../spaces/tables/device-ids.ts";
 import type { Operations, Schemas } from "./api.ts";
 import { exportIds } from "./export-ids.ts";
 import { halveList, sendInHalves } from "./halves.ts";
 import { type ImportOptions, importIds } from "./import-ids.ts";
 import type { Content } from "./parts.ts";
-import type { Transport } from "./transport.ts";
+import { EdgetallyError, type Transport } from "./transport.ts";
 
 /** Half of what a request may hold, so that the longest IDs stay inside the limit on a body's size. */
 const BATCH_IDS = 50_000;
+/** Below this, packing saves less than a refused request would cost in a `text` space whose IDs are UUIDs. */
+const PACKED_FROM_IDS = 1000;
+/** The space's IDs are not device IDs, or the service is older than the packed routes. */
+const NEEDS_JSON = new Set([415, 404, 405]);
 const PAGE_SIZE = 10_000;
 /** Within one request the earlier outcome wins. Batches go in this order, so that `failed` never overrides `sent`. */
 const OUTCOMES = ["sent", "clicked", "invalid", "failed"];
@@ -57,6 +62,7 @@ async function* pages<Page extends { cursor: string | null }>(read: (cursor?: st
 export class Space {
   readonly #client: Transport;
   readonly #params: { space: string };
+  #takesPacked = true;
 
   constructor(client: Transport, name: string) {
     this.#client = client;
@@ -65,11 +71,11 @@ export class Space {
 
   /** Each ID's offset, assigning one where there is none. */
   resolve(ids: readonly Id[]) {
-    return inBatches(ids, (ids) => this.#client.call("POST /v1/spaces/{space}/ids/resolve", this.#with({ ids })));
+    return inBatches(ids, (ids) => this.#offsetsOf("resolve", ids));
   }
 
   lookup(ids: readonly Id[]) {
-    return inBatches(ids, (ids) => this.#client.call("POST /v1/spaces/{space}/ids/lookup", this.#with({ ids })));
+    return inBatches(ids, (ids) => this.#offsetsOf("lookup", ids));
   }
 
   reverse(offsets: readonly number[]) {
@@ -179,6 +185,23 @@ export class Space {
    */
   exportIds({ full }: { full?: boolean } = {}) {
     return exportIds(this.#client, this.#params.space, full);
+  }
+
+  /** Sends device IDs as bytes, and all others as JSON. The reply is the same either way. */
+  async #offsetsOf<Path extends "resolve" | "lookup">(path: Path, ids: Id[]) {
+    type Reply = InSpace<"POST", `ids/${Path}`>["reply"];
+    const route = `POST /v1/spaces/{space}/ids/${path as "resolve" | "lookup"}` as const;
+    const upload = this.#takesPacked && ids.length >= PACKED_FROM_IDS && packDeviceIds(ids);
+    if (upload) {
+      try {
+        const reply = await this.#client.call(`${route}/packed`, { params: this.#params, upload, uncompressed: true });
+        return unpackReply(await reply.arrayBuffer(), ids.length) as Reply;
+      } catch (error) {
+        if (!(error instanceof EdgetallyError && NEEDS_JSON.has(error.status))) throw error;
+        this.#takesPacked = false;
+      }
+    }
+    return (await this.#client.call(route, this.#with({ ids }))) as Reply;
   }
 
   #with<Body>(body: Body) {

@@ -1,5 +1,6 @@
 import { compressionBySignature } from "../platform/signatures.ts";
 import { KB } from "../platform/units.ts";
+import { PACKED_TYPE } from "../spaces/tables/device-ids.ts";
 import type { Operations } from "./api.ts";
 
 export type Operation = keyof Operations;
@@ -10,6 +11,8 @@ interface CallOptions {
   /** Left out, each write gets a random one that its retries share. */
   idempotencyKey?: string;
   signal?: AbortSignal;
+  /** Sends the body as it is, for one that gzip would not shrink. */
+  uncompressed?: boolean;
 }
 
 export interface ClientOptions {
@@ -112,14 +115,14 @@ export class Transport {
     name: Name,
     ...[input]: Record<never, never> extends Input<Name> ? [Input<Name>?] : [Input<Name>]
   ): Promise<Reply<Name>> {
-    const { params, query, body, upload, idempotencyKey, signal } = (input ?? {}) as AnyInput;
+    const { params, query, body, upload, idempotencyKey, signal, uncompressed } = (input ?? {}) as AnyInput;
     const [method, path] = name.split(" ");
     const url = this.#urlOf(path, params, query);
     const headers: Record<string, string> = { authorization: `Bearer ${this.#options.token}` };
     if (method !== "GET") headers["idempotency-key"] = idempotencyKey ?? crypto.randomUUID();
     if (body !== undefined) headers["content-type"] = "application/json";
     const plain = body === undefined ? upload : JSON.stringify(body);
-    const sent = plain && (await this.#compressed(plain));
+    const sent = plain && !uncompressed ? await this.#compressed(plain) : plain;
     if (sent !== plain) headers["content-encoding"] = "gzip";
     const attempt = () => this.#attempt(url, { method, headers, body: sent as RequestInit["body"] }, signal);
     const send = () => (name === NOT_REPEATABLE ? attempt() : this.retrying(attempt, signal));
@@ -178,7 +181,7 @@ export class Transport {
     return new Uint8Array(await new Response(blob.stream().pipeThrough(new CompressionStream("gzip"))).arrayBuffer());
   }
 
-  /** A JSON reply is read inside the try, so that one which breaks off is retried too. */
+  /** A JSON or packed reply is read inside the try, so that one which breaks off is retried too. */
   async #attempt(url: string, init: RequestInit, signal?: AbortSignal): Promise<unknown> {
     const { fetch: send = fetch, timeoutMs = 300_000 } = this.#options;
     const stop = new AbortController();
@@ -189,8 +192,9 @@ export class Transport {
       const response = await send(url, { ...init, signal: stop.signal });
       if (!response.ok) throw await refusalOf(response);
       if (response.status === 204) return undefined;
-      const isJson = response.headers.get("content-type")?.startsWith("application/json");
-      return isJson ? await response.json() : response;
+      const type = response.headers.get("content-type");
+      if (type === PACKED_TYPE) return new Response(await response.arrayBuffer(), response);
+      return type?.startsWith("application/json") ? await response.json() : response;
     } catch (error) {
       signal?.throwIfAborted();
       throw error instanceof EdgetallyError ? error : unreachable(this.url, error);
