@@ -112,3 +112,10 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "The space {{ $labels.space }} has turned devices away today, so its counts are too low."
+      - alert: EdgetallyTokenExpiring
+        expr: edgetally_token_expiry_timestamp_seconds - time() > 0 < 7 * 86400
+        # A token that was made to last only a short while needs no warning.
+        for: 1d
+        labels: { severity: warning }
+        annotations:
+          summary: "The token {{ $labels.id }} expires within a week. Replace it, and then revoke it."

@@ -1,5 +1,6 @@
 import { ingest } from "./logs/ingest/feature.ts";
 import { metrics } from "./logs/metrics/feature.ts";
+import { auth } from "./platform/auth/feature.ts";
 import { createWorker } from "./platform/http/worker.ts";
 import { audiences } from "./spaces/audiences/feature.ts";
 import { campaigns } from "./spaces/campaigns/feature.ts";
@@ -16,4 +17,4 @@ export { Shard } from "./spaces/shard/shard.ts";
 export { Space } from "./spaces/space/space.ts";
 
 // The first route that matches is used, so lifecycle's /ids/export must come before devices' /ids/{id}.
-export default createWorker([ingest, metrics, lifecycle, devices, audiences, campaigns]);
+export default createWorker([auth, ingest, metrics, lifecycle, devices, audiences, campaigns]);

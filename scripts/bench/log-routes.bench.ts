@@ -61,6 +61,13 @@ export async function run(options: BenchOptions) {
     await ingest("every key different", { allDifferent: true });
     await read("scrape, 10 busy domains", "/metrics");
 
+    await service.ok("PUT", "/v1/sources/archived", { sinks: [{ name: "all", type: "r2" }] });
+    for (const batch of logBatches("logpush", 20, BATCH_LINES, { seed: seed++ })) {
+      await service.ok("POST", "/v1/logs?source=archived", batch);
+    }
+    await read("list of an archive", "/v1/archive");
+    await read("a file of an archive", (await service.ok("GET", "/v1/archive")).files[0].url);
+
     await send("DELETE", `${service.url}/v1/domains/site0.example.com`);
     const yearMs = 400 * DAY_MS;
     await ingest("an old file spanning 400 days", {

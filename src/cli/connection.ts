@@ -4,6 +4,7 @@ import { isLoopback } from "../client/transport.ts";
 import { DataDirectory } from "./files/data-directory.ts";
 import { UsageError, warn } from "./output.ts";
 
+export const LOOPBACK = "127.0.0.1";
 export const DEFAULT_PORT = 8787;
 
 export interface ConnectionOptions {
@@ -16,12 +17,13 @@ export interface ConnectionOptions {
 /** From the options and the environment, or else from the `serve` that runs on the data directory. */
 export function findService(options: ConnectionOptions): { url: string; token: string } {
   const directory = new DataDirectory(options.data);
-  const url = options.url || directory.owner?.url || `http://127.0.0.1:${DEFAULT_PORT}`;
+  const url = options.url || directory.owner?.url || `http://${LOOPBACK}:${DEFAULT_PORT}`;
   if (!/^https?:\/\/[^/]/.test(url) || !URL.canParse(url)) {
     throw new UsageError(`The URL ${url} should look like https://edgetally.example.com or http://127.0.0.1:8787.`);
   }
   // The local secret never leaves this machine.
-  const token = options.token?.trim() || (isLoopback(url) ? directory.token : undefined);
+  const token =
+    options.token?.trim() || (isLoopback(url) || url === directory.owner?.url ? directory.token : undefined);
   if (token) return { url, token };
   const local = isLoopback(url) ? ", or run this in the directory where `edgetally serve` was started" : "";
   throw new UsageError(`There is no token for ${url}. Set EDGETALLY_TOKEN${local}.`);

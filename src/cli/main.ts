@@ -1,9 +1,10 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { DEFAULT_PORT, findService, signInLink } from "./connection.ts";
+import { DEFAULT_PORT, findService, LOOPBACK, signInLink } from "./connection.ts";
 import { DEFAULT_DATA_DIRECTORY } from "./files/data-directory.ts";
 import { clearProgress, report, say, UsageError, warn } from "./output.ts";
+import { timeOption } from "./times.ts";
 
 const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
 
@@ -54,7 +55,8 @@ function clientCommand(parent: Command, usage: string, summary: string): Command
 }
 
 command(program, "serve", "run the service and its dashboard on this machine")
-  .option("--port <port>", "the port on 127.0.0.1; 0 takes any free one", between(0, 65535), DEFAULT_PORT)
+  .option("--host <address>", "the address to listen on; 0.0.0.0 is all of this machine's", LOOPBACK)
+  .option("--port <port>", "the port; 0 takes any free one", between(0, 65535), DEFAULT_PORT)
   .addOption(dataOption("where state is kept"))
   .option("--demo", "fill it with synthetic traffic, devices and campaigns")
   .addHelpText(
@@ -127,10 +129,35 @@ clientCommand(tokens, "create <name>", "make a token, and print its secret")
   .requiredOption("--scopes <scopes>", "any of ingest, metrics, read, devices, campaigns, separated by commas", list)
   .option("--domains <domains>", "names, '*.example.com' or '*'", list)
   .option("--spaces <spaces>", "names or '*'", list)
+  .option("--expires <time>", "such as 90d or 2027-06-30; left out, never", timeOption("from now"))
   .addHelpText("after", examples("edgetally tokens create prometheus --scopes metrics --domains '*' --spaces '*'"))
   .action(lazy(loadTokens, "createToken"));
 clientCommand(tokens, "list", "list tokens, without their secrets").action(lazy(loadTokens, "listTokens"));
 clientCommand(tokens, "revoke <id>", "revoke a token").action(lazy(loadTokens, "revokeToken"));
+
+const loadArchive = () => import("./archive.ts");
+const archive = program.command("archive").description("list and download what r2 sinks have written");
+const archiveCommand = (usage: string, summary: string) =>
+  clientCommand(archive, usage, summary)
+    .option("--folder <folder>", "a sink's name, or the folder in its URL")
+    .option("--source <source>", "only this source's records")
+    .option(
+      "--from <time>",
+      "from the hour of this time of arrival, such as 2027-01-02T10:00:00Z or 12h",
+      timeOption("ago"),
+    )
+    .option("--to <time>", "the hours that began before this time", timeOption("ago"));
+archiveCommand("list", "list the files").action(lazy(loadArchive, "listArchive"));
+archiveCommand("download [directory]", "save the files that the directory lacks, or else print their records")
+  .addHelpText(
+    "after",
+    examples("edgetally archive download ./logs", "edgetally archive download --folder errors --from 1h | jq .path"),
+  )
+  .action(lazy(loadArchive, "downloadArchive"));
+
+clientCommand(program, "replay <source> <sink>", "send a sink the batches that have arrived since a time again")
+  .requiredOption("--from <time>", "such as 2027-01-02T10:00:00Z or 12h", timeOption("ago"))
+  .action(lazy(() => import("./replay.ts"), "replay"));
 
 clientCommand(program, "dashboard", "print a link that signs in to the dashboard").action((options) => {
   const { url, token } = findService(options);

@@ -2,21 +2,24 @@ import type { Input } from "../client/index.ts";
 import { type ConnectionOptions, connect } from "./connection.ts";
 import { report, say, table, UsageError, warn } from "./output.ts";
 
-type Grant = Omit<Input<"POST /v1/tokens">["body"], "name">;
+type Grant = Omit<Input<"POST /v1/tokens">["body"], "name" | "expiresAt">;
 
 const DOMAIN_SCOPES = ["ingest", "metrics", "read"];
 
-export async function createToken(name: string, options: ConnectionOptions & Grant): Promise<void> {
-  const { scopes, domains, spaces } = options;
+export async function createToken(
+  name: string,
+  options: ConnectionOptions & Grant & { expires?: string },
+): Promise<void> {
+  const { scopes, domains, spaces, expires: expiresAt } = options;
   const needsDomains = scopes.includes("ingest") && !domains;
   const needsSpaces = scopes.some((scope) => scope === "devices" || scope === "campaigns") && !spaces;
   if (needsDomains || needsSpaces || (!domains && !spaces && scopes.every((scope) => DOMAIN_SCOPES.includes(scope)))) {
     const fix = needsSpaces ? "--spaces default" : "--domains example.com";
     throw new UsageError(`This token would reach nothing. Add ${fix}, or ${fix.split(" ")[0]} '*' for all of them.`);
   }
-  const made = await connect(options).call("POST /v1/tokens", { body: { name, scopes, domains, spaces } });
+  const made = await connect(options).call("POST /v1/tokens", { body: { name, scopes, domains, spaces, expiresAt } });
   report(options, made, () => {
-    warn(`Made token ${made.id}. Its secret is shown this once:`);
+    warn(`Made token ${made.id}${expiresAt ? `, which expires at ${expiresAt}` : ""}. Its secret is shown this once:`);
     say(made.token);
   });
 }
@@ -26,10 +29,11 @@ export async function listTokens(options: ConnectionOptions): Promise<void> {
     if (tokens.length === 0) return say("There is only the admin token. `edgetally tokens create` makes others.");
     const list = (names: string[]) => names.join(",") || "-";
     table([
-      ["ID", "CREATED", "SCOPES", "DOMAINS", "SPACES", "NAME"],
-      ...tokens.map(({ id, created, scopes, domains, spaces, name }) => [
+      ["ID", "CREATED", "EXPIRES", "SCOPES", "DOMAINS", "SPACES", "NAME"],
+      ...tokens.map(({ id, created, expiresAt, expired, scopes, domains, spaces, name }) => [
         id,
         created.slice(0, 10),
+        expired ? "expired" : (expiresAt ?? "never"),
         ...[scopes, domains, spaces].map(list),
         name,
       ]),

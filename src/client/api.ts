@@ -98,7 +98,7 @@ export interface Schemas {
     /** Only records that meet one of these conditions are sent */
     filter?: Array<Schemas["Condition"]>;
     /** Where a new sink begins in the batch log. By default, now */
-    start?: "now" | "oldest";
+    start?: "now" | "oldest" | string;
     /** Sends nothing, and lets the backlog grow */
     paused?: boolean;
     type: "r2";
@@ -109,7 +109,7 @@ export interface Schemas {
     /** Only records that meet one of these conditions are sent */
     filter?: Array<Schemas["Condition"]>;
     /** Where a new sink begins in the batch log. By default, now */
-    start?: "now" | "oldest";
+    start?: "now" | "oldest" | string;
     /** Sends nothing, and lets the backlog grow */
     paused?: boolean;
     type: "s3";
@@ -124,7 +124,7 @@ export interface Schemas {
     /** Only records that meet one of these conditions are sent */
     filter?: Array<Schemas["Condition"]>;
     /** Where a new sink begins in the batch log. By default, now */
-    start?: "now" | "oldest";
+    start?: "now" | "oldest" | string;
     /** Sends nothing, and lets the backlog grow */
     paused?: boolean;
     type: "syslog";
@@ -140,7 +140,7 @@ export interface Schemas {
     /** Only records that meet one of these conditions are sent */
     filter?: Array<Schemas["Condition"]>;
     /** Where a new sink begins in the batch log. By default, now */
-    start?: "now" | "oldest";
+    start?: "now" | "oldest" | string;
     /** Sends nothing, and lets the backlog grow */
     paused?: boolean;
     type: "http";
@@ -154,7 +154,7 @@ export interface Schemas {
     /** Only records that meet one of these conditions are sent */
     filter?: Array<Schemas["Condition"]>;
     /** Where a new sink begins in the batch log. By default, now */
-    start?: "now" | "oldest";
+    start?: "now" | "oldest" | string;
     /** Sends nothing, and lets the backlog grow */
     paused?: boolean;
     type: "kafka";
@@ -265,6 +265,8 @@ export interface Operations {
       scopes: Array<"ingest" | "metrics" | "read" | "devices" | "campaigns">;
       domains?: Array<string>;
       spaces?: Array<string>;
+      /** When the token stops working. Left out, never */
+      expiresAt?: string;
     };
     reply: {
       id: string;
@@ -273,6 +275,8 @@ export interface Operations {
       scopes: Array<"ingest" | "metrics" | "read" | "devices" | "campaigns">;
       domains: Array<string>;
       spaces: Array<string>;
+      /** When the token stops working. Left out, never */
+      expiresAt?: string;
       token: string;
     };
   };
@@ -286,6 +290,9 @@ export interface Operations {
         scopes: Array<"ingest" | "metrics" | "read" | "devices" | "campaigns">;
         domains: Array<string>;
         spaces: Array<string>;
+        /** When the token stops working. Left out, never */
+        expiresAt?: string;
+        expired?: true;
       }>;
     };
   };
@@ -303,6 +310,10 @@ export interface Operations {
       scopes: Array<"ingest" | "metrics" | "read" | "devices" | "campaigns">;
       domains: Array<string>;
       spaces: Array<string>;
+      /** When the token stops working. Left out, never */
+      expiresAt?: string;
+      /** Tells this service's data from another's at the same address */
+      deploymentId: string;
     };
   };
   /** Count a batch of access logs */
@@ -1508,7 +1519,7 @@ export interface Operations {
       }>;
     };
   };
-  /** Try a sink now. With `after`, go on from that cursor, which replays or skips batches */
+  /** Try a sink now. With `after`, go on from that cursor, which replays or skips batches. With `from`, replay from that time */
   "POST /v1/sources/{source}/sinks/{sink}/retry": {
     params: {
       source: string;
@@ -1516,6 +1527,8 @@ export interface Operations {
     };
     body: {
       after?: string;
+      /** A time of arrival */
+      from?: string;
     };
     reply: Schemas["SinkStatus"];
   };
@@ -1572,6 +1585,43 @@ export interface Operations {
     params: {
       source: string;
       cursor: string;
+    };
+    reply: Response;
+  };
+  /** The files that r2 sinks have written, by folder, source and time */
+  "GET /v1/archive": {
+    query?: {
+      /** A sink's name, or the folder in its URL */
+      folder?: string;
+      source?: string;
+      /** The time up to now. With neither this nor from and to, all time */
+      window?: string;
+      from?: string;
+      /** Not part of the span, unless it is a day. Left out, now */
+      to?: string;
+      cursor?: string | null;
+      limit?: number;
+    };
+    reply: {
+      files: Array<{
+        key: string;
+        folder: string;
+        source: string;
+        /** The start of the hour in which its records arrived */
+        hour: string;
+        /** As gzip */
+        bytes: number;
+        /** The path that downloads it */
+        url: string;
+      }>;
+      /** Null after the last page. An earlier page may be empty */
+      cursor: string | null;
+    };
+  };
+  /** One file of the archive, which is gzipped NDJSON */
+  "GET /v1/archive/{key}": {
+    params: {
+      key: string;
     };
     reply: Response;
   };

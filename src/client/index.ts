@@ -2,7 +2,7 @@
 import { type BatchOptions, LogBatcher, type SendOptions, sendParts } from "./logs.ts";
 import { type Content, cutAtLineEnds, piecesOf } from "./parts.ts";
 import { Space } from "./space.ts";
-import { Transport } from "./transport.ts";
+import { type Input, Transport, unreachable } from "./transport.ts";
 
 export type { Operations, Schemas } from "./api.ts";
 export type { LogTotal, SourceSettings } from "./logs.ts";
@@ -33,5 +33,30 @@ export class Client extends Transport {
       yield* page.batches;
       ({ cursor, more } = page);
     }
+  }
+
+  /** The files that `r2` sinks have written, in the order of their keys. */
+  async *archiveFiles(query: Input<"GET /v1/archive">["query"] = {}) {
+    for (let page = query; ; ) {
+      const { files, cursor } = await this.call("GET /v1/archive", { query: page });
+      yield* files;
+      if (cursor === null) return;
+      page = { ...query, cursor };
+    }
+  }
+
+  /** One of those files, as gzipped NDJSON. */
+  async readArchiveFile(key: string): Promise<Uint8Array> {
+    const request = () => this.call("GET /v1/archive/{key}", { params: { key } });
+    let unread: Response | undefined = await request();
+    // A download that breaks off is made again.
+    return this.retrying(async () => {
+      const response = unread ?? (await request());
+      unread = undefined;
+      const bytes = await response.arrayBuffer().catch((error) => {
+        throw unreachable(this.url, error);
+      });
+      return new Uint8Array(bytes);
+    });
   }
 }

@@ -249,3 +249,20 @@ tests:
           - exp_labels: { space: app, severity: critical }
             exp_annotations:
               summary: "The space app has turned devices away today, so its counts are too low."
+
+  - name: a token in its last week, but neither a later one nor one that lasted an hour
+    interval: 4m
+    input_series:
+      - series: edgetally_token_expiry_timestamp_seconds{id="soon"}
+        values: 400000x380
+      - series: edgetally_token_expiry_timestamp_seconds{id="later"}
+        values: 4000000x380
+      - series: edgetally_token_expiry_timestamp_seconds{id="brief"}
+        values: 3600x380
+    alert_rule_test:
+      - alertname: EdgetallyTokenExpiring
+        eval_time: 25h
+        exp_alerts:
+          - exp_labels: { id: soon, severity: warning }
+            exp_annotations:
+              summary: "The token soon expires within a week. Replace it, and then revoke it."

@@ -38,6 +38,7 @@ test("the alerts and the Grafana dashboard name only metrics that a scrape has",
     messages: ["a"],
   };
   await service.ok("PUT", `/v1/spaces/${space}/campaigns/paced`, { ...campaign, webhook: `${service.url}/healthz` });
+  await service.ok("POST", "/v1/tokens", { name: "ending", scopes: ["read"], expiresAt: "2999-01-01T00:00:00Z" });
   const { storedBytes } = await service.ok("GET", `/v1/spaces/${space}/ids/audit`);
   const used = matches(read("ops/alerts.yml") + read("ops/grafana.json"), /edgetally_\w+/g);
   const scrape = await service.ok("GET", "/metrics");

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { MAX_TOKENS } from "../../src/platform/limits/platform.ts";
 import { serviceForFile, serviceForTest } from "../harness/hooks.ts";
 
 const service = serviceForFile();
@@ -9,12 +10,14 @@ test("a token works until it is revoked, across a restart, and is stored only as
     scopes: ["read"],
     domains: ["*.Shop.example"],
   });
+  const { deploymentId } = await service.ok("GET", "/v1/access");
   await service.restart();
   expect(await service.ok("GET", "/v1/access", undefined, { token })).toEqual({
     admin: false,
     scopes: ["read"],
     domains: ["*.shop.example"],
     spaces: [],
+    deploymentId,
   });
   const stored = JSON.stringify(await service.sql("REGISTRY", "registry", "SELECT * FROM entries"));
   expect(stored).toContain(id);
@@ -58,4 +61,27 @@ test("with no admin secret, only /healthz answers", async () => {
     const { status, body } = await closed.request("GET", path);
     expect([status, body.detail]).toEqual([503, expect.stringContaining("EDGETALLY_TOKEN")]);
   }
+});
+
+test("a token works until the moment that it expires, says so afterwards, and then gives way to a new one", async () => {
+  const service = await serviceForTest();
+  await service.setClock("2027-03-01T00:00:00Z", { frozen: true });
+  const make = (fields = {}) => service.request("POST", "/v1/tokens", { name: "t", scopes: ["read"], ...fields });
+  for (const expiresAt of ["2027-03-01T00:00:00Z", "2027-04-01", "90d", 1900000000]) {
+    expect((await make({ expiresAt })).body).toMatchObject({ status: 400, detail: expect.stringMatching(/expiresAt/) });
+  }
+  const expiresAt = "2027-03-01T02:00:05+02:00";
+  const { id, token } = (await make({ expiresAt, domains: ["*"] })).body;
+  const access = async () => (await service.request("GET", "/v1/access", undefined, { token })).body;
+  await service.setClock("2027-03-01T00:00:04.999Z", { frozen: true });
+  expect(await access()).toMatchObject({ expiresAt });
+  expect(await service.ok("GET", "/metrics")).toContain(`{id="${id}"} ${Date.parse(expiresAt) / 1000}\n`);
+  expect(await service.ok("GET", "/metrics", undefined, { token })).not.toContain(id);
+  await service.setClock("2027-03-01T00:00:05Z", { frozen: true });
+  expect(await access()).toMatchObject({ status: 401, detail: expect.stringContaining(`expired at ${expiresAt}`) });
+  expect((await service.ok("GET", "/v1/tokens")).tokens).toMatchObject([{ id, expired: true }]);
+
+  const others = Array.from({ length: MAX_TOKENS - 1 }, (_, index) => [`hash${index}`, "{}"]);
+  await service.callObject("REGISTRY", "registry", "write", "tokens", others, MAX_TOKENS, true);
+  expect([(await make()).status, (await make()).status]).toEqual([200, 409]);
 });

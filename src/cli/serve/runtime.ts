@@ -1,16 +1,17 @@
 import type { ChildProcess } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { Miniflare } from "miniflare";
+import { LOOPBACK } from "../connection.ts";
 import { config } from "../project.ts";
 import { captureWorkerd } from "./workerd-process.ts";
-
-export const HOST = "127.0.0.1";
 
 interface RuntimeOptions {
   script: string;
   dataDirectory: string;
   /** The descriptor of the data directory's lock, which workerd inherits. */
   lock?: number;
+  /** The IP address at which the Worker answers. Miniflare's own sockets stay on loopback whatever it is. */
+  host?: string;
   /** Left out, any free port. */
   port?: number;
   token: string;
@@ -40,7 +41,7 @@ function publicNetwork() {
 
 /** Runs the Worker in workerd, with the bindings of wrangler.toml and its state on disk. */
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
-  const { onOutput = console.error } = options;
+  const { host = LOOPBACK, onOutput = console.error } = options;
   const miniflare = new Miniflare({
     name: config.name,
     modules: [{ type: "ESModule", path: "worker.js", contents: options.script }],
@@ -54,10 +55,10 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
       config.durable_objects.bindings.map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),
     ),
     defaultPersistRoot: options.dataDirectory,
-    host: HOST,
+    host: LOOPBACK,
     // The supported address relays each request through a Worker of Miniflare's, at a third of the speed. This option
     // may change in any release, which is why package.json pins Miniflare's version.
-    unsafeDirectSockets: [{ host: HOST, port: options.port }],
+    unsafeDirectSockets: [{ host, port: options.port }],
     inspectorPort: options.inspectorPort,
     cf: false,
     structuredWorkerdLogs: true,

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer } from "node:net";
+import { type AddressInfo, createServer } from "node:net";
 import { Cron } from "croner";
 import { Client } from "../../client/index.ts";
 import { bundleWorker } from "../bundle.ts";
@@ -8,24 +8,35 @@ import { fillWithDemo } from "../demo/demo.ts";
 import { DataDirectory, newToken } from "../files/data-directory.ts";
 import { report, say, UsageError, warn } from "../output.ts";
 import { config } from "../project.ts";
-import { HOST, startRuntime } from "./runtime.ts";
+import { startRuntime } from "./runtime.ts";
 
 const PARENT_POLL_MS = 200;
 
 interface ServeOptions {
+  host: string;
   port: number;
   data: string;
   demo?: boolean;
   json?: boolean;
 }
 
-async function checkPort(port: number): Promise<void> {
-  const server = createServer().listen(port, HOST);
-  await once(server, "listening").catch(({ code }) => {
+/** Checks that the port is free, and gives the IP address that `host` names. */
+async function checkAddress({ host, port }: ServeOptions): Promise<string> {
+  // Node would take an empty host, as from an unset variable, for every address.
+  if (!host) throw new UsageError("--host is empty. Give an address such as 127.0.0.1, or 0.0.0.0 for all.");
+  const server = createServer().listen(port, host.replace(/^\[(.*)\]$/, "$1"));
+  await once(server, "listening").catch(({ code, syscall }) => {
+    if (syscall === "getaddrinfo" || ["EADDRNOTAVAIL", "EAFNOSUPPORT", "EINVAL"].includes(code)) {
+      throw new UsageError(
+        `${host} is not an address of this machine. Give --host one, without a scheme or a port, or 0.0.0.0 for all.`,
+      );
+    }
     const cause = code === "EADDRINUSE" ? "is in use" : `cannot be opened (${code})`;
     throw new UsageError(`Port ${port} ${cause}. Choose another with --port, or any free one with --port 0.`);
   });
+  const { address } = server.address() as AddressInfo;
   await new Promise((resolve) => server.close(resolve));
+  return address;
 }
 
 /** npm passes a signal only to the shell that it started, which dies without passing it on. */
@@ -56,7 +67,7 @@ export async function serve(options: ServeOptions): Promise<void> {
   const directory = new DataDirectory(options.data);
   const lock = await directory.lock();
   stopWithNpm();
-  await checkPort(options.port);
+  const host = await checkAddress(options);
   const given = process.env.EDGETALLY_TOKEN;
   const origin = given ? "given" : directory.token ? "kept" : "new";
   const token = given || directory.token || newToken();
@@ -65,6 +76,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     script: await bundleWorker(),
     dataDirectory: directory.path,
     lock,
+    host,
     port: options.port,
     token,
   });
@@ -75,6 +87,9 @@ export async function serve(options: ServeOptions): Promise<void> {
   if (origin === "new") directory.saveToken(token);
   directory.recordOwner(url, workerd.pid as number);
   for (const cron of config.triggers.crons) new Cron(cron, { timezone: "UTC", catch: true }, () => fireCron(cron));
+  if (!/^(127\.|::1$)/.test(host)) {
+    warn(`Other machines can reach ${host} over plain HTTP. Outside a network that you trust, put TLS in front of it.`);
+  }
   if (options.demo) await fillWithDemo(new Client({ url, token }));
   const started = { url, data: directory.path, ...(origin === "new" && { token }) };
   report(options, started, () => printGreeting(url, directory, token, origin));

@@ -1,8 +1,11 @@
 // Miniflare has no supported way to reach the workerd process that it starts, to learn that it died or to give it a
 // descriptor. Node announces each child process on a diagnostics channel just before it starts, so this listens there.
 import { type ChildProcess, spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { basename } from "node:path";
+import type { Writable } from "node:stream";
+import { HOST_CAPNP_CONNECT } from "miniflare";
 
 /** `spawn` is the method that starts the process. It is Node's own, and has no public type. */
 type Announced = { process: ChildProcess & { spawn(options: { file: string; stdio: unknown[] }): unknown } };
@@ -12,6 +15,18 @@ function stopWithThisProcess(pid: number): void {
   const watch = `process.stdin.resume().on("close", () => process.kill(${pid}, "SIGKILL"))`;
   const watchdog = spawn(process.execPath, ["-e", watch], { stdio: ["pipe", "ignore", "ignore"], env: {} });
   process.on("exit", () => watchdog.kill());
+}
+
+/**
+ * On every socket, Miniflare has workerd answer a CONNECT to one well-known host with a control channel, which needs no
+ * token and can fire the cron trigger. No option turns that off. So the host becomes a secret of the same length, in the
+ * binary configuration that workerd reads from `input`.
+ */
+function hideControlChannel(input: Writable): void {
+  const write = input.write.bind(input);
+  const secret = randomBytes(HOST_CAPNP_CONNECT.length).toString("hex").slice(0, HOST_CAPNP_CONNECT.length);
+  input.write = (config: Buffer) =>
+    write(Buffer.from(config.toString("latin1").replaceAll(HOST_CAPNP_CONNECT, secret), "latin1"));
 }
 
 /**
@@ -27,9 +42,9 @@ export async function captureWorkerd(start: () => Promise<unknown>, lock?: numbe
     child.spawn = (options) => {
       if (!basename(options.file).includes("workerd")) return startChild(options);
       workerd = child;
-      if (lock === undefined) return startChild(options);
-      const result = startChild({ ...options, stdio: [...options.stdio, lock] });
-      if (child.pid) stopWithThisProcess(child.pid);
+      const result = startChild(lock === undefined ? options : { ...options, stdio: [...options.stdio, lock] });
+      if (child.stdin) hideControlChannel(child.stdin);
+      if (lock !== undefined && child.pid) stopWithThisProcess(child.pid);
       return result;
     };
   }

@@ -10,7 +10,7 @@ import { domainSchema } from "../metrics/domain-params.ts";
 import { Rejections } from "../parse/parsed-chunk.ts";
 import { formatSchema } from "../parse/settings.ts";
 import { redactParserSettings, validateParserSettings } from "../parse/validation.ts";
-import { checkSinks } from "../source/forwarding/settings.ts";
+import { checkSinks, pastTimeSchema } from "../source/forwarding/settings.ts";
 import { cursorSchema, type SinkStatus, sinkStatusSchema, statusSchema } from "../source/forwarding/status.ts";
 import { intakeSchema } from "../source/retries/intake-counters.ts";
 import { allSources, openSource, type SourceSettings, savedSources, sourceSchema } from "../source/settings.ts";
@@ -153,15 +153,20 @@ export const sourceRoutes = [
     {
       method: "post",
       path: "/v1/sources/{source}/sinks/{sink}/retry",
-      summary: "Try a sink now. With `after`, go on from that cursor, which replays or skips batches",
+      summary:
+        "Try a sink now. With `after`, go on from that cursor, which replays or skips batches. With `from`, replay from that time",
       access: "admin",
       params: { ...params, sink: nameSchema },
-      body: z.strictObject({ after: cursorSchema.optional() }),
+      body: z
+        .strictObject({ after: cursorSchema.optional(), from: pastTimeSchema.optional().describe("A time of arrival") })
+        .refine(({ after, from }) => after === undefined || from === undefined, "give after or from, but not both"),
       reply: sinkStatusSchema,
     },
-    async ({ env, params: { source, sink }, body }) => {
+    async ({ env, params: { source, sink }, body: { after, from } }) => {
       await openSource(env, source);
-      const { sinks } = await callObject(env.SOURCE, source, (stub) => stub.retrySink(sink, body.after));
+      const { sinks } = await callObject(env.SOURCE, source, (stub) =>
+        from ? stub.replaySink(sink, Date.parse(from)) : stub.retrySink(sink, after),
+      );
       return sinks.find(({ name }) => name === sink) as SinkStatus;
     },
   ),

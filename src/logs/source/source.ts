@@ -191,6 +191,12 @@ export class Source extends StoredObject {
     return describeStatus(this.#log, Date.now());
   }
 
+  /** Has a sink go on from the first batch that arrived at `timeMs` or later. It never skips a batch. */
+  replaySink(name: string, timeMs: number): Promise<Status> {
+    if (!this.#sinks().find(name)) throw notFound("sink", name);
+    return this.retrySink(name, Math.min(this.#index().cursorAt(timeMs), this.#sinks().cursor(name).after));
+  }
+
   /** Also aborts the deliveries of the sinks that changed, so that a repair does not have to wait for a timeout. */
   #changeSinks(change: () => void): void {
     const before = new Map(this.#sinks().cursors);

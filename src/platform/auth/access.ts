@@ -16,7 +16,10 @@ export const grantFields = {
 };
 type Grant = z.output<z.ZodObject<typeof grantFields>>;
 
-type Token = Grant & { id: string; name: string; created: string };
+type Token = Grant & { id: string; name: string; created: string; expiresAt?: string };
+
+export const hasExpired = ({ expiresAt }: Pick<Token, "expiresAt">) =>
+  expiresAt !== undefined && Date.parse(expiresAt) <= Date.now();
 
 /** Tokens by the SHA-256 of their secret, which is never stored. */
 export const tokens = new RegistrySection<Token>("tokens");
@@ -32,7 +35,7 @@ export class Access {
   static readonly anonymous = new Access({ scopes: [], domains: [], spaces: [] });
 
   constructor(
-    readonly grant: Grant,
+    readonly grant: Grant & Pick<Token, "expiresAt">,
     /** Tells callers apart where they share something, such as memory. */
     readonly tokenId = "",
   ) {}
@@ -52,6 +55,11 @@ export class Access {
   /** Figures that mix every customer's traffic are only for those who may see all of it. */
   get seesEveryDomain(): boolean {
     return this.grant.domains.includes("*");
+  }
+
+  /** Some data has no one domain or space that a token could be checked against. */
+  get seesEverything(): boolean {
+    return this.seesEveryDomain && this.grant.spaces.includes("*");
   }
 
   seesSpace(space: string): boolean {
@@ -84,6 +92,9 @@ export async function authenticate(env: Env, secret: string | undefined): Promis
   // Anyone can send a wrong token, so misses may reach the Registry only once a second.
   const token = await tokens.get(env, hash, SECOND_MS);
   if (!token) throw new Problem(401, "The token is unknown or was revoked. Make a new one with POST /v1/tokens.");
+  if (hasExpired(token)) {
+    throw new Problem(401, `The token expired at ${token.expiresAt}. Make a new one with POST /v1/tokens.`);
+  }
   rememberHash(secret);
   return new Access(token, token.id);
 }

@@ -3,11 +3,28 @@ import { z } from "@hono/zod-openapi";
 import { digest } from "../digest.ts";
 import { Problem } from "../http/problem.ts";
 import { defineRoute } from "../http/route.ts";
+import { timeSchema } from "../http/schemas.ts";
 import { MAX_TOKENS } from "../limits/platform.ts";
-import { grantFields, SCOPES, tokens } from "./access.ts";
+import { RegistrySection } from "../registry/sections.ts";
+import { grantFields, hasExpired, SCOPES, tokens } from "./access.ts";
 
-const description = { name: z.string().min(1).max(100), ...grantFields };
+const expiresAt = timeSchema.optional().describe("When the token stops working. Left out, never");
+const description = { name: z.string().min(1).max(100), ...grantFields, expiresAt };
 const listed = z.object({ id: z.string(), created: z.string(), ...description });
+
+const deployment = new RegistrySection<string>("deployment");
+
+async function deploymentId(env: Env): Promise<string> {
+  const id = (await deployment.all(env)).get("id");
+  return id ?? ((await deployment.addMissing(env, [["id", randomBytes(8).toString("hex")]], 1)).get("id") as string);
+}
+
+/** An expired token is kept so that its holder can be told why it is refused, but it gives way to a new one. */
+async function makeRoom(env: Env): Promise<void> {
+  const all = await tokens.all(env, 0);
+  const expired = all.size >= MAX_TOKENS && [...all].find(([, token]) => hasExpired(token));
+  if (expired) await tokens.delete(env, expired[0]);
+}
 
 export const tokenRoutes = [
   defineRoute(
@@ -20,6 +37,8 @@ export const tokenRoutes = [
       reply: listed.extend({ token: z.string() }),
     },
     async ({ env, body }) => {
+      if (hasExpired(body)) throw new Problem(400, `expiresAt, ${body.expiresAt}, has passed. Give a later time.`);
+      await makeRoom(env);
       const secret = `et_${randomBytes(24).toString("base64url")}`;
       const token = { id: randomBytes(8).toString("hex"), created: new Date().toISOString(), ...body };
       if (!(await tokens.put(env, digest(secret), token, MAX_TOKENS))) {
@@ -34,10 +53,12 @@ export const tokenRoutes = [
       path: "/v1/tokens",
       summary: "List tokens, without their secrets",
       access: "admin",
-      reply: z.object({ tokens: z.array(listed) }),
+      reply: z.object({ tokens: z.array(listed.extend({ expired: z.literal(true).optional() })) }),
     },
     async ({ env }) => ({
-      tokens: [...(await tokens.all(env, 0)).values()].sort((a, b) => a.created.localeCompare(b.created)),
+      tokens: [...(await tokens.all(env, 0)).values()]
+        .sort((a, b) => a.created.localeCompare(b.created))
+        .map((token) => ({ ...token, expired: hasExpired(token) || undefined })),
     }),
   ),
   defineRoute(
@@ -60,13 +81,20 @@ export const tokenRoutes = [
       path: "/v1/access",
       summary: "What the calling token may do and see",
       access: SCOPES,
-      reply: z.object({ admin: z.boolean(), ...grantFields }),
+      reply: z.object({
+        admin: z.boolean(),
+        ...grantFields,
+        expiresAt,
+        deploymentId: z.string().describe("Tells this service's data from another's at the same address"),
+      }),
     },
-    async ({ access: { isAdmin, grant } }) => ({
+    async ({ env, access: { isAdmin, grant } }) => ({
       admin: isAdmin,
       scopes: grant.scopes,
       domains: grant.domains,
       spaces: grant.spaces,
+      expiresAt: grant.expiresAt,
+      deploymentId: await deploymentId(env),
     }),
   ),
 ];

@@ -1,6 +1,5 @@
 import { Hono } from "hono";
 import { Access, authenticate } from "../auth/access.ts";
-import { tokenRoutes } from "../auth/token-routes.ts";
 import { logFailure } from "../log.ts";
 import { checkJurisdiction, hasBeenUsed, recordFirstUse } from "../objects/deployment-record.ts";
 import { drain } from "./body.ts";
@@ -57,11 +56,7 @@ export function createWorker(features: Feature[]): ExportedHandler<Env> {
       "collect_failed",
       (each) => each.collect?.(exposition, env, access, query),
     );
-  const routes: Route[] = [
-    ...serviceRoutes(() => routes, collect),
-    ...tokenRoutes,
-    ...features.flatMap((each) => each.routes),
-  ];
+  const routes: Route[] = [...serviceRoutes(() => routes, collect), ...features.flatMap((each) => each.routes)];
   const app = new Hono<{ Bindings: Env }>();
   for (const route of routes) {
     app.on(route.method, route.path.replace(/\{(\w+)\}/g, ":$1"), async ({ env, req }) => {

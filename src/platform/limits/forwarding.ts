@@ -16,6 +16,8 @@ export const MAX_RETENTION_MS = 400 * DAY_MS;
 export const REMOVED_SINK_GRACE_MS = DAY_MS;
 /** Batches in one page of a source's log. */
 export const MAX_LISTED_BATCHES = 1000;
+/** Files in one page of the archive. */
+export const MAX_LISTED_ARCHIVE_FILES = 1000;
 /** How long a sink may take over one request before the try counts as failed. */
 export const SINK_TIMEOUT_MS = 30 * SECOND_MS;
 /** The longest wait between two tries of a failing sink. */

@@ -12,6 +12,11 @@ const LAYOUT = [
    CREATE TABLE abandoned_batches (id TEXT PRIMARY KEY) WITHOUT ROWID;
    CREATE TABLE batch_log (floor INTEGER NOT NULL, receiptsSweptMs INTEGER NOT NULL);
    INSERT INTO batch_log VALUES (0, 0)`,
+  // `keptFromMs` is the time from which the log has every batch. Earlier releases kept no record of it.
+  `ALTER TABLE batch_log ADD COLUMN keptFromMs INTEGER NOT NULL DEFAULT 0;
+   UPDATE batch_log SET keptFromMs = coalesce(
+     (SELECT arrivedMs FROM batches WHERE sequence > floor ORDER BY sequence LIMIT 1), unixepoch() * 1000)
+   WHERE floor > 0`,
 ];
 
 export type BatchFacts = { arrivedMs: number; records: number; bytes: number };
@@ -85,6 +90,21 @@ export class BatchIndex {
     }
   }
 
+  /** The cursor before the first batch that arrived at `timeMs` or later. Refuses if such a batch has left the log. */
+  cursorAt(timeMs: number): number {
+    const { floor } = this;
+    const { keptFromMs } = this.#sql.exec<{ keptFromMs: number }>("SELECT keptFromMs FROM batch_log").one();
+    if (timeMs < keptFromMs) {
+      const from = new Date(keptFromMs).toISOString();
+      const detail = `Batches that arrived before ${from} are no longer kept. Go on from that time, and raise retentionSeconds.`;
+      throw new Problem(410, detail, { from, cursor: String(floor) });
+    }
+    // A retried batch keeps its first time of arrival, so the times are out of order and cannot be bisected.
+    const query = "SELECT sequence FROM batches WHERE sequence > ? AND arrivedMs >= ? ORDER BY sequence LIMIT 1";
+    const [first] = this.#sql.exec<{ sequence: number }>(query, floor, timeMs);
+    return first ? first.sequence - 1 : this.head;
+  }
+
   /** How much of the log follows `sequence`. */
   sizeAfter(sequence: number): LogSize {
     const [first] = this.after(sequence, 1);
@@ -100,7 +120,9 @@ export class BatchIndex {
 
   /** Takes batches out of the log. Their rows stay until `forget`, as the list of what to delete from R2. */
   raiseFloor(sequence: number): void {
-    this.#sql.exec("UPDATE batch_log SET floor = ?1 WHERE floor < ?1", sequence);
+    const newestMs = "SELECT coalesce(max(arrivedMs) + 1, 0) FROM batches WHERE sequence > floor AND sequence <= ?1";
+    const update = `UPDATE batch_log SET floor = ?1, keptFromMs = max(keptFromMs, (${newestMs})) WHERE floor < ?1`;
+    this.#sql.exec(update, sequence);
   }
 
   /** Drops the receipts that no retry can need, and says whether any are left. Uncommitted uploads become garbage. */

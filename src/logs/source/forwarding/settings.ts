@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { checkFetchable } from "../../../platform/http/network.ts";
-import { nameSchema } from "../../../platform/http/schemas.ts";
+import { nameSchema, timeSchema } from "../../../platform/http/schemas.ts";
 import { MAX_RETENTION_MS, MAX_SINKS } from "../../../platform/limits/forwarding.ts";
 import { KB, MB, SECOND_MS } from "../../../platform/units.ts";
 import { fieldSchema, filterSchema } from "../../parse/rules/conditions.ts";
@@ -23,10 +23,18 @@ const headerText = credential.regex(/^[\x20-\x7e]+$/, "use printable ASCII on on
 const PREFIX = /^(\/[\w=-][\w.=-]*)*\/?$/;
 const PREFIX_ADVICE = "use letters, digits and . _ = - in the names of folders";
 
+export const pastTimeSchema = timeSchema.refine(
+  (time) => !(Date.parse(time) > Date.now()),
+  "use a time that has passed",
+);
+
 const common = {
   name: nameSchema,
   filter: filterSchema.optional().describe("Only records that meet one of these conditions are sent"),
-  start: z.enum(["now", "oldest"]).optional().describe("Where a new sink begins in the batch log. By default, now"),
+  start: z
+    .union([z.enum(["now", "oldest"]), pastTimeSchema], "use now, oldest or a past time such as 2027-01-02T10:00:00Z")
+    .optional()
+    .describe("Where a new sink begins in the batch log. By default, now"),
   paused: z.boolean().optional().describe("Sends nothing, and lets the backlog grow"),
 };
 

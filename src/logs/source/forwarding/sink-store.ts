@@ -1,6 +1,7 @@
 import { DEFAULT_BACKLOG_BYTES, MAX_SINK_BACKOFF_MS } from "../../../platform/limits/forwarding.ts";
 import { migrate } from "../../../platform/storage/migrations.ts";
 import { SECOND_MS } from "../../../platform/units.ts";
+import type { BatchIndex } from "../batch-log/batch-index.ts";
 import type { ForwardingSettings, Sink } from "./settings.ts";
 
 const LAYOUT = [
@@ -31,6 +32,11 @@ const RESTARTED = { partsDone: 0, failuresInRow: 0, nextTryMs: 0 };
 /** Doubles from a second up to the cap. `random`, in [0, 1), keeps many sources from coming back at once. */
 export function backoffMs(failuresInRow: number, random: number): number {
   return Math.ceil(Math.min(SECOND_MS * 2 ** (failuresInRow - 1), MAX_SINK_BACKOFF_MS) * (1 - random / 2));
+}
+
+function firstCursor({ start = "now" }: Sink, log: BatchIndex): number {
+  if (start === "now") return log.head;
+  return start === "oldest" ? log.floor : log.cursorAt(Date.parse(start));
 }
 
 /** A source's forwarding settings, secrets included, and a cursor for each sink. */
@@ -95,13 +101,13 @@ export class SinkStore {
   }
 
   /** Cursors are matched to sinks by name. That of a sink removed with a backlog stays a while, in case it is put back. */
-  configure(settings: ForwardingSettings, log: { floor: number; head: number }, nowMs: number): void {
+  configure(settings: ForwardingSettings, log: BatchIndex, nowMs: number): void {
     const before = new Map(this.all.map((sink) => [sink.name, sink]));
     this.#settings = settings;
     this.#sql.exec("INSERT OR REPLACE INTO forwarding_settings VALUES (0, ?)", JSON.stringify(settings));
     for (const sink of this.all) {
       if (!this.#cursors.has(sink.name)) {
-        const after = sink.start === "oldest" ? log.floor : log.head;
+        const after = firstCursor(sink, log);
         this.update(sink.name, { ...RESTARTED, after, deliveredRecords: 0, lostRecords: 0, failures: 0 });
       } else if (JSON.stringify(sink) !== JSON.stringify(before.get(sink.name))) {
         // Other settings may cut the batch into other parts, and may have fixed the last failure.

@@ -3,21 +3,21 @@ import { AwsV4Signer } from "aws4fetch";
 import { gzip } from "../../../platform/http/compression.ts";
 import { MB } from "../../../platform/units.ts";
 import type { SinkOf } from "../forwarding/settings.ts";
+import { ARCHIVE_ROOT, hourFolder } from "./archive-listing.ts";
 import type { Connect, Connection, Part } from "./connection.ts";
 import { request } from "./request.ts";
 import { regionInError, regionInHost } from "./s3-region.ts";
 
 const PART_BYTES = 4 * MB;
-const CONTENT_TYPE = "application/gzip";
+export const ARCHIVE_TYPE = "application/gzip";
 
 /**
  * Hive-style folders by arrival, and names that sort in the log's order. A retry overwrites its earlier attempt,
  * but two sinks that share a folder never overwrite each other.
  */
 function objectName(sink: string, { source, batchId, sequence, arrivedMs, index }: Part): string {
-  const time = new Date(arrivedMs).toISOString();
   const name = `${String(sequence).padStart(12, "0")}-${String(index).padStart(2, "0")}-${sink}-${batchId}`;
-  return `source=${source}/date=${time.slice(0, 10)}/hour=${time.slice(11, 13)}/${name}.ndjson.gz`;
+  return `source=${source}/${hourFolder(arrivedMs)}${name}.ndjson.gz`;
 }
 
 function archive(
@@ -31,10 +31,9 @@ function archive(
   return { partBytes: PART_BYTES, sendGzipped, send: (part, ndjson) => sendGzipped(part, gzip(ndjson)) };
 }
 
-/** Everything goes under archive/, so that no setting can reach the service's own objects. */
 export const connectR2: Connect<SinkOf<"r2">> = ({ name, url }, { bucket }) =>
-  archive(name, `archive/${url?.slice("r2://".length) ?? name}`, (key, gzipped) =>
-    bucket.put(key, gzipped, { httpMetadata: { contentType: CONTENT_TYPE } }),
+  archive(name, ARCHIVE_ROOT + (url?.slice("r2://".length) ?? name), (key, gzipped) =>
+    bucket.put(key, gzipped, { httpMetadata: { contentType: ARCHIVE_TYPE } }),
   );
 
 export const connectS3: Connect<SinkOf<"s3">> = (sink, { signal }) => {
@@ -48,7 +47,7 @@ export const connectS3: Connect<SinkOf<"s3">> = (sink, { signal }) => {
   };
   async function put(url: string, body: Uint8Array): Promise<void> {
     const headers = {
-      "content-type": CONTENT_TYPE,
+      "content-type": ARCHIVE_TYPE,
       // With the body's hash signed, the store refuses an object that was changed on the way.
       "x-amz-content-sha256": createHash("sha256").update(body).digest("hex"),
       // A bucket with Object Lock wants a checksum besides, and this is the one that every store knows.
