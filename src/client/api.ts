@@ -322,7 +322,7 @@ export interface Operations {
       /** The host of records that have none */
       domain?: string;
       /** Left out, it is recognised line by line */
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "elb" | "s3" | "haproxy" | "haproxy-tcp" | "squid" | "nginx-proxy-manager" | "bunny" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "envoy" | "google-cloud" | "common" | "vhost-common" | "varnish" | "istio";
       source?: string;
       /** Show the records and store nothing */
       dryRun?: boolean;
@@ -365,7 +365,7 @@ export interface Operations {
       /** The host of records that have none */
       domain?: string;
       /** Left out, it is recognised line by line */
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "elb" | "s3" | "haproxy" | "haproxy-tcp" | "squid" | "nginx-proxy-manager" | "bunny" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "envoy" | "google-cloud" | "common" | "vhost-common" | "varnish" | "istio";
       source?: string;
       /** Show the records and store nothing */
       dryRun?: boolean;
@@ -462,7 +462,7 @@ export interface Operations {
       after?: number | null;
       limit?: number;
       /** In place of the source's */
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "elb" | "s3" | "haproxy" | "haproxy-tcp" | "squid" | "nginx-proxy-manager" | "bunny" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "envoy" | "google-cloud" | "common" | "vhost-common" | "varnish" | "istio";
       /** Show the records and change nothing */
       dryRun?: boolean;
     };
@@ -504,9 +504,9 @@ export interface Operations {
       source: string;
     };
     body: {
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
-      /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
-      logFormat?: string;
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "elb" | "s3" | "haproxy" | "haproxy-tcp" | "squid" | "nginx-proxy-manager" | "bunny" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "envoy" | "google-cloud" | "common" | "vhost-common" | "varnish" | "istio";
+      /** A format of nginx, Apache, HAProxy or Envoy, as it stands in the configuration, or a list of them */
+      logFormat?: string | Array<string>;
       /** Where each of the record's fields is found, with dots for nested JSON */
       fields?: {
         time?: string | {
@@ -688,9 +688,9 @@ export interface Operations {
     };
     reply: {
       name: string;
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
-      /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
-      logFormat?: string;
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "elb" | "s3" | "haproxy" | "haproxy-tcp" | "squid" | "nginx-proxy-manager" | "bunny" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "envoy" | "google-cloud" | "common" | "vhost-common" | "varnish" | "istio";
+      /** A format of nginx, Apache, HAProxy or Envoy, as it stands in the configuration, or a list of them */
+      logFormat?: string | Array<string>;
       /** Where each of the record's fields is found, with dots for nested JSON */
       fields?: {
         time?: string | {
@@ -896,9 +896,9 @@ export interface Operations {
     };
     reply: {
       name: string;
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
-      /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
-      logFormat?: string;
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "elb" | "s3" | "haproxy" | "haproxy-tcp" | "squid" | "nginx-proxy-manager" | "bunny" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "envoy" | "google-cloud" | "common" | "vhost-common" | "varnish" | "istio";
+      /** A format of nginx, Apache, HAProxy or Envoy, as it stands in the configuration, or a list of them */
+      logFormat?: string | Array<string>;
       /** Where each of the record's fields is found, with dots for nested JSON */
       fields?: {
         time?: string | {
@@ -1112,9 +1112,9 @@ export interface Operations {
     body: {
       /** What PUT would be given */
       settings: {
-        format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
-        /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
-        logFormat?: string;
+        format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "elb" | "s3" | "haproxy" | "haproxy-tcp" | "squid" | "nginx-proxy-manager" | "bunny" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "envoy" | "google-cloud" | "common" | "vhost-common" | "varnish" | "istio";
+        /** A format of nginx, Apache, HAProxy or Envoy, as it stands in the configuration, or a list of them */
+        logFormat?: string | Array<string>;
         /** Where each of the record's fields is found, with dots for nested JSON */
         fields?: {
           time?: string | {
@@ -1299,7 +1299,7 @@ export interface Operations {
       /** The host of records that have none */
       domain?: string;
       /** Overrides the format of the settings */
-      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
+      format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "elb" | "s3" | "haproxy" | "haproxy-tcp" | "squid" | "nginx-proxy-manager" | "bunny" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "envoy" | "google-cloud" | "common" | "vhost-common" | "varnish" | "istio";
     };
     reply: {
       /** Records that are now counted, those counted by an earlier try included */
@@ -1336,9 +1336,9 @@ export interface Operations {
     reply: {
       sources: Array<{
         name: string;
-        format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "common" | "vhost-common";
-        /** An nginx log_format or an Apache LogFormat, as it stands in the configuration */
-        logFormat?: string;
+        format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "elb" | "s3" | "haproxy" | "haproxy-tcp" | "squid" | "nginx-proxy-manager" | "bunny" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "envoy" | "google-cloud" | "common" | "vhost-common" | "varnish" | "istio";
+        /** A format of nginx, Apache, HAProxy or Envoy, as it stands in the configuration, or a list of them */
+        logFormat?: string | Array<string>;
         /** Where each of the record's fields is found, with dots for nested JSON */
         fields?: {
           time?: string | {

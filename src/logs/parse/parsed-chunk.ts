@@ -11,8 +11,12 @@ export class Rejections {
   count = 0;
   readonly listed: Rejection[] = [];
 
+  get isListFull(): boolean {
+    return this.listed.length >= MAX_LISTED_ERRORS;
+  }
+
   add(line: number, reason: string): void {
-    if (this.listed.length < MAX_LISTED_ERRORS) this.listed.push({ line, reason });
+    if (!this.isListFull) this.listed.push({ line, reason });
     this.count++;
   }
 }

@@ -3,7 +3,6 @@
 // rules change them (rules/).
 
 import type { Chunk } from "./chunks/chunker.ts";
-import { dropSubrequests } from "./formats/logpush.ts";
 import { formatsFor } from "./formats/selection.ts";
 import { parseLines } from "./lines/line-parser.ts";
 import type { Carried, ParsedChunk } from "./parsed-chunk.ts";
@@ -11,6 +10,7 @@ import { ReaderSet } from "./readers/reader-set.ts";
 import { cleanValues } from "./records/clean.ts";
 import { TEXT_FIELDS, type TextField } from "./records/fields.ts";
 import { fillHosts } from "./records/hosts.ts";
+import { dropSubrequests } from "./records/subrequests.ts";
 import { planRules } from "./rules/plan.ts";
 import { hidesAddresses } from "./rules/settings.ts";
 import type { Step } from "./rules/step.ts";
@@ -32,7 +32,8 @@ class Parser {
     const { steps, reads, writes } = planRules(settings.rules ?? {});
     // Every request ID is different, so they are costly to hold, and counting does not need them.
     const wanted = TEXT_FIELDS.filter((field) => withRequestIds || field !== "requestId");
-    this.#readers = new ReaderSet(formatsFor(settings), [...new Set([...wanted, ...reads, "subrequest" as const])]);
+    const read = [...new Set([...wanted, ...reads, "subrequest" as const])];
+    this.#readers = new ReaderSet(formatsFor(settings), read, (settings.format ?? settings.logFormat) !== undefined);
     this.#steps = [dropSubrequests, ...steps];
     this.#kept = new Set([...wanted, ...writes]);
   }

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { Problem } from "../../platform/http/problem.ts";
-import { LogFormat } from "./formats/custom/log-format.ts";
+import { logFormatsOf } from "./formats/custom/list.ts";
+import type { LogFormat } from "./formats/custom/log-format.ts";
 import { mappedFields } from "./formats/custom/mapping.ts";
 import { LogFormatError } from "./formats/custom/template.ts";
 import { type Format, lookupOf } from "./formats/format.ts";
@@ -37,16 +38,28 @@ function privacyError({ name, column }: Extraction, formats: readonly Format[], 
 }
 
 /** A `logFormat` says what its lines have, so a rule that could never find its value is a mistake. */
-function checkAgainstLogFormat({ fields, rules = {} }: ParserSettings, logFormat: LogFormat, format: Format): void {
-  const has = (...wanted: Field[]) => namesFor([format], ...wanted).length > 0;
+function checkAgainstLogFormat(
+  { fields, rules = {} }: ParserSettings,
+  logFormats: LogFormat[],
+  formats: readonly Format[],
+): void {
+  const has = (...wanted: Field[]) => namesFor(formats, ...wanted).length > 0;
+  const mayHave = (name: string) => logFormats.some((each) => each.mayHave(name));
   for (const [field, lookups] of Object.entries(mappedFields(fields))) {
-    const absent = lookups?.map(lookupOf).find(({ from }) => !logFormat.mayHave(from));
+    const absent = lookups?.map(lookupOf).find(({ from }) => !mayHave(from));
     if (absent) throw invalid(`fields.${field}`, `the logFormat has no ${absent.from}`);
   }
-  if (!has("status")) throw invalid("logFormat", "it has no status: log $status or %>s, or name one in fields.status");
+  const lacking = formats.find((format) => !format.statusIsOptional && namesFor([format], "status").length === 0);
+  if (lacking) {
+    const which = formats.length > 1 ? lacking.name.replace("custom-", "format ") : "it";
+    throw invalid(
+      "logFormat",
+      `${which} has no status: log $status, %>s, %ST or %RESPONSE_CODE%, or name one in fields.status`,
+    );
+  }
   for (const { target, from, name, column } of extractionsOf(rules)) {
     const isFound = {
-      line: logFormat.mayHave(from === "line" ? name : ""),
+      line: mayHave(from === "line" ? name : ""),
       record: true,
       query: has(column, "query", "path"),
       cookie: has(column, "cookie"),
@@ -70,7 +83,7 @@ function check(settings: ParserSettings): void {
   const unknown = rules.sharedDimensions?.find((name) => !Object.hasOwn(rules.dimensions ?? {}, name));
   if (unknown !== undefined) throw invalid("rules.sharedDimensions", `rules.dimensions has no ${unknown}`);
   const formats = formatsFor(settings);
-  if (logFormat !== undefined) checkAgainstLogFormat(settings, new LogFormat(logFormat), formats[0]);
+  if (logFormat !== undefined) checkAgainstLogFormat(settings, logFormatsOf(logFormat), formats);
   const extractions = extractionsOf(rules);
   // When `fields` maps a field elsewhere, the format's usual name for it still holds the same secrets.
   const unmapped = logFormat === undefined ? formatsFor({ format }) : [nginx];

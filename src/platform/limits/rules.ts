@@ -1,6 +1,8 @@
-/** The characters in a source's `logFormat`. */
+/** The formats in a source's `logFormat`. */
+export const MAX_LOG_FORMATS = 8;
+/** The characters in one format of a `logFormat`. */
 export const MAX_LOG_FORMAT_LENGTH = 16_384;
-/** The variables in a source's `logFormat`. */
+/** The variables in one format of a `logFormat`. */
 export const MAX_LOG_FORMAT_VARIABLES = 256;
 /** The characters in a path pattern, or in the name of a field, query parameter or cookie. */
 export const MAX_RULE_TEXT_LENGTH = 256;

@@ -19,6 +19,7 @@ export const OPEN_BRACKET = 0x5b;
 export const BACKSLASH = 0x5c;
 export const CLOSE_BRACKET = 0x5d;
 export const OPEN_BRACE = 0x7b;
+export const PIPE = 0x7c;
 export const CLOSE_BRACE = 0x7d;
 
 export const isDigit = (byte: number) => (byte - ZERO) >>> 0 < 10;
@@ -31,3 +32,7 @@ export function hexValue(byte: number): number {
   if (isDigit(byte)) return byte - ZERO;
   return ((byte | 0x20) - 0x61) >>> 0 < 6 ? (byte | 0x20) - 0x57 : -1;
 }
+
+/** A table with 1 for each byte whose character `characters` matches. */
+export const byteTable = (characters: RegExp) =>
+  new Uint8Array(256).map((_, byte) => +characters.test(String.fromCharCode(byte)));

@@ -51,10 +51,36 @@ export class ChunkText {
   decode(decode: (bytes: Uint8Array, start: number, end: number, to: number) => number): void {
     const to = this.#free;
     const room = Math.max(0, this.bytes.length - SLACK_BYTES - to);
-    this.end = decode(this.bytes, this.start, Math.min(this.end, this.start + room), to);
+    this.#endAt(decode(this.bytes, this.start, Math.min(this.end, this.start + room), to));
     this.start = to;
-    this.bytes[this.end] = NEWLINE;
-    this.#free = Math.min(this.end + 1, this.bytes.length - SLACK_BYTES);
+  }
+
+  /** Begins an empty value in the scratch space, for `append` to add to. */
+  begin(): void {
+    this.start = this.#free;
+    this.#endAt(this.start);
+  }
+
+  /** Adds the text from `start` to `end` to the value that `begin` began, as far as there is room. */
+  append(start: number, end: number): void {
+    const length = Math.min(end - start, this.bytes.length - SLACK_BYTES - this.end);
+    if (length <= 0) return;
+    this.bytes.copyWithin(this.end, start, start + length);
+    this.#endAt(this.end + length);
+  }
+
+  /** Makes `word` the current value, if there is room. */
+  replace(word: Uint8Array): void {
+    this.begin();
+    if (this.start + word.length > this.bytes.length - SLACK_BYTES) return;
+    for (let index = 0; index < word.length; index++) this.bytes[this.start + index] = word[index];
+    this.#endAt(this.start + word.length);
+  }
+
+  #endAt(end: number): void {
+    this.end = end;
+    this.bytes[end] = NEWLINE;
+    this.#free = Math.min(end + 1, this.bytes.length - SLACK_BYTES);
   }
 
   /** The first `a` or `b` from `at` on, or else `end`. Both must be ASCII. */

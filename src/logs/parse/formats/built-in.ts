@@ -1,11 +1,17 @@
-import { alb } from "./alb.ts";
+import { AWS_FORMATS } from "./aws.ts";
+import { bunny } from "./bunny.ts";
 import { caddy } from "./caddy.ts";
-import { COMBINED_FORMATS, combined, namedVhostCombined } from "./combined.ts";
+import { COMBINED_FORMATS, combined, namedVarnish, namedVhostCombined } from "./combined.ts";
+import { ENVOY_FORMATS } from "./envoy.ts";
 import type { Format } from "./format.ts";
+import { googleCloud } from "./google-cloud.ts";
+import { HAPROXY_FORMATS } from "./haproxy.ts";
 import { logpush } from "./logpush.ts";
 import { native } from "./native.ts";
 import { nginx } from "./nginx.ts";
+import { nginxProxyManager } from "./nginx-proxy-manager.ts";
 import { SHIPPER_FORMATS } from "./shippers.ts";
+import { squid } from "./squid.ts";
 import { traefik } from "./traefik.ts";
 import { W3C_FORMATS } from "./w3c.ts";
 
@@ -17,17 +23,26 @@ export const FORMATS = [
   caddy,
   traefik,
   ...COMBINED_FORMATS,
-  alb,
+  ...AWS_FORMATS,
+  ...HAPROXY_FORMATS,
+  squid,
+  nginxProxyManager,
+  bunny,
   ...W3C_FORMATS,
   ...SHIPPER_FORMATS,
+  ...ENVOY_FORMATS,
+  googleCloud,
 ];
 
 /** The formats that each name selects. */
 export const FORMATS_BY_NAME = new Map<string, Format[]>([
-  ...FORMATS.map((format): [string, Format[]] => [format.name, [format]]),
+  ...FORMATS.map(({ name }): [string, Format[]] => [name, FORMATS.filter((format) => format.name === name)]),
   ["common", [combined]],
   ["vhost-combined", [namedVhostCombined]],
   ["vhost-common", [namedVhostCombined]],
+  ["varnish", [namedVarnish]],
+  ["haproxy", HAPROXY_FORMATS],
+  ["istio", ENVOY_FORMATS],
   // A header says which dialect it is, and they differ in their units.
   ["w3c", W3C_FORMATS],
 ]);

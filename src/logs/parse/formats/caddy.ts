@@ -1,5 +1,6 @@
 import type { Format } from "./format.ts";
 
+/** Caddy's JSON. Its console format is the same JSON behind a prefix. */
 export const caddy: Format = {
   name: "caddy",
   // A failed request is logged twice: as an error, without a size, and as an access.
@@ -13,7 +14,8 @@ export const caddy: Format = {
     status: ["status"],
     bytes: ["size"],
     requestBytes: ["bytes_read"],
-    duration: ["duration"],
+    // Caddy's seconds have decimals. A whole number comes from a `duration_format` that may be either of two units.
+    duration: [{ from: "duration", as: "secondsWithFraction" }],
     ip: ["request.client_ip", "request.remote_ip", "request.remote_addr"],
     referer: ["request.headers.Referer"],
     userAgent: ["request.headers.User-Agent"],

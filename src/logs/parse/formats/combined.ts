@@ -1,6 +1,7 @@
 // Apache's and nginx's text formats, and those that add values before or after them.
 
-import { KIND } from "../values/kinds.ts";
+import { ADDRESS, KIND, type ValueTest } from "../values/kinds.ts";
+import { isWhole } from "../values/numbers.ts";
 import type { FieldMap, Format, Layout } from "./format.ts";
 import { nginxFields } from "./nginx.ts";
 
@@ -9,7 +10,6 @@ const AGENT = ' "$http_referer" "$http_user_agent"';
 const USUAL_START = "$remote_addr - $remote_user";
 
 const ANY = -1;
-const ADDRESS = KIND.address | KIND.serverAddress;
 /** Apache can look up its clients' names, and some operators log a hash. */
 const CLIENT_NAME = KIND.missing | KIND.domain | KIND.label | KIND.word;
 const DOMAIN = KIND.domain | KIND.nameAndPort;
@@ -20,13 +20,13 @@ const starting = (start: string, kinds: Layout["kinds"], nameWithout?: string): 
   kinds,
 });
 
-/** A layout for lines that have `rest` behind all the values of `layout`. */
-export function continued({ pattern, optional, kinds }: Layout, rest: string, more?: Layout["kinds"]): Layout {
-  const continues = pattern + (optional?.pattern ?? "");
-  return { pattern: continues + rest, continues, kinds: { ...kinds, ...more } };
+/** A layout for lines that have a space and `rest` behind all the values of `layout`. `next` matches how `rest` begins. */
+export function continued(layout: Layout, next: RegExp, rest: string, kinds?: Layout["kinds"]): Layout {
+  const pattern = layout.pattern + (layout.optional?.pattern ?? "");
+  return { pattern: `${pattern} ${rest}`, continues: { pattern, next }, kinds: { ...layout.kinds, ...kinds } };
 }
 
-const usual = starting(USUAL_START, { remote_addr: ADDRESS }, "common");
+export const usual = starting(USUAL_START, { remote_addr: ADDRESS }, "common");
 
 // A user's name may hold spaces, so only the dash before it tells a line with a host from one without.
 // Where an identd name takes the dash's place, the user's name must be one word.
@@ -64,6 +64,18 @@ const vhostCombined: Format = {
 /** When the user names this format, the first value is the host even if it is an address. */
 export const namedVhostCombined: Format = { ...vhostCombined, layouts: [hostFirst(ANY)] };
 
+/** varnishncsa writes `combined` with whole URLs. When the user names it, each URL gives its host, whatever the batch holds. */
+export const namedVarnish: Format = {
+  ...combined,
+  name: "varnish",
+  fields: {
+    ...nginxFields,
+    host: [{ from: "request", as: "requestUrlHost" }],
+    path: [{ from: "request", as: "requestUrlPath" }],
+  },
+  layouts: combined.layouts?.map((layout) => ({ ...layout, optional: { pattern: AGENT } })),
+};
+
 /** Each proxy adds the address that it saw, and a client can write any before that, so the last public one is taken. */
 const clientBehindProxies: FieldMap["ip"] = [
   { from: "remote_addr", as: "lastPublicAddress" },
@@ -92,26 +104,35 @@ const ingressNginx: Format = {
   layouts: [
     continued(
       usual,
-      " $request_length $request_time [$proxy_upstream_name] [$proxy_alternative_upstream_name] $upstream_addr " +
+      /\d/,
+      "$request_length $request_time [$proxy_upstream_name] [$proxy_alternative_upstream_name] $upstream_addr " +
         "$upstream_response_length $upstream_response_time $upstream_status $req_id",
       { request_length: KIND.number, request_time: KIND.number },
     ),
   ],
 };
 
+/** "ms" as a little-endian pair. */
+const MS = 0x736d;
+const isMilliseconds: ValueTest = (text, start, end) =>
+  isWhole(text, start, end - 2) && text.view.getUint16(end - 2, true) === MS;
+
 /** Traefik's default, which it calls the Common Log Format. */
 const traefikClf: Format = {
   name: "traefik-clf",
   fields: {
     ...nginxFields,
-    duration: [{ from: "duration", as: "millisecondsWithUnit" }],
-    upstream: [{ from: "service_url", as: "unquoted" }],
+    duration: ["duration"],
+    upstream: ["service_url"],
   },
   layouts: [
-    continued(usual, " $request_count $router $service_url $duration", {
-      request_count: KIND.number,
-      duration: KIND.milliseconds,
-    }),
+    {
+      ...continued(usual, /\d/, "$request_count $router $service_url $duration", {
+        request_count: KIND.number,
+        duration: isMilliseconds,
+      }),
+      framing: { service_url: "mayBeQuoted" },
+    },
   ],
 };
 

@@ -1,4 +1,3 @@
-import type { RecordBatch } from "../records/batch.ts";
 import type { Format } from "./format.ts";
 
 /** Cloudflare Logpush, the `http_requests` dataset. */
@@ -34,9 +33,3 @@ export const logpush: Format = {
     subrequest: ["WorkerSubrequest", "ClientRequestSource", "ParentRayID"],
   },
 };
-
-/** A Worker's own calls are logged beside the visitor's request that caused them, which would count several times. */
-export function dropSubrequests(batch: RecordBatch): void {
-  const isSubrequest = batch.text.get("subrequest")?.memoized((value) => /^(true|edgeWorker|[\da-f]{16})/.test(value));
-  if (isSubrequest) batch.filter((row) => !isSubrequest(row));
-}

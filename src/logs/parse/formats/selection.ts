@@ -2,7 +2,7 @@ import { extractedFields } from "../rules/extraction.ts";
 import type { ParserSettings } from "../settings.ts";
 import { FORMATS, FORMATS_BY_NAME } from "./built-in.ts";
 import { continued } from "./combined.ts";
-import { LogFormat } from "./custom/log-format.ts";
+import { customFormats } from "./custom/list.ts";
 import { mappedFields } from "./custom/mapping.ts";
 import { type FieldMap, type Format, type Layout, type Lookup, lookupOf } from "./format.ts";
 import { native } from "./native.ts";
@@ -12,7 +12,7 @@ import { nginx } from "./nginx.ts";
 function withForwardedFor(layout: Layout): Layout[] {
   const { pattern, optional } = layout;
   if (!optional?.pattern.endsWith('"$http_user_agent"') || pattern.includes("$http_x_forwarded_for")) return [layout];
-  return [continued(layout, ' "$http_x_forwarded_for"'), layout];
+  return [continued(layout, /"/, '"$http_x_forwarded_for"'), layout];
 }
 
 /** Once the user has named the format, an ambiguous name has that format's meaning in every line. */
@@ -26,7 +26,7 @@ export function formatsFor({ format, logFormat, fields, rules = {} }: ParserSett
   // A source cannot have both, so `format` is the request's. It overrides the logFormat and the fields that go with it.
   const isOverridden = format !== undefined && logFormat !== undefined;
   const mapped: FieldMap = { ...mappedFields(isOverridden ? {} : fields), ...extractedFields(rules) };
-  if (logFormat !== undefined && !isOverridden) return [new LogFormat(logFormat).format(mapped)];
+  if (logFormat !== undefined && !isOverridden) return customFormats(logFormat, mapped);
   // A mapped status means that the JSON is the user's own, so it must not be recognised as some server's.
   const formats = FORMATS_BY_NAME.get(format ?? "") ?? (mapped.status ? [native, nginx] : FORMATS);
   return formats.map((each) => ({

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { CHUNK_BYTES, CHUNK_LINES } from "../../../platform/limits/logs.ts";
-import { KB, MB } from "../../../platform/units.ts";
+import { KB, MB, SECOND_MS } from "../../../platform/units.ts";
 import { ESCAPE, HASH, NEWLINE, OPEN_BRACE, SPACE } from "../../../structures/bytes/ascii.ts";
 import { keepShape } from "../../../structures/shapes.ts";
 import { ChunkText } from "../chunks/chunk-text.ts";
@@ -10,17 +10,21 @@ import { type Carried, type ParsedChunk, Rejections } from "../parsed-chunk.ts";
 import type { ColumnsReader } from "../readers/columns.ts";
 import { passesDeferredChecks } from "../readers/deferred-checks.ts";
 import { type Binding, type LineReader, NO_MATCH } from "../readers/reader.ts";
-import { ReaderSet } from "../readers/reader-set.ts";
+import { ReaderSet, type Unmatched } from "../readers/reader-set.ts";
 import { RecordBatch } from "../records/batch.ts";
 import { unescapeBackslashes } from "../values/escapes.ts";
+import { removeColours } from "./colours.ts";
+import { prefix, readPrefix } from "./prefixes.ts";
 import { RowWriter, TextQueue } from "./row-writer.ts";
-import { type Prefix, readPrefix, timeBetween, wrapperTime } from "./wrappers.ts";
+import { localOffsetMs, timeBetween, wrapperTime } from "./wrapper-times.ts";
 
 /** A shorter text has its lines counted first, so that a small batch does not pay for large columns. */
 const SHORT_TEXT_BYTES = 512 * KB;
 const MAX_HEADER_BYTES = 8 * KB;
-/** A shipper's wrapper may hold a container runtime's, which holds a syslog message. */
-const MAX_WRAPPERS = 3;
+/** A shipper's wrapper may hold a journal's time and tag, a container runtime's prefix, and then a syslog header. */
+const MAX_WRAPPERS = 6;
+/** Stands for the reason until it is clear that it will be listed, because finding the nearest format is slow. */
+const UNMATCHED = "no reader matches";
 
 function hasText(bytes: Uint8Array, start: number, end: number): boolean {
   for (let at = start; at < end; at++) if (bytes[at] > SPACE) return true;
@@ -51,6 +55,12 @@ class LineParser {
   #columns: ColumnsReader | undefined;
   /** The text reader that read the last line, and is tried first. */
   #lastReader: LineReader | undefined;
+  /** Inside how many wrappers it is tried even before looking for a prefix, or -1. A built-in layout fits no prefixed line. */
+  #lastWrappers = -1;
+  /** Where the current line starts, or its decoded form. */
+  #lineStart = 0;
+  #unmatched: Unmatched[] = [];
+  #unmatchedLine = 0;
   #firstRecord: string | undefined;
   /** Why the current line is to be rejected, if it is. */
   #reason: string | undefined;
@@ -78,7 +88,8 @@ class LineParser {
       batch.lines[rows] = ++this.line;
       this.#queue.makeRoom();
       this.#reason = undefined;
-      const end = this.#readLine(start, 0);
+      this.#lineStart = start;
+      const end = this.#readLine(start, 0, false);
       if (this.#reason !== undefined) this.#reject(this.#reason);
       else if (!this.distinctive && batch.rows > rows) this.#compareWithFirst(start, end);
       start = end + 1;
@@ -88,12 +99,16 @@ class LineParser {
   }
 
   #reject(reason: string): void {
-    this.rejections.add(this.line, reason);
+    const explains = reason === UNMATCHED && !this.rejections.isListFull;
+    this.rejections.add(
+      this.line,
+      explains ? this.readers.explainMismatch(this.#text, this.#unmatched, this.#columns) : reason,
+    );
     this.unread.lines.push(this.line);
   }
 
   /** Reads a line inside this many `wrappers`. Like the other `read` methods, it returns where the line's newline is. */
-  #readLine(from: number, wrappers: number): number {
+  #readLine(from: number, wrappers: number, mayBeTag: boolean): number {
     const text = this.#text;
     const { bytes } = text;
     let start = text.skipBlanks(from);
@@ -103,19 +118,25 @@ class LineParser {
     const first = bytes[start];
     if (first === NEWLINE) return start;
     if (first === HASH) return this.#readComment(start);
-    if (first === ESCAPE) {
-      this.#reason = "it begins with a terminal's colour code: save the log without colours";
-      return text.lineEnd(start);
-    }
+    if (first === ESCAPE) return this.#readWithoutColours(start, wrappers, mayBeTag);
     if (first === OPEN_BRACE) {
       const end = this.#readJson(start, wrappers);
-      if (end !== NO_MATCH) return end;
-    } else if (wrappers < MAX_WRAPPERS) {
-      // A user's own layout or columns may begin with a time, which is then no prefix.
-      const prefix = readPrefix(text, start, !this.readers.hasCustomLayout && !this.#columns);
-      if (prefix) return this.#readBehind(prefix, start, wrappers);
+      return end === NO_MATCH ? this.#readText(start, wrappers) : end;
     }
-    return this.#readText(start);
+    if (wrappers === this.#lastWrappers) {
+      const end = this.#readAsLast(start);
+      if (end !== NO_MATCH) return end;
+    }
+    const hasPrefix = wrappers < MAX_WRAPPERS && readPrefix(text, start, this.readers.ownStarts, mayBeTag);
+    return hasPrefix ? this.#readBehindPrefix(start, wrappers) : this.#readText(start, wrappers);
+  }
+
+  #readWithoutColours(start: number, wrappers: number, mayBeTag: boolean): number {
+    const text = this.#text;
+    const end = removeColours(text, start);
+    this.#lineStart = text.start;
+    this.#readLine(text.start, wrappers, mayBeTag);
+    return end;
   }
 
   #readComment(start: number): number {
@@ -139,15 +160,16 @@ class LineParser {
     const end = json.read(text, start);
     if (end === NO_MATCH) return NO_MATCH;
     const { rows } = this.batch;
+    const { wrappedSpan, hasWrapperTime } = json.shape;
     this.#reason = json.binding.rejection;
     if (this.#reason !== undefined || !this.#write(json)) {
       // A wrapper may have a `status` of its own, such as "info". If its line fails too, that is the reason given.
       const outerReason = json.binding.rejection === undefined ? this.#reason : undefined;
-      const span = wrappers < MAX_WRAPPERS ? json.wrappedSpan() : -1;
+      const span = wrappers < MAX_WRAPPERS ? wrappedSpan : -1;
       if (span >= 0) this.#readWrapped(json.spans[span], json.spans[span + 1], wrappers);
       if (this.batch.rows === rows) this.#reason = outerReason ?? this.#reason;
     }
-    if (this.#lacksTime(rows)) this.batch.numbers.time[rows] = wrapperTime(text, start);
+    if (hasWrapperTime && this.#lacksTime(rows)) this.batch.numbers.time[rows] = wrapperTime(text, start);
     return end;
   }
 
@@ -158,19 +180,34 @@ class LineParser {
     text.decode(unescapeBackslashes);
     const decodedEnd = text.end;
     this.#reason = undefined;
-    const lineEnd = this.#readLine(text.start, wrappers + 1);
+    this.#lineStart = text.start;
+    const lineEnd = this.#readLine(text.start, wrappers + 1, false);
     if (this.#reason === undefined && hasText(text.bytes, lineEnd, decodedEnd)) {
       this.rejections.add(this.line, "it wraps several lines, and only the first was read: send each on its own");
     }
   }
 
-  #readBehind(prefix: Prefix, start: number, wrappers: number): number {
-    const { rows } = this.batch;
-    const end = this.#readLine(prefix.end, wrappers + 1);
-    if (this.#lacksTime(rows))
-      this.batch.numbers.time[rows] = timeBetween(this.#text, prefix.timeStart, prefix.timeEnd);
-    // A source's own format may include the prefix, so a line that failed is tried again whole.
-    return this.#reason === undefined ? end : this.#readText(start);
+  #readBehindPrefix(start: number, wrappers: number): number {
+    const text = this.#text;
+    const { rows, numbers } = this.batch;
+    const { timeStart, timeEnd } = prefix;
+    if (prefix.isPartial) {
+      this.#reason = "it is only a part of a long line, which the container runtime has split";
+      return text.lineEnd(start);
+    }
+    const lineStart = this.#lineStart;
+    const end = this.#readLine(prefix.end, wrappers + 1, prefix.mayPrecedeTag);
+    if (this.#reason !== undefined) {
+      // A format may begin as a prefix does, so a line that failed is tried again whole.
+      this.#lineStart = lineStart;
+      return this.#readText(start, wrappers);
+    }
+    if (this.#lacksTime(rows)) numbers.time[rows] = timeBetween(text, timeStart, timeEnd);
+    else if (this.batch.rows > rows && this.#binding?.hasLocalTime) {
+      const endMs = numbers.time[rows] + SECOND_MS * (numbers.duration[rows] || 0);
+      numbers.time[rows] -= localOffsetMs(text, timeStart, timeEnd, endMs);
+    }
+    return end;
   }
 
   /** Whether a record was just written in `row`, without a time. */
@@ -178,23 +215,39 @@ class LineParser {
     return this.batch.rows > row && Number.isNaN(this.batch.numbers.time[row]);
   }
 
-  #readText(start: number): number {
-    const text = this.#text;
+  #readAsLast(start: number): number {
     const last = this.#lastReader;
-    let end = last ? last.read(text, start, this.defersChecks) : NO_MATCH;
-    if (last && end !== NO_MATCH && this.#write(last)) return end;
+    const end = last ? last.read(this.#text, start, this.defersChecks) : NO_MATCH;
+    if (!last || end === NO_MATCH || this.#write(last)) return end;
+    this.#reason = undefined;
+    return NO_MATCH;
+  }
+
+  #readText(start: number, wrappers: number): number {
+    const text = this.#text;
+    const { customLayouts } = this.readers;
+    // A user's several layouts may fit the same line, so their order decides, and not the line before.
+    const triesLast = customLayouts <= 1 && wrappers !== this.#lastWrappers;
+    let reason = this.#reason === UNMATCHED ? undefined : this.#reason;
+    let end = triesLast ? this.#readAsLast(start) : NO_MATCH;
+    if (end !== NO_MATCH) {
+      if (customLayouts === 0) this.#lastWrappers = wrappers;
+      return end;
+    }
     for (const reader of this.readers.textReaders(this.#columns)) {
-      const earlierReason = this.#reason;
-      end = reader === last ? NO_MATCH : reader.read(text, start);
+      end = reader.read(text, start);
       if (end === NO_MATCH) continue;
       if (this.#write(reader)) {
         this.#lastReader = reader;
+        if (customLayouts === 0) this.#lastWrappers = wrappers;
         this.hasDeferredChecks ||= this.defersChecks && reader.canDeferChecks === true;
         return end;
       }
-      this.#reason = earlierReason ?? this.#reason;
+      reason ??= this.#reason;
     }
-    this.#reason ??= this.readers.explainMismatch(text, start, this.#columns);
+    this.#reason = reason ?? UNMATCHED;
+    if (this.#unmatchedLine !== this.line) [this.#unmatched, this.#unmatchedLine] = [[], this.line];
+    this.#unmatched.push({ start, lineStart: this.#lineStart });
     return text.lineEnd(start);
   }
 

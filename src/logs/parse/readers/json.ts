@@ -17,12 +17,14 @@ import { bestFormat, conditionNamesOf, type Format, namesOf } from "../formats/f
 import type { TextField } from "../records/fields.ts";
 import { BACKSLASHES, Binding, type LineReader, NO_MATCH, PLAIN, SPAN } from "./reader.ts";
 
-/** Where Vector, Fluent Bit, Docker and syslog-ng put a line that they did not parse. */
-const WRAPPER_NAMES = ["message", "log"];
+/** Where Vector, Fluent Bit, Docker, syslog-ng, the journal and Cloud Logging put a line that they did not parse. */
+const WRAPPER_NAMES = ["message", "log", "textpayload"];
+/** Where they note when they saw it. */
+export const WRAPPER_TIME_NAMES = ["timestamp", "@timestamp", "time", "date", "__realtime_timestamp"];
 /** Lines can hold any names in any mix, so what is remembered about them is bounded. */
 const MAX_MEMBERS = 2048;
 const MAX_NAME_BYTES = 256;
-const MAX_BINDINGS = 1024;
+const MAX_SHAPES = 1024;
 const MAX_GUESS_BYTES = 64;
 /** "null" as a little-endian word. */
 const NULL = 0x6c6c756e;
@@ -88,6 +90,14 @@ class Scope {
   }
 }
 
+/** What follows from the names that an object has. */
+interface Shape {
+  binding: Binding;
+  /** The span of a log line that it wraps, or -1. */
+  wrappedSpan: number;
+  hasWrapperTime: boolean;
+}
+
 /**
  * Reads one JSON object a line, noting where the wanted values lie and building nothing. Lines mostly repeat their
  * names in order, so each name is first checked against a guess, and parsed only if that is wrong.
@@ -95,6 +105,8 @@ class Scope {
 export class JsonReader implements LineReader {
   readonly spans: Int32Array;
   binding!: Binding;
+  /** That of the object just read. */
+  shape!: Shape;
   readonly #slots: Map<string, number>;
   readonly #root: Scope;
   /** The line in which each slot was last filled. */
@@ -103,14 +115,19 @@ export class JsonReader implements LineReader {
   /** A hash of the slots that the line fills, which decide its format. */
   #slotsHash = 0;
   #boundHash: number | undefined;
-  readonly #bindings = new Map<number, Binding>();
+  readonly #shapes = new Map<number, Shape>();
   #named: Member | undefined;
 
   constructor(
     private readonly formats: readonly Format[],
     private readonly wanted: readonly TextField[],
   ) {
-    const names = new Set([...formats.flatMap(namesOf), ...formats.flatMap(conditionNamesOf), ...WRAPPER_NAMES]);
+    const names = new Set([
+      ...formats.flatMap(namesOf),
+      ...formats.flatMap(conditionNamesOf),
+      ...WRAPPER_NAMES,
+      ...WRAPPER_TIME_NAMES,
+    ]);
     this.#slots = new Map([...names].map((name, slot) => [name, slot]));
     this.#root = new Scope([...this.#slots]);
     this.spans = new Int32Array(SPAN * names.size);
@@ -130,25 +147,26 @@ export class JsonReader implements LineReader {
     return end;
   }
 
-  /** The span of a log line that the object just read wraps, or -1. */
-  wrappedSpan(): number {
-    return SPAN * (WRAPPER_NAMES.map((name) => this.#slotOf(name)).find((slot) => slot >= 0) ?? -1);
-  }
-
   #slotOf(name: string): number {
     const slot = this.#slots.get(name) ?? -1;
     return this.#filledIn[slot] === this.#line ? slot : -1;
   }
 
   #bind(): void {
-    let binding = this.#bindings.get(this.#slotsHash);
-    if (!binding) {
-      const format = bestFormat(this.formats, (name) => this.#slotOf(name) >= 0);
-      binding = new Binding(format.name, format, this.wanted, (name) => this.#slotOf(name));
-      if (this.#bindings.size === MAX_BINDINGS) this.#bindings.clear();
-      this.#bindings.set(this.#slotsHash, binding);
+    let shape = this.#shapes.get(this.#slotsHash);
+    if (!shape) {
+      const has = (name: string) => this.#slotOf(name) >= 0;
+      const format = bestFormat(this.formats, has);
+      shape = {
+        binding: new Binding(format.name, format, this.wanted, (name) => this.#slotOf(name)),
+        wrappedSpan: SPAN * this.#slotOf(WRAPPER_NAMES.find(has) ?? WRAPPER_NAMES[0]),
+        hasWrapperTime: WRAPPER_TIME_NAMES.some(has),
+      };
+      if (this.#shapes.size === MAX_SHAPES) this.#shapes.clear();
+      this.#shapes.set(this.#slotsHash, shape);
     }
-    this.binding = binding;
+    this.shape = shape;
+    this.binding = shape.binding;
     this.#boundHash = this.#slotsHash;
   }
 

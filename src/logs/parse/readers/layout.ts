@@ -1,9 +1,9 @@
 import {
   BACKSLASH,
+  byteTable,
   COLON,
   COMMA,
   isBlank,
-  isDigit,
   NEWLINE,
   QUOTE,
   RETURN,
@@ -13,11 +13,12 @@ import {
 } from "../../../structures/bytes/ascii.ts";
 import { scanTo, startsWith } from "../../../structures/bytes/scan.ts";
 import type { ChunkText } from "../chunks/chunk-text.ts";
-import type { Format, Layout } from "../formats/format.ts";
+import type { Format, Framing, Layout } from "../formats/format.ts";
 import type { TextField } from "../records/fields.ts";
-import { KIND, kindOf } from "../values/kinds.ts";
+import { ADDRESS, type Expected, isAsExpected, kindOf } from "../values/kinds.ts";
+import { UNREADABLE } from "../values/numbers.ts";
 import { deferrableStarts } from "./deferred-checks.ts";
-import { BACKSLASHES, Binding, type LineReader, NO_MATCH, PLAIN, SPAN } from "./reader.ts";
+import { BACKSLASHES, Binding, type LineReader, type Misfit, NO_MATCH, PLAIN, SPAN } from "./reader.ts";
 
 /** Variables that hold spaces even where they stand without quotes or brackets. */
 const SPACES_WITHIN = new Map(Object.entries({ time_local: 1, request: 2 }));
@@ -41,12 +42,20 @@ export interface Extent {
 /** A user's layout. It need not be told apart from others, so it is read more leniently than a built-in one. */
 export interface CustomLayout extends Layout {
   extents: Extent[];
-  escapes: boolean;
+  /** Whether its lines may begin as a prefix does: with an RFC 3339 time, or with a word and a bar. */
+  mayStartWithTime: boolean;
+  mayStartWithBar: boolean;
 }
+
+export const isCustom = (layout: Layout): layout is CustomLayout => "extents" in layout;
 
 /** A variable of a pattern, with the text on both sides of it. */
 interface Variable extends Required<Extent> {
+  name: string;
+  framing: Framing | undefined;
   before: Uint8Array;
+  /** V8 reads this faster than the length of the array. */
+  beforeLength: number;
   after: Uint8Array;
   /** The byte at which to look for `after`. */
   delimiter: number;
@@ -91,20 +100,62 @@ function scan(text: ChunkText, delimiter: number, start: number): number {
   return at;
 }
 
+/** The quote that closes the value at `start`: the first or the last one before white space, or else -1. */
+function closingQuote(text: ChunkText, start: number, isLast: boolean): number {
+  const { bytes } = text;
+  if (bytes[start] !== QUOTE) return -1;
+  let closing = -1;
+  for (let at = start; isLast || closing < 0; ) {
+    at = text.findEither(QUOTE, NEWLINE, at + 1, bytes.length);
+    if (bytes[at] !== QUOTE) break;
+    if (bytes[at + 1] <= SPACE) closing = at;
+  }
+  return closing;
+}
+
 function mayEndAtFirstDelimiter({ after, delimiter, isPunctuation, ...extent }: Variable): boolean {
   if (after.length > MAX_WORD_BYTES || after[0] !== delimiter || delimiter > LAST_ASCII) return false;
-  const isPlain = extent.delimitersWithin === 0 && extent.spacesAfter === 0 && !extent.endsAtSlash;
+  const isPlain = extent.delimitersWithin === 0 && extent.spacesAfter === 0 && !extent.endsAtSlash && !extent.framing;
   return isPlain && delimiter !== NEWLINE && !isPunctuation;
 }
 
-/** For each layout that continues this one, the part of its pattern behind the last value that they share. */
-function continuationsOf({ pattern, optional }: Layout, others: readonly Layout[]): Layout[] {
-  const whole = pattern + (optional?.pattern ?? "");
-  const lastValueEnd = whole.length - (splitPattern(whole).literals.at(-1) ?? "").length;
-  return others
-    .filter(({ continues }) => continues === whole)
-    .map((longer) => ({ pattern: longer.pattern.slice(lastValueEnd), kinds: longer.kinds }));
+/** The layouts that continue a pattern. Each reads from the end of the pattern's last value. */
+class Continuations {
+  readonly #longer: { reader: LayoutReader; nextBytes: Uint8Array; minBytes: number }[];
+  /** How far behind the last value the longer layouts' own text begins. */
+  readonly #nextAt: number;
+
+  constructor(format: Format, pattern: string, others: readonly Layout[]) {
+    const finalText = splitPattern(pattern).literals.at(-1) ?? "";
+    this.#nextAt = finalText.length + 1;
+    this.#longer = others.flatMap(({ continues, kinds, pattern: whole }) => {
+      if (continues?.pattern !== pattern) return [];
+      const rest = whole.slice(pattern.length - finalText.length);
+      const { names, literals } = splitPattern(rest);
+      const reader = new LayoutReader(format, { pattern: rest, kinds }, []);
+      // The last text may be cut off, and so a layout's shortest line lacks it.
+      return {
+        reader,
+        nextBytes: byteTable(continues.next),
+        minBytes: literals.slice(0, names.length).join("").length,
+      };
+    });
+  }
+
+  /** Most lines are ruled out by one byte or by their length. */
+  fit(text: ChunkText, at: number, lineEnd: number): boolean {
+    const next = text.bytes[at + this.#nextAt];
+    const longer = this.#longer;
+    for (let index = 0; index < longer.length; index++) {
+      const { reader, nextBytes, minBytes } = longer[index];
+      if (nextBytes[next] === 1 && lineEnd - at >= minBytes && reader.read(text, at) !== NO_MATCH) return true;
+    }
+    return false;
+  }
 }
+
+const quoted = (literal: Uint8Array) => `\`${new TextDecoder().decode(literal).replaceAll("\t", "\\t")}\``;
+const spelt = (literal: Uint8Array) => (literal.length === 1 && literal[0] === SPACE ? "a space" : quoted(literal));
 
 /**
  * Reads lines that follow an nginx `log_format` pattern, without backtracking. Text behind the pattern is ignored, unless
@@ -117,9 +168,9 @@ export class LayoutReader implements LineReader {
   readonly #requiredCount: number;
   readonly #escapes: boolean;
   readonly canDeferChecks: boolean;
-  readonly #checks: { span: number; kinds: number; deferrable: Uint8Array | undefined }[];
-  /** If a continuation begins with a number, testing the byte at `digitAt` rules it out for most lines. */
-  readonly #continuations: { reader: LayoutReader; digitAt: number }[];
+  readonly #checks: { span: number; expected: Expected; deferrable: Uint8Array | undefined }[];
+  readonly #behindWhole: Continuations;
+  readonly #behindRequired: Continuations;
   readonly #whole: Binding;
   readonly #withoutOptional: Binding;
 
@@ -129,20 +180,23 @@ export class LayoutReader implements LineReader {
     wanted: readonly TextField[],
     others: readonly Layout[] = [],
   ) {
-    const { pattern, optional, kinds = {}, extents = [], escapes = true } = layout;
+    const { pattern, optional, kinds = {}, extents = [], escapes = true, framing } = layout;
     this.#escapes = escapes;
     const { names, literals } = splitPattern(pattern + (optional?.pattern ?? ""));
     const encoded = literals.map((literal) => new TextEncoder().encode(literal));
     this.#requiredCount = splitPattern(pattern).names.length;
-    const lastShared = splitPattern(layout.continues ?? "").names.length - 1;
+    const lastShared = splitPattern(layout.continues?.pattern ?? "").names.length - 1;
     this.#variables = names.map((name, index) => {
       const extent = extents[index] ?? {};
       // If the path is missing, the value before it must end at the path's delimiter.
       const after = encoded[extent.endsAtSlash ? index + 2 : index + 1];
       const delimiter = extent.spacesAfter === 0 ? NEWLINE : (after[0] ?? SPACE);
-      const spacesWithin = delimiter === SPACE ? SPACES_WITHIN.get(name) : 0;
+      const spacesWithin = delimiter === SPACE && !framing?.[name] ? SPACES_WITHIN.get(name) : 0;
       const variable = {
+        name,
+        framing: framing?.[name],
         before: encoded[index],
+        beforeLength: encoded[index].length,
         after,
         delimiter,
         isPunctuation: after.length === 1 && (delimiter === COMMA || delimiter === SEMICOLON),
@@ -164,15 +218,12 @@ export class LayoutReader implements LineReader {
     this.spans = new Int32Array(SPAN * names.length);
     this.#checks = names.flatMap((name, index) =>
       Object.hasOwn(kinds, name)
-        ? [{ span: SPAN * index, kinds: kinds[name], deferrable: deferrableStarts(format, name, kinds[name]) }]
+        ? [{ span: SPAN * index, expected: kinds[name], deferrable: deferrableStarts(format, name, kinds[name]) }]
         : [],
     );
     this.canDeferChecks = this.#checks.some(({ deferrable }) => deferrable);
-    this.#continuations = continuationsOf(layout, others).map((rest) => {
-      const { names, literals } = splitPattern(rest.pattern);
-      const digitAt = rest.kinds?.[names[0]] === KIND.number ? literals[0].length : -1;
-      return { reader: new LayoutReader(format, rest, []), digitAt };
-    });
+    this.#behindWhole = new Continuations(format, pattern + (optional?.pattern ?? ""), others);
+    this.#behindRequired = new Continuations(format, pattern, optional ? others : []);
     const required = names.slice(0, this.#requiredCount);
     this.#whole = new Binding(format.name, format, wanted, (name) => names.indexOf(name));
     this.#withoutOptional = new Binding(optional?.nameWithout ?? format.name, format, wanted, (name) =>
@@ -190,7 +241,7 @@ export class LayoutReader implements LineReader {
     for (let isAtNext = false; count < variables.length; count++) {
       const variable = variables[count];
       if (!isAtNext && !startsWith(bytes, at, variable.before)) break;
-      const valueStart = at + variable.before.length;
+      const valueStart = at + variable.beforeLength;
       // Nearly every value ends at its first delimiter. `#value` would find the same, at the cost of a call.
       at = variable.afterMask === 0 ? valueStart : scanTo(view, variable.delimiter, valueStart);
       isAtNext =
@@ -200,38 +251,67 @@ export class LayoutReader implements LineReader {
         spans[SPAN * count] = valueStart;
         spans[SPAN * count + 1] = at;
         spans[SPAN * count + 2] = PLAIN;
-      } else at = this.#value(text, count, valueStart);
+      } else at = this.#value(text, count, valueStart, at);
     }
     if (count < this.#requiredCount) return NO_MATCH;
     const checks = this.#checks;
     for (let index = 0; index < checks.length; index++) {
-      const { span, kinds, deferrable } = checks[index];
+      const { span, expected, deferrable } = checks[index];
       if (defersChecks && deferrable !== undefined && deferrable[bytes[spans[span]]] === 1) continue;
-      if ((kindOf(text, spans[span], spans[span + 1]) & kinds) === 0) return NO_MATCH;
+      if (!isAsExpected(expected, text, spans[span], spans[span + 1])) return NO_MATCH;
     }
     // One quoted value alone could be the referer or the agent, so optional values are read only all together.
     this.binding = count < variables.length ? this.#withoutOptional : this.#whole;
     if (bytes[at] !== NEWLINE && bytes[at + 1] === NEWLINE) return at + 1;
-    return count === variables.length && this.#fitsLongerLayout(text, at) ? NO_MATCH : text.lineEnd(at);
+    const end = text.lineEnd(at);
+    if (count === variables.length) return this.#behindWhole.fit(text, at, end) ? NO_MATCH : end;
+    return count === this.#requiredCount && this.#behindRequired.fit(text, at, end) ? NO_MATCH : end;
   }
 
-  #fitsLongerLayout(text: ChunkText, at: number): boolean {
-    const continuations = this.#continuations;
-    for (let index = 0; index < continuations.length; index++) {
-      const { reader, digitAt } = continuations[index];
-      if ((digitAt < 0 || isDigit(text.bytes[at + digitAt])) && reader.read(text, at) !== NO_MATCH) return true;
+  misfit(text: ChunkText, start: number): Misfit {
+    const { bytes } = text;
+    let evidence = 0;
+    const stop = (at: number, problem: string) => ({ format: this.#whole.format, at, problem, evidence });
+    let at = start;
+    for (const [index, { name, before, after }] of this.#variables.slice(0, this.#requiredCount).entries()) {
+      if (!startsWith(bytes, at, before)) return stop(at, `${spelt(before)} should come before $${name}`);
+      evidence += before.filter((byte) => !isBlank(byte)).length;
+      at = this.#value(text, index, at + before.length, at + before.length);
+      const [from, to] = this.spans.subarray(SPAN * index);
+      if (bytes[at] === NEWLINE && index + 1 < this.#requiredCount)
+        return stop(from, `$${name} is not followed by ${spelt(after)}`);
+      const check = this.#checks.find(({ span }) => span === SPAN * index);
+      if (check && !isAsExpected(check.expected, text, from, to))
+        return stop(from, `the value does not look like $${name}`);
+      if (check) evidence += kindOf(text, from, to) & ADDRESS ? 2 : 1;
+      const number = this.#whole.numbers.find(({ span }) => span === SPAN * index);
+      if (!number || to === from || text.text(from, to) === "-") continue;
+      [text.start, text.end] = [from, to];
+      const value = number.read(text);
+      if (value === UNREADABLE) return stop(from, `$${name} is not ${number.expected.split(":")[0]}`);
+      if (value >= 0) evidence++;
     }
-    return false;
+    return stop(at, "more follows");
   }
 
-  #value(text: ChunkText, index: number, start: number): number {
+  /** Finds the end of the value at `given`, which is not before `searchFrom`, and notes its span. */
+  #value(text: ChunkText, index: number, given: number, searchFrom: number): number {
     const { bytes } = text;
     const variable = this.#variables[index];
+    const { framing } = variable;
+    if (framing !== undefined && framing !== "padded") {
+      const closing = closingQuote(text, given, framing === "lastQuoted");
+      if (closing > given) {
+        this.#note(index, given + 1, closing, PLAIN);
+        return closing + 1;
+      }
+    }
+    const start = framing === "padded" ? text.skipBlanks(given) : given;
     const { delimiter } = variable;
     let escaping = PLAIN;
     let delimitersLeft =
       variable.spacesAfter > 0 ? spacesFrom(text, start) - variable.spacesAfter : variable.delimitersWithin;
-    let end = scan(text, delimiter, start);
+    let end = scan(text, delimiter, Math.max(start, searchFrom));
     for (; bytes[end] !== NEWLINE; end = scan(text, delimiter, end + 1)) {
       if (bytes[end] !== delimiter) {
         if (!this.#escapes) continue;
@@ -252,10 +332,14 @@ export class LayoutReader implements LineReader {
       if (delimiter === NEWLINE && finalText >= start && startsWith(bytes, finalText, variable.after))
         valueEnd = finalText;
     }
+    this.#note(index, start, valueEnd, escaping);
+    return end;
+  }
+
+  #note(index: number, start: number, end: number, escaping: number): void {
     const { spans } = this;
     spans[SPAN * index] = start;
-    spans[SPAN * index + 1] = valueEnd;
+    spans[SPAN * index + 1] = end;
     spans[SPAN * index + 2] = escaping;
-    return end;
   }
 }

@@ -4,13 +4,25 @@ import type { Format } from "../formats/format.ts";
 import type { TextField } from "../records/fields.ts";
 import { ColumnsReader } from "./columns.ts";
 import { JsonReader } from "./json.ts";
-import { LayoutReader } from "./layout.ts";
+import { isCustom, LayoutReader } from "./layout.ts";
 import type { LineReader } from "./reader.ts";
+
+/** With less evidence than this, a line resembles a format only by chance. */
+const MIN_EVIDENCE = 3;
+
+/** Where a text that no reader matched starts, and from where its columns are counted. */
+export interface Unmatched {
+  start: number;
+  lineStart: number;
+}
 
 /** The readers for a list of formats, which read the `wanted` text fields. It is costly to make, and can be used again. */
 export class ReaderSet {
   readonly json: JsonReader;
-  readonly hasCustomLayout: boolean;
+  /** A user's layout is read leniently, so it may fit a line that has a prefix or is in another of the user's layouts. */
+  readonly customLayouts: number;
+  /** What the user's layouts may begin with, which is then no prefix. */
+  readonly ownStarts: { time: boolean; bar: boolean };
   readonly #textReaders: LineReader[];
   readonly #w3cFormats: Format[];
   #lastHeader: { header: string; reader: ColumnsReader } | undefined;
@@ -18,13 +30,20 @@ export class ReaderSet {
   constructor(
     private readonly formats: readonly Format[],
     readonly wanted: readonly TextField[],
+    /** Whether the user has named the formats, and so need not be advised to. */
+    private readonly isChosen = false,
   ) {
     const keyed = formats.filter(({ layouts }) => !layouts);
     // Text lines may come wrapped in JSON, so there is always a JSON reader.
     this.json = new JsonReader(keyed.length > 0 ? keyed : [{ name: formats[0].name, fields: {} }], wanted);
     this.#w3cFormats = formats.filter(({ columns }) => columns !== undefined);
     const layouts = formats.flatMap(({ layouts = [] }) => layouts);
-    this.hasCustomLayout = layouts.some((layout) => "extents" in layout);
+    const custom = layouts.filter(isCustom);
+    this.customLayouts = custom.length;
+    this.ownStarts = {
+      time: custom.some((each) => each.mayStartWithTime),
+      bar: custom.some((each) => each.mayStartWithBar),
+    };
     this.#textReaders = formats.flatMap((format): LineReader[] => {
       if (format.columns) return [new ColumnsReader([format], format.columns, wanted)];
       return (format.layouts ?? []).map((layout) => new LayoutReader(format, layout, wanted, layouts));
@@ -46,11 +65,20 @@ export class ReaderSet {
     return [columns, ...this.#textReaders.filter((reader) => !(reader instanceof ColumnsReader))];
   }
 
-  /** The reason to give for the line at `start`, which no reader has matched. */
-  explainMismatch(text: ChunkText, start: number, columns: ColumnsReader | undefined): string {
-    if (text.bytes[start] === OPEN_BRACE) return "not valid JSON: the line may be cut short";
+  /** The reason to give for a line that no reader has matched. It was `tried` behind each of its prefixes, the last first. */
+  explainMismatch(text: ChunkText, tried: Unmatched[], columns: ColumnsReader | undefined): string {
+    if (text.bytes[tried[0].start] === OPEN_BRACE) return "not valid JSON: the line may be cut short";
     if (columns) return `not the ${columns.count} values that the #Fields header names`;
-    if (this.formats.length === 1) return `not in the format ${this.formats[0].name}`;
-    return "not in a known log format: send UTF-8 text, and give a source your own logFormat";
+    const [nearest] = tried
+      .flatMap(({ start, lineStart }) =>
+        this.#textReaders.flatMap((reader) => (reader.misfit ? { ...reader.misfit(text, start), lineStart } : [])),
+      )
+      .sort((a, b) => b.evidence - a.evidence);
+    const place = nearest && `at column ${text.text(nearest.lineStart, nearest.at).length + 1}, ${nearest.problem}`;
+    if (this.isChosen)
+      return nearest ? `not in the format ${nearest.format}: ${place}` : `not in the format ${this.formats[0].name}`;
+    if (!nearest || nearest.evidence < MIN_EVIDENCE)
+      return "not in a known log format: send UTF-8 text, and give a source your own logFormat";
+    return `not in a known log format. The nearest is ${nearest.format}, but ${place}: give a source your own logFormat`;
   }
 }

@@ -3,7 +3,7 @@ import type { ChunkText } from "../chunks/chunk-text.ts";
 import { type Format, type Lookup, lookupOf, NUMBER_FORMS, TEXT_FORMS } from "../formats/format.ts";
 import { NUMBER_FIELDS, type NumberField, type TextField } from "../records/fields.ts";
 import { type NumberReader, readStatus, readWhole } from "../values/numbers.ts";
-import { queryOnly, type TextTransform, urlPath, withoutQuery } from "../values/texts.ts";
+import { flagMeaning, hashEncoded, queryOnly, type TextTransform, urlPath, withoutQuery } from "../values/texts.ts";
 import { readTime } from "../values/time.ts";
 
 /** A span is three integers in a reader's `spans`: a value's start, its end, and one of the three escapings below. */
@@ -24,6 +24,17 @@ export interface LineReader {
   read(text: ChunkText, start: number, defersChecks?: boolean): number;
   /** Whether `defersChecks` has any effect. If so, the caller must run `passesDeferredChecks` on the batch. */
   readonly canDeferChecks?: boolean;
+  /** For a line that `read` has not matched: where it stops fitting. This may be slow. */
+  misfit?(text: ChunkText, start: number): Misfit;
+}
+
+export interface Misfit {
+  format: string;
+  at: number;
+  /** What is wrong there. It quotes nothing of the line, because reasons are stored. */
+  problem: string;
+  /** How many things before that place showed the line to be in this format. */
+  evidence: number;
 }
 
 const DURATION = { read: NUMBER_FORMS.seconds, expected: "a duration: write a number, with a dot for decimals" };
@@ -57,8 +68,10 @@ interface BoundText {
   transforms: TextTransform[];
 }
 
-function transformsOf(field: TextField, { as }: Lookup): TextTransform[] {
-  const transforms = as && as in TEXT_FORMS ? TEXT_FORMS[as as keyof typeof TEXT_FORMS] : [];
+function transformsOf(field: TextField, { from, as, means }: Lookup, format: Format): TextTransform[] {
+  if (means) return [flagMeaning(means)];
+  const form = as && as in TEXT_FORMS ? TEXT_FORMS[as as keyof typeof TEXT_FORMS] : [];
+  const transforms = field !== "method" && format.hashEncoded?.includes(from) ? [...form, hashEncoded] : form;
   // Queries carry credentials. They are cut here so that no format or mapping can let one through.
   return field === "path" || field === "referer" ? [...transforms, withoutQuery] : transforms;
 }
@@ -70,14 +83,17 @@ export class Binding {
   readonly numbers: BoundNumber[] = [];
   readonly texts: BoundText[] = [];
   readonly requestIdSpans: number[];
+  readonly hasLocalTime: boolean;
 
   /** `slotOf` gives the index of the span that holds the value with a lower-case name, or -1 if the line has none. */
   constructor(
     readonly format: string,
-    { fields, requires }: Format,
+    declared: Format,
     wanted: readonly TextField[],
     slotOf: (name: string) => number,
   ) {
+    const { fields, requires, statusIsOptional, hasLocalTime = false } = declared;
+    this.hasLocalTime = hasLocalTime;
     const spanOf = ({ from }: Lookup) => SPAN * slotOf(from.toLowerCase());
     const has = (from: string) => spanOf({ from }) >= 0;
     const found = (field: keyof typeof fields) =>
@@ -102,14 +118,15 @@ export class Binding {
     }
     for (const field of wanted) {
       for (const lookup of found(field))
-        this.texts.push({ field, span: spanOf(lookup), transforms: transformsOf(field, lookup) });
+        this.texts.push({ field, span: spanOf(lookup), transforms: transformsOf(field, lookup, declared) });
       for (const lookup of field === "query" ? found("path") : []) {
-        const transforms = [...transformsOf(field, lookup).filter((each) => each !== urlPath), queryOnly];
+        const transforms = [...transformsOf(field, lookup, declared).filter((each) => each !== urlPath), queryOnly];
         this.texts.push({ field, span: spanOf(lookup), transforms });
       }
     }
     this.requestIdSpans = found("requestId").map(spanOf);
-    const absent = found("status").length === 0 ? lookupOf(fields.status?.[0] ?? "status").from : requires;
+    const lacksStatus = found("status").length === 0 && !statusIsOptional;
+    const absent = lacksStatus ? lookupOf(fields.status?.[0] ?? "status").from : requires;
     if (absent && !has(absent)) this.rejection = `not a request: read as ${format}, it has no ${absent}`;
   }
 }

@@ -3,14 +3,14 @@
  * Fastly adds suffixes, as in `HIT-STALE-CLUSTER`; Akamai, Squid and Azure write `TCP_MEM_HIT` and the like.
  */
 const SPELLINGS: [result: string, spelling: RegExp][] = [
-  ["", /^(unknown|none|n\/a)(-|$)/],
-  ["error", /^((bg-)?error|(limit|capacity)exceeded$|(lambda|function)\w*error$)/],
+  ["", /^(unknown|(tag_)?none|n\/a)([-_]|$)/],
+  ["error", /^((bg-)?error|(limit|capacity)exceeded$|(lambda|function)\w*error$|tcp_refresh_fail_err)/],
   // The cache made the reply itself, so it is neither a hit nor a miss.
-  ["dynamic", /^(hit-synth|synth$|redirect$|(lambda|function)generatedresponse$|tcp_denied)/],
+  ["dynamic", /^(hit-synth|synth$|redirect$|(lambda|function)generatedresponse$|tcp_(denied|redirect))/],
   ["stale", /^(hit-stale|tcp_(stale_hit|refresh_fail_(hit|old)))/],
   ["revalidated", /^(refreshhit|tcp_(refresh_(hit|unmodified)|expired_hit))/],
   ["expired", /^tcp_(refresh_(miss|modified)|expired_miss)/],
-  ["bypass", /^((hit-?)?pass(-|$)|pipe$|ignored$|uncacheable$|(config_nocache|private_nostore)$)/],
+  ["bypass", /^((hit-?)?pass(-|$)|pipe$|tcp_tunnel|ignored$|uncacheable$|(config_nocache|private_nostore)$)/],
   ["miss", /^(hit-?)?miss(-| |$)|_miss(_| |$)/],
   ["hit", /^(originshield)?hit(-| |$)|_hit(_| |$)/],
 ];

@@ -2,7 +2,7 @@
 
 import { HASH, QUESTION, QUOTE, SEMICOLON } from "../../../structures/bytes/ascii.ts";
 import { startsWith } from "../../../structures/bytes/scan.ts";
-import { asVariableName } from "../formats/custom/apache-config.ts";
+import { asVariableName } from "../formats/custom/template.ts";
 import type { FieldMap } from "../formats/format.ts";
 import type { RecordBatch } from "../records/batch.ts";
 import { type Column, MISSING } from "../records/column.ts";

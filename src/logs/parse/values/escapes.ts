@@ -1,5 +1,5 @@
 // Each decoder reads `start` to `end`, writes no more than that at `to`, and returns where it stopped writing.
-import { BACKSLASH, hexValue, PERCENT, PLUS, QUOTE, SPACE } from "../../../structures/bytes/ascii.ts";
+import { BACKSLASH, HASH, hexValue, PERCENT, PLUS, QUOTE, SPACE } from "../../../structures/bytes/ascii.ts";
 
 const REPLACEMENT_CHARACTER = 0xfffd;
 const LETTER_U = 0x75;
@@ -65,15 +65,20 @@ export function unescapeQuotes(bytes: Uint8Array, start: number, end: number, to
   return out;
 }
 
-export function decodePercents(bytes: Uint8Array, start: number, end: number, to: number): number {
+/** A decoder of bytes that are written as `mark` and two hex digits. */
+const hexDecoder = (mark: number) => (bytes: Uint8Array, start: number, end: number, to: number) => {
   let out = to;
   for (let at = start; at < end; ) {
-    const code = bytes[at] === PERCENT ? hexAt(bytes, at + 1, 2, end) : -1;
+    const code = bytes[at] === mark ? hexAt(bytes, at + 1, 2, end) : -1;
     bytes[out++] = code < 0 ? bytes[at] : code;
     at += code < 0 ? 1 : 3;
   }
   return out;
-}
+};
+
+export const decodePercents = hexDecoder(PERCENT);
+/** HAProxy writes a quote as `#22`. */
+export const decodeHashes = hexDecoder(HASH);
 
 export function decodePluses(bytes: Uint8Array, start: number, end: number, to: number): number {
   for (let at = start; at < end; at++) bytes[to + at - start] = bytes[at] === PLUS ? SPACE : bytes[at];

@@ -1,7 +1,7 @@
 // What a value of a text line looks like. Many layouts separate their first values by spaces alone, so only the values
 // themselves show which layout a line has.
 
-import { COLON, COMMA, DASH, DOT, isDigit, isLetter, ZERO } from "../../../structures/bytes/ascii.ts";
+import { COLON, COMMA, DASH, DOT, isDigit, isLetter, NEWLINE, QUOTE, ZERO } from "../../../structures/bytes/ascii.ts";
 import { HIGH_BITS, ONES } from "../../../structures/bytes/scan.ts";
 import type { ChunkText } from "../chunks/chunk-text.ts";
 import { hop, readHop } from "./addresses.ts";
@@ -23,12 +23,21 @@ export const KIND = {
   /** Any other word, such as `INFO` or a hash. */
   word: 64,
   number: 128,
-  /** `250ms` */
-  milliseconds: 256,
   /** Several values that were taken for one: words with an address or a dash among them, or too long for a name. */
-  values: 512,
-  other: 1024,
+  values: 256,
+  other: 512,
 };
+
+/** For a value that a format spells in a way of its own: whether the text from `start` to `end` is spelt so. */
+export type ValueTest = (text: ChunkText, start: number, end: number) => boolean;
+
+/** What a layout may demand of a value: a sum of `KIND`, or a test. */
+export type Expected = number | ValueTest;
+
+export const isAsExpected = (expected: Expected, text: ChunkText, start: number, end: number) =>
+  typeof expected === "number" ? (kindOf(text, start, end) & expected) !== 0 : expected(text, start, end);
+
+export const ADDRESS = KIND.address | KIND.serverAddress;
 
 const MAX_NAME_BYTES = 260;
 const [NINE, LOWER_A, LOWER_F, LOWER_Z] = [0x39, 0x61, 0x66, 0x7a];
@@ -48,7 +57,6 @@ function isMadeOf(view: DataView, start: number, end: number, low: number, high:
 }
 
 const NAMED_KINDS: [kind: number, spelling: RegExp][] = [
-  [KIND.milliseconds, /^\d+ms$/],
   [KIND.address, /^(unknown|unix:|fe80:[\da-f:]+%\w+)(, ?[\w.:]+)*$/],
   [KIND.domain, /^(\*\.)?([\w-]+\.)+[a-z][\w-]*\.?$/i],
   [KIND.nameAndPort, /^(\*\.)?([\w-]+\.)*[a-z_][\w-]*\.?:\d{1,5}$/i],
@@ -93,3 +101,21 @@ function kindOfRare(text: ChunkText, start: number, end: number): number {
   const value = text.text(start, end);
   return NAMED_KINDS.find(([, spelling]) => spelling.test(value))?.[0] ?? KIND.other;
 }
+
+/**
+ * For the last value of a layout that needs no quotes. Some logs begin with X-Forwarded-For, in which a visitor could write
+ * a whole line of such a layout. The quotes of the real request behind it give that away.
+ */
+export const hasNoQuoteBehind: ValueTest = (text, start) =>
+  text.bytes[text.findEither(QUOTE, NEWLINE, start, text.bytes.length)] === NEWLINE;
+
+/** Where the port begins, with its colon, in an address that always has one. IPv6 may then have no brackets. */
+export function portStart(bytes: Uint8Array, start: number, end: number): number {
+  let at = end - 1;
+  while (at > start && bytes[at] !== COLON) at--;
+  return at > start ? at : end;
+}
+
+/** HAProxy's client. For a Unix socket that is `unix:1`. */
+export const isAddressAndPort: ValueTest = (text, start, end) =>
+  (kindOf(text, start, portStart(text.bytes, start, end)) & (ADDRESS | KIND.label)) !== 0;

@@ -1,10 +1,24 @@
 // Each transform narrows or decodes the text's current value. An empty result means that the value is missing.
 
-import { COLON, HASH, isLetter, QUESTION, QUOTE, SLASH, SPACE } from "../../../structures/bytes/ascii.ts";
+import {
+  byteTable,
+  CLOSE_BRACKET,
+  COLON,
+  COMMA,
+  DOT,
+  HASH,
+  isDigit,
+  isLetter,
+  OPEN_BRACKET,
+  QUESTION,
+  SLASH,
+  SPACE,
+  ZERO,
+} from "../../../structures/bytes/ascii.ts";
 import type { ChunkText } from "../chunks/chunk-text.ts";
 import { findClient, hop, Networks } from "./addresses.ts";
-import { decodePercents, decodePluses } from "./escapes.ts";
-import { KIND, kindOf } from "./kinds.ts";
+import { decodeHashes, decodePercents, decodePluses } from "./escapes.ts";
+import { ADDRESS, kindOf, portStart } from "./kinds.ts";
 
 export type TextTransform = (text: ChunkText) => void;
 
@@ -54,6 +68,29 @@ export function urlPath(text: ChunkText): void {
   text.end = hostStart;
 }
 
+/** The host of a request line of HTTP/2 or later, whose URL stands in place of a Host header. */
+export function http2Host(text: ChunkText): void {
+  const { bytes, start, end } = text;
+  const major = bytes[end - 2] === DOT ? end - 3 : end - 1;
+  const isHttp2 = major - start > 1 && bytes[major - 1] === SLASH && isDigit(bytes[major]) && bytes[major] >= ZERO + 2;
+  if (isHttp2) {
+    requestTarget(text);
+    urlHost(text);
+  } else text.end = start;
+}
+
+/** The host of what a proxy was asked for: a URL, or the `host:port` of a tunnel. */
+export function proxyHost(text: ChunkText): void {
+  const { start, end } = text;
+  if (text.findEither(SLASH, SLASH, start, end) < end) urlHost(text);
+  else if (!isDigit(text.bytes[end - 1]) || text.findEither(COLON, COLON, start, end) === end) text.end = start;
+}
+
+/** A tunnel has no path, and Squid writes notes such as `error:invalid-request` in a URL's place. */
+export function onlyWithSlash(text: ChunkText): void {
+  if (text.findEither(SLASH, SLASH, text.start, text.end) === text.end) text.end = text.start;
+}
+
 export function withoutQuery(text: ChunkText): void {
   text.end = text.findEither(QUESTION, HASH, text.start, text.end);
 }
@@ -62,15 +99,22 @@ export function queryOnly(text: ChunkText): void {
   text.start = Math.min(text.end, text.findEither(QUESTION, QUESTION, text.start, text.end) + 1);
 }
 
-/** For an address that always has a port, even an IPv6 one without brackets. */
 export function withoutPort(text: ChunkText): void {
-  let at = text.end - 1;
-  while (at > text.start && text.bytes[at] !== COLON) at--;
-  if (at > text.start) text.end = at;
+  text.end = portStart(text.bytes, text.start, text.end);
 }
 
-const holdsAddress = (text: ChunkText) =>
-  (kindOf(text, text.start, text.end) & (KIND.address | KIND.serverAddress)) !== 0;
+/** For an address that may have a port, and has brackets then if it is IPv6. */
+export function withoutAnyPort(text: ChunkText): void {
+  const { bytes, start, end } = text;
+  if (bytes[start] === OPEN_BRACKET) {
+    text.end = text.findEither(CLOSE_BRACKET, CLOSE_BRACKET, ++text.start, end);
+    return;
+  }
+  const colon = text.findEither(COLON, COLON, start, end);
+  if (colon < end && text.findEither(COLON, COLON, colon + 1, end) === end) text.end = colon;
+}
+
+const holdsAddress = (text: ChunkText) => (kindOf(text, text.start, text.end) & ADDRESS) !== 0;
 
 export function onlyAddress(text: ChunkText): void {
   if (!holdsAddress(text)) text.end = text.start;
@@ -89,11 +133,41 @@ export function lastPublicAddress(text: ChunkText): void {
   if (text.end > start) text.start = hop.start;
 }
 
-/** For a value that has quotes unless it is a dash. */
-export function unquoted(text: ChunkText): void {
-  if (text.end - text.start < 2 || text.bytes[text.start] !== QUOTE || text.bytes[text.end - 1] !== QUOTE) return;
-  text.start++;
-  text.end--;
+/** The client in X-Forwarded-For, for a line that has no other address. In a list of private ones, it is the first. */
+export function forwardedClient(text: ChunkText): void {
+  const { start, end } = text;
+  if (text.findEither(COMMA, COMMA, start, end) < end) {
+    lastPublicAddress(text);
+    if (text.end > text.start) return;
+    text.end = end;
+  }
+  onlyAddress(text);
+}
+
+const IN_SERVER_NAME = byteTable(/[\w.:<>-]/);
+
+/** Widens HAProxy's backend to the `/server` behind it. */
+export function withServer(text: ChunkText): void {
+  const { bytes } = text;
+  if (bytes[text.end] !== SLASH) return;
+  do text.end++;
+  while (IN_SERVER_NAME[bytes[text.end]] === 1);
+}
+
+/** "true" as a little-endian word. */
+const TRUE = 0x65757274;
+
+/** For a flag in JSON: `true` becomes `meaning`, and anything else is missing. */
+export function flagMeaning(meaning: string): TextTransform {
+  const bytes = new TextEncoder().encode(meaning);
+  return (text) => {
+    if (text.view.getInt32(text.start, true) === TRUE) text.replace(bytes);
+    else text.end = text.start;
+  };
+}
+
+export function hashEncoded(text: ChunkText): void {
+  if (text.findEither(HASH, HASH, text.start, text.end) < text.end) text.decode(decodeHashes);
 }
 
 /** CloudFront encodes some characters once and others twice. */

@@ -56,6 +56,11 @@ function zoneMs(bytes: Uint8Array, start: number, end: number): number {
   return hours < 24 && minutes < 60 ? sign * (hours * HOUR_MS + minutes * MINUTE_MS) : Number.NaN;
 }
 
+/** The distance from UTC of a time that ends in `+0100` or `+01:00`, or else 0. */
+export function finalZoneMs(bytes: Uint8Array, end: number): number {
+  return zoneMs(bytes, bytes[end - 3] === COLON ? end - 6 : end - 5, end) || 0;
+}
+
 /** `10:00`, `10:00:00` or `10:00:00.123`, and a zone if there is one, as milliseconds from midnight UTC. */
 function clockMs(bytes: Uint8Array, start: number, end: number): number {
   const hour = pair(bytes, start);
@@ -95,6 +100,18 @@ function epochMs(text: ChunkText): number {
 // `02/Jan/2027:10:00:00` has whole seconds, so a busy server writes the same text many times. The last one is cached.
 const lastLocalTime = new Literal();
 let lastLocalTimeMs = Number.NaN;
+// HAProxy's times have milliseconds, so of those only the day repeats.
+const lastLocalDay = new Literal();
+let lastLocalDayMs = Number.NaN;
+
+/** The midnight of `02/Jan/2027`. */
+function localDayMs({ bytes, view }: ChunkText, start: number): number {
+  if (lastLocalDay.length > 0 && lastLocalDay.isAt(view, start)) return lastLocalDayMs;
+  const year = 100 * pair(bytes, start + 7) + pair(bytes, start + 9);
+  lastLocalDay.copy(view, start, start + 11);
+  lastLocalDayMs = dateMs(year, MONTHS.indexOf(letters(bytes, start + 3)) + 1, pair(bytes, start));
+  return lastLocalDayMs;
+}
 
 function timeMs(text: ChunkText): number {
   const { bytes, view } = text;
@@ -112,11 +129,11 @@ function timeMs(text: ChunkText): number {
     return end - start === 10 ? midnightMs : midnightMs + clockMs(bytes, start + 11, end);
   }
   if (end - start >= 17 && isLetter(bytes[start + 3])) {
-    const year = 100 * pair(bytes, start + 7) + pair(bytes, start + 9);
-    const month = MONTHS.indexOf(letters(bytes, start + 3)) + 1;
+    const localMs = localDayMs(text, start) + clockMs(bytes, start + 12, end);
+    if (bytes[start + 20] === DOT) return localMs;
     lastLocalTime.copy(view, text.start, text.end);
-    lastLocalTimeMs = dateMs(year, month, pair(bytes, start)) + clockMs(bytes, start + 12, end);
-    return lastLocalTimeMs;
+    lastLocalTimeMs = localMs;
+    return localMs;
   }
   return epochMs(text);
 }

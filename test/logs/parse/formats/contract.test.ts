@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { FORMATS } from "../../../../src/logs/parse/formats/built-in.ts";
 import { seededRandom } from "../../../harness/random.ts";
 import { readLog } from "../read.ts";
-import { SAMPLES } from "./samples.ts";
+import { PREFIXES, SAMPLES } from "./samples.ts";
 
 test("every format has a sample", () => {
   expect(SAMPLES.map(({ format }) => format)).toEqual(expect.arrayContaining(FORMATS.map(({ name }) => name)));
@@ -13,8 +13,24 @@ test("formats may change from line to line", async () => {
   expect(records).toEqual([...SAMPLES, ...SAMPLES].map(({ record }) => record));
 });
 
+test("formats and prefixes may come in any order", async () => {
+  const random = seededRandom(1);
+  const pick = (list) => list[Math.floor(random() * list.length)];
+  const samples = Array.from({ length: 5000 }, () => pick(SAMPLES.filter(({ header }) => !header)));
+  // A line often has the format or the prefix of the one before, which is what the parser tries first.
+  const repeated = samples.flatMap((sample) => [sample, sample]);
+  let prefix = "";
+  const lines = repeated.map(({ line }) => {
+    if (random() < 0.5) prefix = random() < 0.3 ? "" : pick(Object.values(PREFIXES));
+    return prefix + line;
+  });
+  expect((await readLog(`\n#\n${lines.join("\n")}`)).records).toEqual(repeated.map(({ record }) => record));
+});
+
 describe.each(SAMPLES)("$format", ({ format, header = "", line, record }) => {
   const headerLines = header.split("\n").length - 1;
+  // A connection has no path.
+  const field = record.path ? "path" : "upstream";
 
   test("is recognised, and reads the same when named", async () => {
     for (const settings of [{}, { format }]) {
@@ -34,8 +50,8 @@ describe.each(SAMPLES)("$format", ({ format, header = "", line, record }) => {
   });
 
   test("repairs bytes that are not UTF-8", async () => {
-    const body = Buffer.from(header + line.replace("/a/b", "/a/\xff"), "latin1");
-    expect((await readLog(body)).records).toEqual([{ ...record, path: "/a/\ufffd" }]);
+    const body = Buffer.from(header + line.replace(record[field], "/a/\xff"), "latin1");
+    expect((await readLog(body)).records).toEqual([{ ...record, [field]: "/a/\ufffd" }]);
   });
 
   test("reports a bad line by number, and keeps the rest", async () => {
@@ -44,12 +60,21 @@ describe.each(SAMPLES)("$format", ({ format, header = "", line, record }) => {
     expect(errors.map(({ line }) => line)).toEqual([1, headerLines + 3]);
   });
 
-  test("refuses a line in terminal colours, which would become part of a value", async () => {
-    const { records, errors } = await readLog(`${header}\x1b[32m${line}\x1b[0m`);
-    expect([records, errors[0].reason]).toEqual([[], expect.stringContaining("colour")]);
+  test("reads the same in terminal colours", async () => {
+    expect((await readLog(`${header}\x1b[1;32m\x1b[K${line}\x1b[m\r\n`)).records).toEqual([record]);
   });
 
-  test("names a status that is not one", async () => {
+  test("reads the same behind each prefix, whether it is recognised or named", async () => {
+    for (const [name, prefix] of Object.entries(PREFIXES)) {
+      const body = `${header}${line}\n${line}`.replace(/^/gm, prefix);
+      for (const settings of [{}, { format }]) {
+        const { records, errors } = await readLog(body, settings);
+        expect([records, errors], name).toEqual([[record, record], []]);
+      }
+    }
+  });
+
+  test.skipIf(record.status === 0)("names a status that is not one", async () => {
     const { records, errors } = await readLog(header + line.replace("404", "4040"));
     expect([records, errors]).toEqual([[], [{ line: headerLines + 1, reason: expect.stringContaining('"4040"') }]]);
   });
@@ -61,14 +86,16 @@ describe.each(SAMPLES)("$format", ({ format, header = "", line, record }) => {
 
   test("survives damage, which spoils no other line and lets no query through", async () => {
     const random = seededRandom(line.length);
-    const damage = '"\\{}[],: \t\r\0%-\xff';
+    const damage = '"\\{}[],: \t\r\0%-\xff|/#\x1b';
     const damaged = Array.from({ length: 2000 }, () => {
       const [at, cut] = [Math.floor(random() * line.length), Math.floor(random() ** 4 * 200)];
       return line.slice(0, at) + damage[Math.floor(random() * damage.length)] + line.slice(at + cut);
     });
-    const marker = line.replace("/a/b", "/marker");
+    const marker = line.replace(record[field], "/marker");
     const { records } = await readLog(Buffer.from(`${header}${marker}\n${damaged.join(`\n${marker}\n`)}`, "latin1"));
-    expect(records.filter(({ path }) => path === "/marker")).toEqual(Array(2000).fill({ ...record, path: "/marker" }));
+    expect(records.filter((each) => each[field] === "/marker")).toEqual(
+      Array(2000).fill({ ...record, [field]: "/marker" }),
+    );
     expect(records.filter(({ path, referer }) => `${path}${referer}`.includes("?"))).toEqual([]);
   });
 });

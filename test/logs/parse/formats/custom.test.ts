@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { read, save } from "../read.ts";
+import { PREFIXES, SAMPLES } from "./samples.ts";
 
 const only = (settings, line) => {
   const { records, reasons } = read(settings, [line]);
@@ -83,6 +84,8 @@ describe("where a value ends", () => {
     ],
     ["$uri$is_args$args $pid$pipe $status", "/a?b=1 77p 200", { path: "/a" }],
     ["$uri │ $http_user_agent │ $status", "/é— │ A b │ 200", { path: "/é—", userAgent: "A b" }],
+    ["$status $upstream_addr$pipe", "200 10.0.0.6:80p", {}],
+    ['{"s":$status,"u":"$upstream_addr/$upstream_status"}', '{"s":200,"u":"10.0.0.6:80/200"}', {}],
     ["$status|$upstream_cache_status|$uri", "200||/a", { path: "/a" }],
     ["'$status \"$uri\"'", '200 "/\\x22\\xC3\\xA9"', { path: '/"é' }],
     ["escape=json '$status \"$uri\" $host'", '200 "/\\" \\u00e9" a', { path: '/" é', host: "a" }],
@@ -112,7 +115,157 @@ describe("where a value ends", () => {
   test("a line that a shipper wrapped is read, and one in another format is refused", () => {
     const { records, reasons } = read({ logFormat: "$status|$uri" }, [{ message: "200|/a" }, LINE]);
     expect(records).toEqual([{ status: 200, path: "/a" }]);
-    expect(reasons).toEqual(["not in the format custom"]);
+    expect(reasons).toEqual(["not in the format custom: at column 1, $status is not followed by `|`"]);
+  });
+});
+
+describe("behind a prefix", () => {
+  test.each([
+    [HEAD + TAIL, LINE],
+    ["$host $status $uri", "a.example 404 /a"],
+    ["$time_iso8601 $status $uri", "2027-01-02T10:00:00+00:00 404 /a"],
+    ["status: $status path: $uri", "status: 404 path: /a"],
+  ])("%s reads the same", (logFormat, line) => {
+    const { time: _, ...record } = only({ logFormat }, line);
+    for (const prefix of Object.values(PREFIXES))
+      expect(only({ logFormat }, prefix + line), prefix).toMatchObject(record);
+  });
+
+  test.each([
+    ["$host | $status | $bytes_sent | $http_user_agent", "a.example | 200 | 404 | 5 | b"],
+    ["$own_time $status $bytes_sent $pid", "2027-01-02T10:00:00Z 200 404 5 6"],
+    ["$a $b $c $d nginx: $status $bytes_sent", "Jan 02 10:00:00 web1 nginx: 200 404"],
+  ])("%s only begins like one", (logFormat, line) => {
+    expect(only({ logFormat }, line)).toMatchObject({ status: 200, bytes: 404 });
+  });
+});
+
+describe("HAProxy's", () => {
+  const START = "2001:db8::7:40100 [02/Jan/2027:10:00:00.092] www~ app/web1 1/0/0/40/45 200 268 - - ---- 1/1/1/1/0 0/0";
+  const REQUEST = '"GET /caf#C3#A9?k HTTP/1.1"';
+  const HTTP =
+    "%ci:%cp [%tr] %ft %b/%s %TR/%Tw/%Tc/%Tr/%Ta %ST %B %CC %CS %tsc %ac/%fc/%bc/%sc/%rc %sq/%bq %hr %hs %{+Q}r";
+  const FRONTEND = `frontend www  # it's ours
+    bind :443 ssl crt a.pem
+    option httplog
+    capture request  header Host len 64
+    http-request capture req.fhdr(User-Agent) len 200
+    capture response header X-Cache len 8`;
+
+  test.each([
+    HTTP,
+    `"${HTTP}"`,
+    `log-format '${HTTP}'  # as httplog`,
+    `log-format ${HTTP.replaceAll(" ", "\\ ")}`,
+    `log-format "${HTTP.replace("%CS", "\\\r\n    %CS")}"`,
+    'log-format "$HAPROXY_HTTP_LOG_FMT"',
+    "option httplog",
+  ])("%j reads what the built-in format does, with or without captures", (logFormat) => {
+    const lines = ["", "{a|b} ", "{} {c d} "].map((captures) => `${START} ${captures}${REQUEST}`);
+    const { records } = read({ logFormat }, lines);
+    expect(records).toEqual(read({}, lines).records);
+    expect(records).toMatchObject(Array(3).fill({ ip: "2001:db8::7", path: "/café", upstream: "app/web1" }));
+  });
+
+  test("captures are read under the names that the frontend gives them", () => {
+    const rules = { dimensions: { backend: "%b", site: "%[capture.req.hdr(0)]" } };
+    const lines = ["{Shop.example|A #22b#22 \\} {HIT} ", "{|} {} ", "", "{a|b|c} {HIT} ", "{a} {HIT} "];
+    const { records, unread } = read(
+      { logFormat: FRONTEND, rules },
+      lines.map((captures) => `${START} ${captures}${REQUEST}`),
+    );
+    expect(records.map(({ host, userAgent, cache, extra }) => [host, userAgent, cache, extra])).toEqual([
+      ["shop.example", 'A "b" \\', "hit", { backend: "app", site: "Shop.example" }],
+      ...Array(2).fill([undefined, undefined, undefined, { backend: "app" }]),
+    ]);
+    expect(unread.lines).toEqual([4, 5]);
+  });
+
+  test.each([
+    [
+      "%{+Q}o %ci %Ts.%ms %ST %HP%HQ %{-Q}s %Tt",
+      '"192.0.2.7" 1798884000.250 200 "/a""?b" web1 45',
+      { time: "2027-01-02T10:00:00.250Z", path: "/a", duration: 0.045 },
+    ],
+    ["%ST %hr %HPO", "200 {a} /b", { path: "/b" }],
+    ["%ST %{+Q,+E}[req.hdr(user-agent)] %U", '200 "a \\" b" 9', { userAgent: 'a " b', requestBytes: 9 }],
+    [
+      '{"s":%ST,"to":"%b/%s","r":%{+Q}r,"ms":%Ta}',
+      '{"s":200,"to":"app/web1","r":"GET /#22 HTTP/1.1","ms":45}',
+      { upstream: "app/web1", path: '/"', duration: 0.045 },
+    ],
+    [
+      "option tcplog",
+      "192.0.2.7:1 [02/Jan/2027:10:00:00.092] db db/one 0/1/45 268 -- 1/1/0/0/0 0/0",
+      { status: 0, bytes: 268 },
+    ],
+  ])("%s", (logFormat, line, expected) => {
+    expect(only({ logFormat }, line)).toMatchObject({ status: 200, ...expected });
+  });
+});
+
+describe("Envoy's", () => {
+  const DEFAULT =
+    '[%START_TIME%] "%REQ(:METHOD)% %REQ(X-ENVOY-ORIGINAL-PATH?:PATH)% %PROTOCOL%" %RESPONSE_CODE% %RESPONSE_FLAGS% ' +
+    '%BYTES_RECEIVED% %BYTES_SENT% %DURATION% %RESP(X-ENVOY-UPSTREAM-SERVICE-TIME)% "%REQ(X-FORWARDED-FOR)%" ' +
+    '"%REQ(USER-AGENT)%" "%REQ(X-REQUEST-ID)%" "%REQ(:AUTHORITY)%" "%UPSTREAM_HOST%"';
+
+  test.each([
+    `${DEFAULT}\n`,
+    JSON.stringify(`${DEFAULT}\n`),
+    `log_format:\n  text_format_source:\n    # ours\n    inline_string: ${JSON.stringify(`${DEFAULT}\n`)}\n`,
+    `accessLogFormat: |\r\n  ${DEFAULT}\r\n`,
+    `text: '${DEFAULT}'`,
+  ])("%j reads what the built-in format does", (logFormat) => {
+    const { line, record } = SAMPLES.find(({ format }) => format === "envoy");
+    expect(only({ logFormat }, line)).toEqual(record);
+  });
+
+  test.each([
+    '{"t": "%START_TIME(%s.%3f)%", "code": "%RESPONSE_CODE%", "ms": "%DURATION%", "peer": "%DOWNSTREAM_REMOTE_ADDRESS%", "c": "%UPSTREAM_CLUSTER%"}',
+    'json_format:\n  t: "%START_TIME%"\n  code: "%RESPONSE_CODE%"\n  "ms": \'%DURATION%\'\n  peer: "%DOWNSTREAM_REMOTE_ADDRESS%"\n  c: "%UPSTREAM_CLUSTER%"',
+  ])("%j is read by key", (logFormat) => {
+    const line = { c: "web", code: 200, ms: 45, peer: "[2001:db8::7]:40100", t: "1798884000.000" };
+    expect(only({ logFormat, rules: { dimensions: { cluster: "%UPSTREAM_CLUSTER%" } } }, line)).toEqual({
+      ...{ time: RECORD.time, status: 200, duration: 0.045, ip: "2001:db8::7" },
+      extra: { cluster: "web" },
+    });
+  });
+
+  test("a time of its own", () => {
+    const logFormat = "%START_TIME(%Y/%m/%d %H:%M:%E3S%Ez)% %RESPONSE_CODE% 100%%";
+    expect(only({ logFormat }, "2027/01/02 11:00:00.000+01:00 200 100%")).toEqual({ time: RECORD.time, status: 200 });
+  });
+});
+
+describe("a list of formats", () => {
+  const logFormat = [
+    "$remote_addr $status",
+    "$remote_addr $status rt=$request_time $geo",
+    "%v %>s %{Varnish:handling}x",
+    '{"code":$status,"where":"$geo"}',
+  ];
+  const LINES = new Map<unknown, object>([
+    ["192.0.2.7 200", { ip: "192.0.2.7", status: 200 }],
+    ["192.0.2.7 201 rt=0.5 se", { ip: "192.0.2.7", status: 201, duration: 0.5, country: "SE" }],
+    ["a.example 202 pass", { host: "a.example", status: 202, cache: "pass" }],
+    ['{"code":203,"where":"de"}', { status: 203, country: "DE" }],
+  ]);
+
+  test("reads each line in its own, whichever came before", () => {
+    const property = fc.property(fc.array(fc.constantFrom(...LINES.keys())), (lines) => {
+      expect(read({ logFormat, fields: { country: "$geo" } }, lines).records).toEqual(
+        lines.map((line) => LINES.get(line)),
+      );
+    });
+    fc.assert(property, { seed: 1, numRuns: 30 });
+  });
+
+  test("names the nearest in a refusal", () => {
+    const { reasons } = read({ logFormat: ["$status|$uri", "[$time_local] $status $uri"] }, [
+      "[02/Jan/2027:10:00:00 +0000] 200",
+    ]);
+    expect(reasons).toEqual(["not in the format custom-2: at column 30, $status is not followed by a space"]);
   });
 });
 
@@ -218,6 +371,23 @@ test.each([
   [{ logFormat: "%>s %Z" }, "no directive %Z"],
   [{ logFormat: "%>s %{%m/%d/%Y %T}t" }, '"11/23/2027 14:35:46" cannot be read'],
   [{ logFormat: "%>s %{%Y-%d-%m %T}t" }, "cannot be read"],
+  [{ logFormat: "%ci %ST %zz" }, "HAProxy has no %zz"],
+  [{ logFormat: "%ci %r" }, "no status"],
+  [{ logFormat: 'log-format "%ci %ST' }, "never closed"],
+  [{ logFormat: "log-format %ci %ST" }, "in quotes"],
+  [{ logFormat: 'log-format "%{+json}o %(status)ST"' }, "flag +json"],
+  [{ logFormat: 'log-format "$MINE %ST"' }, "environment variable"],
+  [{ logFormat: "frontend a\n option httplog\nfrontend b\n option tcplog" }, "several frontends"],
+  [{ logFormat: "option httplog", rules: { dimensions: { a: "%CC" } } }, "holds credentials"],
+  [{ logFormat: "option httplog", rules: { dimensions: { a: "%r" } } }, "may hold a query"],
+  [{ logFormat: "%RESPONSE_CODE% %START_TIME(%m/%d %H:%M)%" }, "cannot be read"],
+  [{ logFormat: "%RESPONSE_CODE%\n%DURATION%" }, "several lines"],
+  [{ logFormat: "%RESPONSE_CODE% %REQ(AUTHORIZATION)%", rules: { deviceId: "%REQ(AUTHORIZATION)%" } }, "credentials"],
+  [{ logFormat: "logformat mine %>a %03>Hs" }, "Squid's"],
+  [{ logFormat: [] }, "logFormat"],
+  [{ logFormat: ["$status", "%>s %Z"] }, "in format 2, Apache has no"],
+  [{ logFormat: ["$status", "$host $uri"] }, "format 2 has no status"],
+  [{ logFormat: ["$status $bytes_sent", "$bytes_sent $status"] }, "cannot be told apart"],
   [{ logFormat: "$status$body_bytes_sent" }, "put a separator"],
   [{ logFormat: "$status $http_user_agent $http_cookie" }, "put the first in quotes"],
   [{ logFormat: "$status\\n$uri" }, "line break"],
@@ -259,6 +429,8 @@ test("any format is either refused with a reason, or accounts for every line", (
     "%{%F %T}t",
     "%U%q",
     "%{a}i",
+    ...["%ST ", "%{+Q}o ", "%hr ", "%hsl", "%b/%s", "%[capture.req.hdr(0)]", "log-format ", "option httplog\n"],
+    ...["capture request header Host len 9\n", "%RESPONSE_CODE% ", "%REQ(:PATH)%", "%START_TIME(%s)%", "text: "],
     "log_format a ",
     "LogFormat ",
     "escape=none ",
@@ -275,7 +447,10 @@ test("any format is either refused with a reason, or accounts for every line", (
     }
     accepted++;
     const { batch, rejections } = read({ logFormat }, lines);
-    expect(batch.rows + rejections.count).toBe(lines.length);
+    // Behind Compose's prefix, a blank line or a comment is still no record.
+    const blank = lines.filter((line) => /^\S+ \s*\|(\s*$|\s+#)/.test(line));
+    expect(batch.rows + rejections.count).toBeGreaterThanOrEqual(lines.length - blank.length);
+    expect(batch.rows + rejections.count).toBeLessThanOrEqual(lines.length);
   });
   fc.assert(property, { seed: 6, numRuns: 3000 });
   expect(accepted).toBeGreaterThan(200);

@@ -36,6 +36,8 @@ const STARTS: [start: string, host: string | undefined, ip: string | undefined][
   ["[2001:db8::1]:443 192.0.2.7 - -", "[2001:db8::1]", "192.0.2.7"],
   ["crawler.example - john doe", undefined, "crawler.example"],
   ["::ffff:192.0.2.7 - 10.0.0.1", undefined, "192.0.2.7"],
+  ["Jan  2 10:00:00 web1 nginx: shop.example unix: - -", "shop.example", "unix:"],
+  ["2027-01-02T10:00:01Z shop.example 2001:db8:: - -", "shop.example", "2001:db8::"],
   ["unix: - -", undefined, "unix:"],
   ["9f86d081884c7d65 - -", undefined, "9f86d081884c7d65"],
 ];
@@ -48,6 +50,8 @@ const ENDS: [end: string, duration: number | undefined][] = [
   [' 163 "api@internal" - 0ms', 0],
   [' 162 "a" "b" 250', undefined],
   [" 348 512", undefined],
+  [' 40100 092 "www" "app" "web1" 1 0 1 248 250 ---- 1 1 0 0 0 0 0 "" ""', 0.25],
+  [" TLSv1.3:X25519", undefined],
   [' "198.51.100.9" 0.250', undefined],
 ];
 
@@ -60,8 +64,8 @@ describe("text lines", () => {
     "access.log:192.0.2.7 - -",
     "web-1|192.0.2.7 - -",
     "17:192.0.2.7 - -",
-    "[pod/web-1/nginx] 192.0.2.7 - -",
-    "web-1  | 192.0.2.7 - -",
+    "[web-1] 192.0.2.7 - -",
+    "web-1 nginx: 192.0.2.7 - -",
     "nginx: 192.0.2.7 - -",
     "INFO 192.0.2.7 - -",
     "https 192.0.2.7 - -",
@@ -70,8 +74,8 @@ describe("text lines", () => {
     "2027-01-02 192.0.2.7 - -",
     "1798884000.123 192.0.2.7 - -",
     "0123456789abcdef0123456789abcdef 192.0.2.7 - -",
-    "2027-01-02T10:00:00.123456789Z stdout F 192.0.2.7 - -",
-    "2027-01-02T10:00:00+0000 web1 nginx[1302]: 192.0.2.7 - -",
+    "2027-01-02T10:00:00.123456789Z stdout P 192.0.2.7 - -",
+    "Jan  2 10:00:00 web1 nginx: message repeated 2 times: [ 192.0.2.7 - -",
     "shop.example 443 - -",
     "shop.example:443 - -",
     "shop.example - 192.0.2.7 - -",
@@ -120,6 +124,44 @@ describe("text lines", () => {
   test("a decoded path cannot pass its words off as the values behind it", () => {
     const record = one("/a 500 9 200 785", { logFormat: "$uri $status $body_bytes_sent" });
     expect(record).toEqual({ path: "/a 500 9", status: 200, bytes: 785 });
+  });
+});
+
+describe("a refusal says where the line stops fitting", () => {
+  const HAPROXY =
+    '192.0.2.7:1 [02/Jan/2027:10:00:00.092] www app/web1 1/0/0/40/45 200 268 - - ---- 1/1/1/1/0 0/0 "GET / HTTP/1.1"';
+
+  test.each([
+    [LINE.replace(/[[\]]/g, ""), "combined, but at column 13, $remote_user is not followed by ` [`"],
+    [
+      `web-é | ${LINE.replace("] ", "] shop.example ")}`,
+      'combined, but at column 24, $time_local is not followed by `] "`',
+    ],
+    [HAPROXY.replace(/\d+\/\d.*0\/0/, "45 200"), "haproxy, but at column"],
+    [HAPROXY.slice(0, 80), "haproxy, but at column 73"],
+    ['[2027-01-02T10:00:00.160Z] "GET / HTTP/2" 200 - 0 975 250 "curl/8"', "envoy, but at column 59"],
+    [
+      "2027-01-02T10:00:00.1Z lb 192.0.2.7:1 10.0.0.6:80 0.1 0.1 0.1 200 200 30 50 GET / HTTP/1.1",
+      "elb, but at column 76",
+    ],
+    ["HIT|200|1798884000000|5|390|192.0.2.7|-|https://a.example/a|b|WA|curl|0123|DE", "bunny, but at column 71"],
+  ])("%s", (line, where) => {
+    for (const given of [line, { log: line }])
+      expect(read({}, [given]).reasons).toEqual([expect.stringContaining(`The nearest is ${where}`)]);
+  });
+
+  test.each([
+    "Access log",
+    '2027/01/02 10:00:00 [error] 12#12: *1 open() "/srv/a" failed (2: No such file or directory), client: 192.0.2.7, server: a',
+    "Jan  2 10:00:00 web1 systemd[1]: Started nginx.service - A high performance web server.",
+  ])("and names no format for %s", (line) => {
+    expect(read({}, [line]).reasons).toEqual([expect.stringMatching(/^not in a known log format: /)]);
+  });
+
+  test("in the format that was named, and quotes nothing of the line", () => {
+    expect(read({ format: "haproxy" }, [LINE.replace("- -", "secret")]).reasons).toEqual([
+      "not in the format haproxy: at column 10, ` [` should come before $time",
+    ]);
   });
 });
 

@@ -12,6 +12,24 @@ const host = "shop.example";
 const request = '192.0.2.7 - - [01/Jan/2027:11:00:00 +0100] "GET /a/b?token=secret HTTP/1.1" 404 512';
 const tail = ' "https://ref.example/x?q=secret" "Demo/1 (test)"';
 
+const target = '"GET /a/b?token=secret HTTP/1.1"';
+const url = "https://shop.example/a/b?token=secret";
+const timed = { duration: 0.25, upstreamDuration: 0.248 };
+const connection = "192.0.2.7:40100 [01/Jan/2027:10:00:00.000] www~ app/web1";
+const envoyEnd = '90 512 250 248 "203.0.113.66, 192.0.2.7" "Demo/1 (test)" "r1" "shop.example:443" "10.0.0.6:80"';
+const envoyRecord = {
+  ...shared,
+  ...timed,
+  host,
+  requestBytes: 90,
+  userAgent: agent.userAgent,
+  upstream: "10.0.0.6:80",
+  requestId: "r1",
+};
+const caddyFields =
+  '{"request": {"remote_ip": "192.0.2.7", "method": "GET", "host": "shop.example", "uri": "/a/b?token=secret"}, ' +
+  '"duration": "250ms", "size": 512, "status": 404}';
+
 export const SAMPLES = [
   {
     format: "json",
@@ -267,4 +285,123 @@ export const SAMPLES = [
     }),
     record: { ...shared, ...agent, host },
   },
+  {
+    format: "caddy",
+    line: `2027/01/01 10:00:00.000\t\x1b[34mINFO\x1b[0m\thttp.log.access.log0\thandled request\t${caddyFields}`,
+    record: { ...shared, host, duration: 0.25 },
+  },
+  {
+    format: "haproxy",
+    line: `${connection} 1/0/1/248/250 404 512 sid=secret - ---- 21/10/4/5/0 0/0 {a.example|Demo #221#22} {} ${target}`,
+    record: { ...shared, ...timed, upstream: "app/web1" },
+  },
+  {
+    format: "haproxy",
+    line: `${connection} 1/0/1/248/250 404 512 - - ---- 2/1/4/5/0 0/0 ${target} 0/0000000000000000/0/0/0 shop.example/TLSv1.3/TLS_AES_256_GCM_SHA384`,
+    record: { ...shared, ...timed, host, upstream: "app/web1" },
+  },
+  {
+    format: "haproxy",
+    line: `${request} "" "" 40100 092 "www~" "app" "web1" 1 0 1 248 250 ---- 1 1 0 0 0 0 0 "" "" `,
+    record: { ...shared, ...timed, upstream: "web1" },
+  },
+  {
+    format: "haproxy-tcp",
+    line: `${connection} 0/1/250 512 -- 1/1/0/0/0 0/0`,
+    record: { time: shared.time, ip: shared.ip, status: 0, bytes: 512, duration: 0.25, upstream: "app/web1" },
+  },
+  { format: "envoy", line: `[2027-01-01T10:00:00.000Z] ${target} 404 - ${envoyEnd}`, record: envoyRecord },
+  {
+    format: "envoy",
+    line: `[2027-01-01T10:00:00.000Z] ${target} 404 UF,URX via_upstream - "TLS error: 1" ${envoyEnd} outbound|80||web - 10.0.0.2:80 192.0.2.7:0 - default`,
+    record: envoyRecord,
+  },
+  {
+    format: "envoy",
+    line: JSON.stringify({
+      ...{ start_time: shared.time, method: "GET", path: "/a/b?token=secret", authority: host, response_code: 404 },
+      ...{ response_flags: "-", bytes_received: 90, bytes_sent: 512, duration: 250, upstream_service_time: "248" },
+      ...{ x_forwarded_for: "203.0.113.66", downstream_remote_address: "192.0.2.7:40100", route_name: null },
+      ...{ user_agent: agent.userAgent, request_id: "r1", upstream_host: "10.0.0.6:80" },
+    }),
+    record: envoyRecord,
+  },
+  {
+    format: "squid",
+    line: `1798797600.000    250 192.0.2.7 TCP_MISS/404 512 GET ${url} - HIER_DIRECT/10.0.0.6 text/html`,
+    record: { ...shared, host, duration: 0.25, cache: "tcp_miss", contentType: "text/html", upstream: "10.0.0.6" },
+  },
+  {
+    format: "squid",
+    line: `${request.replace("/a/b", "http://shop.example/a/b")}${tail} TCP_MEM_HIT:HIER_NONE`,
+    record: { ...shared, ...agent, host, cache: "tcp_mem_hit" },
+  },
+  {
+    format: "squid",
+    line: `${request.replace("/a/b", "http://shop.example/a/b")} TCP_MISS:HIER_DIRECT`,
+    record: { ...shared, host, cache: "tcp_miss" },
+  },
+  {
+    format: "nginx-proxy-manager",
+    line:
+      '[01/Jan/2027:10:00:00 +0000] MISS 502, 200 404 - GET https shop.example "/a/b?token=secret" [Client 192.0.2.7] ' +
+      '[Length 512] [Gzip 3.23] [Sent-to web] "Demo/1 (test)" "https://ref.example/x"',
+    record: { ...shared, ...agent, host, cache: "miss", upstream: "web" },
+  },
+  {
+    format: "elb",
+    line: `2027-01-01T10:00:00.000000Z shop 192.0.2.7:40100 10.0.0.6:80 0.001 0.248 0.001 404 404 90 512 "GET ${url} HTTP/1.1" "Demo/1 (test)" - -`,
+    record: { ...shared, ...timed, host, requestBytes: 90, userAgent: agent.userAgent, upstream: "10.0.0.6:80" },
+  },
+  {
+    format: "s3",
+    line:
+      `${"0123456789abcdef".repeat(4)} shop [01/Jan/2027:10:00:00 +0000] 192.0.2.7 - r1 REST.GET.OBJECT b ${target} 404 NoSuchKey ` +
+      `512 - 250 -${tail} - aG9zdA== SigV4 TLS_AES_128_GCM_SHA256 AuthHeader shop.example TLSv1.3 - -`,
+    record: { ...shared, ...agent, host, duration: 0.25, requestId: "r1" },
+  },
+  {
+    format: "google-cloud",
+    line: JSON.stringify({
+      httpRequest: {
+        ...{ requestMethod: "GET", requestUrl: url, requestSize: "90", status: 404, responseSize: "512", ...agent },
+        ...{ remoteIp: shared.ip, serverIp: "10.0.0.6", latency: "0.250000s", cacheLookup: true, cacheHit: false },
+      },
+      insertId: "r1",
+      timestamp: shared.time,
+    }),
+    record: {
+      ...shared,
+      ...agent,
+      host,
+      requestBytes: 90,
+      duration: 0.25,
+      cache: "miss",
+      upstream: "10.0.0.6",
+      requestId: "r1",
+    },
+  },
+  {
+    format: "bunny",
+    line: `HIT|404|1798797600000|512|390|192.0.2.7|https://ref.example/x|${url}|WA|Demo/1 (test)|r1|DE`,
+    record: { ...shared, ...agent, method: undefined, host, country: "DE", cache: "hit", requestId: "r1" },
+  },
 ];
+
+/** What programs write before a log line. */
+export const PREFIXES = {
+  "RFC 3164": "<190>Jan  1 11:11:11 web-1 nginx: ",
+  "RFC 5424": "<190>1 2027-01-01T11:11:11Z web-1 nginx - - - ",
+  "a syslog file": "Jan  1 11:11:11 web-1 nginx: ",
+  "rsyslog's file": "2027-01-01T11:11:11.123456+00:00 web-1 nginx[12]: ",
+  "the journal in French, with no host": "janv. 01 11:11:11.123456 docker/web:1[12]: ",
+  "the journal's short-full": "Fri 2027-01-01 11:11:11 UTC web-1 nginx[12]: ",
+  "the journal with nginx's own header": "Jan 01 11:11:11 web-1 nginx[12]: web-1 nginx: ",
+  CRI: "2027-01-01T11:11:11.123456789Z stderr F ",
+  "docker logs --timestamps": "2027-01-01T11:11:11.123456789Z ",
+  Compose: "web-1  | ",
+  "Compose in colour, with times": "\x1b[36m2048-1  | \x1b[0m2027-01-01T11:11:11.123456789Z ",
+  "kubectl with prefixes and times": "[pod/web-1/nginx] 2027-01-01T11:11:11.123456789Z ",
+  "syslog inside CRI inside the journal":
+    "Jan 01 11:11:11 node k[1]: 2027-01-01T11:11:11Z stdout F <134>Jan  1 11:11:11 a[1]: ",
+};

@@ -18,6 +18,9 @@ test.each([
   ["RFC 3164", `<190>Jan  1 11:11:11 web-1 nginx: ${LINE}`],
   ["RFC 5424", `<190>1 2027-01-01T11:11:11Z web-1 nginx - - - ${LINE}`],
   ["RFC 5424 with data", `<190>1 2027-01-01T11:11:11Z web-1 nginx 1 - [a b="\\"] c"][d] \ufeff${LINE}`],
+  ["the journal's JSON", { __REALTIME_TIMESTAMP: "1798801871000000", _HOSTNAME: "web-1", MESSAGE: LINE }],
+  ["Cloud Logging", { insertId: "a", textPayload: LINE, timestamp: "2027-01-01T11:11:11Z" }],
+  ["colours inside Docker's file", { log: `\x1b[32m${LINE}\x1b[0m\n` }],
   ["syslog inside Vector", { message: `<190>Jan  1 11:11:11 web-1 nginx: ${LINE}` }],
 ])("a line in %s keeps its own time and has no host", async (_, line) => {
   expect(await read([line])).toMatchObject({ records: [RECORD], errors: [] });
@@ -30,6 +33,9 @@ test.each([
   [{ date: "2027-01-01 10:00:00.000000", log: "200 /a" }],
   [{ message: "200 /a", timestamp: "2027-01-01T10:00:00.000000123Z" }],
   [{ date: 1798801871, log: JSON.stringify({ log: "200 /a\n", time: TIME }) }],
+  [{ __REALTIME_TIMESTAMP: "1798797600000000", MESSAGE: "200 /a" }],
+  ["2027-01-01T10:00:00Z stdout F 200 /a"],
+  ["2027-01-01T11:00:00+01:00 web-1 nginx[1]: 200 /a"],
   ["<134>2027-01-01T10:00:00Z cache-fra1 edgetally[1]: 200 /a"],
 ])("a line with no time takes the nearest wrapper's: %j", async (line) => {
   expect((await read([line], TIMELESS)).records).toEqual([{ time: TIME, status: 200, path: "/a" }]);
@@ -69,19 +75,48 @@ test("an application's own log is not taken for a request", async () => {
   expect([records, errors.length]).toEqual([[], 3]);
 });
 
+test.each([
+  ["the same zone as its syslog", "2027-01-01T05:00:00.3-05:00", "05:00:00.000", 250],
+  ["UTC, unlike its syslog", "2027-01-01T11:00:00.3+01:00", "10:00:00.000", 250],
+  ["its syslog's zone, with a request of two hours", "2027-01-01T13:00:00+0100", "11:00:00.000", 7_200_000],
+])("the local time of HAProxy in %s", async (_, logged, clock, ms) => {
+  const line = `${logged} lb haproxy[1]: 192.0.2.7:1 [01/Jan/2027:${clock}] a b/c 0/0/0/1/${ms} 200 5 - - ---- 1/1/1/1/0 0/0 "GET /"`;
+  for (const settings of [{}, { logFormat: "option httplog" }])
+    expect((await read([line], settings)).records[0].time).toBe(TIME);
+});
+
+test("a part of a line that a container runtime has split is refused", async () => {
+  const { records, errors } = await read([`${TIME} stdout P ${LINE.slice(0, -1)}`]);
+  expect([records, errors[0].reason]).toEqual([[], expect.stringContaining("split")]);
+});
+
 test("a format that spells out a syslog prefix still reads it", async () => {
   const spelt = await read(["<134>a.example web: 200 /a"], { logFormat: "<134>$host $hostname: $status $request_uri" });
   expect(spelt.records).toEqual([{ host: "a.example", status: 200, path: "/a" }]);
 });
 
 test("a damaged prefix spoils no other line", async () => {
-  const prefix = fc.string({ unit: fc.constantFrom(...'<>1 -[]"\\:a'), maxLength: 30 });
+  const prefix = fc.string({ unit: fc.constantFrom(...'<>1 -[]"\\:a\t|\x1b'), maxLength: 30 });
   await fc.assert(
-    fc.asyncProperty(fc.constantFrom("<", "<1>", "<13>1 ", "<13>1 - - - - - ["), prefix, async (start, rest) => {
-      const { records, errors } = await read([start + rest, LINE]);
-      expect(records).toEqual([RECORD]);
-      expect(errors.filter(({ line }) => line !== 1)).toEqual([]);
-    }),
+    fc.asyncProperty(
+      fc.constantFrom(
+        "<",
+        "<1>",
+        "<13>1 ",
+        "<13>1 - - - - - [",
+        "\x1b[",
+        "Jan 1 10:00:00",
+        `${TIME} stdout `,
+        "[pod/",
+        "1\t\thttp.log.",
+      ),
+      prefix,
+      async (start, rest) => {
+        const { records, errors } = await read([start + rest, LINE]);
+        expect(records).toEqual([RECORD]);
+        expect(errors.filter(({ line }) => line !== 1)).toEqual([]);
+      },
+    ),
     { numRuns: 500 },
   );
 });

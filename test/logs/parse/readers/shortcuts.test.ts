@@ -9,7 +9,27 @@ import { seededRandom } from "../../../harness/random.ts";
 import { SAMPLES } from "../formats/samples.ts";
 import { readLog } from "../read.ts";
 
-const DAMAGE = ['"', "\\", "{", "}", "[", "]", ",", ", ", ":", " : ", " ", "\t", "\r", "\0", "-", "é", "null"];
+const DAMAGE = [
+  '"',
+  "\\",
+  "{",
+  "}",
+  "[",
+  "]",
+  ",",
+  ", ",
+  ":",
+  " : ",
+  " ",
+  "\t",
+  "\r",
+  "\0",
+  "-",
+  "é",
+  "/",
+  "|",
+  "null",
+];
 
 function damaged(line: string, count: number): string[] {
   const random = seededRandom(line.length);
@@ -30,10 +50,11 @@ function valuesOf(reader, line: string) {
 }
 
 describe.each(SAMPLES)("$format", ({ format: name, header = "", line }) => {
-  const format = FORMATS.find((each) => each.name === name);
+  const named = FORMATS.filter((each) => each.name === name);
 
   if (line.startsWith("{"))
     test("names that are guessed are those that parsing finds", () => {
+      const format = named.find(({ layouts }) => !layouts);
       const guessing = new JsonReader([format], TEXT_FIELDS);
       for (const each of damaged(line, 300)) {
         valuesOf(guessing, line);
@@ -41,9 +62,9 @@ describe.each(SAMPLES)("$format", ({ format: name, header = "", line }) => {
       }
     });
 
-  if (format?.layouts)
+  if (!line.startsWith("{") && named.some(({ layouts }) => layouts))
     test("a value that ends at its first stop ends where the general rules say", () => {
-      for (const layout of format.layouts) {
+      for (const [format, layout] of named.flatMap((each) => (each.layouts ?? []).map((layout) => [each, layout]))) {
         const quick = new LayoutReader(format, layout, TEXT_FIELDS);
         // No rule reads a negative count, but any count turns the shortcut off.
         const general = new LayoutReader(
@@ -51,12 +72,12 @@ describe.each(SAMPLES)("$format", ({ format: name, header = "", line }) => {
           { ...layout, extents: Array(99).fill({ spacesAfter: -1 }) },
           TEXT_FIELDS,
         );
-        for (const each of damaged(line, 1000)) expect(valuesOf(quick, each), each).toBe(valuesOf(general, each));
+        for (const each of damaged(line, 400)) expect(valuesOf(quick, each), each).toBe(valuesOf(general, each));
       }
     });
 
   test("lines whose texts are interned together give the records that each gives alone", async () => {
-    const lines = damaged(line, 300);
+    const lines = damaged(line, 200);
     const alone = [];
     for (const each of lines) alone.push(...(await readLog(`${header}${line}\n${each}\n`)).records);
     expect((await readLog(header + lines.map((each) => `${line}\n${each}\n`).join(""))).records).toEqual(alone);

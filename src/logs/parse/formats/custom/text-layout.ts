@@ -1,4 +1,5 @@
 import { type CustomLayout, type Extent, splitPattern } from "../../readers/layout.ts";
+import { type FieldMap, lookupOf, namesOf } from "../format.ts";
 import { LogFormatError, type Template, variable } from "./template.ts";
 
 const TIME_EXAMPLES = { time_local: "23/Nov/2027:14:35:46 +0000", time_iso8601: "2027-11-23T14:35:46+00:00" };
@@ -25,9 +26,10 @@ function joinNeighbours(pattern: string, isRead: (name: string) => boolean): str
   });
 }
 
-/** Works out where each value of a text line ends. `isRead` says whether a variable's value is of any use. */
-export function textLayout(template: Template, isRead: (name: string) => boolean): CustomLayout {
-  const pattern = joinNeighbours(template.pattern, isRead);
+/** Works out where each value of a text line ends. `fields` says which values are of any use. */
+export function textLayout(template: Template, fields: FieldMap, isNeeded: (name: string) => boolean): CustomLayout {
+  const read = namesOf({ name: "", fields });
+  const pattern = joinNeighbours(template.pattern, (name) => read.includes(name) && isNeeded(name));
   if (pattern.includes("\n")) throw new LogFormatError("it writes a line break inside a record: keep each to one line");
   if (pattern.startsWith("#"))
     throw new LogFormatError("lines that begin with # are comments: begin with something else");
@@ -56,5 +58,17 @@ export function textLayout(template: Template, isRead: (name: string) => boolean
     if (after === " ") return WORDS.test(name) ? { spacesAfter: spacesAfter(index) } : { runsOn: false };
     return mayHoldSpaces(name) ? { runsOn: true, delimitersWithin: 0 } : {};
   });
-  return { pattern, extents, escapes: template.escapes };
+  const firstField = Object.entries(fields).find(([, lookups]) =>
+    lookups?.some((each) => lookupOf(each).from === names[0]),
+  )?.[0];
+  // A variable of unknown meaning, or a user's own time, may be written as RFC 3339.
+  const mayBeTime = !/^(msec|time_local)$/.test(names[0]) && /^(time|extra\..*|deviceId)$/.test(firstField ?? "time");
+  return {
+    pattern,
+    extents,
+    escapes: template.escapes,
+    kinds: template.kinds,
+    mayStartWithTime: literals[0] === "" && mayBeTime,
+    mayStartWithBar: /^\S* +\|/.test(pattern),
+  };
 }

@@ -1,6 +1,7 @@
-// Whole files that resemble a common format, sent with default settings, are counted under their own values.
+// Whole files, sent with default settings, are counted under their own values.
 import { expect, test } from "vitest";
 import { useLogService } from "../../harness/log-service.ts";
+import { PREFIXES, SAMPLES } from "../parse/formats/samples.ts";
 
 const logs = useLogService();
 const TIME = "[02/Jan/2027:10:00:00 +0000]";
@@ -58,4 +59,17 @@ test.each(Object.entries(FILES))("%s", async (_, rows) => {
   );
   const { accepted, rejected, domains } = await logs.send(body, `domain=${SITE}`);
   expect([accepted, rejected, new Set(domains)]).toEqual([rows.length, 0, new Set(rows.map(([, host]) => host))]);
+});
+
+test("every format counts its requests and bytes, with or without a prefix", async () => {
+  const lines = ["", ...Object.values(PREFIXES)].flatMap((prefix) =>
+    SAMPLES.map(({ header = "", line }) =>
+      (header + line).replace(/^/gm, prefix).replace(/shop\.example/gi, "all.example"),
+    ),
+  );
+  expect(await logs.send(lines.join("\n"), "domain=all.example")).toMatchObject({
+    rejected: 0,
+    domains: ["all.example"],
+  });
+  expect(await logs.get("all.example")).toMatchObject({ requests: lines.length, bytes: 512 * lines.length });
 });

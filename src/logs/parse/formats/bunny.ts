@@ -1,0 +1,37 @@
+import { SPACE } from "../../../structures/bytes/ascii.ts";
+import { ADDRESS, hasNoQuoteBehind, KIND } from "../values/kinds.ts";
+import type { Format } from "./format.ts";
+
+/** The raw logs of Bunny CDN. They have neither a method nor a duration. */
+export const bunny: Format = {
+  name: "bunny",
+  layouts: [
+    {
+      pattern:
+        "$cache_status|$status|$timestamp|$bytes_sent|$pull_zone|$remote_ip|$referer|$url|$edge_location|$user_agent|" +
+        "$request_id|$country",
+      // Extended logs go on, with values that are not read.
+      optional: { pattern: "|$body_bytes_sent" },
+      kinds: {
+        cache_status: (text, start, end) => text.findEither(SPACE, SPACE, start, end) === end,
+        remote_ip: ADDRESS | KIND.missing,
+        // A bar within a URL or a header would shift a longer value here.
+        country: (text, start, end) => end - start <= 2 && hasNoQuoteBehind(text, start, end),
+      },
+      escapes: false,
+    },
+  ],
+  fields: {
+    time: ["timestamp"],
+    host: [{ from: "url", as: "urlHost" }],
+    path: [{ from: "url", as: "urlPath" }],
+    status: ["status"],
+    bytes: ["bytes_sent"],
+    ip: ["remote_ip"],
+    referer: ["referer"],
+    userAgent: ["user_agent"],
+    country: ["country"],
+    cache: ["cache_status"],
+    requestId: ["request_id"],
+  },
+};
