@@ -81,7 +81,7 @@ export function recordGenerator({
 export type GeneratedRecord = ReturnType<ReturnType<typeof recordGenerator>>;
 
 /** `02/Jan/2027:10:00:00 +0000` */
-const localTime = (time: string) =>
+export const localTime = (time: string) =>
   `${time.slice(8, 10)}/${MONTHS[Number(time.slice(5, 7)) - 1]}/${time.slice(0, 4)}:${time.slice(11, 19)} +0000`;
 
 const combined = (r: GeneratedRecord) =>
