@@ -2,9 +2,9 @@
 // The Worker calls it for a user's requests, to spare the Dispatcher the work, and the pacer calls it for its batches.
 import { lookupIds, reverseOffsets } from "../devices/dictionary.ts";
 import type { SpaceInfo } from "../directory.ts";
+import { messagesByDevice, messagesInTurn } from "../range/picks/messages.ts";
 import { OUTCOMES } from "../range/picks/outcomes.ts";
 import type { Settlement } from "../range/picks/settling.ts";
-import { messagesByDevice, messagesInTurn } from "./messages.ts";
 import type { Reservation } from "./reservation-store.ts";
 import type { OutcomeIds } from "./schemas.ts";
 

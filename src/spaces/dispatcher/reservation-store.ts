@@ -4,9 +4,9 @@ import { migrate } from "../../platform/storage/migrations.ts";
 import { SECOND_MS } from "../../platform/units.ts";
 import type { Audience } from "../audiences/audience.ts";
 import type { Eligibility } from "../range/picks/eligibility.ts";
+import type { WeightedMessage } from "../range/picks/messages.ts";
 import { addOutcomes, noOutcomes, type OutcomeCounts } from "../range/picks/outcomes.ts";
 import type { Share } from "../range/picks/pick-log.ts";
-import type { WeightedMessage } from "./messages.ts";
 import type { Pricing } from "./schemas.ts";
 
 /** How soon the alarm takes up a reservation that was left halfway. */

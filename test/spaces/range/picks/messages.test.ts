@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { messagesByDevice, messagesInTurn } from "../../../src/spaces/dispatcher/messages.ts";
-import { upTo } from "../campaigns/fixture.ts";
+import { messagesByDevice, messagesInTurn } from "../../../../src/spaces/range/picks/messages.ts";
+import { upTo } from "../../campaigns/fixture.ts";
 
 test("a change to one message moves devices only to it, and campaigns split devices independently", () => {
   const offsets = Float64Array.from([...upTo(10_000), ...upTo(10_000, 2 ** 32)]);
