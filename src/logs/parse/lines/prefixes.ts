@@ -31,6 +31,8 @@ const RFC_3164_WORDS = 5;
 /** The host and the tag. */
 const SENDER_WORDS = 2;
 const MAX_TIME_BYTES = 40;
+/** The short name of a month or a day, in UTF-8. */
+const MAX_MONTH_BYTES = 12;
 
 /** The result of `readPrefix`. */
 export const prefix = {
@@ -170,5 +172,5 @@ export function readPrefix(text: ChunkText, start: number, own: ReaderSet["ownSt
   const next = text.skipBlanks(end);
   // Compose's `web-1  | `
   if (bytes[next] === PIPE) return !own.bar && bytes[next + 1] <= SPACE && found(next + 1);
-  return isDigit(bytes[next]) && readDatedHeader(text, next);
+  return end - start <= MAX_MONTH_BYTES && isDigit(bytes[next]) && readDatedHeader(text, next);
 }

@@ -15,7 +15,7 @@ import { scanTo, startsWith } from "../../../structures/bytes/scan.ts";
 import type { ChunkText } from "../chunks/chunk-text.ts";
 import type { Format, Framing, Layout } from "../formats/format.ts";
 import type { TextField } from "../records/fields.ts";
-import { ADDRESS, type Expected, isAsExpected, kindOf } from "../values/kinds.ts";
+import { ADDRESS, type Expected, isAsExpected, kindOf, type ValueTest } from "../values/kinds.ts";
 import { UNREADABLE } from "../values/numbers.ts";
 import { deferrableStarts } from "./deferred-checks.ts";
 import { BACKSLASHES, Binding, type LineReader, type Misfit, NO_MATCH, PLAIN, SPAN } from "./reader.ts";
@@ -282,7 +282,7 @@ export class LayoutReader implements LineReader {
         return stop(from, `$${name} is not followed by ${spelt(after)}`);
       const check = this.#checks.find(({ span }) => span === SPAN * index);
       if (check && !isAsExpected(check.expected, text, from, to))
-        return stop(from, `the value does not look like $${name}`);
+        return stop(from, (check.expected as ValueTest).problem ?? `the value does not look like $${name}`);
       if (check) evidence += kindOf(text, from, to) & ADDRESS ? 2 : 1;
       const number = this.#whole.numbers.find(({ span }) => span === SPAN * index);
       if (!number || to === from || text.text(from, to) === "-") continue;

@@ -69,16 +69,16 @@ export class ReaderSet {
   explainMismatch(text: ChunkText, tried: Unmatched[], columns: ColumnsReader | undefined): string {
     if (text.bytes[tried[0].start] === OPEN_BRACE) return "not valid JSON: the line may be cut short";
     if (columns) return `not the ${columns.count} values that the #Fields header names`;
-    const [nearest] = tried
-      .flatMap(({ start, lineStart }) =>
-        this.#textReaders.flatMap((reader) => (reader.misfit ? { ...reader.misfit(text, start), lineStart } : [])),
-      )
-      .sort((a, b) => b.evidence - a.evidence);
-    const place = nearest && `at column ${text.text(nearest.lineStart, nearest.at).length + 1}, ${nearest.problem}`;
-    if (this.isChosen)
-      return nearest ? `not in the format ${nearest.format}: ${place}` : `not in the format ${this.formats[0].name}`;
-    if (!nearest || nearest.evidence < MIN_EVIDENCE)
+    const misfits = tried.flatMap(({ start, lineStart }) =>
+      this.#textReaders.flatMap((reader) => (reader.misfit ? { ...reader.misfit(text, start), lineStart } : [])),
+    );
+    if (misfits.length === 0)
+      return `not in the format ${this.formats[0].name}${this.#w3cFormats.length > 0 ? "" : ", which is JSON"}`;
+    const { format, lineStart, at, problem, evidence } = misfits.reduce((a, b) => (b.evidence > a.evidence ? b : a));
+    const place = `at column ${text.text(lineStart, at).length + 1}, ${problem}`;
+    if (this.isChosen) return `not in the format ${format}: ${place}`;
+    if (evidence < MIN_EVIDENCE)
       return "not in a known log format: send UTF-8 text, and give a source your own logFormat";
-    return `not in a known log format. The nearest is ${nearest.format}, but ${place}: give a source your own logFormat`;
+    return `not in a known log format. The nearest is ${format}, but ${place}: give a source your own logFormat`;
   }
 }

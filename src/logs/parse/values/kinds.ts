@@ -29,7 +29,11 @@ export const KIND = {
 };
 
 /** For a value that a format spells in a way of its own: whether the text from `start` to `end` is spelt so. */
-export type ValueTest = (text: ChunkText, start: number, end: number) => boolean;
+export interface ValueTest {
+  (text: ChunkText, start: number, end: number): boolean;
+  /** What a refusal says of a value that fails, if the likely cause is known. */
+  problem?: string;
+}
 
 /** What a layout may demand of a value: a sum of `KIND`, or a test. */
 export type Expected = number | ValueTest;

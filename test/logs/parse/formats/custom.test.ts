@@ -170,7 +170,7 @@ describe("HAProxy's", () => {
   test("captures are read under the names that the frontend gives them", () => {
     const rules = { dimensions: { backend: "%b", site: "%[capture.req.hdr(0)]" } };
     const lines = ["{Shop.example|A #22b#22 \\} {HIT} ", "{|} {} ", "", "{a|b|c} {HIT} ", "{a} {HIT} "];
-    const { records, unread } = read(
+    const { records, unread, reasons } = read(
       { logFormat: FRONTEND, rules },
       lines.map((captures) => `${START} ${captures}${REQUEST}`),
     );
@@ -179,7 +179,19 @@ describe("HAProxy's", () => {
       ...Array(2).fill([undefined, undefined, undefined, { backend: "app" }]),
     ]);
     expect(unread.lines).toEqual([4, 5]);
+    expect(reasons[0]).toContain("give every capture line");
   });
+
+  test.each(["%ci:%cp %ST %hr %HPO", "%ci:%cp %ST %hr"])(
+    "under %s, a line with further captures is refused",
+    (format) => {
+      const logFormat = `log-format "${format}"\ncapture request header Host len 9`;
+      const end = format.endsWith("%hr") ? "" : " /b";
+      const lines = ["200 {a}", "200 {a|b}", "400"].map((line) => `::1:9 ${line}${end}`);
+      const { records, unread } = read({ logFormat }, lines);
+      expect([records.map(({ host }) => host), unread.lines]).toEqual([["a", undefined], [2]]);
+    },
+  );
 
   test.each([
     [

@@ -1,6 +1,6 @@
-import { CLOSE_BRACE, PIPE } from "../../../../structures/bytes/ascii.ts";
+import { CLOSE_BRACE, OPEN_BRACE, PIPE } from "../../../../structures/bytes/ascii.ts";
 import type { ValueTest } from "../../values/kinds.ts";
-import { asVariableName, LogFormatError, type Template, variable } from "./template.ts";
+import { asVariableName, type Form, LogFormatError, type Template, variable } from "./template.ts";
 
 const TCP = "%ci:%cp [%t] %ft %b/%s %Tw/%Tc/%Tt %B %ts %ac/%fc/%bc/%sc/%rc %sq/%bq";
 const HTTP =
@@ -86,6 +86,8 @@ interface Captures {
   res: string[];
 }
 
+const SIDES = ["req", "res"] as const;
+
 function sampleName(sample: string, captures: Captures): string {
   // These converters leave a value's meaning as it is.
   const plain = sample.replace(/,(lower|json(\(\w*\))?)(?=,|$)/g, "");
@@ -153,10 +155,12 @@ function readSection(config: string): { format: string; captures: Captures } {
 
 /** Whether a value lies within one capture. One that runs on shows that the line has more than are declared. */
 const isOneCapture: ValueTest = (text, start, end) => text.findEither(PIPE, CLOSE_BRACE, start, end) === end;
+isOneCapture.problem = "the line has more captures than the format names: give every capture line";
+
 const isOneBlock: ValueTest = (text, start, end) => text.findEither(CLOSE_BRACE, CLOSE_BRACE, start, end) === end;
 
 /** `format` in nginx's syntax. HAProxy writes nothing for a block of captures that is not `shown`. */
-function patternOf(format: string, captures: Captures, shown: (keyof Captures)[]): string {
+function patternOf(format: string, captures: Captures, shown: readonly (keyof Captures)[]): string {
   let quotesAll = false;
   const pattern = format.replace(ITEM, (whole, given = "", sample: string | undefined, item = "") => {
     if (whole === "%%") return "%";
@@ -189,36 +193,42 @@ function patternOf(format: string, captures: Captures, shown: (keyof Captures)[]
 export const isHaproxy = (config: string) =>
   DIRECTIVE.test(config) || /%(\{[^}]{0,64}\})?(ci|ST|Ta|tsc?)\b|\$\{?HAPROXY_/.test(config);
 
+/** The forms of a line, the likeliest first. A request that could not be parsed has no captures, and some may be undeclared. */
+function formsOf(format: string, captures: Captures): Form[] {
+  const declared = SIDES.filter((side) => captures[side].length > 0);
+  const [both, one] = [SIDES, declared.length === 1 ? declared : [SIDES[0]]].map((shown): Form => {
+    const pattern = patternOf(format, captures, shown);
+    const lastOfBlocks = Array.from(pattern.matchAll(/\$\{(\w+)\}\}/g), ([, name]) => name);
+    const tests = lastOfBlocks.map((name) => [name, name.startsWith("captured_") ? isOneBlock : isOneCapture]);
+    return { pattern, kinds: Object.fromEntries(tests) };
+  });
+  // A line that has a block must not pass for one without.
+  const [, before, between] = /\$\{(\w+)\}([^$]*)\{\$/.exec(both.pattern) ?? [];
+  const opensNoBlock: ValueTest = ({ bytes }, _, end) => bytes[end + between.length] !== OPEN_BRACE;
+  const none = { pattern: patternOf(format, captures, []), kinds: before ? { [before]: opensNoBlock } : {} };
+  const forms = [
+    [none, one, both],
+    [one, both, none],
+    [both, one, none],
+  ][declared.length];
+  return forms.filter(({ pattern }, index) => forms.findIndex((other) => other.pattern === pattern) === index);
+}
+
 export function haproxyTemplate(config: string): Template {
   const { format: written, captures } = readSection(config.replace(/\\\r?\n[ \t]*/g, ""));
   const format = withStockFormats(written);
-  // A request that could not be parsed has no captures, and a configuration may have some that were not given here.
-  const declared = (["req", "res"] as const).filter((side) => captures[side].length > 0);
-  const [both, one, none] = [["req", "res"] as const, declared.length === 1 ? declared : ["req" as const], []].map(
-    (shown) => patternOf(format, captures, [...shown]),
-  );
-  // The likeliest form comes first, unless it would take a block for the value behind it.
-  const isNoneFirst = declared.length === 0 && /%h[rs] (%h[rs] )?("|%\{\+Q\})/.test(format);
-  const forms = isNoneFirst ? [none, one, both] : declared.length === 1 ? [one, both, none] : [both, one, none];
-  const has = (name: string) => both.includes(variable(name));
+  const pattern = patternOf(format, captures, SIDES);
+  const has = (name: string) => pattern.includes(variable(name));
   const inBlocks = [
     ...(/%(\{[^}]*\})?hr/.test(format) ? captures.req : []),
     ...(/%(\{[^}]*\})?hs/.test(format) ? captures.res : []),
-    TEXTS.hr,
-    TEXTS.hs,
   ];
-  const lastInBlocks = [...both.matchAll(/\$\{(\w+)\}\}/g)]
-    .map(([, name]) => name)
-    .filter((name) => inBlocks.includes(name));
   return {
-    pattern: both,
-    forms: [...new Set(forms)],
+    pattern,
+    forms: formsOf(format, captures),
     escapes: /\+E\b|,json\b/.test(format),
     timeExamples: { accept_date: LOCAL_TIME, request_date: LOCAL_TIME },
-    kinds: Object.fromEntries(
-      lastInBlocks.map((name) => [name, name.startsWith("captured_") ? isOneBlock : isOneCapture]),
-    ),
-    hashEncoded: [...inBlocks, TEXTS.r, TEXTS.HU, TEXTS.HP, TEXTS.HPO, TEXTS.HQ],
+    hashEncoded: [...inBlocks, TEXTS.hr, TEXTS.hs, TEXTS.r, TEXTS.HU, TEXTS.HP, TEXTS.HPO, TEXTS.HQ],
     hasLocalTime: !has("msec") && !has("time_local"),
     statusIsOptional: has("termination_state") && !/%(\{[^}]*\})?(r|H[MUP]|HPO|tsc)\b/.test(format),
     variableOf: (name) => {
@@ -233,7 +243,7 @@ export function haproxyTemplate(config: string): Template {
       duration: ["request_time_ms", "user_time", "total_time"].map((from) => ({ from, as: "milliseconds" })),
       upstreamDuration: [{ from: "response_time", as: "milliseconds" }],
       upstream: [
-        ...(both.includes(`${variable("backend")}/${variable("backend_server")}`)
+        ...(pattern.includes(`${variable("backend")}/${variable("backend_server")}`)
           ? [{ from: "backend", as: "withServer" as const }]
           : []),
         "backend_server",

@@ -80,7 +80,11 @@ export class LogFormat {
     if (config.includes("\0")) throw new LogFormatError("it holds a zero byte: copy it from the configuration as text");
     const template = templateOf(config.trim());
     const pattern = joined(template.pattern.trim(), COMPOUNDS);
-    this.#template = { ...template, pattern, forms: template.forms?.map((form) => joined(form, COMPOUNDS)) };
+    this.#template = {
+      ...template,
+      pattern,
+      forms: template.forms?.map((form) => ({ ...form, pattern: joined(form.pattern, COMPOUNDS) })),
+    };
     this.#variables = splitPattern(pattern).names;
     if (this.#variables.length === 0) {
       throw new LogFormatError("it has no variables: give the format itself, such as $remote_addr $status or %h %>s");
@@ -111,7 +115,7 @@ export class LogFormat {
   /** The format, with `mapped` in place of the fields that it names. */
   format(mapped: FieldMap): Format {
     const json = this.#json;
-    const { pattern, forms = [pattern], statusIsOptional, hasLocalTime, hashEncoded } = this.#template;
+    const { pattern, forms = [{ pattern }], statusIsOptional, hasLocalTime, hashEncoded } = this.#template;
     const usual = extendFields(this.#template.fields ?? {}, VARIABLE_FIELDS);
     const given = Object.values(mapped).flatMap((lookups = []) =>
       lookups.map((each) => this.#variableOf(lookupOf(each).from)),
@@ -132,7 +136,7 @@ export class LogFormat {
       ...format,
       statusIsOptional,
       hashEncoded,
-      layouts: forms.map((form) => textLayout({ ...this.#template, pattern: form }, fields, isNeeded)),
+      layouts: forms.map((form) => textLayout({ ...this.#template, ...form }, fields, isNeeded)),
     };
   }
 }

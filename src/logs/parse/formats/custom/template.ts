@@ -3,14 +3,14 @@ import type { Format, Layout } from "../format.ts";
 /** A log format that cannot be used. The message names the cause and the fix. */
 export class LogFormatError extends Error {}
 
+export type Form = Pick<Layout, "pattern" | "kinds">;
+
 /** A server's log format in a form that is the same for every server. Each `*-config.ts` file makes one. */
-export interface Template
-  extends Pick<Format, "statusIsOptional" | "hasLocalTime" | "hashEncoded">,
-    Pick<Layout, "kinds"> {
+export interface Template extends Pick<Format, "statusIsOptional" | "hasLocalTime" | "hashEncoded"> {
   /** In nginx's syntax, with every name in braces and in lower case. */
   pattern: string;
   /** Set if the server leaves a part out of some lines: every form of a line, in the order in which they are tried. */
-  forms?: string[];
+  forms?: Form[];
   /** Whether a backslash in a value starts an escape. */
   escapes: boolean;
   /** An example of each time variable that the format makes up itself. */

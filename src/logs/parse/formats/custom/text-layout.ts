@@ -1,6 +1,6 @@
 import { type CustomLayout, type Extent, splitPattern } from "../../readers/layout.ts";
 import { type FieldMap, lookupOf, namesOf } from "../format.ts";
-import { LogFormatError, type Template, variable } from "./template.ts";
+import { type Form, LogFormatError, type Template, variable } from "./template.ts";
 
 const TIME_EXAMPLES = { time_local: "23/Nov/2027:14:35:46 +0000", time_iso8601: "2027-11-23T14:35:46+00:00" };
 /** Values that come from a client or an application, and may hold a space. */
@@ -27,7 +27,11 @@ function joinNeighbours(pattern: string, isRead: (name: string) => boolean): str
 }
 
 /** Works out where each value of a text line ends. `fields` says which values are of any use. */
-export function textLayout(template: Template, fields: FieldMap, isNeeded: (name: string) => boolean): CustomLayout {
+export function textLayout(
+  template: Template & Form,
+  fields: FieldMap,
+  isNeeded: (name: string) => boolean,
+): CustomLayout {
   const read = namesOf({ name: "", fields });
   const pattern = joinNeighbours(template.pattern, (name) => read.includes(name) && isNeeded(name));
   if (pattern.includes("\n")) throw new LogFormatError("it writes a line break inside a record: keep each to one line");
