@@ -112,7 +112,7 @@ function bitAfter(gap: number): number {
 function setGaps(gaps: Uint8Array): void {
   gapBytes.set(gaps);
   // Long gaps add no member, so they can fill the last word.
-  gapBytes.fill(LONG_GAP, gaps.length, gaps.length + 3);
+  for (let at = gaps.length; at % 4 !== 0; at++) gapBytes[at] = LONG_GAP;
   for (let at = 0, value = 0, end = (gaps.length + 3) >>> 2; at < end; at++) {
     const four = gapWords[at & 2047];
     value = (value + (four & 255)) & 0xffff;
