@@ -18,10 +18,14 @@ const EXCLUDED = 10;
 const WARM_UP_ROUNDS = GROUPS;
 const MARKING_ROUNDS = 3;
 
-/** The names of an audience and its exclusions. No two rounds are alike, and no set comes twice in four rounds. */
+/**
+ * The names of an audience and its exclusions. No two rounds exclude the same ten sets, so the service can keep no union
+ * of them, and no set comes twice in four rounds.
+ */
 function operands(round: number): string[] {
-  const excluded = Array.from({ length: EXCLUDED }, (_, at) => `excluded-${round % GROUPS}-${at}`);
-  return [`audience-${(round + Math.floor(round / GROUPS)) % GROUPS}`, ...excluded];
+  const [group, shifted] = [round % GROUPS, (round + Math.floor(round / GROUPS)) % GROUPS];
+  const excluded = Array.from({ length: EXCLUDED }, (_, at) => `excluded-${at === 0 ? shifted : group}-${at}`);
+  return [`audience-${shifted}`, ...excluded];
 }
 
 function directoryBytes(directory: string): number {
@@ -101,10 +105,12 @@ async function compareCounting(options: BenchOptions) {
     const rounds = Array.from({ length: GROUPS * GROUPS }, (_, round) => operands(round));
     const [freshMs, freshBitopMs] = await sideBySide(rounds);
     const [repeatedMs, repeatedBitopMs] = await sideBySide(rounds.map(() => rounds[0]));
+    const [keptMs, keptBitopMs] = await sideBySide(rounds.map(([audience]) => [audience, ...rounds[0].slice(1)]));
     const sets = await measureSets(redis, bitmaps, rounds[0]);
     assert.equal(sets.count, await count(rounds[0]));
     return [
       row("count, other sets each time (ms)", freshMs, "Redis BITOP", freshBitopMs, "at most 3"),
+      row("count, other audiences less the same sets (ms)", keptMs, "Redis BITOP", keptBitopMs, ""),
       row("count, the same sets again (ms)", repeatedMs, "Redis BITOP", repeatedBitopMs, ""),
       row("count, other sets each time (ms)", freshMs, "Redis SDIFFSTORE", sets.ms, "at most 0.01"),
       row("eleven sets, stored (MB)", storedBytes / 1e6, "Redis sets", sets.bytes / 1e6, "under 0.02"),

@@ -28,6 +28,8 @@ export const MAX_REQUEST_MEMORY_BYTES = 32 * MB;
 export const SHARD_MEMORY_BYTES = 48 * MB;
 /** Recently read bitmaps that one isolate keeps in memory. */
 export const BITMAP_CACHE_BYTES = 32 * MB;
+/** The part of that for unions of sets or days that queries keep asking for. */
+export const UNION_CACHE_BYTES = 16 * MB;
 /** How long a request waits for memory before it gets 429. */
 export const MEMORY_WAIT_MS = 10 * SECOND_MS;
 /** Errors that one reply lists. All of them are counted. */

@@ -1,12 +1,10 @@
-import { BITMAP_CACHE_BYTES } from "../../platform/limits/platform.ts";
-import { isolateMemory } from "../../platform/memory.ts";
 import { type BlobStore, withPrefix } from "../../platform/storage/blob-store.ts";
-import { packRoaring, unpackRoaring } from "../../structures/roaring/packed.ts";
+import { packRoaring } from "../../structures/roaring/packed.ts";
 import { Roaring } from "../../structures/roaring/roaring.ts";
 import { ROWS_PER_RANGE, rowOf } from "./layout.ts";
+import { cachedRow, cachedUnion, uncacheRow } from "./row-cache.ts";
 
 const ALL_ROWS = Array.from({ length: ROWS_PER_RANGE }, (_, row) => row);
-const CONTAINER_OVERHEAD_BYTES = 200;
 
 function rowsOf(offsets: Float64Array): number[] {
   let rows = 0;
@@ -19,22 +17,7 @@ const keyOf = (name: string, row: number) => `bitmaps/${row.toString(16)}/${name
 /** Splits a bitmap within one Range into its rows. */
 export const splitByRow = (bitmap: Roaring) => bitmap.split(rowOf);
 
-// Objects share their isolate's memory, so they share one cache. The least recently read row comes first.
-const cache = new Map<string, { bitmap: Roaring; bytes: number }>();
-let cachedBytes = 0;
 let storesOpened = 0;
-
-function uncache(key: string): void {
-  cachedBytes -= cache.get(key)?.bytes ?? 0;
-  cache.delete(key);
-}
-
-function trimCache(): void {
-  const roomBytes = Math.min(BITMAP_CACHE_BYTES, isolateMemory.spareBytes);
-  while (cachedBytes > roomBytes) uncache(cache.keys().next().value as string);
-}
-
-isolateMemory.addCache(trimCache);
 
 interface Edit {
   offsets: Float64Array;
@@ -54,19 +37,13 @@ export class BitmapStore {
   /** One row of a bitmap, empty if there is none. It is the caller's to change. */
   read(name: string, row: number): Roaring {
     const key = keyOf(name, row);
-    const cacheKey = this.#cachePrefix + key;
-    let entry = cache.get(cacheKey);
-    if (!entry) {
-      // That a row is absent is cached too: every query asks for masks that most rows do not have.
-      const bytes = this.blobs.get(key);
-      const bitmap = bytes ? unpackRoaring(bytes) : new Roaring();
-      entry = { bitmap, bytes: (bytes?.length ?? 0) + CONTAINER_OVERHEAD_BYTES * (2 + bitmap.containerCount) };
-    }
-    uncache(cacheKey);
-    cache.set(cacheKey, entry);
-    cachedBytes += entry.bytes;
-    trimCache();
-    return entry.bitmap.clone();
+    return cachedRow(this.#cachePrefix + key, () => this.blobs.get(key));
+  }
+
+  /** The union of one row of several bitmaps, if queries keep asking for it. It is the caller's to change. */
+  keptUnion(names: string[], row: number): Roaring | undefined {
+    const keys = names.map((name) => this.#cachePrefix + keyOf(name, row));
+    return cachedUnion(keys, () => names.reduce((union, name) => union.or(this.read(name, row)), new Roaring()));
   }
 
   /** Replaces one row with `bitmap`, whose members must lie in it. Says whether that changed anything. */
@@ -120,7 +97,7 @@ export class BitmapStore {
   }
 
   #forget(name: string, row: number): void {
-    uncache(this.#cachePrefix + keyOf(name, row));
+    uncacheRow(this.#cachePrefix + keyOf(name, row));
     this.#rows = undefined;
   }
 }

@@ -32,6 +32,7 @@ export interface PlannedAudience extends ReadSnapshot {
 /** One row of a Range. Each bitmap that it gives is the caller's to change. */
 export interface RowSource {
   read(bitmap: string): Roaring;
+  keptUnion?(bitmaps: string[]): Roaring | undefined;
   newOnDays(from: string, to: string): Iterable<[day: string, Roaring]>;
   having(property: number, values?: string[]): Roaring;
 }
@@ -40,6 +41,8 @@ type Intersection = Extract<Expression, { and: unknown }>;
 
 /** Stored bitmaps are taken away this many at a time, which holds at most 8 MB. */
 const SUBTRACTED_AT_ONCE = 16;
+/** A union of fewer saves too little to be worth its memory. */
+const MIN_KEPT_TERMS = 3;
 
 /** Holds one row for each level of nesting, and those that are being taken away, however many terms there are. */
 export function evaluate(expression: Expression, source: RowSource): Roaring {
@@ -58,17 +61,18 @@ export function evaluate(expression: Expression, source: RowSource): Roaring {
   if ("new" in expression) {
     for (const [, fresh] of source.newOnDays(expression.new.from, expression.new.to)) result.or(fresh);
   } else {
-    for (const term of expression.or) result.or(evaluate(term, source));
+    const { names, others } = splitUnion(expression.or);
+    for (const term of others) result.or(evaluate(term, source));
+    for (const read of readersOf(names, source)) result.or(read());
   }
   return result;
 }
 
 /** How many members the expression has outside the bitmap `mask`. It is quicker than building them. */
 export function countWithout(expression: Expression, mask: string, source: RowSource): number {
-  const { and, without = [] }: Intersection =
-    typeof expression === "object" && "and" in expression ? expression : { and: [expression] };
-  const { kept, excluded } = intersect({ and, without: [...without, mask] }, source);
-  return kept.andNotAllSize(excluded);
+  const intersection = typeof expression === "object" && "and" in expression ? expression : { and: [expression] };
+  const { kept, excluded } = intersect(intersection, source);
+  return kept.andNotAllSize([...excluded, source.read(mask)]);
 }
 
 /** Evaluates an intersection but for its last step: `excluded` must still be taken from `kept`. */
@@ -76,14 +80,29 @@ function intersect({ and: [first, ...others], without = [] }: Intersection, sour
   const kept = evaluate(first, source);
   for (const term of others) if (!kept.isEmpty) kept.and(evaluate(term, source));
   // Taking a union's terms away spares building it.
-  const names: string[] = [];
-  for (const term of without.flatMap(termsOfUnion)) {
-    if (typeof term === "string") names.push(term);
-    else if (!kept.isEmpty) kept.andNot(evaluate(term, source));
-  }
-  const readNext = () => (kept.isEmpty ? [] : names.splice(0, SUBTRACTED_AT_ONCE).map((name) => source.read(name)));
-  while (names.length > SUBTRACTED_AT_ONCE && !kept.isEmpty) kept.andNotAll(readNext());
+  const union = splitUnion(without);
+  for (const term of union.others) if (!kept.isEmpty) kept.andNot(evaluate(term, source));
+  const readers = kept.isEmpty ? [] : readersOf(union.names, source);
+  const readNext = () => (kept.isEmpty ? [] : readers.splice(0, SUBTRACTED_AT_ONCE).map((read) => read()));
+  while (readers.length > SUBTRACTED_AT_ONCE && !kept.isEmpty) kept.andNotAll(readNext());
   return { kept, excluded: readNext() };
+}
+
+/** Functions whose results have the same union as the named bitmaps. */
+function readersOf(names: string[], source: RowSource): (() => Roaring)[] {
+  const readers = names.map((name) => () => source.read(name));
+  // The last is never part of a kept union. In a span of days it is often today, which keeps changing.
+  const union = names.length > MIN_KEPT_TERMS && source.keptUnion?.(names.slice(0, -1));
+  return union ? [() => union, ...readers.slice(-1)] : readers;
+}
+
+/** The terms of a union and of the unions within it: those that name a stored bitmap, and the others. */
+function splitUnion(union: Expression[]) {
+  const terms = union.flatMap(termsOfUnion);
+  return {
+    names: terms.filter((term) => typeof term === "string"),
+    others: terms.filter((term) => typeof term !== "string"),
+  };
 }
 
 function termsOfUnion(expression: Expression): Expression[] {

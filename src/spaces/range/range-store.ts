@@ -186,6 +186,7 @@ export class RangeStore {
   #source({ dayGenerations }: ReadSnapshot, row: number): RowSource {
     return {
       read: (name) => this.bitmaps.read(name, row),
+      keptUnion: (names) => this.bitmaps.keptUnion(names, row),
       newOnDays: (from, to) => {
         this.transaction(() => this.firstSeen.refresh(row, dayGenerations));
         return this.firstSeen.days(row, from, to);
