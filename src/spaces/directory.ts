@@ -8,7 +8,7 @@ import { DEVICE_IDS_PER_SHARD, MAX_CAPACITY, MAX_SPACES, TEXT_IDS_PER_SHARD } fr
 import { logFailure } from "../platform/log.ts";
 import { fanOut } from "../platform/objects/call.ts";
 import { createObjects } from "../platform/objects/created-objects.ts";
-import { fanOutWithTimeout } from "../platform/objects/timeout.ts";
+import type { IdleResults, Reading } from "../platform/objects/idle.ts";
 import { RegistrySection } from "../platform/registry/sections.ts";
 import { SECOND_MS } from "../platform/units.ts";
 
@@ -127,22 +127,45 @@ export async function forEachSpace(
   await fanOut(all, width, (space) => work(space).catch((error) => logFailure(event, error, { space: space.name })));
 }
 
+/**
+ * As `forEachSpace`, but it passes over a space that has been idle since `work` last succeeded on it. `work` is told since
+ * when the space has been idle, if it is, and may return a time at which it must run again all the same.
+ */
+export async function forEachUsedSpace(
+  env: Env,
+  done: IdleResults<null>,
+  width: number,
+  event: string,
+  work: (space: SpaceInfo, idleSinceMs?: number) => Promise<number | undefined>,
+): Promise<void> {
+  const all = await listSpaces(env, 0);
+  await done.use(env, ({ get }) =>
+    forEachSpace(all, width, event, (space) =>
+      get(space.key, async (idleSinceMs) => ({ result: null, untilMs: await work(space, idleSinceMs) })),
+    ),
+  );
+}
+
 /** Prometheus gives a whole scrape ten seconds unless told otherwise. */
 const SCRAPE_PACE = { width: 16, waitMs: 5 * SECOND_MS };
 
-/** Reads each space that the token may see. `use` gets undefined for one that is late or fails. A failure is logged. */
+/**
+ * Reads each space that the token may see, unless it is idle and `kept` has its figures. `use` gets undefined for one
+ * that is late or fails. A failure is logged.
+ */
 export async function scrapeSpaces<Figures>(
   env: Env,
   access: Access,
+  kept: IdleResults<Figures>,
   failureEvent: string,
-  read: (space: SpaceInfo) => Promise<Figures>,
-  use: (labels: { space: string }, figures: Figures | undefined) => void,
+  read: (space: SpaceInfo, idleSinceMs?: number) => Promise<Reading<Figures>>,
+  use: (space: SpaceInfo, figures: Figures | undefined) => void,
 ): Promise<void> {
   const visible = (await listSpaces(env)).filter(({ name }) => access.seesSpace(name));
-  await fanOutWithTimeout(
-    visible,
-    SCRAPE_PACE,
-    (space) => read(space).catch((error) => void logFailure(failureEvent, error, { space: space.name })),
-    ({ name }, figures) => use({ space: name }, figures),
-  );
+  await kept.scrape(env, visible, SCRAPE_PACE, {
+    nameOf: ({ key }) => key,
+    read,
+    onFailure: ({ name }, error) => logFailure(failureEvent, error, { space: name }),
+    use,
+  });
 }

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { Miniflare } from "miniflare";
 import { LOOPBACK } from "../connection.ts";
 import { config } from "../project.ts";
+import { openObjectLimit } from "./open-files.ts";
 import { captureWorkerd } from "./workerd-process.ts";
 
 interface RuntimeOptions {
@@ -47,7 +48,11 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     modules: [{ type: "ESModule", path: "worker.js", contents: options.script }],
     compatibilityDate: config.compatibility_date,
     compatibilityFlags: config.compatibility_flags,
-    bindings: { ...options.variables, EDGETALLY_TOKEN: options.token },
+    bindings: {
+      EDGETALLY_OPEN_OBJECTS: String(openObjectLimit()),
+      ...options.variables,
+      EDGETALLY_TOKEN: options.token,
+    },
     serviceBindings: { PUBLIC_NETWORK: { network: publicNetwork() } },
     kvNamespaces: config.kv_namespaces.map(({ binding }) => binding),
     r2Buckets: config.r2_buckets.map(({ binding }) => binding),

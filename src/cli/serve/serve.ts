@@ -8,6 +8,7 @@ import { fillWithDemo } from "../demo/demo.ts";
 import { DataDirectory, newToken } from "../files/data-directory.ts";
 import { report, say, UsageError, warn } from "../output.ts";
 import { config } from "../project.ts";
+import { checkFileLimit } from "./open-files.ts";
 import { startRuntime } from "./runtime.ts";
 
 const PARENT_POLL_MS = 200;
@@ -64,6 +65,7 @@ function printGreeting(url: string, directory: DataDirectory, token: string, ori
 }
 
 export async function serve(options: ServeOptions): Promise<void> {
+  checkFileLimit();
   const directory = new DataDirectory(options.data);
   const lock = await directory.lock();
   stopWithNpm();

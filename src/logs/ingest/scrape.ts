@@ -2,12 +2,12 @@ import type { Access } from "../../platform/auth/access.ts";
 import { counter, type Exposition, type Family, gauge } from "../../platform/http/exposition.ts";
 import { logFailure } from "../../platform/log.ts";
 import { callObject } from "../../platform/objects/call.ts";
-import { fanOutWithTimeout } from "../../platform/objects/timeout.ts";
+import { IdleResults, type Reading } from "../../platform/objects/idle.ts";
 import { SECOND_MS } from "../../platform/units.ts";
 import { keepsBatches } from "../source/forwarding/settings.ts";
 import type { SinkStatus, Status } from "../source/forwarding/status.ts";
 import type { Intake } from "../source/retries/intake-counters.ts";
-import { allSources } from "../source/settings.ts";
+import { allSources, idleName } from "../source/settings.ts";
 
 /** The wait ends before the ten seconds that Prometheus gives a scrape by default. */
 const FAN_OUT = { width: 32, waitMs: 9 * SECOND_MS };
@@ -43,7 +43,7 @@ const SINK_METRICS: Metric<SinkStatus>[] = [
   ],
 ];
 
-function addIntake(exposition: Exposition, source: string, intake: Intake): void {
+function addIntake(exposition: Exposition, source: string, intake: Figures["intake"]): void {
   const { accepted, rejected, dropped, duplicates, lastBatchTime } = intake;
   for (const [result, lines] of Object.entries({ accepted, rejected, dropped, duplicate: duplicates })) {
     exposition.add(LINES, { source, result }, lines);
@@ -58,23 +58,32 @@ function addStatus(exposition: Exposition, source: string, status: Status): void
   }
 }
 
+type Figures = { intake: Omit<Intake, "refusals">; status?: Status };
+
+const idleFigures = new IdleResults<Figures>("source");
+
+async function readSource(env: Env, source: string): Promise<Reading<Figures>> {
+  const { intake, status } = await callObject(env.SOURCE, source, (stub) => stub.scrape());
+  const { refusals: _, ...counts } = intake;
+  // A backlog grows older by itself, and shrinks in the background.
+  return { result: { intake: counts, status }, untilMs: status?.backlog.batches ? 0 : undefined };
+}
+
 /** Adds every source that answers in time. If some do not, it then throws, so that the scrape says it is incomplete. */
 export async function scrapeSources(exposition: Exposition, env: Env, access: Access): Promise<void> {
   if (!access.seesEveryDomain) return;
+  const sources = await allSources(env);
   const missing: string[] = [];
-  await fanOutWithTimeout(
-    [...(await allSources(env))],
-    FAN_OUT,
-    ([source]) =>
-      callObject(env.SOURCE, source, (stub) => stub.scrape()).catch((error) =>
-        logFailure("source_scrape_failed", error, { source }),
-      ),
-    ([source, settings], reply) => {
-      if (keepsBatches(settings)) exposition.add(SOURCE_UP, { source }, reply ? 1 : 0);
-      if (!reply) return void missing.push(source);
-      addIntake(exposition, source, reply.intake);
-      if (reply.status) addStatus(exposition, source, reply.status);
+  await idleFigures.scrape(env, [...sources], FAN_OUT, {
+    nameOf: ([source]) => idleName(source),
+    read: ([source]) => readSource(env, source),
+    onFailure: ([source], error) => logFailure("source_scrape_failed", error, { source }),
+    use([source, settings], figures) {
+      if (keepsBatches(settings)) exposition.add(SOURCE_UP, { source }, figures ? 1 : 0);
+      if (!figures) return void missing.push(source);
+      addIntake(exposition, source, figures.intake);
+      if (figures.status) addStatus(exposition, source, figures.status);
     },
-  );
+  });
   if (missing.length > 0) throw new Error(`These sources did not answer: ${missing.join(", ")}`);
 }

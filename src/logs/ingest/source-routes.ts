@@ -4,6 +4,7 @@ import { defineRoute, notFound } from "../../platform/http/route.ts";
 import { nameSchema } from "../../platform/http/schemas.ts";
 import { MAX_SOURCE_SETTINGS_BYTES, MAX_SOURCES } from "../../platform/limits/forwarding.ts";
 import { callObject } from "../../platform/objects/call.ts";
+import { forgetIdle, noteUse } from "../../platform/objects/idle.ts";
 import { KB } from "../../platform/units.ts";
 import { readSpace } from "../../spaces/directory.ts";
 import { domainSchema } from "../metrics/domain-params.ts";
@@ -13,7 +14,14 @@ import { redactParserSettings, validateParserSettings } from "../parse/validatio
 import { checkSinks, pastTimeSchema } from "../source/forwarding/settings.ts";
 import { cursorSchema, type SinkStatus, sinkStatusSchema, statusSchema } from "../source/forwarding/status.ts";
 import { intakeSchema } from "../source/retries/intake-counters.ts";
-import { allSources, openSource, type SourceSettings, savedSources, sourceSchema } from "../source/settings.ts";
+import {
+  allSources,
+  idleName,
+  openSource,
+  type SourceSettings,
+  savedSources,
+  sourceSchema,
+} from "../source/settings.ts";
 import type { Forwarding } from "../source/source.ts";
 import { ingestLogs, MEMORY_PER_TEXT_BYTE } from "./pipeline.ts";
 import { Reporter, reportSchema } from "./report.ts";
@@ -61,6 +69,7 @@ export const sourceRoutes = [
       const existing = await allSources(env, 0);
       if (!existing.has(source) && existing.size >= MAX_SOURCES) throw tooManySources();
       const checked = validateParserSettings(given, existing.get(source));
+      noteUse(idleName(source));
       // The Source comes first: it may refuse, and it must know the sinks before any isolate sends it a batch.
       const { sinks, retentionSeconds, maxBacklogBytes } = given;
       const forwarding = await callObject(env.SOURCE, source, (stub) =>
@@ -146,6 +155,7 @@ export const sourceRoutes = [
       await openSource(env, source, 0);
       // The name goes last, so that a delete that fails half-way can be sent again.
       await callObject(env.SOURCE, source, (stub) => stub.destroy());
+      await forgetIdle(env, idleName(source));
       await savedSources.delete(env, source);
     },
   ),

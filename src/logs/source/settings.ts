@@ -2,6 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { notFound } from "../../platform/http/route.ts";
 import { nameSchema } from "../../platform/http/schemas.ts";
 import { DEFAULT_UNREAD_KEPT_MS } from "../../platform/limits/shippers.ts";
+import { noteUse } from "../../platform/objects/idle.ts";
 import { RegistrySection } from "../../platform/registry/sections.ts";
 import { SECOND_MS } from "../../platform/units.ts";
 import { hidesAddresses } from "../parse/rules/settings.ts";
@@ -21,6 +22,9 @@ export type SourceSettings = Omit<z.output<typeof sourceSchema>, "sinks"> & { si
 
 export const savedSources = new RegistrySection<SourceSettings>("sources");
 
+/** What idle.ts calls a source. It calls a space by its key, which has no slash. */
+export const idleName = (source: string) => `source/${source}`;
+
 const UNSET: SourceSettings = sourceSchema.parse({});
 
 /** A source's settings as of at most `maxAgeMs` ago. It is the same object until some source is changed. */
@@ -29,6 +33,7 @@ export async function openSource(env: Env, name: string, maxAgeMs?: number): Pro
   // Most deployments never save `default`, and that must not cost each request a call.
   const settings = cached ?? (name === DEFAULT_SOURCE ? UNSET : await savedSources.get(env, name));
   if (!settings) throw notFound("source", name);
+  noteUse(idleName(name));
   return settings;
 }
 

@@ -1,6 +1,7 @@
 import { Problem } from "../../platform/http/problem.ts";
 import { notFound } from "../../platform/http/route.ts";
 import { MAX_BATCH_INDEX_BYTES } from "../../platform/limits/forwarding.ts";
+import { noteUse } from "../../platform/objects/idle.ts";
 import { StoredObject } from "../../platform/objects/stored-object.ts";
 import { deletePrefix } from "../../platform/storage/r2.ts";
 import { HOUR_MS } from "../../platform/units.ts";
@@ -14,7 +15,7 @@ import { describeStatus, type Status } from "./forwarding/status.ts";
 import { type Attempt, Attempts, type BegunAttempt } from "./retries/attempts.ts";
 import { type ChunkContext, IdempotencyRecords } from "./retries/idempotency-records.ts";
 import { type ChunkOutcome, type Intake, IntakeCounters } from "./retries/intake-counters.ts";
-import { unreadKeptMs } from "./settings.ts";
+import { idleName, unreadKeptMs } from "./settings.ts";
 import { type NewUnread, type UnreadPage, UnreadStore } from "./unread/store.ts";
 
 const RECEIPT_SUFFIX_KEY = "erased";
@@ -227,7 +228,12 @@ export class Source extends StoredObject {
     this.ctx.storage.kv.put(RECEIPT_SUFFIX_KEY, `~${crypto.randomUUID().slice(0, 8)}`);
   }
 
+  protected override get hasBackgroundWork(): boolean {
+    return this.#deliveries.isRunning;
+  }
+
   protected override async onAlarm(): Promise<void> {
+    noteUse(idleName(this.objectName));
     await this.#expireHourly();
     await this.#deliveries.startDue();
     const nextSweepMs = await sweep(this.#log, Date.now());

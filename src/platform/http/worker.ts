@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import { Access, authenticate } from "../auth/access.ts";
 import { logFailure } from "../log.ts";
 import { checkJurisdiction, hasBeenUsed, recordFirstUse } from "../objects/deployment-record.ts";
+import { pruneIdle, recordingUses } from "../objects/idle.ts";
 import { drain } from "./body.ts";
 import type { Exposition, ScrapeQuery } from "./exposition.ts";
 import { isProblem, Problem, problemResponse } from "./problem.ts";
@@ -63,14 +64,9 @@ export function createWorker(features: Feature[]): ExportedHandler<Env> {
       const request = req.raw;
       try {
         const access = await authorize(route, env, request);
-        return await route.respond({
-          env,
-          request,
-          access,
-          params: req.param(),
-          query: req.queries(),
-          body: undefined,
-        });
+        return await recordingUses(env, () =>
+          route.respond({ env, request, access, params: req.param(), query: req.queries(), body: undefined }),
+        );
       } catch (error) {
         // A device's ID stays out of the log, where it would outlast its erasure.
         const loggedPath = route.path.replace(/\{(?!id\})(\w+)\}/g, (_, name) => req.param(name) ?? "");
@@ -88,6 +84,7 @@ export function createWorker(features: Feature[]): ExportedHandler<Env> {
       if (!(await hasBeenUsed(env))) return;
       await checkJurisdiction(env);
       await runEach(features, "cron_failed", (each) => each.scheduled?.(env));
+      await pruneIdle(env).catch((error) => logFailure("cron_failed", error));
     },
   };
 }

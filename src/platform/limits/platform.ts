@@ -1,4 +1,4 @@
-import { DAY_MS, GB, MB, SECOND_MS } from "../units.ts";
+import { DAY_MS, GB, KB, MB, MINUTE_MS, SECOND_MS } from "../units.ts";
 
 /** The largest JSON request body. */
 export const MAX_JSON_BODY_BYTES = 16 * MB;
@@ -48,3 +48,11 @@ export const RECENT_SNAPSHOTS_KEPT = 8;
 export const DAILY_SNAPSHOTS_KEPT = 7;
 /** After a deletion, a local database up to this size is rebuilt. In a larger one, only the free pages are overwritten. */
 export const MAX_REBUILT_BYTES = 128 * MB;
+/** The longest that a space or a source counts as in use after a request, and so is read by every scrape. */
+export const LONGEST_USE_MS = 5 * MINUTE_MS;
+/** The longest that a scrape or the cron trigger passes over an idle space or source. */
+export const IDLE_RESULT_AGE_MS = 2 * DAY_MS;
+/** The figures that are kept for an idle space or source. One with more, such as a space with dozens of campaigns, is read by every scrape. */
+export const MAX_IDLE_RESULT_BYTES = 16 * KB;
+/** Objects that a local service keeps open at once, if its limit on open files allows. Others are opened as they are needed. */
+export const MAX_OPEN_OBJECTS = 1000;

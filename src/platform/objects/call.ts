@@ -1,3 +1,5 @@
+import { CLOSED, type Closable, openObjectLimit, whileOpen } from "./open-objects.ts";
+
 const ATTEMPTS = 3;
 const FIRST_BACKOFF_MS = 20;
 
@@ -26,10 +28,13 @@ export async function callObject<T extends Rpc.DurableObjectBranded, Reply>(
   for (let attempt = 1; ; attempt++) {
     try {
       // A stub stays broken after a failure, so each attempt takes a new one.
-      return await call(stubOf(namespace, name));
+      const stub = stubOf(namespace, name);
+      if (!openObjectLimit()) return await call(stub);
+      const closable = () => stubOf(namespace, name) as unknown as Closable;
+      return await whileOpen(stub.id.toString(), closable, () => call(stub));
     } catch (error) {
-      const { retryable, overloaded } = error as { retryable?: boolean; overloaded?: boolean };
-      if (!retryable || overloaded || attempt === ATTEMPTS) throw error;
+      const { retryable, overloaded, message } = error as Error & { retryable?: boolean; overloaded?: boolean };
+      if (!(retryable || message === CLOSED) || overloaded || attempt === ATTEMPTS) throw error;
       await scheduler.wait(FIRST_BACKOFF_MS * 2 ** attempt * Math.random());
     }
   }

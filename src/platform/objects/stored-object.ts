@@ -2,6 +2,8 @@ import { DurableObject } from "cloudflare:workers";
 import { Problem } from "../http/problem.ts";
 import { logFailure } from "../log.ts";
 import { MINUTE_MS } from "../units.ts";
+import { recordingUses } from "./idle.ts";
+import { CLOSED, type Closable, isWanted, openObjectLimit, whileOpen } from "./open-objects.ts";
 
 const NAME_KEY = "object-name";
 /** The time until which a deleted object refuses calls. */
@@ -13,6 +15,13 @@ type Opened = Map<() => unknown, unknown>;
 /** An object's `transaction`, as it is handed to the modules that do the object's work. */
 export type Transaction = <Result>(work: () => Result) => Result;
 
+/** An object is not told its binding, but in only one does its name lead to its ID. */
+const ownStub = (env: Env, name: string, id: string) => (): Closable =>
+  Object.values(env)
+    .filter((binding) => typeof binding === "object" && "getByName" in binding)
+    .map((namespace) => namespace.getByName(name))
+    .find((stub) => stub.id.toString() === id);
+
 /** What every object shares: state that opens on first use, one alarm that never gives up, and deletion. */
 export abstract class StoredObject extends DurableObject<Env> {
   readonly #opened: Opened = new Map();
@@ -23,6 +32,16 @@ export abstract class StoredObject extends DurableObject<Env> {
 
   /** Does nothing. An object's first call decides where it runs, and this can be that call. */
   exist(): void {}
+
+  /** See open-objects.ts. */
+  closeIfUnused(): void {
+    if (!isWanted(this.ctx.id.toString()) && !this.hasBackgroundWork) this.ctx.abort(CLOSED);
+  }
+
+  /** Whether work goes on that no call or alarm waits for, and that closing the object would make it repeat. */
+  protected get hasBackgroundWork(): boolean {
+    return false;
+  }
 
   /** Tests override this to reach a size limit without writing gigabytes. */
   databaseBytes(): number {
@@ -70,10 +89,16 @@ export abstract class StoredObject extends DurableObject<Env> {
   /** Does whatever is due, and calls `wakeBy` for whatever is not due yet. */
   protected async onAlarm(): Promise<void> {}
 
-  override async alarm(): Promise<void> {
+  override alarm(): Promise<void> {
+    if (!openObjectLimit()) return this.#runAlarm();
+    const id = this.ctx.id.toString();
+    return whileOpen(id, ownStub(this.env, this.objectName, id), () => this.#runAlarm());
+  }
+
+  async #runAlarm(): Promise<void> {
     try {
       const tombstoneEndMs = this.ctx.storage.kv.get<number>(TOMBSTONE_KEY);
-      if (tombstoneEndMs === undefined) await this.onAlarm();
+      if (tombstoneEndMs === undefined) await recordingUses(this.env, () => this.onAlarm());
       else if (Date.now() < tombstoneEndMs) await this.wakeBy(tombstoneEndMs);
       else await this.wipe();
     } catch (error) {

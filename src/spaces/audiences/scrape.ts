@@ -2,7 +2,10 @@ import type { Access } from "../../platform/auth/access.ts";
 import { type Exposition, gauge } from "../../platform/http/exposition.ts";
 import { MAX_RANGE_BYTES } from "../../platform/limits/audiences.ts";
 import { MAX_SHARD_BYTES } from "../../platform/limits/devices.ts";
-import { dayOf } from "../calendar.ts";
+import { IDLE_RESULT_AGE_MS } from "../../platform/limits/platform.ts";
+import { IdleResults, type Reading } from "../../platform/objects/idle.ts";
+import { DAY_MS } from "../../platform/units.ts";
+import { addDays, dayOf } from "../calendar.ts";
 import { type SpaceInfo, scrapeSpaces } from "../directory.ts";
 import { callRanges, listRanges } from "../range/calls.ts";
 import { callEveryShard } from "../shard/calls.ts";
@@ -48,26 +51,41 @@ async function readFullness(env: Env, space: SpaceInfo) {
   };
 }
 
+type Counts = Record<string, { active: number; new: number; short: boolean }>;
+
+const idleCounts = new IdleResults<Counts>("activity");
+const idleFullness = new IdleResults<Awaited<ReturnType<typeof readFullness>>>("fullness");
+
+/** By day. An idle space's next days are counted too, so that midnight does not wake every space at once. */
+async function countDays(env: Env, space: SpaceInfo, isIdle: boolean): Promise<Reading<Counts>> {
+  const from = dayOf(Date.now(), space.timeZone);
+  const to = addDays(from, isIdle ? IDLE_RESULT_AGE_MS / DAY_MS + 1 : 0);
+  const { points } = await activityReport({ env }, space, { from, to, step: "day", rolling: 1 });
+  const days = points.map((point) => [
+    point.from,
+    { active: point.active, new: point.new, short: Boolean(point.short) },
+  ]);
+  return { result: Object.fromEntries(days) };
+}
+
 /** A space that cannot be counted whole and in time has no counts in the scrape, rather than low ones. */
 export async function collectActivity(exposition: Exposition, env: Env, access: Access): Promise<void> {
-  const countToday = async (space: SpaceInfo) => {
-    const today = dayOf(Date.now(), space.timeZone);
-    return (await activityReport({ env }, space, { from: today, to: today, step: "day", rolling: 1 })).points[0];
-  };
-  const measure = (space: SpaceInfo) => readFullness(env, space);
+  const count = (space: SpaceInfo, idleSinceMs?: number) => countDays(env, space, idleSinceMs !== undefined);
+  const measure = async (space: SpaceInfo) => ({ result: await readFullness(env, space) });
   await Promise.all([
-    scrapeSpaces(env, access, "activity_scrape_failed", countToday, (labels, point) => {
-      exposition.add(UP, labels, point ? 1 : 0);
-      if (!point) return;
-      exposition.add(ACTIVE, labels, point.active);
-      exposition.add(NEW, labels, point.new);
-      exposition.add(SHORT, labels, point.short ? 1 : 0);
+    scrapeSpaces(env, access, idleCounts, "activity_scrape_failed", count, ({ name: space, timeZone }, days) => {
+      const today = days?.[dayOf(Date.now(), timeZone)];
+      exposition.add(UP, { space }, today ? 1 : 0);
+      if (!today) return;
+      exposition.add(ACTIVE, { space }, today.active);
+      exposition.add(NEW, { space }, today.new);
+      exposition.add(SHORT, { space }, Number(today.short));
     }),
-    scrapeSpaces(env, access, "activity_scrape_failed", measure, (labels, fullness) => {
+    scrapeSpaces(env, access, idleFullness, "activity_scrape_failed", measure, ({ name: space }, fullness) => {
       if (!fullness) return;
-      exposition.add(CAPACITY_USED, labels, fullness.capacity);
+      exposition.add(CAPACITY_USED, { space }, fullness.capacity);
       for (const [object, share] of Object.entries(fullness.storage)) {
-        exposition.add(STORAGE_USED, { ...labels, object }, share);
+        exposition.add(STORAGE_USED, { space, object }, share);
       }
     }),
   ]);

@@ -1,6 +1,9 @@
 // Today's KPIs as gauges. They start again at the space's midnight, and a refund lowers them.
 import type { Access } from "../../platform/auth/access.ts";
 import { type Exposition, type Family, gauge } from "../../platform/http/exposition.ts";
+import { SCRAPED_COUNTS_AGE_MS } from "../../platform/limits/campaigns.ts";
+import { IdleResults, type Reading } from "../../platform/objects/idle.ts";
+import { addDays, startOfDayMs } from "../calendar.ts";
 import { type SpaceInfo, scrapeSpaces } from "../directory.ts";
 import { callDispatcher } from "../dispatcher/calls.ts";
 import type { Kpis } from "../dispatcher/kpis.ts";
@@ -49,15 +52,30 @@ function addKpis(exposition: Exposition, space: string, { reach, campaigns, publ
   for (const each of publishers) addMoney(PUBLISHER_MONEY, { space, publisher: each.name }, each);
 }
 
+/** It is null for a space that has never sent. */
+type Figures = { kpis: Kpis; failing: [campaign: string, isFailing: boolean][] } | null;
+
+const idleFigures = new IdleResults<Figures>("campaigns");
+
+async function readFigures(env: Env, space: SpaceInfo, idleSinceMs = 0): Promise<Reading<Figures>> {
+  const figures = await callDispatcher(env, space, async (stub) => await stub.scrape(space));
+  if (!figures) return { result: null };
+  const { kpis, failing } = figures;
+  const countedMs = Date.parse(kpis.surveyed as string);
+  // A campaign's funnel changes with the clock, and the Dispatcher's counts may be older than the last write.
+  const needsRecount = kpis.campaigns.length > 0 || countedMs <= idleSinceMs;
+  const dayEndMs = startOfDayMs(addDays(kpis.day, 1), space.timeZone);
+  const untilMs = needsRecount ? Math.min(countedMs + SCRAPED_COUNTS_AGE_MS, dayEndMs) : dayEndMs;
+  return { result: { kpis, failing: [...failing] }, untilMs };
+}
+
 export async function collectKpis(exposition: Exposition, env: Env, access: Access): Promise<void> {
-  const read = (space: SpaceInfo) => callDispatcher(env, space, async (stub) => await stub.scrape(space));
-  await scrapeSpaces(env, access, "campaigns_scrape_failed", read, (labels, figures) => {
-    // The space has never sent.
+  const read = (space: SpaceInfo, idleSinceMs?: number) => readFigures(env, space, idleSinceMs);
+  await scrapeSpaces(env, access, idleFigures, "campaigns_scrape_failed", read, ({ name: space }, figures) => {
     if (figures === null) return;
-    exposition.add(UP, labels, figures ? 1 : 0);
+    exposition.add(UP, { space }, figures ? 1 : 0);
     if (!figures) return;
-    addKpis(exposition, labels.space, figures.kpis);
-    for (const [campaign, failing] of figures.failing)
-      exposition.add(FAILING, { ...labels, campaign }, Number(failing));
+    addKpis(exposition, space, figures.kpis);
+    for (const [campaign, failing] of figures.failing) exposition.add(FAILING, { space, campaign }, Number(failing));
   });
 }

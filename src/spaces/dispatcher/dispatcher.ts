@@ -2,6 +2,7 @@ import type { Part } from "../../platform/archive/page.ts";
 import { PACER_TICK_MS, SCRAPED_COUNTS_AGE_MS } from "../../platform/limits/campaigns.ts";
 import { logFailure } from "../../platform/log.ts";
 import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
+import { noteUse } from "../../platform/objects/idle.ts";
 import { KeyedMutex } from "../../platform/objects/keyed-mutex.ts";
 import type { FrozenState } from "../../platform/storage/snapshots.ts";
 import { MINUTE_MS } from "../../platform/units.ts";
@@ -190,6 +191,7 @@ export class Dispatcher extends BackedUpObject {
   protected override async onAlarm(): Promise<void> {
     const space = this.ctx.storage.kv.get<SpaceInfo>(SPACE_KEY);
     if (!space) return;
+    noteUse(space.key);
     const context = this.#context(space);
     const startMs = Date.now();
     for (const duty of [finishDue, closeDays, runTick]) {

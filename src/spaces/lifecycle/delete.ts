@@ -1,6 +1,7 @@
 import { Problem } from "../../platform/http/problem.ts";
 import { MAX_SPACES } from "../../platform/limits/devices.ts";
 import { REGISTRY_CACHE_MS } from "../../platform/limits/platform.ts";
+import { forgetIdle } from "../../platform/objects/idle.ts";
 import { RegistrySection } from "../../platform/registry/sections.ts";
 import { isRegistered, type SpaceInfo, spaces } from "../directory.ts";
 import { callEach, folderOf, KINDS } from "./objects.ts";
@@ -40,4 +41,5 @@ async function destroyObjects(env: Env, space: SpaceInfo, tombstoneMs = 0): Prom
   for (const kind of KINDS.toReversed()) {
     await callEach(env, space, kind, (stub, index) => stub.destroy(folderOf(kind, space.key, index), tombstoneMs));
   }
+  await forgetIdle(env, space.key);
 }

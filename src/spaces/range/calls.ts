@@ -1,6 +1,7 @@
 // Calls to the Ranges of a space, by offset. A negative offset stands for "none" and is passed over.
 
 import { callObject, fanOut } from "../../platform/objects/call.ts";
+import { noteUse } from "../../platform/objects/idle.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
 import { type BitmapChange, encodeChanges } from "./changes.ts";
@@ -13,6 +14,7 @@ type SpaceKey = Pick<SpaceInfo, "key">;
 type RangeStub = ReturnType<Env["RANGE"]["getByName"]>;
 
 export function callRange<Reply>(env: Env, space: SpaceKey, range: number, call: (stub: RangeStub) => Reply) {
+  noteUse(space.key);
   return callObject(env.RANGE, `${space.key}/${range}`, call);
 }
 

@@ -1,4 +1,5 @@
 import { callObject, fanOut } from "../../platform/objects/call.ts";
+import { noteUse } from "../../platform/objects/idle.ts";
 import type { SpaceInfo } from "../directory.ts";
 import type { Batch } from "./batch.ts";
 import { NONE, pickEntries } from "./entry.ts";
@@ -8,6 +9,7 @@ const CALLS_AT_ONCE = 32;
 export type ShardStub = ReturnType<Env["SHARD"]["getByName"]>;
 
 export function callShard<Reply>(env: Env, space: SpaceInfo, shard: number, call: (stub: ShardStub) => Reply) {
+  noteUse(space.key);
   return callObject(env.SHARD, `${space.key}/${shard}`, call);
 }
 

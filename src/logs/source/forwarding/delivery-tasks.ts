@@ -30,6 +30,10 @@ export class DeliveryTasks {
     if (nextMs !== undefined) await this.wakeBy(nextMs);
   }
 
+  get isRunning(): boolean {
+    return this.#running.size > 0;
+  }
+
   abort(sink: string): void {
     this.#running.get(sink)?.abort();
   }
