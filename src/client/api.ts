@@ -1633,6 +1633,8 @@ export interface Operations {
       from?: string;
       /** Not part of the span, unless it is a day. Left out, now */
       to?: string;
+      /** The zone that days and months follow */
+      timeZone?: string;
       /** Only the domains whose names hold this text */
       q?: string;
       limit?: number;
@@ -1673,6 +1675,14 @@ export interface Operations {
     };
     reply: undefined;
   };
+  /** Prometheus metrics for one domain */
+  "GET /v1/domains/{domain}/metrics": {
+    params: {
+      /** A domain. With * or *.example.com, all such domains that the token may see, together */
+      domain: string;
+    };
+    reply: Response;
+  };
   /** Counts, statuses, clients and durations */
   "GET /v1/domains/{domain}/summary": {
     params: {
@@ -1685,9 +1695,52 @@ export interface Operations {
       from?: string;
       /** Not part of the span, unless it is a day. Left out, now */
       to?: string;
+      /** The zone that days and months follow */
+      timeZone?: string;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      ip?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      referer?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      user_agent?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      country?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      asn?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      content_type?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      error_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      ip_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      status?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      method?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      cache?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      network?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      bot?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      browser?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      os?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      server_error_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      host?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      upstream?: string | Array<string>;
     };
     reply: {
       requests: number;
+      /** With upper, a 99% interval for the requests where a bucket's sample gives them */
+      lower: number;
+      upper: number;
       bytes: number;
       requestBytes: number;
       /** Requests with status 400 and up */
@@ -1714,13 +1767,16 @@ export interface Operations {
         p95: number | null;
         p99: number | null;
       };
-      /** Whether some of the counts are scaled up from a sampled source */
+      /** Whether some of the counts are scaled up from a sample: a bucket's, or that of a sampled source */
       estimated: boolean;
       /** The start of the span really covered; null if there is no data at all */
       from: string | null;
       /** Its end, which is not part of it */
       to: string | null;
+      /** Those that have sketches */
       dimensions: Array<string>;
+      /** The others, which are worked out from rows and samples */
+      derivedDimensions: Array<string>;
       /** Set if the domain could not be reached, and this is from its last snapshot */
       stale?: boolean;
       snapshotTime?: string;
@@ -1731,7 +1787,7 @@ export interface Operations {
     params: {
       /** A domain. With * or *.example.com, all such domains that the token may see, together */
       domain: string;
-      /** path, ip, referer, user_agent, country, asn, content_type, error_path, ip_path, or a source's extra one */
+      /** path, ip, referer, user_agent, country, asn, content_type, error_path, ip_path, status, method, cache, network, bot, browser, os, server_error_path, host, upstream, or a source's extra one */
       dimension: string;
     };
     query?: {
@@ -1740,10 +1796,49 @@ export interface Operations {
       from?: string;
       /** Not part of the span, unless it is a day. Left out, now */
       to?: string;
+      /** The zone that days and months follow */
+      timeZone?: string;
       limit?: number;
-      by?: "requests" | "bytes";
-      /** With path: what this address fetched */
-      ip?: string;
+      /** With duration, by total seconds */
+      by?: "requests" | "bytes" | "duration";
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      ip?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      referer?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      user_agent?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      country?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      asn?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      content_type?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      error_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      ip_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      status?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      method?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      cache?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      network?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      bot?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      browser?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      os?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      server_error_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      host?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      upstream?: string | Array<string>;
     };
     reply: {
       total: number;
@@ -1751,10 +1846,20 @@ export interface Operations {
         key: string;
         lower: number;
         upper: number;
+        /** The figure that the list is ranked by: the lower bound, or the estimate */
+        count: number;
+        /** In seconds. Quantiles are within 5% */
+        duration?: {
+          count: number;
+          mean: number | null;
+          p50: number | null;
+          p95: number | null;
+          p99: number | null;
+        };
       }>;
-      /** No bounds are further apart than this, and no key that the sketch lacks weighs more */
+      /** No bounds are further apart than this, and no key that was not counted weighs more */
       maxError: number;
-      /** Whether some of the counts are scaled up from a sampled source */
+      /** Whether some of the counts are scaled up from a sample: a bucket's, or that of a sampled source */
       estimated: boolean;
       /** The start of the span really covered; null if there is no data at all */
       from: string | null;
@@ -1762,7 +1867,7 @@ export interface Operations {
       to: string | null;
     };
   };
-  /** The summary's figures for each minute, hour or day */
+  /** The summary's figures for each minute, five minutes, hour or day */
   "GET /v1/domains/{domain}/series": {
     params: {
       /** A domain. With * or *.example.com, all such domains that the token may see, together */
@@ -1774,14 +1879,57 @@ export interface Operations {
       from?: string;
       /** Not part of the span, unless it is a day. Left out, now */
       to?: string;
-      /** Left out, the finest that fits */
-      step?: "1m" | "1h" | "1d";
+      /** The zone that days and months follow */
+      timeZone?: string;
+      /** Left out, the finest of 1m, 1h and 1d that fits */
+      step?: "1m" | "5m" | "1h" | "1d";
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      ip?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      referer?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      user_agent?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      country?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      asn?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      content_type?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      error_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      ip_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      status?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      method?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      cache?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      network?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      bot?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      browser?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      os?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      server_error_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      host?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      upstream?: string | Array<string>;
     };
     reply: {
       step: string;
       /** Only the buckets that hold data */
       points: Array<{
         requests: number;
+        /** With upper, a 99% interval for the requests where a bucket's sample gives them */
+        lower: number;
+        upper: number;
         bytes: number;
         requestBytes: number;
         /** Requests with status 400 and up */
@@ -1808,23 +1956,185 @@ export interface Operations {
           p95: number | null;
           p99: number | null;
         };
-        /** Whether some of the counts are scaled up from a sampled source */
+        /** Whether some of the counts are scaled up from a sample: a bucket's, or that of a sampled source */
         estimated: boolean;
         time: string;
       }>;
+      /** Whether some of the counts are scaled up from a sample: a bucket's, or that of a sampled source */
+      estimated: boolean;
       /** The start of the span really covered; null if there is no data at all */
       from: string | null;
       /** Its end, which is not part of it */
       to: string | null;
     };
   };
-  /** Prometheus metrics for one domain */
-  "GET /v1/domains/{domain}/metrics": {
+  /** What sets a span's requests apart from those before it, most telling first */
+  "GET /v1/domains/{domain}/changes": {
     params: {
       /** A domain. With * or *.example.com, all such domains that the token may see, together */
       domain: string;
     };
-    reply: Response;
+    query?: {
+      /** The time up to now. With neither this nor from and to, 15m */
+      window?: string;
+      from?: string;
+      /** Not part of the span, unless it is a day. Left out, now */
+      to?: string;
+      /** The zone that days and months follow */
+      timeZone?: string;
+      /** How much of the time before it to compare with. Left out, four times its length */
+      baseline?: string;
+      limit?: number;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      ip?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      referer?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      user_agent?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      country?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      asn?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      content_type?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      error_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      ip_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      status?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      method?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      cache?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      network?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      bot?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      browser?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      os?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      server_error_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      host?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      upstream?: string | Array<string>;
+    };
+    reply: {
+      items: Array<{
+        dimension: string;
+        key: string;
+        requests: number;
+        /** The share of the span's requests that have this key */
+        share: number;
+        /** The same before the span */
+        baselineShare: number;
+      }>;
+      requests: number;
+      baseline: {
+        requests: number;
+        from: string | null;
+        to: string | null;
+      };
+      /** Whether some of the counts come from samples */
+      estimated: boolean;
+      from: string | null;
+      to: string | null;
+    };
+  };
+  /** The kept rows, newest first */
+  "GET /v1/domains/{domain}/records": {
+    params: {
+      /** A domain. With * or *.example.com, all such domains that the token may see, together */
+      domain: string;
+    };
+    query?: {
+      /** The time up to now. With neither this nor from and to, all time */
+      window?: string;
+      from?: string;
+      /** Not part of the span, unless it is a day. Left out, now */
+      to?: string;
+      /** The zone that days and months follow */
+      timeZone?: string;
+      limit?: number;
+      /** From the page before */
+      cursor?: string;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      ip?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      referer?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      user_agent?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      country?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      asn?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      content_type?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      error_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      ip_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      status?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      method?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      cache?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      network?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      bot?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      browser?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      os?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      server_error_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      host?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      upstream?: string | Array<string>;
+    };
+    reply: {
+      records: Array<Schemas["Record"]>;
+      /** Gives the next page of older records, if there is one */
+      cursor: string | null;
+    };
+  };
+  /** Each domain's exact requests, bytes and 95th-percentile bandwidth in a month */
+  "GET /v1/usage": {
+    query?: {
+      /** Left out, the current one */
+      month?: string;
+      /** The zone that days and months follow */
+      timeZone?: string;
+      /** A domain. With * or *.example.com, all such domains that the token may see, together */
+      domain?: string;
+      /** One of some stable parts of the domains, as in 2/8 */
+      shard?: string;
+      format?: "json" | "csv";
+    };
+    reply: {
+      from: string;
+      to: string;
+      timeZone: string;
+      domains: Array<{
+        name: string;
+        requests: number;
+        bytes: number;
+        /** Null for a month that was partly counted by 0.2.0, or is over 13 months old */
+        p95BitsPerSecond: number | null;
+        /** Set where such a month's totals are of whole UTC days or hours */
+        approximate?: boolean;
+      }>;
+    } | Response;
   };
   /** Snapshot every domain that has changed, now */
   "POST /v1/snapshots": {
@@ -1887,6 +2197,8 @@ export interface Operations {
       allowedDomains: Array<string>;
       /** Hosts that always count under _other */
       deniedDomains: Array<string>;
+      /** How long after their arrival whole rows may be kept. With 0, no rows and no samples are */
+      rowRetentionSeconds: number;
       /** Whether client addresses may become Prometheus labels */
       addressLabels: boolean;
     };
@@ -1900,6 +2212,8 @@ export interface Operations {
       allowedDomains?: Array<string>;
       /** Hosts that always count under _other */
       deniedDomains?: Array<string>;
+      /** How long after their arrival whole rows may be kept. With 0, no rows and no samples are */
+      rowRetentionSeconds?: number;
       /** Whether client addresses may become Prometheus labels */
       addressLabels?: boolean;
     };
@@ -1910,6 +2224,8 @@ export interface Operations {
       allowedDomains: Array<string>;
       /** Hosts that always count under _other */
       deniedDomains: Array<string>;
+      /** How long after their arrival whole rows may be kept. With 0, no rows and no samples are */
+      rowRetentionSeconds: number;
       /** Whether client addresses may become Prometheus labels */
       addressLabels: boolean;
     };

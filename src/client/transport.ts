@@ -167,9 +167,11 @@ export class Transport {
       if (/^\.{0,2}$/.test(value)) throw new TypeError(`The ${name} ${JSON.stringify(value)} cannot be part of a URL.`);
       return encodeURIComponent(value);
     });
-    const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== null);
-    const search = new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)]));
-    return `${this.url}${filled}${given.length > 0 ? `?${search}` : ""}`;
+    // A list is a parameter that is given once for each value.
+    const given = Object.entries(query).flatMap(([name, value]) =>
+      [value ?? []].flat().map((each): [string, string] => [name, String(each)]),
+    );
+    return `${this.url}${filled}${given.length > 0 ? `?${new URLSearchParams(given)}` : ""}`;
   }
 
   async #compressed(body: Body): Promise<Body> {

@@ -12,7 +12,13 @@ const FIELD_DIMENSIONS: Partial<Record<TextField, string>> = {
   country: "country",
   asn: "asn",
   contentType: "content_type",
+  upstream: "upstream",
 };
+
+/** The field of the record that each stored column holds. */
+export const DIMENSION_FIELDS = new Map(
+  Object.entries(FIELD_DIMENSIONS).map(([field, dimension]) => [dimension as string, field]),
+);
 
 /** Every domain has these. `_other` has `host` too, and sources may add more. */
 export const DIMENSIONS = [
@@ -26,6 +32,10 @@ export const DIMENSIONS = [
   "error_path",
   "ip_path",
 ];
+/** These are worked out from rows when they are asked about. */
+export const DERIVED_DIMENSIONS = ["status", "method", "cache", "network", "bot", "browser", "os", "server_error_path"];
+/** Where `changes` looks. A pair of an address and a path tells nothing that the two do not. */
+export const COMPARED_DIMENSIONS = [...DERIVED_DIMENSIONS, ...DIMENSIONS.filter((name) => name !== "ip_path"), "host"];
 export const BYTES_DIMENSIONS = ["path", "ip"];
 export const ADDRESS_DIMENSIONS = ["ip", "ip_path"];
 
@@ -35,14 +45,8 @@ export const dimensionOf = (field: TextField) => (isExtra(field) ? extraName(fie
 export const bytesSketch = (dimension: string) => `${dimension} bytes`;
 export const isBytesSketch = (name: string) => name.endsWith(bytesSketch(""));
 
-/** Whether a column is one of a source's own. */
+/** Whether a column is one that only some domains have: a source's own, or the upstream. */
 export const isExtraDimension = (name: string) => name !== "host" && !DIMENSIONS.includes(name);
-
-/** The text columns that a sketch is counted from. */
-export function columnsOf(sketch: string): string[] {
-  if (sketch === "ip_path") return ["ip", "path"];
-  return sketch === "error_path" ? ["path"] : [sketch.replace(bytesSketch(""), "")];
-}
 
 /** Whether a cleaned host could be a domain. Anyone can send anything as a Host header. */
 export const isHostName = (host: string) =>

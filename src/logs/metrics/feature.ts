@@ -2,6 +2,7 @@ import type { Feature } from "../../platform/http/worker.ts";
 import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
 import { callPartition, partitions } from "./partition/calls.ts";
+import { questionRoutes } from "./question-routes.ts";
 import { domainRoutes } from "./routes.ts";
 import { collectDomains } from "./scrape.ts";
 import { settingsRoutes } from "./settings-routes.ts";
@@ -10,7 +11,7 @@ import { snapshotRoutes } from "./snapshot-routes.ts";
 const PARTITIONS_AT_ONCE = 8;
 
 export const metrics: Feature = {
-  routes: [...domainRoutes, ...snapshotRoutes, ...settingsRoutes],
+  routes: [...domainRoutes, ...questionRoutes, ...snapshotRoutes, ...settingsRoutes],
   collect: collectDomains,
   isSharded: true,
 

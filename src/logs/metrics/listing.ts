@@ -7,7 +7,7 @@ import { withTimeout } from "../../platform/objects/timeout.ts";
 import type { Span } from "./buckets/rings.ts";
 import { callPartition, eachPartition, isSplit } from "./partition/calls.ts";
 import { type Listed, type ListPart, listPart, type Page, type Position, pageOf } from "./partition/listing.ts";
-import { joinSpans } from "./plans.ts";
+import { joinSpans } from "./questions/plans.ts";
 import { coverageOf, staleness, summarySchema } from "./replies.ts";
 import { Matcher, type Selection } from "./selection.ts";
 import { lastKnownDomains } from "./snapshots.ts";

@@ -13,7 +13,9 @@ const covered = {
   from: z.string().nullable().describe("The start of the span really covered; null if there is no data at all"),
   to: z.string().nullable().describe("Its end, which is not part of it"),
 };
-const estimated = z.boolean().describe("Whether some of the counts are scaled up from a sampled source");
+const estimated = z
+  .boolean()
+  .describe("Whether some of the counts are scaled up from a sample: a bucket's, or that of a sampled source");
 
 const seconds = z.number().nullable();
 const durations = z
@@ -23,6 +25,8 @@ const counts = z.record(z.string(), z.int());
 
 const figuresSchema = z.object({
   requests: z.int(),
+  lower: z.int().describe("With upper, a 99% interval for the requests where a bucket's sample gives them"),
+  upper: z.int(),
   bytes: z.int(),
   requestBytes: z.int(),
   errors: z.int().describe("Requests with status 400 and up"),
@@ -42,13 +46,26 @@ export const staleness = {
   snapshotTime: z.string().optional(),
 };
 
-export const summarySchema = figuresSchema.extend({ ...covered, dimensions: z.array(z.string()), ...staleness });
+export const summarySchema = figuresSchema.extend({
+  ...covered,
+  dimensions: z.array(z.string()).describe("Those that have sketches"),
+  derivedDimensions: z.array(z.string()).describe("The others, which are worked out from rows and samples"),
+  ...staleness,
+});
 export type Summary = z.output<typeof summarySchema>;
 
 export const topSchema = z.object({
-  total: z.int(),
-  items: z.array(z.object({ key: z.string(), lower: z.int(), upper: z.int() })),
-  maxError: z.int().describe("No bounds are further apart than this, and no key that the sketch lacks weighs more"),
+  total: z.number(),
+  items: z.array(
+    z.object({
+      key: z.string(),
+      lower: z.number(),
+      upper: z.number(),
+      count: z.number().describe("The figure that the list is ranked by: the lower bound, or the estimate"),
+      duration: durations.optional(),
+    }),
+  ),
+  maxError: z.number().describe("No bounds are further apart than this, and no key that was not counted weighs more"),
   estimated,
   ...covered,
 });
@@ -57,6 +74,7 @@ export type Top = z.output<typeof topSchema>;
 export const seriesSchema = z.object({
   step: z.string(),
   points: z.array(figuresSchema.extend({ time: z.string() })).describe("Only the buckets that hold data"),
+  estimated,
   ...covered,
 });
 export type Series = z.output<typeof seriesSchema>;

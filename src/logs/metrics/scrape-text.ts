@@ -122,7 +122,7 @@ function* topLines(family: Family, readings: ScrapeReading[], visible: string[] 
   for (const [name, keys] of readings.flatMap(({ top }) => [...top])) {
     let lines = "";
     for (const { dimension, key, lower, error } of keys) {
-      if (!isVisible(dimension, visible)) continue;
+      if (dimension !== "server_error_path" && !isVisible(dimension, visible)) continue;
       lines += `${family.name}{domain="${name}",dimension="${dimension}",${formatLabel("key", key)}} ${family === TOP ? lower : error}\n`;
     }
     yield lines;

@@ -16,9 +16,9 @@ import { type ScrapeReading, writeFigures } from "./partition/scraping.ts";
 import { sumOf } from "./rows/blocks.ts";
 import { addReadings, UP } from "./scrape-text.ts";
 import { earnedKeys } from "./scraped-keys.ts";
-import { isPattern, Matcher, type Selection, select } from "./selection.ts";
+import { isPattern, Matcher, type Selection, select, slotsOfShard } from "./selection.ts";
 import { readSettings } from "./settings.ts";
-import { EVERY_SLOT, groupOf, holds, SLOTS, type SlotRange, slotOf, slotsIn } from "./slots.ts";
+import { EVERY_SLOT, groupOf, holds, type SlotRange, slotOf, slotsIn } from "./slots.ts";
 import { lastKnownDomains } from "./snapshots.ts";
 import { visibleDimensions } from "./visible-dimensions.ts";
 
@@ -131,15 +131,8 @@ async function scrapePartitions(exposition: Exposition, env: Env): Promise<void>
 
 /** The domains' part of `GET /metrics`. */
 export async function collectDomains(exposition: Exposition, env: Env, access: Access, { shard, top }: ScrapeQuery) {
-  const [from, to] = [shard.index - 1, shard.index].map((edge) => Math.floor((SLOTS * edge) / shard.count));
   const [{ isComplete }] = await Promise.all([
-    scrapeDomains(
-      exposition,
-      env,
-      access,
-      { ...select(access), shard: shard.count > 1 ? { from, to } : undefined },
-      top,
-    ),
+    scrapeDomains(exposition, env, access, { ...select(access), shard: slotsOfShard(shard) }, top),
     access.seesEveryDomain && shard.index === 1 && scrapePartitions(exposition, env),
   ]);
   // The domains that no snapshot holds yet cannot even be named.

@@ -1,7 +1,7 @@
 import type { Access } from "../../platform/auth/access.ts";
 import { matchesAny } from "../../platform/auth/access.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
-import { EVERY_SLOT, holds, type SlotRange, slotOf, slotsIn } from "./slots.ts";
+import { EVERY_SLOT, holds, SLOTS, type SlotRange, slotOf, slotsIn } from "./slots.ts";
 
 /** With more patterns than this, searching a directory's text for each takes longer than parsing it. */
 const MAX_SEARCHED_PATTERNS = 8;
@@ -22,6 +22,12 @@ export const isPattern = (name: string) => name.startsWith("*");
 export function select(access: Access, pattern = "*"): Selection {
   const narrower = (own: string) => (matchesAny([pattern], own) ? own : matchesAny([own], pattern) ? pattern : []);
   return { patterns: [...new Set(access.grant.domains.flatMap(narrower))] };
+}
+
+/** A shard is a range of slots, so that it reads only its own part of each partition. It is counted from 1. */
+export function slotsOfShard({ index, count }: { index: number; count: number }): SlotRange | undefined {
+  const [from, to] = [index - 1, index].map((edge) => Math.floor((SLOTS * edge) / count));
+  return count > 1 ? { from, to } : undefined;
 }
 
 /** Names and `*.example.com` patterns, matched in a time that does not grow with their number. */

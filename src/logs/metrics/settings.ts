@@ -1,6 +1,11 @@
 import { z } from "@hono/zod-openapi";
 import { namePatterns } from "../../platform/http/schemas.ts";
-import { DEFAULT_DOMAIN_CAP, MAX_DOMAIN_CAP } from "../../platform/limits/metrics.ts";
+import {
+  DEFAULT_DOMAIN_CAP,
+  DEFAULT_ROW_RETENTION_SECONDS,
+  MAX_DOMAIN_CAP,
+  MAX_ROW_RETENTION_SECONDS,
+} from "../../platform/limits/metrics.ts";
 import { RegistrySection } from "../../platform/registry/sections.ts";
 
 export const settingsSchema = z.strictObject({
@@ -12,6 +17,12 @@ export const settingsSchema = z.strictObject({
     .describe("Domains are admitted on sight up to this"),
   allowedDomains: namePatterns.default([]).describe("Admitted even at the cap, and never folded into _other when idle"),
   deniedDomains: namePatterns.default([]).describe("Hosts that always count under _other"),
+  rowRetentionSeconds: z
+    .int()
+    .min(0)
+    .max(MAX_ROW_RETENTION_SECONDS)
+    .default(DEFAULT_ROW_RETENTION_SECONDS)
+    .describe("How long after their arrival whole rows may be kept. With 0, no rows and no samples are"),
   addressLabels: z.boolean().default(false).describe("Whether client addresses may become Prometheus labels"),
 });
 

@@ -4,11 +4,20 @@ import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
 import { type BlobReader, type KeyRange, withPrefix } from "../../platform/storage/blob-store.ts";
 import { type SnapshotInfo, Snapshots } from "../../platform/storage/snapshots.ts";
+import { EXTENT_KEY } from "./buckets/history.ts";
 import { RINGS } from "./buckets/rings.ts";
 import { OTHER_DOMAIN } from "./dimensions.ts";
-import { Directory, directoryKey, ownPrefix, sharedPrefix, storedBytesOf } from "./partition/directory.ts";
+import {
+  Directory,
+  directoryKey,
+  ownPrefix,
+  ownRowsPrefix,
+  sharedPrefix,
+  storedBytesOf,
+} from "./partition/directory.ts";
 import type { Listed } from "./partition/listing.ts";
 import type { Readable } from "./partition/scan.ts";
+import { listSegments } from "./partition/segments.ts";
 import { EVERY_SLOT, firstSlotOf, groupsIn, pastHoldersOf, slotOf } from "./slots.ts";
 
 const PARTITIONS_FOLDER = "snapshots/partitions/";
@@ -93,20 +102,24 @@ export async function openForSummary(
   { id, partition = 0, slots }: DomainSnapshot,
 ): Promise<Readable> {
   const snapshots = partitionSnapshots(env, partition);
-  const keys = (await snapshots.browse(id))?.parts.map(({ key }) => key) ?? [];
-  const under = (prefix: string) => keys.filter((key) => key >= prefix && key < withPrefix(prefix).to);
-  const wanted = new Set(
-    slots.flatMap((slot) => {
-      const own = ownPrefix({ slot, name });
-      const newestBuckets = RINGS.flatMap(({ step }) => under(`${own}totals/${step}/`).slice(-1));
-      return [
-        directoryKey(slot),
-        ...[sharedPrefix(slot), `${own}rows/`, `${own}extent/`].flatMap(under),
-        ...newestBuckets,
-      ];
-    }),
-  );
-  const blobs = new MemoryBlobs(await Array.fromAsync(snapshots.load(id, (key) => wanted.has(key))));
+  const blobs = new MemoryBlobs();
+  async function load(keys: string[]): Promise<void> {
+    for await (const [key, bytes] of snapshots.load(id, (each) => keys.includes(each))) blobs.set(key, bytes);
+  }
+  await load(slots.map(directoryKey));
+  const all = new MemoryBlobs((await snapshots.browse(id))?.parts.map(({ key }) => [key, new Uint8Array()])).reader;
+  const needed = slots.flatMap((slot) => {
+    const entry = new Directory(blobs, slot).entry(name);
+    const own = listSegments(all, ownRowsPrefix(entry)).filter(
+      ({ number }) => number > (entry.traits.kept?.through ?? 0),
+    );
+    const newestBuckets = RINGS.flatMap(({ step }) =>
+      all.keys(withPrefix(`${ownPrefix(entry)}totals/${step}/`)).slice(-1),
+    );
+    const segments = [...listSegments(all, sharedPrefix(slot)), ...own].map(({ key }) => key);
+    return [ownPrefix(entry) + EXTENT_KEY, ...segments, ...newestBuckets];
+  });
+  await load(needed);
   return { blobs: blobs.reader, range: EVERY_SLOT, inGroup: async (_, work) => work(), pendingIn: () => [] };
 }
 

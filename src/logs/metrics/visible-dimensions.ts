@@ -8,9 +8,11 @@ const sources = new RegistrySection<ParserSettings>("sources");
 
 /** Sources that use one name fill one top list, so a name is shared only if each of them shares it. */
 async function sharedDimensions(env: Env): Promise<string[]> {
-  const rules = Array.from((await sources.all(env, 0)).values(), ({ rules }) => rules ?? {});
+  const saved = await sources.all(env, 0);
+  // The default source is there even if it was never saved, and any source's lines may name an upstream.
+  const rules = [...saved.values(), saved.get("default")].map((settings) => settings?.rules ?? {});
   const unshared = rules.flatMap(({ dimensions = {}, sharedDimensions = [] }) =>
-    Object.keys(dimensions).filter((name) => !sharedDimensions.includes(name)),
+    [...Object.keys(dimensions), "upstream"].filter((name) => !sharedDimensions.includes(name)),
   );
   return rules.flatMap(({ sharedDimensions = [] }) => sharedDimensions).filter((name) => !unshared.includes(name));
 }

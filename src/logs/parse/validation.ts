@@ -80,7 +80,9 @@ function check(settings: ParserSettings): void {
   if (format !== undefined && logFormat !== undefined) throw invalid("format", "give either it or logFormat");
   if (fields.deviceId && rules.deviceId) throw invalid("fields.deviceId", "give either it or rules.deviceId");
   if (mappedFields(fields).status?.length === 0) throw invalid("fields.status", "every record needs a status");
-  const unknown = rules.sharedDimensions?.find((name) => !Object.hasOwn(rules.dimensions ?? {}, name));
+  const unknown = rules.sharedDimensions?.find(
+    (name) => name !== "upstream" && !Object.hasOwn(rules.dimensions ?? {}, name),
+  );
   if (unknown !== undefined) throw invalid("rules.sharedDimensions", `rules.dimensions has no ${unknown}`);
   const formats = formatsFor(settings);
   if (logFormat !== undefined) checkAgainstLogFormat(settings, logFormatsOf(logFormat), formats);

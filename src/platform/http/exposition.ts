@@ -1,7 +1,17 @@
+import { z } from "@hono/zod-openapi";
+import { MAX_SCRAPE_SHARDS } from "../limits/metrics.ts";
 import { letOthersRun } from "../objects/yielding.ts";
 import { KB } from "../units.ts";
 
 export const EXPOSITION_TYPE = "text/plain; version=0.0.4; charset=utf-8";
+
+const SHARD_ADVICE = `use a part and the number of parts, such as 2/8, with at most ${MAX_SCRAPE_SHARDS} parts`;
+export const shardSchema = z
+  .string()
+  .regex(/^\d{1,3}\/\d{1,3}$/, SHARD_ADVICE)
+  .transform((text) => ({ index: Number.parseInt(text, 10), count: Number(text.split("/")[1]) }))
+  .refine(({ index, count }) => index >= 1 && index <= count && count <= MAX_SCRAPE_SHARDS, SHARD_ADVICE)
+  .prefault("1/1");
 
 /** Which part of the metrics a scrape asks for. */
 export interface ScrapeQuery {

@@ -32,7 +32,7 @@ export function openApiDocument(routes: readonly Route[]): object {
       security: route.access === "public" ? [] : [{ token: route.access === "admin" ? ["admin"] : [...route.access] }],
       request: {
         params: route.params && z.object(route.params),
-        query: route.query && z.object(route.query),
+        query: route.query && z.object({ ...route.query, ...route.filters }),
         body: requestBody(route),
       },
       responses: {

@@ -25,6 +25,8 @@ interface Declaration<Params extends Shape, Query extends Shape, Body extends z.
   reformatProblem?: (problem: Response, request: Request) => Promise<Response>;
   params?: Params;
   query?: Query;
+  /** Lets the query have other parameters, which may repeat and reach the handler unchecked. These are the known ones. */
+  filters?: Shape;
   /** A JSON body, whatever the content type says. An empty body reads as `{}`. Use `z.strictObject`. */
   body?: Body;
   /** Describes a body that the handler streams from `request` itself. */
@@ -59,9 +61,9 @@ export function validate<Schema extends z.ZodType>(schema: Schema, input: unknow
   throw new Problem(400, `Invalid ${what}. ${issues.join("; ")}`);
 }
 
-function singleValues(query: Record<string, string[]>): Record<string, string> {
+function singleValues(query: [string, string[]][]): Record<string, string> {
   return Object.fromEntries(
-    Object.entries(query).map(([name, values]) => {
+    query.map(([name, values]) => {
       if (values.length > 1) throw new Problem(400, `The query parameter ${name} is given twice. Give it once.`);
       return [name, values[0]];
     }),
@@ -87,7 +89,10 @@ export function defineRoute<
 >(
   declaration: Declaration<Params, Query, Body, Reply>,
   handler: (
-    call: Call<z.output<z.ZodObject<Params>>, z.output<z.ZodObject<Query>>, z.output<Body>> & { memory: RequestMemory },
+    call: Call<z.output<z.ZodObject<Params>>, z.output<z.ZodObject<Query>>, z.output<Body>> & {
+      memory: RequestMemory;
+      filters: Record<string, string[]>;
+    },
   ) => Promise<NoInfer<z.input<Reply>> | Response>,
 ): Route {
   const paramsSchema = z.object(declaration.params as Params);
@@ -98,13 +103,25 @@ export function defineRoute<
     async respond({ env, request, access, ...raw }) {
       const params = validate(paramsSchema, raw.params, "path");
       checkVisible(access, params);
-      const query = validate(querySchema, singleValues(raw.query), "query");
+      const { plain = [], other = [] } = Object.groupBy(Object.entries(raw.query), ([name]) =>
+        declaration.filters && !Object.hasOwn(querySchema.shape, name) ? "other" : "plain",
+      );
+      const [query, filters] = [validate(querySchema, singleValues(plain), "query"), Object.fromEntries(other)];
       const memory = new RequestMemory(access.tokenId);
       try {
         if (declaration.body || declaration.upload) await memory.holdHead(request);
         const body =
           declaration.body && validate(declaration.body, await readJson(request, memory, declaration), "body");
-        const reply = await handler({ env, request, access, memory, params, query, body: body as z.output<Body> });
+        const reply = await handler({
+          env,
+          request,
+          access,
+          memory,
+          params,
+          query,
+          filters,
+          body: body as z.output<Body>,
+        });
         if (reply instanceof Response) return reply;
         return reply === undefined ? new Response(null, { status: 204 }) : Response.json(reply);
       } finally {

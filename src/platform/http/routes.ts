@@ -1,8 +1,7 @@
 import dashboard from "edgetally:dashboard";
 import { z } from "@hono/zod-openapi";
 import type { Access } from "../auth/access.ts";
-import { MAX_SCRAPE_SHARDS } from "../limits/metrics.ts";
-import { EXPOSITION_TYPE, Exposition, gauge, type ScrapeQuery } from "./exposition.ts";
+import { EXPOSITION_TYPE, Exposition, gauge, type ScrapeQuery, shardSchema } from "./exposition.ts";
 import { openApiDocument } from "./openapi.ts";
 import { Problem } from "./problem.ts";
 import { defineRoute, type Route } from "./route.ts";
@@ -33,13 +32,6 @@ const FAILED_PARTS = gauge(
   "scrape_failed_parts",
   "Parts of the service whose series this scrape lacks. Absent when there are none.",
 );
-
-const SHARD_ADVICE = `use a part and the number of parts, such as 2/8, with at most ${MAX_SCRAPE_SHARDS} parts`;
-const shardSchema = z
-  .string()
-  .regex(/^\d{1,3}\/\d{1,3}$/, SHARD_ADVICE)
-  .transform((text) => ({ index: Number.parseInt(text, 10), count: Number(text.split("/")[1]) }))
-  .refine(({ index, count }) => index >= 1 && index <= count && count <= MAX_SCRAPE_SHARDS, SHARD_ADVICE);
 
 /** The routes of the service as a whole. `collect` fills a scrape, and returns how many features failed to. */
 export function serviceRoutes(
@@ -84,9 +76,9 @@ export function serviceRoutes(
         summary: "Prometheus metrics for everything that the token may see",
         access: ["metrics", "read"],
         query: {
-          shard: shardSchema
-            .prefault("1/1")
-            .describe("One of some stable parts of the domains, as in 2/8. The first also has all that is no domain's"),
+          shard: shardSchema.describe(
+            "One of some stable parts of the domains, as in 2/8. The first also has all that is no domain's",
+          ),
           top: z.stringbool().default(true).describe("Whether to include the top lists"),
         },
         download: EXPOSITION_TYPE,

@@ -20,3 +20,16 @@ export const namePatterns = z
 export const flagSchema = z.stringbool().default(false);
 
 export const timeSchema = z.iso.datetime({ offset: true, error: "use RFC 3339, such as 2027-01-02T10:00:00Z" });
+
+/** An IANA time zone. It parses to its usual spelling. */
+export const timeZoneSchema = z
+  .string()
+  .max(64)
+  .transform((timeZone, context) => {
+    try {
+      return new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone;
+    } catch {
+      context.addIssue("use an IANA time zone, such as Europe/Berlin");
+      return z.NEVER;
+    }
+  });

@@ -40,6 +40,30 @@ export const MAX_LISTED_DOMAINS = 10_000;
 export const DOMAIN_WAIT_MS = 9 * SECOND_MS;
 /** The rows that one query may read in one partition. A bucket counts as 4,096. */
 export const MAX_QUERY_ROWS = 50_000_000;
+/** The kept rows that one query reads in one partition. Where there are more, samples stand in for them. */
+export const MAX_EXACT_ROWS = 4_000_000;
+/** The keys that a filtered top list counts exactly. Past this it drops the lightest, and its bounds say so. */
+export const MAX_RANKED_KEYS = 65_536;
+/** The dimensions that one query may filter on. */
+export const MAX_FILTER_DIMENSIONS = 16;
+/** The records in one page. */
+export const MAX_RECORDS_PAGE = 1000;
+/** The seconds after their arrival for which whole rows are kept, unless the settings say otherwise. */
+export const DEFAULT_ROW_RETENTION_SECONDS = 86_400;
+/** The most that those seconds can be set to. */
+export const MAX_ROW_RETENTION_SECONDS = 31 * 86_400;
+/** The rows that one domain keeps beside its buckets. Each domain has this budget to itself. */
+export const MAX_KEPT_ROWS = 2_000_000;
+/** The same budget in bytes. */
+export const MAX_KEPT_BYTES = 96 * MB;
+/** The rows in each bucket's sample. */
+export const SAMPLE_ROWS = 3072;
+/** A request that takes longer than this is sampled apart from the rest. */
+export const SLOW_REQUEST_MS = SECOND_MS;
+/** So is a response of this size or more. */
+export const LARGE_RESPONSE_BYTES = MB;
+/** The newest stretches of eight days with data for which a domain keeps its usage. They make over 14 months. */
+export const USAGE_PAGES_KEPT = 56;
 /** The size at which a partition of every slot folds its journal. A narrower one folds sooner. */
 export const FOLD_AT_BYTES = 8 * MB;
 /** The chunks in a journal at which the same happens. */

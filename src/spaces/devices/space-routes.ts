@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { Problem } from "../../platform/http/problem.ts";
 import { defineRoute } from "../../platform/http/route.ts";
+import { timeZoneSchema } from "../../platform/http/schemas.ts";
 import {
   DEFAULT_SETTINGS,
   DEFAULT_SPACE,
@@ -20,19 +21,10 @@ import {
 import { callEveryShard } from "../shard/calls.ts";
 import { callSpace } from "../space/calls.ts";
 
-function canonicalTimeZone(timeZone: string, context: z.RefinementCtx): string {
-  try {
-    return new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone;
-  } catch {
-    context.addIssue("use an IANA time zone, such as Europe/Berlin");
-    return timeZone;
-  }
-}
-
 const wantedSettings = z
   .strictObject({
     ...spaceSettings,
-    timeZone: spaceSettings.timeZone.transform(canonicalTimeZone),
+    timeZone: timeZoneSchema,
     weekStart: z
       .string()
       .toLowerCase()

@@ -39,7 +39,7 @@ test("at the cap, idle junk is folded into _other once", async () => {
   await logs.service.setFaults([{ call: "BUCKET.put", when: "before", times: 2 }]);
   await tick(25);
   expect(await listed()).toEqual({ "busy.example": 100, _other: 15, "a.vip.example": 1, "b.vip.example": 1 });
-  expect((await logs.get("_other", "top/host")).items[1]).toEqual({ key: "junk.example", lower: 5, upper: 5 });
+  expect((await logs.get("_other", "top/host")).items[1]).toMatchObject({ key: "junk.example", lower: 5, upper: 5 });
   expect(sumOf(await logs.scrape(), "http_requests_total", { domain: "_other" })).toBe(15);
 });
 

@@ -6,7 +6,8 @@ import { seededRandom } from "../../harness/random.ts";
 const logs = useLogService();
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
 const iso = (timeMs: number) => new Date(timeMs).toISOString();
-const exact = (counts: object) => Object.entries(counts).map(([key, count]) => ({ key, lower: count, upper: count }));
+const exact = (counts: object) =>
+  Object.entries(counts).map(([key, count]) => ({ key, lower: count, upper: count, count }));
 
 function countBy(records: object[], keyOf: (record) => string): Record<string, number> {
   const counts = {};
@@ -50,8 +51,8 @@ test("every dimension, by requests and by bytes", async () => {
   });
   for (const query of [
     "top/paths",
-    "top/asn?by=bytes",
-    "top/asn?ip=1",
+    "top/asn?by=size",
+    "top/asn?ip=1,2",
     "summary?window=1h&from=2027-01-01",
     "summary?window=soon",
   ]) {
@@ -75,6 +76,8 @@ test("a record from the future takes its arrival time", async () => {
 test.each([1, 2, 3])(
   "any span is exact for the span that it says it covers, with late data and full rings (seed %i)",
   async (seed) => {
+    // Without rows, every fold makes buckets.
+    await logs.service.ok("PUT", "/v1/settings", { rowRetentionSeconds: seed === 1 ? undefined : 0 });
     const random = seededRandom(seed);
     const domain = `model${seed}.example`;
     const records = [];
@@ -89,6 +92,7 @@ test.each([1, 2, 3])(
       }));
       records.push(...batch);
       await logs.send(batch, `domain=${domain}`);
+      if (round % 4 !== 1) await logs.service.ok("POST", "/v1/snapshots");
 
       const from = Math.floor(headMs - distance());
       const to = Math.ceil(from + distance());

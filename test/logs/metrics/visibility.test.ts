@@ -58,22 +58,19 @@ describe("extra dimensions", () => {
 describe("top/path?ip=", () => {
   const ask = (ip: string) => logs.service.request("GET", `${DOMAIN}/top/path?ip=${encodeURIComponent(ip)}`);
 
-  test.each(["203.0.113.7", " 203.0.113.7:443", "::FFFF:203.0.113.7"])("answers for %j", async (ip) => {
-    expect((await ask(ip)).body).toMatchObject({ total: 1, items: [{ key: "/a" }] });
-  });
+  test.each(["203.0.113.7", " 203.0.113.7:443", "::FFFF:203.0.113.7", "203.0.113.0/24", "203.0.113.*"])(
+    "answers for %j",
+    async (ip) => {
+      expect((await ask(ip)).body).toMatchObject({ total: 1, items: [{ key: "/a" }] });
+    },
+  );
 
-  test.each([
-    "203.0.113.0/24",
-    "2001:db8::/32",
-    "203.0.113.*",
-    "203.0.113",
-    "203.0.113.777",
-    "!203.0.113.7",
-    "",
-    "192.0.2.1,203.0.113.7",
-  ])("refuses %j, which no client could match", async (ip) => {
-    expect(await ask(ip)).toMatchObject({ status: 400, body: { detail: expect.stringContaining("one address") } });
-  });
+  test.each(["203.0.113", "203.0.113.777", "192.0.2.1,203.0.113.7"])(
+    "refuses %j, which no client could match",
+    async (ip) => {
+      expect(await ask(ip)).toMatchObject({ status: 400, body: { detail: expect.stringContaining("one address") } });
+    },
+  );
 });
 
 test("vendors' cache results count under the usual words", async () => {

@@ -2,11 +2,13 @@ import { SKETCH_SLOTS } from "../../../platform/limits/metrics.ts";
 import type { BlobStore } from "../../../platform/storage/blob-store.ts";
 import type { Rows } from "../rows/delta.ts";
 import { groupRows } from "../rows/group-rows.ts";
-import { EXTENT_KEY, HALVES, History, type HistoryExtent, startOf, wholeRing } from "./history.ts";
+import { EXTENT_KEY, FACETS, History, type HistoryExtent, periodsFrom, startOf, wholeRing } from "./history.ts";
 import { ALL_TIME, floorTo, MINUTES, RINGS } from "./rings.ts";
+import { mergeSamples, type SampleSource, sampleOfBlob, sampleOfRows } from "./sample.ts";
 import { Tally } from "./tally.ts";
 import { TopLists } from "./top-lists.ts";
 import { Totals } from "./totals.ts";
+import { storeUsage } from "./usage.ts";
 
 /** The rows in the order of their minutes, and where each minute begins in that order. */
 function byMinute({ count, second }: Rows): { order: Int32Array; minutes: { start: number; at: number }[] } {
@@ -39,7 +41,7 @@ export class HistoryWriter {
   }
 
   /** `keptFrom` gives, for the finest rings, a time before which they need no buckets. */
-  add(rows: Rows, keptFrom: number[]): void {
+  add(rows: Rows, keptFrom: number[], withSamples: boolean): void {
     const tally = new Tally(rows);
     const { order, minutes } = byMinute(rows);
     const before = this.#extent;
@@ -47,6 +49,7 @@ export class HistoryWriter {
       oldestMinute: Math.min(before?.oldestMinute ?? Number.POSITIVE_INFINITY, minutes[0].start),
       newestMinute: Math.max(before?.newestMinute ?? 0, minutes[minutes.length - 1].start),
       completeFrom: RINGS.map((_, ring) => Math.max(before?.completeFrom[ring] ?? 0, keptFrom[ring] ?? 0)),
+      periodsFrom: storeUsage(this.blobs, this.prefix, rows, before ? periodsFrom(before) : 0),
       hasSamples: before?.hasSamples || rows.sampled.includes(1),
     };
     if (before) this.#close(before.newestMinute, extent.newestMinute);
@@ -70,6 +73,7 @@ export class HistoryWriter {
           start,
           tally.addTotals(chosen, new Totals()),
           tally.addTopLists(chosen, new TopLists(), SKETCH_SLOTS),
+          withSamples ? sampleOfRows(rows, chosen) : undefined,
         );
       }
     }
@@ -81,8 +85,14 @@ export class HistoryWriter {
   #close(wasNewest: number, newest: number): void {
     for (let ring = MINUTES; floorTo(ring, wasNewest) !== floorTo(ring, newest); ring++) {
       const start = floorTo(ring, wasNewest);
-      const [totals, tops] = HALVES.map((half) => this.blobs.get(this.#history.keyOf(half, ring, start)));
-      this.#addTo(ring + 1, floorTo(ring + 1, start), new Totals().merge(totals), new TopLists().merge(tops));
+      const [totals, tops, sample] = FACETS.map((facet) => this.blobs.get(this.#history.keyOf(facet, ring, start)));
+      this.#addTo(
+        ring + 1,
+        floorTo(ring + 1, start),
+        new Totals().merge(totals),
+        new TopLists().merge(tops),
+        sample && sampleOfBlob(sample),
+      );
     }
   }
 
@@ -97,14 +107,17 @@ export class HistoryWriter {
     // The coarser rings do not have the open bucket yet.
     const isKept = (start: number) => start >= extent.completeFrom[ring] || start === open;
     for (const start of stored.filter((each) => !isKept(each))) {
-      for (const half of HALVES) this.blobs.delete(this.#history.keyOf(half, ring, start));
+      for (const facet of FACETS) this.blobs.delete(this.#history.keyOf(facet, ring, start));
     }
     return isKept;
   }
 
-  #addTo(ring: number, start: number, totals: Totals, topLists: TopLists): void {
-    const [totalsKey, topsKey] = HALVES.map((half) => this.#history.keyOf(half, ring, start));
+  #addTo(ring: number, start: number, totals: Totals, topLists: TopLists, sample: SampleSource | undefined): void {
+    const [totalsKey, topsKey, sampleKey] = FACETS.map((facet) => this.#history.keyOf(facet, ring, start));
     this.blobs.put(totalsKey, totals.merge(this.blobs.get(totalsKey)).encode());
     this.blobs.put(topsKey, topLists.merge(this.blobs.get(topsKey)).encode());
+    if (!sample) return;
+    const stored = this.blobs.get(sampleKey);
+    this.blobs.put(sampleKey, mergeSamples(stored ? [sampleOfBlob(stored), sample] : [sample]));
   }
 }

@@ -6,7 +6,7 @@ import { VarintWriter } from "../../../structures/varint.ts";
 import { type Column, MISSING } from "../../parse/records/column.ts";
 import { BYTES_DIMENSIONS, bytesSketch } from "../dimensions.ts";
 import { decodeDeltas, type Rows } from "../rows/delta.ts";
-import { FIRST_ERROR_STATUS, LabelSetSums, statusOf } from "../rows/labels.ts";
+import { FIRST_ERROR_STATUS, FIRST_SERVER_ERROR_STATUS, LabelSetSums, statusOf } from "../rows/labels.ts";
 import type { TopLists } from "./top-lists.ts";
 import type { Totals } from "./totals.ts";
 
@@ -53,11 +53,13 @@ function byteWeights({ count, weight, bytes }: Rows): Float64Array {
   return weights;
 }
 
-function errorWeights({ count, weight, labelSet }: Rows): Float64Array {
-  const weights = new Float64Array(count);
-  for (let row = 0; row < count; row++) if (statusOf(labelSet[row]) >= FIRST_ERROR_STATUS) weights[row] = weight[row];
-  return weights;
-}
+const weightsFromStatus =
+  (least: number) =>
+  ({ count, weight, labelSet }: Rows): Float64Array => {
+    const weights = new Float64Array(count);
+    for (let row = 0; row < count; row++) if (statusOf(labelSet[row]) >= least) weights[row] = weight[row];
+    return weights;
+  };
 
 function measuresOf(rows: Rows, wanted: (sketch: string) => boolean): Measure[] {
   const { text, weight } = rows;
@@ -68,7 +70,9 @@ function measuresOf(rows: Rows, wanted: (sketch: string) => boolean): Measure[] 
       measures.push({ name, ids, weights: weightsOf(rows), intern: (into, id) => into.internFrom(values, id) });
     add(dimension, () => weight);
     if (BYTES_DIMENSIONS.includes(dimension)) add(bytesSketch(dimension), byteWeights);
-    if (dimension === "path") add("error_path", errorWeights);
+    if (dimension !== "path") continue;
+    add("error_path", weightsFromStatus(FIRST_ERROR_STATUS));
+    if (!text.has("server_error_path")) add("server_error_path", weightsFromStatus(FIRST_SERVER_ERROR_STATUS));
   }
   const [ip, path] = [text.get("ip"), text.get("path")];
   return ip && path && wanted("ip_path") ? [...measures, pairMeasure(ip, path, weight)] : measures;

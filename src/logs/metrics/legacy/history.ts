@@ -1,5 +1,5 @@
 import { type BlobStore, withPrefix } from "../../../platform/storage/blob-store.ts";
-import { EXTENT_KEY, HALVES, History, wholeRing } from "../buckets/history.ts";
+import { EXTENT_KEY, FACETS, History, wholeRing } from "../buckets/history.ts";
 import { ALL_TIME } from "../buckets/rings.ts";
 import { Totals } from "../buckets/totals.ts";
 import { isExtraDimension, OTHER_DOMAIN } from "../dimensions.ts";
@@ -33,17 +33,18 @@ export function adoptHistory(blobs: BlobStore, group: Group, entry: Entry, early
   const totals = new Totals();
   for (const [, encoded] of history.read("totals", [wholeRing(ALL_TIME)])) totals.merge(encoded);
   if (sumOf([...decodeDeltas(early.flatMap(partDeltas), NO_COLUMNS).weight]) === totals.requests) {
-    for (const folder of [...HALVES, EXTENT_KEY]) blobs.deleteRange(withPrefix(prefix + folder));
+    for (const folder of [...FACETS, EXTENT_KEY]) blobs.deleteRange(withPrefix(prefix + folder));
     const blocks = blocksOfDeltas(entry, early);
     group.count(blocks, false);
     appendOwn(blobs, entry, blocks);
     return;
   }
+  const times = { oldest: oldestMinute, newest: totals.lastSecond };
   entry.oldest = entry.requests > 0 ? Math.min(entry.oldest, oldestMinute) : oldestMinute;
   entry.newest = Math.max(entry.newest, newestMinute);
   entry.requests += totals.requests;
   entry.bytes += totals.bytes;
   entry.errors += totals.errors;
   entry.ownBytes = blobs.bytesIn(withPrefix(prefix));
-  entry.traits = { ...entry.traits, hasHistory: true };
+  entry.traits = { ...entry.traits, hasHistory: true, dropped: times, unsampled: times };
 }

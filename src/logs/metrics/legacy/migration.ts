@@ -221,7 +221,8 @@ export class Migration {
     group.count(blocks, true);
     appendOwn(blobs, entry, blocks);
     // This is the fold that the old object owed, so its answers stay as they were.
-    if (entry.traits.hasHistory) sketchRows(blobs, entry, false);
+    if (entry.traits.hasHistory)
+      sketchRows(blobs, entry, { keepsRows: store.rowRetentionSeconds > 0, mayKeepMinutes: false });
     Object.assign(entry, { sequence: store.noteChange(), changedAt: Math.floor(Date.now() / 1000) });
     entry.traits = { ...entry.traits, legacy: "erase" };
     group.save(blobs);

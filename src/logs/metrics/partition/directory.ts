@@ -14,11 +14,27 @@ export const sharedPrefix = (slot: number) => `${slotPrefix(slot)}shared/`;
 export const ownPrefix = ({ slot, name }: Pick<Entry, "slot" | "name">) => `${slotPrefix(slot)}own/${name}/`;
 export const ownRowsPrefix = (entry: Pick<Entry, "slot" | "name">) => `${ownPrefix(entry)}rows/`;
 
+/** The Unix seconds of the earliest and the latest of some rows. */
+export interface Times {
+  oldest: number;
+  newest: number;
+}
+
+export const joinTimes = (a: Times | undefined, { oldest, newest }: Times): Times => ({
+  oldest: Math.min(a?.oldest ?? oldest, oldest),
+  newest: Math.max(a?.newest ?? newest, newest),
+});
+
 /** What few domains have. */
 interface Traits {
   /** Those beyond what every domain has. */
   dimensions?: string[];
   hasHistory?: true;
+  /** Its own segments up to number `through` are in its History, and are only kept for questions. They have `rows`. */
+  kept?: { through: number; rows: number };
+  /** The rows in its History that it has not kept, and those of which it has no sample either. */
+  dropped?: Times;
+  unsampled?: Times;
   /** Set while its Domain of 0.2.0 is still to be read, or after that to be erased. */
   legacy?: "import" | "erase";
 }

@@ -13,11 +13,12 @@ import { type BlobStore, withPrefix } from "../../../platform/storage/blob-store
 import { OTHER_DOMAIN } from "../dimensions.ts";
 import { type Block, countRows, decodeBlocks, encodeGroups, type OwnedBlock, ownedBy, sumOf } from "../rows/blocks.ts";
 import { EVERY_COLUMN } from "../rows/delta.ts";
-import { firstSlotOf, groupsIn, SLOTS } from "../slots.ts";
-import { type Directory, type Entry, ownPrefix, ownRowsPrefix, sharedPrefix } from "./directory.ts";
+import { firstSlotOf, groupsIn, SLOTS, slotsIn } from "../slots.ts";
+import { Directory, type Entry, ownPrefix, ownRowsPrefix, sharedPrefix } from "./directory.ts";
 import { type DomainBlock, Group } from "./group.ts";
+import { BUCKET_ROWS, ROWS_BETWEEN_TURNS } from "./scan.ts";
 import { appendBlocks, listSegments, readSegments } from "./segments.ts";
-import { sketchRows } from "./sketching.ts";
+import { dropExpired, hasExpired, sketchRows } from "./sketching.ts";
 import type { PartitionStore } from "./store.ts";
 
 /** A domain with this many rows in a chunk gets a block of its own, which a fold stores without encoding it again. */
@@ -29,10 +30,9 @@ const SMALL_OWN_ROWS = 4096;
 const SMALL_SHARED_ROWS = 512;
 /** A read of one quiet domain decodes its slot's shared rows, so past this the busiest domains move out. */
 const sharedRowsAllowed = (domains: number) => Math.min(Math.max(16_384, 64 * domains), 131_072);
-const ROWS_BETWEEN_TURNS = 16_384;
 
 export function appendOwn(blobs: BlobStore, entry: Entry, blocks: Block[]): void {
-  appendBlocks(blobs, ownRowsPrefix(entry), blocks, SMALL_OWN_ROWS);
+  appendBlocks(blobs, ownRowsPrefix(entry), blocks, SMALL_OWN_ROWS, entry.traits.kept?.through);
   entry.ownRows += countRows(blocks);
   entry.ownBytes = blobs.bytesIn(withPrefix(ownPrefix(entry)));
 }
@@ -70,8 +70,8 @@ export function takeSharedRows(blobs: BlobStore, { slot, entries }: Directory): 
 const sharedRowsIn = ({ entries }: Directory) => sumOf(Array.from(entries.values(), ({ sharedRows }) => sharedRows));
 
 /** Moves the busiest domains of a slot to segments of their own, until half of the allowed rows are left. */
-function compactSlot(blobs: BlobStore, directory: Directory): void {
-  let excess = sharedRowsIn(directory) - sharedRowsAllowed(directory.entries.size) / 2;
+function compactSlot(blobs: BlobStore, directory: Directory, allowed: number): void {
+  let excess = sharedRowsIn(directory) - allowed / 2;
   const moving = new Set<Entry>();
   for (const entry of [...directory.entries.values()].sort((a, b) => b.sharedRows - a.sharedRows)) {
     if (excess <= 0) break;
@@ -101,36 +101,69 @@ export function foldGroup(store: PartitionStore, index: number, through = store.
   return group;
 }
 
+/** Makes the moves that are due in a slot, and lets go of rows that may be kept no longer. Callers hold `folding`. */
+async function tidySlot(
+  store: PartitionStore,
+  directory: Directory,
+  worked: (rows: number) => Promise<void>,
+): Promise<void> {
+  const { blobs, rowRetentionSeconds } = store;
+  async function step(rows: number, work: () => void): Promise<void> {
+    await store.step(directory.slot, () => {
+      work();
+      directory.save(blobs);
+    });
+    await worked(rows);
+  }
+  const keepsRows = rowRetentionSeconds > 0;
+  const [sharedRows, allowed] = [sharedRowsIn(directory), keepsRows ? sharedRowsAllowed(directory.entries.size) : 0];
+  if (sharedRows > allowed) await step(sharedRows, () => compactSlot(blobs, directory, allowed));
+  for (const entry of directory.entries.values()) {
+    // A History of 0.2.0 is copied in whole, so there must be none before it.
+    if (entry.ownRows < (keepsRows ? SKETCH_AT_ROWS : 1) || entry.traits.legacy === "import") continue;
+    await step(entry.ownRows + BUCKET_ROWS, () => {
+      sketchRows(blobs, entry, { keepsRows, mayKeepMinutes: keepsRows });
+      dropExpired(blobs, entry, rowRetentionSeconds);
+    });
+  }
+}
+
+/** For the cron trigger: the same for every slot, also where nothing has come. Callers hold `folding`. */
+export async function tidySlots(store: PartitionStore): Promise<void> {
+  const { blobs, rowRetentionSeconds } = store;
+  const worked = yieldEvery(ROWS_BETWEEN_TURNS);
+  for (const slot of slotsIn(store.range)) {
+    const directory = new Directory(blobs, slot);
+    if (
+      rowRetentionSeconds === 0 &&
+      [...directory.entries.values()].some(({ ownRows, sharedRows }) => ownRows + sharedRows > 0)
+    )
+      store.noteChange();
+    await tidySlot(store, directory, worked);
+    const due = [...directory.entries.values()].filter((entry) => hasExpired(blobs, entry, rowRetentionSeconds));
+    if (due.length === 0) continue;
+    await store.step(slot, () => {
+      for (const entry of due) dropExpired(blobs, entry, rowRetentionSeconds);
+      directory.save(blobs);
+      store.noteChange();
+    });
+    await worked(due.length * BUCKET_ROWS);
+  }
+}
+
 /** Folds what the journal holds now for some groups, and lets others run between the steps. Callers hold `folding`. */
 export async function foldGroups(store: PartitionStore, indexes = groupsIn(store.range)): Promise<void> {
   const { blobs, sequence } = store;
   const worked = yieldEvery(ROWS_BETWEEN_TURNS);
   for (const index of indexes.filter((each) => store.pendingRows[each] > 0)) {
-    const step = async <Result>(rows: number, work: () => Result) => {
-      const result = await store.inGroup([firstSlotOf(store.range, index)], () => store.transaction(work));
-      await worked(rows);
-      return result;
-    };
-    const { directories } = await step(store.pendingRows[index], () => {
+    const rows = store.pendingRows[index];
+    const { directories } = await store.step(firstSlotOf(store.range, index), () => {
       const group = foldGroup(store, index, sequence);
       group.save(blobs);
       return group;
     });
-    for (const directory of directories.values()) {
-      const stepIn = (rows: number, work: () => void) =>
-        step(rows, () => {
-          work();
-          directory.save(blobs);
-        });
-      const sharedRows = sharedRowsIn(directory);
-      if (sharedRows > sharedRowsAllowed(directory.entries.size))
-        await stepIn(sharedRows, () => compactSlot(blobs, directory));
-      for (const entry of directory.entries.values()) {
-        // A History of 0.2.0 is copied in whole, so there must be none before it.
-        if (entry.ownRows < SKETCH_AT_ROWS || entry.traits.legacy === "import") continue;
-        await stepIn(entry.ownRows, () => sketchRows(blobs, entry));
-      }
-    }
+    await worked(rows);
+    for (const directory of directories.values()) await tidySlot(store, directory, worked);
   }
   store.transaction(() => store.dropFolded());
 }

@@ -1,7 +1,7 @@
 import type { Span } from "../buckets/rings.ts";
 import { Totals } from "../buckets/totals.ts";
 import { OTHER_DOMAIN } from "../dimensions.ts";
-import { planTotals } from "../plans.ts";
+import { planTotals } from "../questions/plans.ts";
 import { NO_COLUMNS } from "../rows/delta.ts";
 import { FIRST_ERROR_STATUS, statusOf } from "../rows/labels.ts";
 import type { Matcher } from "../selection.ts";

@@ -13,7 +13,7 @@ import type { Span } from "../buckets/rings.ts";
 import { TopLists } from "../buckets/top-lists.ts";
 import { OTHER_DOMAIN } from "../dimensions.ts";
 import { findLegacyDomains, listLegacyDomains, Migration } from "../legacy/migration.ts";
-import type { Answer, Extent, Question } from "../plans.ts";
+import type { Answer, Extent, Question } from "../questions/plans.ts";
 import { splitBlocks, sumOf } from "../rows/blocks.ts";
 import { Matcher, type Selection } from "../selection.ts";
 import { holds, SLOTS, type SlotRange, slotOf } from "../slots.ts";
@@ -21,7 +21,7 @@ import { Admission, type Hosts } from "./admission.ts";
 import { answer } from "./answering.ts";
 import { eraseFromSnapshots, type Restore, restoreDomain, type TakenSnapshot, takeSnapshot } from "./backups.ts";
 import { listPartitions, partitions } from "./calls.ts";
-import { foldGroups, foldIfDue } from "./fold.ts";
+import { foldGroups, foldIfDue, tidySlots } from "./fold.ts";
 import { type ListPart, listDomains, type Page } from "./listing.ts";
 import { expireOverrides, findEarlier, noteOf, overridePrefix, setOverrides } from "./overrides.ts";
 import { erase } from "./removal.ts";
@@ -37,6 +37,7 @@ import {
   takeHandover,
 } from "./splitting.ts";
 import { hasSplit, PartitionStore } from "./store.ts";
+import { type DomainUsage, readUsage } from "./usage.ts";
 
 /** The old domains that one alarm migrates, before it looks whether to split. */
 const MIGRATED_AT_ONCE = 16;
@@ -83,6 +84,7 @@ export class Partition extends StoredObject {
     // Only an old object knows whether it has had the first try.
     if (isRetry) await this.#migration.import((name) => name === OTHER_DOMAIN || hosts.has(name));
     const policy = await readPolicy(this.env);
+    store.rowRetentionSeconds = policy.settings.rowRetentionSeconds;
     // Folding first, so that a fold that fails refuses the write and does not strike after it.
     await foldIfDue(store);
     return store.appending.runExclusive(async () => {
@@ -130,6 +132,11 @@ export class Partition extends StoredObject {
     return readForScrape(this.#store, await this.#openFor(range, selection, slots), slots, options);
   }
 
+  /** `slots` lie in one group. */
+  async usage(range: SlotRange, selection: Selection, slots: number[], span: Span): Promise<DomainUsage[]> {
+    return readUsage(this.#store, await this.#openFor(range, selection, slots), slots, span);
+  }
+
   async status(range: SlotRange): Promise<{ domains: number; storedBytes: number }> {
     const { storedBytes } = await this.#open(range);
     return { domains: this.#admission().size, storedBytes };
@@ -143,7 +150,10 @@ export class Partition extends StoredObject {
 
   /** Takes a snapshot, if anything has changed since the last. */
   snapshot(range: SlotRange): Promise<TakenSnapshot | undefined> {
-    return this.#maintain(range, (store) => takeSnapshot(store, this.env));
+    return this.#maintain(range, async (store) => {
+      store.rowRetentionSeconds = (await readPolicy(this.env)).settings.rowRetentionSeconds;
+      return takeSnapshot(store, this.env);
+    });
   }
 
   restore(range: SlotRange, restore: Restore): Promise<void> {
@@ -215,16 +225,18 @@ export class Partition extends StoredObject {
 
   async #keepUp(): Promise<void> {
     const store = this.#store;
+    const policy = await readPolicy(this.env, 0);
+    store.rowRetentionSeconds = policy.settings.rowRetentionSeconds;
     store.update({ isUpkeepDue: undefined });
     await store.folding.runExclusive(async () => {
       await foldGroups(store);
+      await tidySlots(store);
       store.transaction(() => expireOverrides(store));
     });
     await takeSnapshot(store, this.env).catch((error) => {
       store.update({ isUpkeepDue: true });
       throw error;
     });
-    const policy = await readPolicy(this.env, 0);
     const isAtCap = await this.#admission().isAtCap(policy);
     const invited = isAtCap ? await this.#busyRefusedHosts() : undefined;
     if (invited || store.state.invited) store.update({ invited });
@@ -239,7 +251,9 @@ export class Partition extends StoredObject {
     if (this.#store.state.legacy) return undefined;
     const span = { from: Math.floor((Date.now() - DAY_MS) / 1000), to: Math.ceil(Date.now() / 1000) + 1 };
     const { topLists } = await answer(this.#store, new Matcher({ patterns: [OTHER_DOMAIN] }), {
-      kind: "top",
+      kind: "sketches",
+      filter: [],
+      visible: undefined,
       sketches: ["host"],
       span,
     });

@@ -2,27 +2,30 @@ import { Problem } from "../../../platform/http/problem.ts";
 import { MAX_QUERY_ROWS, READ_MEMORY_BYTES } from "../../../platform/limits/metrics.ts";
 import { yieldEvery } from "../../../platform/objects/yielding.ts";
 import type { BlobReader } from "../../../platform/storage/blob-store.ts";
-import { type Half, History } from "../buckets/history.ts";
+import { type Facet, History } from "../buckets/history.ts";
 import type { Run, Span } from "../buckets/rings.ts";
 import { type Decoded, decodeBlocks, ownedBy } from "../rows/blocks.ts";
 import type { ColumnChoice } from "../rows/delta.ts";
 import type { Matcher } from "../selection.ts";
 import { groupOf, holds } from "../slots.ts";
-import { type Entry, ownPrefix, ownRowsPrefix, sharedPrefix } from "./directory.ts";
+import { type Entry, ownPrefix, ownRowsPrefix, sharedPrefix, type Times } from "./directory.ts";
 import { type DomainBlock, Group } from "./group.ts";
-import { listSegments, readSegments } from "./segments.ts";
+import { listSegments, readSegments, type Segment } from "./segments.ts";
 import type { PartitionStore } from "./store.ts";
 
 /** About how many rows take as long to read as a bucket does, and as a domain's entry does. */
-const BUCKET_ROWS = 4096;
+export const BUCKET_ROWS = 4096;
 const ENTRY_ROWS = 8;
-const ROWS_BETWEEN_TURNS = 16_384;
+export const ROWS_BETWEEN_TURNS = 16_384;
 
 /** A partition's store, or one of its snapshots. */
 export type Readable = Pick<PartitionStore, "range" | "inGroup" | "pendingIn"> & { blobs: BlobReader };
 
-export const overlaps = ({ oldest, newest }: { oldest: number; newest: number }, span: Span | undefined) =>
+export const overlaps = ({ oldest, newest }: Times, span: Span | undefined) =>
   !span || (newest >= span.from && oldest < span.to);
+
+export const tooMuchToRead = () =>
+  new Problem(400, "This query reads too much. Ask about a shorter span, or about fewer domains.");
 
 /** Returns a function that a read tells of its work. It lets others run, and stops a read that has done too much. */
 function workMeter(): (rows: number) => Promise<void> {
@@ -31,7 +34,7 @@ function workMeter(): (rows: number) => Promise<void> {
   return (rows) => {
     total += rows;
     if (total <= MAX_QUERY_ROWS) return worked(rows);
-    throw new Problem(400, "This query reads too much. Ask about a shorter span, or about fewer domains.");
+    throw tooMuchToRead();
   };
 }
 
@@ -57,9 +60,14 @@ export class Scan {
     );
   }
 
-  /** The domains' rows that are in no History, in batches. Some of them may lie outside `span`. */
-  async *rows(span: Span | undefined, wanted: ColumnChoice, entries = this.entries): AsyncGenerator<Decoded<Entry>> {
-    for (const decoded of decodeBlocks(this.#blocks(span, entries), wanted, READ_MEMORY_BYTES)) {
+  /** The domains' rows that are in no History, in batches, and their kept rows where `withKept` says so. Some may lie outside `span`. */
+  async *rows(
+    span: Span | undefined,
+    wanted: ColumnChoice,
+    entries = this.entries,
+    withKept: (entry: Entry) => boolean = () => false,
+  ): AsyncGenerator<Decoded<Entry>> {
+    for (const decoded of decodeBlocks(this.#blocks(span, entries, withKept), wanted, READ_MEMORY_BYTES)) {
       yield decoded;
       await this.worked(decoded.rows.count);
     }
@@ -72,36 +80,49 @@ export class Scan {
   /** Hands `use` each of a domain's buckets in some runs. */
   async buckets(
     entry: Entry,
-    half: Half,
+    facet: Facet,
     runs: Run[],
     use: (encoded: Uint8Array, start: number) => void,
   ): Promise<void> {
     let count = 0;
-    for (const [start, encoded] of this.history(entry)?.read(half, runs) ?? []) {
+    for (const [start, encoded] of this.history(entry)?.read(facet, runs) ?? []) {
       use(encoded, start);
       count++;
     }
     await this.worked(count * BUCKET_ROWS);
   }
 
-  *#blocks(span: Span | undefined, entries: Entry[]): Generator<DomainBlock> {
+  /** A domain's own segments that reach into a span. */
+  ownSegments(entry: Entry, span: Span | undefined, withKept: boolean): Segment[] {
+    const { through = 0, rows = 0 } = entry.traits.kept ?? {};
+    if (entry.ownRows + (withKept ? rows : 0) === 0 || !overlaps(entry, span)) return [];
+    const segments = listSegments(this.group.blobs, ownRowsPrefix(entry));
+    return segments.filter((segment) => (withKept || segment.number > through) && overlaps(segment, span));
+  }
+
+  /** The newest come first, and the span is looked at anew for each, so that a caller can narrow it as it goes. */
+  *#blocks(span: Span | undefined, entries: Entry[], withKept: (entry: Entry) => boolean): Generator<DomainBlock> {
     const { blobs } = this.group;
-    function* stored(prefix: string, ownerOf: (host: string) => Entry | undefined) {
-      const segments = listSegments(blobs, prefix).filter((segment) => overlaps(segment, span));
-      for (const block of readSegments(blobs, segments)) if (overlaps(block, span)) yield ownedBy(block, ownerOf);
+    function* stored(segments: Segment[], ownerOf: (host: string) => Entry | undefined) {
+      for (const segment of segments.reverse()) {
+        if (!overlaps(segment, span)) continue;
+        for (const block of [...readSegments(blobs, [segment])].reverse())
+          if (overlaps(block, span)) yield ownedBy(block, ownerOf);
+      }
     }
-    const inSpan = entries.filter((entry) => overlaps(entry, span));
-    for (const [slot, sharers] of Map.groupBy(inSpan, (entry) => entry.slot)) {
-      const byName = new Map(sharers.filter(({ sharedRows }) => sharedRows > 0).map((entry) => [entry.name, entry]));
-      if (byName.size > 0) yield* stored(sharedPrefix(slot), (host) => byName.get(host));
-    }
-    for (const entry of inSpan) if (entry.ownRows > 0) yield* stored(ownRowsPrefix(entry), () => entry);
     const chosen = entries === this.entries ? undefined : new Set(entries);
-    for (const block of this.pending.filter((each) => overlaps(each, span))) {
+    for (const block of this.pending.toReversed()) {
+      if (!overlaps(block, span)) continue;
       yield chosen
         ? { ...block, owners: block.owners.map((owner) => (owner && chosen.has(owner) ? owner : undefined)) }
         : block;
     }
+    const sharing = entries.filter((entry) => entry.sharedRows > 0 && overlaps(entry, span));
+    for (const [slot, sharers] of Map.groupBy(sharing, (entry) => entry.slot)) {
+      const byName = new Map(sharers.map((entry) => [entry.name, entry]));
+      yield* stored(listSegments(blobs, sharedPrefix(slot)), (host) => byName.get(host));
+    }
+    for (const entry of entries) yield* stored(this.ownSegments(entry, span, withKept(entry)), () => entry);
   }
 }
 

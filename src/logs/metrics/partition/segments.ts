@@ -48,12 +48,22 @@ function write(blobs: BlobStore, prefix: string, number: number, begunAt: number
   blobs.put(prefix + key, joinBlocks(blocks));
 }
 
-/** Stores blocks after a prefix's segments. If the last one has fewer than `smallRows`, they join it. */
-export function appendBlocks(blobs: BlobStore, prefix: string, added: Block[], smallRows: number): void {
+/** Stores blocks after a prefix's segments. If the last one has fewer than `smallRows`, they join it, unless its number is at most `closedThrough`. */
+export function appendBlocks(
+  blobs: BlobStore,
+  prefix: string,
+  added: Block[],
+  smallRows: number,
+  closedThrough = 0,
+): void {
   if (added.length === 0) return;
   const [last] = blobs.keys(withPrefix(prefix), { descending: true, limit: 1 }).map((key) => parseKey(prefix, key));
-  let [number, begunAt, blocks] = [(last?.number ?? 0) + 1, Math.floor(Date.now() / 1000), added];
-  if (last && last.rows < smallRows) {
+  let [number, begunAt, blocks] = [
+    Math.max(last?.number ?? 0, closedThrough) + 1,
+    Math.floor(Date.now() / 1000),
+    added,
+  ];
+  if (last && last.rows < smallRows && last.number > closedThrough) {
     [number, begunAt, blocks] = [last.number, last.begunAt, [...readSegments(blobs, [last]), ...added]];
     blobs.delete(last.key);
     if (blocks.length > MAX_SMALL_BLOCKS && countRows(blocks) < 2 * smallRows) blocks = reencode(blocks);

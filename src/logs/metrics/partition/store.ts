@@ -1,5 +1,6 @@
 import { Mutex } from "async-mutex";
 import { Problem } from "../../../platform/http/problem.ts";
+import { DEFAULT_ROW_RETENTION_SECONDS } from "../../../platform/limits/metrics.ts";
 import { BlobStore } from "../../../platform/storage/blob-store.ts";
 import { Journal } from "../../../platform/storage/journal.ts";
 import type { Receipt } from "../../../platform/storage/receipts.ts";
@@ -89,6 +90,8 @@ export class PartitionStore {
   readonly folding = new Mutex();
   /** Held while a group is read or changed, since a read that takes many steps must not see rows move. */
   readonly #groups = Array.from({ length: GROUPS }, () => new Mutex());
+  /** From the settings, as of the last write or cron run. */
+  rowRetentionSeconds = DEFAULT_ROW_RETENTION_SECONDS;
   #state: State | undefined;
   #pending: { chunks: PendingChunk[]; rows: number[] } | undefined;
 
@@ -225,7 +228,12 @@ export class PartitionStore {
 
   /** Makes one change to a slot's group, in a transaction. */
   change<Result>(slot: number, work: () => Result): Promise<Result> {
-    return this.folding.runExclusive(() => this.inGroup([slot], () => this.transaction(work)));
+    return this.folding.runExclusive(() => this.step(slot, work));
+  }
+
+  /** The same for a caller that holds `folding`. */
+  step<Result>(slot: number, work: () => Result): Promise<Result> {
+    return this.inGroup([slot], () => this.transaction(work));
   }
 
   /** Waits for the reads that are under way in any group. */

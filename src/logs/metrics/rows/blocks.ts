@@ -82,15 +82,20 @@ function timesOf({ second }: Rows, order: Int32Array) {
   return { oldest, newest };
 }
 
-/** Encodes up to a chunk of rows in any order. Hosts with the same key share a block, and those with none are left out. */
-export function encodeByHost(rows: Rows, keyOf: (host: string, count: number) => unknown): Block[] {
+/** Encodes up to a chunk of rows, or those `chosen`. Hosts with the same key share a block, and those with none are left out. */
+export function encodeByHost(
+  rows: Rows,
+  keyOf: (host: string, count: number) => unknown,
+  chosen?: Int32Array,
+): Block[] {
+  const length = chosen?.length ?? rows.count;
   const { ids, values } = rows.text.get("host") ?? new Column(rows.count);
   const counts = new Int32Array(values.size);
-  for (let row = 0; row < rows.count; row++) counts[ids[row]]++;
+  for (let at = 0; at < length; at++) counts[ids[chosen ? chosen[at] : at]]++;
   const hosts = values.texts();
   const used: number[] = [];
   for (let id = 0; id < counts.length; id++) if (counts[id] > 0) used.push(id);
-  const order = new Int32Array(rows.count);
+  const order = new Int32Array(length);
   const next = new Int32Array(values.size);
   const drafts: Draft[] = [];
   let end = 0;
@@ -107,7 +112,10 @@ export function encodeByHost(rows: Rows, keyOf: (host: string, count: number) =>
       order: order.subarray(start, end),
     });
   }
-  for (let row = 0; row < rows.count; row++) order[next[ids[row]]++] = row;
+  for (let at = 0; at < length; at++) {
+    const row = chosen ? chosen[at] : at;
+    order[next[ids[row]]++] = row;
+  }
   return encodeDrafts(rows, drafts);
 }
 
@@ -159,7 +167,7 @@ export interface Decoded<Owner> {
   parts: HostRows<Owner>[];
 }
 
-function decodeTogether<Owner>(blocks: OwnedBlock<Owner>[], wanted: ColumnChoice): Decoded<Owner> {
+export function decodeTogether<Owner>(blocks: OwnedBlock<Owner>[], wanted: ColumnChoice): Decoded<Owner> {
   const rows = decodeDeltas(
     blocks.map(({ delta }) => delta),
     wanted,

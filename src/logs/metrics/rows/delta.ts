@@ -9,7 +9,7 @@ import { dimensionOf } from "../dimensions.ts";
 import { readTexts, writeTexts } from "./delta-texts.ts";
 import { cacheCode, methodCode, statusCode } from "./labels.ts";
 
-/** Version 4 puts its length before each text column, so that a reader can skip it. */
+/** Version 4 adds `arrived`, and puts its length before each text column, so that a reader can skip it. */
 const VERSION = 4;
 /** In place of the version, in journals of 0.2.0: several deltas follow, each behind its length. */
 const JOINED = 2;
@@ -19,7 +19,7 @@ const COLUMN_LENGTH_BYTES = 4;
 /** What a row's numbers take once decoded. A row that repeats the last is stored in a few bytes. */
 const DECODED_ROW_BYTES = 100;
 
-/** Whole numbers. A duration is its microseconds plus one, so that 0 can mean that there is none. */
+/** Whole numbers. A duration is its microseconds plus one, so that 0 can mean that there is none. Times are Unix seconds. */
 const NUMBERS = [
   "second",
   "labelSet",
@@ -29,6 +29,7 @@ const NUMBERS = [
   "upstreamDuration",
   "weight",
   "sampled",
+  "arrived",
 ] as const;
 type Numbers = Record<(typeof NUMBERS)[number], Float64Array>;
 
@@ -42,20 +43,33 @@ export interface Rows extends Numbers {
 const encodingRoom = new Float64Array(NUMBERS.length * CHUNK_LINES);
 
 function allocateRows(count: number, all = new Float64Array(NUMBERS.length * count)): Rows {
-  const [second, labelSet, bytes, requestBytes, duration, upstreamDuration, weight, sampled] = NUMBERS.map((_, index) =>
-    all.subarray(index * count, (index + 1) * count),
+  const [second, labelSet, bytes, requestBytes, duration, upstreamDuration, weight, sampled, arrived] = NUMBERS.map(
+    (_, index) => all.subarray(index * count, (index + 1) * count),
   );
-  return { count, text: new Map(), second, labelSet, bytes, requestBytes, duration, upstreamDuration, weight, sampled };
+  return {
+    count,
+    text: new Map(),
+    second,
+    labelSet,
+    bytes,
+    requestBytes,
+    duration,
+    upstreamDuration,
+    weight,
+    sampled,
+    arrived,
+  };
 }
 
 /** Every record must have a time. Long keys are cut in `batch` itself. The rows are valid until the next call. */
-export function rowsOf(batch: RecordBatch): Rows {
+export function rowsOf(batch: RecordBatch, arrivedMs = Date.now()): Rows {
   const rows = allocateRows(batch.rows, encodingRoom);
   const { time, status, bytes, requestBytes, duration, upstreamDuration } = batch.numbers;
   const [methods, caches] = [batch.column("method"), batch.column("cache")];
   const [methodCodes, cacheCodes] = [methods.codes(methodCode), caches.codes(cacheCode)];
   if (batch.weights) rows.weight.set(batch.weights.subarray(0, batch.rows));
   else rows.weight.fill(1);
+  rows.arrived.fill(Math.floor(arrivedMs / 1000));
   rows.sampled.fill(batch.weights ? 1 : 0);
   for (let row = 0; row < batch.rows; row++) {
     rows.second[row] = Math.floor(time[row] / 1000);
@@ -67,7 +81,8 @@ export function rowsOf(batch: RecordBatch): Rows {
   }
   for (const [field, column] of batch.text) {
     const dimension = dimensionOf(field);
-    if (!dimension || column.values.size === 1) continue;
+    // A source's own dimension called upstream goes before the record's field.
+    if (!dimension || column.values.size === 1 || (field === "upstream" && batch.text.has("extra.upstream"))) continue;
     column.cut(batch.rows, MAX_KEY_BYTES);
     rows.text.set(dimension, column);
   }
@@ -186,7 +201,8 @@ export function decodeDeltas(deltas: Uint8Array[], wanted = EVERY_COLUMN): Rows 
   const spelt = new VarintWriter();
   for (const delta of opened) {
     const { reader, version, length, textCount } = delta;
-    for (const name of NUMBERS) readNumbers(reader, rows[name], start, start + length);
+    for (const name of version === VERSION ? NUMBERS : NUMBERS.slice(0, -1))
+      readNumbers(reader, rows[name], start, start + length);
     for (let text = 0; text < textCount; text++) {
       const dimension = readName(reader);
       if (version === VERSION) {

@@ -5,7 +5,7 @@ import { cacheResult } from "../../parse/records/cache-results.ts";
 // Prometheus labels come from closed sets. The positions in these lists are stored: add only at the end, up to 16.
 const NONE = "none";
 const OTHER = "_other";
-const METHODS = [
+export const METHODS = [
   NONE,
   OTHER,
   "GET",
@@ -20,7 +20,7 @@ const METHODS = [
   "PURGE",
   "QUERY",
 ];
-const CACHES = [
+export const CACHES = [
   NONE,
   OTHER,
   "hit",
@@ -46,6 +46,7 @@ export const cacheCode = (cache: string) =>
   positionIn(CACHES, !cache || CACHES.includes(cache) ? cache : cacheResult(cache));
 
 export const FIRST_ERROR_STATUS = 400;
+export const FIRST_SERVER_ERROR_STATUS = 500;
 export const statusOf = (labelSet: number) => labelSet >> 8;
 
 export function labelsOf(labelSet: number): { method: string; status: string; cache: string } {

@@ -1,0 +1,171 @@
+// For each kind of question, what gathers a partition's answer from one group after another.
+
+import { MAX_RANKED_KEYS, SKETCH_SLOTS } from "../../../platform/limits/metrics.ts";
+import { addValue, type Estimate, noEstimate } from "../../../structures/sketches/estimate.ts";
+import { Histogram } from "../../../structures/sketches/histogram.ts";
+import { SpaceSaving } from "../../../structures/sketches/space-saving.ts";
+import { VarintWriter, viewOf } from "../../../structures/varint.ts";
+import { Tally } from "../buckets/tally.ts";
+import { TopLists } from "../buckets/top-lists.ts";
+import { Totals } from "../buckets/totals.ts";
+import { OTHER_DOMAIN } from "../dimensions.ts";
+import type { Answer, Measure, Plan } from "../questions/plans.ts";
+import { addHostColumn, rowNumbers } from "../rows/blocks.ts";
+import { storedColumnsOf } from "../rows/columns.ts";
+import type { Rows } from "../rows/delta.ts";
+import type { Entry } from "./directory.ts";
+import { KeySums } from "./key-sums.ts";
+import { measureOf, type RowReader } from "./matching.ts";
+import type { Scan } from "./scan.ts";
+
+export interface Accumulator {
+  add(scan: Scan): Promise<void>;
+  finish(): Partial<Answer>;
+}
+
+/** The rows of each point, newest first. Neighbouring rows are mostly of one point. */
+function byPoint({ second }: Rows, chosen: Int32Array, startOf: (second: number) => number): [number, Int32Array][] {
+  const points = new Map<number, number[]>();
+  let [lastSecond, members] = [-1, [] as number[]];
+  for (let index = 0; index < chosen.length; index++) {
+    const row = chosen[index];
+    if (second[row] !== lastSecond) {
+      lastSecond = second[row];
+      const start = startOf(lastSecond);
+      members = points.get(start) ?? [];
+      points.set(start, members);
+    }
+    members.push(row);
+  }
+  return Array.from(points, ([start, its]): [number, Int32Array] => [start, Int32Array.from(its)]).sort(
+    ([a], [b]) => b - a,
+  );
+}
+
+/** Totals for the newest `maxPoints` points. A summary has no `startOf`, and one point. */
+export function pointsAccumulator(
+  { runs }: Plan,
+  reader: RowReader,
+  startOf?: (second: number) => number,
+  maxPoints = 1,
+): Accumulator {
+  const points = new Map<number, { totals: Totals; estimate: Estimate }>();
+  let [floor, isCut] = [0, false];
+  /** Undefined for a point that is older than all those kept. */
+  function pointAt(start: number) {
+    if (start < floor) return undefined;
+    if (!points.has(start)) points.set(start, { totals: new Totals(), estimate: noEstimate() });
+    if (points.size > maxPoints) {
+      const oldest = Math.min(...points.keys());
+      points.delete(oldest);
+      [floor, isCut] = [oldest + 1, true];
+    }
+    return points.get(start);
+  }
+  return {
+    async add(scan) {
+      for await (const { rows, chosen } of runs ? reader.readRows(scan, () => false) : reader.read(scan)) {
+        const tally = new Tally(rows, () => false);
+        for (const [start, its] of startOf ? byPoint(rows, chosen, startOf) : [[0, chosen] as const]) {
+          const point = pointAt(start);
+          if (!point) continue;
+          tally.addTotals(its, point.totals);
+          if (!runs)
+            for (let index = 0; index < its.length; index++) addValue(point.estimate, 1, rows.weight[its[index]]);
+        }
+      }
+      for (const entry of scan.entries) {
+        if (!runs || !entry.traits.hasHistory) continue;
+        await scan.buckets(entry, "totals", runs, (encoded, start) =>
+          pointAt(startOf?.(start) ?? 0)?.totals.merge(encoded),
+        );
+      }
+    },
+    finish: () => ({
+      points: new Map(
+        Array.from(points, ([start, { totals, estimate }]) => [start, { totals: totals.encode(), estimate }]),
+      ),
+      isCut,
+    }),
+  };
+}
+
+export function sketchesAccumulator(
+  { rows: span, runs = [] }: Plan,
+  sketches: string[],
+  extras: string[],
+): Accumulator {
+  const [ofBuckets, ofRows] = [new TopLists(), new TopLists()];
+  const wanted = (name: string) => sketches.includes(name);
+  const columns = storedColumnsOf(
+    sketches.map((name) => name.split(" ")[0]),
+    extras,
+  );
+  let isScaled = false;
+  async function addHistory(scan: Scan, entry: Entry): Promise<void> {
+    await scan.buckets(entry, "tops", runs, (encoded) => ofBuckets.merge(encoded, wanted));
+    // Only `_other` has a sketch of hosts. Any other domain is its one host.
+    const isHost = wanted("host") && entry.name !== OTHER_DOMAIN;
+    if (!isHost && !scan.history(entry)?.extent?.hasSamples) return;
+    const totals = new Totals();
+    await scan.buckets(entry, "totals", runs, (encoded) => totals.merge(encoded));
+    isScaled ||= totals.sampled > 0;
+    if (!isHost || totals.requests === 0) return;
+    const [sketch, key] = [new SpaceSaving(SKETCH_SLOTS), new TextEncoder().encode(entry.name)];
+    sketch.add(viewOf(key), 0, key.length, totals.requests);
+    ofBuckets.add("host", sketch);
+  }
+  return {
+    async add(scan) {
+      for (const entry of scan.entries) if (entry.traits.hasHistory) await addHistory(scan, entry);
+      for await (const decoded of scan.rows(span, (dimension) => columns.includes(dimension))) {
+        const { rows, parts } = decoded;
+        if (wanted("host")) addHostColumn(decoded);
+        const chosen = rowNumbers(rows, parts, span);
+        isScaled ||= rows.sampled.includes(1) && chosen.some((row) => rows.sampled[row] > 0);
+        // Rows are counted with room for far more keys, so that the heaviest come out exact.
+        new Tally(rows, wanted).addTopLists(chosen, ofRows, MAX_RANKED_KEYS / 4);
+      }
+    },
+    finish() {
+      for (const sketch of ofRows.sketches.values()) sketch.slots = SKETCH_SLOTS;
+      return { topLists: ofBuckets.merge(ofRows.encode()).encode(false), isScaled };
+    },
+  };
+}
+
+export function rankingAccumulator(reader: RowReader, dimensions: string[], by: Measure): Accumulator {
+  const maxKeys = Math.max(Math.floor(MAX_RANKED_KEYS / dimensions.length), 8 * SKETCH_SLOTS);
+  const sums = new Map(dimensions.map((dimension) => [dimension, new KeySums(maxKeys)]));
+  const requests = noEstimate();
+  return {
+    async add(scan) {
+      for await (const { rows, columns, chosen } of reader.read(scan)) {
+        for (const [dimension, its] of sums)
+          its.add(columns.get(dimension, chosen), chosen, rows.weight, measureOf(rows, by));
+        for (let index = 0; index < chosen.length; index++) addValue(requests, 1, rows.weight[chosen[index]]);
+      }
+    },
+    finish: () => ({ rankings: new Map(Array.from(sums, ([dimension, its]) => [dimension, its.finish()])), requests }),
+  };
+}
+
+export function durationsAccumulator(reader: RowReader, dimension: string, keys: string[]): Accumulator {
+  const histograms = keys.map(() => new Histogram());
+  const encoded = keys.map((key) => new TextEncoder().encode(key));
+  return {
+    async add(scan) {
+      for await (const { rows, columns, chosen } of reader.read(scan)) {
+        const { ids, values } = columns.get(dimension, chosen);
+        const byId = new Map(encoded.map((key, at) => [values.find(viewOf(key), 0, key.length), histograms[at]]));
+        for (const row of chosen)
+          if (rows.duration[row] > 0) byId.get(ids[row])?.add(rows.duration[row] - 1, rows.weight[row]);
+      }
+    },
+    finish() {
+      const writer = new VarintWriter();
+      for (const histogram of histograms) histogram.write(writer);
+      return { durations: writer.take() };
+    },
+  };
+}

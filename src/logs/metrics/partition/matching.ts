@@ -1,0 +1,122 @@
+// The rows that a question is about. Where a domain has kept every row of the span, they are those rows. Otherwise the
+// rows in its History are represented by its buckets' samples.
+
+import { Problem } from "../../../platform/http/problem.ts";
+import { SAMPLE_ROWS } from "../../../platform/limits/metrics.ts";
+import { type History, wholeRing } from "../buckets/history.ts";
+import { ALL_TIME, ceilTo, DAYS, MINUTES, planSpan, type Run, type Span } from "../buckets/rings.ts";
+import { readSample } from "../buckets/sample.ts";
+import { OTHER_DOMAIN } from "../dimensions.ts";
+import { RowFilter } from "../questions/filter.ts";
+import type { Measure, Question } from "../questions/plans.ts";
+import { spellSecond } from "../replies.ts";
+import { type Decoded, rowNumbers } from "../rows/blocks.ts";
+import { Columns, storedColumnsOf } from "../rows/columns.ts";
+import type { Rows } from "../rows/delta.ts";
+import type { Entry } from "./directory.ts";
+import { overlaps, type Scan } from "./scan.ts";
+
+export interface Matched {
+  rows: Rows;
+  columns: Columns;
+  /** The rows that are in the span and pass the filter. */
+  chosen: Int32Array;
+}
+
+/** What a row adds to a top list before its weight: one request, its bytes, or its microseconds. */
+export function measureOf({ bytes, duration }: Rows, by: Measure): (row: number) => number {
+  if (by === "requests") return () => 1;
+  return by === "bytes" ? (row) => bytes[row] : (row) => Math.max(0, duration[row] - 1);
+}
+
+/** Whether a domain has let go of some rows in a span. */
+export const lacksRows = ({ traits }: Entry, span: Span | undefined) =>
+  traits.dropped !== undefined && overlaps(traits.dropped, span);
+
+/** The fewest buckets whose samples cover a span. Their rows have times, so they may cover more. */
+function sampledRuns({ extent }: History, span: Span | undefined): Run[] {
+  if (!extent || !span || span.from < extent.completeFrom[DAYS]) return [wholeRing(ALL_TIME)];
+  const runsOf = (to: number) => planSpan({ from: span.from, to }, extent.completeFrom).runs;
+  return runsOf(span.to > extent.newestMinute ? ceilTo(DAYS, span.to) : span.to);
+}
+
+/** Reads one question's rows, and keeps track of what its samples may have missed. */
+export class RowReader {
+  /** See `Answer.unseen`. */
+  unseen = 0;
+  readonly #filter: RowFilter;
+  readonly #wanted: (column: string) => boolean;
+
+  /** Without `readsKept`, samples stand in for kept rows too, since those are too many. */
+  constructor(
+    question: Question,
+    private readonly span: Span | undefined,
+    private readonly extras: string[],
+    dimensions: string[],
+    private readonly readsKept: boolean,
+    private readonly by: Measure = "requests",
+  ) {
+    this.#filter = new RowFilter(question.filter, extras);
+    const stored = storedColumnsOf([...dimensions, ...this.#filter.dimensions], extras);
+    this.#wanted = (column) => stored.includes(column);
+  }
+
+  async *read(scan: Scan): AsyncGenerator<Matched> {
+    const { span } = this;
+    const isSampled = (entry: Entry) =>
+      entry.traits.hasHistory && overlaps(entry, span) && (lacksRows(entry, span) || !this.#readsKept(entry));
+    for (const entry of scan.entries.filter(isSampled)) yield* this.#samples(scan, entry);
+    yield* this.readRows(scan, (entry) => !isSampled(entry));
+  }
+
+  /** Only whole rows, the kept ones among them where `withKept` says so. The span may shrink meanwhile. */
+  async *readRows(scan: Scan, withKept: (entry: Entry) => boolean): AsyncGenerator<Matched> {
+    for await (const decoded of scan.rows(this.span, this.#wanted, scan.entries, withKept)) {
+      const { sampled } = decoded.rows;
+      // Rows from a sampled source stand for others too.
+      const standIns = sampled.includes(1)
+        ? Array.from(rowNumbers(decoded.rows, decoded.parts, this.span)).filter((row) => sampled[row])
+        : [];
+      yield* this.#match(scan, decoded, standIns);
+    }
+  }
+
+  /** Kept rows are all that a domain has for a time without samples. */
+  #readsKept({ traits }: Entry): boolean {
+    return this.readsKept || (traits.unsampled !== undefined && overlaps(traits.unsampled, this.span));
+  }
+
+  async *#samples(scan: Scan, entry: Entry): AsyncGenerator<Matched> {
+    const { unsampled } = entry.traits;
+    if (unsampled && overlaps(unsampled, this.span)) {
+      const from = spellSecond(ceilTo(MINUTES, unsampled.newest + 1));
+      throw new Problem(
+        400,
+        `${entry.name} has no rows or samples from before ${from}, and this query needs them. Add from=${from}, or a window that begins later.`,
+        { needsRows: true },
+      );
+    }
+    const history = scan.history(entry) as History;
+    for (const [, key] of history.keys("sample", sampledRuns(history, this.span))) {
+      const encoded = scan.group.blobs.get(key);
+      if (!encoded) continue;
+      const { standIns, ...decoded } = readSample(encoded, entry, this.#wanted, (status) =>
+        this.#filter.wantsStatus(status),
+      );
+      // Only `_other` has its hosts in its samples.
+      if (entry.name !== OTHER_DOMAIN) for (const part of decoded.parts) part.host = entry.name;
+      yield* this.#match(scan, decoded, standIns);
+      await scan.worked(SAMPLE_ROWS);
+    }
+  }
+
+  async *#match(scan: Scan, decoded: Decoded<Entry>, standIns: number[]): AsyncGenerator<Matched> {
+    const { rows, parts } = decoded;
+    const measure = measureOf(rows, this.by);
+    for (const row of standIns) this.unseen = Math.max(this.unseen, rows.weight[row] * measure(row));
+    const columns = new Columns(decoded, this.extras);
+    const chosen = this.#filter.apply(columns, rowNumbers(rows, parts, this.span));
+    if (chosen.length > 0) yield { rows, columns, chosen };
+    await scan.worked(columns.work);
+  }
+}

@@ -1,0 +1,153 @@
+// A filter is a query's parameters that are named after dimensions. Each becomes a condition such as rules and sinks have.
+
+import { z } from "@hono/zod-openapi";
+import { Problem } from "../../../platform/http/problem.ts";
+import { MAX_FILTER_DIMENSIONS } from "../../../platform/limits/metrics.ts";
+import { cacheResult } from "../../parse/records/cache-results.ts";
+import { cleanAddress, cleanHost } from "../../parse/records/clean.ts";
+import { filterSchema, type ValueTest, valueTest } from "../../parse/rules/conditions.ts";
+import { DERIVED_DIMENSIONS, DIMENSIONS } from "../dimensions.ts";
+import type { Columns } from "../rows/columns.ts";
+import { CACHES, FIRST_ERROR_STATUS, METHODS } from "../rows/labels.ts";
+
+/** A row must have one of `any`, if there are some, and none of `none`. "" stands for a missing value. */
+export interface Term {
+  dimension: string;
+  any: string[];
+  none: string[];
+}
+
+export type Filter = Term[];
+
+const LABELS = ["status", "method", "cache"];
+const CASELESS = ["bot", "browser", "os"];
+/** The record's field whose spelling rules a dimension follows. */
+const FIELDS = new Map(
+  Object.entries({
+    ...Object.fromEntries(["host", "path", "ip", "referer", "country", "asn", ...LABELS].map((name) => [name, name])),
+    user_agent: "userAgent",
+    content_type: "contentType",
+    error_path: "path",
+    server_error_path: "path",
+  }),
+);
+
+/** For the OpenAPI document and the client. A source's own dimensions can be given too. */
+export const filterQuery = Object.fromEntries(
+  [...DIMENSIONS, ...DERIVED_DIMENSIONS, "host", "upstream"].map((name) => [
+    name,
+    z
+      .union([z.string(), z.array(z.string())])
+      .optional()
+      .describe("A filter. Repeat it for any of several values; ! in front negates; * is a wildcard"),
+  ]),
+);
+
+export function parseFilter(parameters: Record<string, string[]>): Filter {
+  const filter = Object.entries(parameters).map(([dimension, values]) => ({
+    dimension,
+    any: values.filter((value) => !value.startsWith("!")),
+    none: values.filter((value) => value.startsWith("!")).map((value) => value.slice(1)),
+  }));
+  if (filter.length > MAX_FILTER_DIMENSIONS)
+    throw new Problem(400, `Filter on at most ${MAX_FILTER_DIMENSIONS} dimensions.`);
+  return filter;
+}
+
+const inList = (list: string[], what: string) => (value: string) => {
+  const known = list.find((each) => each.toLowerCase() === value.toLowerCase());
+  if (known || value.includes("*")) return known ?? value;
+  throw new Problem(400, `No row has the ${what} ${value}. Choose from: ${list.join(", ")}.`);
+};
+
+/** Gives a value the spelling that rows have. */
+const SPELLINGS = new Map<string, (value: string) => string>(
+  Object.entries({
+    status: (value: string) => value.replace(/^(\d+)x+$/i, "$1*"),
+    method: inList(METHODS, "method"),
+    cache: (value: string) =>
+      inList(
+        CACHES,
+        "cache result",
+      )(CACHES.includes(value) || value.includes("*") ? value : cacheResult(value.toLowerCase())),
+    host: cleanHost,
+    asn: (value: string) => value.replace(/^as/i, ""),
+    ip: (value: string) => (/[*/\s,]/.test(value.trim()) ? value : cleanAddress(value)),
+    ...Object.fromEntries(CASELESS.map((name) => [name, (value: string) => value.toLowerCase()])),
+  }),
+);
+
+/** A test for any of some values. It refuses those that no row can have, and says how to write them. */
+function anyOf(dimension: string, given: string[], isExtra: boolean): ValueTest {
+  const field = (!isExtra && FIELDS.get(dimension)) || `extra.${dimension}`;
+  const spell = (!isExtra && SPELLINGS.get(dimension)) || String;
+  const isNetwork = (value: string) => !isExtra && ["ip", "network"].includes(dimension) && value.includes("/");
+  const { networks, plain } = Object.groupBy(given.filter(Boolean).map(spell), (value) =>
+    isNetwork(value) ? "networks" : "plain",
+  );
+  const tests = [plain, networks && { cidr: networks }, given.includes("") ? { exists: false } : undefined].flatMap(
+    (test) => {
+      if (!test) return [];
+      // A query has no lists in brackets, as a condition in JSON has.
+      const fault = filterSchema
+        .safeParse({ [field]: test })
+        .error?.issues[0].message.replace(/, or a list of them in brackets/, " each time");
+      if (fault) throw new Problem(400, `Invalid filter on ${dimension}: ${fault}.`);
+      return valueTest(field, test);
+    },
+  );
+  const isCaseless = !isExtra && CASELESS.includes(dimension);
+  return (value) => tests.some((holds) => holds(isCaseless ? (value as string | undefined)?.toLowerCase() : value));
+}
+
+/** A filter, ready to run. `extras` are the dimensions that the domains' sources have added. */
+export class RowFilter {
+  readonly dimensions: string[];
+  readonly #tests: { dimension: string; holds: (value: string) => boolean }[];
+  readonly #status: ((value: string) => boolean) | undefined;
+
+  constructor(filter: Filter, extras: string[]) {
+    const tests = filter.map(({ dimension, any, none }) => {
+      const isExtra = extras.includes(dimension);
+      const [wanted, unwanted] = [any, none].map((values) => anyOf(dimension, values, isExtra));
+      const holds = (value: string) =>
+        (any.length === 0 || wanted(value || undefined)) && !unwanted(value || undefined);
+      // A network of any size is a test of the address.
+      const isOnAddress =
+        !isExtra && dimension === "network" && [...any, ...none].every((value) => value.includes("/"));
+      return { dimension: isOnAddress ? "ip" : dimension, holds };
+    });
+    // The labels are quickest to test, and leave the others fewer values.
+    this.#tests = tests.sort((a, b) => +LABELS.includes(b.dimension) - +LABELS.includes(a.dimension));
+    this.dimensions = tests.map(({ dimension }) => dimension);
+    this.#status = extras.includes("status") ? undefined : tests.find(({ dimension }) => dimension === "status")?.holds;
+  }
+
+  /** Whether a row with this status may pass. Undefined stands for any status that is no error. */
+  wantsStatus(status: number | undefined): boolean {
+    const holds = this.#status;
+    if (!holds) return true;
+    if (status !== undefined) return holds(String(status));
+    return Array.from({ length: FIRST_ERROR_STATUS }, (_, each) => String(Math.max(each, 100))).some(holds);
+  }
+
+  /** Those of `candidates` that pass. It reuses their array. */
+  apply(columns: Columns, candidates: Int32Array): Int32Array {
+    let chosen = candidates;
+    for (const { dimension, holds } of this.#tests) {
+      const { ids, values } = columns.get(dimension, chosen);
+      const texts = values.texts();
+      /** By value: 0 before it is tested, 1 if it fails, 2 if it passes. */
+      const results = new Uint8Array(values.size);
+      let count = 0;
+      for (let index = 0; index < chosen.length; index++) {
+        const id = ids[chosen[index]];
+        results[id] ||= holds(texts[id]) ? 2 : 1;
+        chosen[count] = chosen[index];
+        count += results[id] - 1;
+      }
+      chosen = chosen.subarray(0, count);
+    }
+    return chosen;
+  }
+}
