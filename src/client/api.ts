@@ -1599,6 +1599,8 @@ export interface Operations {
       from?: string;
       /** Not part of the span, unless it is a day. Left out, now */
       to?: string;
+      /** The zone that days and months follow */
+      timeZone?: string;
       cursor?: string | null;
       limit?: number;
     };

@@ -5,7 +5,7 @@ import { defineRoute, notFound } from "../../platform/http/route.ts";
 import { nameSchema } from "../../platform/http/schemas.ts";
 import { MAX_LISTED_ARCHIVE_FILES } from "../../platform/limits/forwarding.ts";
 import { SECOND_MS } from "../../platform/units.ts";
-import { spanOf, spanQuery } from "../metrics/span-query.ts";
+import { spanOf, spanQuery } from "../metrics/questions/spans.ts";
 import { ARCHIVE_TYPE } from "../source/sinks/archive.ts";
 import { ARCHIVE_ROOT, listArchive } from "../source/sinks/archive-listing.ts";
 
@@ -49,7 +49,7 @@ export const archiveRoutes = [
     },
     async ({ env, access, query: { folder, source, cursor = "", limit, ...times } }) => {
       checkMayRead(access);
-      const { from = 0, to = Number.POSITIVE_INFINITY } = spanOf(times, Date.now()) ?? {};
+      const { from = 0, to = Number.POSITIVE_INFINITY } = spanOf(times) ?? {};
       const selection = { folder: folder?.replace(/\/$/, ""), source, fromMs: from * SECOND_MS, toMs: to * SECOND_MS };
       const page = await listArchive(env.BUCKET, selection, cursor, limit);
       const files = page.files.map((file) => ({ ...file, url: `/v1/archive/${encodeURIComponent(file.key)}` }));
