@@ -33,6 +33,11 @@ export class BloomFilter {
     words[block + 3] |= bitPair(first);
   }
 
+  /** A word of the block that `mayHave` will read. Reading many in a row lets their waits for memory overlap. */
+  prefetch(first: number): number {
+    return this.words[(((first >>> 0) * this.#blocksPerHash) | 0) * BLOCK_WORDS];
+  }
+
   mayHave(first: number, second: number): boolean {
     const { words } = this;
     const block = (((first >>> 0) * this.#blocksPerHash) | 0) * BLOCK_WORDS;

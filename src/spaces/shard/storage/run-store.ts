@@ -83,6 +83,8 @@ function fillFrom(stored: Uint32Array, start: number, end: number, entries: Uint
 /** The runs of one shard, on disk. */
 export class RunStore {
   readonly #sql: SqlStorage;
+  /** Never read. It keeps the compiler from dropping the prefetches. */
+  prefetched = 0;
 
   constructor(storage: DurableObjectStorage) {
     migrate(storage, "runs", LAYOUT);
@@ -133,6 +135,9 @@ export class RunStore {
     if (run.count === 0) return;
     if (run.filtered) run.filter ??= new BloomFilter(new Int32Array(this.#column(run, "filter")));
     const { filter } = run;
+    let read = 0;
+    if (filter) for (let index = 0; index < wanted.length; index++) read |= filter.prefetch(entries[wanted[index] + 1]);
+    this.prefetched = read;
     for (let index = 0; index < wanted.length; index++) {
       const at = wanted[index];
       if (!filter || filter.mayHave(entries[at + 1], entries[at]))
