@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { MAX_CAPACITY } from "../platform/limits/devices.ts";
 import { DEFAULT_PORT, findService, LOOPBACK, signInLink } from "./connection.ts";
 import { DEFAULT_DATA_DIRECTORY } from "./files/data-directory.ts";
 import { clearProgress, report, say, UsageError, warn } from "./output.ts";
@@ -122,6 +123,33 @@ idCommand("export [file]", "export the table as CSV, gzipped if the name ends in
 tableCommand("verify [file]", "check that every offset is accounted for, and that a table is in the space").action(
   lazy(loadIds, "verifyIds"),
 );
+
+clientCommand(program, "backup <file>", "write the whole deployment, or one space, to a backup file while it runs")
+  .option("--space <space>", "only this space")
+  .option("--overwrite", "replace the file if it exists")
+  .option("--from-start", "do not go on with a backup that was cut off")
+  .addHelpText(
+    "after",
+    "\nThe backup file holds device IDs, logs and secrets, unencrypted. Only its owner can read it.",
+  )
+  .action(lazy(() => import("./backup-file/backup.ts"), "backup"));
+
+clientCommand(program, "restore <file>", "restore a backup file, here or into another deployment")
+  .option("--space <space>", "only this space; for a backup file of one space, the name that it gets")
+  .option("--as <name>", "a new name for that space")
+  .option("--capacity <devices>", "grow every smaller space to this capacity", between(1, MAX_CAPACITY))
+  .option("--skip <kinds>", "any of spaces, settings, domains, sources, tokens, separated by commas", list)
+  .option("--overwrite", "replace the settings, domains and sources that are there, and add to the tokens")
+  .option("--no-hold", "vouch that nobody has opted out, been erased or been messaged since the backup began")
+  .option("--dry-run", "check the backup file and look for conflicts, and change nothing")
+  .addHelpText(
+    "after",
+    examples(
+      "edgetally restore edgetally.backup --url https://new.example.com",
+      "edgetally restore edgetally.backup --space shop --as larger --capacity 2000000000",
+    ),
+  )
+  .action(lazy(() => import("./backup-file/restore.ts"), "restore"));
 
 const loadTokens = () => import("./tokens.ts");
 const tokens = program.command("tokens").description("make, list and revoke tokens");

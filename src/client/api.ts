@@ -231,6 +231,16 @@ export interface Schemas {
     or?: Array<Schemas["Audience"]>;
     not?: Schemas["Audience"];
   };
+  BackupItem: {
+    /** Such as spaces, domains, settings, sources or tokens */
+    kind: string;
+    /** Empty for a kind that is backed up as a whole */
+    name: string;
+    /** A space's key */
+    key?: string;
+    /** A space's capacity */
+    capacity?: number;
+  };
 }
 
 export interface Operations {
@@ -2162,6 +2172,25 @@ export interface Operations {
       }>;
     };
   };
+  /** Restore every domain from the snapshots in the bucket */
+  "POST /v1/snapshots/restore": {
+    body: {
+      /** Left out, the newest snapshots */
+      before?: string;
+      /** Allows replacing all the domains that are there now */
+      overwrite?: boolean;
+    };
+    reply: {
+      domains: number;
+      /** Those that were used */
+      snapshots: Array<{
+        id: string;
+        time: string;
+        bytes: number;
+        partition: number;
+      }>;
+    };
+  };
   /** The snapshots that hold a domain, newest first */
   "GET /v1/domains/{domain}/snapshots": {
     params: {
@@ -3622,5 +3651,106 @@ export interface Operations {
         target: number;
       }>;
     };
+  };
+  /** List what a backup file that is begun now will hold */
+  "GET /v1/backup": {
+    query?: {
+      /** Left out, the whole deployment */
+      space?: string;
+    };
+    reply: {
+      id: string;
+      /** The backup file holds every write that was acknowledged before then */
+      time: string;
+      release: string;
+      /** In the order in which they are restored */
+      items: Array<Schemas["BackupItem"]>;
+    };
+  };
+  /** Read one page of an item. It may hold secrets */
+  "POST /v1/backup/pages": {
+    body: {
+      /** The `id` from GET /v1/backup */
+      file: string;
+      item: Schemas["BackupItem"];
+      page: number;
+      /** The `next` in the head of the page before */
+      cursor?: unknown;
+    };
+    reply: Response;
+  };
+  /** Begin to restore a backup file, or go on with a restore that was cut off */
+  "POST /v1/restores": {
+    body: {
+      /** The backup file's `id` */
+      file: string;
+      release: string;
+      /** Those of the backup file's items that are wanted */
+      items: Array<Schemas["BackupItem"]>;
+      /** A new name for the one space among them */
+      as?: string;
+      /** Every space that is smaller grows to this */
+      capacity?: number;
+      /** With false, you vouch that the spaces have not changed since */
+      hold?: boolean;
+      /** Allows overwriting anything but a space */
+      overwrite?: boolean;
+      dryRun?: boolean;
+    };
+    reply: {
+      id: string;
+      items: Array<{
+        /** How many have come */
+        pages: number;
+        outcome?: {
+          /** How many domains or tokens were restored */
+          count?: number;
+          capacity?: number;
+          /** Whether the space hands nobody out until DELETE /restore-hold */
+          held?: boolean;
+          /** Whether the space took its later opt-outs and rests from the old one */
+          caughtUp?: boolean;
+          /** Until when a rest or a cap that began now could last */
+          restsEnd?: string;
+        };
+      }>;
+    };
+  };
+  /** Send an item's next page */
+  "POST /v1/restores/{restore}/pages": {
+    params: {
+      restore: string;
+    };
+    /** One page, as POST /v1/backup/pages gave it */
+    upload: string | Uint8Array | Blob;
+    reply: undefined;
+  };
+  /** Put an item into use, once its pages have come. Repeat this until the reply has an outcome */
+  "POST /v1/restores/{restore}/finish": {
+    params: {
+      restore: string;
+    };
+    body: Schemas["BackupItem"];
+    reply: {
+      progress?: string;
+      outcome?: {
+        /** How many domains or tokens were restored */
+        count?: number;
+        capacity?: number;
+        /** Whether the space hands nobody out until DELETE /restore-hold */
+        held?: boolean;
+        /** Whether the space took its later opt-outs and rests from the old one */
+        caughtUp?: boolean;
+        /** Until when a rest or a cap that began now could last */
+        restsEnd?: string;
+      };
+    };
+  };
+  /** Forget a restore's progress. The items that it finished stay */
+  "DELETE /v1/restores/{restore}": {
+    params: {
+      restore: string;
+    };
+    reply: undefined;
   };
 }

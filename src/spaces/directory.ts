@@ -59,7 +59,7 @@ export function splitObjectName(objectName: string): { key: string; index: numbe
 }
 
 /** A space has as few shards as their size allows, because every shard that a batch touches costs a call and a commit. */
-function shardsFor({ idFormat, capacity }: SpaceSettings): number {
+export function shardsFor({ idFormat, capacity }: SpaceSettings): number {
   if (idFormat === "offset") return 0;
   return Math.ceil(capacity / (idFormat === "text" ? TEXT_IDS_PER_SHARD : DEVICE_IDS_PER_SHARD));
 }

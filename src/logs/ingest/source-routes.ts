@@ -11,7 +11,7 @@ import { domainSchema } from "../metrics/domain-params.ts";
 import { Rejections } from "../parse/parsed-chunk.ts";
 import { formatSchema } from "../parse/settings.ts";
 import { redactParserSettings, validateParserSettings } from "../parse/validation.ts";
-import { checkSinks, pastTimeSchema } from "../source/forwarding/settings.ts";
+import { checkSinks, type ForwardingSettings, pastTimeSchema } from "../source/forwarding/settings.ts";
 import { cursorSchema, type SinkStatus, sinkStatusSchema, statusSchema } from "../source/forwarding/status.ts";
 import { intakeSchema } from "../source/retries/intake-counters.ts";
 import {
@@ -45,6 +45,21 @@ function describe(name: string, saved: SourceSettings, { settings, status }: For
 
 const tooManySources = () => new Problem(409, `There are ${MAX_SOURCES} sources already. Delete one first.`);
 
+export async function saveSource(env: Env, source: string, saved: SourceSettings, settings: ForwardingSettings) {
+  const isNew = !(await allSources(env, 0)).has(source);
+  noteUse(idleName(source));
+  // The Source comes first: it may refuse, and it must know the sinks before any isolate sends it a batch.
+  const forwarding = await callObject(env.SOURCE, source, (stub) => stub.configureForwarding(settings));
+  // If a source of this name was deleted, isolates with a stale cache may have sent it batches since.
+  if (isNew) await callObject(env.SOURCE, source, (stub) => stub.resetIntake());
+  if (!(await savedSources.put(env, source, saved, MAX_SOURCES))) {
+    await callObject(env.SOURCE, source, (stub) => stub.destroy());
+    throw tooManySources();
+  }
+  await callObject(env.SOURCE, source, (stub) => stub.expireUnread());
+  return forwarding;
+}
+
 export const sourceRoutes = [
   defineRoute(
     {
@@ -69,20 +84,9 @@ export const sourceRoutes = [
       const existing = await allSources(env, 0);
       if (!existing.has(source) && existing.size >= MAX_SOURCES) throw tooManySources();
       const checked = validateParserSettings(given, existing.get(source));
-      noteUse(idleName(source));
-      // The Source comes first: it may refuse, and it must know the sinks before any isolate sends it a batch.
       const { sinks, retentionSeconds, maxBacklogBytes } = given;
-      const forwarding = await callObject(env.SOURCE, source, (stub) =>
-        stub.configureForwarding({ sinks, retentionSeconds, maxBacklogBytes }),
-      );
-      // If a source of this name was deleted, isolates with a stale cache may have sent it batches since.
-      if (!existing.has(source)) await callObject(env.SOURCE, source, (stub) => stub.resetIntake());
       const saved = { ...checked, sinks: sinks?.map(({ name, type }) => ({ name, type })) };
-      if (!(await savedSources.put(env, source, saved, MAX_SOURCES))) {
-        await callObject(env.SOURCE, source, (stub) => stub.destroy());
-        throw tooManySources();
-      }
-      await callObject(env.SOURCE, source, (stub) => stub.expireUnread());
+      const forwarding = await saveSource(env, source, saved, { sinks, retentionSeconds, maxBacklogBytes });
       return describe(source, saved, forwarding);
     },
   ),

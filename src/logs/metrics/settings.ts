@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { sectionItems } from "../../platform/backup-file/section-items.ts";
 import { namePatterns } from "../../platform/http/schemas.ts";
 import {
   DEFAULT_DOMAIN_CAP,
@@ -31,6 +32,8 @@ export type Settings = z.output<typeof settingsSchema>;
 const saved = new RegistrySection<Partial<Settings>>("settings");
 const ENTRY = "metrics";
 const DEFAULTS = settingsSchema.parse({});
+
+export const settingsItems = sectionItems("settings", saved, 1);
 
 let latest = { stored: undefined as Partial<Settings> | undefined, settings: DEFAULTS };
 

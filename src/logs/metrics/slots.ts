@@ -36,3 +36,6 @@ export function pastHoldersOf(slot: number): number[] {
 
 /** What the keys of a slot's blobs begin with. */
 export const slotPrefix = (slot: number) => `${String(slot).padStart(3, "0")}/`;
+
+/** Whether a partition with these slots would have the blob. All have the receipts, whose keys begin with no slot. */
+export const isKeyIn = (range: SlotRange, key: string) => !/^\d/.test(key) || holds(range, Number.parseInt(key, 10));

@@ -1,10 +1,12 @@
 import { z } from "@hono/zod-openapi";
 import { Problem } from "../../platform/http/problem.ts";
 import { defineRoute } from "../../platform/http/route.ts";
+import { timeSchema } from "../../platform/http/schemas.ts";
 import { domainParams } from "./domain-params.ts";
 import { listSnapshots, restoreDomain } from "./lifecycle.ts";
 import { callPartitions } from "./partition/calls.ts";
 import { snapshotSchema } from "./replies.ts";
+import { countDomains, restoreFromSnapshots } from "./restore-all.ts";
 import { partitionSnapshots, snapshotFolders } from "./snapshots.ts";
 
 const describe = ({ id, time, bytes }: z.output<typeof snapshotSchema>) => ({ id, time, bytes });
@@ -51,6 +53,39 @@ export const snapshotRoutes = [
         snapshots: await partitionSnapshots(env, partition).list(),
       });
       return { partitions: await Promise.all(folders.map(list)) };
+    },
+  ),
+  defineRoute(
+    {
+      method: "post",
+      path: "/v1/snapshots/restore",
+      summary: "Restore every domain from the snapshots in the bucket",
+      access: "admin",
+      body: z
+        .strictObject({
+          before: timeSchema.optional().describe("Left out, the newest snapshots"),
+          overwrite: z.boolean().default(false).describe("Allows replacing all the domains that are there now"),
+        })
+        // After a loss, the newest snapshots may be of the few logs that have come since.
+        .refine(
+          ({ before, overwrite }) => before || !overwrite,
+          "with overwrite, give the time to go back to as before",
+        ),
+      reply: z.object({
+        domains: z.int(),
+        snapshots: z.array(snapshotSchema.extend({ partition: z.int() })).describe("Those that were used"),
+      }),
+    },
+    async ({ env, request, body: { before, overwrite } }) => {
+      const key = request.headers.get("idempotency-key") ?? crypto.randomUUID();
+      const used = await restoreFromSnapshots(
+        env,
+        before ? Date.parse(before) : Number.POSITIVE_INFINITY,
+        overwrite,
+        key,
+      );
+      const snapshots = used.map(({ partition, snapshot }) => ({ partition, ...snapshot }));
+      return { domains: await countDomains(env), snapshots };
     },
   ),
   defineRoute(

@@ -23,8 +23,12 @@ import { EVERY_SLOT, firstSlotOf, groupsIn, pastHoldersOf, slotOf } from "./slot
 const PARTITIONS_FOLDER = "snapshots/partitions/";
 const SNAPSHOTS_AT_ONCE = 4;
 
+/** A snapshot has one part whose key is this and the end of its partition's slots. */
+export const RANGE_END_PREFIX = "range-end/";
+
+export const partitionPrefix = (from: number) => PARTITIONS_FOLDER + from;
 /** A partition's snapshots. Those from before a split hold the half that it gave up too. */
-export const partitionSnapshots = (env: Env, from: number) => new Snapshots(env.BUCKET, PARTITIONS_FOLDER + from);
+export const partitionSnapshots = (env: Env, from: number) => new Snapshots(env.BUCKET, partitionPrefix(from));
 /** The snapshots that a domain made of itself in 0.2.0. */
 export const legacySnapshots = (env: Env, name: string) => new Snapshots(env.BUCKET, `snapshots/domains/${name}`);
 

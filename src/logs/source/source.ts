@@ -1,3 +1,4 @@
+import type { Part } from "../../platform/backup-file/page.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { notFound } from "../../platform/http/route.ts";
 import { MAX_BATCH_INDEX_BYTES } from "../../platform/limits/forwarding.ts";
@@ -210,6 +211,20 @@ export class Source extends StoredObject {
   scrape(): { intake: Intake; status?: Status } {
     this.#lastScrapeMs = Date.now();
     return { intake: this.intake(), status: this.#keepsBatches ? describeStatus(this.#log, Date.now()) : undefined };
+  }
+
+  /** What a backup file holds of it: the sinks with their secrets, and a page of its idempotency records. */
+  backupPage(after: string) {
+    return { forwarding: this.#sinks().settings, lastBatch: this.#index().head, ...this.#records().page(after) };
+  }
+
+  /** Takes a page of records from a backup file. Batches are numbered on from its last, so that no old cursor skips any. */
+  async restore(records: Part[], lastBatch: number): Promise<void> {
+    await this.wakeBy(Date.now() + HOUR_MS);
+    this.transaction(() => {
+      this.#records().putPage(records);
+      if (this.#index().head === 0) this.#index().raiseFloor(lastBatch);
+    });
   }
 
   /** Deletes all that the source stores, in R2 too. The numbering stays, so an old cursor never means a new batch. */

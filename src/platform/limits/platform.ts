@@ -56,3 +56,11 @@ export const IDLE_RESULT_AGE_MS = 2 * DAY_MS;
 export const MAX_IDLE_RESULT_BYTES = 16 * KB;
 /** Objects that a local service keeps open at once, if its limit on open files allows. Others are opened as they are needed. */
 export const MAX_OPEN_OBJECTS = 1000;
+/** How long a backup to a file, or a restore from one, can be interrupted and still go on where it was. */
+export const BACKUP_RESUME_MS = DAY_MS;
+/** How long the snapshots that a backup file is being read from are kept, and so how long one space's download may take. */
+export const BACKUP_PIN_MS = 3 * DAY_MS;
+/** The largest page of a backup file. Most have a few megabytes. */
+export const MAX_BACKUP_PAGE_BYTES = 16 * MB;
+/** Restores from backup files that are unfinished at one time. */
+export const MAX_RESTORES = 20;

@@ -1,11 +1,11 @@
 import { Mutex } from "async-mutex";
-import type { Part } from "../archive/page.ts";
+import type { Part } from "../backup-file/page.ts";
 import { digest } from "../digest.ts";
 import { deletePrefix } from "../storage/r2.ts";
 import { type FrozenState, type SnapshotInfo, Snapshots } from "../storage/snapshots.ts";
 import { StoredObject } from "./stored-object.ts";
 
-/** The number of the last page of an archive that the object has taken. */
+/** The number of the last page of a backup file that the object has taken. */
 const RESTORED_PAGE_KEY = "restored-page/v1";
 
 /** Where one snapshot is in R2. */
@@ -35,14 +35,14 @@ export abstract class BackedUpObject<Scope = undefined> extends StoredObject {
   protected afterLoading(): void {}
 
   /**
-   * A page of the state that snapshots leave out but an archive holds, such as secrets. `after` is empty for the first
+   * A page of the state that snapshots leave out but a backup file holds, such as secrets. `after` is empty for the first
    * page, and then the `next` of the one before. Keep a page to a few megabytes.
    */
-  archiveExtras(_after: string): { parts: Part[]; next?: string | undefined } {
+  readExtras(_after: string): { parts: Part[]; next?: string | undefined } {
     return { parts: [] };
   }
 
-  /** Stores a page that `archiveExtras` gave, after the object's snapshots. It must be safe to repeat. */
+  /** Stores a page that `readExtras` gave, after the object's snapshots. It must be safe to repeat. */
   async restoreExtras(_parts: Part[]): Promise<void> {}
 
   /** Uploads what has changed. If nothing has, it returns the last snapshot without a call to R2. */
@@ -84,6 +84,10 @@ export abstract class BackedUpObject<Scope = undefined> extends StoredObject {
       this.#load(parts, endsSnapshot);
       kv.put(RESTORED_PAGE_KEY, page);
     });
+  }
+
+  hasRestoredPages(): boolean {
+    return this.ctx.storage.kv.get(RESTORED_PAGE_KEY) !== undefined;
   }
 
   /** Deletes the object, and everything that R2 has in its folder. `wipe` explains `tombstoneMs`. */

@@ -42,6 +42,11 @@ export class RegistrySection<Value> {
     return (await this.#write(env, [[name, value]], cap, true)).has(name);
   }
 
+  /** As `put` for many entries. Returns the section as it then stands. */
+  putAll(env: Env, entries: [string, Value][], cap: number): Promise<ReadonlyMap<string, Value>> {
+    return this.#write(env, entries, cap, true);
+  }
+
   /** Adds, in order, those entries that are absent and fit under `cap`. Returns the section as it then stands. */
   addMissing(env: Env, entries: [string, Value][], cap: number): Promise<ReadonlyMap<string, Value>> {
     return this.#write(env, entries, cap, false);

@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { z } from "@hono/zod-openapi";
 import { digest } from "../digest.ts";
 import { Problem } from "../http/problem.ts";
 import { DAILY_SNAPSHOTS_KEPT, RECENT_SNAPSHOTS_KEPT } from "../limits/platform.ts";
@@ -10,6 +11,11 @@ import { deleteKeys, listAll } from "./r2.ts";
 const MANIFEST_VERSION = 1;
 /** Parts are uploaded in packs of about this size, because R2 bills by the call. Only one pack is in memory at a time. */
 const PACK_BYTES = 2 * MB;
+
+/** A page ends before the pack that would take it past this size. */
+const PAGE_BYTES = 5 * MB;
+/** A pin is an empty object beside a manifest, named by the snapshot's ID, this, and the time at which the pin ends. */
+const PIN = ".pinned-until-";
 
 /** The parts of a pack are uploaded again once they take less of it than this. */
 const MIN_USED_SHARE = 0.25;
@@ -23,7 +29,10 @@ export interface FrozenState {
   isErasable?(key: string): boolean;
 }
 
-export type SnapshotParts = AsyncIterable<[key: string, bytes: Uint8Array]>;
+export const snapshotIdSchema = z.string().regex(/^\w{1,32}$/, "use an ID from the list");
+/** The next pack of a snapshot that is read in pages, and a hash of all its packs' names, which `rewrite` changes. */
+export const snapshotPositionSchema = z.object({ pack: z.int().min(0), packs: z.string() });
+type Position = z.output<typeof snapshotPositionSchema>;
 
 /** A stamp for a part that is small enough to be compared by its content. */
 export function stampOf(text: string): number {
@@ -58,6 +67,9 @@ interface Manifest extends SnapshotInfo {
   packs: Record<string, PackInfo>;
 }
 
+const damaged = (id: string, what: string) =>
+  new Problem(422, `Snapshot ${id} is damaged: ${what}. Nothing was changed. Restore another snapshot.`);
+
 const lengthOf = (parts: Part[]) => parts.reduce((sum, part) => sum + part.length, 0);
 
 /**
@@ -78,23 +90,27 @@ export class Snapshots {
 
   /** Newest first. */
   async list(): Promise<SnapshotInfo[]> {
-    const objects = await listAll(this.#bucket, this.#manifests);
-    return objects.reverse().map(({ key, customMetadata }) => ({
-      id: key.slice(this.#manifests.length),
-      time: customMetadata?.time ?? "",
-      bytes: Number(customMetadata?.bytes ?? 0),
-    }));
+    return (await this.#listWithPins()).snapshots;
+  }
+
+  /** Keeps a snapshot from being pruned, while a backup file is read from it. */
+  async pin(id: string, untilMs: number): Promise<void> {
+    await this.#bucket.put(this.#manifests + id + PIN + untilMs, "");
+  }
+
+  unpin(id: string, untilMs: number): Promise<void> {
+    return this.#bucket.delete(this.#manifests + id + PIN + untilMs);
   }
 
   /** Uploads `state`, releases it, and prunes the snapshots that are no longer kept. */
   async save(state: FrozenState): Promise<SnapshotInfo> {
     try {
-      const earlier = await this.list();
+      const { snapshots: earlier, pins } = await this.#listWithPins();
       const packs = await listAll(this.#bucket, this.#packs);
       const previous = earlier[0] && (await this.#intactManifest(earlier[0].id));
       const manifest = await this.#upload(state, previous, packs);
       await this.#putManifest(manifest);
-      await this.#prune(manifest, earlier, packs);
+      await this.#prune(manifest, earlier, packs, pins);
       const { id, time, bytes } = manifest;
       return { id, time, bytes };
     } finally {
@@ -104,21 +120,42 @@ export class Snapshots {
 
   /** Yields the parts that are `wanted`, in no set order. Throws 422 on meeting damage, so stage what it yields. */
   async *load(id: string, wanted: (key: string) => boolean = () => true): AsyncGenerator<[string, Uint8Array]> {
-    const damaged = (what: string) =>
-      new Problem(422, `Snapshot ${id} is damaged: ${what}. Nothing was changed. Restore another snapshot.`);
     if (!(await this.#bucket.head(this.#manifests + id))) {
       throw new Problem(404, `There is no snapshot ${id}. List the snapshots to see those that are kept.`);
     }
     const manifest = await this.#intactManifest(id);
-    if (!manifest) throw damaged("its manifest fails its checksum");
+    if (!manifest) throw damaged(id, "its manifest fails its checksum");
     const chosen = manifest.parts.filter(({ key }) => wanted(key));
     for (const [pack, parts] of Map.groupBy(chosen, (part) => part.pack)) {
-      const bytes = await this.#readPack(pack);
-      if (!bytes) throw damaged(`pack ${pack} is missing`);
-      if (digest(bytes) !== manifest.packs[pack].checksum) throw damaged(`pack ${pack} fails its checksum`);
+      const bytes = await this.#intactPack(manifest, pack);
       for (const { key, start, length } of parts) yield [key, bytes.slice(start, start + length)];
       await letOthersRun();
     }
+  }
+
+  /** As `load`, a few megabytes at a time. Throws 410 if the snapshot has gone or changed since the first page. */
+  async readPage(id: string, from?: Position, wanted: (key: string) => boolean = () => true) {
+    const manifest = await this.#intactManifest(id);
+    if (!manifest && (await this.#bucket.head(this.#manifests + id)))
+      throw damaged(id, "its manifest fails its checksum");
+    const packs = digest(Object.keys(manifest?.packs ?? {}).join());
+    if (!manifest || (from && from.packs !== packs)) throw new Problem(410, `Snapshot ${id} has gone or changed.`);
+    const groups = [
+      ...Map.groupBy(
+        manifest.parts.filter(({ key }) => wanted(key)),
+        (part) => part.pack,
+      ),
+    ];
+    const found: [key: string, bytes: Uint8Array][] = [];
+    let pageBytes = 0;
+    for (let at = from?.pack ?? 0; at < groups.length; at++) {
+      const [pack, parts] = groups[at];
+      pageBytes += lengthOf(parts);
+      if (found.length > 0 && pageBytes > PAGE_BYTES) return { parts: found, next: { pack: at, packs } };
+      const bytes = await this.#intactPack(manifest, pack);
+      for (const { key, start, length } of parts) found.push([key, bytes.slice(start, start + length)]);
+    }
+    return { parts: found, next: undefined };
   }
 
   /** A snapshot's parts, unless its manifest is damaged. `peek` reads one quickly, without checking it for damage. */
@@ -186,6 +223,23 @@ export class Snapshots {
       const keys = (await listAll(this.#bucket, prefix)).map(({ key }) => key);
       await deleteKeys(this.#bucket, keys);
     }
+  }
+
+  async #listWithPins(): Promise<{ snapshots: SnapshotInfo[]; pins: string[] }> {
+    const all = (await listAll(this.#bucket, this.#manifests)).reverse().map(({ key, customMetadata }) => ({
+      id: key.slice(this.#manifests.length),
+      time: customMetadata?.time ?? "",
+      bytes: Number(customMetadata?.bytes ?? 0),
+    }));
+    const { snapshots = [], pins = [] } = Object.groupBy(all, ({ id }) => (id.includes(PIN) ? "pins" : "snapshots"));
+    return { snapshots, pins: pins.map(({ id }) => id) };
+  }
+
+  async #intactPack({ id, packs }: Manifest, pack: string): Promise<Uint8Array> {
+    const bytes = await this.#readPack(pack);
+    if (!bytes) throw damaged(id, `pack ${pack} is missing`);
+    if (digest(bytes) !== packs[pack].checksum) throw damaged(id, `pack ${pack} fails its checksum`);
+    return bytes;
   }
 
   async #intactManifest(id: string): Promise<Manifest | undefined> {
@@ -269,18 +323,25 @@ export class Snapshots {
     return { version: MANIFEST_VERSION, id, time, bytes: lengthOf(parts), parts, packs };
   }
 
-  async #prune(newest: Manifest, earlier: SnapshotInfo[], earlierPacks: R2Object[]): Promise<void> {
+  async #prune(newest: Manifest, earlier: SnapshotInfo[], earlierPacks: R2Object[], pins: string[]): Promise<void> {
     const all = [newest, ...earlier];
     const lastOfEachDay = [...Map.groupBy(all, ({ time }) => time.slice(0, 10)).values()].map(([last]) => last);
     const kept = new Set([...all.slice(0, RECENT_SNAPSHOTS_KEPT), ...lastOfEachDay.slice(0, DAILY_SNAPSHOTS_KEPT)]);
+    const { live = [], expired = [] } = Object.groupBy(pins, (pin) =>
+      Number(pin.split(PIN)[1]) > Date.now() ? "live" : "expired",
+    );
+    for (const info of earlier) if (live.some((pin) => pin.startsWith(info.id + PIN))) kept.add(info);
     const unused = new Set(earlierPacks.map(({ key }) => key));
     for (const info of kept) {
       const manifest = info === newest ? newest : await this.#intactManifest(info.id);
       for (const pack in manifest?.packs) unused.delete(this.#packs + pack);
     }
     // Manifests go first, so that a listed snapshot always has its packs.
-    const dropped = earlier.filter((info) => !kept.has(info)).map(({ id }) => this.#manifests + id);
-    await deleteKeys(this.#bucket, dropped);
+    const dropped = earlier.filter((info) => !kept.has(info)).map(({ id }) => id);
+    await deleteKeys(
+      this.#bucket,
+      [...dropped, ...expired].map((name) => this.#manifests + name),
+    );
     await deleteKeys(this.#bucket, [...unused]);
   }
 }

@@ -192,6 +192,18 @@ export async function eraseDevices(env: Env, space: SpaceInfo, ids: (string | nu
   );
 }
 
+/** Gives each ID that is not `null` the offset at its index, which no other ID may have. Returns what each ID then has. */
+export async function bindOffsets(env: Env, space: SpaceInfo, ids: (string | null)[], wanted: Float64Array) {
+  const offsets = wanted.map((offset, index) => (ids[index] === null ? NONE : offset));
+  const { packed } = parseIds(space, ids);
+  await askShards(env, space, batchOfClaims(space, offsets), (stub, claims, indexes) =>
+    stub.claim(space, claims, packed.pick(indexes), false),
+  );
+  return askShards(env, space, batchOfIds(space, packed), (stub, keys, indexes) =>
+    stub.bind(space, keys, pickOffsets(offsets, indexes), packed.pick(indexes)),
+  );
+}
+
 /** Keeps offsets that no ID has here from ever being given to one. Returns the earlier state of each, as a `CLAIM`. */
 export function retireOffsets(env: Env, space: SpaceInfo, offsets: Float64Array, dryRun = false) {
   return askShards(env, space, batchOfClaims(space, offsets), (stub, keys) => stub.retire(space, keys, dryRun));

@@ -1,4 +1,4 @@
-import type { Part } from "../../platform/archive/page.ts";
+import type { Part } from "../../platform/backup-file/page.ts";
 import { PACER_TICK_MS, SCRAPED_COUNTS_AGE_MS } from "../../platform/limits/campaigns.ts";
 import { logFailure } from "../../platform/log.ts";
 import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
@@ -179,7 +179,7 @@ export class Dispatcher extends BackedUpObject {
     for (const [key, bytes] of parts) this.#store().blobs.put(key, bytes);
   }
 
-  override archiveExtras() {
+  override readExtras() {
     const secrets = this.#store().secrets();
     return { parts: secrets.map(([name, secret]): Part => [name, new TextEncoder().encode(secret)]) };
   }

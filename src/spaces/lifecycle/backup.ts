@@ -20,11 +20,11 @@ export interface BackupInfo {
 export interface Backup extends BackupInfo {
   /** The space that it was made of. */
   space: SpaceInfo;
-  snapshots: (SnapshotAddress & { kind: Kind; index: Index })[];
+  snapshots: (SnapshotAddress & { field: string; kind: Kind; index: Index })[];
 }
 
 /** Each record is the one part of a snapshot under this prefix, so records are listed and pruned as snapshots are. */
-const recordsPrefix = (spaceKey: string) => `${folderOf(SPACE, spaceKey)}/backups`;
+export const recordsPrefix = (spaceKey: string) => `${folderOf(SPACE, spaceKey)}/backups`;
 
 export async function backUpSpace(env: Env, space: SpaceInfo): Promise<BackupInfo> {
   const scopes = await Promise.all(BACKUP_STEPS.map((step) => step.begin?.(env, space)));
@@ -59,6 +59,7 @@ export async function readBackup(env: Env, spaceKey: string, backupId?: string):
   }
   const snapshots = BACKUP_STEPS.flatMap((step) =>
     byIndex(fields[step.field]).map(([index, id]) => ({
+      field: step.field,
       kind: step.kind,
       index,
       prefix: prefixOf(step, spaceKey, index),

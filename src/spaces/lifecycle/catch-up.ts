@@ -1,25 +1,31 @@
 // A backup does not know who has opted out, been erased or been messaged since. A restore takes that from the old space.
-// Both spaces have the same fingerprints and shards, and no offset stands for two devices, so nothing is translated.
+// Both spaces have the same fingerprints, and no offset stands for two devices, so nothing is translated.
 import { MB } from "../../platform/units.ts";
 import { packRoaring, unpackRoaring } from "../../structures/roaring/packed.ts";
 import { Roaring } from "../../structures/roaring/roaring.ts";
-import { eraseDevices, flushOutboxes, lookupIds, retireOffsets, reverseOffsets } from "../devices/dictionary.ts";
-import { parseIds } from "../devices/id-format.ts";
+import {
+  bindOffsets,
+  eraseDevices,
+  flushOutboxes,
+  lookupIds,
+  retireOffsets,
+  reverseOffsets,
+} from "../devices/dictionary.ts";
 import { optOutPages } from "../devices/opt-outs.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { areMarked, callRange, callRanges, listRanges, offsetPages, pastSendPages } from "../range/calls.ts";
 import { ASSIGNED, ERASED, OPTED_OUT, SUPPRESSED } from "../range/layout.ts";
-import { batchOfClaims, batchOfIds, pickOffsets } from "../shard/batch.ts";
-import { askShards, callEveryShard, callShard } from "../shard/calls.ts";
+import { callEveryShard, callShard } from "../shard/calls.ts";
 import { entriesWhere, isOptedOut, keysOf, NONE } from "../shard/entry.ts";
+import { addOptOuts, liftOptOuts } from "./resharding.ts";
 
 const PAGE_DEVICES = 10_000;
 /** The most that a catch-up holds, at any size of space: three bitmaps of one Range, or one and a page of devices. */
 export const CATCH_UP_BYTES = 24 * MB;
 
 /** These figures only rise. If one is lower in the old space than in its backup, an object has lost its storage. */
-async function progressOf(env: Env, space: SpaceInfo, ranges: number[]): Promise<number[]> {
-  const shards = await callEveryShard(env, space, (stub) => stub.audit());
+async function progressOf(env: Env, space: SpaceInfo, ranges: number[], sharded = space): Promise<number[]> {
+  const shards = await callEveryShard(env, sharded, (stub) => stub.audit());
   const counts = await callRanges(env, space, ranges, (stub) => stub.countOffsets());
   const listed = await listRanges(env, space);
   return [...shards.map(({ logged }) => logged), ...counts.map((each) => each.assigned + each.erased), listed.length];
@@ -34,6 +40,8 @@ export class CatchUp {
     private readonly env: Env,
     private readonly old: SpaceInfo,
     private readonly space: SpaceInfo,
+    /** Where the backup's Shards are. That is `space`, unless it has been resharded. */
+    private readonly loaded: SpaceInfo,
   ) {}
 
   /** Says whether the old space was whole. If not, what it still had has been taken. */
@@ -41,12 +49,17 @@ export class CatchUp {
     const { env, old, space } = this;
     await flushOutboxes(env, old);
     const ranges = await listRanges(env, space);
-    const [before, now] = [await progressOf(env, space, ranges), await progressOf(env, old, ranges)];
+    const [before, now] = [await progressOf(env, space, ranges, this.loaded), await progressOf(env, old, ranges)];
     this.#isWhole = before.every((figure, index) => now[index] >= figure);
 
     if (space.shards > 0) await this.#copyErasures();
     for (const range of await listRanges(env, old)) await this.#copyRange(range);
-    for (let shard = 0; shard < space.shards; shard++) await this.#copyOptOuts(shard);
+    if (space.shards === old.shards) {
+      for (let shard = 0; shard < space.shards; shard++) await this.#copyOptOuts(shard);
+    } else {
+      if (this.#isWhole) await liftOptOuts(env, old, space);
+      await addOptOuts(env, old, space);
+    }
     await flushOutboxes(env, space);
     return this.#isWhole;
   }
@@ -93,10 +106,9 @@ export class CatchUp {
   }
 
   /** Adds devices that came after the backup. They keep their offsets, because rests and suppressions go by offset. */
-  async #addDevices(wanted: Float64Array): Promise<void> {
+  async #addDevices(offsets: Float64Array): Promise<void> {
     const { env, old, space } = this;
-    const ids = await reverseOffsets(env, old, wanted);
-    const offsets = wanted.map((offset, index) => (ids[index] === null ? NONE : offset));
+    const ids = await reverseOffsets(env, old, offsets);
     // An ID that has another offset here was erased and came back, and the backup caught the erasure halfway.
     const { offsets: earlier } = await lookupIds(env, space, ids);
     await eraseDevices(
@@ -105,13 +117,7 @@ export class CatchUp {
       ids.map((id, index) => (earlier[index] === NONE ? null : id)),
       earlier,
     );
-    const { packed } = parseIds(space, ids);
-    await askShards(env, space, batchOfClaims(space, offsets), (stub, claims, indexes) =>
-      stub.claim(space, claims, packed.pick(indexes), false),
-    );
-    await askShards(env, space, batchOfIds(space, packed), (stub, keys, indexes) =>
-      stub.bind(space, keys, pickOffsets(offsets, indexes), packed.pick(indexes)),
-    );
+    await bindOffsets(env, space, ids, offsets);
   }
 
   /** Opt-outs go by fingerprint, which covers IDs that were erased, came after the backup or were never seen. */

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { defineRoute, notFound } from "../../platform/http/route.ts";
+import { snapshotIdSchema } from "../../platform/storage/snapshots.ts";
 import { describeSpace, spaceSchema } from "../devices/space-routes.ts";
 import { DEFAULT_SPACE, openSpace, readSpace, spaceParams, spaces } from "../directory.ts";
 import { backUpSpace, listBackups } from "./backup.ts";
@@ -52,11 +53,7 @@ export const lifecycleRoutes = [
           .string()
           .toLowerCase()
           .regex(/^[\w.-]{1,64}(~[0-9a-f]{12})?$/, "use a space's name, or its key as it stands in R2 under spaces/"),
-        backup: z
-          .string()
-          .regex(/^\w{1,32}$/, "use an ID from the list of backups")
-          .optional()
-          .describe("Left out, the newest"),
+        backup: snapshotIdSchema.optional().describe("Left out, the newest"),
         backupOnly: z.boolean().optional().describe("Read nothing from the old space, as if it were lost"),
       }),
       reply: spaceSchema.extend({

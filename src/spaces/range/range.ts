@@ -1,4 +1,4 @@
-import type { Part } from "../../platform/archive/page.ts";
+import type { Part } from "../../platform/backup-file/page.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { MAX_RANGE_BYTES } from "../../platform/limits/audiences.ts";
 import { SETTLE_WINDOW_MS } from "../../platform/limits/campaigns.ts";
@@ -243,7 +243,7 @@ export class Range extends BackedUpObject {
   }
 
   /** Each past send is a part, whose key is JSON with its ID and its times. */
-  override archiveExtras(after: string) {
+  override readExtras(after: string) {
     const { sends, last } = this.pastSends(after);
     return { parts: sends.map(({ people, ...send }): Part => [JSON.stringify(send), people]), next: last };
   }

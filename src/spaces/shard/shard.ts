@@ -1,4 +1,4 @@
-import type { Part } from "../../platform/archive/page.ts";
+import type { Part } from "../../platform/backup-file/page.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { MAX_SHARD_BYTES } from "../../platform/limits/devices.ts";
 import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";

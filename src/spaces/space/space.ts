@@ -1,5 +1,5 @@
 import { Mutex } from "async-mutex";
-import type { Part } from "../../platform/archive/page.ts";
+import type { Part } from "../../platform/backup-file/page.ts";
 import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
 import { BlobStore } from "../../platform/storage/blob-store.ts";
 import { type FrozenState, stampOf } from "../../platform/storage/snapshots.ts";
@@ -132,10 +132,15 @@ export class Space extends BackedUpObject<BackupScope> {
     this.transaction(() => this.#catalogue(startMs).noteSwept(oldestDay));
   }
 
-  /** Brings a restored allocator into line with what the restored shards had received, and starts it at `floor`. */
-  reopen(leaseCounts: LeaseCounts[], floor: number): Promise<OffsetTotals> {
+  /**
+   * Brings a restored allocator into line with what the restored shards had received. A `floor` says that the old space
+   * may have gone on, so new offsets start there, or above every lease if that is higher.
+   */
+  reopen(leaseCounts: LeaseCounts[], floor: number | undefined): Promise<OffsetTotals> {
     this.transaction(() => this.#allocator().forgetLeasesAfter(leaseCounts));
-    return this.configure({ offsetFloor: Math.max(floor, this.#allocator().totals.highWater) });
+    return this.configure({
+      offsetFloor: floor === undefined ? 0 : Math.max(floor, this.#allocator().totals.highWater),
+    });
   }
 
   protected override async freezeState(scope: BackupScope): Promise<FrozenState> {

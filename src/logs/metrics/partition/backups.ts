@@ -13,6 +13,7 @@ import {
   legacySnapshots,
   MemoryBlobs,
   partitionSnapshots,
+  RANGE_END_PREFIX,
   readSavedList,
   saveList,
 } from "../snapshots.ts";
@@ -60,7 +61,9 @@ export async function takeSnapshot(store: PartitionStore, env: Env): Promise<Tak
   });
   // No restore touches the counters.
   const parts = frozen.parts.filter(({ key }) => !isCountersKey(key));
-  const saved = await partitionSnapshots(env, range.from).save({ ...frozen, parts });
+  const end = { key: RANGE_END_PREFIX + range.to, stamp: 0 };
+  const read = (key: string) => (key === end.key ? new Uint8Array() : frozen.read(key));
+  const saved = await partitionSnapshots(env, range.from).save({ ...frozen, parts: [...parts, end], read });
   store.update({ snapshot: { sequence, timeMs }, changedMs: store.sequence > sequence ? timeMs : undefined });
   // The snapshot is whole without it, and KV takes only one write a second to a key.
   await saveList(env, range.from, saved.time, listed).catch((error) => logFailure("list_not_saved", error));

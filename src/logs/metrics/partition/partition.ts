@@ -25,6 +25,7 @@ import { foldGroups, foldIfDue, tidySlots } from "./fold.ts";
 import { type ListPart, listDomains, type Page } from "./listing.ts";
 import { expireOverrides, findEarlier, noteOf, overridePrefix, setOverrides } from "./overrides.ts";
 import { erase } from "./removal.ts";
+import { isOccupied, type Replacement, replaceDomains } from "./replacing.ts";
 import { scanGroups } from "./scan.ts";
 import { readForScrape, type ScrapeOptions, type ScrapeReading } from "./scraping.ts";
 import {
@@ -137,9 +138,9 @@ export class Partition extends StoredObject {
     return readUsage(this.#store, await this.#openFor(range, selection, slots), slots, span);
   }
 
-  async status(range: SlotRange): Promise<{ domains: number; storedBytes: number }> {
-    const { storedBytes } = await this.#open(range);
-    return { domains: this.#admission().size, storedBytes };
+  async status(range: SlotRange): Promise<{ domains: number; storedBytes: number; isMigrating: boolean }> {
+    const { storedBytes, state } = await this.#open(range);
+    return { domains: this.#admission().size, storedBytes, isMigrating: state.legacy !== undefined };
   }
 
   /** The cron trigger's call. The work is left to the alarm. */
@@ -160,6 +161,18 @@ export class Partition extends StoredObject {
     return this.#maintain(range, async (store) => {
       await this.#migration.import((name) => name === restore.name, [restore.slot]);
       await restoreDomain(store, this.env, restore, () => this.forgetMemory());
+    });
+  }
+
+  async isOccupied(range: SlotRange, replacementId?: string): Promise<boolean> {
+    return isOccupied(await this.#open(range), replacementId);
+  }
+
+  /** Restores every domain at once. Those that the snapshots lack are gone afterwards. */
+  replaceDomains(range: SlotRange, replacement: Replacement): Promise<void> {
+    return this.#maintain(range, async (store) => {
+      await replaceDomains(store, this.env, replacement, () => this.forgetMemory());
+      await store.appending.runExclusive(() => this.#admission().report());
     });
   }
 

@@ -95,9 +95,9 @@ export async function handOverUpperHalf(store: PartitionStore, env: Env, alongsi
     store.folding.runExclusive(async () => {
       await fold();
       await copyChanges();
-      const { sequence, snapshot, overridesUntilMs, legacy, invited } = store.state;
+      const { sequence, snapshot, overridesUntilMs, legacy, invited, replacedBy } = store.state;
       const changedMs = store.changedMs ?? Date.now();
-      const state = { to: range.to, sequence, changedMs, snapshot, overridesUntilMs, legacy, invited };
+      const state = { to: range.to, sequence, changedMs, snapshot, overridesUntilMs, legacy, invited, replacedBy };
       await send({ blobs: [], state });
       const domains = slotsIn({ from: middle, to: range.to }).reduce(
         (sum, slot) => sum + new Directory(blobs, slot).entries.size,

@@ -34,6 +34,8 @@ export interface State {
   legacy?: "relays" | "domains";
   /** A split that has begun. Once `end` is set, the upper half up to there belongs to the new partition. */
   split?: { attempt: number; end?: number; domains?: number };
+  /** The ID of the last restore of all its domains. */
+  replacedBy?: string;
   isUpkeepDue?: boolean;
   isScrubDue?: boolean;
 }

@@ -1,3 +1,4 @@
+import type { Part } from "../../../platform/backup-file/page.ts";
 import { digest } from "../../../platform/digest.ts";
 import { CHUNK_BYTES } from "../../../platform/limits/logs.ts";
 import { RETRY_WINDOW_MS } from "../../../platform/limits/platform.ts";
@@ -14,6 +15,9 @@ const LAYOUT = [
 
 /** How many earlier chunks with the same first line a new chunk is compared with. */
 const MAX_PREFIXES = 16;
+/** A page of a backup file ends with this many records, or with those that have this many different settings. */
+const PAGE_RECORDS = 5000;
+const PAGE_SETTINGS = 16;
 const LENGTH_DIGITS = String(CHUNK_BYTES).length;
 
 export interface ChunkId {
@@ -103,6 +107,31 @@ export class IdempotencyRecords {
     // Only 0.2.0 used the columns `admitted` and `withheld`.
     const insert = "INSERT OR REPLACE INTO pins VALUES (?, ?, ?, '', 0, ?)";
     this.#sql.exec(insert, key, arrivedMs, context ? this.#storeText(context.settings) : "", JSON.stringify(progress));
+  }
+
+  /** The records after the key `after`, for a backup file. A part's key is their settings, and its bytes are their JSON. */
+  page(after: string): { parts: Part[]; next: string | undefined } {
+    const query = `SELECT chunk FROM pins WHERE chunk > ? ORDER BY chunk LIMIT ${PAGE_RECORDS}`;
+    const bySettings = new Map<string, IdempotencyRecord[]>();
+    let next: string | undefined;
+    for (const [index, { chunk }] of this.#sql.exec<{ chunk: string }>(query, after).toArray().entries()) {
+      const { context, ...record } = this.get(chunk) as IdempotencyRecord;
+      const settings = context?.settings ?? "";
+      if (!bySettings.get(settings)?.push(record)) bySettings.set(settings, [record]);
+      if (index + 1 < PAGE_RECORDS && bySettings.size < PAGE_SETTINGS) continue;
+      next = chunk;
+      break;
+    }
+    const encode = (records: object) => new TextEncoder().encode(JSON.stringify(records));
+    return { parts: Array.from(bySettings, ([settings, records]): Part => [settings, encode(records)]), next };
+  }
+
+  putPage(parts: Part[]): void {
+    for (const [settings, json] of parts) {
+      for (const record of JSON.parse(new TextDecoder().decode(json)) as IdempotencyRecord[]) {
+        this.put(settings ? { ...record, context: { arrivedMs: record.arrivedMs, settings } } : record);
+      }
+    }
   }
 
   delete(key: string): void {

@@ -1,4 +1,4 @@
-// An archive is a series of pages. The service and the CLI both import this file, and what it writes is a stored format.
+// A backup file is a series of pages. The service and the CLI both import this file, and what it writes is a stored format.
 // A page is a line with the SHA-256 and the length of the rest, a line of JSON, and then its parts' bytes end to end.
 import { Buffer } from "node:buffer";
 import { digest } from "../digest.ts";

@@ -1,0 +1,157 @@
+import { closeSync, constants } from "node:fs";
+import { type FileHandle, open, realpath, rename, rm, stat } from "node:fs/promises";
+import { formatBytes } from "../../client/format.ts";
+import { type Client, EdgetallyError } from "../../client/index.ts";
+import { unreachable } from "../../client/transport.ts";
+import { decodePage, encodePage } from "../../platform/backup-file/page.ts";
+import { BACKUP_RESUME_MS } from "../../platform/limits/platform.ts";
+import { type ConnectionOptions, connect } from "../connection.ts";
+import { tryLockFile } from "../files/file-lock.ts";
+import { progress, report, say, UsageError, warn } from "../output.ts";
+import {
+  advance,
+  type Contents,
+  describeItem,
+  FIRST_LINE,
+  nextItem,
+  type PageHead,
+  type Scan,
+  scanFile,
+} from "./file.ts";
+
+/** How often a backup goes back because something was deleted while it was being read. */
+const MAX_SETBACKS = 5;
+
+interface BackupOptions extends ConnectionOptions {
+  space?: string;
+  overwrite?: boolean;
+  fromStart?: boolean;
+}
+
+/** Where the backup file goes. A link stays a link. */
+async function findTarget(path: string, { overwrite }: BackupOptions): Promise<string> {
+  const earlier = await stat(path).catch(() => undefined);
+  if (path === "-" || earlier?.isFile() === false) {
+    throw new UsageError(`${path} is not a file. Name one, such as edgetally.backup, so that a backup can be resumed.`);
+  }
+  if (earlier?.size && !overwrite) throw new UsageError(`${path} exists. Use another name, or add --overwrite.`);
+  return earlier ? realpath(path) : path;
+}
+
+async function writeAt(file: FileHandle, position: number, bytes: Uint8Array): Promise<void> {
+  for (let done = 0; done < bytes.length; ) {
+    done += (await file.write(bytes, done, bytes.length - done, position + done)).bytesWritten;
+  }
+}
+
+async function begin(file: FileHandle, contents: Contents): Promise<Scan> {
+  const start = Buffer.concat([FIRST_LINE, encodePage(contents)]);
+  await file.truncate();
+  await writeAt(file, 0, start);
+  return { contents, starts: [start.length], end: start.length, page: 0 };
+}
+
+/** How far an earlier run came, if that was lately and with the same things to back up. */
+async function findEarlier(file: FileHandle, draft: string, contents: Contents): Promise<Scan | undefined> {
+  const { size, mtimeMs } = await file.stat();
+  if (size === 0 || mtimeMs < Date.now() - BACKUP_RESUME_MS) return undefined;
+  const draw = progress(draft);
+  const scan = await scanFile(file, draft, (bytes) => draw("checking", bytes, size)).catch(() => undefined);
+  const subject = ({ url, space, release, items }: Contents) => JSON.stringify([url, space, release, items]);
+  return scan && subject(scan.contents) === subject(contents) ? scan : undefined;
+}
+
+/** The transport tries a request again, but not a reply that breaks off. */
+async function download(client: Client, scan: Scan) {
+  const body = {
+    file: scan.contents.id,
+    item: nextItem(scan) as Contents["items"][0],
+    page: scan.page,
+    cursor: scan.cursor,
+  };
+  const request = () => client.call("POST /v1/backup/pages", { body });
+  let first: Response | undefined = await request();
+  return client.retrying(async () => {
+    const response = first ?? (await request());
+    first = undefined;
+    const buffer = await response.arrayBuffer().catch((error) => Promise.reject(unreachable(client.url, error)));
+    const bytes = new Uint8Array(buffer);
+    const head = decodePage<PageHead>(bytes)?.head;
+    if (!head) throw new EdgetallyError("A page was damaged on its way here.", 503);
+    return { bytes, head };
+  });
+}
+
+async function fill(client: Client, file: FileHandle, draft: string, options: BackupOptions): Promise<Scan> {
+  const { space } = options;
+  const list = async () => ({
+    ...(await client.call("GET /v1/backup", { query: { space } })),
+    url: client.url,
+    space,
+  });
+  const contents = await list();
+  const earlier = options.fromStart ? undefined : await findEarlier(file, draft, contents);
+  if (earlier) {
+    warn(`Going on with the backup that began at ${earlier.contents.time}. To have later changes, add --from-start.`);
+  }
+  let scan = earlier ?? (await begin(file, contents));
+  const draw = progress(draft);
+  for (let item = nextItem(scan), setbacks = 0; item; item = nextItem(scan)) {
+    try {
+      const { bytes, head } = await download(client, scan);
+      await writeAt(file, scan.end, bytes);
+      advance(scan, head, bytes.length);
+      draw(`${formatBytes(scan.end)}, at ${describeItem(item)}`);
+    } catch (error) {
+      const status = error instanceof EdgetallyError ? error.status : 0;
+      if ((status !== 404 && status !== 410) || ++setbacks > MAX_SETBACKS) throw error;
+      scan =
+        status === 404
+          ? await begin(file, await list())
+          : { ...scan, end: scan.starts[scan.starts.length - 1], page: 0, cursor: undefined };
+      await file.truncate(scan.end);
+    }
+  }
+  await file.truncate(scan.end);
+  await file.sync();
+  return scan;
+}
+
+export async function backup(path: string, options: BackupOptions): Promise<void> {
+  const client = connect(options);
+  const target = await findTarget(path, options);
+  // A file under its real name is always a whole backup file.
+  const [draft, lockPath] = [`${target}.partial`, `${target}.lock`];
+  const lock = tryLockFile(lockPath);
+  if (lock === undefined) throw new UsageError(`Another backup is writing ${path}.`);
+  try {
+    const file = await open(draft, constants.O_RDWR | constants.O_CREAT | constants.O_NOFOLLOW, 0o600);
+    await file.chmod(0o600);
+    const { contents, end } = await fill(client, file, draft, options).then(
+      (scan) => file.close().then(() => scan),
+      async (error) => {
+        const { size } = await file.stat();
+        await file.close();
+        if (size === 0) await rm(draft);
+        else error.message += ` Run the same command again to go on from ${draft}.`;
+        throw error;
+      },
+    );
+    await rename(draft, target);
+    const { time, items } = contents;
+    report(options, { file: path, bytes: end, time, items }, () => {
+      say(`Wrote ${formatBytes(end)} to ${path}, with every write from before ${time}:`);
+      say(
+        ...(items.length > 0
+          ? items.map((item) => `  ${describeItem(item)}`)
+          : ["  nothing, since the service is empty"]),
+      );
+      say(
+        "It holds device IDs, logs and secrets, unencrypted. Only you can read the file: keep its copies as private.",
+      );
+    });
+  } finally {
+    await rm(lockPath, { force: true });
+    closeSync(lock);
+  }
+}
