@@ -2,6 +2,7 @@
 import { deflateSync, gzipSync } from "node:zlib";
 import { seconds, send } from "../../test/harness/load.ts";
 import { LINE_WRITERS, logBatches } from "../../test/harness/log-generator.ts";
+import { timeBackupFile } from "./backup-file.ts";
 import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
 import { BATCH_LINES, ingestion } from "./ingest.ts";
 
@@ -94,6 +95,11 @@ export async function run(options: BenchOptions) {
       read("snapshot, 1,000 domains", "/v1/snapshots", 1, "POST"),
       read("scrape, 1,000 domains, during that", "/metrics", 1),
     ]);
+    for (const [command, ms] of await timeBackupFile(service.url, ["--overwrite"]))
+      reads.push({ Request: command, ms });
+    const everything = Buffer.from('{"before": "9999-01-01T00:00:00Z", "overwrite": true}');
+    const restoring = await seconds(() => send("POST", `${service.url}/v1/snapshots/restore`, everything));
+    reads.push({ Request: "restore every domain from R2", ms: 1000 * restoring });
   } finally {
     printTable(ingests);
     printTable(reads);

@@ -7,6 +7,7 @@ import { writeRoaring } from "../../src/structures/roaring/writer.ts";
 import { send } from "../../test/harness/load.ts";
 import { seededRandom } from "../../test/harness/random.ts";
 import { deviceId, deviceIds } from "../../test/models/ids/stream.ts";
+import { timeBackupFile } from "./backup-file.ts";
 import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
 
 const DEVICES = { Small: 1000, Usual: 100_000, Large: 1_000_000 };
@@ -218,6 +219,9 @@ export async function run(options: BenchOptions) {
         await api.call("GET /v1/spaces");
         record(step, "cold", await time(step, 0));
       }
+      const growing = ["--space", "app", "--as", "grown", "--capacity", "1000000000"];
+      for (const [command, ms] of await timeBackupFile(service.url, growing))
+        record([command, "devices"], undefined, ms);
     } finally {
       await service.stop();
     }

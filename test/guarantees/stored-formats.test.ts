@@ -1,8 +1,10 @@
 // Each archive was written by scripts/generate/freeze-data.ts. If one fails, add a migration: never make the archive again.
 import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { Service } from "../harness/service.ts";
-import { FROZEN_FOLDER, unpack } from "./frozen-data/archive.ts";
+import { CLI, mustRun } from "../harness/commands.ts";
+import { ADMIN_TOKEN, Service } from "../harness/service.ts";
+import { BACKUP_FILE, FROZEN_FOLDER, unpack } from "./frozen-data/archive.ts";
 
 /** The sizes of databases depend on SQLite and on later migrations. */
 const withoutSizes = (reply) =>
@@ -79,5 +81,13 @@ describe.each(readdirSync(FROZEN_FOLDER))("the data frozen in %s", (name) => {
     for (const domain of domains) await service.ok("POST", `/v1/domains/${domain}/restore`);
     for (const from of spaceKeys) await service.ok("POST", `/v1/spaces/${from.split("~")[0]}/restore`, { from });
     await expectReplies(service, restored);
+  });
+
+  // Releases up to 0.2.0 wrote none.
+  test.skipIf(/^0\.[12]\./.test(name))("restores from its backup file alone", async () => {
+    const { service, backedUp } = await open(/\.backup$/);
+    const flags = ["--url", service.url, "--token", ADMIN_TOKEN];
+    await mustRun(process.execPath, [...CLI, "restore", join(service.dataDirectory, BACKUP_FILE), ...flags]);
+    await expectReplies(service, backedUp);
   });
 });

@@ -264,6 +264,6 @@ export class Shard extends BackedUpObject<number> {
 
   #noRoom(): Problem {
     const detail = `Shard ${splitObjectName(this.objectName).index} holds ${MAX_SHARD_BYTES / GB} GB and takes no more IDs.`;
-    return new Problem(507, `${detail} Export the space and import it into one with a larger capacity.`);
+    return new Problem(507, `${detail} Back the space up, and restore it with a larger capacity.`);
   }
 }

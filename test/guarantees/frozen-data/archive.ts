@@ -5,6 +5,8 @@ import { dirname, join } from "node:path";
 import { brotliCompressSync, brotliDecompressSync, constants } from "node:zlib";
 
 export const FROZEN_FOLDER = new URL("../frozen/", import.meta.url);
+/** What `edgetally backup` wrote of the same data lies among the files, under this name. */
+export const BACKUP_FILE = "edgetally.backup";
 
 /** The files of a data directory that nothing is using, by path. SQLite makes its `-shm` files again. */
 export function filesOf(directory: string): [path: string, bytes: Buffer][] {

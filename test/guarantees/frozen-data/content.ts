@@ -113,7 +113,7 @@ const domainReads = (domain: string): Request[] =>
     .map((path) => ["GET", `/v1/domains/${domain}/${path}`]);
 
 /** Reads whose replies a restore of the snapshots must give again. */
-const RESTORED_READS = [...DOMAINS.flatMap(domainReads), ...Object.keys(SPACES).flatMap(spaceReads)];
+export const RESTORED_READS = [...DOMAINS.flatMap(domainReads), ...Object.keys(SPACES).flatMap(spaceReads)];
 
 /** Reads whose replies the whole directory must give again. */
 export const READS: Request[] = [
