@@ -18,10 +18,12 @@ try {
   await service.kill();
   const files = filesOf(service.dataDirectory);
   await service.resume();
-  const [answered, backedUp] = [await answers(service, READS), await answers(service, RESTORED_READS)];
+  const answered = await answers(service, READS);
   const path = join(service.dataDirectory, BACKUP_FILE);
   await backup(path, { url: service.url, token: ADMIN_TOKEN, data: service.dataDirectory });
   files.push([BACKUP_FILE, readFileSync(path)]);
+  // A backup folds the journals, which may change which keys a sketch keeps.
+  const backedUp = await answers(service, RESTORED_READS);
   const archive = pack(files, { time: FROZEN_AT, ...filled, answered, backedUp, repeats: REPEATS });
   // An archive stands for data that users hold, so one that exists is never replaced.
   writeFileSync(new URL(`${name}.br`, FROZEN_FOLDER), archive, { flag: "wx" });
