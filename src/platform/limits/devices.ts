@@ -1,4 +1,4 @@
-import { GB, KB } from "../units.ts";
+import { GB, KB, MB } from "../units.ts";
 
 /** Spaces in one deployment. */
 export const MAX_SPACES = 1000;
@@ -10,6 +10,8 @@ export const DEVICE_IDS_PER_SHARD = 125_000_000;
 export const TEXT_IDS_PER_SHARD = 50_000_000;
 /** IDs or offsets in one request. */
 export const MAX_BATCH_IDS = 100_000;
+/** The largest body of packed IDs. It has room for as many as a request may hold. */
+export const MAX_PACKED_BODY_BYTES = 2 * MB;
 /** The longest ID in a `text` space, as UTF-8. */
 export const MAX_TEXT_ID_BYTES = 128;
 /** The most offsets that a shard leases at once. */

@@ -4,8 +4,8 @@ import { readWhole } from "../../platform/http/json-body.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import type { RequestMemory } from "../../platform/http/request-memory.ts";
 import { defineRoute } from "../../platform/http/route.ts";
+import { MAX_PACKED_BODY_BYTES } from "../../platform/limits/devices.ts";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
-import { MB } from "../../platform/units.ts";
 import { openSpace, readSpace, type SpaceInfo, spaceParams } from "../directory.ts";
 import { NONE } from "../shard/entry.ts";
 import { listOffsets, PACKED_TYPE, packReply } from "../tables/device-ids.ts";
@@ -44,8 +44,6 @@ const packedBatch = {
 } as const;
 /** A packed ID is half as long as one in JSON, and takes nearly as much memory on its way to a shard. */
 const PACKED_WEIGHT = 8;
-/** Room for more IDs than a request may have, so that the refusal names their number. */
-const MAX_PACKED_BYTES = 2 * MB;
 
 function deviceSpace(space: SpaceInfo): SpaceInfo {
   if (space.idFormat === "device") return space;
@@ -53,7 +51,7 @@ function deviceSpace(space: SpaceInfo): SpaceInfo {
 }
 
 async function readPacked(request: Request, memory: RequestMemory): Promise<ParsedIds> {
-  const { pieces } = await readWhole(request, memory, PACKED_WEIGHT, MAX_PACKED_BYTES);
+  const { pieces } = await readWhole(request, memory, PACKED_WEIGHT, MAX_PACKED_BODY_BYTES);
   return parsePackedBody(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces.splice(0)));
 }
 

@@ -67,8 +67,8 @@ export class KeyIndex {
     const table = this.#latest();
     const cache = this.#cache;
     this.prefetched = cache?.prefetch(entries) ?? 0;
-    const uncached =
-      cache?.fill(entries) ?? Array.from({ length: entryCount(entries) }, (_, index) => index * ENTRY_WORDS);
+    const uncached = cache?.fill(entries) ?? [];
+    if (!cache) for (let at = 0; at < entries.length; at += ENTRY_WORDS) uncached.push(at);
     this.prefetched |= table.prefetch(entries, uncached);
     const cold: number[] = [];
     for (let index = 0; index < uncached.length; index++) {
