@@ -3,11 +3,10 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { inParallel, seconds, send } from "../../test/harness/load.ts";
+import { seconds } from "../../test/harness/load.ts";
 import { logBatches } from "../../test/harness/log-generator.ts";
-import { freePort, startProgram } from "../../test/harness/programs.ts";
 import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
-import { BATCH_LINES, CONNECTIONS, ingestion } from "./ingest.ts";
+import { BATCH_LINES, ingestion } from "./ingest.ts";
 
 const ROUNDS = 5;
 const peerFile = (name: string) => join(import.meta.dirname, "peers", name);
@@ -21,25 +20,10 @@ function check(peer: string, read: number, lines: number): void {
 export async function run(options: BenchOptions) {
   const directory = mkdtempSync(join(tmpdir(), "edgetally-bench-"));
   const file = join(directory, "access.log");
-  execFileSync("go", ["build", "-o", join(directory, "exporter"), peerFile("exporter.go")], {
-    env: { ...process.env, CGO_ENABLED: "0" },
-  });
-  const port = await freePort();
-  const exporter = await startProgram(join(directory, "exporter"), [String(port)], { port });
   const ours = await benchService(options);
 
-  /** Each gives the seconds that it took. Those that read a file have no HTTP to serve, and none of them stores anything. */
+  /** Each gives the seconds that it took. They read a file, so they have no HTTP to serve, and they store nothing. */
   const peers = {
-    "Go exporter": (batches: Buffer[]) =>
-      seconds(() =>
-        inParallel(batches, CONNECTIONS, async (batch) => {
-          check(
-            "The exporter",
-            JSON.parse(await send("POST", `http://127.0.0.1:${port}/`, batch)).accepted,
-            BATCH_LINES,
-          );
-        }),
-      ),
     DuckDB(_, lines: number) {
       const [read, taken] = output("python", peerFile("top_k.py"), file).split(" ").map(Number);
       check("DuckDB", read, lines);
@@ -76,7 +60,7 @@ export async function run(options: BenchOptions) {
     },
   };
   const works = [
-    { format: "logpush", batchCount: 100, targets: { "Go exporter": "2x", DuckDB: "ceiling" }, peerRounds: ROUNDS },
+    { format: "logpush", batchCount: 100, targets: { DuckDB: "ceiling" }, peerRounds: ROUNDS },
     { format: "vhost-combined", batchCount: 50, targets: { mtail: "10x", GoAccess: "10x" }, peerRounds: 1 },
   ];
 
@@ -112,7 +96,7 @@ export async function run(options: BenchOptions) {
     }
     printTable(rows);
   } finally {
-    await Promise.all([exporter.stop(), ours.service.stop()]);
+    await ours.service.stop();
     rmSync(directory, { recursive: true });
   }
 }

@@ -1674,6 +1674,8 @@ export interface Operations {
       }>;
       /** The domains on all pages */
       total: number;
+      /** Their requests */
+      requests: number;
       /** Gives the next page, if there is one */
       cursor: string | null;
       /** Set if a partition did not answer, so that its newest domains are missing */

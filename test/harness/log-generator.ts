@@ -31,6 +31,9 @@ function address(rank: number): string {
 interface Options {
   seed: number;
   domains?: number;
+  /** Whether a few domains have most of the requests, as a CDN's do. Otherwise all have as many. */
+  zipfHosts?: boolean;
+  hostPrefix?: string;
   /** How many different paths and addresses there are to draw from. */
   keys?: number;
   /** Every path, address and agent differs, as in a flood meant to exhaust memory. */
@@ -44,6 +47,8 @@ interface Options {
 export function recordGenerator({
   seed,
   domains = 10,
+  zipfHosts,
+  hostPrefix = "site",
   keys = 1_000_000,
   allDifferent,
   startMs = Date.now() - 120_000,
@@ -54,13 +59,14 @@ export function recordGenerator({
   let count = 0;
   const ranks = (size: number) => (allDifferent ? () => count : zipf(size, 1.1, random));
   const [keyRank, refererRank, agentRank] = [keys, 100_000, 10_000].map(ranks);
+  const hostRank = zipfHosts ? zipf(domains, 1.1, random) : () => Math.floor(random() * domains);
   return () => {
     count++;
     const [path, client, referer, agent] = [keyRank(), keyRank(), refererRank(), agentRank()];
     const [folder, extension, contentType] = KINDS[path % KINDS.length];
     return {
       time: new Date(startMs + count * stepMs).toISOString(),
-      host: `site${Math.floor(random() * domains)}.example.com`,
+      host: `${hostPrefix}${hostRank()}.example.com`,
       method: pick(METHODS),
       path: `/${folder}/${path % 997}/${scramble(path).toString(36)}.${extension}`,
       status: pick(STATUSES),

@@ -22,6 +22,7 @@ const listedSchema = z.object({
 export const listSchema = z.object({
   domains: z.array(listedSchema),
   total: z.int().describe("The domains on all pages"),
+  requests: z.int().describe("Their requests"),
   cursor: z.string().nullable().describe("Gives the next page, if there is one"),
   incomplete: z
     .boolean()
@@ -78,6 +79,7 @@ export async function listDomains(env: Env, selection: Selection, span: Span | u
   return {
     domains: found.slice(0, page.limit).map((domain) => describe(domain, span)),
     total: parts.reduce((sum, { total }) => sum + total, other.length),
+    requests: parts.reduce((sum, { requests }) => sum + requests, 0),
     cursor: found.length > page.limit ? cursorOf(found[page.limit - 1]) : null,
     incomplete,
   };

@@ -1,7 +1,6 @@
-import { readFileSync } from "node:fs";
 import { MB } from "../../../src/platform/units.ts";
 import { inspect } from "../../harness/inspector.ts";
-import { freePort } from "../../harness/programs.ts";
+import { cpuSeconds, freePort } from "../../harness/programs.ts";
 import { Service } from "../../harness/service.ts";
 
 /** What production allows. CPU time and subrequests are those of wrangler.toml; memory leaves 28 MB of the 128 spare. */
@@ -13,7 +12,6 @@ const ALLOWED = {
   "Row (MB)": 2,
   "Call (MB)": 32,
 };
-const TICKS_PER_SECOND = 100;
 
 export interface Bench {
   service: Service;
@@ -27,12 +25,6 @@ export interface Bench {
 export type Scenario = (bench: Bench) => Promise<void>;
 export type Row = Record<string, string | number>;
 
-/** All of workerd's threads, so this is more than any one request or object used. Linux only. */
-function cpuSeconds({ workerd }: Service): number {
-  const fields = readFileSync(`/proc/${workerd.pid}/stat`, "utf8").split(" ");
-  return (Number(fields[13]) + Number(fields[14])) / TICKS_PER_SECOND;
-}
-
 /**
  * Runs a scenario on a fresh service. Locally the Worker and every object share one isolate, so its memory bounds that
  * of each. Sampling memory costs CPU time, so a run measures one or the other.
@@ -44,9 +36,9 @@ export async function measure(scenario: Scenario, { scale = 1, cpu = false }): P
   const rows: Row[] = [];
 
   async function timeCpu(work: () => Promise<unknown>): Promise<Row> {
-    const before = cpuSeconds(service);
+    const before = cpuSeconds(service.workerd.pid);
     await work();
-    return { "CPU (s)": cpuSeconds(service) - before };
+    return { "CPU (s)": cpuSeconds(service.workerd.pid) - before };
   }
 
   async function sizeUp(work: () => Promise<unknown>): Promise<Row> {

@@ -2,6 +2,7 @@ import type { Span } from "../buckets/rings.ts";
 import { Totals } from "../buckets/totals.ts";
 import { OTHER_DOMAIN } from "../dimensions.ts";
 import { planTotals } from "../questions/plans.ts";
+import { sumOf } from "../rows/blocks.ts";
 import { NO_COLUMNS } from "../rows/delta.ts";
 import { FIRST_ERROR_STATUS, statusOf } from "../rows/labels.ts";
 import type { Matcher } from "../selection.ts";
@@ -83,12 +84,19 @@ async function listInSpan(scan: Scan, asked: Span): Promise<Listed[]> {
 export interface ListPart {
   domains: Listed[];
   total: number;
+  /** Of all its domains and `_other`, on any page. */
+  requests: number;
   other: Listed[];
 }
 
 export function listPart(all: Listed[], page: Page): ListPart {
   const { domains = [], other = [] } = Object.groupBy(all, ({ name }) => (name === OTHER_DOMAIN ? "other" : "domains"));
-  return { domains: pageOf(domains, page), total: domains.length, other };
+  return {
+    domains: pageOf(domains, page),
+    total: domains.length,
+    requests: sumOf(all.map(({ requests }) => requests)),
+    other,
+  };
 }
 
 export async function listDomains(
