@@ -161,7 +161,10 @@ async function prepare({ call, json }: ReturnType<typeof caller>, sizes: Sizes, 
     ["POST suppressions/add", "IDs", known],
     ["GET suppressions?limit={limit}", "IDs"],
     ["POST suppressions/remove", "IDs", known],
+    ["GET reservations", "campaigns"],
+    ["DELETE reservations/r#", "IDs"],
     ["GET kpis", "campaigns"],
+    ["GET kpis?from=-30d&step=day", "campaigns"],
     ["GET /metrics", "campaigns"],
   ];
 }

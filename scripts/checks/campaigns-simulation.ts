@@ -1,5 +1,6 @@
-// npx tsx scripts/checks/campaigns-simulation.ts [--devices 1000000] [--publishers 200] [--campaigns 40] [--seed 1] [--profile]
+// npx tsx scripts/checks/campaigns-simulation.ts [--devices 1000000] [--publishers 200] [--campaigns 40] [--seed 1] [--rules] [--profile]
 // One day of paced campaigns in real workerd. Exits with 1 if a target is missed or the send log breaks a rule.
+// --rules adds holdouts, dates, local quiet hours and the like. The targets do not allow for those, so only faults count.
 import { parseArgs } from "node:util";
 import { inspect } from "../../test/harness/inspector.ts";
 import { freePort } from "../../test/harness/programs.ts";
@@ -9,8 +10,8 @@ import { printTable } from "../bench/bench.ts";
 
 const DEFAULTS = { devices: "1000000", publishers: "200", campaigns: "40", seed: "1" };
 const numbers = Object.entries(DEFAULTS).map(([name, value]) => [name, { type: "string", default: value }]);
-const { profile, ...given } = parseArgs({
-  options: { ...Object.fromEntries(numbers), profile: { type: "boolean" } },
+const { profile, rules, ...given } = parseArgs({
+  options: { ...Object.fromEntries(numbers), profile: { type: "boolean" }, rules: { type: "boolean" } },
 }).values;
 const options = Object.fromEntries(Object.entries(given).map(([name, value]) => [name, Number(value)]));
 
@@ -50,14 +51,14 @@ function report({ market, kpis, log, spendable, spent, reached, reachable, fault
       Target: "none",
     },
   ]);
-  return spend >= 0.95 && reach >= 0.9 && Object.keys(faults).length === 0;
+  return (rules || (spend >= 0.95 && reach >= 0.9)) && Object.keys(faults).length === 0;
 }
 
 const inspectorPort = profile ? await freePort() : undefined;
 const service = await Service.start({ inspectorPort });
 try {
   const run = async () => {
-    process.exitCode = report(await simulateDay(service, options)) ? 0 : 1;
+    process.exitCode = report(await simulateDay(service, { ...options, rules })) ? 0 : 1;
     for (const line of service.output) console.error(line);
   };
   if (inspectorPort) {

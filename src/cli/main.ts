@@ -103,10 +103,12 @@ clientCommand(program, "top [domain] [dimension]", "list the domains, or one dom
   )
   .action(lazy(() => import("./top.ts"), "top"));
 
+const spaceCommand = (parent: Command, usage: string, summary: string) =>
+  clientCommand(parent, usage, summary).option("--space <space>", "the app's space", "default");
+
 const loadIds = () => import("./ids.ts");
 const ids = program.command("ids").description("import, export and check a table of device IDs");
-const idCommand = (usage: string, summary: string) =>
-  clientCommand(ids, usage, summary).option("--space <space>", "the app's space", "default");
+const idCommand = (usage: string, summary: string) => spaceCommand(ids, usage, summary);
 const tableCommand = (usage: string, summary: string) =>
   idCommand(usage, summary)
     .addOption(new Option("--date-order <order>", "how to read a date such as 01/02/2026").choices(["dmy", "mdy"]))
@@ -150,6 +152,32 @@ clientCommand(program, "restore <file>", "restore a backup file, here or into an
     ),
   )
   .action(lazy(() => import("./backup-file/restore.ts"), "restore"));
+
+const loadCampaigns = () => import("./campaigns.ts");
+spaceCommand(program, "results", "show what campaigns sent and spent, which message won, and what publishers earned")
+  .option("--from <day>", "such as 2027-01-01 or -7d; left out, the same as --to")
+  .option("--to <day>", "the last day; left out, today")
+  .addOption(new Option("--step <step>", "a row for each; left out, one for all the days").choices(["hour", "day"]))
+  .addOption(
+    new Option("--by <table>", "only this table").choices(["campaign", "message", "advertiser", "publisher", "period"]),
+  )
+  .option("--csv", "print one table as CSV; without --by, the campaigns")
+  .addHelpText(
+    "after",
+    examples(
+      "edgetally results --from -7d --by message",
+      "edgetally results --from 2027-01-01 --to 2027-01-31 --by advertiser --csv > january.csv",
+    ),
+  )
+  .action(lazy(loadCampaigns, "showResults"));
+const reservations = program.command("reservations").description("list and cancel reservations");
+spaceCommand(reservations, "list", "list reservations, the newest first")
+  .option("--campaign <campaign>", "only this campaign's")
+  .option("-n, --limit <rows>", "how many", between(1, 1000), 20)
+  .action(lazy(loadCampaigns, "listReservations"));
+spaceCommand(reservations, "cancel <key>", "free and refund those who have not been handed out").action(
+  lazy(loadCampaigns, "cancelReservation"),
+);
 
 const loadTokens = () => import("./tokens.ts");
 const tokens = program.command("tokens").description("make, list and revoke tokens");

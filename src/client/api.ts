@@ -226,10 +226,163 @@ export interface Schemas {
     };
     /** Each property has the value, or any of the list. null stands for no value */
     property?: Record<string, string | number | boolean | null | Array<string | number | boolean | null>>;
+    /** Those whom this campaign was sent to */
+    received?: string;
+    /** Those who clicked this campaign */
+    clicked?: string;
+    /** Those whom this campaign holds out, whether or not they are in its audience */
+    holdout?: string;
     all?: true;
     and?: Array<Schemas["Audience"]>;
     or?: Array<Schemas["Audience"]>;
     not?: Schemas["Audience"];
+  };
+  Kpis: {
+    day: string;
+    timeZone: string;
+    /** When the funnels and the reach were counted */
+    surveyed: string | null;
+    spend: {
+      budget: number;
+      spendable: number;
+      spent: number;
+      /** null where there is nothing to divide by */
+      share: number | null;
+      target: number;
+    };
+    reach: {
+      devices: number;
+      /** The devices, less those that are opted out or suppressed and were not reached */
+      reachable: number;
+      reached: number;
+      /** reached / reachable */
+      share: number | null;
+      target: number;
+    };
+    campaigns: Array<{
+      name: string;
+      budget: number;
+      /** The budget, or what the audience could absorb under the policy if that is less */
+      spendable: number;
+      spent: number;
+      held: number;
+      /** The worth of clicks past the budget, which were not charged */
+      waived: number;
+      /** null where there is nothing to divide by */
+      budgetShare: number | null;
+      /** spent / spendable */
+      share: number | null;
+      target: number;
+      /** null if the audience could not be counted */
+      funnel: {
+        audience: number;
+        optedOut: number;
+        suppressed: number;
+        capped: number;
+        resting: number;
+        /** Only with a holdout */
+        heldOut?: number;
+        /** Only if a publisher blocks the advertiser */
+        blocked?: number;
+        /** Only with maxPerDevice */
+        maxedOut?: number;
+        /** Only during some zone's local quiet hours */
+        quiet?: number;
+        eligible: number;
+      } | null;
+      /** Those who clicked are among the sent */
+      outcomes: {
+        reserved: number;
+        sent: number;
+        failed: number;
+        invalid: number;
+        clicked: number;
+      };
+    }>;
+    publishers: Array<{
+      name: string;
+      dailyCapacity: number;
+      revenue: number;
+      sends: number;
+      clicks: number;
+      /** revenue / dailyCapacity */
+      multiple: number | null;
+      target: number;
+    }>;
+  };
+  Results: {
+    from: string;
+    to: string;
+    step: "hour" | "day" | null;
+    timeZone: string;
+    total: {
+      /** The reserved, less the failed and the invalid */
+      sends: number;
+      clicks: number;
+      failed: number;
+      invalid: number;
+      spent: number;
+    };
+    periods?: Array<{
+      /** A day, the start of an hour, or without a step the first and last days */
+      period: string;
+      /** The reserved, less the failed and the invalid */
+      sends: number;
+      clicks: number;
+      failed: number;
+      invalid: number;
+      spent: number;
+    }>;
+    campaigns?: Array<{
+      /** A day, the start of an hour, or without a step the first and last days */
+      period: string;
+      campaign: string;
+      advertiser: string | null;
+      /** The reserved, less the failed and the invalid */
+      sends: number;
+      clicks: number;
+      failed: number;
+      invalid: number;
+      spent: number;
+    }>;
+    messages?: Array<{
+      /** A day, the start of an hour, or without a step the first and last days */
+      period: string;
+      campaign: string;
+      message: string;
+      /** The reserved, less the failed and the invalid */
+      sends: number;
+      clicks: number;
+      clickRate: number | null;
+      /** With `high`, the 95% interval of the click rate */
+      low: number;
+      high: number;
+      /** Whether its interval lies above those of the campaign's other messages */
+      winner: boolean;
+    }>;
+    advertisers?: Array<{
+      /** A day, the start of an hour, or without a step the first and last days */
+      period: string;
+      advertiser: string | null;
+      /** The reserved, less the failed and the invalid */
+      sends: number;
+      clicks: number;
+      failed: number;
+      invalid: number;
+      spent: number;
+    }>;
+    publishers?: Array<{
+      /** A day, the start of an hour, or without a step the first and last days */
+      period: string;
+      publisher: string;
+      /** The reserved, less the failed and the invalid */
+      sends: number;
+      clicks: number;
+      /** What its sends were charged */
+      gross: number;
+      /** Its share of that */
+      revenue: number;
+    }>;
   };
   BackupItem: {
     /** Such as spaces, domains, settings, sources or tokens */
@@ -2956,9 +3109,17 @@ export interface Operations {
         suppressed: number;
         capped: number;
         resting: number;
+        /** Only with a holdout */
+        heldOut?: number;
+        /** Only if a publisher blocks the advertiser */
+        blocked?: number;
+        /** Only with maxPerDevice */
+        maxedOut?: number;
+        /** Only during some zone's local quiet hours */
+        quiet?: number;
       };
       /** Why `count` is below `limit` */
-      limitedBy: "audience" | "budget" | "paused" | "deleted" | "quietHours" | "restore" | null;
+      limitedBy: "audience" | "budget" | "paused" | "deleted" | "notStarted" | "ended" | "blocked" | "quietHours" | "restore" | null;
       restUntil: string;
     };
   };
@@ -2977,9 +3138,17 @@ export interface Operations {
         suppressed: number;
         capped: number;
         resting: number;
+        /** Only with a holdout */
+        heldOut?: number;
+        /** Only if a publisher blocks the advertiser */
+        blocked?: number;
+        /** Only with maxPerDevice */
+        maxedOut?: number;
+        /** Only during some zone's local quiet hours */
+        quiet?: number;
       };
       /** Why `count` is below `limit` */
-      limitedBy: "audience" | "budget" | "paused" | "deleted" | "quietHours" | "restore" | null;
+      limitedBy: "audience" | "budget" | "paused" | "deleted" | "notStarted" | "ended" | "blocked" | "quietHours" | "restore" | null;
       restUntil: string;
       key: string;
       created: string;
@@ -2988,6 +3157,7 @@ export interface Operations {
       campaign: string | null;
       publisher: string | null;
       claimed: number;
+      cancelled: boolean;
       /** Those who clicked are among the sent */
       outcomes: {
         reserved: number;
@@ -2996,6 +3166,103 @@ export interface Operations {
         invalid: number;
         clicked: number;
       };
+    };
+  };
+  /** Cancel a reservation, which frees and refunds those who have not been handed out */
+  "DELETE /v1/spaces/{space}/reservations/{key}": {
+    params: {
+      space: string;
+      key: string;
+    };
+    reply: {
+      count: number;
+      /** How many could have been picked */
+      eligible: number;
+      skipped: {
+        optedOut: number;
+        suppressed: number;
+        capped: number;
+        resting: number;
+        /** Only with a holdout */
+        heldOut?: number;
+        /** Only if a publisher blocks the advertiser */
+        blocked?: number;
+        /** Only with maxPerDevice */
+        maxedOut?: number;
+        /** Only during some zone's local quiet hours */
+        quiet?: number;
+      };
+      /** Why `count` is below `limit` */
+      limitedBy: "audience" | "budget" | "paused" | "deleted" | "notStarted" | "ended" | "blocked" | "quietHours" | "restore" | null;
+      restUntil: string;
+      key: string;
+      created: string;
+      /** The day whose budget pays */
+      day: string;
+      campaign: string | null;
+      publisher: string | null;
+      claimed: number;
+      cancelled: boolean;
+      /** Those who clicked are among the sent */
+      outcomes: {
+        reserved: number;
+        sent: number;
+        failed: number;
+        invalid: number;
+        clicked: number;
+      };
+    };
+  };
+  /** List reservations, the newest first */
+  "GET /v1/spaces/{space}/reservations": {
+    params: {
+      space: string;
+    };
+    query?: {
+      campaign?: string;
+      cursor?: string;
+      limit?: number;
+    };
+    reply: {
+      reservations: Array<{
+        count: number;
+        /** How many could have been picked */
+        eligible: number;
+        skipped: {
+          optedOut: number;
+          suppressed: number;
+          capped: number;
+          resting: number;
+          /** Only with a holdout */
+          heldOut?: number;
+          /** Only if a publisher blocks the advertiser */
+          blocked?: number;
+          /** Only with maxPerDevice */
+          maxedOut?: number;
+          /** Only during some zone's local quiet hours */
+          quiet?: number;
+        };
+        /** Why `count` is below `limit` */
+        limitedBy: "audience" | "budget" | "paused" | "deleted" | "notStarted" | "ended" | "blocked" | "quietHours" | "restore" | null;
+        restUntil: string;
+        key: string;
+        created: string;
+        /** The day whose budget pays */
+        day: string;
+        campaign: string | null;
+        publisher: string | null;
+        claimed: number;
+        cancelled: boolean;
+        /** Those who clicked are among the sent */
+        outcomes: {
+          reserved: number;
+          sent: number;
+          failed: number;
+          invalid: number;
+          clicked: number;
+        };
+      }>;
+      cursor: string | null;
     };
   };
   /** A page of a reservation's people */
@@ -3175,10 +3442,12 @@ export interface Operations {
         sends: number;
         windowSeconds: number;
       }>;
-      /** In the space's time zone */
+      /** In the space's time zone, unless they are `local` */
       quietHours?: {
         from: string;
         to: string;
+        /** By each device's property `timeZone`, where it has one */
+        local?: boolean;
       } | null;
     };
     reply: {
@@ -3188,10 +3457,12 @@ export interface Operations {
         sends: number;
         windowSeconds: number;
       }>;
-      /** In the space's time zone */
+      /** In the space's time zone, unless they are `local` */
       quietHours: {
         from: string;
         to: string;
+        /** By each device's property `timeZone`, where it has one */
+        local?: boolean;
       } | null;
     };
   };
@@ -3207,10 +3478,12 @@ export interface Operations {
         sends: number;
         windowSeconds: number;
       }>;
-      /** In the space's time zone */
+      /** In the space's time zone, unless they are `local` */
       quietHours?: {
         from: string;
         to: string;
+        /** By each device's property `timeZone`, where it has one */
+        local?: boolean;
       } | null;
     };
     reply: {
@@ -3220,10 +3493,12 @@ export interface Operations {
         sends: number;
         windowSeconds: number;
       }>;
-      /** In the space's time zone */
+      /** In the space's time zone, unless they are `local` */
       quietHours: {
         from: string;
         to: string;
+        /** By each device's property `timeZone`, where it has one */
+        local?: boolean;
       } | null;
     };
   };
@@ -3239,10 +3514,12 @@ export interface Operations {
         sends: number;
         windowSeconds: number;
       }>;
-      /** In the space's time zone */
+      /** In the space's time zone, unless they are `local` */
       quietHours: {
         from: string;
         to: string;
+        /** By each device's property `timeZone`, where it has one */
+        local?: boolean;
       } | null;
     };
   };
@@ -3274,10 +3551,24 @@ export interface Operations {
       restSeconds?: number | null;
       /** With it, the pacer runs the campaign and sends by Web Push */
       delivery?: "webpush";
+      /** Nobody is reserved before then */
+      startsAt?: string | null;
+      /** Nobody is reserved or handed out from then on */
+      endsAt?: string | null;
+      /** The most that it may spend over all days */
+      totalBudget?: number | null;
+      /** The most sends that one device gets, over all days */
+      maxPerDevice?: number | null;
+      /** The share of devices that never get it */
+      holdout?: number | null;
+      /** Who is billed for it */
+      advertiser?: string | null;
       /** Left out, a campaign stays as it is, and a new one is not paused */
       paused?: boolean;
       /** Ignored, so that a reply may be sent back */
       pacer?: unknown;
+      /** Ignored too */
+      totalSpent?: unknown;
       /** A string stands for {id} */
       messages: Array<{
         id: string;
@@ -3309,6 +3600,18 @@ export interface Operations {
       restSeconds?: number;
       /** With it, the pacer runs the campaign and sends by Web Push */
       delivery?: "webpush";
+      /** Nobody is reserved before then */
+      startsAt?: string;
+      /** Nobody is reserved or handed out from then on */
+      endsAt?: string;
+      /** The most that it may spend over all days */
+      totalBudget?: number;
+      /** The most sends that one device gets, over all days */
+      maxPerDevice?: number;
+      /** The share of devices that never get it */
+      holdout?: number;
+      /** Who is billed for it */
+      advertiser?: string;
       paused: boolean;
       messages: Array<{
         id: string;
@@ -3322,8 +3625,10 @@ export interface Operations {
         /** Whether the URL may lead to an address that is not public. Only the admin token can turn it on */
         allowPrivate?: boolean;
       } | null;
+      /** What it has used of its totalBudget, if it has one */
+      totalSpent?: number;
       pacer: {
-        state: "manual" | "paused" | "running" | "waiting" | "failing";
+        state: "manual" | "paused" | "running" | "waiting" | "failing" | "ended";
         /** Why it waits or fails, and the fix */
         detail: string | null;
       };
@@ -3352,10 +3657,24 @@ export interface Operations {
       restSeconds?: number | null;
       /** With it, the pacer runs the campaign and sends by Web Push */
       delivery?: "webpush";
+      /** Nobody is reserved before then */
+      startsAt?: string | null;
+      /** Nobody is reserved or handed out from then on */
+      endsAt?: string | null;
+      /** The most that it may spend over all days */
+      totalBudget?: number | null;
+      /** The most sends that one device gets, over all days */
+      maxPerDevice?: number | null;
+      /** The share of devices that never get it */
+      holdout?: number | null;
+      /** Who is billed for it */
+      advertiser?: string | null;
       /** Left out, a campaign stays as it is, and a new one is not paused */
       paused?: boolean;
       /** Ignored, so that a reply may be sent back */
       pacer?: unknown;
+      /** Ignored too */
+      totalSpent?: unknown;
       /** A string stands for {id} */
       messages?: Array<{
         id: string;
@@ -3387,6 +3706,18 @@ export interface Operations {
       restSeconds?: number;
       /** With it, the pacer runs the campaign and sends by Web Push */
       delivery?: "webpush";
+      /** Nobody is reserved before then */
+      startsAt?: string;
+      /** Nobody is reserved or handed out from then on */
+      endsAt?: string;
+      /** The most that it may spend over all days */
+      totalBudget?: number;
+      /** The most sends that one device gets, over all days */
+      maxPerDevice?: number;
+      /** The share of devices that never get it */
+      holdout?: number;
+      /** Who is billed for it */
+      advertiser?: string;
       paused: boolean;
       messages: Array<{
         id: string;
@@ -3400,8 +3731,10 @@ export interface Operations {
         /** Whether the URL may lead to an address that is not public. Only the admin token can turn it on */
         allowPrivate?: boolean;
       } | null;
+      /** What it has used of its totalBudget, if it has one */
+      totalSpent?: number;
       pacer: {
-        state: "manual" | "paused" | "running" | "waiting" | "failing";
+        state: "manual" | "paused" | "running" | "waiting" | "failing" | "ended";
         /** Why it waits or fails, and the fix */
         detail: string | null;
       };
@@ -3429,6 +3762,18 @@ export interface Operations {
       restSeconds?: number;
       /** With it, the pacer runs the campaign and sends by Web Push */
       delivery?: "webpush";
+      /** Nobody is reserved before then */
+      startsAt?: string;
+      /** Nobody is reserved or handed out from then on */
+      endsAt?: string;
+      /** The most that it may spend over all days */
+      totalBudget?: number;
+      /** The most sends that one device gets, over all days */
+      maxPerDevice?: number;
+      /** The share of devices that never get it */
+      holdout?: number;
+      /** Who is billed for it */
+      advertiser?: string;
       paused: boolean;
       messages: Array<{
         id: string;
@@ -3442,8 +3787,10 @@ export interface Operations {
         /** Whether the URL may lead to an address that is not public. Only the admin token can turn it on */
         allowPrivate?: boolean;
       } | null;
+      /** What it has used of its totalBudget, if it has one */
+      totalSpent?: number;
       pacer: {
-        state: "manual" | "paused" | "running" | "waiting" | "failing";
+        state: "manual" | "paused" | "running" | "waiting" | "failing" | "ended";
         /** Why it waits or fails, and the fix */
         detail: string | null;
       };
@@ -3477,6 +3824,18 @@ export interface Operations {
         restSeconds?: number;
         /** With it, the pacer runs the campaign and sends by Web Push */
         delivery?: "webpush";
+        /** Nobody is reserved before then */
+        startsAt?: string;
+        /** Nobody is reserved or handed out from then on */
+        endsAt?: string;
+        /** The most that it may spend over all days */
+        totalBudget?: number;
+        /** The most sends that one device gets, over all days */
+        maxPerDevice?: number;
+        /** The share of devices that never get it */
+        holdout?: number;
+        /** Who is billed for it */
+        advertiser?: string;
         paused: boolean;
         messages: Array<{
           id: string;
@@ -3490,8 +3849,10 @@ export interface Operations {
           /** Whether the URL may lead to an address that is not public. Only the admin token can turn it on */
           allowPrivate?: boolean;
         } | null;
+        /** What it has used of its totalBudget, if it has one */
+        totalSpent?: number;
         pacer: {
-          state: "manual" | "paused" | "running" | "waiting" | "failing";
+          state: "manual" | "paused" | "running" | "waiting" | "failing" | "ended";
           /** Why it waits or fails, and the fix */
           detail: string | null;
         };
@@ -3511,6 +3872,12 @@ export interface Operations {
       dailyCapacity: number;
       /** The sites from which browsers may subscribe */
       origins?: Array<string> | null;
+      /** The least time between two sends to one of its subscribers */
+      restSeconds?: number | null;
+      /** In upper or lower case */
+      blockedAdvertisers?: Array<string> | null;
+      /** Its part of what its sends are charged. Left out, all of it */
+      revenueShare?: number | null;
     };
     reply: {
       name: string;
@@ -3518,6 +3885,12 @@ export interface Operations {
       dailyCapacity: number;
       /** The sites from which browsers may subscribe */
       origins?: Array<string>;
+      /** The least time between two sends to one of its subscribers */
+      restSeconds?: number;
+      /** In upper or lower case */
+      blockedAdvertisers?: Array<string>;
+      /** Its part of what its sends are charged. Left out, all of it */
+      revenueShare?: number;
     };
   };
   /** Replace the given fields of a publisher, and keep the others */
@@ -3533,6 +3906,12 @@ export interface Operations {
       dailyCapacity?: number;
       /** The sites from which browsers may subscribe */
       origins?: Array<string> | null;
+      /** The least time between two sends to one of its subscribers */
+      restSeconds?: number | null;
+      /** In upper or lower case */
+      blockedAdvertisers?: Array<string> | null;
+      /** Its part of what its sends are charged. Left out, all of it */
+      revenueShare?: number | null;
     };
     reply: {
       name: string;
@@ -3540,6 +3919,12 @@ export interface Operations {
       dailyCapacity: number;
       /** The sites from which browsers may subscribe */
       origins?: Array<string>;
+      /** The least time between two sends to one of its subscribers */
+      restSeconds?: number;
+      /** In upper or lower case */
+      blockedAdvertisers?: Array<string>;
+      /** Its part of what its sends are charged. Left out, all of it */
+      revenueShare?: number;
     };
   };
   /** A publisher */
@@ -3554,6 +3939,12 @@ export interface Operations {
       dailyCapacity: number;
       /** The sites from which browsers may subscribe */
       origins?: Array<string>;
+      /** The least time between two sends to one of its subscribers */
+      restSeconds?: number;
+      /** In upper or lower case */
+      blockedAdvertisers?: Array<string>;
+      /** Its part of what its sends are charged. Left out, all of it */
+      revenueShare?: number;
     };
   };
   /** Delete a publisher. Its earnings stay */
@@ -3576,83 +3967,35 @@ export interface Operations {
         dailyCapacity: number;
         /** The sites from which browsers may subscribe */
         origins?: Array<string>;
+        /** The least time between two sends to one of its subscribers */
+        restSeconds?: number;
+        /** In upper or lower case */
+        blockedAdvertisers?: Array<string>;
+        /** Its part of what its sends are charged. Left out, all of it */
+        revenueShare?: number;
       }>;
     };
   };
-  /** A day's spend, reach and publishers' revenue against their targets, with each campaign's funnel */
+  /** A day's spend, reach and revenue against their targets, or the results of any days */
   "GET /v1/spaces/{space}/kpis": {
     params: {
       space: string;
     };
     query?: {
-      /** In the space's time zone. Left out, today */
+      /** The day whose KPIs are wanted, in the space's time zone. Left out, today */
       day?: string;
+      /** The first day of the results. Left out, the same as `to` */
+      from?: string;
+      /** Their last day. Left out, today */
+      to?: string;
+      /** Left out, each row covers all the days */
+      step?: "hour" | "day";
+      /** The one table that is wanted. Left out, all of them, or for CSV `campaign` */
+      by?: "campaign" | "message" | "advertiser" | "publisher" | "period";
+      /** In CSV, money is in whole units with six decimals */
+      format?: "json" | "csv";
     };
-    reply: {
-      day: string;
-      timeZone: string;
-      /** When the funnels and the reach were counted */
-      surveyed: string | null;
-      spend: {
-        budget: number;
-        spendable: number;
-        spent: number;
-        /** null where there is nothing to divide by */
-        share: number | null;
-        target: number;
-      };
-      reach: {
-        devices: number;
-        /** The devices, less those that are opted out or suppressed and were not reached */
-        reachable: number;
-        reached: number;
-        /** reached / reachable */
-        share: number | null;
-        target: number;
-      };
-      campaigns: Array<{
-        name: string;
-        budget: number;
-        /** The budget, or what the audience could absorb under the policy if that is less */
-        spendable: number;
-        spent: number;
-        held: number;
-        /** The worth of clicks past the budget, which were not charged */
-        waived: number;
-        /** null where there is nothing to divide by */
-        budgetShare: number | null;
-        /** spent / spendable */
-        share: number | null;
-        target: number;
-        /** null if the audience could not be counted */
-        funnel: {
-          audience: number;
-          optedOut: number;
-          suppressed: number;
-          capped: number;
-          resting: number;
-          eligible: number;
-        } | null;
-        /** Those who clicked are among the sent */
-        outcomes: {
-          reserved: number;
-          sent: number;
-          failed: number;
-          invalid: number;
-          clicked: number;
-        };
-      }>;
-      publishers: Array<{
-        name: string;
-        dailyCapacity: number;
-        revenue: number;
-        sends: number;
-        clicks: number;
-        /** revenue / dailyCapacity */
-        multiple: number | null;
-        target: number;
-      }>;
-    };
+    reply: Schemas["Kpis"] | Schemas["Results"] | Response;
   };
   /** List what a backup file that is begun now will hold */
   "GET /v1/backup": {

@@ -6,7 +6,7 @@ import { type Input, Transport, unreachable } from "./transport.ts";
 
 export type { Operations, Schemas } from "./api.ts";
 export type { LogTotal, SourceSettings } from "./logs.ts";
-export type { Audience, Id, Space } from "./space.ts";
+export type { Audience, Id, ResultsQuery, Space } from "./space.ts";
 export { type ClientOptions, EdgetallyError, type Input, type Operation, type Reply } from "./transport.ts";
 
 export class Client extends Transport {

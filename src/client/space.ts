@@ -20,6 +20,8 @@ export type Id = string | number;
 export type Audience = Schemas["Audience"];
 type InSpace<Method extends string, Path extends string> = Operations[`${Method} /v1/spaces/{space}/${Path}` &
   keyof Operations];
+type KpisQuery = NonNullable<InSpace<"GET", "kpis">["query"]>;
+export type ResultsQuery = Pick<KpisQuery, "from" | "to" | "step" | "by">;
 
 /** Calls `send` with each batch, or once with none. A proxy may make it send a batch in smaller ones. */
 async function forEachBatch<Item>(items: readonly Item[], send: (batch: Item[]) => Promise<void>): Promise<void> {
@@ -174,6 +176,34 @@ export class Space {
     return { ...replies[replies.length - 1], ignored: replies.reduce((sum, { ignored }) => sum + ignored, 0) };
   }
 
+  /** Pages of the reservations that are kept, the newest first. */
+  reservations(filter: Omit<NonNullable<InSpace<"GET", "reservations">["query"]>, "cursor"> = {}) {
+    const params = this.#params;
+    return pages((cursor) =>
+      this.#client.call("GET /v1/spaces/{space}/reservations", { params, query: { ...filter, cursor } }),
+    );
+  }
+
+  /** Frees and refunds those of a reservation who have not been handed out. */
+  cancel(key: string) {
+    return this.#client.call("DELETE /v1/spaces/{space}/reservations/{key}", { params: { ...this.#params, key } });
+  }
+
+  /** One day's spend, reach and revenue against their targets. Left out, the day is today. */
+  kpis(day?: string) {
+    return this.#kpis({ day }) as Promise<Schemas["Kpis"]>;
+  }
+
+  /** Results by campaign, message, advertiser and publisher. Money is in millionths. */
+  results({ to = "today", ...query }: ResultsQuery = {}) {
+    return this.#kpis({ ...query, to }) as Promise<Schemas["Results"]>;
+  }
+
+  /** One table of `results` as CSV. Money is in whole units, with six decimals. */
+  async resultsCsv(query: ResultsQuery = {}): Promise<string> {
+    return ((await this.#kpis({ ...query, format: "csv" })) as Response).text();
+  }
+
   /** Imports a CSV table of any size. Errors name lines of the whole table. */
   importIds(table: Content, options: ImportOptions = {}) {
     return importIds(this.#client, this.#params.space, table, options);
@@ -202,6 +232,10 @@ export class Space {
       }
     }
     return (await this.#client.call(route, this.#with({ ids }))) as Reply;
+  }
+
+  #kpis(query: KpisQuery): Promise<unknown> {
+    return this.#client.call("GET /v1/spaces/{space}/kpis", { params: this.#params, query });
   }
 
   #with<Body>(body: Body) {

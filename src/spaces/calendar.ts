@@ -53,6 +53,8 @@ export function eachDay({ from, to }: Days): string[] {
 
 const zoneOffsetMs = (timeMs: number, timeZone: string) => tzOffset(timeZone, new Date(timeMs)) * MINUTE_MS;
 
+export const isTimeZone = (name: string) => !Number.isNaN(zoneOffsetMs(0, name));
+
 const wallClock = (timeMs: number, timeZone: string) => new Date(timeMs + zoneOffsetMs(timeMs, timeZone)).toISOString();
 
 /** The day on which an instant falls in a time zone, as `YYYY-MM-DD`. */
@@ -60,6 +62,12 @@ export const dayOf = (timeMs: number, timeZone: string) => wallClock(timeMs, tim
 
 /** What the clocks of a time zone show at an instant, as `HH:MM`. */
 export const timeOfDay = (timeMs: number, timeZone: string) => wallClock(timeMs, timeZone).slice(11, 16);
+
+/** An instant as the clocks of a time zone show it, with their offset: `2027-01-04T13:00:00+01:00`. */
+export function localTime(timeMs: number, timeZone: string): string {
+  const offsetMs = zoneOffsetMs(timeMs, timeZone);
+  return wallClock(timeMs, timeZone).slice(0, 19) + (offsetMs < 0 ? "-" : "+") + timeOfDay(Math.abs(offsetMs), "UTC");
+}
 
 /** A day's first instant. Where the clocks change at midnight, that may be 01:00, or the first of two midnights. */
 export function startOfDayMs(day: string, timeZone: string): number {

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { formatCount, formatShare, plural } from "../../client/format.ts";
-import type { Reply } from "../../client/index.ts";
+import type { Reply, Schemas } from "../../client/index.ts";
 import {
   Badge,
   Card,
@@ -20,7 +20,7 @@ import { paceStatus, shareOfDay } from "../pacing.ts";
 import { useLoad } from "../session.ts";
 import { formatDay, localNow } from "../time.ts";
 
-type Kpis = Reply<"GET /v1/spaces/{space}/kpis">;
+type Kpis = Schemas["Kpis"];
 type Campaign = Kpis["campaigns"][number];
 type Pacer = Reply<"GET /v1/spaces/{space}/campaigns/{name}">["pacer"];
 
@@ -191,7 +191,7 @@ function SpaceCampaigns({ space, picker, day }: { space: Space; picker: Componen
   const loaded = useLoad(
     (client) =>
       Promise.all([
-        client.call("GET /v1/spaces/{space}/kpis", { params, query: { day } }),
+        client.space(params.space).kpis(day),
         client.call("GET /v1/spaces/{space}/campaigns", { params }),
         client.call("GET /v1/spaces/{space}/policy", { params }),
       ]),

@@ -14,7 +14,7 @@ export const MAX_MESSAGE_CONTENT_BYTES = 4 * KB;
 export const MAX_CAPS = 4;
 /** The longest rest, and the longest window of a cap. */
 export const MAX_REST_MS = 92 * DAY_MS;
-/** The largest daily budget, daily capacity or price, in millionths of the currency. */
+/** The largest budget, daily capacity or price, in millionths of the currency. */
 export const MAX_MONEY = 10 ** 15;
 /** Devices in one reservation. */
 export const MAX_RESERVED = 10_000_000;
@@ -26,7 +26,7 @@ export const MAX_RECIPIENTS_PER_CALL = 100_000;
 export const SETTLE_WINDOW_MS = 7 * DAY_MS;
 /** How long an interrupted reservation goes on picking. After that it keeps those it has and returns the rest of its budget. */
 export const PICKING_DEADLINE_MS = 10 * MINUTE_MS;
-/** Days for which ledgers and KPIs are kept. */
+/** Days for which ledgers, KPIs and results are kept, and what a deleted campaign had sent and spent. */
 export const KPI_DAYS_KEPT = 400;
 /** How old the funnels and reach in a Prometheus scrape may be. Money is always current. */
 export const SCRAPED_COUNTS_AGE_MS = 5 * MINUTE_MS;
@@ -42,3 +42,17 @@ export const WEBHOOK_TIMEOUT_MS = 30 * SECOND_MS;
 export const MAX_WEBHOOK_REPLY_BYTES = 4 * MB;
 /** The longest that the pacer leaves a failing sender alone. */
 export const MAX_SENDER_BACKOFF_MS = 60 * MINUTE_MS;
+/** The name of an advertiser, in characters. */
+export const MAX_ADVERTISER_LENGTH = 200;
+/** The `blockedAdvertisers` of one publisher. */
+export const MAX_BLOCKED_ADVERTISERS = 100;
+/** Different values of `restSeconds` among one space's publishers. */
+export const MAX_PUBLISHER_RESTS = 8;
+/** A campaign's `maxPerDevice`. */
+export const MAX_SENDS_PER_DEVICE = 1_000_000;
+/** Reservations in one page of their list. */
+export const MAX_RESERVATIONS_LISTED = 1000;
+/** Rows in one table of results. */
+export const MAX_RESULT_ROWS = 25_000;
+/** Days in one request for results by hour. */
+export const MAX_HOURLY_RESULT_DAYS = 31;

@@ -10,6 +10,9 @@ export interface Audience {
   active?: Days & { event?: string; atLeast?: number };
   new?: Days;
   property?: Record<string, GivenValue | GivenValue[]>;
+  received?: string;
+  clicked?: string;
+  holdout?: string;
   all?: true;
   and?: Audience[];
   or?: Audience[];
@@ -46,6 +49,11 @@ const termSchema: z.ZodType<Audience, Audience> = z
       .refine((wanted) => Object.keys(wanted).length > 0, "name a property")
       .describe("Each property has the value, or any of the list. null stands for no value")
       .optional(),
+    received: nameSchema.optional().describe("Those whom this campaign was sent to"),
+    clicked: nameSchema.optional().describe("Those who clicked this campaign"),
+    holdout: nameSchema
+      .optional()
+      .describe("Those whom this campaign holds out, whether or not they are in its audience"),
     all: z.literal(true).optional(),
     get and() {
       return z.array(termSchema).min(1, "list at least one audience").optional();
@@ -57,7 +65,10 @@ const termSchema: z.ZodType<Audience, Audience> = z
       return termSchema.optional();
     },
   })
-  .refine((term) => Object.keys(term).length === 1, "give exactly one of set, active, new, property, all, and, or, not")
+  .refine(
+    (term) => Object.keys(term).length === 1,
+    "give exactly one of set, active, new, property, received, clicked, holdout, all, and, or, not",
+  )
   .meta({ id: "Audience", description: "Exactly one of the fields. Days are inclusive, in the space's time zone." });
 
 function partsOf(term: unknown): unknown[] {
@@ -95,6 +106,8 @@ export const audienceParameter = z
   .transform(parseJson)
   .pipe(audienceSchema as z.ZodType<Audience, unknown>)
   .describe("An audience, as JSON. Only its members are counted");
+
+export const campaignOf = ({ received, clicked, holdout }: Audience) => received ?? clicked ?? holdout;
 
 /** The audience and every term inside it. */
 export function termsOf(audience: Audience): Audience[] {

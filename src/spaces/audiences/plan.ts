@@ -3,13 +3,22 @@ import { ACTIVITY_DAYS_KEPT, MAX_AUDIENCE_BITMAPS } from "../../platform/limits/
 import { type Days, daysBetween, eachDay, resolveDays } from "../calendar.ts";
 import { flushOutboxes } from "../devices/dictionary.ts";
 import type { SpaceInfo } from "../directory.ts";
+import { callDispatcher } from "../dispatcher/calls.ts";
 import { listRanges } from "../range/calls.ts";
 import type { Expression, PlannedAudience, ReadSnapshot } from "../range/expression.ts";
-import { ASSIGNED, dayBitmap, eventBitmap, setBitmap } from "../range/layout.ts";
+import {
+  ASSIGNED,
+  clickedBitmap,
+  dayBitmap,
+  eventBitmap,
+  holdoutBitmap,
+  receivedBitmap,
+  setBitmap,
+} from "../range/layout.ts";
 import { callSpace } from "../space/calls.ts";
 import { type CatalogueEntry, type CatalogueView, noSuch } from "../space/catalogue.ts";
 import { type KeptDays, keptDays, shortField } from "./activity-days.ts";
-import { type Audience, termsOf } from "./audience.ts";
+import { type Audience, campaignOf, termsOf } from "./audience.ts";
 import { type GivenValue, textOf } from "./properties.ts";
 
 const NO_DAYS = { from: "9000-01-01", to: "1970-01-01" };
@@ -27,6 +36,8 @@ export class Planner {
   constructor(
     readonly view: CatalogueView,
     readonly kept: KeptDays,
+    /** The campaigns that audiences may name, each with its holdout. */
+    readonly holdouts: Map<string, number>,
   ) {}
 
   plan(audience: Audience): Expression {
@@ -90,6 +101,8 @@ export class Planner {
     if (audience.property) {
       return { and: Object.entries(audience.property).map(([name, wanted]) => this.#having(name, [wanted].flat())) };
     }
+    const campaign = campaignOf(audience);
+    if (campaign !== undefined) return this.#ofCampaign(campaign, audience);
     if (audience.or) return { or: audience.or.map((term) => this.#plan(term)) };
     const both = { and: [], without: [] };
     this.#intersect(audience, both);
@@ -111,6 +124,17 @@ export class Planner {
     if (values.length === wanted.length) return valued;
     this.readsAssigned = true;
     return { or: [valued, { and: [ASSIGNED], without: [{ property }] }] };
+  }
+
+  #ofCampaign(name: string, { received, clicked }: Audience): Expression {
+    const holdout = this.holdouts.get(name);
+    if (holdout === undefined) {
+      throw new Problem(404, `There is no campaign ${JSON.stringify(name)} in this space. GET campaigns lists them.`);
+    }
+    const bitmap = received ? receivedBitmap(name) : clicked ? clickedBitmap(name) : holdoutBitmap(name, holdout);
+    // A restored space's history can have devices that its backup lacked.
+    this.readsAssigned = true;
+    return this.#counted(1, { and: [ASSIGNED, bitmap] });
   }
 
   /** Every member of anything is assigned, so beside any other term `all` adds nothing and `not` is a subtraction. */
@@ -141,7 +165,10 @@ export async function openPlanner(
   const sets = [...new Set(terms.flatMap((term) => term.set ?? []))];
   const events = [...new Set([...otherEvents, ...terms.flatMap((term) => term.active?.event ?? [])])];
   const view = await callSpace(env, space, (stub) => stub.viewCatalogue(sets, events));
-  return new Planner(view, keptDays(Date.now(), space.timeZone));
+  const campaigns = [...new Set(terms.flatMap((term) => campaignOf(term) ?? []))];
+  const holdouts =
+    campaigns.length > 0 ? await callDispatcher(env, space, async (stub) => await stub.holdouts(campaigns)) : new Map();
+  return new Planner(view, keptDays(Date.now(), space.timeZone), holdouts);
 }
 
 /** The snapshot on which to run what has been planned. */
@@ -154,7 +181,7 @@ export async function snapshotFor(env: Env, space: SpaceInfo, planner: Planner):
 
 /**
  * Checks an audience against the space, and fixes the generations that it reads and the Ranges to ask (`ranges`).
- * Throws 404 for a set, event or property that does not exist.
+ * Throws 404 for a set, event, property or campaign that does not exist.
  */
 export async function planAudience(
   env: Env,

@@ -6,8 +6,9 @@ import { newSecret } from "../dispatcher/webhook.ts";
 import { askDispatcher, inSpace, named, openForSaving, READERS, SENDERS } from "./route-parts.ts";
 
 const campaignReplySchema = storedCampaignSchema.extend({
+  totalSpent: z.int().optional().describe("What it has used of its totalBudget, if it has one"),
   pacer: z.object({
-    state: z.enum(["manual", "paused", "running", "waiting", "failing"]),
+    state: z.enum(["manual", "paused", "running", "waiting", "failing", "ended"]),
     detail: z.string().nullable().describe("Why it waits or fails, and the fix"),
   }),
 });
@@ -26,7 +27,7 @@ export const campaignRoutes = [
       reply: savedCampaignSchema,
     },
     async ({ env, params, body, access: { isAdmin } }) => {
-      const space = await openForSaving(env, params, body);
+      const space = await openForSaving(env, "campaign", params, body);
       const grant = { isAdmin, spareSecret: newSecret() };
       return callDispatcher(env, space, async (stub) => await stub.putCampaign(space, params.name, body, grant));
     },
@@ -41,7 +42,7 @@ export const campaignRoutes = [
       reply: savedCampaignSchema,
     },
     async ({ env, params, body, access: { isAdmin } }) => {
-      const space = await openForSaving(env, params, body);
+      const space = await openForSaving(env, "campaign", params, body);
       const grant = { isAdmin, spareSecret: newSecret() };
       return callDispatcher(env, space, async (stub) => await stub.patchCampaign(space, params.name, body, grant));
     },

@@ -1,11 +1,17 @@
 import { z } from "@hono/zod-openapi";
+import { Problem } from "../../platform/http/problem.ts";
 import { defineRoute } from "../../platform/http/route.ts";
-import { dayOf, daySchema, resolveDay } from "../calendar.ts";
-import { askDispatcher, inSpace, outcomeCountsSchema, READERS, skippedSchema } from "./route-parts.ts";
+import { MAX_HOURLY_RESULT_DAYS } from "../../platform/limits/campaigns.ts";
+import { type Days, dayOf, daySchema, daysBetween, resolveDay } from "../calendar.ts";
+import { readSpace } from "../directory.ts";
+import { callDispatcher } from "../dispatcher/calls.ts";
+import { GROUPINGS, type Results } from "../dispatcher/results.ts";
+import { resultsAsCsv, resultsSchema } from "./results.ts";
+import { inSpace, outcomeCountsSchema, READERS, skippedSchema } from "./route-parts.ts";
 
 const eligibility = z
   .object({ audience: z.int(), ...skippedSchema.shape, eligible: z.int() })
-  .describe("The audience, what each filter removed from it in this order, and who is left");
+  .describe("The audience, what each filter removed from it, and who is left");
 const share = z.number().nullable().describe("null where there is nothing to divide by");
 
 const kpisSchema = z.object({
@@ -48,17 +54,52 @@ const kpisSchema = z.object({
   ),
 });
 
+const query = {
+  day: daySchema.optional().describe("The day whose KPIs are wanted, in the space's time zone. Left out, today"),
+  from: daySchema.optional().describe("The first day of the results. Left out, the same as `to`"),
+  to: daySchema.optional().describe("Their last day. Left out, today"),
+  step: z.enum(["hour", "day"]).optional().describe("Left out, each row covers all the days"),
+  by: z
+    .enum(GROUPINGS)
+    .optional()
+    .describe("The one table that is wanted. Left out, all of them, or for CSV `campaign`"),
+  format: z.enum(["json", "csv"]).optional().describe("In CSV, money is in whole units with six decimals"),
+};
+
+function checkDays({ from, to }: Days, step: string | undefined): void {
+  if (from > to) throw new Problem(400, `from (${from}) is after to (${to}). Swap them.`);
+  if (step !== "hour" || daysBetween(from, to) < MAX_HOURLY_RESULT_DAYS) return;
+  throw new Problem(
+    400,
+    `Results by hour cover ${MAX_HOURLY_RESULT_DAYS} days at most. Ask for fewer, or use step=day.`,
+  );
+}
+
 export const kpiRoute = defineRoute(
   {
     method: "get",
     ...inSpace("kpis"),
-    summary: "A day's spend, reach and publishers' revenue against their targets, with each campaign's funnel",
+    summary: "A day's spend, reach and revenue against their targets, or the results of any days",
+    description:
+      "With `from`, `to`, `step`, `by` or `format=csv`, the reply is results by campaign, message, advertiser and publisher.",
     access: READERS,
-    query: { day: daySchema.optional().describe("In the space's time zone. Left out, today") },
-    reply: kpisSchema,
+    query,
+    reply: z.union([kpisSchema.meta({ id: "Kpis" }), resultsSchema]),
+    download: "text/csv",
   },
-  (call) =>
-    askDispatcher(call, async (stub, space) => {
-      return await stub.kpis(space, resolveDay(call.query.day ?? "today", dayOf(Date.now(), space.timeZone)));
-    }),
+  async ({ env, params, query: { day, from, to, step, format, by = format === "csv" ? "campaign" : undefined } }) => {
+    if (day && (from ?? to)) throw new Problem(400, "Give either day, or from and to.");
+    const space = await readSpace(env, params.space);
+    const today = dayOf(Date.now(), space.timeZone);
+    const last = resolveDay(to ?? day ?? today, today);
+    if (!(from ?? to ?? step ?? by)) return callDispatcher(env, space, async (stub) => await stub.kpis(space, last));
+    const days = { from: resolveDay(from ?? last, today), to: last };
+    checkDays(days, step);
+    const results: Results = await callDispatcher(
+      env,
+      space,
+      async (stub) => await stub.results(space, { ...days, step, by }),
+    );
+    return by && format === "csv" ? resultsAsCsv(results, by) : results;
+  },
 );

@@ -15,7 +15,7 @@ export const publisherRoutes = [
       reply: storedPublisherSchema,
     },
     async ({ env, params, body }) => {
-      const space = await openForSaving(env, params, body);
+      const space = await openForSaving(env, "publisher", params, body);
       return callDispatcher(env, space, async (stub) => await stub.putPublisher(space, params.name, body));
     },
   ),
@@ -29,7 +29,7 @@ export const publisherRoutes = [
       reply: storedPublisherSchema,
     },
     async ({ env, params, body }) => {
-      const space = await openForSaving(env, params, body);
+      const space = await openForSaving(env, "publisher", params, body);
       return callDispatcher(env, space, async (stub) => await stub.patchPublisher(space, params.name, body));
     },
   ),

@@ -1,19 +1,23 @@
 import { z } from "@hono/zod-openapi";
 import { digest } from "../../platform/digest.ts";
 import { defineRoute } from "../../platform/http/route.ts";
-import { flagSchema } from "../../platform/http/schemas.ts";
-import { MAX_RECIPIENTS_PER_CALL } from "../../platform/limits/campaigns.ts";
+import { flagSchema, nameSchema } from "../../platform/http/schemas.ts";
+import { MAX_RECIPIENTS_PER_CALL, MAX_RESERVATIONS_LISTED } from "../../platform/limits/campaigns.ts";
 import { replyBytesFor } from "../devices/dictionary.ts";
 import { openSpace, readSpace, spaceParams } from "../directory.ts";
 import { callDispatcher } from "../dispatcher/calls.ts";
 import { nameRecipients, type Page, settlementOf } from "../dispatcher/recipients.ts";
 import { outcomesSchema, reservationSchema } from "../dispatcher/schemas.ts";
-import { askDispatcher, outcomeCountsSchema, READERS, SENDERS, skippedSchema } from "./route-parts.ts";
+import { askDispatcher, inSpace, outcomeCountsSchema, READERS, SENDERS, skippedSchema } from "./route-parts.ts";
 
 const RESERVATION = "/v1/spaces/{space}/reservations/{key}";
 const DEFAULT_PAGE = 10_000;
 const keySchema = z.string().regex(/^[\w.:@=+~-]{1,200}$/, "use 1 to 200 letters, digits and . : @ = + ~ - _");
 const params = { ...spaceParams, key: keySchema };
+const cursorSchema = z
+  .string()
+  .regex(/^\d{0,15}$/, "use the cursor of the previous page")
+  .optional();
 const pageLimit = z.coerce.number().int().min(1).max(MAX_RECIPIENTS_PER_CALL).default(DEFAULT_PAGE);
 
 const reservedSchema = z.object({
@@ -21,7 +25,7 @@ const reservedSchema = z.object({
   eligible: z.int().describe("How many could have been picked"),
   skipped: skippedSchema,
   limitedBy: z
-    .enum(["audience", "budget", "paused", "deleted", "quietHours", "restore"])
+    .enum(["audience", "budget", "paused", "deleted", "notStarted", "ended", "blocked", "quietHours", "restore"])
     .nullable()
     .describe("Why `count` is below `limit`"),
   restUntil: z.string(),
@@ -34,6 +38,7 @@ const reservationStateSchema = reservedSchema.extend({
   campaign: z.string().nullable(),
   publisher: z.string().nullable(),
   claimed: z.int(),
+  cancelled: z.boolean(),
   outcomes: outcomeCountsSchema,
 });
 
@@ -91,6 +96,34 @@ export const reservationRoutes = [
   defineRoute(
     {
       method: "get",
+      ...inSpace("reservations"),
+      summary: "List reservations, the newest first",
+      description: "Follow `cursor` until it is null. With `campaign`, a page may be short or empty before that.",
+      access: READERS,
+      query: {
+        campaign: nameSchema.optional(),
+        cursor: cursorSchema,
+        limit: z.coerce.number().int().min(1).max(MAX_RESERVATIONS_LISTED).default(100),
+      },
+      reply: z.object({ reservations: z.array(reservationStateSchema), cursor: z.string().nullable() }),
+    },
+    (call) => askDispatcher(call, async (stub, space) => await stub.listReservations(space, call.query)),
+  ),
+  defineRoute(
+    {
+      method: "delete",
+      path: RESERVATION,
+      summary: "Cancel a reservation, which frees and refunds those who have not been handed out",
+      description: "The others stay charged and resting, and can still be settled. The key stays taken.",
+      access: SENDERS,
+      params,
+      reply: reservationStateSchema,
+    },
+    (call) => askDispatcher(call, async (stub, space) => await stub.cancelReservation(space, call.params.key)),
+  ),
+  defineRoute(
+    {
+      method: "get",
       path: `${RESERVATION}/recipients`,
       summary: "A page of a reservation's people",
       description:
@@ -99,10 +132,7 @@ export const reservationRoutes = [
       access: SENDERS,
       params,
       query: {
-        cursor: z
-          .string()
-          .regex(/^\d{0,15}$/, "use the cursor of the previous page")
-          .optional(),
+        cursor: cursorSchema,
         limit: pageLimit,
       },
       reply: recipientsSchema.extend({ cursor: z.string().nullable() }),

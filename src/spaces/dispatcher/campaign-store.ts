@@ -1,9 +1,9 @@
 import { Problem } from "../../platform/http/problem.ts";
 import { BlobStore, withPrefix } from "../../platform/storage/blob-store.ts";
 import { migrate } from "../../platform/storage/migrations.ts";
-import { addDays } from "../calendar.ts";
+import { addDays, type Days } from "../calendar.ts";
 import type { Eligibility } from "../range/picks/eligibility.ts";
-import { affordableSends, costPerSend, emptyLedger, type Ledger } from "./ledger.ts";
+import { affordableSends, costPerSend, type Earnings, emptyLedger, type Ledger, type Spending } from "./ledger.ts";
 import { type Campaign, type Publisher, policySchema } from "./schemas.ts";
 
 const FORMAT_VERSION = 1;
@@ -19,10 +19,20 @@ const DEFAULT_SETTINGS = {
   /** A restored space hands nobody out until then. */
   restoreHoldUntilMs: 0,
 };
-type Settings = typeof DEFAULT_SETTINGS;
+/** `expiredDay` is the last day whose ledgers have been deleted for their age. */
+type Settings = typeof DEFAULT_SETTINGS & { expiredDay?: string };
 
-export const NO_EARNINGS = { sends: 0, clicks: 0, revenue: 0 };
-type Earnings = typeof NO_EARNINGS;
+export type Income = Required<Omit<Earnings, "carried">>;
+
+/** What the reservations of one hour came to. */
+export interface HourFigures {
+  /** By the campaign's name, followed by a space and the advertiser's if it has one. */
+  campaigns: [name: string, Spending][];
+  publishers: [name: string, Income][];
+}
+
+const DAILY_PREFIXES = ["ledgers/", "earnings/", "censuses/", "hours/"];
+const usedBy = (ledger: Ledger | undefined) => (ledger ? ledger.spent + ledger.held : 0);
 
 /** How the pacer's last turn for a campaign went. */
 interface PacerState {
@@ -42,7 +52,7 @@ export interface DayCounts {
   reached: number;
   /** Until then the Ranges keep the counts behind `reached`. Absent where release 0.2.0 stored the counts. */
   recountUntilMs?: number;
-  /** `absorbable` is the price of sending to the whole audience as often as the policy allows. */
+  /** `absorbable` is the price of sending to the whole audience as often as the rules allow, within any total budget. */
   campaigns: { name: string; budget: number; absorbable: number | null; funnel: Eligibility | null }[];
   publishers: { name: string; dailyCapacity: number }[];
 }
@@ -75,6 +85,13 @@ class Table<Value> {
     return Array.from(this.blobs.entries(withPrefix(this.prefix)), ([, bytes]) => this.#decode(bytes));
   }
 
+  /** The values whose names start with one of the days, read one at a time. Finish before writing or awaiting. */
+  *during({ from, to }: Days): Generator<[name: string, Value]> {
+    for (const [key, bytes] of this.blobs.entries({ from: this.prefix + from, to: withPrefix(this.prefix + to).to })) {
+      yield [key.slice(this.prefix.length), this.#decode(bytes)];
+    }
+  }
+
   #decode(bytes: Uint8Array): Value {
     const { version, value } = JSON.parse(new TextDecoder().decode(bytes));
     if (version > FORMAT_VERSION)
@@ -92,7 +109,12 @@ function notFound(kind: "campaign" | "publisher", name: string): never {
 export class CampaignStore {
   readonly blobs: BlobStore;
   readonly campaigns: Table<Campaign>;
+  /** Campaigns that were deleted. What they sent and spent is kept under their names for a time. */
+  readonly deleted: Table<{ day: string; holdout?: number | undefined }>;
+  /** Change them with `setPublisher`. */
   readonly publishers: Table<Publisher>;
+  /** By `periodKey`. Call `enterHours` before reading them. */
+  readonly hours: Table<HourFigures>;
   /** One value: the last tick at which each campaign had its turn. */
   readonly lastTurns: Table<[campaign: string, tickMs: number][]>;
   /** By day, once the day has ended. */
@@ -104,7 +126,10 @@ export class CampaignStore {
   readonly #pacerStates: Table<Omit<PacerState, "error"> & { trouble: PacerState["error"] }>;
   readonly #ledgers: Table<[campaign: string, Ledger][]>;
   readonly #earnings: Table<[publisher: string, Earnings][]>;
+  /** For each campaign that has ever had a total budget: that budget, and what all its ledgers have spent and hold. */
+  readonly #totals: Table<{ budget?: number | undefined; used: number }>;
   readonly #sql: SqlStorage;
+  #publishersWithRules: Publisher[] | undefined;
 
   constructor(storage: DurableObjectStorage) {
     migrate(storage, "books", LAYOUT);
@@ -112,6 +137,9 @@ export class CampaignStore {
     this.blobs = new BlobStore(storage);
     this.campaigns = new Table(this.blobs, "campaigns/");
     this.publishers = new Table(this.blobs, "publishers/");
+    this.deleted = new Table(this.blobs, "deleted/");
+    this.hours = new Table(this.blobs, "hours/");
+    this.#totals = new Table(this.blobs, "totals/");
     this.lastTurns = new Table(this.blobs, "turns");
     this.dayCounts = new Table(this.blobs, "censuses/");
     this.openDays = new Table(this.blobs, "open-days/");
@@ -141,6 +169,20 @@ export class CampaignStore {
     return this.publishers.get(name) ?? notFound("publisher", name);
   }
 
+  setPublisher(name: string, publisher: Publisher | undefined): void {
+    if (publisher) this.publishers.put(name, publisher);
+    else this.publishers.delete(name);
+    this.#publishersWithRules = undefined;
+  }
+
+  /** Those with a rest, a blocked advertiser or a revenue share. Every reservation asks, so they are kept in memory. */
+  publishersWithRules(): Publisher[] {
+    this.#publishersWithRules ??= this.publishers
+      .values()
+      .filter((each) => each.restSeconds || each.blockedAdvertisers?.length || each.revenueShare !== undefined);
+    return this.#publishersWithRules;
+  }
+
   pacerState(campaign: string): PacerState {
     const stored = this.#pacerStates.get(campaign);
     return stored ? { failures: stored.failures, retryAtMs: stored.retryAtMs, error: stored.trouble } : PACER_HEALTHY;
@@ -163,7 +205,9 @@ export class CampaignStore {
   }
 
   putLedger(day: string, campaign: string, ledger: Ledger): void {
-    this.#ledgers.put(day, [...this.ledgers(day).set(campaign, ledger)]);
+    const ledgers = this.ledgers(day);
+    this.#addToTotal(campaign, usedBy(ledger) - usedBy(ledgers.get(campaign)));
+    this.#ledgers.put(day, [...ledgers.set(campaign, ledger)]);
   }
 
   /** Does nothing if the campaign has no ledger for the day. */
@@ -171,16 +215,56 @@ export class CampaignStore {
     const ledgers = this.ledgers(day);
     const ledger = ledgers.get(campaign);
     if (!ledger) return;
+    const usedBefore = usedBy(ledger);
     change(ledger);
+    this.#addToTotal(campaign, usedBy(ledger) - usedBefore);
     this.#ledgers.put(day, [...ledgers]);
   }
 
-  /** The campaign's ledger, what one more send is expected to cost, and how many more sends the day's budget allows. */
-  budget(day: string, { name, pricing, dailyBudget }: Campaign) {
+  /** A campaign's first total budget starts from the ledgers that are kept, so earlier days count towards it. */
+  setTotalBudget(campaign: string, budget: number | undefined): void {
+    const total = this.#totals.get(campaign);
+    if (total?.budget === budget) return;
+    const used =
+      total?.used ??
+      this.ledgersDuring({ from: "", to: "" }).reduce((sum, [, all]) => sum + usedBy(new Map(all).get(campaign)), 0);
+    this.#totals.put(campaign, { budget, used });
+  }
+
+  /** What a campaign with a total budget has spent and holds. */
+  totalUsed(campaign: string): number | undefined {
+    return this.#totals.get(campaign)?.used;
+  }
+
+  totalLeft(campaign: string): number {
+    const { budget = Number.POSITIVE_INFINITY, used = 0 } = this.#totals.get(campaign) ?? {};
+    return Math.max(0, budget - used);
+  }
+
+  #addToTotal(campaign: string, amount: number): void {
+    const total = amount === 0 ? undefined : this.#totals.get(campaign);
+    if (total) this.#totals.put(campaign, { ...total, used: total.used + amount });
+  }
+
+  ledgersDuring(days: Days) {
+    return this.#ledgers.during(days);
+  }
+
+  earningsDuring(days: Days) {
+    return this.#earnings.during(days);
+  }
+
+  /**
+   * The campaign's ledger, what one more send is expected to cost, the most that both budgets let it spend on the day,
+   * and how many more sends that allows.
+   */
+  budget(day: string, { name, pricing, dailyBudget, totalBudget }: Campaign) {
     const ledger = this.ledgers(day).get(name) ?? emptyLedger(dailyBudget);
     const dayBefore = pricing.per === "click" ? this.ledgers(addDays(day, -1)).get(name) : undefined;
     const cost = costPerSend(pricing, dayBefore ? [dayBefore, ledger] : [ledger], Date.now());
-    return { ledger, cost, affordable: affordableSends(ledger, pricing, cost, Date.now()) };
+    const budget =
+      totalBudget === undefined ? ledger.budget : Math.min(ledger.budget, usedBy(ledger) + this.totalLeft(name));
+    return { ledger, cost, budget, affordable: affordableSends({ ...ledger, budget }, pricing, cost, Date.now()) };
   }
 
   earnings(day: string): Map<string, Earnings> {
@@ -195,9 +279,25 @@ export class CampaignStore {
     if (!this.openDays.get(day)) this.openDays.put(day, true);
   }
 
-  deleteDaysBefore(day: string): void {
-    for (const prefix of ["ledgers/", "earnings/", "censuses/"]) {
-      for (const key of this.blobs.keys({ from: prefix, to: prefix + day })) this.blobs.delete(key);
+  /** The last day before `day` that has any figures. */
+  lastDayBefore(day: string): string | undefined {
+    const last = (prefix: string) =>
+      this.blobs.keys({ from: prefix, to: prefix + day }, { descending: true, limit: 1 });
+    return DAILY_PREFIXES.flatMap((prefix) => last(prefix).map((key) => key.split("/")[1]))
+      .sort()
+      .at(-1);
+  }
+
+  /** Deletes the figures of earlier days, and what is left of some deleted campaigns. */
+  forget(beforeDay: string, campaigns: string[]): void {
+    const expiredDay = this.lastDayBefore(beforeDay);
+    if (expiredDay) this.changeSettings({ expiredDay });
+    for (const prefix of DAILY_PREFIXES) {
+      for (const key of this.blobs.keys({ from: prefix, to: prefix + beforeDay })) this.blobs.delete(key);
+    }
+    for (const name of campaigns) {
+      this.deleted.delete(name);
+      if (!this.campaigns.get(name)) this.#totals.delete(name);
     }
   }
 

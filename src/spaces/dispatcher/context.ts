@@ -27,8 +27,8 @@ export function withReservationLock<Result>({ mutexes }: Context, key: string, w
   return mutexes.run(`the reservation ${key}`, work);
 }
 
-/** The reservation with this key. Throws if there is none, or if its devices are still being picked. */
-export function pickedReservation({ reservations }: Context, key: string, id?: string): Reservation {
+/** The reservation with this key. Throws if there is none. */
+export function keptReservation({ reservations }: Context, key: string, id?: string): Reservation {
   const reservation = reservations.get(key);
   if (!reservation || Date.now() >= keptUntilMs(reservation) || (id !== undefined && id !== reservation.id)) {
     throw new Problem(
@@ -36,6 +36,12 @@ export function pickedReservation({ reservations }: Context, key: string, id?: s
       `There is no reservation ${JSON.stringify(key)}, or it is too old to be kept. Check the key.`,
     );
   }
+  return reservation;
+}
+
+/** As `keptReservation`, but it also throws if the devices are still being picked. */
+export function pickedReservation(context: Context, key: string, id?: string): Reservation {
+  const reservation = keptReservation(context, key, id);
   if (reservation.picking) throw new Problem(503, "This reservation was interrupted. Send its PUT again to finish it.");
   return reservation;
 }

@@ -7,7 +7,7 @@ import { PACER_HEALTHY } from "./campaign-store.ts";
 import type { Channel } from "./channel.ts";
 import { type Context, pickedReservation, withReservationLock } from "./context.ts";
 import { readPage } from "./handing-out.ts";
-import { findBlocker } from "./policy.ts";
+import { findHandOutBlocker } from "./policy.ts";
 import type { Reservation } from "./reservation-store.ts";
 import type { Campaign } from "./schemas.ts";
 import { finish, settle } from "./settling.ts";
@@ -54,7 +54,9 @@ export async function deliver(context: Context, delivery: Delivery): Promise<voi
 /** The campaign as it is now, unless the time is up or a change to the campaign has stopped this delivery. */
 function campaignIfSendable(context: Context, { reservation, channel, deadlineMs }: Delivery): Campaign | undefined {
   const reserved = reservation.campaign;
-  if (!reserved || Date.now() >= deadlineMs || findBlocker(context, reserved)) return undefined;
+  // It is read again, since it may have been cancelled.
+  const blocker = findHandOutBlocker(context, pickedReservation(context, reservation.key));
+  if (!reserved || Date.now() >= deadlineMs || blocker) return undefined;
   const campaign = context.store.campaign(reserved.name);
   const hasMessages = reserved.messages.every(({ id }) => campaign.messages.some((message) => message.id === id));
   return hasMessages && channel.serves(campaign) ? campaign : undefined;
@@ -64,7 +66,11 @@ function campaignIfSendable(context: Context, { reservation, channel, deadlineMs
 async function sendBatch(context: Context, delivery: Delivery, first: number): Promise<number | undefined> {
   const { reservation, channel, deadlineMs } = delivery;
   const { key } = reservation;
-  const { page, withheldFrom } = await readPage(context, reservation, { first, limit: channel.batchSize });
+  const { page, withheldFrom } = await readPage(context, reservation, {
+    first,
+    limit: channel.batchSize,
+    sentByMs: deadlineMs,
+  });
   const send = await channel.prepare({ reservation, page, deadlineMs });
   const failed = withheldFrom(first);
   if (failed.length > 0) await settle(context, key, { failed });

@@ -8,15 +8,18 @@ import type { FrozenState } from "../../platform/storage/snapshots.ts";
 import { MINUTE_MS } from "../../platform/units.ts";
 import type { SpaceInfo } from "../directory.ts";
 import type { Settlement } from "../range/picks/settling.ts";
+import { enterHours } from "./accounting.ts";
 import { CampaignStore, type DayCounts } from "./campaign-store.ts";
 import { type Context, pickedReservation, today } from "./context.ts";
 import { claim, listRecipients } from "./handing-out.ts";
 import { closeDays, countDay, countOpenDay, kpisOf } from "./kpis.ts";
+import { describe, type ListRequest, listReservations } from "./listing.ts";
 import { isPaced, pacerStatus, runTick, tickOf } from "./pacer.ts";
 import { isHeld, spanOfDay } from "./policy.ts";
-import { outcomesOf, RECOVERY_DELAY_MS, ReservationStore } from "./reservation-store.ts";
+import { RECOVERY_DELAY_MS, ReservationStore } from "./reservation-store.ts";
 import { dryRun, replyFor, reserve } from "./reserving.ts";
 import { catchUp, readCurrentState, reopen, UNTIL_LIFTED_MS } from "./restoring.ts";
+import { type ResultsRequest, readResults } from "./results.ts";
 import type {
   Campaign,
   CampaignChanges,
@@ -37,7 +40,7 @@ import {
   putPublisher,
   type WebhookGrant,
 } from "./settings.ts";
-import { finishDue, settle } from "./settling.ts";
+import { cancel, finishDue, settle } from "./settling.ts";
 
 /** The alarm has no caller to tell it which space this is. It stays out of backups, which go to another space. */
 const SPACE_KEY = "space/v1";
@@ -89,6 +92,13 @@ export class Dispatcher extends BackedUpObject {
     await this.#change(space, (context) => deleteCampaign(context, name));
   }
 
+  /** The holdout of each of these campaigns that exists, or whose history does. */
+  holdouts(names: string[]): Map<string, number> {
+    const { campaigns, deleted } = this.#store();
+    const found = names.map((name) => [name, campaigns.get(name) ?? deleted.get(name)] as const);
+    return new Map(found.flatMap(([name, campaign]) => (campaign ? [[name, campaign.holdout ?? 0]] : [])));
+  }
+
   listPublishers(): Publisher[] {
     return this.#store().publishers.values();
   }
@@ -106,7 +116,7 @@ export class Dispatcher extends BackedUpObject {
   }
 
   async deletePublisher(space: SpaceInfo, name: string): Promise<void> {
-    await this.#change(space, ({ store }) => store.publishers.delete(name));
+    await this.#change(space, ({ store }) => store.setPublisher(name, undefined));
   }
 
   dryRun(space: SpaceInfo, request: ReservationRequest) {
@@ -118,11 +128,15 @@ export class Dispatcher extends BackedUpObject {
   }
 
   getReservation(space: SpaceInfo, key: string) {
-    const reservation = pickedReservation(this.#context(space), key);
-    const { createdMs, day, campaign, publisher, claimed, parts } = reservation;
-    const names = { key, campaign: campaign?.name ?? null, publisher };
-    const created = new Date(createdMs).toISOString();
-    return { ...names, ...replyFor(reservation), created, day, claimed, outcomes: outcomesOf(parts) };
+    return describe(pickedReservation(this.#context(space), key));
+  }
+
+  listReservations(space: SpaceInfo, request: ListRequest) {
+    return listReservations(this.#context(space), request);
+  }
+
+  async cancelReservation(space: SpaceInfo, key: string) {
+    return describe(await cancel(this.#context(space), key));
   }
 
   recipients(space: SpaceInfo, key: string, first: number, limit: number) {
@@ -143,6 +157,10 @@ export class Dispatcher extends BackedUpObject {
     return kpisOf(context, day, isOpen ? await countOpenDay(context, day) : context.store.dayCounts.get(day));
   }
 
+  results(space: SpaceInfo, request: ResultsRequest) {
+    return readResults(this.#context(space), request);
+  }
+
   /** Today's figures for a scrape, or null for a space that has never sent. */
   async scrape(space: SpaceInfo) {
     const context = this.#context(space);
@@ -159,6 +177,7 @@ export class Dispatcher extends BackedUpObject {
   }
 
   currentState(after: string) {
+    this.#enterHours();
     return readCurrentState(this.#store(), after);
   }
 
@@ -172,6 +191,7 @@ export class Dispatcher extends BackedUpObject {
 
   /** Reservations and webhook secrets are in tables of their own, so no backup has them. */
   protected override freezeState(): FrozenState {
+    this.#enterHours();
     return this.#store().blobs.freeze();
   }
 
@@ -197,6 +217,7 @@ export class Dispatcher extends BackedUpObject {
     for (const duty of [finishDue, closeDays, runTick]) {
       await duty(context).catch((error) => logFailure("dispatcher_duty_failed", error, { space: space.name }));
     }
+    this.#enterHours();
     const { store, reservations } = context;
     const [openDay] = store.openDays.names();
     const dueMs = [reservations.nextDueMs()].filter((each) => each !== null);
@@ -206,13 +227,19 @@ export class Dispatcher extends BackedUpObject {
     if (dueMs.length > 0) await this.wakeBy(Math.min(...dueMs));
   }
 
+  #enterHours(): void {
+    const books = { store: this.#store(), reservations: this.#reservations() };
+    this.transaction(() => enterHours(books));
+  }
+
   #scrapedCounts() {
     return this.ctx.storage.kv.get<DayCounts & { day: string }>(SCRAPED_KEY);
   }
 
   #shown(space: SpaceInfo, campaign: Campaign) {
     const { id: _, ...shown } = campaign;
-    return { ...shown, pacer: pacerStatus(this.#context(space), campaign) };
+    const totalSpent = campaign.totalBudget === undefined ? undefined : this.#store().totalUsed(campaign.name);
+    return { ...shown, totalSpent, pacer: pacerStatus(this.#context(space), campaign) };
   }
 
   /** The reply shows `spareSecret` if that has become the webhook's secret. */

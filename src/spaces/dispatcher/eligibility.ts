@@ -5,7 +5,7 @@ import { openPlanner } from "../audiences/plan.ts";
 import { flushOutboxes } from "../devices/dictionary.ts";
 import { callRanges } from "../range/calls.ts";
 import type { Expression, ReadSnapshot } from "../range/expression.ts";
-import { sumEligibility } from "../range/picks/eligibility.ts";
+import { sumEligibility, sumSupply, type Target } from "../range/picks/eligibility.ts";
 import { type Context, today } from "./context.ts";
 import { sendWindows } from "./policy.ts";
 
@@ -22,7 +22,7 @@ export async function planAudiences(context: Context, owners: { audience: Audien
 }
 
 /** One unreadable audience fails the whole call, so the list is halved until each such audience stands alone. */
-async function planEach(context: Context, audiences: Audience[]): Promise<Planned> {
+export async function planEach(context: Context, audiences: Audience[]): Promise<Planned> {
   try {
     const planner = await openPlanner(context.env, context.space, audiences);
     return { snapshot: planner.view.snapshot, expressions: audiences.map((audience) => planner.plan(audience)) };
@@ -36,30 +36,41 @@ async function planEach(context: Context, audiences: Audience[]): Promise<Planne
   }
 }
 
-/** One audience's eligibility, and how many eligible devices each of the snapshot's Ranges has. */
-export async function countEligible(context: Context, snapshot: ReadSnapshot, audience: Expression) {
+export function orThrow(planned: Expression | Problem): Expression {
+  if (isProblem(planned)) throw planned;
+  return planned;
+}
+
+/** One target's eligibility, and how many eligible devices each of the snapshot's Ranges has. */
+export async function countEligible(context: Context, snapshot: ReadSnapshot, target: Target) {
   const windows = sendWindows(context, today(context));
   const byRange = await callRanges(context.env, context.space, snapshot.ranges, async (range) => {
-    return (await range.countEligible(snapshot, [audience], windows, false)).byAudience[0].eligibility;
+    return (await range.countEligible(snapshot, [target], { windows })).byTarget[0][0].eligibility;
   });
   return { eligibility: sumEligibility(byRange), eligibleByRange: byRange.map(({ eligible }) => eligible) };
 }
 
-/** Each audience's eligibility with the sends that it has had on the day, and the whole space's reach on that day. */
-export async function countAudiences(context: Context, snapshot: ReadSnapshot, audiences: Expression[], day: string) {
-  const windows = sendWindows(context, day);
+/** Each target's supply on the day, in one part or in one for each of the `groups`, and the whole space's reach. */
+export async function countTargets(
+  context: Context,
+  snapshot: ReadSnapshot,
+  targets: Target[],
+  day: string,
+  groups?: Expression[],
+) {
+  const counting = { windows: sendWindows(context, day), withDay: true, groups };
   const byRange = await callRanges(context.env, context.space, snapshot.ranges, async (range) => {
-    return await range.countEligible(snapshot, audiences, windows, true);
+    return await range.countEligible(snapshot, targets, counting);
   });
-  const sum = (count: (part: (typeof byRange)[number]) => number) =>
-    byRange.reduce((all, part) => all + count(part), 0);
+  const sum = (figure: "devices" | "reachable" | "reached") => byRange.reduce((all, part) => all + part[figure], 0);
   return {
-    byAudience: audiences.map((_, at) => ({
-      eligibility: sumEligibility(byRange.map(({ byAudience }) => byAudience[at].eligibility)),
-      sends: sum(({ byAudience }) => byAudience[at].sends),
-    })),
-    devices: sum(({ devices }) => devices),
-    reachable: sum(({ reachable }) => reachable),
-    reached: sum(({ reached }) => reached),
+    byTarget: targets.map((_, at) =>
+      Array.from({ length: groups?.length ?? 1 }, (_, group) =>
+        sumSupply(byRange.map(({ byTarget }) => byTarget[at][group])),
+      ),
+    ),
+    devices: sum("devices"),
+    reachable: sum("reachable"),
+    reached: sum("reached"),
   };
 }

@@ -4,10 +4,11 @@ import { callRanges } from "../range/calls.ts";
 import { restIsOver, STATE } from "../range/picks/picks.ts";
 import { type Context, pickedReservation, withReservationLock } from "./context.ts";
 import { runsAt } from "./order.ts";
-import { checkMaySend } from "./policy.ts";
+import { checkMayHandOut } from "./policy.ts";
 import type { Page } from "./recipients.ts";
 import { outcomesOf, type Reservation, restEndMs } from "./reservation-store.ts";
 import { settleLocked } from "./settling.ts";
+import { planWithheld } from "./targets.ts";
 
 const MAX_SCANNED_AT_ONCE = 250_000;
 
@@ -30,7 +31,8 @@ export async function readPage(
   const { id, campaign, parts } = reservation;
   if (Date.now() >= restEndMs(reservation)) throw restIsOver();
   // Reading starts the rests again, which a request that is refused must not do.
-  checkMaySend(context, campaign);
+  checkMayHandOut(context, reservation);
+  const options = { includeSent, sentByMs, withheld: await planWithheld(context, reservation, sentByMs) };
   const total = outcomesOf(parts).reserved;
   const last = Math.min(total, before);
   const room = Math.max(0, Math.min(limit, last - first));
@@ -44,7 +46,7 @@ export async function readPage(
     const runs = runsAt(reservation, next, next + scanned);
     const byRange = Map.groupBy(runs, ({ range }) => range);
     const replies = await callRanges(context.env, context.space, byRange.keys(), async (stub, range) => {
-      return { range, read: 0, ...(await stub.pickPage(id, byRange.get(range) ?? [], { includeSent, sentByMs })) };
+      return { range, read: 0, ...(await stub.pickPage(id, byRange.get(range) ?? [], options)) };
     });
     for (const { range, start, end, number } of runs) {
       const reply = replies.find((each) => each.range === range) as (typeof replies)[number];
@@ -88,7 +90,7 @@ export function listRecipients(context: Context, key: string, first: number, lim
     const failed = withheldFrom(handedOut);
     if (failed.length > 0) await settleLocked(context, reservation, { failed });
     // This comes after the last wait, so that nobody is handed out once a pause has been acknowledged.
-    checkMaySend(context, reservation.campaign);
+    checkMayHandOut(context, reservation);
     if (page.next > Math.max(first, handedOut)) context.reservations.save({ ...reservation, handedOut: page.next });
     return page;
   });
@@ -105,7 +107,7 @@ export function claim(context: Context, key: string, limit: number, token: strin
     const { page, withheldFrom } = await readPage(context, reservation, { first, limit, before: earlier?.next });
     const failed = withheldFrom(first);
     if (!earlier && failed.length > 0) await settleLocked(context, reservation, { failed });
-    checkMaySend(context, reservation.campaign);
+    checkMayHandOut(context, reservation);
     if (earlier || page.next === first) return page;
     if (reservation.handedOut !== undefined) reservation.handedOut = Math.max(reservation.handedOut, page.next);
     context.transaction(() => {

@@ -2,17 +2,20 @@
 import { isProblem } from "../../platform/http/problem.ts";
 import { KPI_DAYS_KEPT } from "../../platform/limits/campaigns.ts";
 import { addDays } from "../calendar.ts";
+import { callRanges, listRanges } from "../range/calls.ts";
 import { reachable } from "../range/picks/eligibility.ts";
-import { type DayCounts, NO_EARNINGS } from "./campaign-store.ts";
+import { sendsOf } from "../range/picks/outcomes.ts";
+import type { DayCounts } from "./campaign-store.ts";
 import { type Context, today } from "./context.ts";
-import { countAudiences, planAudiences } from "./eligibility.ts";
-import { emptyLedger } from "./ledger.ts";
+import { countTargets, planAudiences } from "./eligibility.ts";
+import { emptyLedger, NO_EARNINGS } from "./ledger.ts";
 import { REVENUE_TARGET, scheduleOf } from "./pacing.ts";
-import { openTicks, recountUntilMs, restMsOf, spanOfDay } from "./policy.ts";
+import { openTicks, recountUntilMs, restMsOf, spanOfDay, ticksOf } from "./policy.ts";
+import { planRules, targetOrProblem } from "./targets.ts";
 
 const SPEND_TARGET = 0.95;
 const REACH_TARGET = 0.9;
-const NOBODY = { or: [] };
+const NOBODY = { expression: { or: [] } };
 
 export type Kpis = ReturnType<typeof kpisOf>;
 
@@ -20,9 +23,11 @@ export async function countDay(context: Context, day: string): Promise<DayCounts
   const { store, space } = context;
   const campaigns = store.campaigns.values();
   const { snapshot, expressions } = await planAudiences(context, campaigns);
-  const audiences = expressions.map((expression) => (isProblem(expression) ? NOBODY : expression));
+  const rules = await planRules(context, campaigns);
+  const targets = campaigns.map((campaign, at) => targetOrProblem(rules, expressions[at], campaign));
+  const readable = targets.map((target) => (isProblem(target) ? NOBODY : target));
   const recounting = { recountUntilMs: recountUntilMs(context, day) };
-  const { byAudience, ...reach } = await countAudiences(context, snapshot, audiences, day);
+  const { byTarget, ...reach } = await countTargets(context, snapshot, readable, day);
   const { quietHours, caps } = store.settings.policy;
   const ticks = openTicks(quietHours, space.timeZone, spanOfDay(day, space.timeZone));
   const timeMs = Date.now();
@@ -32,10 +37,25 @@ export async function countDay(context: Context, day: string): Promise<DayCounts
     ...recounting,
     campaigns: campaigns.map((campaign, at) => {
       const { name, dailyBudget: budget } = campaign;
-      if (isProblem(expressions[at])) return { name, budget, absorbable: null, funnel: null };
-      const { eligibility } = byAudience[at];
-      const { roundsInDay } = scheduleOf(ticks, timeMs, restMsOf(context, campaign.restSeconds), caps);
-      const absorbable = Math.floor(reachable(eligibility) * roundsInDay * store.budget(day, campaign).cost);
+      if (isProblem(targets[at])) return { name, budget, absorbable: null, funnel: null };
+      const [{ eligibility }] = byTarget[at];
+      const { roundsInDay } = scheduleOf(
+        ticksOf(campaign, ticks),
+        timeMs,
+        restMsOf(context, campaign.restSeconds),
+        caps,
+      );
+      const { ledger, cost, budget: allowed } = store.budget(day, campaign);
+      const devices = reachable(eligibility);
+      // `maxPerDevice` leaves at most so many sends for those who have not had them all.
+      const byMax = campaign.maxPerDevice
+        ? sendsOf(ledger) + devices * campaign.maxPerDevice
+        : Number.POSITIVE_INFINITY;
+      const sends = Math.min((devices + (eligibility.maxedOut ?? 0)) * roundsInDay, byMax);
+      const absorbable = Math.min(
+        Math.floor(sends * cost),
+        campaign.totalBudget === undefined ? Number.MAX_VALUE : allowed,
+      );
       return { name, budget, absorbable, funnel: eligibility };
     }),
     publishers: store.publishers.values().map(({ name, dailyCapacity }) => ({ name, dailyCapacity })),
@@ -56,8 +76,22 @@ export async function closeDays(context: Context): Promise<void> {
   for (const day of store.openDays.names().filter((each) => each < current)) {
     store.dayCounts.put(day, await countOpenDay(context, day));
     store.openDays.delete(day);
-    store.deleteDaysBefore(addDays(current, -KPI_DAYS_KEPT));
+    await forgetBefore(context, addDays(current, -KPI_DAYS_KEPT));
   }
+}
+
+/** Deletes old days, and the history of campaigns that were deleted on them. The Ranges go first, so a failure is made good. */
+async function forgetBefore({ env, space, store, transaction }: Context, day: string): Promise<void> {
+  const names = store.deleted.names().filter((name) => (store.deleted.get(name)?.day as string) < day);
+  if (names.length === 0 && !store.lastDayBefore(day)) return;
+  await callRanges(env, space, await listRanges(env, space), (stub) => {
+    // A restore can bring a deleted campaign back.
+    return stub.forgetHistory(
+      day,
+      names.filter((name) => !store.campaigns.get(name)),
+    );
+  });
+  transaction(() => store.forget(day, names));
 }
 
 const shareOf = (part: number, whole: number) => (whole > 0 ? part / whole : null);
@@ -83,8 +117,16 @@ export function kpisOf({ store, space }: Context, day: string, counts: DayCounts
   const planned = byName(counts?.publishers);
   const publishers = sortedNames(planned.keys(), earnings.keys()).map((name) => {
     const dailyCapacity = planned.get(name)?.dailyCapacity ?? 0;
-    const earned = earnings.get(name) ?? NO_EARNINGS;
-    return { name, dailyCapacity, ...earned, multiple: shareOf(earned.revenue, dailyCapacity), target: REVENUE_TARGET };
+    const { sends, clicks, revenue } = earnings.get(name) ?? NO_EARNINGS;
+    return {
+      name,
+      dailyCapacity,
+      sends,
+      clicks,
+      revenue,
+      multiple: shareOf(revenue, dailyCapacity),
+      target: REVENUE_TARGET,
+    };
   });
   const [budget, spendable, spent] = (["budget", "spendable", "spent"] as const).map((field) =>
     campaigns.reduce((sum, campaign) => sum + campaign[field], 0),

@@ -18,6 +18,67 @@ export interface Ledger extends OutcomeCounts {
   /** How many sends were too recent at `awaitedAtMs` for their clicks to have come. It decays exponentially. */
   awaited: number;
   awaitedAtMs: number;
+  /** The part of the day that was reserved under each advertiser. The remainder had none. */
+  advertisers?: [advertiser: string, Spending][];
+}
+
+/** What some of a campaign's recipients came to. */
+export interface Spending {
+  sends: number;
+  clicks: number;
+  failed: number;
+  invalid: number;
+  spent: number;
+}
+
+export function spendingOf(counts: OutcomeCounts, spent: number): Spending {
+  return { sends: sendsOf(counts), clicks: counts.clicked, failed: counts.failed, invalid: counts.invalid, spent };
+}
+
+/** Adds each figure of `change` to `total`, and returns that. */
+export function addFigures<Figures extends object>(total: Figures, change: Figures, sign: 1 | -1 = 1): Figures {
+  for (const field in change) (total[field] as number) += sign * (change[field] as number);
+  return total;
+}
+
+/** Adds to the figures that a list has under a name, or starts them. */
+export function addUnder<Name, Figures extends object>(list: [Name, Figures][], name: Name, change: Figures): void {
+  const entry = list.find(([each]) => each === name);
+  if (entry) addFigures(entry[1], change);
+  else list.push([name, { ...change }]);
+}
+
+export function billAdvertiser(ledger: Ledger, advertiser: string | undefined, change: Spending): void {
+  if (advertiser === undefined) return;
+  ledger.advertisers ??= [];
+  addUnder(ledger.advertisers, advertiser, change);
+}
+
+/** One publisher on one day. Release 0.2.0 stored no `gross`, which was then the same as `revenue`. */
+export interface Earnings {
+  sends: number;
+  clicks: number;
+  /** What its sends were charged. */
+  gross?: number;
+  /** Its share of that, rounded down. */
+  revenue: number;
+  /** What the rounding left over, in millionths of a millionth. It is carried, so that refunds and sums are exact. */
+  carried?: number;
+}
+
+export const NO_EARNINGS: Earnings = { sends: 0, clicks: 0, revenue: 0 };
+const MILLION = 1_000_000n;
+
+export function addEarnings(before: Earnings, change: OutcomeCounts, charge: number, revenueShare: number): Earnings {
+  const { sends, clicks, revenue, gross = revenue, carried = 0 } = before;
+  const exact = BigInt(revenue) * MILLION + BigInt(carried) + BigInt(charge) * BigInt(Math.round(revenueShare * 1e6));
+  return {
+    sends: sends + sendsOf(change),
+    clicks: clicks + change.clicked,
+    gross: gross + charge,
+    revenue: Number(exact / MILLION),
+    carried: Number(exact % MILLION),
+  };
 }
 
 export function emptyLedger(budget: number): Ledger {
@@ -51,20 +112,25 @@ export function affordableSends(ledger: Ledger, pricing: Pricing, cost: number, 
   return Math.max(0, Math.floor(Math.min(byExpectedClicks, byLowestRate)));
 }
 
-/** Enters new outcomes of a reservation made at `reservedAtMs`, and returns their charge. A refund is negative. */
+/**
+ * Enters new outcomes of a reservation made at `reservedAtMs`, and returns their charge. A refund is negative.
+ * `totalLeft` is what remains of the campaign's total budget.
+ */
 export function chargeFor(
   ledger: Ledger,
   pricing: Pricing,
   change: OutcomeCounts,
   reservedAtMs: number,
   nowMs: number,
+  totalLeft = Number.POSITIVE_INFINITY,
 ): number {
   addOutcomes(ledger, change);
   let charge = sendsOf(change) * pricing.amount;
   if (pricing.per === "click") {
     ledger.awaited = Math.max(0, awaitedSends(ledger, nowMs) + sendsOf(change) * decay(nowMs - reservedAtMs));
     ledger.awaitedAtMs = nowMs;
-    const payable = change.clicked > 0 && pricing.amount > 0 ? Math.floor(unspent(ledger) / pricing.amount) : 0;
+    const left = Math.min(unspent(ledger), totalLeft);
+    const payable = change.clicked > 0 && pricing.amount > 0 ? Math.floor(left / pricing.amount) : 0;
     charge = Math.min(change.clicked, payable) * pricing.amount;
     ledger.waived += change.clicked * pricing.amount - charge;
   }

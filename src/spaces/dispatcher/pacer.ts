@@ -4,15 +4,18 @@ import { MAX_RESERVED, PACER_TICK_MS } from "../../platform/limits/campaigns.ts"
 import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
 import type { Expression, ReadSnapshot } from "../range/expression.ts";
+import { reachable, sumSupply, type Target } from "../range/picks/eligibility.ts";
 import { sendsOf } from "../range/picks/outcomes.ts";
 import type { Channel } from "./channel.ts";
 import { type Context, today } from "./context.ts";
 import { channelOf, type Delivery, deliver } from "./delivery.ts";
-import { countAudiences, countEligible, planAudiences } from "./eligibility.ts";
-import { audiencePace, budgetPace, DELIVERY_MS, publisherOffers, scheduleOf } from "./pacing.ts";
-import { findBlocker, openTicks, restMsOf, spanOfDay } from "./policy.ts";
+import { countEligible, countTargets, orThrow, planAudiences, planEach } from "./eligibility.ts";
+import { audiencePace, budgetPace, DELIVERY_MS, publisherOffers, scheduleOf, weighTicks } from "./pacing.ts";
+import { endMsOf, findBlocker, isQuiet, openTicks, restMsOf, spanOfDay, ticksOf } from "./policy.ts";
 import { reserve } from "./reserving.ts";
 import type { Campaign, Publisher } from "./schemas.ts";
+import { planRules, targetOrProblem } from "./targets.ts";
+import { groupByClock } from "./zones.ts";
 
 /** A Worker may wait on six connections at once. */
 const SENDERS_AT_ONCE = 6;
@@ -20,12 +23,15 @@ const SENDERS_AT_ONCE = 6;
 const SCARCE_RATIO = 0.5;
 
 export const tickOf = (timeMs: number) => timeMs - (timeMs % PACER_TICK_MS);
-export const isPaced = ({ webhook, delivery, paused }: Campaign) => Boolean(webhook ?? delivery) && !paused;
+const hasEnded = (campaign: Campaign) => Date.now() >= endMsOf(campaign);
+export const isPaced = (campaign: Campaign) =>
+  Boolean(campaign.webhook ?? campaign.delivery) && !campaign.paused && !hasEnded(campaign);
 
 type Planned<Owner> = Owner & { expression: Expression };
+type Targeted = Campaign & { target: Target };
 
 interface Turn {
-  campaign: Planned<Campaign>;
+  campaign: Targeted;
   channel: Channel;
   sendsToday: number;
   /** The sends that its budget allows at this tick. */
@@ -51,6 +57,7 @@ function reasonToWait(context: Context, campaign: Campaign): string | undefined 
 }
 
 export function pacerStatus(context: Context, campaign: Campaign) {
+  if (hasEnded(campaign)) return { state: "ended", detail: null } as const;
   if (!isPaced(campaign)) return { state: campaign.paused ? "paused" : "manual", detail: null } as const;
   const reason = reasonToWait(context, campaign);
   if (reason) return { state: "waiting", detail: reason } as const;
@@ -64,20 +71,21 @@ export async function runTick(context: Context): Promise<void> {
   if (due.length === 0) return;
   const publishers = store.publishers.values();
   const { snapshot, expressions } = await planAudiences(context, [...due, ...publishers]);
-  for (const [at, { name }] of due.entries()) {
-    const expression = expressions[at];
-    if (isProblem(expression)) store.changePacerState(name, { error: expression.message });
-  }
-  const readable = <Owner>(owners: Owner[], first: number) =>
-    owners.flatMap((owner, at) => {
-      const expression = expressions[first + at];
-      return isProblem(expression) ? [] : { ...owner, expression };
-    });
-  const planned = await planTurns(context, snapshot, readable(due, 0));
+  const deadlineMs = Math.min(Date.now() + DELIVERY_MS, spanOfDay(today(context), space.timeZone).toMs - 1);
+  const rules = await planRules(context, due, { untilMs: deadlineMs });
+  const targeted = due.flatMap((campaign, at) => {
+    const target = targetOrProblem(rules, expressions[at], campaign);
+    if (isProblem(target)) store.changePacerState(campaign.name, { error: target.message });
+    return isProblem(target) ? [] : { ...campaign, target };
+  });
+  const readable = publishers.flatMap((publisher, at) => {
+    const expression = expressions[due.length + at];
+    return isProblem(expression) ? [] : { ...publisher, expression };
+  });
+  const planned = await planTurns(context, snapshot, targeted);
   const pingedMs = Date.now();
   const turns = await withSendersUp(context, planned);
-  const deadlineMs = Math.min(Date.now() + DELIVERY_MS, spanOfDay(today(context), space.timeZone).toMs - 1);
-  const tick = { snapshot, publishers: readable(publishers, due.length), turns, deadlineMs };
+  const tick = { snapshot, publishers: readable, turns, deadlineMs };
 
   const recordFailure = (campaign: string) => (error: unknown) => {
     logFailure("pacer_turn_failed", error, { space: space.name, campaign });
@@ -89,7 +97,14 @@ export async function runTick(context: Context): Promise<void> {
   for (const turn of turns) {
     const { campaign, channel } = turn;
     const reservation = await reserveForTurn(context, tick, turn).catch(recordFailure(campaign.name));
-    if (reservation) deliveries.push({ campaign, reservation, channel, pingedMs, deadlineMs });
+    if (reservation)
+      deliveries.push({
+        campaign,
+        reservation,
+        channel,
+        pingedMs,
+        deadlineMs: Math.min(deadlineMs, endMsOf(campaign)),
+      });
   }
   await fanOut(deliveries, SENDERS_AT_ONCE, (each) => deliver(context, each).catch(recordFailure(each.campaign.name)));
 }
@@ -110,22 +125,40 @@ function takeDueCampaigns(context: Context, tickMs: number): Campaign[] {
 }
 
 /** A turn for each campaign that has anyone to send to. Those that have sent least today come first. */
-async function planTurns(context: Context, snapshot: ReadSnapshot, campaigns: Planned<Campaign>[]): Promise<Turn[]> {
+async function planTurns(context: Context, snapshot: ReadSnapshot, campaigns: Targeted[]): Promise<Turn[]> {
   const { store, space } = context;
   const day = today(context);
   const { quietHours, caps } = store.settings.policy;
-  const ticks = openTicks(quietHours, space.timeZone, spanOfDay(day, space.timeZone));
+  const clocks = await groupByClock(context);
+  const groups =
+    clocks.length > 1
+      ? await planEach(
+          context,
+          clocks.map(({ audience }) => audience),
+        )
+      : undefined;
+  const ticks = clocks.map(({ timeZone }) => openTicks(quietHours, timeZone, spanOfDay(day, space.timeZone)));
   const nowMs = Date.now();
-  const audiences = campaigns.map(({ expression }) => expression);
-  const { byAudience } = await countAudiences(context, snapshot, audiences, day);
+  const targets = campaigns.map(({ target }) => target);
+  const { byTarget } = await countTargets(context, snapshot, targets, day, groups?.expressions.map(orThrow));
   const turns = campaigns.flatMap((campaign, at) => {
-    const { eligibility, sends } = byAudience[at];
-    const schedule = scheduleOf(ticks, nowMs, restMsOf(context, campaign.restSeconds), caps);
-    if (schedule.ticksLeft === 0 || eligibility.eligible === 0) return [];
+    const parts = byTarget[at].map((part, group) => {
+      const schedule = scheduleOf(
+        ticksOf(campaign, ticks[group]),
+        nowMs,
+        restMsOf(context, campaign.restSeconds),
+        caps,
+      );
+      const isAwake = schedule.ticksLeft > 0 && !isQuiet(quietHours, clocks[group].timeZone, nowMs);
+      return { ...part, devices: reachable(part.eligibility), schedule, isAwake };
+    });
+    const awake = parts.filter(({ isAwake }) => isAwake);
+    const { eligibility } = sumSupply(awake);
+    if (eligibility.eligible === 0) return [];
     const { ledger, affordable } = store.budget(day, campaign);
     const sendsToday = sendsOf(ledger);
-    const wanted = budgetPace(sendsToday, affordable, schedule);
-    const supply = audiencePace(eligibility, sends, schedule);
+    const wanted = budgetPace(sendsToday, affordable, weighTicks(parts));
+    const supply = awake.reduce((sum, part) => sum + audiencePace(part.eligibility, part.sends, part.schedule), 0);
     const channel = channelOf(context, campaign);
     if (wanted === 0 || supply === 0 || typeof channel === "string") return [];
     const leftForLater = Math.max(0, eligibility.eligible - supply);
@@ -150,19 +183,19 @@ async function withSendersUp(context: Context, turns: Turn[]): Promise<Turn[]> {
 
 async function reserveForTurn(context: Context, { snapshot, publishers, turns, deadlineMs }: Tick, turn: Turn) {
   const { campaign } = turn;
-  const { name, expression } = campaign;
+  const { name, target } = campaign;
   const day = today(context);
   // Counted again, because earlier turns have taken some of the same devices.
-  const counted = await countEligible(context, snapshot, expression);
+  const counted = await countEligible(context, snapshot, target);
   const limit = Math.min(turn.wanted, counted.eligibility.eligible - turn.leftForLater, MAX_RESERVED);
   if (limit <= 0) return undefined;
   const earnings = context.store.earnings(day);
   const withRevenue = publishers.map((each) => ({ ...each, revenue: earnings.get(each.name)?.revenue ?? 0 }));
   const offers = publisherOffers(withRevenue, context.store.budget(day, campaign).cost);
   const priorities = {
-    scarce: turns.filter((other) => other !== turn && other.isScarce).map((other) => other.campaign.expression),
+    scarce: turns.filter((other) => other !== turn && other.isScarce).map((other) => other.campaign.target.expression),
     publishers: offers.map(({ name, sends, expression }) => ({ name, sends, audience: expression })),
   };
-  const paced = { campaign, audience: { ...snapshot, expression }, counted, priorities, deadlineMs };
+  const paced = { campaign, audience: { ...snapshot, ...target }, counted, priorities, deadlineMs };
   return reserve(context, `pacer:${name}:${crypto.randomUUID()}`, { campaign: name, limit }, paced);
 }

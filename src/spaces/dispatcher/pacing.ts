@@ -14,11 +14,14 @@ const PUBLISHER_STEP = 1 / 20;
  */
 export const DELIVERY_MS = 0.8 * PACER_TICK_MS;
 
-/** A day's ticks outside quiet hours, and the rounds that fit in them. A round is one send to everyone in an audience. */
-interface Schedule {
+interface Ticks {
   ticksInDay: number;
   /** The current tick included. */
   ticksLeft: number;
+}
+
+/** A day's ticks outside quiet hours, and the rounds that fit in them. A round is one send to everyone in an audience. */
+interface Schedule extends Ticks {
   /** The most sends that the rest and the caps allow one device in the whole day. */
   roundsInDay: number;
   /** For each round that still fits, the last one first: within how many ticks it must end for the later ones to fit. */
@@ -47,13 +50,24 @@ export function scheduleOf(openTicksMs: number[], nowMs: number, restMs: number,
 }
 
 /** This tick's even part of `remaining`. It is rounded up, but not so far that a small total is used up early in the day. */
-function evenPace(done: number, remaining: number, { ticksInDay, ticksLeft }: Schedule): number {
+function evenPace(done: number, remaining: number, { ticksInDay, ticksLeft }: Ticks): number {
   const dueByNow = Math.ceil(((done + remaining) * (ticksInDay - ticksLeft + 1)) / ticksInDay);
   return Math.max(0, Math.min(Math.ceil(remaining / ticksLeft), dueByNow - done));
 }
 
+/**
+ * The ticks of an audience whose groups have their own quiet hours. Each tick weighs as much as the devices that are
+ * awake at it, and the current one weighs 1, so a budget is spent when there is someone to spend it on.
+ */
+export function weighTicks(groups: { devices: number; isAwake: boolean; schedule: Ticks }[]): Ticks {
+  const awake = groups.reduce((sum, { devices, isAwake }) => sum + (isAwake ? devices : 0), 0);
+  const weigh = (field: keyof Ticks) =>
+    groups.reduce((sum, each) => sum + each.devices * each.schedule[field], 0) / awake;
+  return { ticksInDay: weigh("ticksInDay"), ticksLeft: weigh("ticksLeft") };
+}
+
 /** The sends that spread what is left of a budget evenly over what is left of the day. */
-export function budgetPace(sendsToday: number, affordable: number, schedule: Schedule): number {
+export function budgetPace(sendsToday: number, affordable: number, schedule: Ticks): number {
   if (!Number.isFinite(affordable)) return affordable;
   return evenPace(sendsToday, affordable, schedule);
 }
@@ -75,14 +89,17 @@ export function audiencePace(eligibility: Eligibility, sendsToday: number, sched
 }
 
 /** Sorts publishers, the furthest from its target first, and adds the sends that each is offered before any gets more. */
-export function publisherOffers<Each extends { dailyCapacity: number; revenue: number }>(all: Each[], cost: number) {
-  const attained = ({ revenue, dailyCapacity }: Each) =>
-    dailyCapacity > 0 ? revenue / dailyCapacity : Number.MAX_VALUE;
+export function publisherOffers<
+  Each extends { dailyCapacity: number; revenue: number; revenueShare?: number | undefined },
+>(all: Each[], cost: number) {
+  const attained = ({ revenue, dailyCapacity, revenueShare }: Each) =>
+    dailyCapacity > 0 && revenueShare !== 0 ? revenue / dailyCapacity : Number.MAX_VALUE;
   return all
     .toSorted((a, b) => attained(a) - attained(b))
     .map((publisher) => {
       const target = REVENUE_TARGET * publisher.dailyCapacity;
       const step = Math.min(Math.max(0, target - publisher.revenue), target * PUBLISHER_STEP);
-      return { ...publisher, sends: cost > 0 ? Math.ceil(step / cost) : 0 };
+      const earned = cost * (publisher.revenueShare ?? 1);
+      return { ...publisher, sends: earned > 0 ? Math.ceil(step / earned) : 0 };
     });
 }

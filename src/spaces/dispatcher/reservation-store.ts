@@ -22,14 +22,21 @@ const LAYOUT = [
   () => {},
   // This one too, because an older release would ignore `rotation`, and hand some recipients out again.
   () => {},
+  // The reservations that have changed since the hours' figures last took them in, each with its parts as they were then.
+  "CREATE TABLE unentered (key TEXT PRIMARY KEY, parts TEXT NOT NULL) WITHOUT ROWID",
 ];
 
 /** A Range's pick, as far as it has been entered in the ledgers. */
-interface Part {
+export interface Part {
   range: number;
   revision: number;
   shares: Share[];
+  /** For each share. It is absent in reservations of release 0.2.0 and before. */
+  money?: ShareMoney[];
 }
+
+/** What a share has been charged, its publisher's `revenueShare` at the time of the pick, and what that has earned it. */
+export type ShareMoney = [charge: number, revenueShare: number, revenue: number];
 
 export interface Reservation {
   key: string;
@@ -38,6 +45,8 @@ export interface Reservation {
   bodyHash: string;
   createdMs: number;
   day: string;
+  /** Counted from the start of the day. It is absent in reservations of release 0.2.0 and before. */
+  hour?: number;
   restMs: number;
   limit: number;
   /** The limit, or what the budget allowed. */
@@ -47,6 +56,7 @@ export interface Reservation {
     name: string;
     /** The campaign's `id`, which a campaign that is deleted and made again does not share. */
     id?: string | undefined;
+    advertiser?: string | undefined;
     pricing: Pricing;
     messages: WeightedMessage[];
     /** Only in reservations of release 0.2.0 and before, whose messages go round in turn from this one. */
@@ -73,6 +83,8 @@ export interface Reservation {
    * when the rest ends. It is absent after that, in the pacer's reservations, and in those of release 0.2.0.
    */
   handedOut?: number | undefined;
+  /** Nobody more is handed out, and the others are given back. */
+  cancelled?: true;
   /** Set while a Range may know of outcomes that the ledgers do not. */
   settling?: boolean;
   /** Set if the pacer made it. When `delivering` ends, even by a crash, those from `claimed` on are given back. */
@@ -90,8 +102,9 @@ export const hasRecipientsLeft = ({ handedOut, parts }: Reservation) =>
 
 /** When the alarm must next look at it: to finish it, to give back those who were not handed out, or to delete it. */
 function dueMsOf(reservation: Reservation): number {
-  if (isUnfinished(reservation)) return Date.now() + RECOVERY_DELAY_MS;
-  return hasRecipientsLeft(reservation) ? restEndMs(reservation) : keptUntilMs(reservation);
+  const hasLeft = hasRecipientsLeft(reservation);
+  if (isUnfinished(reservation) || (hasLeft && reservation.cancelled)) return Date.now() + RECOVERY_DELAY_MS;
+  return hasLeft ? restEndMs(reservation) : keptUntilMs(reservation);
 }
 
 export function outcomesOf(parts: readonly Part[]): OutcomeCounts {
@@ -132,6 +145,28 @@ export class ReservationStore {
   save(reservation: Reservation): void {
     const update = "UPDATE reservations SET due_ms = ?, json = ? WHERE key = ?";
     this.#sql.exec(update, dueMsOf(reservation), JSON.stringify(reservation), reservation.key);
+  }
+
+  /** From the newest back, those that were made before the one at the place `before`. Finish before writing or awaiting. */
+  *newestFirst(before: number): Generator<{ place: number; reservation: Reservation }> {
+    const query = "SELECT rowid AS place, json FROM reservations WHERE rowid < ? ORDER BY rowid DESC";
+    for (const { place, json } of this.#sql.exec<{ place: number; json: string }>(query, before)) {
+      yield { place, reservation: JSON.parse(json) };
+    }
+  }
+
+  /** Call it before a change to the parts. It writes only for the first change since `takeUnentered`. */
+  noteUnentered({ key, parts }: Reservation): void {
+    this.#sql.exec("INSERT OR IGNORE INTO unentered VALUES (?, ?)", key, JSON.stringify(parts));
+  }
+
+  /** Each reservation that has changed, with its parts as they were. Enter them in the same transaction. */
+  *takeUnentered(): Generator<{ reservation: Reservation; before: Part[] }> {
+    const query = "SELECT json, parts FROM unentered CROSS JOIN reservations USING (key)";
+    for (const { json, parts } of this.#sql.exec<{ json: string; parts: string }>(query)) {
+      yield { reservation: JSON.parse(json), before: JSON.parse(parts) };
+    }
+    this.#sql.exec("DELETE FROM unentered WHERE true");
   }
 
   postpone(key: string): void {

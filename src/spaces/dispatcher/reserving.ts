@@ -4,27 +4,30 @@ import { randomBytes } from "node:crypto";
 import { digest } from "../../platform/digest.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { PICKING_DEADLINE_MS } from "../../platform/limits/campaigns.ts";
+import { HOUR_MS } from "../../platform/units.ts";
 import { splitSample } from "../../structures/roaring/sampling.ts";
 import type { Audience } from "../audiences/audience.ts";
 import { planAudience } from "../audiences/plan.ts";
 import { callRange } from "../range/calls.ts";
-import type { PlannedAudience } from "../range/expression.ts";
-import { type Eligibility, sumEligibility } from "../range/picks/eligibility.ts";
+import type { ReadSnapshot } from "../range/expression.ts";
+import { type Eligibility, sumEligibility, type Target } from "../range/picks/eligibility.ts";
 import type { PickRecord } from "../range/picks/pick-log.ts";
 import type { PickPriorities } from "../range/picks/picks.ts";
 import { accountForPick } from "./accounting.ts";
 import { type Context, today, withReservationLock } from "./context.ts";
 import { countEligible } from "./eligibility.ts";
-import { checkMaySend, findBlocker, restMsOf, sendWindows } from "./policy.ts";
+import { checkMaySend, findBlocker, findHandOutBlocker, restMsOf, sendWindows, spanOfDay } from "./policy.ts";
 import { outcomesOf, type Reservation, restEndMs } from "./reservation-store.ts";
-import type { Campaign, ReservationRequest } from "./schemas.ts";
+import type { Campaign, Publisher, ReservationRequest } from "./schemas.ts";
+import { planRules, targetOf } from "./targets.ts";
 
 type Counted = Awaited<ReturnType<typeof countEligible>>;
+type PlannedTarget = ReadSnapshot & Target;
 
 /** What the pacer has already worked out for a reservation of its own. */
 interface Paced {
   campaign: Campaign;
-  audience: PlannedAudience;
+  audience: PlannedTarget;
   counted: Counted;
   priorities: PickPriorities;
   deadlineMs: number;
@@ -34,7 +37,7 @@ interface Paced {
 function resolveRequest(context: Context, request: ReservationRequest) {
   const campaign = request.campaign ? context.store.campaign(request.campaign) : undefined;
   const publisher = request.publisher ? context.store.publisher(request.publisher) : undefined;
-  const restMs = restMsOf(context, request.restSeconds, campaign?.restSeconds);
+  const restMs = restMsOf(context, request.restSeconds, campaign?.restSeconds, publisher?.restSeconds);
   if (restMs === 0) {
     throw new Problem(
       400,
@@ -42,7 +45,20 @@ function resolveRequest(context: Context, request: ReservationRequest) {
     );
   }
   const named = [request.audience, campaign?.audience, publisher?.audience].filter(Boolean) as Audience[];
-  return { campaign, restMs, audience: named.length === 1 ? named[0] : { and: named } };
+  return { campaign, publisher, restMs, audience: named.length === 1 ? named[0] : { and: named } };
+}
+
+async function planTarget(
+  context: Context,
+  {
+    audience,
+    campaign,
+    publisher,
+  }: { audience: Audience; campaign: Campaign | undefined; publisher: Publisher | undefined },
+): Promise<PlannedTarget> {
+  const planned = await planAudience(context.env, context.space, audience);
+  const rules = await planRules(context, campaign ? [campaign] : [], { named: publisher !== undefined });
+  return { ...planned, ...targetOf(rules, planned.expression, campaign, publisher) };
 }
 
 function reply(count: number, eligibility: Eligibility, limit: number, quota: number, restUntilMs: number) {
@@ -58,10 +74,11 @@ export function replyFor(reservation: Reservation) {
 
 /** What `reserve` would give now. It stores nothing. */
 export async function dryRun(context: Context, request: ReservationRequest) {
-  const { campaign, restMs, audience } = resolveRequest(context, request);
-  const { expression, ...snapshot } = await planAudience(context.env, context.space, audience);
-  const { eligibility } = await countEligible(context, snapshot, expression);
-  const blocker = findBlocker(context, campaign);
+  const resolved = resolveRequest(context, request);
+  const { campaign, restMs } = resolved;
+  const target = await planTarget(context, resolved);
+  const { eligibility } = await countEligible(context, target, target);
+  const blocker = findBlocker(context, campaign, request.publisher);
   const affordable = campaign ? context.store.budget(today(context), campaign).affordable : request.limit;
   const quota = blocker ? 0 : Math.min(request.limit, affordable);
   const predicted = reply(
@@ -91,21 +108,20 @@ async function reserveLocked(context: Context, key: string, request: Reservation
   if (earlier) return resumePicking(context, earlier);
   const resolved = resolveRequest(context, request);
   const campaign = paced?.campaign ?? resolved.campaign;
-  checkMaySend(context, campaign);
-  const audience = paced?.audience ?? (await planAudience(context.env, context.space, resolved.audience));
-  const { expression, ...snapshot } = audience;
+  checkMaySend(context, campaign, request.publisher);
+  const audience = paced?.audience ?? (await planTarget(context, resolved));
+  const { ranges } = audience;
   const countAndPick = async () => {
     // A lone Range counts as it picks, which saves a call.
-    const counted =
-      paced?.counted ?? (snapshot.ranges.length === 1 ? null : await countEligible(context, snapshot, expression));
+    const counted = paced?.counted ?? (ranges.length === 1 ? null : await countEligible(context, audience, audience));
     await context.armRecovery(resolved.restMs);
-    checkMaySend(context, campaign);
-    const plan = { key, bodyHash, ranges: snapshot.ranges, counted, isPaced: paced !== undefined };
+    checkMaySend(context, campaign, request.publisher);
+    const plan = { key, bodyHash, ranges, counted, isPaced: paced !== undefined };
     const reservation = context.transaction(() => holdBudget(context, request, plan));
     return pickDevices(context, reservation, audience, paced);
   };
   // Each Range's quota follows from the count, so no other reservation may take devices between the count and the pick.
-  return snapshot.ranges.length > 1 ? context.mutexes.run("this space's Ranges", countAndPick) : countAndPick();
+  return ranges.length > 1 ? context.mutexes.run("this space's Ranges", countAndPick) : countAndPick();
 }
 
 /** Splits a sample among the Ranges that have anyone. The largest comes last, where it can make up for a shortfall. */
@@ -132,6 +148,7 @@ function holdBudget(
     id: randomBytes(12).toString("base64url"),
     createdMs: Date.now(),
     day,
+    hour: Math.floor((Date.now() - spanOfDay(day, context.space.timeZone).fromMs) / HOUR_MS),
     restMs,
     limit: request.limit,
     quota: request.limit,
@@ -144,11 +161,11 @@ function holdBudget(
     ...(isPaced ? { paced: { delivering: true } } : { handedOut: 0 }),
   };
   if (campaign) {
-    const { name, pricing } = campaign;
+    const { name, advertiser, pricing } = campaign;
     const { ledger, affordable } = store.budget(day, campaign);
     reservation.quota = Math.min(request.limit, affordable);
     const messages = campaign.messages.map(({ id, weight }) => ({ id, weight }));
-    reservation.campaign = { name, id: campaign.id, pricing, messages };
+    reservation.campaign = { name, id: campaign.id, advertiser, pricing, messages };
     held = pricing.per === "send" ? reservation.quota * pricing.amount : 0;
     store.putLedger(day, name, { ...ledger, held: ledger.held + held });
   }
@@ -162,12 +179,18 @@ function holdBudget(
 
 /** Finishes picking if it was interrupted. A reservation that is late, blocked or the pacer's keeps only those it has. */
 export async function resumePicking(context: Context, reservation: Reservation): Promise<Reservation> {
-  const { picking, createdMs, restMs, campaign, paced } = reservation;
+  const { picking, createdMs, restMs, campaign, publisher, paced } = reservation;
   if (!picking) return reservation;
   await context.armRecovery(restMs);
   const isLate = Date.now() >= createdMs + Math.min(restMs, PICKING_DEADLINE_MS);
-  if (isLate || paced || findBlocker(context, campaign)) return pickDevices(context, reservation);
-  return pickDevices(context, reservation, await planAudience(context.env, context.space, picking.audience));
+  if (isLate || paced || findHandOutBlocker(context, reservation)) return pickDevices(context, reservation);
+  const { store } = context;
+  const target = await planTarget(context, {
+    audience: picking.audience,
+    campaign: campaign ? store.campaign(campaign.name) : undefined,
+    publisher: publisher === null ? undefined : store.publishers.get(publisher),
+  });
+  return pickDevices(context, reservation, target);
 }
 
 /**
@@ -175,12 +198,21 @@ export async function resumePicking(context: Context, reservation: Reservation):
  * passes to the next. A Range answers a repeat with its first pick, so a second run asks each for the same number.
  * Without an `audience`, it only collects the picks that were made before.
  */
-async function pickDevices(context: Context, reservation: Reservation, audience?: PlannedAudience, paced?: Paced) {
+async function pickDevices(context: Context, reservation: Reservation, audience?: PlannedTarget, paced?: Paced) {
   const { env, space, store } = context;
-  const { id, day, restMs, campaign, publisher, picking } = reservation;
+  const { id, day, hour, restMs, campaign, publisher, picking } = reservation;
   const { ranges = [], quotas = [], held = 0 } = picking ?? {};
   const picks: [range: number, PickRecord][] = [];
-  const common = { id, restMs, publisher, handedOutByMs: paced?.deadlineMs ?? 0, priorities: paced?.priorities };
+  const recorded =
+    campaign && hour !== undefined ? { name: campaign.name, messages: campaign.messages, day, hour } : undefined;
+  const common = {
+    id,
+    restMs,
+    publisher,
+    campaign: recorded,
+    handedOutByMs: paced?.deadlineMs ?? 0,
+    priorities: paced?.priorities,
+  };
   let wanted = reservation.quota;
   for (const [at, range] of ranges.entries()) {
     const quota = quotas.slice(at + 1).reduce((left, later) => left - later, wanted);
@@ -195,7 +227,7 @@ async function pickDevices(context: Context, reservation: Reservation, audience?
   }
   context.transaction(() => {
     if (campaign) store.changeLedger(day, campaign.name, (ledger) => (ledger.held -= held));
-    for (const [range, pick] of picks) accountForPick(store, reservation, range, pick);
+    for (const [range, pick] of picks) accountForPick(context, reservation, range, pick);
     reservation.funnel ??= sumEligibility(picks.map(([, pick]) => pick.funnel));
     reservation.picking = undefined;
     context.reservations.save(reservation);

@@ -2,9 +2,11 @@
 import { withPrefix } from "../../platform/storage/blob-store.ts";
 import { MB, SECOND_MS } from "../../platform/units.ts";
 import type { SpaceInfo } from "../directory.ts";
+import { noOutcomes } from "../range/picks/outcomes.ts";
 import { callDispatcher } from "./calls.ts";
 import type { CampaignStore } from "./campaign-store.ts";
 import { type Context, today } from "./context.ts";
+import { billAdvertiser, spendingOf } from "./ledger.ts";
 import { isHeld } from "./policy.ts";
 
 /** The end of a hold that lasts until it is lifted: the last time that a `Date` can hold. */
@@ -60,6 +62,7 @@ function pauseCampaigns(store: CampaignStore, day: string): void {
   for (const campaign of store.campaigns.values()) {
     store.campaigns.put(campaign.name, { ...campaign, paused: true });
     store.changeLedger(day, campaign.name, (ledger) => (ledger.budget = campaign.dailyBudget));
+    store.setTotalBudget(campaign.name, campaign.totalBudget);
   }
 }
 
@@ -67,15 +70,18 @@ function pauseCampaigns(store: CampaignStore, day: string): void {
 function chargeHeldMoney(store: CampaignStore): void {
   for (const day of store.openDays.names()) {
     for (const [name, ledger] of store.ledgers(day)) {
+      const advertiser = ledger.held > 0 ? store.campaigns.get(name)?.advertiser : undefined;
+      billAdvertiser(ledger, advertiser, spendingOf(noOutcomes(), ledger.held));
       store.putLedger(day, name, { ...ledger, spent: ledger.spent + ledger.held, held: 0 });
     }
   }
 }
 
-/** How long the rests and caps of a send can last, going by the policy, the campaigns and past reservations. */
+/** How long the rests and caps of a send can last, going by the policy, the campaigns, the publishers and past reservations. */
 function longestWaitMs(store: CampaignStore): number {
   const { policy, longestRestMs } = store.settings;
   const seconds = [policy.restSeconds, ...policy.caps.map(({ windowSeconds }) => windowSeconds)];
-  for (const { restSeconds = 0 } of store.campaigns.values()) seconds.push(restSeconds);
+  for (const { restSeconds = 0 } of [...store.campaigns.values(), ...store.publishersWithRules()])
+    seconds.push(restSeconds);
   return Math.max(longestRestMs, Math.max(...seconds) * SECOND_MS);
 }

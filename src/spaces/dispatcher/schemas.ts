@@ -2,6 +2,8 @@
 import { z } from "@hono/zod-openapi";
 import { nameSchema } from "../../platform/http/schemas.ts";
 import {
+  MAX_ADVERTISER_LENGTH,
+  MAX_BLOCKED_ADVERTISERS,
   MAX_CAPS,
   MAX_MESSAGE_CONTENT_BYTES,
   MAX_MESSAGES,
@@ -9,6 +11,7 @@ import {
   MAX_PUBLISHER_ORIGINS,
   MAX_RESERVED,
   MAX_REST_MS,
+  MAX_SENDS_PER_DEVICE,
   MAX_WEBHOOK_BATCH,
 } from "../../platform/limits/campaigns.ts";
 import { SECOND_MS } from "../../platform/units.ts";
@@ -24,15 +27,26 @@ const seconds = z
   .min(0)
   .max(MAX_REST_MS / SECOND_MS);
 const timeOfDay = z.string().regex(/^([01]\d|2[0-3]):[0-5]\d$/, "use HH:MM from 00:00 to 23:59");
+const instant = z.iso.datetime({ offset: true, error: "give a time with its zone, such as 2027-01-04T09:00:00+01:00" });
+const advertiser = z
+  .string()
+  .trim()
+  .min(1)
+  .max(MAX_ADVERTISER_LENGTH)
+  .regex(/^[^\p{Cc}\p{Cs}]*$/u, "leave out line breaks and other control characters");
 
 const policyFields = {
   restSeconds: seconds.describe("The least time between two sends to one device"),
   caps: z.array(z.strictObject({ sends: z.int().min(1), windowSeconds: seconds.min(1) })).max(MAX_CAPS),
   quietHours: z
-    .strictObject({ from: timeOfDay, to: timeOfDay })
+    .strictObject({
+      from: timeOfDay,
+      to: timeOfDay,
+      local: z.boolean().optional().describe("By each device's property `timeZone`, where it has one"),
+    })
     .refine(({ from, to }) => from !== to, "from and to are the same: give null for no quiet hours")
     .nullable()
-    .describe("In the space's time zone"),
+    .describe("In the space's time zone, unless they are `local`"),
 };
 
 export const policySchema = z.strictObject({
@@ -112,6 +126,16 @@ const campaignFields = {
 const campaignOptions = {
   restSeconds: seconds.describe("A rest after this campaign's sends, where it is longer than the policy's"),
   delivery: z.literal("webpush").describe("With it, the pacer runs the campaign and sends by Web Push"),
+  startsAt: instant.describe("Nobody is reserved before then"),
+  endsAt: instant.describe("Nobody is reserved or handed out from then on"),
+  totalBudget: money.describe("The most that it may spend over all days"),
+  maxPerDevice: z.int().min(1).max(MAX_SENDS_PER_DEVICE).describe("The most sends that one device gets, over all days"),
+  holdout: z
+    .number()
+    .min(0)
+    .lt(1, "give a share below 1: 10% is 0.1")
+    .describe("The share of devices that never get it"),
+  advertiser: advertiser.describe("Who is billed for it"),
 };
 
 function nullish<Shape extends Record<string, z.ZodType>>(shape: Shape) {
@@ -125,6 +149,7 @@ export const campaignSchema = z.strictObject({
   ...nullish(campaignOptions),
   paused: z.boolean().optional().describe("Left out, a campaign stays as it is, and a new one is not paused"),
   pacer: z.unknown().optional().describe("Ignored, so that a reply may be sent back"),
+  totalSpent: z.unknown().optional().describe("Ignored too"),
   messages: z
     .array(orString("id", messageSchema))
     .min(1)
@@ -157,6 +182,14 @@ const origin = httpUrl
 const publisherFields = { audience: audienceSchema, dailyCapacity: money };
 const publisherOptions = {
   origins: z.array(origin).max(MAX_PUBLISHER_ORIGINS).describe("The sites from which browsers may subscribe"),
+  restSeconds: seconds.describe("The least time between two sends to one of its subscribers"),
+  blockedAdvertisers: z.array(advertiser).max(MAX_BLOCKED_ADVERTISERS).describe("In upper or lower case"),
+  revenueShare: z
+    .number()
+    .min(0)
+    .max(1, "give a share up to 1: 70% is 0.7")
+    .refine((share) => Number(share.toFixed(6)) === share, "use at most six decimals")
+    .describe("Its part of what its sends are charged. Left out, all of it"),
 };
 
 export const publisherSchema = z.strictObject({ name: ownName, ...publisherFields, ...nullish(publisherOptions) });

@@ -2,9 +2,10 @@
 
 import { Problem } from "../../platform/http/problem.ts";
 import { validate } from "../../platform/http/route.ts";
-import { MAX_CAMPAIGNS, MAX_PUBLISHERS } from "../../platform/limits/campaigns.ts";
+import { MAX_CAMPAIGNS, MAX_PUBLISHER_RESTS, MAX_PUBLISHERS } from "../../platform/limits/campaigns.ts";
 import { SECOND_MS } from "../../platform/units.ts";
 import { type Context, today } from "./context.ts";
+import { publisherRests } from "./policy.ts";
 import {
   type Campaign,
   type CampaignChanges,
@@ -60,7 +61,7 @@ export function patchCampaign(context: Context, name: string, changes: CampaignC
 function saveCampaign(context: Context, before: Campaign, changes: CampaignChanges, grant: WebhookGrant): void {
   const { store, env } = context;
   const { name } = before;
-  const { pacer: _, webhook, ...fields } = changes;
+  const { pacer: _, totalSpent: __, webhook, ...fields } = changes;
   const campaign = { ...patched<Campaign>(before, fields), webhook: before.webhook };
   if (webhook !== undefined) {
     campaign.webhook = webhook && {
@@ -72,6 +73,8 @@ function saveCampaign(context: Context, before: Campaign, changes: CampaignChang
   }
   checkCampaign(campaign);
   store.campaigns.put(name, campaign);
+  store.deleted.delete(name);
+  store.setTotalBudget(name, campaign.totalBudget);
   store.resetPacerState(name);
   // The day's spend stays, so neither replacing nor deleting a campaign gives it its budget again.
   const day = today(context);
@@ -80,7 +83,10 @@ function saveCampaign(context: Context, before: Campaign, changes: CampaignChang
 }
 
 /** Checks the fields that depend on each other. A `PATCH` may bring only one of them. */
-function checkCampaign({ delivery, webhook, messages }: Campaign): void {
+function checkCampaign({ delivery, webhook, messages, startsAt, endsAt }: Campaign): void {
+  if (startsAt && endsAt && Date.parse(endsAt) <= Date.parse(startsAt)) {
+    throw new Problem(400, `The campaign would end at ${endsAt}, which is not after its start at ${startsAt}.`);
+  }
   if (!delivery) return;
   if (webhook) throw new Problem(400, 'A campaign has a webhook or "delivery": "webpush", not both. Set one to null.');
   for (const { id, content } of messages) {
@@ -92,7 +98,10 @@ function checkCampaign({ delivery, webhook, messages }: Campaign): void {
   }
 }
 
-export function deleteCampaign({ store }: Context, name: string): void {
+export function deleteCampaign(context: Context, name: string): void {
+  const { store } = context;
+  const campaign = store.campaigns.get(name);
+  if (campaign) store.deleted.put(name, { day: today(context), holdout: campaign.holdout });
   store.campaigns.delete(name);
   store.resetPacerState(name);
   store.setSecret(name, undefined);
@@ -101,7 +110,15 @@ export function deleteCampaign({ store }: Context, name: string): void {
 export function putPublisher({ store }: Context, name: string, input: PublisherInput): Publisher {
   checkRoom("publishers", store.publishers.names(), name, MAX_PUBLISHERS);
   const publisher = patched<Publisher>({ name }, input);
-  store.publishers.put(name, publisher);
+  const rests = publisherRests([...store.publishersWithRules().filter((each) => each.name !== name), publisher]);
+  if (rests.length > MAX_PUBLISHER_RESTS) {
+    const inUse = rests.slice(0, -1).join(", ");
+    throw new Problem(
+      409,
+      `Publishers may have ${MAX_PUBLISHER_RESTS} different rests between them. Use one of ${inUse}.`,
+    );
+  }
+  store.setPublisher(name, publisher);
   return publisher;
 }
 

@@ -6,8 +6,8 @@ import { DAY_MS } from "../../platform/units.ts";
 import { callRanges } from "../range/calls.ts";
 import { rangeOf } from "../range/layout.ts";
 import { SETTLEMENT_LISTS, type Settlement } from "../range/picks/settling.ts";
-import { accountForPick } from "./accounting.ts";
-import { type Context, pickedReservation, withReservationLock } from "./context.ts";
+import { accountForPick, enterHours } from "./accounting.ts";
+import { type Context, keptReservation, pickedReservation, withReservationLock } from "./context.ts";
 import { runsAt } from "./order.ts";
 import {
   hasRecipientsLeft,
@@ -58,7 +58,7 @@ export async function settleLocked(context: Context, reservation: Reservation, s
     return { range, ...(await stub.settlePick(reservation.id, byRange.get(range) as Settlement)) };
   });
   context.transaction(() => {
-    for (const { range, pick } of replies) accountForPick(context.store, reservation, range, pick);
+    for (const { range, pick } of replies) accountForPick(context, reservation, range, pick);
     reservation.settling = false;
     context.reservations.save(reservation);
   });
@@ -83,13 +83,31 @@ export function finish(context: Context, key: string): Promise<void> {
     const reservation = context.reservations.get(key);
     if (!reservation) return;
     await resumePicking(context, reservation);
-    const isRestOver = Date.now() >= restEndMs(reservation);
-    if (isRestOver && hasRecipientsLeft(reservation)) await giveBackUnsent(context, reservation);
-    if (Date.now() >= keptUntilMs(reservation)) return context.reservations.delete(key);
+    const isOver = reservation.cancelled || Date.now() >= restEndMs(reservation);
+    if (isOver && hasRecipientsLeft(reservation)) await giveBackUnsent(context, reservation);
+    if (Date.now() >= keptUntilMs(reservation)) {
+      context.transaction(() => enterHours(context));
+      return context.reservations.delete(key);
+    }
     const { paced, claimed } = reservation;
     if (isUnfinished(reservation))
       await settleLocked(context, reservation, paced?.delivering ? { unsentFrom: claimed } : {});
     context.reservations.save({ ...reservation, paced: paced && { delivering: false } });
+  });
+}
+
+/** Hands nobody more out, and gives back those who have not been. The alarm finishes that if it is interrupted. */
+export function cancel(context: Context, key: string): Promise<Reservation> {
+  return withReservationLock(context, key, async () => {
+    const reservation: Reservation = { ...keptReservation(context, key), cancelled: true };
+    await context.armRecovery();
+    context.reservations.save(reservation);
+    await resumePicking(context, reservation);
+    if (hasRecipientsLeft(reservation)) await giveBackUnsent(context, reservation);
+    // It stays `delivering`, because the pacer may still give back the batch that it holds.
+    if (reservation.paced?.delivering) await settleLocked(context, reservation, { unsentFrom: reservation.claimed });
+    context.reservations.save(reservation);
+    return reservation;
   });
 }
 

@@ -77,6 +77,7 @@ export class CatchUp {
 
   async #copyRange(range: number): Promise<void> {
     const { env, old, space } = this;
+    await this.#copyHistory(range);
     const barred = await this.#copyBitmap(range, SUPPRESSED);
     for await (const sends of pastSendPages(env, old, range)) {
       await callRange(env, space, range, (stub) => stub.addPastSends(sends));
@@ -90,6 +91,16 @@ export class CatchUp {
     for (let page = barred.values(0, PAGE_DEVICES); page.length > 0; ) {
       await this.#addDevices(page);
       page = barred.values(page[page.length - 1] + 1, PAGE_DEVICES);
+    }
+  }
+
+  /** Who has received and clicked each campaign, which its `maxPerDevice` depends on. */
+  async #copyHistory(range: number): Promise<void> {
+    for (let after = ""; ; ) {
+      const parts = await callRange(this.env, this.old, range, (stub) => stub.historyPage(after));
+      if (parts.length === 0) return;
+      await callRange(this.env, this.space, range, (stub) => stub.copyHistory(parts, this.#isWhole));
+      after = parts[parts.length - 1].key;
     }
   }
 

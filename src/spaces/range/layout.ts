@@ -29,6 +29,17 @@ export const propertyBitmap = (generation: number, digit: number) => `property/$
 /** Devices known to have been seen on a day whose activity is not held: it was imported, or has expired. */
 export const datedBitmap = (day: string) => `dated/${day}`;
 
+/**
+ * Bitmaps with this prefix are not stored under their names: picks/history.ts works them out when they are read. So none
+ * may be a direct term of a union, which may be cached from stored bitmaps.
+ */
+export const OF_CAMPAIGN = "campaign/";
+/** The devices that a campaign has been sent to at least this often. */
+export const receivedBitmap = (campaign: string, times = 1) => `${OF_CAMPAIGN}${campaign}/received/${times}`;
+export const clickedBitmap = (campaign: string) => `${OF_CAMPAIGN}${campaign}/clicked`;
+/** It also has offsets that are not assigned. */
+export const holdoutBitmap = (campaign: string, share: number) => `${OF_CAMPAIGN}${campaign}/holdout/${share}`;
+
 export interface RangePart {
   range: number;
   /** Where this Range's offsets stand in the list that was split. */

@@ -15,7 +15,7 @@ import {
   type RowSource,
 } from "./expression.ts";
 import { FirstSeen } from "./first-seen.ts";
-import { ASSIGNED, ERASED, propertyBitmap } from "./layout.ts";
+import { ASSIGNED, ERASED, OF_CAMPAIGN, propertyBitmap } from "./layout.ts";
 import { Properties, type PropertyWrite } from "./properties.ts";
 import { type Breakdown, cellsIn, type Report, rowCounter } from "./reports.ts";
 import { isGarbage, type Sweep } from "./sweep.ts";
@@ -40,6 +40,7 @@ export class RangeStore {
     private readonly blobs: BlobStore,
     private readonly journal: Journal,
     readonly transaction: Transaction,
+    private readonly readOfCampaign: (bitmap: string, row: number) => Roaring,
   ) {
     this.bitmaps = new BitmapStore(blobs);
     this.#properties = new Properties(index, blobs, this.bitmaps);
@@ -185,8 +186,8 @@ export class RangeStore {
 
   #source({ dayGenerations }: ReadSnapshot, row: number): RowSource {
     return {
-      read: (name) => this.bitmaps.read(name, row),
       keptUnion: (names) => this.bitmaps.keptUnion(names, row),
+      read: (name) => (name.startsWith(OF_CAMPAIGN) ? this.readOfCampaign(name, row) : this.bitmaps.read(name, row)),
       newOnDays: (from, to) => {
         this.transaction(() => this.firstSeen.refresh(row, dayGenerations));
         return this.firstSeen.days(row, from, to);

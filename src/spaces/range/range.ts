@@ -10,6 +10,7 @@ import { DAY_MS, GB } from "../../platform/units.ts";
 import { packRoaring, unpackRoaring } from "../../structures/roaring/packed.ts";
 import { Roaring } from "../../structures/roaring/roaring.ts";
 import { type Outline, outlinesOf } from "../../structures/roaring/writer.ts";
+import type { Days } from "../calendar.ts";
 import { splitObjectName } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
 import { splitByRow } from "./bitmap-store.ts";
@@ -17,9 +18,11 @@ import type { PastSend } from "./calls.ts";
 import { decodeChanges } from "./changes.ts";
 import { type Expression, evaluate, type PlannedAudience, type ReadSnapshot } from "./expression.ts";
 import { ASSIGNED, type DayGenerations, ERASED, RANGE_SPAN, ROW_SPAN, rowOf } from "./layout.ts";
+import type { Target } from "./picks/eligibility.ts";
+import { History, type HistoryBlob, RECORD_WITHIN_MS, type ResultStep } from "./picks/history.ts";
 import { PickLog } from "./picks/pick-log.ts";
-import { type PageOptions, type PickRequest, Picks } from "./picks/picks.ts";
-import { Rests, type SendWindows } from "./picks/rests.ts";
+import { type Counting, type PageOptions, type PickRequest, Picks } from "./picks/picks.ts";
+import { Rests } from "./picks/rests.ts";
 import type { Run } from "./picks/sections.ts";
 import type { Settlement } from "./picks/settling.ts";
 import type { PropertyWrite } from "./properties.ts";
@@ -38,7 +41,11 @@ export class Range extends BackedUpObject {
   readonly #blobs = this.lazyUntilWiped(() => new BlobStore(this.ctx.storage));
   readonly #store = this.lazy(() => {
     const journal = new Journal(this.ctx.storage, this.#blobs());
-    return new RangeStore(this.#name.index, this.#blobs(), journal, (work) => this.transaction(work));
+    const readOfCampaign = (bitmap: string, row: number) => this.#history().read(bitmap, row);
+    return new RangeStore(this.#name.index, this.#blobs(), journal, (work) => this.transaction(work), readOfCampaign);
+  });
+  readonly #history = this.lazy(() => {
+    return new History(this.#name.index, this.#blobs(), this.#log(), (work) => this.transaction(work));
   });
   readonly #log = this.lazy(() => new PickLog(this.ctx.storage));
   readonly #rests = this.lazy(() => new Rests(this.#blobs(), this.#store().bitmaps, this.#log()));
@@ -192,12 +199,12 @@ export class Range extends BackedUpObject {
 
   // Reservations
 
-  countEligible(snapshot: ReadSnapshot, audiences: Expression[], windows: SendWindows, withDay: boolean) {
-    return this.#picks().countEligible(snapshot, audiences, windows, withDay);
+  countEligible(snapshot: ReadSnapshot, targets: Target[], counting: Counting) {
+    return this.#picks().countEligible(snapshot, targets, counting);
   }
 
   async pick(request: PickRequest) {
-    await this.#schedulePurge();
+    await (request.campaign ? this.wakeBy(Date.now() + RECORD_WITHIN_MS) : this.#schedulePurge());
     return this.#picks().pick(request);
   }
 
@@ -214,6 +221,22 @@ export class Range extends BackedUpObject {
     return this.#picks().settle(id, settlement);
   }
 
+  countByMessage(days: Days, step: ResultStep) {
+    return this.#history().countByMessage(days, step);
+  }
+
+  historyPage(after: string) {
+    return this.#history().page(after);
+  }
+
+  copyHistory(page: HistoryBlob[], replace: boolean): void {
+    this.#history().copy(page, replace);
+  }
+
+  forgetHistory(beforeDay: string, campaigns: string[]): void {
+    this.#history().forget(beforeDay, campaigns);
+  }
+
   pastSends(after: string) {
     return this.#picks().pastSends(after);
   }
@@ -225,6 +248,7 @@ export class Range extends BackedUpObject {
 
   protected override freezeState(): FrozenState {
     this.#store().fold();
+    this.#history().record();
     return this.#blobs().freeze();
   }
 
@@ -253,6 +277,8 @@ export class Range extends BackedUpObject {
   }
 
   protected override async onAlarm(): Promise<void> {
+    // This comes first, because the purge deletes picks.
+    this.#history().record();
     const dueMs = this.transaction(() => this.#rests().purge(Date.now()));
     if (dueMs !== undefined) await this.wakeBy(dueMs);
   }

@@ -3,6 +3,7 @@ import { seededRandom } from "../../harness/random.ts";
 import type { Service } from "../../harness/service.ts";
 import { audit, type LoggedBatch } from "./audit.ts";
 import { makeMarket, mostSpendable, POLICY, TRAITS, traitsOf } from "./market.ts";
+import { addRules, auditRules, loadZones } from "./rules.ts";
 import { SECRET, startSender } from "./sender.ts";
 import { newSpace } from "./space.ts";
 
@@ -35,19 +36,28 @@ async function loadMarket(space, market, optedOut: Set<number>, webhook: object)
     for (const [value, own] of members.entries()) await putSet(trait + value, own);
   }
   await space.ok("PUT", "/policy", POLICY);
-  for (const { name, devices, dailyCapacity } of market.publishers) {
+  if (market.hasRules) await loadZones(space, market, idOf);
+  for (const { name, devices, dailyCapacity, rules } of market.publishers) {
     await putSet(name, devices);
-    await space.ok("PUT", `/publishers/${name}`, { audience: { set: name }, dailyCapacity });
+    await space.ok("PUT", `/publishers/${name}`, { audience: { set: name }, dailyCapacity, ...rules });
   }
-  for (const { name, audience, dailyBudget, pricing } of market.campaigns) {
-    await space.ok("PUT", `/campaigns/${name}`, { audience, dailyBudget, pricing, messages: ["a", "b"], webhook });
+  for (const { name, audience, dailyBudget, pricing, rules } of market.campaigns) {
+    await space.ok("PUT", `/campaigns/${name}`, {
+      audience,
+      dailyBudget,
+      pricing,
+      messages: ["a", "b"],
+      ...rules,
+      webhook,
+    });
   }
 }
 
 /** Drives the service through one day on a frozen clock, with a sender that fails a little and is down for half an hour. */
-export async function simulateDay(service: Service, { seed, ...sizes }) {
+export async function simulateDay(service: Service, { seed, rules = false, ...sizes }) {
   const random = seededRandom(seed);
   const market = makeMarket(sizes, random);
+  if (rules) addRules(market, MIDNIGHT_MS);
   const someDevices = (share: number) => new Set([...market.segmentOf.keys()].filter(() => random() < share));
   const [optedOut, invalid] = [someDevices(SHARES.optedOut), someDevices(SHARES.invalid)];
   const log: LoggedBatch[] = [];
@@ -103,7 +113,19 @@ export async function simulateDay(service: Service, { seed, ...sizes }) {
     if (sender.faults.length > 0) throw sender.faults[0];
     const kpis = await space.ok("GET", `/kpis?day=${DAY}`);
     const spendable = mostSpendable(market, (device) => !optedOut.has(device) && !invalid.has(device));
-    return { market, kpis, log, spendable, ...audit(market, optedOut, log, kpis) };
+    const heldOut = new Map();
+    for (const { name } of market.campaigns.filter(({ rules }) => rules?.holdout)) {
+      const devices = heldOut.set(name, new Set()).get(name);
+      for (let cursor: string | null | undefined; cursor !== null; ) {
+        const page = await space.ok("POST", "/members", { audience: { holdout: name }, cursor });
+        for (const id of page.ids) devices.add(deviceOf(id));
+        cursor = page.cursor;
+      }
+    }
+    const results = { ...(await space.ok("GET", `/kpis?day=${DAY}&step=hour`)), spent: kpis.spend.spent };
+    const audited = audit(market, optedOut, log, kpis);
+    Object.assign(audited.faults, auditRules(market, log, heldOut, results));
+    return { market, kpis, log, spendable, ...audited };
   } finally {
     await sender.stop();
   }

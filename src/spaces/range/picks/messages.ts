@@ -1,16 +1,10 @@
 // Which of a campaign's messages each recipient gets.
 import { createHash } from "node:crypto";
+import { mix } from "../../../structures/roaring/seeded-share.ts";
 
 export interface WeightedMessage {
   id: string;
   weight: number;
-}
-
-/** MurmurHash3's finalizer. */
-function mix(value: number): number {
-  const once = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
-  const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
-  return twice ^ (twice >>> 16);
 }
 
 /**

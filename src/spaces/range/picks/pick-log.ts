@@ -1,10 +1,11 @@
 import { migrate } from "../../../platform/storage/migrations.ts";
 import { joinRows, splitIntoRows } from "../../../platform/storage/rows.ts";
-import { DAY_MS } from "../../../platform/units.ts";
+import { DAY_MS, MB } from "../../../platform/units.ts";
 import { packRoaring, unpackRoaring } from "../../../structures/roaring/packed.ts";
 import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { joinBytes } from "../../../structures/roaring/writer.ts";
 import type { Eligibility } from "./eligibility.ts";
+import type { WeightedMessage } from "./messages.ts";
 import type { OutcomeCounts } from "./outcomes.ts";
 import { cutIntoSections, type Section } from "./sections.ts";
 
@@ -23,11 +24,15 @@ const LAYOUT = [
    CREATE INDEX finished_picks ON picks (id) WHERE listed_ms IS NULL AND resting_until_ms IS NULL`,
   // This one too, because an older release would take `listed_ms` for the time at which the pick was made.
   () => {},
+  `CREATE TABLE unrecorded_picks (campaign TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (campaign, id)) WITHOUT ROWID`,
 ];
 
 const kindOf = (what: "members" | "outcomes", section: number) => (section === 0 ? what : `${what}/${section}`);
 /** The `kind` of the row that lists a pick's sections as JSON. A pick with only one section has no such row. */
 const SECTIONS = "sections";
+/** The `kind` of the row that has the unsent and the clicked as the history last saw them. */
+const RECORDED = "recorded";
+const BATCH_BYTES = 8 * MB;
 
 const IS_FINISHED = "listed_ms IS NULL AND resting_until_ms IS NULL";
 /** The Dispatcher refunds those whom it never handed out once the rest is over, and needs the pick for that. */
@@ -46,6 +51,19 @@ export interface Share extends OutcomeCounts {
   publisher: string | null;
 }
 
+/** What the history needs to know of a pick's reservation. `hour` counts from the start of `day`. */
+export interface PickCampaign {
+  name: string;
+  messages: WeightedMessage[];
+  day: string;
+  hour: number;
+}
+
+/** What has happened to a pick since the history last saw it. The `unsent` were among the `sent` of an earlier change. */
+export interface PickChange extends Record<"sent" | "unsent" | "clicked", Roaring> {
+  campaign: PickCampaign;
+}
+
 /** One reservation's part in one Range. A repeated request to pick is answered with this record. */
 export interface PickRecord {
   id: string;
@@ -54,6 +72,7 @@ export interface PickRecord {
   /** When its devices were last handed out, if that was after `timeMs`. */
   handedOutMs?: number;
   restUntilMs: number;
+  campaign?: PickCampaign | undefined;
   funnel: Eligibility;
   shares: Share[];
   /** Rises with every change of the shares' counts. */
@@ -73,13 +92,13 @@ const STORED_OUTCOMES = ["sent", "clicked", "failed", "invalid", "presumed", "la
 export type OutcomeBitmaps = Record<(typeof STORED_OUTCOMES)[number], Roaring>;
 
 /** The count of bitmaps and the length of each, in four bytes each, and then the bitmaps. */
-function pack(bitmaps: Roaring[]): Uint8Array {
+export function pack(bitmaps: Roaring[]): Uint8Array {
   const parts = bitmaps.map(packRoaring);
   const header = new Uint8Array(Uint32Array.from([parts.length, ...parts.map(({ length }) => length)]).buffer);
   return joinBytes([header, ...parts]);
 }
 
-function unpack(bytes: Uint8Array | undefined): Roaring[] {
+export function unpack(bytes: Uint8Array | undefined): Roaring[] {
   if (!bytes) return [];
   const [count] = new Uint32Array(bytes.buffer, 0, 1);
   let end = 4 * (1 + count);
@@ -87,6 +106,21 @@ function unpack(bytes: Uint8Array | undefined): Roaring[] {
     end += length;
     return unpackRoaring(bytes.subarray(end - length, end));
   });
+}
+
+/** Groups items so that the bitmaps of each group fit in memory together. */
+export function* inBatches<Item>(items: Iterable<Item>, bitmapsOf: (item: Item) => Roaring[]): Generator<Item[]> {
+  let batch: Item[] = [];
+  let bytes = 0;
+  for (const item of items) {
+    batch.push(item);
+    // A container with few members takes far more memory than they do.
+    for (const bitmap of bitmapsOf(item)) bytes += bitmap.byteLength + 1000 * bitmap.containerCount;
+    if (bytes < BATCH_BYTES) continue;
+    yield batch;
+    [batch, bytes] = [[], 0];
+  }
+  if (batch.length > 0) yield batch;
 }
 
 /** A Range's recent picks, with their devices and outcomes, in order of time and in order of when their rests end. */
@@ -107,6 +141,7 @@ export class PickLog {
   add(pick: PickRecord, members: Roaring[]): void {
     const restingUntilMs = members.length > 0 ? pick.restUntilMs : null;
     this.#sql.exec("INSERT INTO picks VALUES (?, ?, ?, ?)", pick.id, pick.timeMs, restingUntilMs, JSON.stringify(pick));
+    if (members.length > 0) this.noteChange(pick);
     const sections = cutIntoSections(members);
     for (const [index, section] of sections.entries())
       this.#write(pick.id, kindOf("members", index), pack(section.members));
@@ -151,6 +186,38 @@ export class PickLog {
       devices.or(Roaring.union(members).andNot(failed).andNot(invalid).compact());
     }
     return devices;
+  }
+
+  /** Lists a campaign's pick as one whose sends or clicks the history lacks. It writes only if the pick is not listed yet. */
+  noteChange({ id, campaign }: PickRecord): void {
+    if (campaign) this.#sql.exec("INSERT OR IGNORE INTO unrecorded_picks VALUES (?, ?)", campaign.name, id);
+  }
+
+  unrecorded(campaign?: string): { campaign: string; id: string }[] {
+    const query = "SELECT campaign, id FROM unrecorded_picks WHERE campaign BETWEEN ? AND ?";
+    return this.#sql.exec<{ campaign: string; id: string }>(query, campaign ?? "", campaign ?? "~").toArray();
+  }
+
+  /** The change in one of the `unrecorded` picks, which the caller must record in the same transaction. */
+  takeChange(id: string): PickChange {
+    const pick = this.get(id) as PickRecord;
+    const campaign = pick.campaign as PickCampaign;
+    const [unsent, clicked] = [new Roaring(), new Roaring()];
+    for (const section of this.sections(pick).keys()) {
+      const outcomes = this.outcomes(id, section);
+      unsent.or(outcomes.failed.or(outcomes.invalid).compact());
+      clicked.or(outcomes.clicked);
+    }
+    const [unsentBefore, clickedBefore] = unpack(this.#read(id, RECORDED));
+    this.#write(id, RECORDED, pack([unsent, clicked]));
+    this.#sql.exec("DELETE FROM unrecorded_picks WHERE campaign = ? AND id = ?", campaign.name, id);
+    if (!unsentBefore) return { campaign, sent: this.messaged(id), unsent: new Roaring(), clicked };
+    return {
+      campaign,
+      sent: new Roaring(),
+      unsent: unsent.andNot(unsentBefore),
+      clicked: clicked.andNot(clickedBefore),
+    };
   }
 
   /** The picks whose devices are not in the bitmaps of rests and counts yet. */

@@ -9,9 +9,17 @@ import type { Expression, PlannedAudience, ReadSnapshot } from "../expression.ts
 import { ASSIGNED, ERASED, OPTED_OUT, SUPPRESSED } from "../layout.ts";
 import type { RangeStore } from "../range-store.ts";
 import { DeviceCounts } from "./device-counts.ts";
-import { type Eligibility, eligibilityOf, sumEligibility } from "./eligibility.ts";
+import {
+  bitmapsOf,
+  type Eligibility,
+  eligibilityOf,
+  type Filter,
+  sumEligibility,
+  sumSupply,
+  type Target,
+} from "./eligibility.ts";
 import { noOutcomes } from "./outcomes.ts";
-import { type PickLog, type PickRecord, sentMsOf } from "./pick-log.ts";
+import { type PickCampaign, type PickLog, type PickRecord, sentMsOf } from "./pick-log.ts";
 import { pickByPreference, pickEvenly } from "./picking.ts";
 import type { Rests, RestsView, SendWindows } from "./rests.ts";
 import { locate, type Run } from "./sections.ts";
@@ -20,6 +28,16 @@ import { type Settlement, settle, settled, splitBySection } from "./settling.ts"
 /** A page of past sends ends with this many, or with the one that brings it to this size. */
 const SENDS_PER_PAGE = 1000;
 const SENDS_PAGE_BYTES = 2 * MB;
+/** The rules whose devices no wait makes eligible. */
+const LASTING_RULES = ["heldOut", "blocked", "maxedOut"] as const;
+
+export interface Counting {
+  windows: SendWindows;
+  /** Adds how many sends each target has had on the day, and the reach of the whole Range. */
+  withDay?: boolean;
+  /** Audiences that have every device once between them. */
+  groups?: Expression[] | undefined;
+}
 
 /** Which of the eligible the pacer wants first. */
 export interface PickPriorities {
@@ -33,10 +51,11 @@ interface Timing {
   restMs: number;
   /** Rests and caps run from then, if that is later than now. */
   handedOutByMs: number;
+  campaign?: PickCampaign | undefined;
 }
 
 export interface PickRequest extends Timing {
-  audience: PlannedAudience;
+  audience: ReadSnapshot & Target;
   windows: SendWindows;
   quota: number;
   publisher: string | null;
@@ -47,9 +66,11 @@ export interface PageOptions {
   includeSent: boolean;
   /** Rests and caps run from then, if that is later than now. */
   sentByMs: number;
+  /** Devices that may not be messaged just now. */
+  withheld?: PlannedAudience | undefined;
 }
 
-/** A device is `withheld` if it has no outcome, but has opted out, been suppressed or been erased since the pick. */
+/** A device is `withheld` if it has no outcome, but has opted out, been suppressed or been erased since the pick, or the caller says so. */
 export const STATE = { sendable: 0, settled: 1, withheld: 2 };
 
 /** A Range's part in reservations: it counts the eligible, picks devices, lists them and records their outcomes. */
@@ -62,31 +83,37 @@ export class Picks {
     private readonly checkRoom: () => void,
   ) {}
 
-  /** Each audience's eligibility. `withDay` adds how many sends it has had on the day, and the reach of the whole Range. */
-  countEligible(snapshot: ReadSnapshot, audiences: Expression[], windows: SendWindows, withDay: boolean) {
-    const byAudience = audiences.map(() => ({ eligibility: sumEligibility([]), sends: 0 }));
+  /** Each target's supply, in one part or in one for each of the `groups`. */
+  countEligible(snapshot: ReadSnapshot, targets: Target[], { windows, withDay, groups }: Counting) {
+    const byTarget = targets.map(() => Array.from({ length: groups?.length ?? 1 }, () => sumSupply([])));
     const reach = { devices: 0, reachable: 0, reached: 0 };
-    const { rows, rests } = this.#open(snapshot, windows);
+    const { rows, rests } = this.#open(snapshot, windows, targets);
     for (const row of rows) {
-      const filters = this.#filters(rests, row);
+      const evaluate = this.store.evaluator(snapshot, row);
+      const filtersOf = this.#filters(snapshot, rests, row);
       const counts = withDay ? rests.sendsOnDay(row) : undefined;
-      for (const [at, expression] of audiences.entries()) {
-        const devices = this.store.audienceRow({ ...snapshot, expression }, row);
-        const total = byAudience[at];
-        total.eligibility = sumEligibility([total.eligibility, eligibilityOf(devices, filters).eligibility]);
-        total.sends += counts?.total(devices) ?? 0;
+      const groupMembers = groups?.map(evaluate);
+      for (const [at, target] of targets.entries()) {
+        const audience = evaluate(target.expression);
+        const filters = filtersOf(target);
+        const barred = bitmapsOf(filters.filter(({ stage }) => LASTING_RULES.some((rule) => rule === stage)));
+        for (const [group, total] of byTarget[at].entries()) {
+          const devices = groupMembers ? groupMembers[group].clone().and(audience) : audience;
+          const { eligibility } = eligibilityOf(devices, filters);
+          const sends = counts?.total(barred.reduce((left, out) => left.andNot(out), devices)) ?? 0;
+          byTarget[at][group] = sumSupply([total, { eligibility, sends }]);
+        }
       }
       if (!counts) continue;
-      const everyone = this.store.audienceRow({ ...snapshot, expression: ASSIGNED }, row);
+      const everyone = evaluate(ASSIGNED);
       const reached = counts.atLeast(1);
       // Whoever opted out after the day's message still counts as reachable, so that reach never passes 100%.
-      const [optedOut, suppressed] = filters;
-      const unreachable = Roaring.union([optedOut, suppressed]).andNot(reached);
+      const unreachable = evaluate({ or: [OPTED_OUT, SUPPRESSED] }).andNot(reached);
       reach.devices += everyone.size;
       reach.reachable += everyone.andNotSize(unreachable);
       reach.reached += everyone.andSize(reached);
     }
-    return { byAudience, ...reach };
+    return { byTarget, ...reach };
   }
 
   /** Picks up to the quota and starts their rests, in one transaction. The same ID gives the first call's pick. */
@@ -107,7 +134,7 @@ export class Picks {
    * The offset and the `STATE` of each device in the runs. If any is sendable, the whole pick's rest and caps start again,
    * because that device is about to be messaged.
    */
-  page(id: string, runs: Run[], { includeSent, sentByMs }: PageOptions) {
+  page(id: string, runs: Run[], { includeSent, sentByMs, withheld }: PageOptions) {
     const pick = this.#existing(id);
     const nowMs = Date.now();
     if (nowMs >= pick.restUntilMs || !this.log.stateOf(id).isResting) throw restIsOver();
@@ -125,7 +152,7 @@ export class Picks {
           from,
           Math.max(...slices.map(({ rank, count }) => rank + count)) - from,
         );
-        const barred = Roaring.union(Array.from(splitByRow(devices), ([row, own]) => this.#barred(row, own)));
+        const barred = Roaring.union(Array.from(splitByRow(devices), ([row, own]) => this.#barred(row, own, withheld)));
         const hasGaps = barred.size > 0 || done.andSize(devices) > 0;
         const values = devices.values();
         for (const { rank, count, index } of slices) {
@@ -158,6 +185,7 @@ export class Picks {
         matched += result.matched;
         if (!result.fresh) continue;
         this.log.putOutcomes(pick, section, outcomes);
+        this.log.noteChange(pick);
         unsent.or(Roaring.union([result.fresh.failed, result.fresh.invalid]).compact());
         invalid.or(Roaring.union([result.fresh.invalid, result.fresh.lateInvalid]).compact());
       }
@@ -204,39 +232,62 @@ export class Picks {
     return fresh.length;
   }
 
-  #open(snapshot: ReadSnapshot, windows: SendWindows): { rows: number[]; rests: RestsView } {
+  /** The targets' own rests are counted too, since a publisher's may have changed since they were planned. */
+  #open(snapshot: ReadSnapshot, windows: SendWindows, targets: Target[]): { rows: number[]; rests: RestsView } {
     const rows = this.store.rowsFor(snapshot);
-    return { rows, rests: this.store.transaction(() => this.rests.advance(Date.now(), windows)) };
+    const own = targets.flatMap(({ rests = [] }) => rests.map(({ seconds }) => seconds));
+    const all = { ...windows, restsSeconds: [...windows.restsSeconds, ...own] };
+    return { rows, rests: this.store.transaction(() => this.rests.advance(Date.now(), all)) };
   }
 
-  /** The devices that may not be picked, in the order that `eligibilityOf` takes them. */
-  #filters(rests: RestsView, row: number): Roaring[] {
+  /** Gives any target's filters in one row. Those that targets have in common are read once. */
+  #filters(snapshot: ReadSnapshot, rests: RestsView, row: number): (target: Target) => Filter[] {
     const [optedOut, suppressed] = [OPTED_OUT, SUPPRESSED].map((name) => this.store.bitmaps.read(name, row));
-    return [optedOut, suppressed, rests.capped(row), ...rests.resting(row)];
+    const [capped, resting] = [rests.capped(row), rests.resting(row)];
+    const evaluate = (expression: Expression) => this.store.audienceRow({ ...snapshot, expression }, row);
+    // An RPC keeps shared parts shared, so the rests and quiet hours of all its targets are the same objects.
+    const shared = new Map<unknown, Roaring>();
+    const once = (key: unknown, read: () => Roaring) =>
+      shared.get(key) ?? (shared.set(key, read()).get(key) as Roaring);
+    return ({ excluded = {}, rests: own = [] }) => {
+      const { quiet } = excluded;
+      const ownResting = own.map((rest) =>
+        once(rest, () => evaluate(rest.subscribers).and(rests.sentWithin(rest.seconds, row))),
+      );
+      return [
+        { stage: "optedOut", devices: optedOut },
+        { stage: "suppressed", devices: suppressed },
+        ...LASTING_RULES.flatMap((stage) => (excluded[stage] ? { stage, devices: evaluate(excluded[stage]) } : [])),
+        { stage: "capped", devices: capped },
+        ...[...resting, ...ownResting].map((devices) => ({ stage: "resting" as const, devices })),
+        ...(quiet ? [{ stage: "quiet" as const, devices: once(quiet, () => evaluate(quiet)) }] : []),
+      ];
+    };
   }
 
-  /** Those of the recipients who have opted out, been suppressed or been erased. */
-  #barred(row: number, devices: Roaring): Roaring {
-    return Roaring.union(
-      [OPTED_OUT, SUPPRESSED, ERASED].map((name) => this.store.bitmaps.read(name, row).and(devices)),
-    );
+  /** Those of the recipients who have opted out, been suppressed or been erased, or are withheld. */
+  #barred(row: number, devices: Roaring, withheld: PlannedAudience | undefined): Roaring {
+    const bitmaps = [OPTED_OUT, SUPPRESSED, ERASED].map((name) => this.store.bitmaps.read(name, row));
+    if (withheld) bitmaps.push(this.store.audienceRow(withheld, row));
+    return Roaring.union(bitmaps.map((bitmap) => bitmap.and(devices)));
   }
 
   #choose({ audience: snapshot, windows, quota, publisher, priorities }: PickRequest) {
     const audience = snapshot.expression;
     const members = (expression: Expression, row: number) => this.store.audienceRow({ ...snapshot, expression }, row);
-    const { rows, rests } = this.#open(snapshot, windows);
+    const { rows, rests } = this.#open(snapshot, windows, [snapshot]);
+    const filters = (row: number) => this.#filters(snapshot, rests, row)(snapshot);
     // Each row is read again for its sample, so that only one is in memory at a time.
     const pools = rows.map((row) => {
-      const { eligibility, sizes } = eligibilityOf(members(audience, row), this.#filters(rests, row));
-      const take = (count: number) => sample(members(audience, row), count, this.#filters(rests, row), sizes);
+      const { eligibility, sizes } = eligibilityOf(members(audience, row), filters(row));
+      const take = (count: number) => sample(members(audience, row), count, bitmapsOf(filters(row)), sizes);
       return { row, eligibility, size: eligibility.eligible, sample: take };
     });
     const eligibility = sumEligibility(pools.map((pool) => pool.eligibility));
     if (eligibility.eligible === 0 || quota === 0) return { eligibility, shares: new Map() };
     if (!priorities) return { eligibility, shares: new Map([[publisher, pickEvenly(pools, quota)]]) };
     const eligible = (row: number) =>
-      this.#filters(rests, row).reduce((left, out) => left.andNot(out), members(audience, row));
+      bitmapsOf(filters(row)).reduce((left, out) => left.andNot(out), members(audience, row));
     const candidates = pools.filter(({ size }) => size > 0).map(({ row }): [number, Roaring] => [row, eligible(row)]);
     const shares = pickByPreference(candidates, quota, {
       sendsToday: rests.sendsOnDay,
@@ -251,13 +302,13 @@ export class Picks {
   }
 
   #record(
-    { id, restMs, handedOutByMs }: Timing,
+    { id, restMs, handedOutByMs, campaign }: Timing,
     eligibility: Eligibility,
     devices: Map<string | null, Roaring>,
   ): PickRecord {
     const timeMs = Math.max(Date.now(), handedOutByMs);
     const shares = Array.from(devices, ([publisher, { size }]) => ({ ...noOutcomes(), publisher, reserved: size }));
-    const pick = { id, timeMs, restUntilMs: timeMs + restMs, funnel: eligibility, shares, revision: 1 };
+    const pick = { id, timeMs, restUntilMs: timeMs + restMs, campaign, funnel: eligibility, shares, revision: 1 };
     this.store.transaction(() => {
       this.log.add(pick, [...devices.values()]);
       this.rests.begin(pick, Roaring.union([...devices.values()]));

@@ -1,17 +1,16 @@
 import { SETTLE_WINDOW_MS } from "../../../platform/limits/campaigns.ts";
 import type { BlobStore } from "../../../platform/storage/blob-store.ts";
-import { HOUR_MS, MB, SECOND_MS } from "../../../platform/units.ts";
+import { HOUR_MS, SECOND_MS } from "../../../platform/units.ts";
 import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { type BitmapStore, splitByRow } from "../bitmap-store.ts";
 import { DeviceCounts } from "./device-counts.ts";
 import { sendsOf } from "./outcomes.ts";
-import { KEPT_AFTER_REST_MS, type PickLog, type PickRecord, sentMsOf, type TimeSpan } from "./pick-log.ts";
+import { inBatches, KEPT_AFTER_REST_MS, type PickLog, type PickRecord, sentMsOf, type TimeSpan } from "./pick-log.ts";
 
 const COUNTERS_KEY = "picks/v1/counters";
 /** Picks from another space may share devices with this one's. This holds the time by which all such rests are over. */
 const OVERLAP_KEY = "picks/v1/overlap-until";
 const RESTING = "resting";
-const BATCH_BYTES = 8 * MB;
 const PURGED_AT_ONCE = 5000;
 /** The extra hour allows for the Dispatcher's clock, so that it never asks about a pick that is gone. */
 const KEPT_MS = SETTLE_WINDOW_MS + HOUR_MS;
@@ -28,9 +27,10 @@ export interface Cap {
   windowSeconds: number;
 }
 
-/** The spans over which each device's sends must be counted: the window of each cap, and one day. */
+/** The spans over which each device's sends must be counted: the window of each cap and publisher's rest, and one day. */
 export interface SendWindows {
   caps: Cap[];
+  restsSeconds: number[];
   /** The day's counts are kept until `keptUntilMs`, so that its reach can be counted again when its picks are gone. */
   day: TimeSpan & { keptUntilMs: number };
 }
@@ -50,10 +50,12 @@ export interface RestsView {
   /** Bitmaps that share no member. */
   resting(row: number): Roaring[];
   capped(row: number): Roaring;
+  /** `seconds` is one of `restsSeconds`. */
+  sentWithin(seconds: number, row: number): Roaring;
   sendsOnDay(row: number): DeviceCounts;
 }
 
-const windowName = ({ windowSeconds }: Cap) => `window-${windowSeconds}`;
+const windowName = (seconds: number) => `window-${seconds}`;
 const dayName = ({ fromMs }: TimeSpan) => `day-${fromMs}`;
 const digitBitmap = ({ name }: Counter, bit: number) => `sends/${name}/${bit}`;
 const isKeptDay = ({ keptUntilMs = 0 }: Counter, nowMs: number) => keptUntilMs > nowMs;
@@ -98,12 +100,13 @@ export class Rests {
   }
 
   /** Brings everything up to `nowMs`. A window that is new is counted from the log, so a new cap sees earlier sends. */
-  advance(nowMs: number, { caps, day }: SendWindows): RestsView {
+  advance(nowMs: number, windows: SendWindows): RestsView {
+    const { caps, restsSeconds, day } = windows;
     const wanted = new Map<string, Counter>([[dayName(day), { name: dayName(day), ...day, digits: 0 }]]);
-    for (const cap of caps) {
-      const windowMs = cap.windowSeconds * SECOND_MS;
+    for (const seconds of [...caps.map(({ windowSeconds }) => windowSeconds), ...restsSeconds]) {
+      const windowMs = seconds * SECOND_MS;
       const span = { fromMs: nowMs - windowMs + 1, toMs: Number.MAX_SAFE_INTEGER };
-      wanted.set(windowName(cap), { name: windowName(cap), ...span, digits: 0, windowMs });
+      wanted.set(windowName(seconds), { name: windowName(seconds), ...span, digits: 0, windowMs });
     }
     const dayCounter = this.#counters.find(({ name }) => name === dayName(day));
     if (dayCounter) dayCounter.keptUntilMs = day.keptUntilMs;
@@ -116,7 +119,7 @@ export class Rests {
     }
     this.#expire(nowMs);
     if (this.log.pending().length > 0 && ++this.#pendingQueries > MAX_PENDING_QUERIES) this.#applyPending();
-    return this.#view({ caps, day });
+    return this.#view(windows);
   }
 
   /** Starts the rests of a pick that has just been added to the log, and counts its sends. */
@@ -227,7 +230,8 @@ export class Rests {
     };
     return {
       resting: (row) => [this.#resting(row), ...(pending.get(row) ?? []).map(({ devices }) => devices)],
-      capped: (row) => Roaring.union(caps.map((cap) => counts(windowName(cap), row).atLeast(cap.sends))),
+      capped: (row) => Roaring.union(caps.map((cap) => counts(windowName(cap.windowSeconds), row).atLeast(cap.sends))),
+      sentWithin: (seconds, row) => counts(windowName(seconds), row).atLeast(1),
       sendsOnDay: (row) => counts(dayName(day), row),
     };
   }
@@ -305,14 +309,9 @@ export class Rests {
 
   /** Passes the devices of many picks to `apply` by row, so that a row is rewritten once for each batch that fits in memory. */
   #eachRow(ids: readonly string[], apply: (row: number, picks: Roaring[]) => void): void {
-    for (let next = 0; next < ids.length; ) {
-      const batch: [row: number, devices: Roaring][] = [];
-      for (let bytes = 0; next < ids.length && bytes < BATCH_BYTES; next++) {
-        const devices = this.log.messaged(ids[next]);
-        // A container with few members takes far more memory than they do.
-        bytes += devices.byteLength + 1000 * devices.containerCount;
-        batch.push(...splitByRow(devices));
-      }
+    const picks = ids.values().map((id) => this.log.messaged(id));
+    for (const whole of inBatches(picks, (devices) => [devices])) {
+      const batch = whole.flatMap((devices) => [...splitByRow(devices)]);
       for (const [row, parts] of Map.groupBy(batch, ([row]) => row)) {
         apply(
           row,
