@@ -1,5 +1,6 @@
 import { closeSync, constants } from "node:fs";
-import { type FileHandle, open, realpath, rename, rm, stat } from "node:fs/promises";
+import { access, type FileHandle, open, realpath, rename, rm, stat } from "node:fs/promises";
+import { dirname } from "node:path";
 import { formatBytes } from "../../client/format.ts";
 import { type Client, EdgetallyError } from "../../client/index.ts";
 import { unreachable } from "../../client/transport.ts";
@@ -35,7 +36,11 @@ async function findTarget(path: string, { overwrite }: BackupOptions): Promise<s
     throw new UsageError(`${path} is not a file. Name one, such as edgetally.backup, so that a backup can be resumed.`);
   }
   if (earlier?.size && !overwrite) throw new UsageError(`${path} exists. Use another name, or add --overwrite.`);
-  return earlier ? realpath(path) : path;
+  const target = earlier ? await realpath(path) : path;
+  await access(dirname(target), constants.W_OK).catch(() => {
+    throw new UsageError(`The folder ${dirname(target)} does not exist, or you may not write to it.`);
+  });
+  return target;
 }
 
 async function writeAt(file: FileHandle, position: number, bytes: Uint8Array): Promise<void> {
@@ -121,7 +126,7 @@ export async function backup(path: string, options: BackupOptions): Promise<void
   const client = connect(options);
   const target = await findTarget(path, options);
   // A file under its real name is always a whole backup file.
-  const [draft, lockPath] = [`${target}.partial`, `${target}.lock`];
+  const [draft, lockPath] = [`${target}.partial`, `${target}.partial.lock`];
   const lock = tryLockFile(lockPath);
   if (lock === undefined) throw new UsageError(`Another backup is writing ${path}.`);
   try {

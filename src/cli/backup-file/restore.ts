@@ -100,7 +100,8 @@ function explain(restored: (Item & Outcome)[], time: string): void {
     .at(-1);
   warn(
     `A held space hands nobody out, because it cannot know who opted out, was erased or was messaged after ${time}.`,
-    `Repeat those opt-outs and erasures from your own records.${restsEnd ? ` Those rests may last until ${restsEnd}.` : ""}`,
+    "Repeat those opt-outs, erasures and suppressions from your own records.",
+    ...(restsEnd ? [`The rests of those who were messaged may last until ${restsEnd}.`] : []),
     `Then lift the hold: DELETE /v1/spaces/${held.length === 1 ? held[0].name : "{space}"}/restore-hold`,
   );
 }
@@ -147,7 +148,7 @@ async function restoreFile(file: FileHandle, path: string, options: RestoreOptio
       });
     } catch (error) {
       const place = `The restore stopped at ${describeItem(item)}, after ${index} of ${plural(items.length, "item")}.`;
-      (error as Error).message += ` ${place} Run it again to go on from there.`;
+      (error as Error).message += ` ${place} Run it again to go on from there, or with --skip ${item.kind} to go past.`;
       withAdvice(error);
     }
   }

@@ -68,7 +68,7 @@ afterAll(home.remove);
 describe("a backup file of a deployment", () => {
   test("is private, whole under its name, and not overwritten by a slip", async () => {
     expect(statSync(home.path("all.backup")).mode & 0o777).toBe(0o600);
-    expect(["partial", "lock"].filter((end) => existsSync(home.path(`all.backup.${end}`)))).toEqual([]);
+    expect(["partial", "partial.lock"].filter((end) => existsSync(home.path(`all.backup.${end}`)))).toEqual([]);
     expect((await bucketKeys(old)).filter((key) => key.includes("pinned"))).toEqual([]);
     expect(await cli(fresh, "backup all.backup")).toMatchObject({
       status: 1,
