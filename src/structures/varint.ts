@@ -8,10 +8,13 @@ export const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.by
 export const MAX_UINT_BYTES = 10;
 
 function putLongUint(view: DataView, start: number, value: number): number {
-  let at = start;
   // Beyond 2^69 the value is cut short; nothing here is exact past 2^53 anyway.
   let high = Math.min(value, 2 ** 69);
-  for (; high > 127; high = Math.floor(high / 128)) view.setUint8(at++, (high % 128) | 128);
+  let at = start;
+  // The remainder of a double is slow, so as many bits as can be are taken by shifting.
+  for (; high >= 2 ** 31; high = Math.floor(high / 128))
+    view.setUint8(at++, (high - 128 * Math.floor(high / 128)) | 128);
+  for (high |= 0; high > 127; high >>= 7) view.setUint8(at++, (high & 127) | 128);
   view.setUint8(at, high);
   return at + 1;
 }

@@ -48,7 +48,7 @@ export class Reporter {
     this.addRejections(rejections);
     report.dropped += dropped;
     report.format ??= format ?? null;
-    report.domains = [...new Set([...report.domains, ...domains])].sort();
+    report.domains = [...new Set(report.domains.concat(domains))].sort();
     if (batch.rows > 0) this.#widen(batch);
   }
 

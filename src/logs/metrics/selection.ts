@@ -80,7 +80,7 @@ export class Matcher {
     return this.#patterns.has(name) && (!search || name.includes(search));
   }
 
-  /** False if a slot whose directory has this text surely holds no selected domain. */
+  /** False if a slot whose names have this JSON surely holds no selected domain. */
   mayBeIn(slot: number, text: string): boolean {
     const { patterns, search = "" } = this.selection;
     if (!holds(this.#shard, slot)) return text.includes(`"${OTHER_DOMAIN}"`);

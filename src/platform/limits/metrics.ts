@@ -65,7 +65,7 @@ export const LARGE_RESPONSE_BYTES = MB;
 /** The newest stretches of eight days with data for which a domain keeps its usage. They make over 14 months. */
 export const USAGE_PAGES_KEPT = 56;
 /** The size at which a partition of every slot folds its journal. A narrower one folds sooner. */
-export const FOLD_AT_BYTES = 8 * MB;
+export const FOLD_AT_BYTES = 12 * MB;
 /** The chunks in a journal at which the same happens. */
 export const FOLD_AT_ENTRIES = 1024;
 /** The rows in a journal at which one group of slots is folded alone. */

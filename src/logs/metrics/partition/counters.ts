@@ -18,7 +18,8 @@ const BUCKETS = DURATION_BOUNDS.length + 1;
 /** The requests up to each bound but over the one before, those over all bounds, and then the sum in microseconds. */
 export type Durations = number[];
 export const SUM_AT = BUCKETS;
-const noDurations = (): Durations => [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0.5].fill(0);
+const NO_DURATIONS: Durations = Array.from(new Float64Array(SUM_AT + 1));
+const noDurations = () => NO_DURATIONS.slice();
 
 function addDurations(
   into: Durations | undefined,
@@ -47,9 +48,11 @@ function readDurations(into: Durations | undefined, reader: VarintReader): Durat
 }
 
 /** A bit for each number that is not 0, and then those numbers. */
-function writeDurations(writer: VarintWriter, durations: Durations = []): void {
-  writer.uint(durations.reduce((present, value, at) => (value > 0 ? present | (1 << at) : present), 0));
-  for (const value of durations) if (value > 0) writer.uint(value);
+function writeDurations(writer: VarintWriter, durations: Durations | undefined): void {
+  let present = 0;
+  for (let at = 0; durations && at <= SUM_AT; at++) if (durations[at] > 0) present |= 1 << at;
+  writer.uint(present);
+  for (let at = 0; durations && at <= SUM_AT; at++) if (durations[at] > 0) writer.uint(durations[at]);
 }
 
 function durationsOf(histogram: Totals["duration"]): Durations | undefined {

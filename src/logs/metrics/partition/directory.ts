@@ -59,51 +59,43 @@ export interface Entry {
   traits: Traits;
 }
 
-type Stored = [string, number, number, number, number, number, number, number, number, number, number, Traits?];
-
 /** Shared by most entries, so traits are replaced and never changed in place. */
 const NO_TRAITS: Traits = Object.freeze({});
 
-function readEntry(slot: number, stored: Stored): Entry {
-  const [name, requests, bytes, errors, oldest, newest, sequence, changedAt, sharedRows, ownRows, ownBytes] = stored;
-  const traits = stored[11] ?? NO_TRAITS;
+function readEntry(slot: number, name: string, numbers: Pick<VarintReader, "uint">, traits = NO_TRAITS): Entry {
   return {
     name,
     slot,
-    requests,
-    bytes,
-    errors,
-    oldest,
-    newest,
-    sequence,
-    changedAt,
-    sharedRows,
-    ownRows,
-    ownBytes,
+    requests: numbers.uint(),
+    bytes: numbers.uint(),
+    errors: numbers.uint(),
+    oldest: numbers.uint(),
+    newest: numbers.uint(),
+    sequence: numbers.uint(),
+    changedAt: numbers.uint(),
+    sharedRows: numbers.uint(),
+    ownRows: numbers.uint(),
+    ownBytes: numbers.uint(),
     traits,
   };
 }
 
-function writeEntry(entry: Entry): Stored {
-  const { name, requests, bytes, errors, oldest, newest, sequence, changedAt, sharedRows, ownRows, ownBytes } = entry;
-  const stored: Stored = [
-    name,
-    requests,
-    bytes,
-    errors,
-    oldest,
-    newest,
-    sequence,
-    changedAt,
-    sharedRows,
-    ownRows,
-    ownBytes,
-  ];
-  if (entry.traits !== NO_TRAITS) stored.push(entry.traits);
-  return stored;
+function writeEntry(writer: VarintWriter, entry: Entry): void {
+  writer.uint(entry.requests);
+  writer.uint(entry.bytes);
+  writer.uint(entry.errors);
+  writer.uint(entry.oldest);
+  writer.uint(entry.newest);
+  writer.uint(entry.sequence);
+  writer.uint(entry.changedAt);
+  writer.uint(entry.sharedRows);
+  writer.uint(entry.ownRows);
+  writer.uint(entry.ownBytes);
 }
 
-export const emptyEntry = (slot: number, name: string) => readEntry(slot, [name, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
+const NO_BYTES = new Uint8Array();
+const ZEROS = { uint: () => 0 };
+export const emptyEntry = (slot: number, name: string) => readEntry(slot, name, ZEROS);
 
 /** About what a row takes in a shared segment, and a domain in its directory. */
 const SHARED_ROW_BYTES = 48;
@@ -124,7 +116,7 @@ export function spanOfEntry({
 /** The domains of one slot. Their counters are a blob of their own, in the same order, which a list need not read. */
 export class Directory {
   readonly entries = new Map<string, Entry>();
-  readonly #storedNames: string[];
+  readonly #storedNames: string[] = [];
   #counters: Map<string, Uint8Array> | undefined;
 
   /** A read may pass `isWorthParsing`, and then takes the directory to be empty where that says no. */
@@ -134,12 +126,15 @@ export class Directory {
     isWorthParsing: (text: string) => boolean = () => true,
   ) {
     const bytes = blobs.get(directoryKey(slot));
-    const text = bytes && new TextDecoder().decode(bytes);
-    const { version, domains }: { version: number; domains: Stored[] } =
-      text && isWorthParsing(text) ? JSON.parse(text) : { version: VERSION, domains: [] };
-    if (version !== VERSION) throw new Error(`A directory has version ${version}, written by a newer release.`);
-    for (const stored of domains) this.entries.set(stored[0], readEntry(slot, stored));
-    this.#storedNames = domains.map(([name]) => name);
+    if (!bytes) return;
+    const reader = new VarintReader(bytes);
+    reader.version("directory", VERSION);
+    const names = reader.text();
+    if (!isWorthParsing(names)) return;
+    this.#storedNames = JSON.parse(names);
+    const traits: Record<number, Traits> = JSON.parse(reader.text());
+    for (const [at, name] of this.#storedNames.entries())
+      this.entries.set(name, readEntry(slot, name, reader, traits[at]));
   }
 
   /** A domain's entry, which is added if it is new. */
@@ -169,10 +164,17 @@ export class Directory {
     this.entries.delete(name);
   }
 
+  /** The names as JSON, the traits as JSON by position, and then each entry's numbers. */
   encode(): Uint8Array {
-    return new TextEncoder().encode(
-      JSON.stringify({ version: VERSION, domains: Array.from(this.entries.values(), writeEntry) }),
-    );
+    const entries = [...this.entries.values()];
+    const traits: Record<number, Traits> = {};
+    for (let at = 0; at < entries.length; at++) if (entries[at].traits !== NO_TRAITS) traits[at] = entries[at].traits;
+    const writer = new VarintWriter(64 * entries.length + 64);
+    writer.uint(VERSION);
+    writer.text(JSON.stringify([...this.entries.keys()]));
+    writer.text(JSON.stringify(traits));
+    for (const entry of entries) writeEntry(writer, entry);
+    return writer.bytes.subarray(0, writer.length);
   }
 
   save(blobs: BlobStore): void {
@@ -181,7 +183,7 @@ export class Directory {
     if (!this.#counters) return;
     const writer = new VarintWriter(128 * this.entries.size + 16);
     writer.uint(VERSION);
-    for (const name of this.entries.keys()) writer.block(this.#counters.get(name) ?? new Uint8Array());
+    for (const name of this.entries.keys()) writer.block(this.#counters.get(name) ?? NO_BYTES);
     blobs.put(countersKey(this.slot), writer.bytes.subarray(0, writer.length));
   }
 }

@@ -27,7 +27,7 @@ export const OWN_BLOCK_ROWS = 256;
 const OWN_SEGMENT_ROWS = 1024;
 /** New rows join a last segment that is smaller than this. */
 const SMALL_OWN_ROWS = 4096;
-const SMALL_SHARED_ROWS = 512;
+const SMALL_SHARED_ROWS = 256;
 /** A read of one quiet domain decodes its slot's shared rows, so past this the busiest domains move out. */
 const sharedRowsAllowed = (domains: number) => Math.min(Math.max(16_384, 64 * domains), 131_072);
 

@@ -1,3 +1,4 @@
+import { heaviest } from "../../../structures/sketches/heaviest.ts";
 import type { Span } from "../buckets/rings.ts";
 import { Totals } from "../buckets/totals.ts";
 import { OTHER_DOMAIN } from "../dimensions.ts";
@@ -36,7 +37,16 @@ export interface Page {
 /** The first of some domains that come after the page's start. */
 export function pageOf(domains: Listed[], { limit, after }: Page): Listed[] {
   const later = after ? domains.filter((domain) => byTraffic(domain, after) > 0) : domains;
-  return later.sort(byTraffic).slice(0, limit);
+  // Sorting them all would take most of a list's time, so those that surely miss the page are left out first.
+  const { cutoff } = heaviest(
+    Float64Array.from(later, ({ requests }) => requests),
+    later.length,
+    limit,
+  );
+  return later
+    .filter(({ requests }) => requests >= cutoff)
+    .sort(byTraffic)
+    .slice(0, limit);
 }
 
 export function listedOf(entry: Entry): Listed {

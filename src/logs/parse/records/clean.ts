@@ -49,6 +49,17 @@ export function mayNeedCleaningAsAddress(values: KeyTable, id: number): boolean 
   return bytes[start] === COLON || (shortened ? colons > 6 : colons !== 7);
 }
 
+/** The same for hosts, of which a CDN's batch has thousands. */
+function mayNeedCleaningAsHost(values: KeyTable, id: number): boolean {
+  const { bytes } = values;
+  const end = values.start(id) + values.length(id);
+  for (let at = values.start(id); at < end; at++) {
+    const byte = bytes[at];
+    if (!((byte >= 0x61 && byte <= 0x7a) || isDigit(byte) || byte === DOT || byte === 0x2d)) return true;
+  }
+  return bytes[end - 1] === DOT;
+}
+
 const withoutCredentials = (url: string) => url.replace(/^([a-z][\w+.-]*:\/\/)[^/]*@/i, "$1");
 
 function mayHoldCredentials(values: KeyTable, id: number): boolean {
@@ -81,7 +92,7 @@ function isNotPlainNumber(values: KeyTable, id: number): boolean {
 
 const CLEANERS: Partial<Record<TextField, Cleaner>> = {
   // A host that was cut from a URL may have credentials before it.
-  host: [(host) => cleanHost(host.slice(host.lastIndexOf("@") + 1))],
+  host: [(host) => cleanHost(host.slice(host.lastIndexOf("@") + 1)), mayNeedCleaningAsHost],
   method: [(method) => method.toUpperCase()],
   path: [withoutCredentials, mayHoldCredentials],
   referer: [withoutCredentials, mayHoldCredentials],
