@@ -1,12 +1,14 @@
 import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
-import { BlobStore, withPrefix } from "../../src/platform/storage/blob-store.ts";
+import { BlobStore, EVERY_KEY, withPrefix } from "../../src/platform/storage/blob-store.ts";
 import { Journal } from "../../src/platform/storage/journal.ts";
 import { migrate } from "../../src/platform/storage/migrations.ts";
 import { listAll } from "../../src/platform/storage/r2.ts";
 import { Snapshots } from "../../src/platform/storage/snapshots.ts";
 import { DAY_MS } from "../../src/platform/units.ts";
 import { withStorage } from "../harness/scratch-storage.ts";
+
+const replaceAll = (blobs: BlobStore, parts) => blobs.stage(parts, (swapIn) => swapIn(EVERY_KEY));
 
 const text = (value: string) => new TextEncoder().encode(value);
 const contents = (blobs: BlobStore) =>
@@ -88,7 +90,7 @@ test("a snapshot holds the moment it began, uploads only changes, and old ones a
     const saving = snapshots.save(blobs.freeze());
     blobs.put("changed", text("changed 1"));
     blobs.delete("deleted");
-    await blobs.replaceAll(snapshots.load((await saving).id));
+    await replaceAll(blobs, snapshots.load((await saving).id));
     expect(contents(blobs)).toEqual({ same: "same 0", changed: "changed 0", deleted: "deleted 0" });
 
     for (let round = 10; round < 30; round++) {
@@ -98,7 +100,7 @@ test("a snapshot holds the moment it began, uploads only changes, and old ones a
     const kept = await snapshots.list();
     const sizes = (await listAll(env.BUCKET, "moment/packs/")).map(({ size }) => size);
     expect([kept.length, sizes]).toEqual([8, [25, ...Array(8).fill(10)]]);
-    await blobs.replaceAll(snapshots.load(kept[7].id));
+    await replaceAll(blobs, snapshots.load(kept[7].id));
     expect(contents(blobs)).toEqual({ same: "same 0", changed: "changed 22", deleted: "deleted 0" });
   }));
 
@@ -111,8 +113,8 @@ test.each(["packs", "manifests"])("damage to %s is refused, changes nothing, and
     blobs.put("b", text("new"));
     const [{ key }] = await listAll(env.BUCKET, `${folder}/${folder}/`);
     await env.BUCKET.put(key, (await (await env.BUCKET.get(key)).text()).replace(/old|"a"/, "bad"));
-    await expect(blobs.replaceAll(snapshots.load(id))).rejects.toMatchObject({ status: 422 });
-    await blobs.replaceAll(snapshots.load((await snapshots.save(blobs.freeze())).id));
+    await expect(replaceAll(blobs, snapshots.load(id))).rejects.toMatchObject({ status: 422 });
+    await replaceAll(blobs, snapshots.load((await snapshots.save(blobs.freeze())).id));
     expect(contents(blobs)).toEqual({ a: "old", b: "new" });
   }),
 );

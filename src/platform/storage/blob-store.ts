@@ -29,14 +29,12 @@ export type BlobReader = Pick<BlobStore, "get" | "keys" | "entries">;
 
 /** An object's packed state: values of any length under ordered keys, which can be snapshotted while they change. */
 export class BlobStore {
-  readonly #storage: DurableObjectStorage;
   readonly #sql: SqlStorage;
   /** While frozen: the keys that were there then. */
   #frozenKeys: Set<string> | undefined;
 
   constructor(storage: DurableObjectStorage) {
     migrate(storage, "blobs", LAYOUT);
-    this.#storage = storage;
     this.#sql = storage.sql;
   }
 
@@ -111,16 +109,6 @@ export class BlobStore {
         this.#sql.exec("DELETE FROM held_blobs WHERE true");
       },
     };
-  }
-
-  /** Replaces everything with `values`, or nothing if reading them fails. `alongside` runs in the same transaction. */
-  replaceAll(values: AsyncIterable<[string, Uint8Array]>, alongside: () => void = () => {}): Promise<void> {
-    return this.stage(values, (swapIn) =>
-      this.#storage.transactionSync(() => {
-        swapIn(EVERY_KEY);
-        alongside();
-      }),
-    );
   }
 
   /** Puts `values` aside on disk. Once all are there, `commit` may delete a range and swap them in. One at a time. */
