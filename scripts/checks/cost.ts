@@ -1,5 +1,5 @@
 // npx tsx scripts/checks/cost.ts
-// Counts what Cloudflare would bill for a quarter of an hour of logs, and prices a month of it for the docs.
+// Counts what Cloudflare would bill for an hour of logs, after half an hour that fills the first segments, and prices a month of it for the docs.
 
 import { logBatches } from "../../test/harness/log-generator.ts";
 import { Service } from "../../test/harness/service.ts";
@@ -7,7 +7,8 @@ import { printTable } from "../bench/bench.ts";
 import { dollarsFor, PRICES } from "./cost/prices.ts";
 
 const BATCH_SECONDS = 30;
-const BATCHES = 30;
+const BATCHES = 120;
+const BATCHES_PER_CRON = 30;
 const PERIODS_IN_MONTH = (30 * 86_400) / (BATCH_SECONDS * BATCHES);
 const PLAN_DOLLARS = 5;
 /** Time cannot be counted here, so these two are assumed. */
@@ -20,31 +21,37 @@ const sumOf = (counts: Record<string, number>, pattern: RegExp) =>
 /** After seconds of other work, workerd closes a kept connection without reading the request on it. */
 const despiteIdleClose = (request) => request().catch(request);
 
-/** A shipper posts every 30 seconds, Prometheus scrapes every minute, and the cron trigger fires once. */
-async function usage(domains: number, linesPerSecond: number) {
+/** A shipper posts every 30 seconds, Prometheus scrapes every minute, and the cron trigger fires every 15 minutes. */
+async function usage(domains: number, linesPerSecond: number, zipfHosts: boolean) {
   const service = await Service.start();
   try {
     let nowMs = Date.parse("2027-01-04T10:50:00Z");
     await service.setClock(nowMs, { frozen: true });
-    const options = { seed: 1, domains, startMs: nowMs - BATCH_SECONDS * 1000, stepMs: 1000 / linesPerSecond };
-    const batches = logBatches("vhost-combined", BATCHES + 1, linesPerSecond * BATCH_SECONDS, options);
+    const options = {
+      seed: 1,
+      domains,
+      zipfHosts,
+      startMs: nowMs - BATCH_SECONDS * 1000,
+      stepMs: 1000 / linesPerSecond,
+    };
+    const batches = logBatches("vhost-combined", 1.5 * BATCHES, linesPerSecond * BATCH_SECONDS, options);
     async function period(batchCount: number) {
       let alarms = 0;
       for (let batch = 0; batch < batchCount; batch++) {
         const body = batches.next().value;
         await despiteIdleClose(() => service.ok("POST", "/v1/logs", body));
         if (batch % 2 === 1) await despiteIdleClose(() => service.ok("GET", "/metrics"));
-        if (batch === Math.floor(batchCount / 2)) await service.cron();
+        if (batch % BATCHES_PER_CRON === 15) await service.cron();
         nowMs += BATCH_SECONDS * 1000;
         alarms += await despiteIdleClose(() => service.runAlarms(nowMs));
       }
       return { alarms, ...(await despiteIdleClose(() => service.counts())) };
     }
-    const before = await period(1);
+    const before = await period(BATCHES / 2);
     const after = await period(BATCHES);
     const used = (kind: string, pattern: RegExp) => sumOf(after[kind], pattern) - sumOf(before[kind], pattern);
     const objectRequests = used("calls", /^(?!BUCKET|SUMMARIES)/) + after.alarms;
-    const workerRequests = 1.5 * BATCHES + 1;
+    const workerRequests = 1.5 * BATCHES + BATCHES / BATCHES_PER_CRON;
     return {
       "Worker requests": workerRequests,
       "Worker CPU, ms (assumed)": CPU_MS_PER_LINE * linesPerSecond * BATCH_SECONDS * BATCHES,
@@ -63,13 +70,14 @@ async function usage(domains: number, linesPerSecond: number) {
 
 const rows = [...Object.keys(PRICES), "Total, with the plan's $5"].map((item) => ({ "A month of": item }));
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 2 });
-for (const [domains, linesPerSecond] of [
+for (const [domains, linesPerSecond, zipfHosts = false] of [
   [1, 10],
   [10, 200],
-  [100, 1000],
+  [1000, 1000],
+  [1000, 1000, true],
 ]) {
-  const used = await usage(domains, linesPerSecond);
-  const column = `${domains} domain${domains > 1 ? "s" : ""}, ${linesPerSecond} lines/s`;
+  const used = await usage(domains, linesPerSecond, zipfHosts);
+  const column = `${domains} domain${domains > 1 ? "s" : ""}${zipfHosts ? " (Zipf)" : ""}, ${linesPerSecond} lines/s`;
   let total = PLAN_DOLLARS;
   for (const [index, item] of Object.keys(PRICES).entries()) {
     const monthly = used[item] * PERIODS_IN_MONTH;

@@ -1,9 +1,16 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { gzipSync } from "node:zlib";
-import { DAYS_KEPT, HOURS_KEPT, MINUTES_KEPT, SKETCH_SLOTS } from "../../../src/platform/limits/metrics.ts";
+import {
+  DAYS_KEPT,
+  HOURS_KEPT,
+  MAX_KEPT_BYTES,
+  MINUTES_KEPT,
+  SKETCH_SLOTS,
+} from "../../../src/platform/limits/metrics.ts";
 import { DAY_MS, GB, HOUR_MS, KB, MB, MINUTE_MS } from "../../../src/platform/units.ts";
 import { inParallel } from "../../harness/load.ts";
-import { logBatches } from "../../harness/log-generator.ts";
+import { LINE_WRITERS, logBatches, recordGenerator } from "../../harness/log-generator.ts";
 import { parseScrape, select, sumOf } from "../../harness/scrape.ts";
 import { atOnce, type Bench, counted, megabytes, patiently } from "./measure.ts";
 
@@ -36,28 +43,47 @@ export async function eightUploads({ service, sized, step }: Bench) {
   );
 }
 
+/** Each domain has ten requests at first. Then the busy ones get more, as a CDN's do. */
 export async function manyDomains({ service, sized, step }: Bench) {
-  const domains = sized(1000, 20);
-  const lines = domains * 60;
-  const [body] = logBatches("json", 1, lines, { seed: 2, domains, keys: 200 });
-  await step(`A body for ${counted(domains)} domains`, () => service.ok("POST", "/v1/logs", body));
-  await step(`A scrape of ${counted(domains)} domains`, async () => {
-    // One isolate folds them all here, so a first scrape may run out of time. The domains that it missed are in the next.
-    for (
-      let tries = 1;
-      sumOf(parseScrape(await service.ok("GET", "/metrics")), "http_requests_total") < lines;
-      tries++
-    ) {
-      assert.ok(tries < 5, "No scrape showed every domain");
+  const domains = sized(100_000, 200);
+  await service.ok("PUT", "/v1/settings", { domainCap: domains });
+  const next = recordGenerator({ seed: 2 });
+  function* tenEach() {
+    for (let first = 0; first < 10 * domains; first += BLOCK_LINES) {
+      const lines = Math.min(BLOCK_LINES, 10 * domains - first);
+      yield Array.from({ length: lines }, (_, at) =>
+        LINE_WRITERS.logpush({ ...next(), host: `site${(first + at) % domains}.example.com` }),
+      ).join("\n");
     }
-  });
-  const batches = sized(60);
-  await step(`${batches} batches for all of them, which fill a relay`, () =>
-    inParallel(logBatches("logpush", batches, BLOCK_LINES, { seed: 4, domains }), 2, (batch) =>
-      service.ok("POST", "/v1/logs", batch),
-    ),
+  }
+  const post = (bodies) => inParallel(bodies, 4, (body) => patiently(service, "POST", "/v1/logs", body));
+  // A scrape's text is read and dropped, since it is far larger than this process should hold.
+  const read = async (path: string) => {
+    const reply = await service.fetch("GET", path);
+    assert.equal(reply.status, 200);
+    await reply.body.pipeTo(new WritableStream());
+  };
+  await step(`Ten requests for each of ${counted(domains)} domains`, () => post(tenEach()));
+  await step("A snapshot of them", () => service.ok("POST", "/v1/snapshots"));
+  const onDisk = Number.parseInt(
+    execFileSync("du", ["-sb", `${service.dataDirectory}/do/edgetally-Partition`], { encoding: "utf8" }),
+    10,
   );
-  await step(`The cron trigger over ${counted(domains)} domains`, () => service.cron());
+  console.error(`A domain of ten requests takes ${Math.round(onDisk / domains)} bytes on disk.`);
+  assert.ok(onDisk < 5 * KB * domains + 4 * MB);
+  const batches = sized(100);
+  await step(`${batches} batches for them, beside scrapes of a tenth`, () =>
+    Promise.all([
+      post(logBatches("logpush", batches, BLOCK_LINES, { seed: 4, domains, zipfHosts: true })),
+      inParallel([1, 2, 3], 1, (shard) => read(`/metrics?shard=${shard}/10`)),
+    ]),
+  );
+  await step("One scrape of them all, with top lists", () => read("/metrics"));
+  await step("Their list, their usage, and what has changed", async () => {
+    for (const path of ["domains?window=1h", "usage", "domains/*/changes"]) await read(`/v1/${path}`);
+  });
+  const { total, requests } = await service.ok("GET", "/v1/domains?limit=1");
+  assert.deepEqual([total, requests], [domains, 10 * domains + batches * BLOCK_LINES]);
 }
 
 export async function fullDomain({ service, sized, step }: Bench) {
@@ -89,7 +115,7 @@ export async function fullDomain({ service, sized, step }: Bench) {
   assert.equal((await service.ok("GET", `${path}/summary`)).requests, requests);
 }
 
-/** The first fifth fills the sketches. The rest, over the same minutes, must add nothing that lasts. */
+/** The first fifth fills the sketches. The rest, over the same minutes, must add nothing but kept rows, within their budget. */
 export async function flood({ service, sized, step, liveBytes }: Bench) {
   const batches = sized(1000, 15);
   const options = { seed: 3, domains: 1, allDifferent: true, stepMs: 0 };
@@ -117,5 +143,5 @@ export async function flood({ service, sized, step, liveBytes }: Bench) {
   const figures = `memory ${[liveEarly, liveLate].map(megabytes).join(" to ")}, storage ${[first, last].map(({ stored }) => `${Math.round(stored / KB)} KB`).join(" to ")}`;
   console.error(`Over the flood: ${figures}.`);
   assert.equal(last.requests, batches * BLOCK_LINES);
-  assert.ok(liveLate < liveEarly + 4 * MB && last.stored < first.stored + 512 * KB, figures);
+  assert.ok(liveLate < liveEarly + 16 * MB && last.stored < MAX_KEPT_BYTES + 16 * MB, figures);
 }
