@@ -35,11 +35,13 @@ export async function listSnapshots(env: Env, name: string): Promise<DomainSnaps
 export async function deleteDomain(env: Env, name: string): Promise<void> {
   await listSnapshots(env, name);
   await callPartitions(env, (stub, range) => stub.forget(range, name), new Matcher({ patterns: [name] }).slots);
-  const folders = await snapshotFolders(env);
-  const slots = slotsOfDomain(name, folders);
-  for (const partition of folders) {
+  const listed = (await listPartitions(env, 0)).map(({ from }) => from);
+  const all = new Set([...listed, ...(await snapshotFolders(env))]);
+  const slots = slotsOfDomain(name, [...all]);
+  for (const partition of all) {
     const held = slots.filter((slot) => pastHoldersOf(slot).includes(partition));
-    if (held.length > 0) await callPartition(env, partition, (stub) => stub.eraseFromSnapshots(name, held));
+    if (held.length > 0)
+      await callPartition(env, partition, (stub) => stub.eraseTraces(name, held, listed.includes(partition)));
   }
   await legacySnapshots(env, name).deleteAll();
 }

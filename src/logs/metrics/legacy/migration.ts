@@ -96,6 +96,13 @@ export class Migration {
     await fanOut(due, DOMAINS_AT_ONCE, ({ name }) => this.#migrate(name));
   }
 
+  /** Imports a domain if it is an old one of this partition, and wipes its old object. */
+  async finish(name: string): Promise<void> {
+    if (!this.store.state.legacy || !holds(this.store.range, slotOfLegacy(name))) return;
+    await this.#relays.runExclusive(() => this.#copyRelays());
+    await this.#migrate(name);
+  }
+
   /** Migrates some more domains. If any are left, it returns how long to wait before going on. */
   async advance(count: number): Promise<number | undefined> {
     if (!this.store.state.legacy) return undefined;

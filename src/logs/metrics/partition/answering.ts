@@ -15,6 +15,7 @@ import {
 } from "../questions/plans.ts";
 import { pointStarts, STEPS } from "../questions/steps.ts";
 import type { Matcher } from "../selection.ts";
+import { holds } from "../slots.ts";
 import { isVisible } from "../visible-dimensions.ts";
 import {
   type Accumulator,
@@ -30,6 +31,8 @@ import { type Readable, type Scan, scanGroups, tooMuchToRead } from "./scan.ts";
 
 const PLANS_TRIED = 3;
 
+type ScanAll = (visit: (scan: Scan) => void | Promise<void>) => Promise<void>;
+
 export function extentOf(scan: Scan, entry: Entry): Extent {
   const completeFrom = scan.history(entry)?.extent?.completeFrom ?? NO_EXTENT.completeFrom;
   return {
@@ -41,9 +44,9 @@ export function extentOf(scan: Scan, entry: Entry): Extent {
 }
 
 /** Also counts the rows in the question's span, so that too large a question is refused before any is read. */
-async function readExtent(source: Readable, matcher: Matcher, { span, kind }: Question) {
+async function readExtent(scanAll: ScanAll, { span, kind }: Question) {
   let [extent, rows, keptRows] = [NO_EXTENT, 0, 0];
-  await scanGroups(source, matcher, (scan) => {
+  await scanAll((scan) => {
     scan.group.count(scan.pending, false);
     for (const entry of scan.entries) {
       if (entry.traits.legacy === "import") throw new Problem(503, `${entry.name} is being migrated. Try again.`);
@@ -111,17 +114,21 @@ export async function answer(
   question: Question,
   others = NO_EXTENT,
 ): Promise<Answer> {
+  // The slots are fixed now, so that a split between two passes is noticed and does not leave half of them out.
+  const slots = matcher.slots.filter((slot) => holds(source.range, slot));
+  const scanAll: ScanAll = (visit) => scanGroups(source, matcher, visit, slots);
   for (let tried = 0; tried < PLANS_TRIED; tried++) {
-    const { extent, readsKept } = await readExtent(source, matcher, question);
+    const { extent, readsKept } = await readExtent(scanAll, question);
     const all = joinExtents(extent, others);
     const [plan, extras] = [planFor(question, all), extrasOf(question, all)];
     const [accumulator, reader] = accumulatorFor(question, plan, extras, readsKept);
-    let holds = true;
-    await scanGroups(source, matcher, async (scan) => {
-      holds &&= !isOutdated(plan, scan);
-      if (holds) await accumulator.add(scan);
+    let isCurrent = true;
+    await scanAll(async (scan) => {
+      isCurrent &&= !isOutdated(plan, scan);
+      if (isCurrent) await accumulator.add(scan);
     });
-    if (holds) return { extent, plan, extras, unseen: plan.runs ? 0 : (reader?.unseen ?? 0), ...accumulator.finish() };
+    if (isCurrent)
+      return { extent, plan, extras, unseen: plan.runs ? 0 : (reader?.unseen ?? 0), ...accumulator.finish() };
   }
   throw new Problem(503, "The oldest buckets of this span are being dropped. Try again.");
 }

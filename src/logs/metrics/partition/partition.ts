@@ -2,6 +2,7 @@ import { Mutex } from "async-mutex";
 import { isOnCloudflare } from "../../../platform/http/network.ts";
 import { DOMAIN_WAIT_MS, JUNK_REQUESTS, SPLIT_AT_DOMAINS } from "../../../platform/limits/metrics.ts";
 import { logFailure } from "../../../platform/log.ts";
+import { KeyedMutex } from "../../../platform/objects/keyed-mutex.ts";
 import { StoredObject } from "../../../platform/objects/stored-object.ts";
 import { withTimeout } from "../../../platform/objects/timeout.ts";
 import { withPrefix } from "../../../platform/storage/blob-store.ts";
@@ -71,6 +72,8 @@ export class Partition extends StoredObject {
   readonly #store = new PartitionStore(this.ctx, Number(this.objectName), !isOnCloudflare(this.env));
   readonly #migration = new Migration(this.#store, this.env, () => this.forgetMemory());
   readonly #admission = this.lazy(() => new Admission(this.#store, this.env));
+  /** One customer's questions wait for each other here, and so take turns with other customers' in a group's queue. */
+  readonly #questions = new KeyedMutex();
   readonly #starting = new Mutex();
   /** Snapshots, restores, deletions and splits wait for R2 or for another object, and must not overlap. */
   readonly #maintenance = new Mutex();
@@ -116,7 +119,9 @@ export class Partition extends StoredObject {
   }
 
   async answer(range: SlotRange, selection: Selection, question: Question, others?: Extent): Promise<Answer> {
-    return answer(this.#store, await this.#openFor(range, selection), question, others);
+    return this.#questions.run(`the domains ${selection.patterns.slice(0, 3)}`, async () =>
+      answer(this.#store, await this.#openFor(range, selection), question, others),
+    );
   }
 
   async list(range: SlotRange, selection: Selection, span: Span | undefined, page: Page): Promise<ListPart> {
@@ -176,11 +181,11 @@ export class Partition extends StoredObject {
     });
   }
 
-  /** Deletes a domain, and says whether it was here. What was sent for it may then be sent again. */
-  forget(range: SlotRange, name: string): Promise<boolean> {
+  /** Deletes a domain. What was sent for it may then be sent again. */
+  forget(range: SlotRange, name: string): Promise<void> {
     return this.#maintain(range, async (store) => {
       const matcher = new Matcher({ patterns: [name] });
-      await this.#migration.import((each) => each === name, matcher.slots);
+      await this.#migration.finish(name);
       return store.appending.runExclusive(async () => {
         const slots: number[] = [];
         await scanGroups(store, matcher, ({ entries }) => void slots.push(...entries.map(({ slot }) => slot)));
@@ -193,15 +198,21 @@ export class Partition extends StoredObject {
             this.#admission().remove(name);
           });
         }
-        if (store.state.isScrubDue) await this.wakeBy(Date.now() + SCRUB_DELAY_MS);
-        return slots.length > 0;
       });
     });
   }
 
-  /** Takes a deleted domain out of this partition's snapshots, which may be from before the domain was split off. */
-  eraseFromSnapshots(name: string, slots: number[]): Promise<void> {
-    return this.#maintenance.runExclusive(() => eraseFromSnapshots(this.env, Number(this.objectName), name, slots));
+  /**
+   * Takes a deleted domain out of this partition's snapshots and free pages, which may be from before it was split off.
+   * Snapshots can outlast their partition, so one that is not listed must not start here.
+   */
+  eraseTraces(name: string, slots: number[], isListed: boolean): Promise<void> {
+    return this.#maintenance.runExclusive(async () => {
+      await eraseFromSnapshots(this.env, Number(this.objectName), name, slots);
+      if (!isListed || !this.#store.scrubs) return;
+      (await this.#open()).update({ isScrubDue: true });
+      await this.wakeBy(Date.now() + SCRUB_DELAY_MS);
+    });
   }
 
   /** Gives the upper half of its slots to a new partition. */

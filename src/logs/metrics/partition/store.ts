@@ -13,6 +13,9 @@ const JOURNAL_VERSION = 1;
 /** The `1` names the value's format. */
 const STATE_KEY = "state/1";
 
+/** A change goes before the reads that wait, so that nobody's queries can hold up everyone's logs. */
+const CHANGE_PRIORITY = 1;
+
 /** All that a partition keeps outside its journal and its blobs. No snapshot holds it. */
 export interface State {
   /** The end of its slots. Its name is their start. */
@@ -221,11 +224,11 @@ export class PartitionStore {
   }
 
   /** Runs `work` alone in the group of some slots, unless a split has taken one of those away. */
-  inGroup<Result>(slots: number[], work: () => Result | Promise<Result>): Promise<Result> {
+  inGroup<Result>(slots: number[], work: () => Result | Promise<Result>, priority = 0): Promise<Result> {
     return this.#groups[groupOf(slots[0])].runExclusive(() => {
       if (slots.some((slot) => slot >= this.state.to)) throw hasSplit();
       return work();
-    });
+    }, priority);
   }
 
   /** Makes one change to a slot's group, in a transaction. */
@@ -235,12 +238,12 @@ export class PartitionStore {
 
   /** The same for a caller that holds `folding`. */
   step<Result>(slot: number, work: () => Result): Promise<Result> {
-    return this.inGroup([slot], () => this.transaction(work));
+    return this.inGroup([slot], () => this.transaction(work), CHANGE_PRIORITY);
   }
 
   /** Waits for the reads that are under way in any group. */
   async awaitReads(): Promise<void> {
-    for (const group of this.#groups) await group.waitForUnlock();
+    for (const group of this.#groups) await group.runExclusive(() => {}, CHANGE_PRIORITY);
   }
 
   #loadPending() {
