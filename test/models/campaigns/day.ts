@@ -54,7 +54,7 @@ async function loadMarket(space, market, optedOut: Set<number>, webhook: object)
 }
 
 /** Drives the service through one day on a frozen clock, with a sender that fails a little and is down for half an hour. */
-export async function simulateDay(service: Service, { seed, rules = false, ...sizes }) {
+export async function simulateDay(service: Service, { seed, rules = false, fromHour = 0, ...sizes }) {
   const random = seededRandom(seed);
   const market = makeMarket(sizes, random);
   if (rules) addRules(market, MIDNIGHT_MS);
@@ -62,7 +62,7 @@ export async function simulateDay(service: Service, { seed, rules = false, ...si
   const [optedOut, invalid] = [someDevices(SHARES.optedOut), someDevices(SHARES.invalid)];
   const log: LoggedBatch[] = [];
   let waitingClicks: { dueMs: number; reservation: string; id: string; batch: LoggedBatch }[] = [];
-  let nowMs = MIDNIGHT_MS;
+  let nowMs = MIDNIGHT_MS + fromHour * HOUR_MS;
 
   const sender = await startSender(({ data: { campaign, reservation, ids, messages, publishers } }, response) => {
     if (nowMs >= OUTAGE.fromMs && nowMs < OUTAGE.toMs) return void response.destroy();

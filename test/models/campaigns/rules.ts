@@ -22,7 +22,7 @@ export function addRules(market, midnightMs: number): void {
       { holdout: 0.1 },
       { maxPerDevice: 1 },
       { totalBudget: Math.floor(campaign.dailyBudget / 2) },
-      { startsAt: at(10), endsAt: at(18) },
+      { startsAt: at(15), endsAt: at(21.5) },
     ];
     campaign.rules = { advertiser: `Brand ${n % 3}`, endsAt: at(24), ...own[n % 5] };
   }

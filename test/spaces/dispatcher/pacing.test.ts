@@ -7,6 +7,7 @@ import {
   DELIVERY_MS,
   publisherOffers,
   scheduleOf,
+  weighTicks,
 } from "../../../src/spaces/dispatcher/pacing.ts";
 import { isQuiet, openTicks } from "../../../src/spaces/dispatcher/policy.ts";
 
@@ -51,6 +52,26 @@ test("a budget is all spent, never ahead of the day, from whichever tick it star
     }),
     { numRuns: 30 },
   );
+});
+
+test("a budget is spent in proportion to the devices that are awake", () => {
+  const groups = [
+    ["UTC", 900],
+    ["Asia/Tokyo", 100],
+  ].map(([zone, devices]) => {
+    return { devices, own: openTicks(night, zone, { fromMs: 0, toMs: DAY_MS }) };
+  });
+  let sent = 0;
+  for (const nowMs of openTicks(null, "UTC", { fromMs: 0, toMs: DAY_MS })) {
+    const parts = groups.map(({ devices, own }) => {
+      return { devices, isAwake: own.includes(nowMs), schedule: scheduleOf(own, nowMs, HOUR_MS, []) };
+    });
+    const awake = parts.reduce((sum, { devices, isAwake }) => sum + (isAwake ? devices : 0), 0);
+    const sends = awake && budgetPace(sent, 168_000 - sent, weighTicks(parts));
+    expect(Math.abs(sends - awake)).toBeLessThanOrEqual(1);
+    sent += sends;
+  }
+  expect(sent).toBe(168_000);
 });
 
 test("an audience's first round ends in time for the last to fit", () => {
