@@ -14,4 +14,5 @@ interface Env {
   SHARD: DurableObjectNamespace<import("./index.ts").Shard>;
   RANGE: DurableObjectNamespace<import("./index.ts").Range>;
   DISPATCHER: DurableObjectNamespace<import("./index.ts").Dispatcher>;
+  SENDER: DurableObjectNamespace<import("./index.ts").Sender>;
 }

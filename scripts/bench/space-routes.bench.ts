@@ -7,6 +7,8 @@ import { writeRoaring } from "../../src/structures/roaring/writer.ts";
 import { send } from "../../test/harness/load.ts";
 import { seededRandom } from "../../test/harness/random.ts";
 import { deviceId, deviceIds } from "../../test/models/ids/stream.ts";
+import { subscriptionAt, tableOf } from "../../test/models/push/browsers.ts";
+import { MESSAGES, SUBJECT } from "../../test/models/push/space.ts";
 import { timeBackupFile } from "./backup-file.ts";
 import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
 
@@ -23,6 +25,10 @@ const MONTH = { active: { from: dayAgo(DAYS), to: dayAgo(0) } };
 const LAPSED = { and: [MONTH, { not: { set: "half" } }] };
 const CAMPAIGN = { audience: MONTH, dailyBudget: 1e12, pricing: { per: "send", amount: 1000 }, messages: ["a", "b"] };
 const PUBLISHER = { audience: { set: "half" }, dailyCapacity: 1e6 };
+
+const NOWHERE = "http://127.0.0.1:1";
+const browsers = (count: number, name: string) =>
+  Array.from({ length: count }, (_, n) => subscriptionAt(`${NOWHERE}/${name}/${n}`));
 
 const sizesFor = (devices: number) => ({
   devices,
@@ -166,6 +172,22 @@ async function prepare({ call, json }: ReturnType<typeof caller>, sizes: Sizes, 
     ["GET kpis", "campaigns"],
     ["GET kpis?from=-30d&step=day", "campaigns"],
     ["GET /metrics", "campaigns"],
+
+    // No push service is allowed while sending, so those messages fail at once. The suite `push` times real sends.
+    ["PUT push", "devices", { subject: SUBJECT, endpointOrigins: [NOWHERE] }],
+    ["POST subscriptions/import", "IDs", (round) => tableOf(browsers(limit, `table${round}`))],
+    ["POST subscriptions", "devices", (round) => ({ subscription: browsers(1, `one${round}`)[0] })],
+    ["POST subscriptions/remove", "devices", (round) => ({ subscription: browsers(1, `one${round}`)[0] })],
+    ["GET push", "devices"],
+    [
+      "POST reservations/pushed#/send",
+      "IDs",
+      async (round) => {
+        await call("PUT push", { subject: SUBJECT, endpointOrigins: [] });
+        await call("PUT campaigns/pushed", { ...CAMPAIGN, audience: { subscribed: true }, messages: MESSAGES });
+        await call(`PUT reservations/pushed${round}`, { campaign: "pushed", limit });
+      },
+    ],
   ];
 }
 

@@ -16,6 +16,7 @@ const SECTIONS = {
   devices: "Devices",
   audiences: "Audiences",
   campaigns: "Campaigns",
+  push: "Web Push",
 };
 const UNITS = {
   _BYTES: { GB, MB, KB, bytes: 1 },

@@ -152,6 +152,19 @@ clientCommand(program, "restore <file>", "restore a backup file, here or into an
     ),
   )
   .action(lazy(() => import("./backup-file/restore.ts"), "restore"));
+const loadPush = () => import("./push.ts");
+const push = program.command("push").description("set up Web Push, and import subscriptions");
+const pushCommand = (usage: string, summary: string) =>
+  clientCommand(push, usage, summary).option("--space <space>", "the app's space", "default");
+pushCommand("setup <subject>", "set up Web Push, and print the two lines that a publisher adds")
+  .option("--keys <file>", "an existing VAPID pair, as JSON with publicKey and privateKey")
+  .option("--service-url <url>", "where browsers reach the service; left out, the address that this command uses")
+  .addHelpText("after", examples("edgetally push setup mailto:ops@example.com --keys vapid.json"))
+  .action(lazy(loadPush, "setUpPush"));
+pushCommand("import [file]", "import a table of subscriptions, as CSV, NDJSON or JSON")
+  .option("--publisher <name>", "for the rows that name none")
+  .option("--ignore-ids", "give the devices new IDs, if the table's id is only its row's number")
+  .action(lazy(loadPush, "importSubscriptions"));
 
 const loadCampaigns = () => import("./campaigns.ts");
 spaceCommand(program, "results", "show what campaigns sent and spent, which message won, and what publishers earned")

@@ -233,6 +233,7 @@ export interface Schemas {
     /** Those whom this campaign holds out, whether or not they are in its audience */
     holdout?: string;
     all?: true;
+    subscribed?: true | string;
     and?: Array<Schemas["Audience"]>;
     or?: Array<Schemas["Audience"]>;
     not?: Schemas["Audience"];
@@ -3166,6 +3167,14 @@ export interface Operations {
         invalid: number;
         clicked: number;
       };
+      /** Present once it is sent by Web Push */
+      push?: {
+        state: "sending" | "done";
+        /** Counted as sent, although no push service said that it took them */
+        unconfirmed: number;
+        /** The last trouble with a push service, and why it ended early */
+        detail: string | null;
+      };
     };
   };
   /** Cancel a reservation, which frees and refunds those who have not been handed out */
@@ -3210,6 +3219,14 @@ export interface Operations {
         failed: number;
         invalid: number;
         clicked: number;
+      };
+      /** Present once it is sent by Web Push */
+      push?: {
+        state: "sending" | "done";
+        /** Counted as sent, although no push service said that it took them */
+        unconfirmed: number;
+        /** The last trouble with a push service, and why it ended early */
+        detail: string | null;
       };
     };
   };
@@ -3261,6 +3278,14 @@ export interface Operations {
           invalid: number;
           clicked: number;
         };
+        /** Present once it is sent by Web Push */
+        push?: {
+          state: "sending" | "done";
+          /** Counted as sent, although no push service said that it took them */
+          unconfirmed: number;
+          /** The last trouble with a push service, and why it ended early */
+          detail: string | null;
+        };
       }>;
       cursor: string | null;
     };
@@ -3303,6 +3328,59 @@ export interface Operations {
       publishers: Array<string | null>;
       /** At most this many are left to claim */
       remaining: number;
+    };
+  };
+  /** Send a reservation by Web Push, in the background */
+  "POST /v1/spaces/{space}/reservations/{key}/send": {
+    params: {
+      space: string;
+      key: string;
+    };
+    reply: {
+      count: number;
+      /** How many could have been picked */
+      eligible: number;
+      skipped: {
+        optedOut: number;
+        suppressed: number;
+        capped: number;
+        resting: number;
+        /** Only with a holdout */
+        heldOut?: number;
+        /** Only if a publisher blocks the advertiser */
+        blocked?: number;
+        /** Only with maxPerDevice */
+        maxedOut?: number;
+        /** Only during some zone's local quiet hours */
+        quiet?: number;
+      };
+      /** Why `count` is below `limit` */
+      limitedBy: "audience" | "budget" | "paused" | "deleted" | "notStarted" | "ended" | "blocked" | "quietHours" | "restore" | null;
+      restUntil: string;
+      key: string;
+      created: string;
+      /** The day whose budget pays */
+      day: string;
+      campaign: string | null;
+      publisher: string | null;
+      claimed: number;
+      cancelled: boolean;
+      /** Those who clicked are among the sent */
+      outcomes: {
+        reserved: number;
+        sent: number;
+        failed: number;
+        invalid: number;
+        clicked: number;
+      };
+      /** Present once it is sent by Web Push */
+      push?: {
+        state: "sending" | "done";
+        /** Counted as sent, although no push service said that it took them */
+        unconfirmed: number;
+        /** The last trouble with a push service, and why it ended early */
+        detail: string | null;
+      };
     };
   };
   /** Say what became of recipients */
@@ -3996,6 +4074,174 @@ export interface Operations {
       format?: "json" | "csv";
     };
     reply: Schemas["Kpis"] | Schemas["Results"] | Response;
+  };
+  /** Set up Web Push, or change its settings */
+  "PUT /v1/spaces/{space}/push": {
+    params: {
+      space: string;
+    };
+    body: {
+      subject: string;
+      /** An existing VAPID pair. Left out, the space keeps its own, or gets a new one */
+      keys?: {
+        publicKey: string;
+        privateKey: string;
+      };
+      /** Allows other keys, which ends every subscription */
+      replaceKeys?: boolean;
+      /** Replaces the list of known push services. `https://*.push.example` stands for every host under that */
+      endpointOrigins?: Array<string>;
+      /** Where browsers reach this service. Left out, it stays, or is where this request was sent */
+      serviceUrl?: string;
+      /** How long a push service keeps a message for a device that is offline */
+      ttlSeconds?: number;
+    };
+    reply: {
+      publicKey: string;
+      subject: string;
+      endpointOrigins: Array<string>;
+      serviceUrl: string;
+      ttlSeconds: number;
+    };
+  };
+  /** The settings of Web Push, and how many subscriptions there are */
+  "GET /v1/spaces/{space}/push": {
+    params: {
+      space: string;
+    };
+    reply: {
+      publicKey: string;
+      subject: string;
+      endpointOrigins: Array<string>;
+      serviceUrl: string;
+      ttlSeconds: number;
+      subscriptions: number;
+      storedBytes: number;
+    };
+  };
+  /** Store or renew a browser's subscription */
+  "POST /v1/spaces/{space}/subscriptions": {
+    params: {
+      space: string;
+    };
+    body: {
+      subscription: {
+        endpoint: string;
+        keys: {
+          p256dh: string;
+          auth: string;
+        };
+      };
+      /** Left out, the device gets a new ID. It needs a token */
+      id?: string | number;
+      /** From a page, it may be left out if only one publisher has the origin */
+      publisher?: string;
+      /** Such as Europe/Berlin */
+      timeZone?: string;
+      /** The subscription that this one renews, whose device it keeps */
+      replaces?: {
+        endpoint: string;
+        keys: {
+          p256dh: string;
+          auth: string;
+        };
+      };
+    };
+    reply: {
+      id: string;
+    };
+  };
+  /** Remove a subscription. The device stays */
+  "POST /v1/spaces/{space}/subscriptions/remove": {
+    params: {
+      space: string;
+    };
+    body: {
+      subscription?: {
+        endpoint: string;
+        keys: {
+          p256dh: string;
+          auth: string;
+        };
+      };
+      /** Left out, the device gets a new ID. It needs a token */
+      id?: string | number;
+    };
+    reply: {
+      removed: boolean;
+    };
+  };
+  /** Import a table of subscriptions */
+  "POST /v1/spaces/{space}/subscriptions/import": {
+    params: {
+      space: string;
+    };
+    query?: {
+      /** For the rows that name none */
+      publisher?: string;
+      /** Gives the devices new IDs, for a table whose `id` is only its row's number */
+      ignoreIds?: boolean;
+    };
+    /** CSV, NDJSON or a JSON list, with endpoint, p256dh and auth, and optionally id, publisher and timeZone */
+    upload: string | Uint8Array | Blob;
+    reply: {
+      accepted: number;
+      rejected: number;
+      errors: Array<{
+        line: number;
+        reason: string;
+      }>;
+    };
+  };
+  /** The script that a publisher's page loads */
+  "GET /push/{space}/sdk.js": {
+    params: {
+      space: string;
+    };
+    query?: {
+      /** Ignored, so that a site can add it to get past a cache */
+      v?: string;
+    };
+    reply: Response;
+  };
+  /** The script that a publisher's service worker imports */
+  "GET /push/{space}/sw.js": {
+    params: {
+      space: string;
+    };
+    query?: {
+      /** Ignored, so that a site can add it to get past a cache */
+      v?: string;
+    };
+    reply: Response;
+  };
+  /** Count a notification's click, and redirect to its URL */
+  "GET /push/{space}/click": {
+    params: {
+      space: string;
+    };
+    query: {
+      to: string;
+      key: string;
+      id: string;
+      device?: number | null;
+      signature: string;
+    };
+    reply: Response;
+  };
+  /** Count a notification's click */
+  "POST /push/{space}/click": {
+    params: {
+      space: string;
+    };
+    query: {
+      to: string;
+      key: string;
+      id: string;
+      device?: number | null;
+      signature: string;
+    };
+    reply: undefined;
   };
   /** List what a backup file that is begun now will hold */
   "GET /v1/backup": {

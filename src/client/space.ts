@@ -159,6 +159,16 @@ export class Space {
     }
   }
 
+  /** Sends a reservation by Web Push, in the background. Sending it again sends nothing more. */
+  send(key: string) {
+    return this.#client.call("POST /v1/spaces/{space}/reservations/{key}/send", { params: { ...this.#params, key } });
+  }
+
+  /** Stores a browser's push subscription, and gives its device's ID. */
+  async subscribe(body: InSpace<"POST", "subscriptions">["body"]): Promise<string> {
+    return (await this.#client.call("POST /v1/spaces/{space}/subscriptions", this.#with(body))).id;
+  }
+
   async settle(key: string, outcomes: InSpace<"POST", "reservations/{key}/settle">["body"]) {
     const listed = Object.entries(outcomes)
       .sort(([a], [b]) => OUTCOMES.indexOf(a) - OUTCOMES.indexOf(b))

@@ -4,7 +4,16 @@ import { SCOPES } from "../../src/platform/auth/access.ts";
 import { serviceForFile } from "../harness/hooks.ts";
 
 /** Opening a route to everyone is a decision, so it is listed here. */
-const PUBLIC = ["GET /", "GET /.well-known/fastly/logging/challenge", "GET /healthz", "GET /openapi.json"];
+const PUBLIC = [
+  "GET /",
+  "GET /.well-known/fastly/logging/challenge",
+  "GET /healthz",
+  "GET /openapi.json",
+  "GET /push/{space}/sdk.js",
+  "GET /push/{space}/sw.js",
+  "GET /push/{space}/click",
+  "POST /push/{space}/click",
+];
 const THEIR_DOMAIN = "theirs.example";
 const TODAY = new Date().toISOString().slice(0, 10);
 /** Everything here exists and belongs to the other customer. A parameter that is not listed is called `thing`. */
@@ -62,6 +71,7 @@ beforeAll(async () => {
   await theirs("PUT", "", { idFormat: "text" });
   await theirs("POST", "/sets/thing/add", { ids: ["thing"] });
   await theirs("POST", "/activity", { ids: ["thing"], event: "thing" });
+  await theirs("PUT", "/push", { subject: "mailto:ops@theirs.example", endpointOrigins: [] });
   await theirs("PUT", "/publishers/thing", { audience, dailyCapacity: 1 });
   await theirs("PUT", "/campaigns/thing", {
     audience,

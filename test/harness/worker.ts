@@ -63,6 +63,9 @@ function observed(binding: string, Base) {
         return deleteAll();
       };
       super(ctx, faultyEnv(env));
+      // A frozen clock must not move on while work that an alarm has started is under way.
+      this.background = [];
+      ctx.waitUntil = (work) => frozenMs !== undefined && this.background.push(work);
       key = `${binding} ${this.objectName}`;
       objects.add(key);
     }
@@ -75,6 +78,7 @@ function observed(binding: string, Base) {
     async testAlarm() {
       await this.ctx.storage.deleteAlarm();
       await this.alarm();
+      await Promise.all(this.background.splice(0));
     }
 
     testSql(query: string, values: unknown[]) {
@@ -105,6 +109,7 @@ export const Space = observed("SPACE", product.Space);
 export const Shard = observed("SHARD", product.Shard);
 export const Range = observed("RANGE", product.Range);
 export const Dispatcher = observed("DISPATCHER", product.Dispatcher);
+export const Sender = observed("SENDER", product.Sender);
 
 const MAX_ALARM_RUNS = 100_000;
 

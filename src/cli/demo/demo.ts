@@ -4,6 +4,7 @@ import { isLoopback } from "../../client/transport.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { report, say, UsageError } from "../output.ts";
 import { DEMO_SPACE, fillCampaigns, fillDevices } from "./devices.ts";
+import { describePush, fillPush } from "./push.ts";
 import { DEMO_DOMAINS, demoTraffic } from "./traffic.ts";
 
 const DEMO_SOURCE = "synthetic-demo";
@@ -37,7 +38,8 @@ export async function fillWithDemo(client: Client) {
   const { accepted } = await client.sendLog(lines.join("\n"), { source: DEMO_SOURCE });
   const ids = await fillDevices(client, nowMs);
   await fillCampaigns(client, ids, nowMs);
-  return { domains: DEMO_DOMAINS, requests: accepted, space: DEMO_SPACE, devices: ids.length };
+  const push = await fillPush(client);
+  return { domains: DEMO_DOMAINS, requests: accepted, space: DEMO_SPACE, devices: ids.length + push.subscribed, push };
 }
 
 export async function demo(options: ConnectionOptions & { remove?: boolean }): Promise<void> {
@@ -51,11 +53,12 @@ export async function demo(options: ConnectionOptions & { remove?: boolean }): P
     await removeDemo(client);
     return report(options, { removed: true }, () => say("The demo's domains, space and source are gone."));
   }
-  report(options, await fillWithDemo(client), ({ domains, requests, space, devices }) =>
+  report(options, await fillWithDemo(client), ({ domains, requests, space, devices, push }) =>
     say(
       "All of this is synthetic. `edgetally demo --remove` deletes it.",
       `  ${formatCount(requests)} requests to ${domains.join(", ")}`,
       `  ${formatCount(devices)} devices, with campaigns and publishers, in the space ${space}`,
+      ...describePush(push),
       "",
       `Dashboard: ${client.url}/`,
     ),

@@ -38,7 +38,7 @@ export function problemResponse(error: unknown, request: Request, path = new URL
     logFailure("request_failed", error, { requestId, method: request.method, path });
   }
   const headers = new Headers({ "content-type": "application/problem+json", "x-request-id": requestId });
-  if (status === 429 || status === 503) headers.set("retry-after", "1");
+  if (status === 429 || status === 503) headers.set("retry-after", String(extra.retryAfterSeconds ?? 1));
   if (status === 401) headers.set("www-authenticate", "Bearer");
   const document = { type: "about:blank", title: STATUS_CODES[status], status, detail: message, requestId, ...extra };
   return new Response(JSON.stringify(document), { status, headers });

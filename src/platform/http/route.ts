@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { type Access, bearerToken, type Scope } from "../auth/access.ts";
+import { Access, bearerToken, type Scope } from "../auth/access.ts";
 import { type JsonOptions, readJson } from "./json-body.ts";
 import { Problem } from "./problem.ts";
 import { RequestMemory } from "./request-memory.ts";
@@ -19,6 +19,8 @@ interface Declaration<Params extends Shape, Query extends Shape, Body extends z.
   description?: string;
   /** Who may call: anyone, only the admin, or a token with any of these scopes. */
   access: "public" | "admin" | readonly Scope[];
+  /** Lets a web page call it with no token. The handler then gets `Access.anonymous`, and must check the `Origin`. */
+  openToPages?: boolean;
   /** Finds the token, for senders that cannot put it in `Authorization`. */
   credentials?: (request: Request) => string | undefined;
   /** Rewrites a problem document, for senders that cannot read one. */
@@ -102,7 +104,7 @@ export function defineRoute<
     ...declaration,
     async respond({ env, request, access, ...raw }) {
       const params = validate(paramsSchema, raw.params, "path");
-      checkVisible(access, params);
+      if (access !== Access.anonymous) checkVisible(access, params);
       const { plain = [], other = [] } = Object.groupBy(Object.entries(raw.query), ([name]) =>
         declaration.filters && !Object.hasOwn(querySchema.shape, name) ? "other" : "plain",
       );

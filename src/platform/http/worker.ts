@@ -1,4 +1,5 @@
 import { Hono } from "hono";
+import { cors } from "hono/cors";
 import { Access, authenticate } from "../auth/access.ts";
 import { logFailure } from "../log.ts";
 import { checkJurisdiction, hasBeenUsed, recordFirstUse } from "../objects/deployment-record.ts";
@@ -21,6 +22,14 @@ export interface Feature {
   scheduled?(env: Env): Promise<void>;
 }
 
+/** Any page may read the reply, so that a refusal can say why. None may send a token. */
+const fromPages = cors({
+  origin: (origin) => origin,
+  allowMethods: ["POST"],
+  allowHeaders: ["content-type"],
+  maxAge: 7200,
+});
+
 /** Runs every feature even if some fail, and returns how many did. Only a fault in the request itself is thrown. */
 async function runEach(features: Feature[], event: string, run: (each: Feature) => Promise<void> | undefined) {
   const results = await Promise.allSettled(features.map(run));
@@ -32,11 +41,15 @@ async function runEach(features: Feature[], event: string, run: (each: Feature) 
   return failures.length;
 }
 
+const isFromPage = (route: Route, { headers }: Request) =>
+  route.openToPages && headers.has("origin") && !headers.has("authorization");
+
 async function authorize(route: Route, env: Env, request: Request): Promise<Access> {
   // With no admin secret the service is closed, and `authenticate` says so.
   if (route.access === "public" && (env.EDGETALLY_TOKEN || route.path === "/healthz")) return Access.anonymous;
   // This comes first, because in another jurisdiction a shipper's token is unknown, and a 401 makes it drop its data.
   await checkJurisdiction(env);
+  if (isFromPage(route, request) && env.EDGETALLY_TOKEN) return Access.anonymous;
   const access = await authenticate(env, route.credentials(request));
   await recordFirstUse(env);
   if (access.isAdmin) return access;
@@ -60,7 +73,9 @@ export function createWorker(features: Feature[]): ExportedHandler<Env> {
   const routes: Route[] = [...serviceRoutes(() => routes, collect), ...features.flatMap((each) => each.routes)];
   const app = new Hono<{ Bindings: Env }>();
   for (const route of routes) {
-    app.on(route.method, route.path.replace(/\{(\w+)\}/g, ":$1"), async ({ env, req }) => {
+    const path = route.path.replace(/\{(\w+)\}/g, ":$1");
+    if (route.openToPages) app.use(path, fromPages);
+    app.on(route.method, path, async ({ env, req }) => {
       const request = req.raw;
       try {
         const access = await authorize(route, env, request);

@@ -14,6 +14,7 @@ export interface Audience {
   clicked?: string;
   holdout?: string;
   all?: true;
+  subscribed?: true | string;
   and?: Audience[];
   or?: Audience[];
   not?: Audience;
@@ -55,6 +56,7 @@ const termSchema: z.ZodType<Audience, Audience> = z
       .optional()
       .describe("Those whom this campaign holds out, whether or not they are in its audience"),
     all: z.literal(true).optional(),
+    subscribed: z.union([z.literal(true), nameSchema], "give true or a publisher's name").optional(),
     get and() {
       return z.array(termSchema).min(1, "list at least one audience").optional();
     },
@@ -67,7 +69,7 @@ const termSchema: z.ZodType<Audience, Audience> = z
   })
   .refine(
     (term) => Object.keys(term).length === 1,
-    "give exactly one of set, active, new, property, received, clicked, holdout, all, and, or, not",
+    "give exactly one of set, active, new, property, received, clicked, holdout, subscribed, all, and, or, not",
   )
   .meta({ id: "Audience", description: "Exactly one of the fields. Days are inclusive, in the space's time zone." });
 

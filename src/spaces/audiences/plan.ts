@@ -13,7 +13,9 @@ import {
   eventBitmap,
   holdoutBitmap,
   receivedBitmap,
+  SUBSCRIBED,
   setBitmap,
+  subscribedBitmap,
 } from "../range/layout.ts";
 import { callSpace } from "../space/calls.ts";
 import { type CatalogueEntry, type CatalogueView, noSuch } from "../space/catalogue.ts";
@@ -103,6 +105,9 @@ export class Planner {
     }
     const campaign = campaignOf(audience);
     if (campaign !== undefined) return this.#ofCampaign(campaign, audience);
+    if (audience.subscribed) {
+      return this.#counted(1, audience.subscribed === true ? SUBSCRIBED : subscribedBitmap(audience.subscribed));
+    }
     if (audience.or) return { or: audience.or.map((term) => this.#plan(term)) };
     const both = { and: [], without: [] };
     this.#intersect(audience, both);

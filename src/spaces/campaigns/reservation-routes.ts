@@ -40,6 +40,14 @@ const reservationStateSchema = reservedSchema.extend({
   claimed: z.int(),
   cancelled: z.boolean(),
   outcomes: outcomeCountsSchema,
+  push: z
+    .object({
+      state: z.enum(["sending", "done"]),
+      unconfirmed: z.int().describe("Counted as sent, although no push service said that it took them"),
+      detail: z.string().nullable().describe("The last trouble with a push service, and why it ended early"),
+    })
+    .optional()
+    .describe("Present once it is sent by Web Push"),
 });
 
 const recipientsSchema = z.object({
@@ -166,6 +174,19 @@ export const reservationRoutes = [
       });
       return { ...(await nameRecipients(env, space, page)), remaining: page.remaining };
     },
+  ),
+  defineRoute(
+    {
+      method: "post",
+      path: `${RESERVATION}/send`,
+      summary: "Send a reservation by Web Push, in the background",
+      description:
+        "It takes those who have not been handed out, and settles their outcomes. A repeat sends nothing more.",
+      access: SENDERS,
+      params,
+      reply: reservationStateSchema,
+    },
+    (call) => askDispatcher(call, async (stub, space) => await stub.send(space, call.params.key)),
   ),
   defineRoute(
     {

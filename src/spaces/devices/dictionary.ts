@@ -4,6 +4,7 @@ import { MB } from "../../platform/units.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { areAssigned, changeBitmaps, markOffsets } from "../range/calls.ts";
 import { ERASED, OPTED_OUT } from "../range/layout.ts";
+import { removeSubscriptions } from "../sender/calls.ts";
 import { type Batch, batchOfClaims, batchOfIds, dropRepeats, pickOffsets } from "../shard/batch.ts";
 import { askShards, callEveryShard, callOwners, callShard } from "../shard/calls.ts";
 import { NONE, pickEntries } from "../shard/entry.ts";
@@ -180,6 +181,7 @@ export async function setPackedOptOut(env: Env, space: SpaceInfo, packed: Packed
  * The mappings go last, so an interrupted erasure can be sent again.
  */
 export async function eraseDevices(env: Env, space: SpaceInfo, ids: (string | null)[], offsets: Float64Array) {
+  await removeSubscriptions(env, space, offsets);
   await markOffsets(env, space, ERASED, offsets);
   if (space.idFormat === "offset") return;
   const claims = batchOfClaims(space, offsets);

@@ -12,6 +12,7 @@ export interface Context {
   store: CampaignStore;
   reservations: ReservationStore;
   mutexes: KeyedMutex;
+  pusher: { start(context: Context, key: string, deadlineMs?: number): Promise<void> };
   transaction<Result>(work: () => Result): Result;
   /**
    * Sets the alarm that finishes interrupted work. Call it before storing a reservation as unfinished, so that no crash

@@ -1,17 +1,16 @@
-// Hands one of the pacer's reservations to a sender, batch by batch, so that nobody is sent to twice.
-// What is particular to webhooks is in webhook.ts.
+// Hands one of the pacer's reservations to a webhook, batch by batch, so that nobody is sent to twice.
 import { MAX_SENDER_BACKOFF_MS, PACER_TICK_MS } from "../../platform/limits/campaigns.ts";
 import { logFailure } from "../../platform/log.ts";
 import { SECOND_MS } from "../../platform/units.ts";
 import { PACER_HEALTHY } from "./campaign-store.ts";
-import type { Channel } from "./channel.ts";
+import type { Channel, Delivery } from "./channel.ts";
 import { type Context, pickedReservation, withReservationLock } from "./context.ts";
 import { readPage } from "./handing-out.ts";
 import { findHandOutBlocker } from "./policy.ts";
-import type { Reservation } from "./reservation-store.ts";
+import { nameRecipients, settlementOf } from "./recipients.ts";
 import type { Campaign } from "./schemas.ts";
 import { finish, settle } from "./settling.ts";
-import { webhookChannel } from "./webhook.ts";
+import { hasWebhook, ping, postBatch, type Webhook } from "./webhook.ts";
 
 /**
  * An older ping is repeated. Senders close idle connections after a few seconds, and a batch that met one as it closed
@@ -19,30 +18,21 @@ import { webhookChannel } from "./webhook.ts";
  */
 const PING_VALID_MS = 2 * SECOND_MS;
 
-export interface Delivery {
-  /** The campaign as it was when the reservation was made. */
-  campaign: Campaign;
-  reservation: Reservation;
-  channel: Channel;
-  /** When the sender was last known to be up. */
-  pingedMs: number;
-  /** Recipients who have not been posted by then are given back. */
-  deadlineMs: number;
-}
+type Posting = Delivery & { webhook: Webhook };
 
-/** The channel through which the pacer delivers a campaign, or why it cannot. */
-export function channelOf(context: Context, { name, webhook }: Campaign): Channel | string {
-  if (!webhook) return "Web Push is not set up in this space. Send PUT /push with the admin token.";
-  const secret = context.store.secret(name);
-  if (!secret) return "Backups hold no secrets. PUT the campaign again to give it one.";
-  return webhookChannel(context, { ...webhook, secret });
+export function webhookChannel(context: Context, webhook: Webhook): Channel {
+  return {
+    key: `${webhook.secret} ${webhook.allowPrivate} ${webhook.url}`,
+    ping: (campaign) => ping(context, webhook, campaign),
+    deliver: (delivery) => deliver(context, { ...delivery, webhook }),
+  };
 }
 
 /** Sends batches until the deadline or the first failure, and gives back whoever is left. */
-export async function deliver(context: Context, delivery: Delivery): Promise<void> {
-  const { campaign, reservation, channel, pingedMs } = delivery;
+async function deliver(context: Context, delivery: Posting): Promise<void> {
+  const { campaign, reservation, webhook, pingedMs } = delivery;
   try {
-    const error = Date.now() - pingedMs > PING_VALID_MS && (await channel.ping(campaign.name));
+    const error = Date.now() - pingedMs > PING_VALID_MS && (await ping(context, webhook, campaign.name));
     if (error) return context.store.changePacerState(campaign.name, { error });
     let next: number | undefined = 0;
     while (next !== undefined && campaignIfSendable(context, delivery)) next = await sendBatch(context, delivery, next);
@@ -52,40 +42,39 @@ export async function deliver(context: Context, delivery: Delivery): Promise<voi
 }
 
 /** The campaign as it is now, unless the time is up or a change to the campaign has stopped this delivery. */
-function campaignIfSendable(context: Context, { reservation, channel, deadlineMs }: Delivery): Campaign | undefined {
+function campaignIfSendable(context: Context, { reservation, webhook, deadlineMs }: Posting): Campaign | undefined {
   const reserved = reservation.campaign;
   // It is read again, since it may have been cancelled.
   const blocker = findHandOutBlocker(context, pickedReservation(context, reservation.key));
   if (!reserved || Date.now() >= deadlineMs || blocker) return undefined;
   const campaign = context.store.campaign(reserved.name);
   const hasMessages = reserved.messages.every(({ id }) => campaign.messages.some((message) => message.id === id));
-  return hasMessages && channel.serves(campaign) ? campaign : undefined;
+  return hasMessages && hasWebhook(campaign, webhook) ? campaign : undefined;
 }
 
 /** Sends the batch that starts at position `first`. Returns where the next one starts, or undefined to stop. */
-async function sendBatch(context: Context, delivery: Delivery, first: number): Promise<number | undefined> {
-  const { reservation, channel, deadlineMs } = delivery;
+async function sendBatch(context: Context, delivery: Posting, first: number): Promise<number | undefined> {
+  const { env, space } = context;
+  const { reservation, webhook, deadlineMs } = delivery;
   const { key } = reservation;
-  const { page, withheldFrom } = await readPage(context, reservation, {
-    first,
-    limit: channel.batchSize,
-    sentByMs: deadlineMs,
-  });
-  const send = await channel.prepare({ reservation, page, deadlineMs });
+  const request = { first, limit: webhook.batchSize, sentByMs: deadlineMs };
+  const { page, withheldFrom } = await readPage(context, reservation, request);
+  const recipients = await nameRecipients(env, space, page);
   const failed = withheldFrom(first);
   if (failed.length > 0) await settle(context, key, { failed });
   // Stored before the post leaves, so that after a crash these recipients are neither posted again nor given back.
   await setClaimed(context, key, page.next);
-  if (page.offsets.length > 0) {
+  if (recipients.ids.length > 0) {
     // Nothing is awaited between this check and the post, so no batch leaves after a pause or a deletion is acknowledged.
     const campaign = campaignIfSendable(context, delivery);
     if (!campaign) return setClaimed(context, key, first);
-    const result = await send(campaign);
+    const result = await postBatch(context, webhook, campaign, key, recipients);
     if ("error" in result) {
       if (!result.mayHaveSent) await setClaimed(context, key, first);
       return backOff(context, campaign.name, result.error);
     }
-    await settle(context, key, result.settlement);
+    const { settlement } = await settlementOf(env, space, result.outcomes);
+    await settle(context, key, { ...settlement, presumed: new Float64Array(recipients.offsets) });
   }
   context.store.changePacerState(delivery.campaign.name, PACER_HEALTHY);
   return page.remaining > 0 ? page.next : undefined;

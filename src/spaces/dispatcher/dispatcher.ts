@@ -1,5 +1,7 @@
 import type { Part } from "../../platform/backup-file/page.ts";
+import { RateLimiter } from "../../platform/http/rate-limiter.ts";
 import { PACER_TICK_MS, SCRAPED_COUNTS_AGE_MS } from "../../platform/limits/campaigns.ts";
+import { BROWSER_REQUESTS_PER_PUBLISHER } from "../../platform/limits/push.ts";
 import { logFailure } from "../../platform/log.ts";
 import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
 import { noteUse } from "../../platform/objects/idle.ts";
@@ -16,6 +18,8 @@ import { closeDays, countDay, countOpenDay, kpisOf } from "./kpis.ts";
 import { describe, type ListRequest, listReservations } from "./listing.ts";
 import { isPaced, pacerStatus, runTick, tickOf } from "./pacer.ts";
 import { isHeld, spanOfDay } from "./policy.ts";
+import { PushStore } from "./push-store.ts";
+import { Pusher } from "./pusher.ts";
 import { RECOVERY_DELAY_MS, ReservationStore } from "./reservation-store.ts";
 import { dryRun, replyFor, reserve } from "./reserving.ts";
 import { catchUp, readCurrentState, reopen, UNTIL_LIFTED_MS } from "./restoring.ts";
@@ -51,6 +55,12 @@ export class Dispatcher extends BackedUpObject {
   readonly #store = this.lazyUntilWiped(() => new CampaignStore(this.ctx.storage));
   readonly #reservations = this.lazy(() => new ReservationStore(this.ctx.storage));
   readonly #mutexes = new KeyedMutex();
+  readonly #pusher = new Pusher(
+    this.lazy(() => new PushStore(this.ctx.storage)),
+    (space, timeMs) => this.#wake(space, timeMs),
+    (work) => this.ctx.waitUntil(work),
+  );
+  readonly #browserRequests = new RateLimiter(BROWSER_REQUESTS_PER_PUBLISHER);
 
   getPolicy(): Policy {
     return this.#store().settings.policy;
@@ -119,6 +129,15 @@ export class Dispatcher extends BackedUpObject {
     await this.#change(space, ({ store }) => store.setPublisher(name, undefined));
   }
 
+  /** The publishers that have this origin, or only the one that is named. Each request counts against their limit. */
+  admitBrowser(origin: string, name: string | undefined): string[] {
+    const { publishers } = this.#store();
+    const named = name === undefined ? publishers.values() : [publishers.get(name)];
+    const found = named.flatMap((publisher) => (publisher?.origins?.includes(origin) ? publisher.name : []));
+    if (found.length > 0) this.#browserRequests.check(found[0], "from this publisher's pages");
+    return found;
+  }
+
   dryRun(space: SpaceInfo, request: ReservationRequest) {
     return dryRun(this.#context(space), request);
   }
@@ -136,7 +155,11 @@ export class Dispatcher extends BackedUpObject {
   }
 
   async cancelReservation(space: SpaceInfo, key: string) {
-    return describe(await cancel(this.#context(space), key));
+    const context = this.#context(space);
+    const cancelled = await cancel(context, key);
+    if (!cancelled.push) return describe(cancelled);
+    await this.#pusher.hurry(context, key);
+    return this.getReservation(space, key);
   }
 
   recipients(space: SpaceInfo, key: string, first: number, limit: number) {
@@ -149,6 +172,11 @@ export class Dispatcher extends BackedUpObject {
 
   settle(space: SpaceInfo, key: string, settlement: Settlement, id?: string) {
     return settle(this.#context(space), key, settlement, id);
+  }
+
+  async send(space: SpaceInfo, key: string) {
+    await this.#pusher.start(this.#context(space), key);
+    return this.getReservation(space, key);
   }
 
   async kpis(space: SpaceInfo, day: string) {
@@ -214,13 +242,15 @@ export class Dispatcher extends BackedUpObject {
     noteUse(space.key);
     const context = this.#context(space);
     const startMs = Date.now();
+    // Pushes do not wait for a tick, which may take minutes.
+    this.#pusher.runDue(context);
     for (const duty of [finishDue, closeDays, runTick]) {
       await duty(context).catch((error) => logFailure("dispatcher_duty_failed", error, { space: space.name }));
     }
     this.#enterHours();
     const { store, reservations } = context;
     const [openDay] = store.openDays.names();
-    const dueMs = [reservations.nextDueMs()].filter((each) => each !== null);
+    const dueMs = [reservations.nextDueMs(), this.#pusher.runDue(context)].filter((each) => each !== null);
     // A day that failed to close waits a minute for another try.
     if (openDay) dueMs.push(Math.max(spanOfDay(openDay, space.timeZone).toMs, startMs + MINUTE_MS));
     if (store.campaigns.values().some(isPaced)) dueMs.push(tickOf(startMs) + PACER_TICK_MS);
@@ -270,6 +300,7 @@ export class Dispatcher extends BackedUpObject {
       env: this.env,
       space,
       mutexes: this.#mutexes,
+      pusher: this.#pusher,
       store: this.#store(),
       reservations: this.#reservations(),
       transaction: (work) => this.transaction(work),

@@ -11,13 +11,19 @@ import { sendWindows } from "./policy.ts";
 
 type Planned = { snapshot: ReadSnapshot; expressions: (Expression | Problem)[] };
 
+type Owner = { audience: Audience; delivery?: "webpush" | undefined };
+
+/** The audience of a campaign or a publisher. Web Push can reach only those who have a subscription. */
+export const audienceOf = ({ audience, delivery }: Owner): Audience =>
+  delivery ? { and: [audience, { subscribed: true }] } : audience;
+
 /**
  * Plans the audiences of some campaigns or publishers on one read snapshot, which has every device acknowledged so far.
  * An audience that cannot be read, for example because its set was deleted, gives a Problem in place of an expression.
  */
-export async function planAudiences(context: Context, owners: { audience: Audience }[]): Promise<Planned> {
+export async function planAudiences(context: Context, owners: Owner[]): Promise<Planned> {
   await flushOutboxes(context.env, context.space);
-  const audiences = owners.map(({ audience }) => audience);
+  const audiences = owners.map(audienceOf);
   return planEach(context, audiences);
 }
 

@@ -12,6 +12,8 @@ import { planWithheld } from "./targets.ts";
 
 const MAX_SCANNED_AT_ONCE = 250_000;
 
+const sentByPush = () => new Problem(409, "This reservation goes by Web Push, so nobody else may send to its people.");
+
 interface PageRequest {
   first: number;
   limit: number;
@@ -84,6 +86,7 @@ export async function readPage(
 export function listRecipients(context: Context, key: string, first: number, limit: number): Promise<Page> {
   return withReservationLock(context, key, async () => {
     const reservation = pickedReservation(context, key);
+    if (reservation.push) throw sentByPush();
     const { page, withheldFrom } = await readPage(context, reservation, { first, limit, includeSent: true });
     const { handedOut = Number.POSITIVE_INFINITY } = reservation;
     // Those whom an earlier page listed are not refunded: they may have been messaged before they opted out.
@@ -103,6 +106,7 @@ export function claim(context: Context, key: string, limit: number, token: strin
     const reservation = pickedReservation(context, key);
     if (reservation.paced) throw new Problem(409, "The pacer hands this reservation's people out itself.");
     const earlier = reservations.getClaim(key, token);
+    if (reservation.push && !earlier) throw sentByPush();
     const first = earlier?.first ?? reservation.claimed;
     const { page, withheldFrom } = await readPage(context, reservation, { first, limit, before: earlier?.next });
     const failed = withheldFrom(first);

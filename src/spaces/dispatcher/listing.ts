@@ -7,10 +7,10 @@ import { replyFor } from "./reserving.ts";
 const MAX_SCANNED = 10_000;
 
 export function describe(reservation: Reservation) {
-  const { key, createdMs, day, campaign, publisher, claimed, parts, cancelled = false } = reservation;
+  const { key, createdMs, day, campaign, publisher, claimed, parts, push, cancelled = false } = reservation;
   const names = { key, campaign: campaign?.name ?? null, publisher };
   const created = new Date(createdMs).toISOString();
-  return { ...names, ...replyFor(reservation), created, day, claimed, cancelled, outcomes: outcomesOf(parts) };
+  return { ...names, ...replyFor(reservation), created, day, claimed, cancelled, outcomes: outcomesOf(parts), push };
 }
 
 export interface ListRequest {

@@ -6,12 +6,13 @@ import { fanOut } from "../../platform/objects/call.ts";
 import type { Expression, ReadSnapshot } from "../range/expression.ts";
 import { reachable, sumSupply, type Target } from "../range/picks/eligibility.ts";
 import { sendsOf } from "../range/picks/outcomes.ts";
-import type { Channel } from "./channel.ts";
+import type { Channel, Delivery } from "./channel.ts";
 import { type Context, today } from "./context.ts";
-import { channelOf, type Delivery, deliver } from "./delivery.ts";
+import { webhookChannel } from "./delivery.ts";
 import { countEligible, countTargets, orThrow, planAudiences, planEach } from "./eligibility.ts";
 import { audiencePace, budgetPace, DELIVERY_MS, publisherOffers, scheduleOf, weighTicks } from "./pacing.ts";
 import { endMsOf, findBlocker, isQuiet, openTicks, restMsOf, spanOfDay, ticksOf } from "./policy.ts";
+import { pushChannel } from "./pusher.ts";
 import { reserve } from "./reserving.ts";
 import type { Campaign, Publisher } from "./schemas.ts";
 import { planRules, targetOrProblem } from "./targets.ts";
@@ -47,6 +48,14 @@ interface Tick {
   publishers: Planned<Publisher>[];
   turns: Turn[];
   deadlineMs: number;
+}
+
+/** The channel through which a campaign is delivered, or why it cannot be. */
+function channelOf(context: Context, { name, webhook }: Campaign): Channel | string {
+  if (!webhook) return pushChannel(context);
+  const secret = context.store.secret(name);
+  if (!secret) return "Backups hold no secrets. PUT the campaign again to give it one.";
+  return webhookChannel(context, { ...webhook, secret });
 }
 
 /** Why a campaign gets no turn now, or undefined if it may have one. */
@@ -93,7 +102,7 @@ export async function runTick(context: Context): Promise<void> {
     if (isProblem(error) && error.status !== 409) store.changePacerState(campaign, { error: error.message });
   };
   // Every campaign reserves before any is delivered, so that a slow sender does not delay the others' picks.
-  const deliveries: Delivery[] = [];
+  const deliveries: (Delivery & { channel: Channel })[] = [];
   for (const turn of turns) {
     const { campaign, channel } = turn;
     const reservation = await reserveForTurn(context, tick, turn).catch(recordFailure(campaign.name));
@@ -106,7 +115,9 @@ export async function runTick(context: Context): Promise<void> {
         deadlineMs: Math.min(deadlineMs, endMsOf(campaign)),
       });
   }
-  await fanOut(deliveries, SENDERS_AT_ONCE, (each) => deliver(context, each).catch(recordFailure(each.campaign.name)));
+  await fanOut(deliveries, SENDERS_AT_ONCE, (each) =>
+    each.channel.deliver(each).catch(recordFailure(each.campaign.name)),
+  );
 }
 
 /** The campaigns that can run and have not had a turn at this tick. The turn is recorded first, so a crash cannot repeat it. */

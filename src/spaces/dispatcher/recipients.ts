@@ -22,7 +22,7 @@ export interface Page {
   publishers: { end: number; publisher: string | null }[];
 }
 
-function messagesOf({ campaign, offsets, numbers }: Page): (string | null)[] {
+export function messagesOf({ campaign, offsets, numbers }: Page): (string | null)[] {
   if (!campaign) return Array(offsets.length).fill(null);
   const { name, messages, firstMessage } = campaign;
   if (firstMessage === undefined) return messagesByDevice(name, messages, offsets);

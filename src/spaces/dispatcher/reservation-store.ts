@@ -89,6 +89,8 @@ export interface Reservation {
   settling?: boolean;
   /** Set if the pacer made it. When `delivering` ends, even by a crash, those from `claimed` on are given back. */
   paced?: { delivering: boolean } | undefined;
+  /** Set once it is sent by Web Push. The `unconfirmed` count as sent, and `detail` tells of the last trouble. */
+  push?: { state: "sending" | "done"; unconfirmed: number; detail: string | null };
 }
 
 export const keptUntilMs = ({ createdMs, restMs }: Reservation) => createdMs + Math.max(restMs, SETTLE_WINDOW_MS);

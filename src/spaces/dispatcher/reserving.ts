@@ -15,7 +15,7 @@ import type { PickRecord } from "../range/picks/pick-log.ts";
 import type { PickPriorities } from "../range/picks/picks.ts";
 import { accountForPick } from "./accounting.ts";
 import { type Context, today, withReservationLock } from "./context.ts";
-import { countEligible } from "./eligibility.ts";
+import { audienceOf, countEligible } from "./eligibility.ts";
 import { checkMaySend, findBlocker, findHandOutBlocker, restMsOf, sendWindows, spanOfDay } from "./policy.ts";
 import { outcomesOf, type Reservation, restEndMs } from "./reservation-store.ts";
 import type { Campaign, Publisher, ReservationRequest } from "./schemas.ts";
@@ -44,7 +44,7 @@ function resolveRequest(context: Context, request: ReservationRequest) {
       "Nothing would stop these people being picked again. Give restSeconds here or in PUT /policy.",
     );
   }
-  const named = [request.audience, campaign?.audience, publisher?.audience].filter(Boolean) as Audience[];
+  const named = [request.audience, campaign && audienceOf(campaign), publisher?.audience].filter(Boolean) as Audience[];
   return { campaign, publisher, restMs, audience: named.length === 1 ? named[0] : { and: named } };
 }
 

@@ -14,9 +14,11 @@ import {
   MAX_SENDS_PER_DEVICE,
   MAX_WEBHOOK_BATCH,
 } from "../../platform/limits/campaigns.ts";
+import { MAX_PUSHED_CONTENT_BYTES } from "../../platform/limits/push.ts";
 import { SECOND_MS } from "../../platform/units.ts";
 import { audienceSchema } from "../audiences/audience.ts";
 import { idsSchema } from "../devices/schemas.ts";
+import { contentBytes } from "../sender/payload.ts";
 
 /** However few clicks come back, a per-click campaign sends at most 200 messages for each click that it can pay for. */
 export const MIN_CLICK_RATE = 0.005;
@@ -88,12 +90,17 @@ const httpUrl = z
   .refine((url) => !new URL(url).username && !new URL(url).password, "leave out the user name and password");
 
 /** The `content` of a message that is delivered by Web Push. */
-export const notificationSchema = z.strictObject({
-  title: z.string().min(1),
-  body: z.string(),
-  url: httpUrl,
-  icon: httpUrl.optional(),
-});
+export const notificationSchema = z
+  .strictObject({
+    title: z.string().min(1),
+    body: z.string(),
+    url: httpUrl,
+    icon: httpUrl.optional(),
+  })
+  .refine(
+    (content) => contentBytes(content) <= MAX_PUSHED_CONTENT_BYTES,
+    `keep it within ${MAX_PUSHED_CONTENT_BYTES} bytes`,
+  );
 
 const webhookFields = {
   url: httpUrl,
@@ -230,6 +237,5 @@ export type Pricing = Campaign["pricing"];
 export type PublisherChanges = z.output<typeof publisherChangesSchema>;
 export type PublisherInput = z.output<typeof publisherSchema>;
 export type Publisher = z.output<typeof storedPublisherSchema>;
-export type Notification = z.output<typeof notificationSchema>;
 export type ReservationRequest = z.output<typeof reservationSchema>;
 export type OutcomeIds = z.output<typeof outcomesSchema>;

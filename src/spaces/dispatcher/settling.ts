@@ -66,8 +66,12 @@ export async function settleLocked(context: Context, reservation: Reservation, s
 }
 
 /** Settles as failed whoever was never handed out, which refunds them and takes the send off their caps. */
-async function giveBackUnsent(context: Context, reservation: Reservation): Promise<void> {
-  await settleLocked(context, reservation, { unsentFrom: reservation.handedOut as number }).catch((error) => {
+export async function giveBackUnsent(
+  context: Context,
+  reservation: Reservation,
+  unsentFrom = reservation.handedOut as number,
+): Promise<void> {
+  await settleLocked(context, reservation, { unsentFrom }).catch((error) => {
     // After an outage of days the Ranges have dropped the pick, and trying again cannot help.
     if (!isProblem(error) || error.status !== 410) throw error;
   });

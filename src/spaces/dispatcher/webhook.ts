@@ -8,9 +8,8 @@ import { checkFetchable, isPlainlyPrivate, publicFetch } from "../../platform/ht
 import { Problem } from "../../platform/http/problem.ts";
 import { MAX_WEBHOOK_REPLY_BYTES, PING_TIMEOUT_MS, WEBHOOK_TIMEOUT_MS } from "../../platform/limits/campaigns.ts";
 import { SECOND_MS } from "../../platform/units.ts";
-import type { Channel, Failure } from "./channel.ts";
 import type { Context } from "./context.ts";
-import { nameRecipients, type Recipients, settlementOf } from "./recipients.ts";
+import type { Recipients } from "./recipients.ts";
 import { type Campaign, type OutcomeIds, outcomesSchema } from "./schemas.ts";
 
 const SECRET_PREFIX = "whsec_";
@@ -19,44 +18,28 @@ const TIMEOUTS_MS = { "campaign.ping": PING_TIMEOUT_MS, "campaign.send": WEBHOOK
 const replySchema = outcomesSchema.loose();
 
 /** A webhook that release 0.2.0 stored has no `allowPrivate`, and so reaches only public addresses. */
-type Webhook = NonNullable<Campaign["webhook"]> & { secret: string };
+export type Webhook = NonNullable<Campaign["webhook"]> & { secret: string };
 type Address = Pick<Webhook, "url" | "allowPrivate">;
+
+type Failure = { error: string; mayHaveSent: boolean };
 
 export const newSecret = () => SECRET_PREFIX + randomBytes(32).toString("base64");
 
-export function webhookChannel(context: Context, webhook: Webhook): Channel {
-  const { env, space } = context;
-  const { url, secret, allowPrivate, batchSize } = webhook;
-  return {
-    key: `${secret} ${allowPrivate} ${url}`,
-    batchSize,
-    serves: (campaign) => campaign.webhook?.url === url && campaign.webhook.allowPrivate === allowPrivate,
-    ping: (campaign) => ping(context, webhook, campaign),
-    async prepare({ reservation, page }) {
-      const recipients = await nameRecipients(env, space, page);
-      return async (campaign) => {
-        if (recipients.ids.length === 0) return { settlement: {} };
-        const result = await postBatch(context, webhook, campaign, reservation.key, recipients);
-        if ("error" in result) return result;
-        const { settlement } = await settlementOf(env, space, result.outcomes);
-        return { settlement: { ...settlement, presumed: new Float64Array(recipients.offsets) } };
-      };
-    },
-  };
-}
+export const hasWebhook = ({ webhook }: Campaign, { url, allowPrivate }: Address) =>
+  webhook?.url === url && webhook.allowPrivate === allowPrivate;
 
 /**
  * Says why the sender is down, or returns undefined if it is up. A batch that never arrived cannot be told from one that
  * failed halfway, so devices are picked only for a sender that has just answered this empty post.
  */
-async function ping(context: Context, webhook: Webhook, campaign: string): Promise<string | undefined> {
+export async function ping(context: Context, webhook: Webhook, campaign: string): Promise<string | undefined> {
   const data = { campaign, ids: [], offsets: [], messages: [], publishers: [] };
   const answer = await post(context, webhook, "campaign.ping", data);
   return "error" in answer ? `The sender ${answer.error}, so nobody was handed out.` : undefined;
 }
 
 /** Posts one batch, and returns the outcomes that the sender reports. */
-async function postBatch(
+export async function postBatch(
   context: Context,
   webhook: Webhook,
   campaign: Campaign,

@@ -14,7 +14,8 @@ import {
 import { optOutPages } from "../devices/opt-outs.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { areMarked, callRange, callRanges, listRanges, offsetPages, pastSendPages } from "../range/calls.ts";
-import { ASSIGNED, ERASED, OPTED_OUT, SUPPRESSED } from "../range/layout.ts";
+import { ASSIGNED, ERASED, OPTED_OUT, SUBSCRIBED, SUPPRESSED } from "../range/layout.ts";
+import { removeSubscriptions } from "../sender/calls.ts";
 import { callEveryShard, callShard } from "../shard/calls.ts";
 import { entriesWhere, isOptedOut, keysOf, NONE } from "../shard/entry.ts";
 import { addOptOuts, liftOptOuts } from "./resharding.ts";
@@ -53,6 +54,7 @@ export class CatchUp {
     this.#isWhole = before.every((figure, index) => now[index] >= figure);
 
     if (space.shards > 0) await this.#copyErasures();
+    if (this.#isWhole) for (const range of ranges) await this.#copyUnsubscribes(range);
     for (const range of await listRanges(env, old)) await this.#copyRange(range);
     if (space.shards === old.shards) {
       for (let shard = 0; shard < space.shards; shard++) await this.#copyOptOuts(shard);
@@ -72,6 +74,15 @@ export class CatchUp {
       await eraseDevices(env, space, await reverseOffsets(env, space, offsets), offsets);
       const later = offsets.filter((_, index) => !inBackup[index]);
       await retireOffsets(env, space, later);
+    }
+  }
+
+  async #copyUnsubscribes(range: number): Promise<void> {
+    const gone = await this.#readBitmap(this.space, range, SUBSCRIBED);
+    if (gone.size > 0) gone.andNot(await this.#readBitmap(this.old, range, SUBSCRIBED));
+    for (let page = gone.values(0, PAGE_DEVICES); page.length > 0; ) {
+      await removeSubscriptions(this.env, this.space, page);
+      page = gone.values(page[page.length - 1] + 1, PAGE_DEVICES);
     }
   }
 

@@ -3,6 +3,7 @@ import type { BackedUpObject } from "../../platform/objects/backed-up-object.ts"
 import { callObject, fanOut } from "../../platform/objects/call.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { listRanges } from "../range/calls.ts";
+import { listSenders } from "../sender/calls.ts";
 import { callEveryShard } from "../shard/calls.ts";
 
 const OBJECTS_AT_ONCE = 16;
@@ -11,7 +12,7 @@ const OBJECTS_AT_ONCE = 16;
 export type Index = number | undefined;
 
 export interface Kind {
-  binding: "SPACE" | "RANGE" | "SHARD" | "DISPATCHER";
+  binding: "SPACE" | "RANGE" | "SHARD" | "SENDER" | "DISPATCHER";
   /** Each object keeps all that it has in R2 under this folder and its name. */
   folder: string;
   /** Left out, a space has just one object of this kind. */
@@ -21,10 +22,11 @@ export interface Kind {
 export const SPACE: Kind = { binding: "SPACE", folder: "spaces" };
 const RANGE: Kind = { binding: "RANGE", folder: "ranges", indexes: listRanges };
 const SHARD: Kind = { binding: "SHARD", folder: "shards", indexes: (_, { shards }) => [...Array(shards).keys()] };
+const SENDER: Kind = { binding: "SENDER", folder: "senders", indexes: listSenders };
 const DISPATCHER: Kind = { binding: "DISPATCHER", folder: "dispatchers" };
 
 /** Each kind comes after those that it writes to. A restore goes in this order, and a deletion in reverse. */
-export const KINDS = [SPACE, RANGE, SHARD, DISPATCHER];
+export const KINDS = [SPACE, RANGE, SHARD, SENDER, DISPATCHER];
 
 export interface BackupStep {
   /** The field of a backup's record that has the IDs of this step's snapshots. It is a stored format. */
@@ -44,6 +46,7 @@ export const BACKUP_STEPS: BackupStep[] = [
   { field: "dispatcher", kind: DISPATCHER },
   { field: "catalogue", kind: SPACE, scope: "catalogue" },
   { field: "ranges", kind: RANGE },
+  { field: "senders", kind: SENDER },
   { field: "shards", kind: SHARD, begin: (env, space) => callEveryShard(env, space, (stub) => stub.beginBackup()) },
   { field: "offsets", kind: SPACE, scope: "offsets" },
 ];

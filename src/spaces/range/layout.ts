@@ -13,6 +13,7 @@ export const ASSIGNED = "assigned";
 export const ERASED = "erased";
 export const OPTED_OUT = "optedOut";
 export const SUPPRESSED = "suppressed";
+export const SUBSCRIBED = "subscribed";
 /** Sorts before every day, so a device that was first seen then is never new. */
 export const UNDATED = "0000-00-00";
 
@@ -24,6 +25,7 @@ export type DayGenerations = Record<string, number>;
 
 export const dayBitmap = (day: string, generations: DayGenerations) => `day/${day}/${generations[day] ?? 0}`;
 export const setBitmap = (generation: number) => `set/${generation}`;
+export const subscribedBitmap = (publisher: string) => `subscribed/${publisher}`;
 export const eventBitmap = (generation: number, day: string) => `event/${generation}/${day}`;
 export const propertyBitmap = (generation: number, digit: number) => `property/${generation}/${digit}`;
 /** Devices known to have been seen on a day whose activity is not held: it was imported, or has expired. */

@@ -4,6 +4,7 @@ import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
 import { BlobStore } from "../../platform/storage/blob-store.ts";
 import { type FrozenState, stampOf } from "../../platform/storage/snapshots.ts";
 import { callRanges } from "../range/calls.ts";
+import type { PushSettings } from "../sender/settings.ts";
 import { ALLOCATOR_PREFIX, Allocator, type LeaseCounts, type OffsetTotals, type Segment } from "./allocator.ts";
 import { Catalogue, type Kind, type MarkedDay, type PropertyValues, type UploadTarget } from "./catalogue.ts";
 import { writeCeiling } from "./ceiling.ts";
@@ -14,7 +15,12 @@ import { writeCeiling } from "./ceiling.ts";
  */
 type BackupScope = "catalogue" | "offsets" | { record: string };
 
-/** A space's offset allocator and its catalogue of sets, events, properties and days. Every method is safe to repeat. */
+const PUSH_KEY = "push";
+
+/**
+ * A space's offset allocator, its catalogue of sets, events, properties and days, and its settings for Web Push.
+ * Every method is safe to repeat.
+ */
 export class Space extends BackedUpObject<BackupScope> {
   readonly #blobs = this.lazyUntilWiped(() => new BlobStore(this.ctx.storage));
   readonly #allocator = this.lazy(() => new Allocator(this.#blobs()));
@@ -57,6 +63,16 @@ export class Space extends BackedUpObject<BackupScope> {
     let leased = 0;
     for (let shard = 0; shard < shards; shard++) leased += this.#allocator().lastLease(shard).total;
     return { ...this.#allocator().totals, leased };
+  }
+
+  pushSettings(): PushSettings | undefined {
+    return this.#blobs().getJson<PushSettings>(PUSH_KEY);
+  }
+
+  /** Stores the settings unless the public key is no longer `expectedKey`. Returns those that then stand. */
+  putPushSettings(settings: PushSettings, expectedKey: string | undefined): PushSettings {
+    if (this.pushSettings()?.keys.publicKey === expectedKey) this.#blobs().putJson(PUSH_KEY, settings);
+    return this.pushSettings() as PushSettings;
   }
 
   registerRange(range: number): void {
