@@ -45,6 +45,7 @@ const utcDay = (timeMs: number) => new Date(timeMs).toISOString().slice(0, 10);
 export const addDays = (day: string, days: number) => utcDay(Date.parse(day) + days * DAY_MS);
 /** The days since 1970. */
 export const dayNumber = (day: string) => Date.parse(day) / DAY_MS;
+export const dayWithNumber = (number: number) => utcDay(number * DAY_MS);
 export const daysBetween = (from: string, to: string) => (Date.parse(to) - Date.parse(from)) / DAY_MS;
 
 export function eachDay({ from, to }: Days): string[] {

@@ -1,7 +1,8 @@
 import { z } from "@hono/zod-openapi";
 import { Problem } from "../../platform/http/problem.ts";
 import { ACTIVITY_DAYS_KEPT, MAX_DAYS_AHEAD } from "../../platform/limits/audiences.ts";
-import { addDays, type Days, dayOf } from "../calendar.ts";
+import { DAY_MS } from "../../platform/units.ts";
+import { addDays, type Days, dayNumber, dayOf, startOfDayMs } from "../calendar.ts";
 import { type IdError, REFUSALS } from "../devices/id-format.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
@@ -14,6 +15,35 @@ export interface KeptDays extends Days {
 export function keptDays(nowMs: number, timeZone: string): KeptDays {
   const today = dayOf(nowMs, timeZone);
   return { today, from: addDays(today, 1 - ACTIVITY_DAYS_KEPT), to: addDays(today, MAX_DAYS_AHEAD) };
+}
+
+/** Finds the days of many instants. A time zone takes microseconds to ask, so it is asked only when each day starts. */
+export class DayFinder {
+  readonly #first: number;
+  readonly #startsMs: Float64Array;
+
+  constructor(
+    private readonly kept: Days,
+    private readonly timeZone: string,
+  ) {
+    this.#first = dayNumber(kept.from) - 1;
+    this.#startsMs = new Float64Array(dayNumber(kept.to) - this.#first + 3).fill(Number.NaN);
+  }
+
+  /** The day as `dayNumber` gives it. For a day that is not kept, it gives some day that is not kept. */
+  dayAt(timeMs: number): number {
+    const utcDay = Math.floor(timeMs / DAY_MS);
+    const at = utcDay - this.#first;
+    if (!(at >= 0 && at < this.#startsMs.length - 1)) return utcDay;
+    if (timeMs < this.#startMs(at)) return utcDay - 1;
+    return timeMs < this.#startMs(at + 1) ? utcDay : utcDay + 1;
+  }
+
+  #startMs(at: number): number {
+    if (Number.isNaN(this.#startsMs[at]))
+      this.#startsMs[at] = startOfDayMs(addDays(this.kept.from, at - 1), this.timeZone);
+    return this.#startsMs[at];
+  }
 }
 
 export function checkKept(day: string, { from, to }: KeptDays): void {

@@ -1,12 +1,16 @@
 import { z } from "@hono/zod-openapi";
+import { streamUpload } from "../../platform/http/body.ts";
 import { defineRoute } from "../../platform/http/route.ts";
 import { nameSchema, timeSchema } from "../../platform/http/schemas.ts";
 import { MAX_ACTIVITY_POINTS, MAX_FUNNEL_STEPS, MAX_ROLLING_PERIODS } from "../../platform/limits/audiences.ts";
+import { MB } from "../../platform/units.ts";
 import { dayOf, daySchema, resolveDay } from "../calendar.ts";
+import { importQuery } from "../devices/schemas.ts";
 import { openSpace, readSpace, SPACE_READERS, spaceParams } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
 import { checkKept, keptDays, noteShortDays, shortSchema, turnedAway } from "./activity-days.ts";
 import { breakdownFields, withGroups } from "./breakdown.ts";
+import { eventImportReply, importEvents } from "./event-import.ts";
 import { download } from "./members.ts";
 import { planAudience } from "./plan.ts";
 import { propertiesSchema, setProperties } from "./properties.ts";
@@ -16,6 +20,10 @@ import { resolveSelection, selectionReply, selectionReplySchema, selectionSchema
 import { replaceWithUpload } from "./upload.ts";
 import { markDays, receiptOf } from "./writes.ts";
 
+/** A batch's text, its IDs, its columns and what is sent to the Ranges. */
+const IMPORT_BYTES = 18 * MB;
+
+const columnName = z.string().min(1).max(200).optional();
 const oneDay = { path: "/v1/spaces/{space}/activity/{day}", params: { ...spaceParams, day: daySchema } };
 const report = { method: "get", params: spaceParams, access: SPACE_READERS } as const;
 const period = z.object({
@@ -59,6 +67,29 @@ export const activityRoutes = [
         await markDays(env, space, [{ day, event, offsets }], receipt);
       }
       return { day, ...selectionReply(resolution) };
+    },
+  ),
+  defineRoute(
+    {
+      method: "post",
+      path: "/v1/spaces/{space}/activity/import",
+      summary: "Import a table of events over any days, with the devices' properties",
+      description: "Bad rows are reported by line while the rest goes through. It can be sent again.",
+      access: ["devices"],
+      params: spaceParams,
+      query: {
+        ...importQuery,
+        timeColumn: columnName.describe("The column that has the times"),
+        eventColumn: columnName.describe("The column that has the events"),
+        event: nameSchema.optional().describe("The event of rows that name none"),
+        properties: z.string().optional().describe("The only columns that are properties, separated by commas"),
+      },
+      upload: "CSV or NDJSON of id, time, optional event and properties, plain or compressed",
+      reply: eventImportReply,
+    },
+    async ({ env, request, memory, params, query }) => {
+      const space = await (query.dryRun ? readSpace : openSpace)(env, params.space);
+      return importEvents(env, space, streamUpload(request, memory, IMPORT_BYTES), query);
     },
   ),
   defineRoute({ ...replacing, ...oneDay, summary: "Replace who was active on a day, all at once" }, async (context) => {

@@ -2,10 +2,11 @@
 import { z } from "@hono/zod-openapi";
 import { nameSchema } from "../../platform/http/schemas.ts";
 import { MAX_PROPERTIES, MAX_PROPERTY_VALUE_LENGTH } from "../../platform/limits/audiences.ts";
+import { DAY_MS } from "../../platform/units.ts";
 import { dayNumber, dayOf } from "../calendar.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { callRanges, readValues } from "../range/calls.ts";
-import { RANGE_SPAN, type RangePart, splitByRange } from "../range/layout.ts";
+import { RANGE_SPAN, splitByRange } from "../range/layout.ts";
 import { type PropertyWrite, settingOf } from "../range/properties.ts";
 import { callSpace } from "../space/calls.ts";
 import type { PropertyValues } from "../space/catalogue.ts";
@@ -41,9 +42,15 @@ export interface PropertyColumn extends PropertyValues {
   indexes?: ArrayLike<number>;
 }
 
+/** When each device had its values: its day in the space, as `dayNumber` gives it, and its time. */
+interface Times {
+  days: Int32Array;
+  timesMs: Float64Array;
+}
+
 interface WriteOptions {
-  /** The day of each device's values, as `dayNumber` gives it. They then do not replace those of a later day. */
-  days?: ArrayLike<number>;
+  /** With these, a value does not replace that of a later day, nor a later one in this list. */
+  timed?: Times;
   /** Otherwise the values replace any others, and belong to this day or to today. */
   day?: string;
   /** Sets `_other`, or leaves a property out, where the space has no room. */
@@ -51,23 +58,62 @@ interface WriteOptions {
   receipt?: string;
 }
 
-function pairsOf({ offsets, positions }: RangePart, { indexes }: PropertyColumn, only: number, timing: Timing) {
-  const { days, latest } = timing;
-  const pairs = new Int32Array(2 * offsets.length);
-  let filled = 0;
-  for (let at = 0; at < offsets.length; at++) {
-    const index = indexes ? indexes[positions[at]] : only;
-    if (indexes && index === 0) continue;
-    pairs[filled++] = offsets[at] & (RANGE_SPAN - 1);
-    pairs[filled++] = settingOf(index, days ? Math.min(days[positions[at]], latest) : latest, !days);
+/** Puts the positions of each day in the order of their times. Between days the order does not matter. */
+function inOrderOfTime(positions: number[], { days, timesMs }: Times): number[] {
+  if (positions.every((position, at) => at === 0 || timesMs[positions[at - 1]] <= timesMs[position])) return positions;
+  // Numbers sort many times faster without a function, so each has a time of day above its position.
+  const keys = new Float64Array(positions.length);
+  for (let at = 0; at < keys.length; at++) {
+    const position = positions[at];
+    keys[at] = Math.floor(timesMs[position] - (days[position] - 1) * DAY_MS) * days.length + position;
   }
-  return filled === pairs.length ? pairs : pairs.slice(0, filled);
+  keys.sort();
+  return positions.map((_, at) => keys[at] - Math.floor(keys[at] / days.length) * days.length);
 }
 
-interface Timing {
-  days: ArrayLike<number> | undefined;
-  /** No value belongs to a later day. One from a wrong clock would otherwise hold off the right ones. */
-  latest: number;
+/** The indexes of the values that some device with an offset has. The others must not use up the property's room. */
+function usedIndexes({ values, indexes }: PropertyColumn, offsets: Float64Array): number[] {
+  if (!indexes) return [...values.keys()];
+  const isUsed = new Uint8Array(values.length + 1);
+  for (let at = 0; at < offsets.length; at++) if (offsets[at] >= 0) isUsed[indexes[at]] = 1;
+  return [...values.keys()].filter((index) => isUsed[index + 1]);
+}
+
+/** A column that the Space has made room for. */
+interface OpenColumn {
+  generation: number;
+  values: string[];
+  indexes: ArrayLike<number> | undefined;
+  /** From what `indexes` has to 1 more than an index in `values`. */
+  renumbered: Int32Array;
+}
+
+async function openColumns(env: Env, space: SpaceInfo, offsets: Float64Array, all: PropertyColumn[], lenient: boolean) {
+  const used = all.map((column) => usedIndexes(column, offsets));
+  const wanted = all.map(({ name, values }, at) => ({ name, values: used[at].map((index) => values[index]) }));
+  const opened = await callSpace(env, space, (stub) => stub.openProperties(wanted, lenient));
+  return opened.flatMap(({ generation, values }, at): OpenColumn | [] => {
+    if (generation === undefined) return [];
+    const numbers = new Map(Array.from(new Set(values), (value, index) => [value, index + 1]));
+    const renumbered = new Int32Array(all[at].values.length + 1);
+    for (const [index, value] of values.entries()) renumbered[used[at][index] + 1] = numbers.get(value) as number;
+    return { generation, values: [...numbers.keys()], indexes: all[at].indexes, renumbered };
+  });
+}
+
+/** No value belongs to a day after `latest`. One from a wrong clock would otherwise hold off the right ones. */
+function pairsOf(column: OpenColumn, offsets: Float64Array, positions: number[], latest: number, days?: Int32Array) {
+  const { values, indexes, renumbered } = column;
+  const pairs = new Int32Array(2 * positions.length);
+  let filled = 0;
+  for (let at = 0; at < positions.length; at++) {
+    const position = positions[at];
+    const index = indexes ? renumbered[indexes[position]] : values.length;
+    if (indexes && index === 0) continue;
+    pairs[filled++] = offsets[position] & (RANGE_SPAN - 1);
+    pairs[filled++] = settingOf(index, days ? Math.min(days[position], latest) : latest, !days);
+  }
+  return filled === pairs.length ? pairs : pairs.slice(0, filled);
 }
 
 /**
@@ -79,27 +125,28 @@ export async function writeProperties(
   space: SpaceInfo,
   offsets: Float64Array,
   columns: PropertyColumn[],
-  { days, day, lenient = false, receipt }: WriteOptions = {},
+  { timed, day, lenient = false, receipt }: WriteOptions = {},
 ): Promise<boolean> {
-  const parts = new Map(splitByRange(offsets).map((part) => [part.range, part]));
-  if (columns.length === 0 || parts.size === 0) return true;
-  const wanted = columns.map(({ name, values }) => ({ name, values }));
-  const opened = await callSpace(env, space, (stub) => stub.openProperties(wanted, lenient));
+  const parts = columns.length > 0 ? splitByRange(offsets) : [];
+  if (parts.length === 0) return true;
+  const byRange = new Map(
+    parts.map(({ range, positions }) => [range, timed ? inOrderOfTime(positions, timed) : positions]),
+  );
+  const opened = await openColumns(env, space, offsets, columns, lenient);
   const today = dayOf(Date.now(), space.timeZone);
-  const timing = { days, latest: dayNumber(day !== undefined && day < today ? day : today) };
+  const latest = dayNumber(day !== undefined && day < today ? day : today);
   const atOnce = Math.ceil(CELLS_AT_ONCE / offsets.length);
-  for (let first = 0; first < columns.length; first += atOnce) {
-    const writesFor = (part: RangePart) =>
-      columns.slice(first, first + atOnce).flatMap((column, at): PropertyWrite | [] => {
-        const { generation, values } = opened[first + at];
-        const pairs = pairsOf(part, column, values.length, timing);
-        return generation === undefined || pairs.length === 0 ? [] : { generation, values, pairs };
+  for (let first = 0; first < opened.length; first += atOnce) {
+    const writesFor = (positions: number[]) =>
+      opened.slice(first, first + atOnce).flatMap((column): PropertyWrite | [] => {
+        const pairs = pairsOf(column, offsets, positions, latest, timed?.days);
+        return pairs.length > 0 ? { generation: column.generation, values: column.values, pairs } : [];
       });
-    await callRanges(env, space, parts.keys(), (stub, range) =>
-      stub.writeProperties(writesFor(parts.get(range) as RangePart), receipt && `${receipt}.${first}`),
+    await callRanges(env, space, byRange.keys(), (stub, range) =>
+      stub.writeProperties(writesFor(byRange.get(range) as number[]), receipt && `${receipt}.${first}`),
     );
   }
-  return opened.every(({ generation }) => generation !== undefined);
+  return opened.length === columns.length;
 }
 
 /** Gives all the devices the same values. It does not mark them active. */

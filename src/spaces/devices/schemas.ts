@@ -1,5 +1,7 @@
 import { z } from "@hono/zod-openapi";
-import { MAX_BATCH_IDS } from "../../platform/limits/devices.ts";
+import { flagSchema } from "../../platform/http/schemas.ts";
+import { MAX_BATCH_IDS, MAX_IMPORT_ERRORS } from "../../platform/limits/devices.ts";
+import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
 
 const tooMany = `send at most ${MAX_BATCH_IDS} at once`;
 
@@ -24,6 +26,15 @@ export const columnSchema = z
   .max(200)
   .optional()
   .describe("The column that has the IDs: its name in the header, or its number from 1");
+
+/** The parameters that every import of a table takes. */
+export const importQuery = {
+  dryRun: flagSchema,
+  dateOrder: z.enum(["dmy", "mdy"]).optional().describe("How to read a date such as 01/02/2026"),
+  column: columnSchema,
+  ignore: z.string().default("").describe("Columns to pass over, separated by commas"),
+  maxErrors: z.coerce.number().int().min(0).max(MAX_IMPORT_ERRORS).default(MAX_LISTED_ERRORS),
+};
 
 /** How a reply lists what it refused: by the index in a list of IDs, or by the line of a file. */
 export const rejectedIds = { rejected: z.int(), errors: z.array(z.object({ index: z.int(), reason: z.string() })) };

@@ -7,6 +7,9 @@ export type BadDate = { reason: string };
 
 const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const TIME = String.raw`(?:[T ,]+\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?)?`;
+const UNIX_SECONDS = /^\d{9,10}(\.\d+)?$/;
+/** Milliseconds, microseconds or nanoseconds. */
+const UNIX_FRACTIONS = /^\d{12,13}(\d{3}){0,2}$/;
 const INSTANT = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(?:Z|UTC|([+-]\d\d):?(\d\d)?)$/i;
 const YEAR_FIRST = RegExp(String.raw`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)${TIME}$`, "i");
 const YEAR_LAST = RegExp(String.raw`^(\d\d?)([-/.])(\d\d?)\2(\d{4})${TIME}$`, "i");
@@ -22,7 +25,8 @@ function dayFrom(year: string, month: string | number, day: string): string | un
 }
 
 function spelledDate(cell: string, order: DateOrder | undefined): string | number | BadDate | undefined {
-  if (/^(\d{9,10}|\d{12,13})$/.test(cell)) return Number(cell) * (cell.length > 10 ? 1 : SECOND_MS);
+  if (UNIX_SECONDS.test(cell)) return Math.floor(Number(cell) * SECOND_MS);
+  if (UNIX_FRACTIONS.test(cell)) return Number(cell.slice(0, 13 - ((19 - cell.length) % 3)));
   const instant = INSTANT.exec(cell);
   if (instant) {
     const [, day, time, hours = "+00", minutes = "00"] = instant;

@@ -2,6 +2,7 @@
 import { KB } from "../../platform/units.ts";
 import { bareId, isMissing, isNumber } from "./cells.ts";
 import { cellsOf, DELIMITERS } from "./csv.ts";
+import { readJsonLine } from "./json-lines.ts";
 import { TableError } from "./table-error.ts";
 
 /** The layout depends on this many characters at the start of a file, and on nothing after them. */
@@ -28,9 +29,11 @@ const JSON_START = /^[[{]\s*($|["\]])/;
 export interface Column {
   name: string;
   /** Matches the names that a header may give it, in lower case and without spaces or punctuation. */
-  spellings: RegExp;
+  spellings: Pick<RegExp, "test">;
   /** Whether a cell looks like its values. With this, the column is found without a header, and noticed if misnamed. */
   fits?(cell: string): boolean;
+  /** The parameter with which a user can say which column it is. */
+  option?: string;
 }
 
 export interface TableOptions {
@@ -41,11 +44,15 @@ export interface TableOptions {
   column?: string;
   /** Columns that are known not to matter, separated by commas. */
   ignore?: string;
+  /** Whether the file may be NDJSON. */
+  takesJson?: boolean;
 }
 
 export interface Layout {
   /** A list has none. */
   delimiter?: string;
+  /** In NDJSON each key is a column, so the layout grows as the file is read. */
+  isJson?: boolean;
   /** The number of the last line that is title or header. */
   headerLine: number;
   header: string[];
@@ -54,16 +61,19 @@ export interface Layout {
   id: number;
   indexes: Record<string, number | undefined>;
   /** The columns that are neither. Without a header their numbers are their names. */
-  others: { name: string; index: number }[];
+  others: { name: string; index: number; isList?: boolean }[];
 }
 
 type Columns = Omit<Layout, "others" | "delimiter"> & { delimiter: string };
 
-const simplified = (name: string) => name.toLowerCase().replace(/[\s_.#"\ufeff-]/g, "");
+export const simplified = (name: string) => name.toLowerCase().replace(/[\s_.#"\ufeff-]/g, "");
 const filled = (cells: string[]) => cells.filter((cell) => cell.trim() !== "");
 export const isIdName = (cell: string) => ID_NAME.test(simplified(cell)) || ID_WORD.test(simplified(cell));
+/** Whether a column's values are likely to be IDs or addresses, of one device or person each. */
+export const namesAPerson = (name: string) =>
+  ID_NAME.test(simplified(name)) || (LIST_NAME.test(simplified(name)) && !ID_WORD.test(simplified(name)));
 
-function listed(cells: string[]): string {
+export function listed(cells: string[]): string {
   const shown = cells.slice(0, LISTED_COLUMNS).map((cell) => JSON.stringify(cell.trim().slice(0, 40)));
   return shown.join(", ") + (cells.length > LISTED_COLUMNS ? " and more" : "");
 }
@@ -113,7 +123,16 @@ class LayoutFinder {
   find(): Layout {
     // Other routes take JSON, and in a text space it would pass for one long ID.
     if (JSON_START.test(this.#lines[0])) throw new TableError("the body is JSON. Send CSV, or one ID to a line.");
-    const found = this.#byHeader(true) ?? this.#byHeader(false) ?? this.#withoutHeader();
+    return this.named() ?? this.#complete(this.#withoutHeader());
+  }
+
+  /** The layout, if a header gives it. */
+  named(): Layout | undefined {
+    const found = this.#byHeader(true) ?? this.#byHeader(false);
+    return found && this.#complete(found);
+  }
+
+  #complete(found: Columns): Layout {
     const read = [found.id, ...Object.values(found.indexes)];
     const others = Array.from({ length: found.width }, (_, index) => ({
       name: found.header[index]?.trim() ?? String(index + 1),
@@ -272,10 +291,12 @@ class LayoutFinder {
     const ignored = this.#ignored();
     for (const { name, index } of others) {
       if (ignored.includes(simplified(name)) || ignored.includes(String(index + 1))) continue;
-      const meant = missing.find(({ fits }) => rows.some((cells) => fits?.(cells[index] ?? "")))?.name;
+      const meant = missing.find(({ fits }) => rows.some((cells) => fits?.(cells[index] ?? "")));
       if (!meant) continue;
-      const fix = `Name it ${meant} in a header, or add ignore=${name.includes(",") ? index + 1 : name}.`;
-      throw new TableError(`the column ${name} may be the ${meant}. ${fix}`);
+      const advice =
+        meant.option && headerLine > 0 ? `${meant.option}=${name}` : `ignore=${name.includes(",") ? index + 1 : name}`;
+      const fix = `Name it ${meant.name} in a header, or add ${advice}.`;
+      throw new TableError(`the column ${name} may be the ${meant.name}. ${fix}`);
     }
   }
 
@@ -298,5 +319,25 @@ export function findLayout(start: string, options: TableOptions): Layout {
   if (start.slice(0, 8).includes("\0") && (options.idFormat !== "text" || /^(\ufffd|PK)/.test(start))) {
     throw new TableError("the body is not UTF-8 text. Save the table as CSV UTF-8.", 415);
   }
-  return new LayoutFinder(start.slice(0, HEAD_LENGTH), options).find();
+  const head = start.slice(0, HEAD_LENGTH);
+  if (options.takesJson && /^\s*(\[\s*[{\]]|\{\s*["}])/.test(head)) return jsonLayout(head, options);
+  return new LayoutFinder(head, options).find();
+}
+
+/** The keys of the first lines are the header. */
+function jsonLayout(head: string, options: TableOptions): Layout {
+  const names = new Set<string>();
+  for (const line of head.split(/[\r\n]+/, HEAD_LINES)) readJsonLine(line, (name) => names.add(name));
+  if (names.size === 0 || /^\s*(\[|\{\s*\n)/.test(head)) {
+    throw new TableError("the body is not NDJSON. Put one object on each line, as jq -c '.[]' does with a list.");
+  }
+  const header = [...names];
+  const layout = new LayoutFinder(header.map((name) => `"${simplified(name)}"`).join(), options).named();
+  if (!layout) {
+    throw new TableError(
+      `no key is named ${options.column ?? "id"}. The keys are ${listed(header)}. Choose one with column=.`,
+    );
+  }
+  const others = layout.others.map(({ index }) => ({ name: header[index], index }));
+  return { ...layout, header, others, headerLine: 0, isJson: true };
 }

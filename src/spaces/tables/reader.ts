@@ -4,9 +4,13 @@ import { KB } from "../../platform/units.ts";
 import { bareId, cellAt, isBlank, isTotalLabel, plainDigits, unescapeFormula } from "./cells.ts";
 import { type CsvRow, CsvSplitter, checkRowLength } from "./csv.ts";
 import { STATE_COLUMN } from "./import-table.ts";
-import { findLayout, HEAD_LENGTH, isIdName, type Layout, type TableOptions } from "./layout.ts";
+import { readJsonLine } from "./json-lines.ts";
+import { findLayout, HEAD_LENGTH, isIdName, type Layout, simplified, type TableOptions } from "./layout.ts";
+import { TableError } from "./table-error.ts";
 
 const MIN_PIECE_LENGTH = 64 * KB;
+/** A file with more keys than this uses its values as keys. */
+const MAX_JSON_KEYS = 2000;
 const CODE_FENCE = "```";
 const NOT_UTF8 = "the ID is not UTF-8: save the file as CSV UTF-8";
 
@@ -44,24 +48,76 @@ function idOnLine(line: string, idFormat: TableOptions["idFormat"]): string {
   return id.length < 20 && (isIdName(id) || id.startsWith(CODE_FENCE)) ? "" : id;
 }
 
-function listReader({ headerLine }: Layout, { idFormat }: TableOptions): Reader {
-  let line = headerLine + 1;
+/** Cuts text into lines. The last waits for the next piece, unless there is none. */
+function lineSplitter(firstLine: number) {
+  let line = firstLine;
   let rest = "";
-  return (piece, isLast, { ids, lines, faults }) => {
+  return (piece: string, isLast: boolean) => {
     const text = rest + piece + (isLast ? "\n" : "");
-    const isMangled = idFormat === "text" && text.includes("\ufffd");
     // A carriage return at the very end may be half of a line ending.
     const whole = text.includes("\r") ? text.split(/\r\n|\n|\r(?!$)/) : text.split("\n");
     rest = whole.pop() as string;
-    for (let at = 0; at < whole.length; at++, line++) {
-      checkRowLength(whole[at].length, line);
+    for (let at = 0; at < whole.length; at++) checkRowLength(whole[at].length, line + at);
+    line += whole.length;
+    checkRowLength(rest.length - 1, line);
+    return { whole, first: line - whole.length, isMangled: text.includes("\ufffd") };
+  };
+}
+
+function listReader({ headerLine }: Layout, { idFormat }: TableOptions): Reader {
+  const split = lineSplitter(headerLine + 1);
+  return (piece, isLast, { ids, lines, faults }) => {
+    const { whole, first, isMangled } = split(piece, isLast);
+    for (let at = 0; at < whole.length; at++) {
       const id = idOnLine(whole[at], idFormat);
       if (id === "") continue;
-      if (isMangled && whole[at].includes("\ufffd")) faults.set(ids.length, NOT_UTF8);
+      if (isMangled && idFormat === "text" && whole[at].includes("\ufffd")) faults.set(ids.length, NOT_UTF8);
       ids.push(id);
-      lines.push(line);
+      lines.push(first + at);
     }
-    checkRowLength(rest.length - 1, line);
+  };
+}
+
+function jsonReader(layout: Layout, { columns }: TableOptions): Reader {
+  const split = lineSplitter(1);
+  const { header, indexes, others } = layout;
+  const indexOf = new Map(header.map((name, index) => [name, index]));
+  let row: string[] = [];
+  let isRounded = false;
+
+  function addColumn(name: string): number {
+    if (header.length >= MAX_JSON_KEYS) throw new TableError(`it has more than ${MAX_JSON_KEYS} different keys.`);
+    const index = header.push(name) - 1;
+    const declared = columns.find((each) => indexes[each.name] === undefined && each.spellings.test(simplified(name)));
+    if (declared) indexes[declared.name] = index;
+    else others.push({ name, index });
+    indexOf.set(name, index);
+    return index;
+  }
+
+  function keep(name: string, value: string | number | boolean | undefined): void {
+    const index = indexOf.get(name) ?? addColumn(name);
+    if (value !== undefined) row[index] = String(value);
+    else for (const other of others) if (other.index === index) other.isList = true;
+    if (index === layout.id) isRounded = typeof value === "number" && !Number.isSafeInteger(value);
+  }
+
+  return (piece, isLast, { ids, lines, cells, faults }) => {
+    const { whole, first } = split(piece, isLast);
+    for (const [at, line] of whole.entries()) {
+      if (isBlank(line)) continue;
+      [row, isRounded] = [[], false];
+      const isRead = readJsonLine(line, keep);
+      const id = row[layout.id] ?? "";
+      if (!isRead) faults.set(ids.length, "the line is not a JSON object");
+      else if (id === "") faults.set(ids.length, "the ID is empty");
+      else if (isRounded)
+        faults.set(ids.length, "the ID is a number that JSON cannot hold exactly: write it as a string");
+      else if (id.includes("\ufffd")) faults.set(ids.length, NOT_UTF8);
+      ids.push(id);
+      lines.push(first + at);
+      cells.push(row);
+    }
   };
 }
 
@@ -142,8 +198,9 @@ export async function* readTable(pieces: AsyncIterable<TextPiece>, options: Tabl
   for await (let { text, isLast } of pieces) {
     if (!opened) {
       const layout = findLayout(text, options);
-      const { delimiter, headerLine } = layout;
-      opened = { layout, read: delimiter ? tableReader(layout, delimiter, options) : listReader(layout, options) };
+      const { delimiter, headerLine, isJson } = layout;
+      if (isJson) opened = { layout, read: jsonReader(layout, options) };
+      else opened = { layout, read: delimiter ? tableReader(layout, delimiter, options) : listReader(layout, options) };
       text = text.replace(RegExp(`^(?:[^\r\n]*(?:\r\n|\n|\r|$)){${headerLine}}`), "");
     }
     const rows: Rows = { layout: opened.layout, ids: [], lines: [], cells: [], faults: new Map() };

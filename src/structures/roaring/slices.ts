@@ -6,7 +6,7 @@ import { Roaring } from "./roaring.ts";
 const blocks = new Int32Array(30 * BLOCK_WORDS);
 
 /** Returns a bit for each digit that changed. */
-function assignInBlocks(words: Int32Array, digits: number, pairs: Int32Array, rankShift: number): number {
+function assignInBlocks(digits: number, pairs: Int32Array, rankShift: number): number {
   const mask = (1 << digits) - 1;
   let changed = 0;
   for (let at = 0; at < pairs.length; at += 2) {
@@ -14,12 +14,12 @@ function assignInBlocks(words: Int32Array, digits: number, pairs: Int32Array, ra
     const number = pairs[at + 1];
     const word = member >>> 5;
     let old = 0;
-    for (let digit = 0; digit < digits; digit++) old |= ((words[digit * BLOCK_WORDS + word] >>> member) & 1) << digit;
+    for (let digit = 0; digit < digits; digit++) old |= ((blocks[digit * BLOCK_WORDS + word] >>> member) & 1) << digit;
     if (number >>> rankShift < old >>> rankShift) continue;
     let flips = (old ^ number) & mask;
     changed |= flips;
     for (; flips !== 0; flips &= flips - 1)
-      words[(31 - Math.clz32(flips & -flips)) * BLOCK_WORDS + word] ^= 1 << member;
+      blocks[(31 - Math.clz32(flips & -flips)) * BLOCK_WORDS + word] ^= 1 << member;
   }
   return changed;
 }
@@ -87,7 +87,7 @@ export class BitSlices {
       const [block, held] = [blockAt(bit).fill(0), containers.find(isOwn)];
       if (held) orInto(block, held);
     }
-    const changed = assignInBlocks(blocks, this.digits.length, pairs, rankShift);
+    const changed = assignInBlocks(this.digits.length, pairs, rankShift);
     for (const [bit, digit] of this.digits.entries()) {
       if (((changed >>> bit) & 1) === 0) continue;
       const others = digit.containers.filter((held) => !isOwn(held));

@@ -2,10 +2,8 @@ import { z } from "@hono/zod-openapi";
 import { streamUpload } from "../../../platform/http/body.ts";
 import { defineRoute } from "../../../platform/http/route.ts";
 import { flagSchema } from "../../../platform/http/schemas.ts";
-import { MAX_IMPORT_ERRORS } from "../../../platform/limits/devices.ts";
-import { MAX_LISTED_ERRORS } from "../../../platform/limits/platform.ts";
 import { MB } from "../../../platform/units.ts";
-import { columnSchema } from "../../devices/schemas.ts";
+import { importQuery } from "../../devices/schemas.ts";
 import { openSpace, readSpace, spaceParams } from "../../directory.ts";
 import { exportTable } from "./exporter.ts";
 import { importReplySchema, importTable } from "./importer.ts";
@@ -26,12 +24,8 @@ export const importExportRoutes = [
       access: ["devices"],
       params: spaceParams,
       query: {
-        dryRun: flagSchema,
-        dateOrder: z.enum(["dmy", "mdy"]).optional().describe("How to read a date such as 01/02/2026"),
-        column: columnSchema,
-        ignore: z.string().default("").describe("Columns to pass over, separated by commas"),
+        ...importQuery,
         allowPlaceholders: flagSchema.describe("Take placeholders such as null, in rows that have an offset"),
-        maxErrors: wholeNumber.max(MAX_IMPORT_ERRORS).default(MAX_LISTED_ERRORS),
       },
       upload: "CSV of id, optional offset and optional first_seen, plain or compressed",
       reply: importReplySchema,

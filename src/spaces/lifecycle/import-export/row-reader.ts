@@ -1,5 +1,5 @@
 import { DAY_MS } from "../../../platform/units.ts";
-import { dayOf } from "../../calendar.ts";
+import { dayOf, isRelativeDay, resolveDay } from "../../calendar.ts";
 import { type IdError, parseOffset } from "../../devices/id-format.ts";
 import type { SpaceSettings } from "../../directory.ts";
 import { NONE } from "../../shard/entry.ts";
@@ -45,7 +45,7 @@ const quoted = (cell: string) => JSON.stringify(cell.slice(0, 40));
 
 /** The day, in the space's time zone, that a `first_seen` cell names. A time without a zone is taken as local. */
 export function readDay(cell: string, timeZone: string, nowMs: number, order?: DateOrder): string | BadDate {
-  const date = readDate(cell, order);
+  const date = readDate(isRelativeDay(cell) ? resolveDay(cell, dayOf(nowMs, timeZone)) : cell, order);
   if (typeof date === "object") return date;
   const day = typeof date === "number" ? dayOf(date, timeZone) : date;
   if (day < "1970") return { reason: "is before 1970" };
