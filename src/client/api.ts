@@ -2524,9 +2524,9 @@ export interface Operations {
       column?: string;
       /** Columns to pass over, separated by commas */
       ignore?: string;
+      maxErrors?: number | null;
       /** Take placeholders such as null, in rows that have an offset */
       allowPlaceholders?: boolean;
-      maxErrors?: number | null;
     };
     /** CSV of id, optional offset and optional first_seen, plain or compressed */
     upload: string | Uint8Array | Blob;
@@ -2754,6 +2754,49 @@ export interface Operations {
           new: number;
         }>;
       }>;
+    };
+  };
+  /** Import a table of events over any days, with the devices' properties */
+  "POST /v1/spaces/{space}/activity/import": {
+    params: {
+      space: string;
+    };
+    query?: {
+      dryRun?: boolean;
+      /** How to read a date such as 01/02/2026 */
+      dateOrder?: "dmy" | "mdy";
+      /** The column that has the IDs: its name in the header, or its number from 1 */
+      column?: string;
+      /** Columns to pass over, separated by commas */
+      ignore?: string;
+      maxErrors?: number | null;
+      /** The column that has the times */
+      timeColumn?: string;
+      /** The column that has the events */
+      eventColumn?: string;
+      /** The event of rows that name none */
+      event?: string;
+      /** The only columns that are properties, separated by commas */
+      properties?: string;
+    };
+    /** CSV or NDJSON of id, time, optional event and properties, plain or compressed */
+    upload: string | Uint8Array | Blob;
+    reply: {
+      /** Rows */
+      imported: number;
+      /** Devices that were given an offset. A dry run does not count them */
+      created: number;
+      rejected: number;
+      errors: Array<{
+        line: number;
+        reason: string;
+      }>;
+      /** The first day of the imported rows */
+      from?: string;
+      to?: string;
+      events: Array<string>;
+      properties: Array<string>;
+      ignoredColumns?: Array<string>;
     };
   };
   /** Replace who was active on a day, all at once */

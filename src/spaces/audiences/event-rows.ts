@@ -4,10 +4,11 @@ import { MB } from "../../platform/units.ts";
 import { keepShape } from "../../structures/shapes.ts";
 import { dayNumber } from "../calendar.ts";
 import type { SpaceInfo } from "../directory.ts";
-import { cellAt, isMissing } from "../tables/cells.ts";
+import { isMissing } from "../tables/cells.ts";
 import type { DateOrder } from "../tables/dates.ts";
 import { type EventTableOptions, eventTable, NAME_ADVICE, nameFor, propertyColumns } from "../tables/event-table.ts";
 import { listed } from "../tables/layout.ts";
+import type { Spans } from "../tables/plain-rows.ts";
 import { decodeText, type Rows, readTable } from "../tables/reader.ts";
 import { type KeptDays, keptDays } from "./activity-days.ts";
 import { EventTimes } from "./event-times.ts";
@@ -15,6 +16,7 @@ import { EventTimes } from "./event-times.ts";
 const BATCH_ROWS = 50_000;
 /** The IDs keep the text that they were cut from in memory, so long rows make a batch shorter. */
 const BATCH_TEXT_LENGTH = 4 * MB;
+const RECENT_CELLS = 1024;
 const REFUSED = -1;
 
 export interface EventReading extends EventTableOptions {
@@ -28,6 +30,9 @@ export class ValueColumn {
   readonly values: string[] = [];
   readonly indexes = new Uint16Array(BATCH_ROWS);
   readonly #known = new Map<string, number>();
+  /** Recent cells and their indexes, by a few of their characters. Finding one here makes no string. */
+  readonly #recent = Array<string>(RECENT_CELLS).fill("");
+  readonly #recentIndexes = new Int32Array(RECENT_CELLS);
 
   constructor(
     readonly name: string,
@@ -36,21 +41,34 @@ export class ValueColumn {
   ) {}
 
   /** Returns false if the cell is refused. */
-  set(row: number, cell: string): boolean {
-    const index = this.#known.get(cell) ?? this.#learn(cell);
-    this.indexes[row] = index;
-    return index !== REFUSED;
+  set(row: number, { text, bounds }: Spans, at: number): boolean {
+    const start = bounds[2 * at];
+    const length = bounds[2 * at + 1] - start;
+    if (length === 0) {
+      this.indexes[row] = 0;
+      return true;
+    }
+    const ends = text.charCodeAt(start) * 31 + text.charCodeAt(start + length - 1);
+    const slot = (ends * 7 + text.charCodeAt(start + ((length - 1) >> 1)) + length * 131) & (RECENT_CELLS - 1);
+    if (this.#recent[slot].length !== length || !text.startsWith(this.#recent[slot], start)) {
+      const cell = text.slice(start, start + length);
+      this.#recent[slot] = cell;
+      this.#recentIndexes[slot] = this.#known.get(cell) ?? this.#learn(cell);
+    }
+    this.indexes[row] = this.#recentIndexes[slot];
+    return this.#recentIndexes[slot] !== REFUSED;
   }
 
   #learn(cell: string): number {
     const value = isMissing(cell.trim()) ? "" : this.read(cell.trim());
-    // Rejected rows bring values too, and take no place in the batch.
-    if (value === undefined || this.values.length === 0xffff) return REFUSED;
+    if (value === undefined) return REFUSED;
     const index = value === "" ? 0 : this.values.push(value);
     this.#known.set(cell, index);
     return index;
   }
 }
+
+const cellOf = ({ text, bounds }: Spans, row: number) => text.slice(bounds[2 * row], bounds[2 * row + 1]).trim();
 
 const propertyValue = (cell: string) =>
   cell.length <= MAX_PROPERTY_VALUE_LENGTH && !cell.includes("\ufffd") ? cell : undefined;
@@ -120,18 +138,19 @@ export class EventReader {
 
   /** Adds rows from `first` on until the batch is full, and returns the next. */
   #fill(batch: EventBatch, rows: Rows, first: number, properties: { name: string; index: number }[]): number {
-    const { ids, lines, cells, faults, layout } = rows;
-    const { time, event } = layout.indexes;
+    const { ids, lines, faults, layout } = rows;
+    const [times, events] = [layout.indexes.time, layout.indexes.event].map(rows.column);
+    const cells = properties.map(({ index }) => rows.column(index));
     const columns = properties.map(({ name }) => batch.property(name));
     let at = first;
     for (; at < ids.length && !batch.isFull; at++) {
       const row = batch.ids.length;
-      let reason = (faults.size > 0 && faults.get(at)) || this.#readTime(cellAt(cells[at], time));
-      const eventCell = event === undefined ? "" : (cells[at][event] ?? "");
-      if (!reason && !batch.events.set(row, eventCell))
-        reason = `the event ${listed([eventCell])} has no name here: ${NAME_ADVICE}`;
+      let reason = (faults.size > 0 && faults.get(at)) || this.#readTime(times, at);
+      if (!reason && !batch.events.set(row, events, at)) {
+        reason = `the event ${listed([cellOf(events, at)])} is not a name: ${NAME_ADVICE}`;
+      }
       for (let column = 0; column < columns.length && !reason; column++) {
-        if (columns[column].set(row, cells[at][properties[column].index] ?? "")) continue;
+        if (columns[column].set(row, cells[column], at)) continue;
         reason = `${columns[column].name} is longer than ${MAX_PROPERTY_VALUE_LENGTH} characters, or is not UTF-8`;
       }
       if (reason) {
@@ -146,10 +165,11 @@ export class EventReader {
     return at;
   }
 
-  #readTime(cell: string): string | undefined {
-    const reason = this.#times.read(cell);
+  #readTime(times: Spans, at: number): string | undefined {
+    const reason = this.#times.read(times.text, times.bounds[2 * at], times.bounds[2 * at + 1]);
     const { day } = this.#times;
     if (reason === undefined && day >= this.#firstDay && day <= this.#lastDay) return undefined;
+    const cell = cellOf(times, at);
     if (isMissing(cell)) return "the time is empty";
     const unkept =
       day < this.#firstDay

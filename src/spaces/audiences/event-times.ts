@@ -1,14 +1,14 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../platform/units.ts";
+import { COLON, DOT, ZERO } from "../../structures/bytes/ascii.ts";
 import { keepShape } from "../../structures/shapes.ts";
 import { dayNumber, resolveDay } from "../calendar.ts";
 import { type DateOrder, readDate } from "../tables/dates.ts";
 import { DayFinder, type KeptDays } from "./activity-days.ts";
 
 const CELLS_REMEMBERED = 10_000;
+const DATE_END = "2027-01-02T".length;
 const SECONDS_END = "2027-01-02T10:00:00".length;
-const [DASH, COLON, DOT, SPACE, LETTER_T, ZERO] = Array.from("-:. T0", (each) => each.charCodeAt(0));
-/** Sums with this are negative. */
-const NOT_DIGITS = -1e8;
+const NOT_DIGITS = 100;
 
 function twoDigits(text: string, at: number): number {
   const tens = text.charCodeAt(at) - ZERO;
@@ -20,10 +20,12 @@ function twoDigits(text: string, at: number): number {
 export class EventTimes {
   /** Of the cell that was read last: its day in the space, as `dayNumber` gives it, and its time, for ordering. */
   day = 0;
-  timeMs = 0;
+  timeMs = Number.NaN;
   readonly #finder: DayFinder;
-  /** By a date's digits, its `dayNumber`, or NaN if there is no such date. */
-  readonly #dates = new Map<number, number>();
+  /** The `dayNumber` of each start of a cell, such as `2027-01-02T`, and the last of those. */
+  readonly #dates = new Map<string, number>();
+  #date = "1970-01-01T";
+  #dateDay = 0;
   /** By their text, the cells that name a day and no instant. */
   readonly #days = new Map<string, number>();
   /** What followed the seconds in the last cell, and by how much that zone is ahead of UTC. */
@@ -38,9 +40,10 @@ export class EventTimes {
     this.#finder = new DayFinder(kept, timeZone);
   }
 
-  /** Sets `day` and `timeMs`, or returns why it cannot. A time without a zone is taken as the space's own. */
-  read(cell: string): string | undefined {
-    if (cell.length >= SECONDS_END && this.#readIso(cell)) return undefined;
+  /** Sets `day` and `timeMs` from a cell, or returns why it cannot. A time without a zone is taken as the space's own. */
+  read(text: string, start: number, end: number): string | undefined {
+    if (end - start >= SECONDS_END && this.#readIso(text, start, end)) return undefined;
+    const cell = text.slice(start, end).trim();
     const known = this.#days.get(cell);
     if (known !== undefined) return this.#setDay(known, 0);
     const date = readDate(resolveDay(cell, this.kept.today), this.order);
@@ -60,46 +63,43 @@ export class EventTimes {
     this.timeMs = timeMs;
   }
 
-  #readIso(cell: string): boolean {
-    const between = cell.charCodeAt(10);
-    if (cell.charCodeAt(4) !== DASH || cell.charCodeAt(7) !== DASH || (between !== LETTER_T && between !== SPACE)) {
-      return false;
-    }
-    const digits =
-      ((twoDigits(cell, 0) * 100 + twoDigits(cell, 2)) * 100 + twoDigits(cell, 5)) * 100 + twoDigits(cell, 8);
-    const hours = twoDigits(cell, 11);
-    const minutes = twoDigits(cell, 14);
-    const seconds = twoDigits(cell, 17);
-    if (digits < 0 || hours >>> 0 > 23 || minutes >>> 0 > 59 || seconds >>> 0 > 59) return false;
-    if (cell.charCodeAt(13) !== COLON || cell.charCodeAt(16) !== COLON) return false;
+  #readIso(text: string, start: number, end: number): boolean {
+    if (!text.startsWith(this.#date, start) && !this.#learnDate(text.slice(start, start + DATE_END))) return false;
+    const hours = twoDigits(text, start + 11);
+    const minutes = twoDigits(text, start + 14);
+    const seconds = twoDigits(text, start + 17);
+    if (hours > 23 || minutes > 59 || seconds > 59) return false;
+    if (text.charCodeAt(start + 13) !== COLON || text.charCodeAt(start + 16) !== COLON) return false;
     let ms = hours * HOUR_MS + minutes * MINUTE_MS + seconds * SECOND_MS;
-    let end = SECONDS_END;
-    if (end < cell.length && cell.charCodeAt(end) === DOT) {
-      for (
-        let weight = 100;
-        ++end < cell.length && (cell.charCodeAt(end) - ZERO) >>> 0 <= 9;
-        weight = (weight / 10) | 0
-      ) {
-        ms += weight * (cell.charCodeAt(end) - ZERO);
+    let at = start + SECONDS_END;
+    if (at < end && text.charCodeAt(at) === DOT) {
+      for (let weight = 100; ++at < end; weight = (weight / 10) | 0) {
+        const digit = text.charCodeAt(at) - ZERO;
+        if (digit >>> 0 > 9) break;
+        ms += weight * digit;
       }
     }
-    const day = this.#dates.get(digits) ?? this.#learnDate(digits, cell);
-    if (Number.isNaN(day)) return false;
-    if (end === cell.length) {
-      this.#setDay(day, ms);
+    if (at === end) {
+      this.#setDay(this.#dateDay, ms);
       return true;
     }
-    if (cell.length - end !== this.#zone.length || !cell.endsWith(this.#zone)) this.#learnZone(cell.slice(end));
+    if (end - at !== this.#zone.length || !text.startsWith(this.#zone, at)) this.#learnZone(text.slice(at, end));
     if (Number.isNaN(this.#zoneMs)) return false;
-    this.#setInstant(day * DAY_MS + ms - this.#zoneMs);
+    this.#setInstant(this.#dateDay * DAY_MS + ms - this.#zoneMs);
     return true;
   }
 
-  #learnDate(digits: number, cell: string): number {
-    const date = readDate(cell.slice(0, 10));
-    const day = typeof date === "string" ? dayNumber(date) : Number.NaN;
-    if (this.#dates.size < CELLS_REMEMBERED) this.#dates.set(digits, day);
-    return day;
+  #learnDate(date: string): boolean {
+    let day = this.#dates.get(date);
+    if (day === undefined) {
+      const read = /^\d{4}-\d\d-\d\d[T ]$/.test(date) && readDate(date.slice(0, -1));
+      if (typeof read !== "string") return false;
+      day = dayNumber(read);
+      if (this.#dates.size < CELLS_REMEMBERED) this.#dates.set(date, day);
+    }
+    this.#date = date;
+    this.#dateDay = day;
+    return true;
   }
 
   #learnZone(zone: string): void {

@@ -11,11 +11,13 @@ export const isNumber = (cell: string) => /^\d+$/.test(plainDigits(cell.trim()))
 /** A quick test that a character is not padding. It passes every digit and ASCII letter. */
 const isNotPadding = (code: number) => code >= 0x30 && code <= 0x7a && code !== 0x3b;
 
+/** Whether the text starts and ends with something that is certainly not padding. */
+export const isBare = (text: string) =>
+  text !== "" && isNotPadding(text.charCodeAt(0)) && isNotPadding(text.charCodeAt(text.length - 1));
+
 /** A device ID or an integer, without what spreadsheets and data frames put round it. */
 export function bareId(text: string): string {
-  return isNotPadding(text.charCodeAt(0)) && isNotPadding(text.charCodeAt(text.length - 1))
-    ? text
-    : text.replace(PADDING, "");
+  return isBare(text) ? text : text.replace(PADDING, "");
 }
 
 /** The digits of a whole number that may have thousands separators or a zero fraction. Anything else comes back as it is. */

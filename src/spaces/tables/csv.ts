@@ -2,10 +2,11 @@
 // is never closed. A table may have billions of rows and a bad one must not stop it, so rows are cut here.
 import { MAX_IMPORT_ROW_BYTES } from "../../platform/limits/devices.ts";
 import { KB } from "../../platform/units.ts";
+import { type PlainRows, scanPlainRows } from "./plain-rows.ts";
 import { TableError } from "./table-error.ts";
 
 export const DELIMITERS = [",", ";", "\t", "|"];
-const CARRIAGE_RETURN = 0x0d;
+const LINE_END = /\r\n?|\n|$/g;
 /** With this much text after a row's start, more cannot change how the row is read. */
 const LOOKAHEAD = 4 * MAX_IMPORT_ROW_BYTES;
 
@@ -41,32 +42,35 @@ export class CsvSplitter {
   }
 
   /** The rows that `piece` completes. The last few wait for more text, unless this piece is the last. */
-  split(piece: string, isLast: boolean): CsvRow[] {
+  *split(piece: string, isLast: boolean): Generator<CsvRow> {
     const text = this.#rest + piece;
     const stop = isLast ? text.length : text.length - LOOKAHEAD;
-    const rows: CsvRow[] = [];
-    // Where each of these next stands. Each is searched for only once it has been passed, so no text is searched twice.
-    let [feed, carriage, quote, delimiter] = [-1, -1, -1, -1];
     let at = 0;
     while (at < stop) {
-      if (feed < at) feed = indexFrom(text, "\n", at);
-      if (carriage < at) carriage = indexFrom(text, "\r", at);
-      if (quote < at) quote = indexFrom(text, '"', at);
       const row: CsvRow = { line: this.#line, cells: [], quotes: "none" };
-      const isQuoted = quote < Math.min(feed, carriage);
-      const end = isQuoted ? this.#readQuoted(text, at, row) : Math.min(feed, carriage);
+      let end = lineEnd(text, at);
+      const line = text.slice(at, end);
+      if (line.includes('"')) end = this.#readQuoted(text, at, row);
+      else row.cells = line.split(this.delimiter, MAX_IMPORT_ROW_BYTES);
       checkRowLength(end - at, row.line);
-      // This is several times quicker than `split`.
-      for (let start = at; !isQuoted && start <= end; start = delimiter + 1) {
-        if (delimiter < start) delimiter = indexFrom(text, this.delimiter, start);
-        row.cells.push(text.slice(start, Math.min(delimiter, end)));
-      }
-      at = end + (text.charCodeAt(end) === CARRIAGE_RETURN && text[end + 1] === "\n" ? 2 : 1);
+      at = end + (text.startsWith("\r\n", end) ? 2 : 1);
       this.#line++;
-      rows.push(row);
+      yield row;
     }
     this.#rest = text.slice(at);
-    return rows;
+  }
+
+  /**
+   * As `split`, if all the rows are plain, have `width` cells and are accepted. That is several times quicker. Otherwise it
+   * takes nothing, and the piece must go to `split`.
+   */
+  splitPlain(piece: string, width: number, accept: (rows: PlainRows, firstLine: number) => boolean): boolean {
+    const text = this.#rest + piece;
+    const rows = scanPlainRows(text, this.delimiter, width);
+    if (!rows || !accept(rows, this.#line)) return false;
+    this.#line += rows.count;
+    this.#rest = text.slice(rows.end);
+    return true;
   }
 
   /** Fills `row` from `start` on, and returns where it ends. */
@@ -93,8 +97,7 @@ export function cellsOf(line: string, delimiter: string): string[] {
   return row.cells;
 }
 
-/** The text's length if it has no more of the character. */
-function indexFrom(text: string, character: string, from: number): number {
-  const index = text.indexOf(character, from);
-  return index < 0 ? text.length : index;
+function lineEnd(text: string, from: number): number {
+  LINE_END.lastIndex = from;
+  return (LINE_END.exec(text) as RegExpExecArray).index;
 }

@@ -1,11 +1,12 @@
 // The one reader of ID lists and tables. This folder uses nothing of Workers or Node, so the client imports it too.
 
 import { KB } from "../../platform/units.ts";
-import { bareId, cellAt, isBlank, isTotalLabel, plainDigits, unescapeFormula } from "./cells.ts";
+import { bareId, cellAt, isBare, isBlank, isTotalLabel, plainDigits, unescapeFormula } from "./cells.ts";
 import { type CsvRow, CsvSplitter, checkRowLength } from "./csv.ts";
 import { STATE_COLUMN } from "./import-table.ts";
 import { readJsonLine } from "./json-lines.ts";
 import { findLayout, HEAD_LENGTH, isIdName, type Layout, simplified, type TableOptions } from "./layout.ts";
+import { cellsIn, joinCells, type PlainRows, type Spans } from "./plain-rows.ts";
 import { TableError } from "./table-error.ts";
 
 const MIN_PIECE_LENGTH = 64 * KB;
@@ -20,14 +21,16 @@ export interface Rows {
   ids: string[];
   /** The line on which each row starts, from 1. */
   lines: number[];
-  /** Each row's cells. They are kept only where columns are declared. */
-  cells: string[][];
+  /** The cells of a column, which are empty if the table has none. They are kept only where columns are declared. */
+  column(index: number | undefined): Spans;
   /** Why a row cannot be trusted, by its index. */
   faults: Map<number, string>;
 }
 
 /** Adds to `rows` those that `text` completes. */
 type Reader = (text: string, isLast: boolean, rows: Rows) => void;
+
+const emptyCells = (count: number): Spans => ({ text: "", bounds: new Int32Array(2 * count) });
 
 /** A text ID is taken as it is, unless it is in double quotes. */
 function textOnLine(line: string): string {
@@ -82,8 +85,9 @@ function jsonReader(layout: Layout, { columns }: TableOptions): Reader {
   const split = lineSplitter(1);
   const { header, indexes, others } = layout;
   const indexOf = new Map(header.map((name, index) => [name, index]));
-  let row: string[] = [];
-  let isRounded = false;
+  /** By column, each row that has a value in it, and the value. A row may have few of the columns. */
+  let filled: { rows: number[]; values: string[] }[] = [];
+  let [row, id, isRounded] = [0, "", false];
 
   function addColumn(name: string): number {
     if (header.length >= MAX_JSON_KEYS) throw new TableError(`it has more than ${MAX_JSON_KEYS} different keys.`);
@@ -97,18 +101,34 @@ function jsonReader(layout: Layout, { columns }: TableOptions): Reader {
 
   function keep(name: string, value: string | number | boolean | undefined): void {
     const index = indexOf.get(name) ?? addColumn(name);
-    if (value !== undefined) row[index] = String(value);
-    else for (const other of others) if (other.index === index) other.isList = true;
-    if (index === layout.id) isRounded = typeof value === "number" && !Number.isSafeInteger(value);
+    if (value === undefined) {
+      for (const other of others) other.isList ||= other.index === index;
+    } else if (index === layout.id) {
+      id = String(value);
+      isRounded = typeof value === "number" && !Number.isSafeInteger(value);
+    } else {
+      filled[index] ??= { rows: [], values: [] };
+      filled[index].rows.push(row);
+      filled[index].values.push(String(value));
+    }
   }
 
-  return (piece, isLast, { ids, lines, cells, faults }) => {
+  return (piece, isLast, rows) => {
+    const { ids, lines, faults } = rows;
     const { whole, first } = split(piece, isLast);
+    const own: typeof filled = [];
+    filled = own;
+    rows.column = (index = -1) => {
+      const cells = Array<string>(ids.length).fill("");
+      own[index]?.rows.forEach((each, at) => {
+        cells[each] = own[index].values[at];
+      });
+      return joinCells(cells);
+    };
     for (const [at, line] of whole.entries()) {
       if (isBlank(line)) continue;
-      [row, isRounded] = [[], false];
+      [row, id, isRounded] = [ids.length, "", false];
       const isRead = readJsonLine(line, keep);
-      const id = row[layout.id] ?? "";
       if (!isRead) faults.set(ids.length, "the line is not a JSON object");
       else if (id === "") faults.set(ids.length, "the ID is empty");
       else if (isRounded)
@@ -116,7 +136,6 @@ function jsonReader(layout: Layout, { columns }: TableOptions): Reader {
       else if (id.includes("\ufffd")) faults.set(ids.length, NOT_UTF8);
       ids.push(id);
       lines.push(first + at);
-      cells.push(row);
     }
   };
 }
@@ -157,8 +176,30 @@ function tableReader(layout: Layout, delimiter: string, { idFormat, columns }: T
     return idFormat === "offset" ? plainDigits(bareId(cell), delimiter) : bareId(cell);
   }
 
-  return (text, isLast, { ids, lines, cells, faults }) => {
-    for (const row of splitter.split(text, isLast)) {
+  const idName = header[layout.id]?.trim();
+  /** A row with such an ID is neither filler nor faulty, and the ID needs no cleaning. */
+  const isPlainId = (id: string) => isBare(id) && id !== idName && !(isText && isTotalLabel(id));
+
+  function takePlain(plain: PlainRows, firstLine: number, rows: Rows): boolean {
+    const spans = plain.column(layout.id);
+    if (spans.text.includes("\ufffd") || spans.text.includes(CODE_FENCE)) return false;
+    const ids = cellsIn(spans);
+    if (!ids.every(isPlainId)) return false;
+    rows.ids = idFormat === "offset" ? ids.map((id) => plainDigits(id, delimiter)) : ids;
+    rows.lines = ids.map((_, at) => firstLine + at);
+    rows.column = (index = width) => (index < width ? plain.column(index) : emptyCells(ids.length));
+    return true;
+  }
+
+  return (piece, isLast, rows) => {
+    // A file's last line needs no line end.
+    const text = isLast && piece !== "" && !/[\r\n]/.test(piece.slice(-1)) ? `${piece}\n` : piece;
+    const isWhole = !isLast || text.endsWith("\n");
+    if (isWhole && splitter.splitPlain(text, width, (plain, line) => takePlain(plain, line, rows))) return;
+    const { ids, lines, faults } = rows;
+    const cells: string[][] = [];
+    rows.column = (index = -1) => joinCells(cells.map((each) => each[index] ?? ""));
+    for (const row of splitter.split(piece, isLast)) {
       if (isFiller(row.cells)) continue;
       const cell = row.cells[layout.id] ?? "";
       if (cell === "" && cellAt(row.cells, unreadState) !== "") continue;
@@ -203,7 +244,7 @@ export async function* readTable(pieces: AsyncIterable<TextPiece>, options: Tabl
       else opened = { layout, read: delimiter ? tableReader(layout, delimiter, options) : listReader(layout, options) };
       text = text.replace(RegExp(`^(?:[^\r\n]*(?:\r\n|\n|\r|$)){${headerLine}}`), "");
     }
-    const rows: Rows = { layout: opened.layout, ids: [], lines: [], cells: [], faults: new Map() };
+    const rows: Rows = { layout: opened.layout, ids: [], lines: [], column: () => emptyCells(0), faults: new Map() };
     opened.read(text, isLast, rows);
     yield rows;
   }

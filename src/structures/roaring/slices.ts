@@ -2,11 +2,11 @@ import { CONTAINER_SPAN, type Container, container, orInto, UNCOUNTED } from "./
 import { BLOCK_WORDS, listMembers } from "./listing.ts";
 import { Roaring } from "./roaring.ts";
 
-/** One container of each digit, as blocks one after another. */
+/** One container of each digit, as blocks of 2^11 words one after another. */
 const blocks = new Int32Array(30 * BLOCK_WORDS);
 
-/** Returns a bit for each digit that changed. */
-function assignInBlocks(digits: number, pairs: Int32Array, rankShift: number): number {
+/** `used` has a bit for each digit that has members. Returns a bit for each that changed. */
+function assignInBlocks(digits: number, used: number, pairs: Int32Array, rankShift: number): number {
   const mask = (1 << digits) - 1;
   let changed = 0;
   for (let at = 0; at < pairs.length; at += 2) {
@@ -14,12 +14,14 @@ function assignInBlocks(digits: number, pairs: Int32Array, rankShift: number): n
     const number = pairs[at + 1];
     const word = member >>> 5;
     let old = 0;
-    for (let digit = 0; digit < digits; digit++) old |= ((blocks[digit * BLOCK_WORDS + word] >>> member) & 1) << digit;
+    for (let left = used | changed; left !== 0; left &= left - 1) {
+      const digit = 31 - Math.clz32(left & -left);
+      old |= ((blocks[(digit << 11) | word] >>> member) & 1) << digit;
+    }
     if (number >>> rankShift < old >>> rankShift) continue;
     let flips = (old ^ number) & mask;
     changed |= flips;
-    for (; flips !== 0; flips &= flips - 1)
-      blocks[(31 - Math.clz32(flips & -flips)) * BLOCK_WORDS + word] ^= 1 << member;
+    for (; flips !== 0; flips &= flips - 1) blocks[((31 - Math.clz32(flips & -flips)) << 11) | word] ^= 1 << member;
   }
   return changed;
 }
@@ -82,12 +84,14 @@ export class BitSlices {
    */
   assign(key: number, pairs: Int32Array, rankShift: number): number {
     const blockAt = (bit: number) => blocks.subarray(bit * BLOCK_WORDS, (bit + 1) * BLOCK_WORDS);
+    let used = 0;
     const isOwn = (held: Container) => held.key === key;
     for (const [bit, { containers }] of this.digits.entries()) {
       const [block, held] = [blockAt(bit).fill(0), containers.find(isOwn)];
       if (held) orInto(block, held);
+      if (held) used |= 1 << bit;
     }
-    const changed = assignInBlocks(this.digits.length, pairs, rankShift);
+    const changed = assignInBlocks(this.digits.length, used, pairs, rankShift);
     for (const [bit, digit] of this.digits.entries()) {
       if (((changed >>> bit) & 1) === 0) continue;
       const others = digit.containers.filter((held) => !isOwn(held));

@@ -188,7 +188,7 @@ test("audiences that are malformed or too large are refused by name", async () =
     [{ all: false }, /^400 .*audience.all/],
     [{ active: { from: "2027-01-03", to: "2027-01-02" } }, /from must not be after to/],
     [{ or: Array(256).fill({ all: true }) }, /256 terms/],
-    [{ or: Array(5).fill({ new: { from: "2000-01-01", to: "2099-01-01" } }) }, /^422 .*5000 sets and days/],
+    [{ or: Array(5).fill({ new: { from: "2000-01-01", to: "2099-01-01" } }) }, /^422 .*5000 sets, days and values/],
   ]) {
     expect(await space.refusal("POST", "/count", { audience })).toMatch(cause);
   }

@@ -56,7 +56,7 @@ test("a full Range refuses activity, sets and picks, and takes all that protects
     ["PUT", "/sets/everyone?format=roaring32", new Uint8Array(await bitmap.arrayBuffer())],
     ["PUT", "/reservations/after", { audience: { all: true }, limit: 1 }],
   ]) {
-    expectRefusal(await space.request(method, path, body), /Range 0 .* 8 GB.*Delete sets or events/);
+    expectRefusal(await space.request(method, path, body), /Range 0 .* 8 GB.*Delete sets, events or properties/);
   }
   expect(await space.count({ set: "everyone" })).toBe(3);
   await space.ok("PUT", "/ids/dee");

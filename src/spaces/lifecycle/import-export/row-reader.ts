@@ -7,6 +7,7 @@ import { cellAt, isMissing, plainDigits } from "../../tables/cells.ts";
 import { type BadDate, type DateOrder, readDate } from "../../tables/dates.ts";
 import { IMPORT_COLUMNS, inImportOrder } from "../../tables/import-table.ts";
 import type { Layout } from "../../tables/layout.ts";
+import { cellsIn } from "../../tables/plain-rows.ts";
 import { decodeText, type Rows, readTable } from "../../tables/reader.ts";
 
 const DAYS_REMEMBERED = 10_000;
@@ -70,12 +71,13 @@ export class RowReader {
     const table = { idFormat: space.idFormat, columns: IMPORT_COLUMNS, column, ignore };
     for await (const rows of readTable(decodeText(pieces), table)) {
       this.layout = rows.layout;
-      yield rows.ids.map((_, index) => this.#row(rows, index));
+      const columns = IMPORT_COLUMNS.map(({ name }) => cellsIn(rows.column(rows.layout.indexes[name])));
+      yield rows.ids.map((_, index) => this.#row(rows, columns, index));
     }
   }
 
-  #row({ layout, ids, lines, cells, faults }: Rows, index: number): ImportRow {
-    const state = cellAt(cells[index], layout.indexes.edgetally_state);
+  #row({ layout, ids, lines, faults }: Rows, [offsets, days, states]: string[][], index: number): ImportRow {
+    const state = cellAt(states, index);
     const row: ImportRow = {
       line: lines[index],
       id: ids[index],
@@ -84,13 +86,13 @@ export class RowReader {
       state,
       reason: faults.get(index),
     };
-    const offsetCell = cellAt(cells[index], layout.indexes.offset);
+    const offsetCell = cellAt(offsets, index);
     if (!isMissing(offsetCell)) {
       const offset = parseOffset(plainDigits(offsetCell, layout.delimiter), this.options.space.capacity);
       if (typeof offset === "number") row.offset = offset;
       else row.reason ??= `the offset ${quoted(offsetCell)} is ${offset}`;
     }
-    const dayCell = cellAt(cells[index], layout.indexes.first_seen);
+    const dayCell = cellAt(days, index);
     if (!isMissing(dayCell)) {
       const day = this.#day(dayCell);
       if (typeof day === "string") row.firstSeen = day;
