@@ -1,5 +1,5 @@
 // npx tsx scripts/checks/audiences-simulation.ts [--seed 1] [--days 90] [--devices 50000]
-// Months of activity, late events, replaced days, erasures and restarts, with every count checked against plain Sets.
+// Months of activity, properties, late events, imports, replaced days, erasures and restarts, with every count checked against plain Sets.
 import { parseArgs } from "node:util";
 import { Service } from "../../test/harness/service.ts";
 import { simulate } from "../../test/models/audiences/simulation.ts";

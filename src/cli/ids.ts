@@ -4,8 +4,11 @@ import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { formatBytes, formatCount, plural } from "../client/format.ts";
 import type { Client } from "../client/index.ts";
+import { readIdList } from "../spaces/tables/id-list.ts";
+import { TableError } from "../spaces/tables/table-error.ts";
 import { type ConnectionOptions, connect } from "./connection.ts";
 import { checkHasInput, Input } from "./files/input.ts";
+import { uploadTable, withFlags } from "./files/table-upload.ts";
 import { listErrors, progress, report, say, table, UsageError, warn } from "./output.ts";
 
 interface IdOptions extends ConnectionOptions {
@@ -18,33 +21,10 @@ interface IdOptions extends ConnectionOptions {
   full?: boolean;
 }
 
-/** The service names its query parameters, which are flags here. */
-const withFlags = (advice: string) =>
-  advice
-    .replace("allowPlaceholders=true", "--allow-placeholders")
-    .replace(/\b(column|ignore|dateOrder)=(?=(\w)?)/g, (_, name: string, value?: string) => {
-      return `--${name.replace("Order", "-order")}${value ? " " : ""}`;
-    });
-
-async function upload(client: Client, path: string, options: IdOptions) {
+function upload(client: Client, path: string, options: IdOptions) {
   const { space, dryRun, allowPlaceholders, dateOrder, column, ignore } = options;
-  const input = await Input.open(path);
-  const draw = progress(input.name);
-  try {
-    const total = await client.space(space).importIds(input.read(), {
-      ...{ dryRun, allowPlaceholders, dateOrder, column, ignore },
-      onProgress: ({ imported, unchanged, rejected }) =>
-        draw(plural(imported + unchanged + rejected, "row"), input.position, input.sizeBytes),
-    });
-    if (total.imported + total.unchanged + total.rejected === 0)
-      throw new UsageError(`There are no rows in ${input.name}.`);
-    return { ...total, errors: total.errors.map(({ line, reason }) => ({ line, reason: withFlags(reason) })) };
-  } catch (error) {
-    if (error instanceof Error) error.message = withFlags(error.message);
-    throw error;
-  } finally {
-    await input.close();
-  }
+  const query = { dryRun, allowPlaceholders, dateOrder, column, ignore };
+  return uploadTable(path, (table, onProgress) => client.space(space).importIds(table, { ...query, onProgress }));
 }
 
 export async function importIds(path: string | undefined, options: IdOptions): Promise<void> {
@@ -124,4 +104,44 @@ export async function verifyIds(path: string | undefined, options: IdOptions): P
     listErrors(rows.errors, rows.conflicting);
   });
   if (!ok) process.exitCode = 1;
+}
+
+/** Reads the whole file before it erases anything, so that a fault in it stops all of the erasure. */
+export async function eraseIds(path: string | undefined, options: IdOptions): Promise<void> {
+  const { space, column, dryRun } = options;
+  const client = connect(options);
+  const { idFormat } = await client.call("GET /v1/spaces/{space}", { params: { space } });
+  const batches: { ids: string[]; lines: number[] }[] = [];
+  await Input.using(checkHasInput(path ? [path] : [], "a file of IDs")[0], async (input) => {
+    try {
+      for await (const batch of readIdList(input.read(), { idFormat, column })) batches.push(batch);
+    } catch (error) {
+      throw error instanceof TableError ? new UsageError(`Nothing was erased: ${withFlags(error.message)}`) : error;
+    }
+    if (batches.length === 0) throw new UsageError(`There are no IDs in ${input.name}.`);
+  });
+  async function check(ids: string[]) {
+    const { offsets, ...refused } = await client.space(space).lookup(ids);
+    const known = offsets.filter((offset) => offset !== null);
+    return { ...refused, erased: new Set(known).size, unknown: ids.length - known.length - refused.rejected };
+  }
+  const total = { erased: 0, unknown: 0, rejected: 0, errors: [] as { line: number; reason: string }[] };
+  for (const { ids, lines } of batches) {
+    const reply = await (dryRun ? check(ids) : client.space(space).erase(ids));
+    for (const field of ["erased", "unknown", "rejected"] as const) total[field] += reply[field];
+    total.errors.push(
+      ...reply.errors.map(({ index, reason }) => ({ line: lines[index], reason: `the ID is ${reason}` })),
+    );
+  }
+  report(options, total, ({ erased, unknown, rejected, errors }) => {
+    const counts = `${formatCount(unknown)} not there, ${formatCount(rejected)} refused`;
+    say(`${dryRun ? "Would erase" : "Erased"} ${plural(erased, "device")} from ${space}: ${counts}.`);
+    listErrors(errors, rejected);
+  });
+  if (total.rejected > 0) process.exitCode = 1;
+}
+
+export async function showProfile(id: string, options: IdOptions): Promise<void> {
+  const profile = await connect(options).space(options.space).profile(id);
+  report(options, profile, () => say(...JSON.stringify(profile, null, 2).split("\n")));
 }

@@ -107,12 +107,13 @@ const spaceCommand = (parent: Command, usage: string, summary: string) =>
   clientCommand(parent, usage, summary).option("--space <space>", "the app's space", "default");
 
 const loadIds = () => import("./ids.ts");
-const ids = program.command("ids").description("import, export and check a table of device IDs");
+const ids = program.command("ids").description("import, export, check, show and erase device IDs");
 const idCommand = (usage: string, summary: string) => spaceCommand(ids, usage, summary);
-const tableCommand = (usage: string, summary: string) =>
-  idCommand(usage, summary)
+const COLUMN_HELP = "the column that has the IDs: its name, or its number from 1";
+const tableCommand = (usage: string, summary: string, parent = ids) =>
+  spaceCommand(parent, usage, summary)
     .addOption(new Option("--date-order <order>", "how to read a date such as 01/02/2026").choices(["dmy", "mdy"]))
-    .option("--column <column>", "the column that has the IDs: its name, or its number from 1")
+    .option("--column <column>", COLUMN_HELP)
     .option("--ignore <columns>", "columns to pass over, separated by commas");
 tableCommand("import [file]", "import a CSV of id, optional offset and optional first_seen")
   .option("--dry-run", "check every row, and store nothing")
@@ -125,6 +126,24 @@ idCommand("export [file]", "export the table as CSV, gzipped if the name ends in
 tableCommand("verify [file]", "check that every offset is accounted for, and that a table is in the space").action(
   lazy(loadIds, "verifyIds"),
 );
+idCommand("profile <id>", "show all that is held about one device").action(lazy(loadIds, "showProfile"));
+idCommand("erase [file]", "erase the devices in a list or a table of IDs, for good")
+  .option("--column <column>", COLUMN_HELP)
+  .option("--dry-run", "count the devices, and erase nothing")
+  .action(lazy(loadIds, "eraseIds"));
+
+const activity = program.command("activity").description("import devices' events");
+tableCommand("import [files...]", "import CSV or NDJSON of id, time, optional event and properties", activity)
+  .option("--time-column <column>", "the column that has the times")
+  .option("--event-column <column>", "the column that has the events")
+  .option("--event <event>", "the event of rows that name none")
+  .option("--properties <columns>", "the only columns that are properties, separated by commas; left out, all others")
+  .option("--dry-run", "check every row, and store nothing")
+  .addHelpText(
+    "after",
+    examples("edgetally activity import --space shop --properties platform,country events-*.csv.gz"),
+  )
+  .action(lazy(() => import("./activity.ts"), "importEvents"));
 
 clientCommand(program, "backup <file>", "write the whole deployment, or one space, to a backup file while it runs")
   .option("--space <space>", "only this space")

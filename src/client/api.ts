@@ -48,6 +48,20 @@ export interface Schemas {
     } | {
       cookie: string;
     }>;
+    /** Properties of the device by name, and where each one's value is found */
+    properties?: Record<string, string | {
+      field: string;
+    } | {
+      query: string;
+    } | {
+      cookie: string;
+    } | Array<string | {
+      field: string;
+    } | {
+      query: string;
+    } | {
+      cookie: string;
+    }>>;
     /** Further top lists by name, and where each one's value is found */
     dimensions?: Record<string, string | {
       field: string;
@@ -2557,6 +2571,35 @@ export interface Operations {
     };
     reply: Response;
   };
+  /** All that is held about one device */
+  "GET /v1/spaces/{space}/ids/{id}/profile": {
+    params: {
+      space: string;
+      id: string;
+    };
+    reply: {
+      id: string;
+      offset: number;
+      /** null if it has never been active, or was imported without a date */
+      firstSeen: string | null;
+      lastSeen: string | null;
+      /** The days on which it was active */
+      active: Array<string>;
+      /** Each event that it did, with the days */
+      events: Record<string, Array<string>>;
+      properties: Record<string, string>;
+      sets: Array<string>;
+      optedOut: boolean;
+      suppressed: boolean;
+      restingUntil: string | null;
+      /** The reservations that picked it and are still kept, oldest first */
+      sends: Array<{
+        time: string;
+        publisher: string | null;
+        outcome: "sent" | "failed" | "invalid" | "clicked" | null;
+      }>;
+    };
+  };
   /** List the spaces that the token may see */
   "GET /v1/spaces": {
     reply: {
@@ -2633,6 +2676,26 @@ export interface Operations {
     };
     reply: {
       ids: Array<string | null>;
+    };
+  };
+  /** Erase many devices everywhere */
+  "POST /v1/spaces/{space}/ids/erase": {
+    params: {
+      space: string;
+    };
+    body: {
+      ids: Array<string | number>;
+    };
+    reply: {
+      /** Devices */
+      erased: number;
+      /** IDs that had no offset */
+      unknown: number;
+      rejected: number;
+      errors: Array<{
+        index: number;
+        reason: string;
+      }>;
     };
   };
   /** Account for every offset below the high-water mark */

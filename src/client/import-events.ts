@@ -50,7 +50,16 @@ async function inParts(
   });
   return parts.sendAll(lists, async (rows) => {
     const query = { ...OWN_COLUMNS, properties: [...indexes.keys()].join(), dryRun, dateOrder, event, maxErrors };
-    const reply = await parts.post(rows, (upload) => client.call(IMPORT, { params: { space }, query, upload }));
+    const reply = await parts
+      .post(rows, (upload) => client.call(IMPORT, { params: { space }, query, upload }))
+      .catch((error) => {
+        // The service knows only of this part.
+        const imported = total.imported + Number(error.problem?.imported ?? 0);
+        const stopped = `The import stopped after ${imported} rows`;
+        if (total.imported > 0)
+          error.message = error.message.replace(/^Nothing was imported|^The import stopped after \d+ rows/, stopped);
+        throw error;
+      });
     parts.add(reply);
     total.created += reply.created;
     const days = sortedUnion([total.from, total.to, reply.from, reply.to]);

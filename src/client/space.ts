@@ -2,6 +2,7 @@ import { packDeviceIds, unpackReply } from "../spaces/tables/device-ids.ts";
 import type { Operations, Schemas } from "./api.ts";
 import { exportIds } from "./export-ids.ts";
 import { halveList, sendInHalves } from "./halves.ts";
+import { type EventImportOptions, importEvents } from "./import-events.ts";
 import { type ImportOptions, importIds } from "./import-ids.ts";
 import type { Content } from "./parts.ts";
 import { EdgetallyError, type Transport } from "./transport.ts";
@@ -86,7 +87,26 @@ export class Space {
     );
   }
 
-  markActive(ids: readonly Id[], when: { time?: string; event?: string } = {}) {
+  /** Erases the devices everywhere. */
+  erase(ids: readonly Id[]) {
+    return inBatches(ids, (ids) => this.#client.call("POST /v1/spaces/{space}/ids/erase", this.#with({ ids })));
+  }
+
+  /** All that is held about one device. */
+  profile(id: Id) {
+    return this.#client.call("GET /v1/spaces/{space}/ids/{id}/profile", {
+      params: { ...this.#params, id: String(id) },
+    });
+  }
+
+  /** It does not mark the devices active. */
+  setProperties(ids: readonly Id[], properties: InSpace<"POST", "properties">["body"]["properties"]) {
+    return inBatches(ids, (ids) =>
+      this.#client.call("POST /v1/spaces/{space}/properties", this.#with({ ids, properties })),
+    );
+  }
+
+  markActive(ids: readonly Id[], when: Omit<InSpace<"POST", "activity">["body"], "ids" | "offsets"> = {}) {
     return inBatches(ids, (ids) => this.#client.call("POST /v1/spaces/{space}/activity", this.#with({ ids, ...when })));
   }
 
@@ -212,6 +232,9 @@ export class Space {
   /** One table of `results` as CSV. Money is in whole units, with six decimals. */
   async resultsCsv(query: ResultsQuery = {}): Promise<string> {
     return ((await this.#kpis({ ...query, format: "csv" })) as Response).text();
+  /** Imports a CSV or NDJSON table of events of any size. Errors name lines of the whole table. */
+  importEvents(table: Content, options: EventImportOptions = {}) {
+    return importEvents(this.#client, this.#params.space, table, options);
   }
 
   /** Imports a CSV table of any size. Errors name lines of the whole table. */

@@ -25,3 +25,18 @@ test("opt-outs, suppressions and erased offsets are verified and moved, `--no-fu
   writeFileSync(home.path("orders.csv"), "id,orders\nann,3\n");
   expect((await cli("import orders.csv --space new")).stderr).toContain("add --ignore orders");
 });
+
+test("events are imported from files, and devices are shown and erased", async () => {
+  const service = await serviceForTest();
+  const home = scratch(service.url);
+  onTestFinished(home.remove);
+  const cli = (args: string) => run(process.execPath, [...CLI, ...args.split(" "), "--space", "app"], home.options);
+  await service.ok("PUT", "/v1/spaces/app", { idFormat: "text" });
+  writeFileSync(home.path("events.csv"), "id,when,event,os\nann,-1d,open,ios\nbob,-1d,open,web\n");
+  expect((await cli("activity import events.csv")).stderr).toContain("Choose one with --time-column.");
+  expect((await cli("activity import events.csv --time-column when")).stdout).toMatch(
+    /^Imported 2 rows.*Properties: os/s,
+  );
+  expect(JSON.parse((await cli("ids profile ann")).stdout).properties).toEqual({ os: "ios" });
+  expect((await cli("ids erase events.csv")).stdout).toContain("Erased 2 devices");
+});

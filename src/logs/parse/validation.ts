@@ -21,7 +21,8 @@ const namesFor = (formats: readonly Format[], ...wanted: Field[]) =>
     .map((each) => lookupOf(each).from.toLowerCase());
 
 const invalid = (where: string, message: string) => new Problem(400, `Invalid body. ${where}: ${message}`);
-const settingOf = (target: string) => `rules.${target.replace("extra.", "dimensions.")}`;
+const settingOf = (target: string) =>
+  `rules.${target.replace("extra.", "dimensions.").replace(/^property\./, "properties.")}`;
 
 /** An extracted value is stored unchanged, so it must not be one from which the record's own fields remove secrets. */
 function privacyError({ name, column }: Extraction, formats: readonly Format[], rules: Rules): string | undefined {

@@ -12,6 +12,8 @@ export const MAX_ALTERNATIVES = 8;
 export const MAX_PATH_PATTERNS = 200;
 /** A source's extra dimensions. */
 export const MAX_SOURCE_DIMENSIONS = 8;
+/** Device properties that one source's rules may set. */
+export const MAX_SOURCE_PROPERTIES = 8;
 /** A source's trusted proxies, each an address or a network. */
 export const MAX_TRUSTED_PROXIES = 256;
 /** The requests that one sampled record may stand for. */

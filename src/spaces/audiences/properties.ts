@@ -91,14 +91,19 @@ interface OpenColumn {
 async function openColumns(env: Env, space: SpaceInfo, offsets: Float64Array, all: PropertyColumn[], lenient: boolean) {
   const used = all.map((column) => usedIndexes(column, offsets));
   const wanted = all.map(({ name, values }, at) => ({ name, values: used[at].map((index) => values[index]) }));
-  const opened = await callSpace(env, space, (stub) => stub.openProperties(wanted, lenient));
-  return opened.flatMap(({ generation, values }, at): OpenColumn | [] => {
+  // A column in which no device has a value makes no property.
+  const needed = [...all.keys()].filter((at) => !all[at].indexes || used[at].length > 0);
+  const asked = needed.map((at) => wanted[at]);
+  const replies = asked.length > 0 ? await callSpace(env, space, (stub) => stub.openProperties(asked, lenient)) : [];
+  const opened = replies.flatMap(({ generation, values }, place): OpenColumn | [] => {
     if (generation === undefined) return [];
+    const at = needed[place];
     const numbers = new Map(Array.from(new Set(values), (value, index) => [value, index + 1]));
     const renumbered = new Int32Array(all[at].values.length + 1);
     for (const [index, value] of values.entries()) renumbered[used[at][index] + 1] = numbers.get(value) as number;
     return { generation, values: [...numbers.keys()], indexes: all[at].indexes, renumbered };
   });
+  return { opened, isWhole: opened.length === needed.length };
 }
 
 /** No value belongs to a day after `latest`. One from a wrong clock would otherwise hold off the right ones. */
@@ -132,7 +137,7 @@ export async function writeProperties(
   const byRange = new Map(
     parts.map(({ range, positions }) => [range, timed ? inOrderOfTime(positions, timed) : positions]),
   );
-  const opened = await openColumns(env, space, offsets, columns, lenient);
+  const { opened, isWhole } = await openColumns(env, space, offsets, columns, lenient);
   const today = dayOf(Date.now(), space.timeZone);
   const latest = dayNumber(day !== undefined && day < today ? day : today);
   const atOnce = Math.ceil(CELLS_AT_ONCE / offsets.length);
@@ -146,7 +151,7 @@ export async function writeProperties(
       stub.writeProperties(writesFor(byRange.get(range) as number[]), receipt && `${receipt}.${first}`),
     );
   }
-  return opened.length === columns.length;
+  return isWhole;
 }
 
 /** Gives all the devices the same values. It does not mark them active. */

@@ -55,7 +55,15 @@ function checkNoFaults(errors: IdError[], lines: number[]): void {
 const byLine = (errors: IdError[], lines: number[], limit: number) =>
   errors.slice(0, limit).map(({ index, reason }) => ({ line: lines[index], reason }));
 
-async function loadIds(env: Env, space: SpaceInfo, pieces: Pieces, bitmap: string, options: UploadOptions) {
+/** `onCreated` hears of the devices that each batch adds to the space. */
+async function loadIds(
+  env: Env,
+  space: SpaceInfo,
+  pieces: Pieces,
+  bitmap: string,
+  options: UploadOptions,
+  onCreated: (count: number) => void,
+) {
   const { column, skipInvalid } = options;
   const loaded: LoadResult = { rejected: 0, errors: [], hasDevices: false };
   for await (const { ids, lines } of readIdList(pieces, { idFormat: space.idFormat, column })) {
@@ -64,7 +72,8 @@ async function loadIds(env: Env, space: SpaceInfo, pieces: Pieces, bitmap: strin
       const parsed = space.idFormat === "offset" ? parseIntegers(space, ids) : await parseUsableIds(env, space, ids);
       checkNoFaults(parsed.errors, lines);
     }
-    const { offsets, errors } = await resolveIds(env, space, ids);
+    const { offsets, created, errors } = await resolveIds(env, space, ids);
+    onCreated(created);
     if (!skipInvalid) checkNoFaults(errors, lines);
     loaded.rejected += errors.length;
     loaded.errors.push(...byLine(errors, lines, MAX_LISTED_ERRORS - loaded.errors.length));
@@ -144,10 +153,11 @@ export async function replaceWithUpload(
   const generation = await stageGeneration(env, space, target);
   const bitmap = kind === "set" ? setBitmap(generation) : dayBitmap(name, { [name]: generation });
   let isCommitting = false;
+  let created = 0;
   try {
     const pieces = withHeartbeat(env, space, generation, streamUpload(request, memory, UPLOAD_BUFFER_BYTES));
     const { hasDevices, isShort, ...rejections } = await (format === "ids"
-      ? loadIds(env, space, pieces, bitmap, options)
+      ? loadIds(env, space, pieces, bitmap, options, (count) => (created += count))
       : loadRoaring(env, space, pieces, bitmap, format));
     const { snapshot } = (await openPlanner(env, space, [])).view;
     // From here on only other requests write to the bitmap, so no later removal can be undone by the file.
@@ -167,6 +177,10 @@ export async function replaceWithUpload(
   } catch (error) {
     // A commit that fails without a refusal may have taken effect, so its generation is left for a sweep to judge.
     if (!isCommitting || isProblem(error)) await discardStaged(env, space, generation, bitmap);
-    throw error instanceof TableError ? new Problem(400, `Nothing was replaced: ${error.message}`) : error;
+    const problem = error instanceof TableError ? new Problem(400, `Nothing was replaced: ${error.message}`) : error;
+    if (!isProblem(problem) || created === 0) throw problem;
+    // Erasing them would not be safe: another request may have been told their offsets since.
+    const kept = `The ${created} new IDs that were read before that are now devices of the space. POST ids/erase removes any that should not be.`;
+    throw new Problem(problem.status, `${problem.message} ${kept}`, { ...problem.extra, created });
   }
 }

@@ -72,6 +72,36 @@ function canonicalId(space: SpaceInfo, id: string): string {
   return formatId(space, packed.at(0));
 }
 
+/** An ID in the form that replies use, and its offset. An unknown one is a 404. */
+export async function findDevice(env: Env, space: SpaceInfo, given: string) {
+  const id = canonicalId(space, given);
+  const { offset } = await finder.ask(env, space, id);
+  if (offset === NONE) throw new Problem(404, "This ID has no offset. PUT gives it one.");
+  return { id, offset };
+}
+
+/** A shard answers nobody while it overwrites IDs, so a long list is erased in parts. */
+const ERASED_AT_ONCE = 5000;
+
+/** Returns how many different devices there were. */
+async function eraseFound(env: Env, space: SpaceInfo, ids: unknown[], { offsets }: Resolution): Promise<number> {
+  const byOffset = new Map(Array.from(offsets, (offset, index) => [offset, String(ids[index])]));
+  // IDs are stored in the order of their offsets, so a part's then lie close together.
+  const found = Float64Array.from(byOffset.keys())
+    .filter((offset) => offset !== NONE)
+    .sort();
+  for (let first = 0; first < found.length; first += ERASED_AT_ONCE) {
+    const part = found.slice(first, first + ERASED_AT_ONCE);
+    await eraseDevices(
+      env,
+      space,
+      Array.from(part, (offset) => byOffset.get(offset) as string),
+      part,
+    );
+  }
+  return found.length;
+}
+
 export const idRoutes = [
   defineRoute(
     {
@@ -139,6 +169,28 @@ export const idRoutes = [
   ),
   defineRoute(
     {
+      ...batch,
+      path: "/v1/spaces/{space}/ids/erase",
+      summary: "Erase many devices everywhere",
+      description: "Their offsets are never used again, and their opt-outs stay. An unknown ID is not an error.",
+      access: ["devices"],
+      body: z.strictObject({ ids: idsSchema }),
+      reply: z.object({
+        erased: z.int().describe("Devices"),
+        unknown: z.int().describe("IDs that had no offset"),
+        ...rejectedIds,
+      }),
+    },
+    async ({ env, params, body: { ids } }) => {
+      const space = await readSpace(env, params.space);
+      const resolution = await lookupIds(env, space, ids);
+      const { offsets, rejected, errors } = fieldsOf(resolution);
+      const unknown = offsets.filter((offset) => offset === NONE).length - rejected;
+      return { erased: await eraseFound(env, space, ids, resolution), unknown, rejected, errors };
+    },
+  ),
+  defineRoute(
+    {
       method: "get",
       path: "/v1/spaces/{space}/ids/audit",
       summary: "Account for every offset below the high-water mark",
@@ -168,13 +220,7 @@ export const idRoutes = [
   ),
   defineRoute(
     { ...single, method: "get", summary: "Get one ID's offset", access: ["devices"], reply: mapping },
-    async ({ env, params }) => {
-      const space = await readSpace(env, params.space);
-      const id = canonicalId(space, params.id);
-      const { offset } = await finder.ask(env, space, id);
-      if (offset === NONE) throw new Problem(404, "This ID has no offset. PUT gives it one.");
-      return { id, offset };
-    },
+    async ({ env, params }) => findDevice(env, await readSpace(env, params.space), params.id),
   ),
   defineRoute(
     {

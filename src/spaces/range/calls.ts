@@ -123,13 +123,7 @@ export async function readFirstSeen(env: Env, space: SpaceKey, offsets: Float64A
 /** For each offset, its value of the property that has this generation. */
 export function readValues(env: Env, space: SpaceKey, generation: number, offsets: Float64Array) {
   const values = Array<string | null>(offsets.length).fill(null);
-  return askByOffset(
-    env,
-    space,
-    offsets,
-    values,
-    async (stub, own) => (await stub.readProperties([generation], own))[0],
-  );
+  return askByOffset(env, space, offsets, values, (stub, own) => stub.readValues(generation, own));
 }
 
 /** All that rests and caps need to know of one reservation in one Range, as it is carried to another space. */

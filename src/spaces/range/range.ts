@@ -25,6 +25,7 @@ import { type Counting, type PageOptions, type PickRequest, Picks } from "./pick
 import { Rests } from "./picks/rests.ts";
 import type { Run } from "./picks/sections.ts";
 import type { Settlement } from "./picks/settling.ts";
+import { profileOf } from "./profile.ts";
 import type { PropertyWrite } from "./properties.ts";
 import { RangeStore, tooSlow } from "./range-store.ts";
 import type { Breakdown, Report } from "./reports.ts";
@@ -158,10 +159,14 @@ export class Range extends BackedUpObject {
     return this.#store().report(snapshot, report, breakdown);
   }
 
-  /** For each of these properties, each offset's value. */
-  readProperties(generations: number[], offsets: Float64Array): (string | null)[][] {
-    const store = this.#folded();
-    return generations.map((generation) => store.applied(generation).valuesAt(generation, offsets));
+  /** Each offset's value of the property that has this generation. */
+  readValues(generation: number, offsets: Float64Array): (string | null)[] {
+    return this.#folded().applied(generation).valuesAt(generation, offsets);
+  }
+
+  /** The bitmaps that have a device, its values of these properties, and the sends to it. */
+  profile(snapshot: ReadSnapshot, properties: number[], offset: number) {
+    return profileOf(this.#store(), this.#log(), snapshot, properties, offset);
   }
 
   /** Each day on which some of the offsets were first seen, and for each offset its day's index, or -1. */

@@ -6,6 +6,7 @@ import {
   MAX_EVENTS,
   MAX_HELD_GENERATIONS,
   MAX_PROPERTIES,
+  MAX_PROPERTY_VALUE_LENGTH,
   MAX_PROPERTY_VALUES,
   MAX_SETS,
   MAX_UPLOADS_AT_ONCE,
@@ -28,7 +29,7 @@ const VALUES = `${ROOT}values/`;
 const CAPS = { set: MAX_SETS, event: MAX_EVENTS, property: MAX_PROPERTIES };
 const PLURALS = { set: "sets", event: "events", property: "properties" };
 
-/** What logs set in place of a value that the property has no room for. It does not count towards the limit. */
+/** What logs set in place of a value that is too long or one too many. It does not count towards the limit. */
 export const OTHER_VALUE = "_other";
 
 export interface PropertyValues {
@@ -178,7 +179,8 @@ export class Catalogue {
       const known = new Set(this.#valuesOf(name));
       const sizeBefore = known.size;
       const values = wanted.map((value) => {
-        const kept = known.has(value) || countValues(known) < MAX_PROPERTY_VALUES ? value : OTHER_VALUE;
+        const fits = countValues(known) < MAX_PROPERTY_VALUES && value.length <= MAX_PROPERTY_VALUE_LENGTH;
+        const kept = fits || known.has(value) || !lenient ? value : OTHER_VALUE;
         known.add(kept);
         return kept;
       });

@@ -65,7 +65,8 @@ export class CsvSplitter {
    * takes nothing, and the piece must go to `split`.
    */
   splitPlain(piece: string, width: number, accept: (rows: PlainRows, firstLine: number) => boolean): boolean {
-    const text = this.#rest + piece;
+    // Unlike `+`, this makes one flat string, whose characters are quicker to read.
+    const text = [this.#rest, piece].join("");
     const rows = scanPlainRows(text, this.delimiter, width);
     if (!rows || !accept(rows, this.#line)) return false;
     this.#line += rows.count;

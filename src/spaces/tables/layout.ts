@@ -66,7 +66,7 @@ export interface Layout {
 
 type Columns = Omit<Layout, "others" | "delimiter"> & { delimiter: string };
 
-export const simplified = (name: string) => name.toLowerCase().replace(/[\s_.#"\ufeff-]/g, "");
+export const simplified = (name: string) => name.toLowerCase().replace(/[\s_.#$"\ufeff-]/g, "");
 const filled = (cells: string[]) => cells.filter((cell) => cell.trim() !== "");
 export const isIdName = (cell: string) => ID_NAME.test(simplified(cell)) || ID_WORD.test(simplified(cell));
 /** Whether a column's values are likely to be IDs or addresses, of one device or person each. */

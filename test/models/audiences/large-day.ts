@@ -94,6 +94,8 @@ export async function loadLargeDay({ active, offsets, marked }: { active: number
         await service.ok("POST", `${SPACE}/activity`, {
           ids: ids.filter((_, at) => at % batches === batch),
           time: second,
+          event: "open",
+          properties: { batch },
         });
       }
     });
@@ -118,6 +120,42 @@ export async function loadLargeDay({ active, offsets, marked }: { active: number
       const { cohorts } = await service.ok("GET", `${SPACE}/retention?from=${first}&to=${first}&periods=2`);
       assert.deepEqual(cohorts[0].retained, [active, back]);
     });
+
+    // Each batch has given its devices a value of its own.
+    const sizes = (count: number) =>
+      Array.from({ length: batches }, (_, batch) => [String(batch), Math.ceil((count - batch) / batches)]);
+    const sameGroups = (groups, figure, expected) =>
+      assert.deepEqual(new Map(groups.map((group) => [group.value, figure(group)])), new Map(expected));
+    await step(`import an event for those ${ids.length.toLocaleString("en")}, with a property`, async () => {
+      for (let start = 0; start < ids.length; start += 2 * BATCH) {
+        const rows = ids.slice(start, start + 2 * BATCH).map((id) => `${id},today,buy,c${id % 250}\n`);
+        await service.ok("POST", `${SPACE}/activity/import`, `id,time,event,country\n${rows.join("")}`);
+      }
+    });
+    await step("count the day by a property", async () => {
+      const { groups } = await service.ok("POST", `${SPACE}/count`, { audience: on(first), by: "batch" });
+      sameGroups(groups, (group) => group.count, [...sizes(back), [null, active - back]]);
+    });
+    await step("count those active on two days, with one of some values", async () => {
+      const often = { active: { from: "-2d", to: "-1d", atLeast: 2 } };
+      const inSome = { property: { country: ["c1", "c7", "c249"] } };
+      const expected = ids.slice(0, back).filter((id) => [1, 7, 249].includes(id % 250));
+      assert.equal(await count({ and: [often, inSome] }), expected.length);
+    });
+    await step("retention by a property of 250 values, within an audience", async () => {
+      const query = `from=-30d&to=${first}&by=country&audience=${JSON.stringify({ not: { property: { country: null } } })}`;
+      const { cohorts, groups } = await service.ok("GET", `${SPACE}/retention?${query}`);
+      assert.deepEqual(cohorts.at(-1).retained.slice(0, 2), [back, back]);
+      assert.equal(groups.length, 250);
+    });
+    await step("a funnel within a day, by a property", async () => {
+      const funnel = { steps: ["open", "buy", "buy"], from: first, to: "today", withinDays: 1, by: "batch" };
+      const { groups } = await service.ok("POST", `${SPACE}/funnel`, funnel);
+      sameGroups(groups, (group) => group.counts[2], sizes(ids.length));
+    });
+    await step("a device's profile", async () => {
+      assert.equal((await service.ok("GET", `${SPACE}/ids/${ids[0]}/profile`)).active.length, 3);
+    });
     await step("export the day", async () => {
       const reader = new RoaringReader(64);
       let size = 0;
@@ -126,6 +164,11 @@ export async function loadLargeDay({ active, offsets, marked }: { active: number
       }
       reader.end();
       assert.equal(size, active);
+    });
+    await step("erase some of them", async () => {
+      const leaving = ids.filter((_, at) => at % 200 === 0);
+      await service.ok("POST", `${SPACE}/ids/erase`, { ids: leaving });
+      assert.equal(await count({ not: { property: { batch: null } } }), ids.length - leaving.length);
     });
     return steps;
   } finally {

@@ -13,5 +13,5 @@ test.each([
 
 test("a day spread over several Ranges is loaded and counted within an isolate's memory", async () => {
   const steps = await loadLargeDay({ active: 3e6, offsets: 135e6, marked: 20_000 });
-  expect(Math.max(...steps.map((step) => step["peak MB"]))).toBeLessThan(128);
+  expect(Math.max(...steps.map((step) => step["peak MB"]))).toBeLessThan(100);
 });

@@ -25,10 +25,13 @@ export const UNKEPT_FIELDS = ["query", "cookie", "forwardedFor", "subrequest"] a
 
 export type NumberField = (typeof NUMBER_FIELDS)[number];
 export type ExtraField = `extra.${string}`;
-export type TextField = (typeof TEXT_FIELDS)[number] | (typeof UNKEPT_FIELDS)[number] | ExtraField;
+/** A value for a property of the record's device. It is not part of the record. */
+export type PropertyField = `property.${string}`;
+export type TextField = (typeof TEXT_FIELDS)[number] | (typeof UNKEPT_FIELDS)[number] | ExtraField | PropertyField;
 export type Field = NumberField | TextField;
 
 export const isExtra = (field: string): field is ExtraField => field.startsWith("extra.");
+export const propertyName = (field: string) => /^property\.(.+)/.exec(field)?.[1];
 export const extraName = (field: ExtraField) => field.slice("extra.".length);
 
 /** edgetally's own record: what a dry run shows, and what sinks receive. Durations are in seconds. */

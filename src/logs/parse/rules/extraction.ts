@@ -1,4 +1,4 @@
-// Device IDs and extra dimensions: values extracted from a line's fields, its query or its cookies.
+// Device IDs, their properties and extra dimensions: values extracted from a line's fields, its query or its cookies.
 
 import { HASH, QUESTION, QUOTE, SEMICOLON } from "../../../structures/bytes/ascii.ts";
 import { startsWith } from "../../../structures/bytes/scan.ts";
@@ -27,9 +27,10 @@ export interface Extraction {
 }
 
 /** Every extraction of the rules. Those of one target are in order of preference. */
-export function extractionsOf({ deviceId, dimensions = {} }: Rules): Extraction[] {
+export function extractionsOf({ deviceId, properties = {}, dimensions = {} }: Rules): Extraction[] {
   const extras = Object.entries(dimensions).map(([name, extractions]) => [`extra.${name}`, extractions] as const);
-  return [["deviceId", deviceId] as const, ...extras].flatMap(([target, extractions]) =>
+  const ofDevice = Object.entries(properties).map(([name, extractions]) => [`property.${name}`, extractions] as const);
+  return [["deviceId", deviceId] as const, ...ofDevice, ...extras].flatMap(([target, extractions]) =>
     listOf(extractions).map((given, index): Extraction => {
       const [[kind, name]] = Object.entries(typeof given === "string" ? { field: given } : given);
       const isOfRecord = RECORD_FIELDS.includes(name) && name !== target;

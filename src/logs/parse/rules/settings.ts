@@ -1,10 +1,12 @@
 import { z } from "@hono/zod-openapi";
+import { nameSchema } from "../../../platform/http/schemas.ts";
 import {
   MAX_ALTERNATIVES,
   MAX_PATH_PATTERNS,
   MAX_RULE_TEXT_LENGTH,
   MAX_SAMPLE_WEIGHT,
   MAX_SOURCE_DIMENSIONS,
+  MAX_SOURCE_PROPERTIES,
   MAX_TRUSTED_PROXIES,
 } from "../../../platform/limits/rules.ts";
 import { valueNameSchema } from "../formats/custom/mapping.ts";
@@ -73,6 +75,13 @@ const shape = {
     .max(MAX_TRUSTED_PROXIES)
     .describe("Behind these, the client's address is taken from X-Forwarded-For"),
   deviceId: extractionsSchema.describe("Where the device ID is found"),
+  properties: z
+    .record(nameSchema, extractionsSchema)
+    .refine(
+      (all) => Object.keys(all).length <= MAX_SOURCE_PROPERTIES,
+      `use at most ${MAX_SOURCE_PROPERTIES} properties`,
+    )
+    .describe("Properties of the device by name, and where each one's value is found"),
   dimensions: dimensionsSchema.describe("Further top lists by name, and where each one's value is found"),
   sharedDimensions: z
     .array(z.string().max(MAX_RULE_TEXT_LENGTH))

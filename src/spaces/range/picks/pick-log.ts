@@ -137,6 +137,10 @@ export class PickLog {
     return row && JSON.parse(row.json);
   }
 
+  ids(): string[] {
+    return Array.from(this.#sql.exec<{ id: string }>("SELECT id FROM picks"), ({ id }) => id);
+  }
+
   /** `members` has a bitmap for each share. */
   add(pick: PickRecord, members: Roaring[]): void {
     const restingUntilMs = members.length > 0 ? pick.restUntilMs : null;
