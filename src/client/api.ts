@@ -2592,9 +2592,15 @@ export interface Operations {
       optedOut: boolean;
       suppressed: boolean;
       restingUntil: string | null;
+      campaigns: Array<{
+        name: string;
+        sends: number;
+        clicked: boolean;
+      }>;
       /** The reservations that picked it and are still kept, oldest first */
       sends: Array<{
         time: string;
+        campaign: string | null;
         publisher: string | null;
         outcome: "sent" | "failed" | "invalid" | "clicked" | null;
       }>;

@@ -232,6 +232,8 @@ export class Space {
   /** One table of `results` as CSV. Money is in whole units, with six decimals. */
   async resultsCsv(query: ResultsQuery = {}): Promise<string> {
     return ((await this.#kpis({ ...query, format: "csv" })) as Response).text();
+  }
+
   /** Imports a CSV or NDJSON table of events of any size. Errors name lines of the whole table. */
   importEvents(table: Content, options: EventImportOptions = {}) {
     return importEvents(this.#client, this.#params.space, table, options);

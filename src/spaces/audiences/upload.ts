@@ -180,7 +180,7 @@ export async function replaceWithUpload(
     const problem = error instanceof TableError ? new Problem(400, `Nothing was replaced: ${error.message}`) : error;
     if (!isProblem(problem) || created === 0) throw problem;
     // Erasing them would not be safe: another request may have been told their offsets since.
-    const kept = `The ${created} new IDs that were read before that are now devices of the space. POST ids/erase removes any that should not be.`;
+    const kept = `The ${created} new IDs that were read up to there keep their offsets, as if they had been resolved.`;
     throw new Problem(problem.status, `${problem.message} ${kept}`, { ...problem.extra, created });
   }
 }

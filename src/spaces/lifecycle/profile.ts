@@ -23,8 +23,16 @@ const profileSchema = z.object({
   optedOut: z.boolean(),
   suppressed: z.boolean(),
   restingUntil: z.string().nullable(),
+  campaigns: z.array(z.object({ name: z.string(), sends: z.int(), clicked: z.boolean() })),
   sends: z
-    .array(z.object({ time: z.string(), publisher: z.string().nullable(), outcome: z.enum(OUTCOMES).nullable() }))
+    .array(
+      z.object({
+        time: z.string(),
+        campaign: z.string().nullable(),
+        publisher: z.string().nullable(),
+        outcome: z.enum(OUTCOMES).nullable(),
+      }),
+    )
     .describe("The reservations that picked it and are still kept, oldest first"),
 });
 
@@ -38,7 +46,7 @@ async function readProfile(env: Env, space: SpaceInfo, offset: number) {
     // An opt-out may still be on its way to the Range.
     flushOutboxes(env, space),
   ]);
-  const { bitmaps, values, sends } = await callRange(env, space, rangeOf(offset), async (stub) => {
+  const { bitmaps, values, campaigns, sends } = await callRange(env, space, rangeOf(offset), async (stub) => {
     return await stub.profile(snapshot, [...properties.values()], offset);
   });
   const has = new Set(bitmaps);
@@ -68,7 +76,8 @@ async function readProfile(env: Env, space: SpaceInfo, offset: number) {
     optedOut: has.has(OPTED_OUT),
     suppressed: has.has(SUPPRESSED),
     restingUntil: restUntilMs > Date.now() ? timeOf(restUntilMs) : null,
-    sends: sends.map(({ timeMs, publisher, outcome }) => ({ time: timeOf(timeMs), publisher, outcome })),
+    campaigns,
+    sends: sends.map(({ timeMs, restUntilMs: _, ...send }) => ({ time: timeOf(timeMs), ...send })),
   };
 }
 

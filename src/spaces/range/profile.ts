@@ -15,7 +15,8 @@ function sendsTo(log: PickLog, offset: number) {
     if (share < 0) return [];
     const outcomes = log.outcomes(id, section);
     const outcome = OUTCOMES.findLast((each) => outcomes[each].has(offset)) ?? null;
-    return { timeMs: sentMsOf(pick), restUntilMs: pick.restUntilMs, publisher: pick.shares[share].publisher, outcome };
+    const [campaign, publisher] = [pick.campaign?.name ?? null, pick.shares[share].publisher];
+    return { timeMs: sentMsOf(pick), restUntilMs: pick.restUntilMs, campaign, publisher, outcome };
   });
   return sends.sort((a, b) => a.timeMs - b.timeMs);
 }

@@ -166,7 +166,8 @@ export class Range extends BackedUpObject {
 
   /** The bitmaps that have a device, its values of these properties, and the sends to it. */
   profile(snapshot: ReadSnapshot, properties: number[], offset: number) {
-    return profileOf(this.#store(), this.#log(), snapshot, properties, offset);
+    const held = profileOf(this.#store(), this.#log(), snapshot, properties, offset);
+    return { ...held, campaigns: this.#history().ofDevice(offset) };
   }
 
   /** Each day on which some of the offsets were first seen, and for each offset its day's index, or -1. */

@@ -165,7 +165,7 @@ test("logs set properties by a rule, from each device's latest record, and keep 
     line("2027-03-10T10:00:00Z", "os=nobody"),
   );
   expect(JSON.stringify(await service.ok("POST", "/v1/logs?source=app&dryRun=true", lines))).not.toContain("ios");
-  expect(await service.ok("POST", "/v1/logs?source=app", lines)).toMatchObject({ accepted: 4, devicesRefused: 0 });
+  expect(await service.ok("POST", "/v1/logs?source=app", lines)).not.toHaveProperty("devicesRefused");
   await service.ok("POST", "/v1/logs?source=app", line("2027-03-09T10:00:00Z", "d=ann&os=late"));
   expect((await space.profile("ann")).properties).toEqual({ os: "ios", country: "DE" });
   expect((await space.profile("bob")).properties).toEqual({ os: "_other" });

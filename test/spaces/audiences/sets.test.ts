@@ -230,3 +230,12 @@ test("replaced and deleted versions are swept once no query can be reading them"
     service.callObject("RANGE", `${key}/0`, "count", { ...snapshot, expression: "assigned" }),
   ).rejects.toThrow("took so long");
 });
+
+test("an upload that is refused late says how many devices it has left behind", async () => {
+  const space = await makeSpace(service, { idFormat: "offset" });
+  const list = `${[...Array(50_010).keys()].join("\n")}\noops`;
+  expect(await space.refusal("PUT", "/sets/s", list)).toMatch(
+    /^400 .*line 50011.* 50010 new IDs .* keep their offsets/,
+  );
+  expect(await space.count({ all: true })).toBe(50_010);
+});

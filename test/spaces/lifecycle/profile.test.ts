@@ -11,7 +11,9 @@ test("a profile has all that is held about a device, and a restored space gives 
   await space.ok("POST", "/activity", { ids: [A], time: "-2d", event: "buy", properties: { os: "ios" } });
   await space.ok("POST", "/activity", { ids: [A], properties: { plan: "pro" } });
   await space.ok("POST", "/sets/vip/add", { ids: [A] });
-  await space.ok("PUT", "/reservations/r", { audience: { set: "vip" }, limit: 1, restSeconds: 3600 });
+  const pricing = { per: "send", amount: 1 };
+  await space.ok("PUT", "/campaigns/sale", { audience: { set: "vip" }, dailyBudget: 9, pricing, messages: ["m"] });
+  await space.ok("PUT", "/reservations/r", { campaign: "sale", limit: 1, restSeconds: 3600 });
   await space.ok("POST", "/reservations/r/settle", { clicked: [A] });
   await space.ok("POST", "/opt-outs/add", { ids: [A] });
   await space.ok("POST", "/suppressions/add", { ids: [B] });
@@ -23,6 +25,7 @@ test("a profile has all that is held about a device, and a restored space gives 
     events: { buy: ["2027-03-08"] },
     properties: { os: "ios", plan: "pro" },
     sets: ["vip"],
+    campaigns: [{ name: "sale", sends: 1, clicked: true }],
     optedOut: true,
     suppressed: false,
     restingUntil: expect.stringMatching(/^2027-03-10T13:0/),
@@ -30,7 +33,7 @@ test("a profile has all that is held about a device, and a restored space gives 
   await space.ok("POST", "/backups");
   expect(await space.ok("GET", `/ids/${A.toUpperCase()}/profile`)).toMatchObject({
     ...held,
-    sends: [{ publisher: null, outcome: "clicked" }],
+    sends: [{ campaign: "sale", publisher: null, outcome: "clicked" }],
   });
   expect(await space.ok("GET", `/ids/${B}/profile`)).toMatchObject({ firstSeen: null, suppressed: true, sends: [] });
   expect(await space.refusal("GET", `/ids/${C}/profile`)).toMatch(/^404/);

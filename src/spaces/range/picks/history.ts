@@ -8,7 +8,7 @@ import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { seededShare } from "../../../structures/roaring/seeded-share.ts";
 import type { Days } from "../../calendar.ts";
 import { splitByRow } from "../bitmap-store.ts";
-import { RANGE_SPAN, ROW_SPAN } from "../layout.ts";
+import { RANGE_SPAN, ROW_SPAN, rowOf } from "../layout.ts";
 import { DeviceCounts } from "./device-counts.ts";
 import { messagesByDevice } from "./messages.ts";
 import { inBatches, type PickCampaign, type PickChange, type PickLog, pack, unpack } from "./pick-log.ts";
@@ -62,6 +62,18 @@ export class History {
     this.record(campaign);
     const { clicked, sends } = this.#devices(campaign, row);
     return kind === "clicked" ? clicked : sends.atLeast(Number(amount));
+  }
+
+  /** Each campaign that has been sent to a device, with how often, and whether the device has clicked it. */
+  ofDevice(offset: number): { name: string; sends: number; clicked: boolean }[] {
+    this.record();
+    const stored = this.blobs.keys(withPrefix(DEVICES)).map((key) => key.slice(DEVICES.length).split("/"));
+    return stored.flatMap(([name, row]) => {
+      if (Number(row) !== rowOf(offset)) return [];
+      const devices = this.#devices(name, Number(row));
+      const [sends, clicked] = [devices.sends.total(Roaring.of([offset])), devices.clicked.has(offset)];
+      return sends > 0 || clicked ? { name, sends, clicked } : [];
+    });
   }
 
   countByMessage({ from, to }: Days, step: ResultStep) {
