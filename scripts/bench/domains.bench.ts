@@ -86,14 +86,15 @@ export async function run(options: BenchOptions) {
     const port = await freePort();
     const exporter = await startProgram(program, [String(port)], { port });
     const ours = await benchService(options);
-    const { url, workerd } = ours.service;
+    const { url, pids } = ours.service;
     try {
       await send("PUT", `${url}/v1/settings`, JSON.stringify({ domainCap: 1_000_000 }));
       const [own, theirs] = [0, 1].map(() => ({ seconds: 0, cpu: 0 }));
-      async function time(sums: typeof own, pid: number, timed: () => Promise<number>) {
-        const before = cpuSeconds(pid);
+      async function time(sums: typeof own, ids: number[], timed: () => Promise<number>) {
+        const cpu = () => ids.reduce((sum, pid) => sum + cpuSeconds(pid), 0);
+        const before = cpu();
         sums.seconds += await timed();
-        sums.cpu += cpuSeconds(pid) - before;
+        sums.cpu += cpu() - before;
       }
       let batches: Buffer[];
       for (let round = 0; round <= ROUNDS; round++) {
@@ -105,10 +106,10 @@ export async function run(options: BenchOptions) {
         };
         batches = [...logBatches("logpush", count, BATCH_LINES, shape)];
         const work = await ingestion(url, batches, lines);
-        await time(own, workerd.pid, () => (round > 0 ? ours.seconds : seconds)(work));
+        await time(own, pids, () => (round > 0 ? ours.seconds : seconds)(work));
         const post = (batch: Buffer) => send("POST", `http://127.0.0.1:${port}/`, batch);
         if (!options.profile)
-          await time(theirs, exporter.child.pid, () => seconds(() => inParallel(batches, CONNECTIONS, post)));
+          await time(theirs, [exporter.child.pid], () => seconds(() => inParallel(batches, CONNECTIONS, post)));
         if (round === 0) for (const sums of [own, theirs]) Object.assign(sums, { seconds: 0, cpu: 0 });
       }
       const millions = (ROUNDS * lines) / 1e6;

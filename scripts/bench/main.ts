@@ -1,19 +1,32 @@
-// npm run bench -- [suite ...] [--scale 0.1] [--profile]
+// npm run bench -- [suite ...] [--scale 0.1] [--profile] [--cores 2]
 import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { scale: { type: "string", default: "1" }, profile: { type: "boolean", default: false } },
+  options: {
+    scale: { type: "string", default: "1" },
+    cores: { type: "string", default: "1" },
+    profile: { type: "boolean", default: false },
+  },
 });
 const suites = readdirSync(import.meta.dirname).flatMap((file) => /^(.+)\.bench\.ts$/.exec(file)?.[1] ?? []);
 const unknown = positionals.find((name) => !suites.includes(name));
 if (unknown) throw new Error(`There is no suite ${unknown}. Choose from: ${suites.join(", ")}.`);
+if (!["1", "2"].includes(values.cores)) throw new Error("--cores is 1 or 2.");
+if (values.cores === "2" && positionals.join() !== "domains") throw new Error("Only the suite domains takes --cores.");
 
-console.log(`${cpus().length} cores, ${cpus()[0].model}, Node ${process.version}, scale ${values.scale}`);
+console.log(
+  `${cpus().length} cores, ${cpus()[0].model}, Node ${process.version}, scale ${values.scale}, serve --cores ${values.cores}`,
+);
 for (const name of positionals.length > 0 ? positionals : suites) {
   console.log(`\n## ${name}\n`);
   const { run } = await import(`./${name}.bench.ts`);
-  await run({ scale: Number(values.scale), profile: values.profile, seed: Date.now() % 2 ** 31 });
+  await run({
+    scale: Number(values.scale),
+    cores: Number(values.cores),
+    profile: values.profile,
+    seed: Date.now() % 2 ** 31,
+  });
 }

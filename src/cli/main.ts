@@ -59,6 +59,7 @@ command(program, "serve", "run the service and its dashboard on this machine")
   .option("--host <address>", "the address to listen on; 0.0.0.0 is all of this machine's", LOOPBACK)
   .option("--port <port>", "the port; 0 takes any free one", between(0, 65535), DEFAULT_PORT)
   .addOption(dataOption("where state is kept"))
+  .option("--cores <count>", "with 2, logs are parsed in a second process", between(1, 2), 1)
   .option("--demo", "fill it with synthetic traffic, devices and campaigns")
   .addHelpText(
     "after",

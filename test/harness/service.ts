@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { bundleWorker } from "../../src/cli/bundle.ts";
 import { config } from "../../src/cli/project.ts";
-import { type Runtime, startRuntime } from "../../src/cli/serve/runtime.ts";
+import { type Runtime, startRuntime, TWO_CORES_ENTRY } from "../../src/cli/serve/runtime.ts";
 import type { Fault } from "./faults.ts";
 
 export const ADMIN_TOKEN = "admin-token-for-tests";
@@ -13,6 +13,8 @@ export const ADMIN_TOKEN = "admin-token-for-tests";
 export interface ServiceOptions {
   /** `false` runs the Worker exactly as deployed, without the clock, faults and looks inside. For benchmarks. */
   harness?: boolean;
+  /** As `serve --cores`. With 2 there is no harness, and the inspector sees only the main process. */
+  cores?: number;
   token?: string;
   /** Left out, a temporary directory that `stop` removes. */
   dataDirectory?: string;
@@ -53,11 +55,13 @@ export class Service {
 
   /** Starts workerd. After `kill`, it starts on the same port and data and with the same clock. Faults are cleared. */
   async resume(): Promise<void> {
-    const entry = this.options.harness === false ? undefined : "test/harness/worker.ts";
+    const { cores, harness = true } = this.options;
+    const entry = cores === 2 ? TWO_CORES_ENTRY : harness ? "test/harness/worker.ts" : undefined;
     if (!scripts.has(entry)) scripts.set(entry, bundleWorker(entry));
     const script = await scripts.get(entry);
     this.runtime = await startRuntime({
       script,
+      cores,
       dataDirectory: this.dataDirectory,
       port: this.url ? Number(new URL(this.url).port) : undefined,
       token: this.options.token ?? ADMIN_TOKEN,
@@ -83,6 +87,12 @@ export class Service {
     this.workerd.kill("SIGKILL");
     await exited;
     await this.runtime.miniflare.dispose();
+    await this.runtime.front?.miniflare.dispose();
+  }
+
+  /** The main process's ID, and then the front one's if there is one. */
+  get pids(): number[] {
+    return [this.workerd, this.runtime.front?.workerd].filter(Boolean).map(({ pid }) => pid);
   }
 
   /** `kill -9`, then `resume`. */

@@ -9,7 +9,7 @@ import { DataDirectory, newToken } from "../files/data-directory.ts";
 import { report, say, UsageError, warn } from "../output.ts";
 import { config } from "../project.ts";
 import { checkFileLimit } from "./open-files.ts";
-import { startRuntime } from "./runtime.ts";
+import { startRuntime, TWO_CORES_ENTRY } from "./runtime.ts";
 
 const PARENT_POLL_MS = 200;
 
@@ -17,6 +17,7 @@ interface ServeOptions {
   host: string;
   port: number;
   data: string;
+  cores: number;
   demo?: boolean;
   json?: boolean;
 }
@@ -74,18 +75,21 @@ export async function serve(options: ServeOptions): Promise<void> {
   const origin = given ? "given" : directory.token ? "kept" : "new";
   const token = given || directory.token || newToken();
   if (/[^!-~]/.test(token)) throw new UsageError("The admin token must be ASCII without spaces, to fit in a header.");
-  const { url, workerd, fireCron } = await startRuntime({
-    script: await bundleWorker(),
+  const { url, workerd, front, fireCron } = await startRuntime({
+    script: await bundleWorker(options.cores === 2 ? TWO_CORES_ENTRY : undefined),
+    cores: options.cores,
     dataDirectory: directory.path,
     lock,
     host,
     port: options.port,
     token,
   });
-  workerd.once("exit", (code, signal) => {
+  function onExit(code: number | null, signal: string | null): void {
     warn(`workerd stopped (${signal ?? `exit code ${code}`}). What it acknowledged is on disk: start it again.`);
     process.exit(1);
-  });
+  }
+  workerd.once("exit", onExit);
+  front?.workerd.once("exit", onExit);
   if (origin === "new") directory.saveToken(token);
   directory.recordOwner(url, workerd.pid as number);
   for (const cron of config.triggers.crons) new Cron(cron, { timezone: "UTC", catch: true }, () => fireCron(cron));

@@ -17,6 +17,9 @@ function stopWithThisProcess(pid: number): void {
   process.on("exit", () => watchdog.kill());
 }
 
+/** Every workerd that this process starts has the same, because the channel also carries RPC between two of them. */
+const secret = randomBytes(HOST_CAPNP_CONNECT.length).toString("hex").slice(0, HOST_CAPNP_CONNECT.length);
+
 /**
  * On every socket, Miniflare has workerd answer a CONNECT to one well-known host with a control channel, which needs no
  * token and can fire the cron trigger. No option turns that off. So the host becomes a secret of the same length, in the
@@ -24,7 +27,6 @@ function stopWithThisProcess(pid: number): void {
  */
 function hideControlChannel(input: Writable): void {
   const write = input.write.bind(input);
-  const secret = randomBytes(HOST_CAPNP_CONNECT.length).toString("hex").slice(0, HOST_CAPNP_CONNECT.length);
   input.write = (config: Buffer) =>
     write(Buffer.from(config.toString("latin1").replaceAll(HOST_CAPNP_CONNECT, secret), "latin1"));
 }
