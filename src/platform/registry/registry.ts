@@ -11,8 +11,6 @@ const LAYOUT = [
   `CREATE TABLE entries (section TEXT NOT NULL, name TEXT NOT NULL, json TEXT NOT NULL, PRIMARY KEY (section, name))
      WITHOUT ROWID;
    CREATE TABLE sections (section TEXT PRIMARY KEY, revision INTEGER NOT NULL) WITHOUT ROWID`,
-  // See created-objects.ts.
-  "INSERT INTO entries SELECT 'made-objects', '*', 'true' FROM entries LIMIT 1",
 ];
 
 const sealKey = (section: string) => `sealed/${section}`;
