@@ -160,8 +160,8 @@ clientCommand(program, "restore <file>", "restore a backup file, here or into an
   .option("--space <space>", "only this space; for a backup file of one space, the name that it gets")
   .option("--as <name>", "a new name for that space")
   .option("--capacity <devices>", "grow every smaller space to this capacity", between(1, MAX_CAPACITY))
-  .option("--skip <kinds>", "any of spaces, settings, domains, sources, tokens, separated by commas", list)
-  .option("--overwrite", "replace the settings, domains and sources that are there, and add to the tokens")
+  .option("--skip <kinds>", "any of spaces, settings, geo, domains, sources, tokens, separated by commas", list)
+  .option("--overwrite", "replace anything but a space, and add to the tokens")
   .option("--no-hold", "vouch that nobody has opted out, been erased or been messaged since the backup began")
   .option("--dry-run", "check the backup file and look for conflicts, and change nothing")
   .addHelpText(

@@ -17,7 +17,7 @@ interface RestoreOptions extends ConnectionOptions {
 
 type Outcome = NonNullable<Reply<"POST /v1/restores/{restore}/finish">["outcome"]>;
 
-const KINDS = ["spaces", "settings", "domains", "sources", "tokens"];
+const KINDS = ["spaces", "settings", "geo", "domains", "sources", "tokens"];
 
 async function openFile(path: string): Promise<FileHandle> {
   const found = await stat(path).catch(() => undefined);
@@ -88,10 +88,16 @@ function describeOutcome(item: Item & Outcome): string {
   return [describeItem(item), ...notes].filter(Boolean).join(", ");
 }
 
-function explain(restored: (Item & Outcome)[], time: string): void {
+function explain(restored: (Item & Outcome)[], time: string, url: string): void {
   const spaces = restored.filter(({ kind }) => kind === "spaces");
   if (spaces.length > 0) say("Campaigns come back paused.");
   if (restored.some(({ kind }) => kind === "tokens")) say(`Tokens that were revoked after ${time} work again.`);
+  for (const { name, serviceUrl } of spaces) {
+    if (!serviceUrl || serviceUrl === new URL(url).origin) continue;
+    warn(
+      `Clicks on the pushes of ${name} lead to ${serviceUrl}. If that is the old service, PUT /push a new serviceUrl.`,
+    );
+  }
   const held = spaces.filter(({ held }) => held);
   if (held.length === 0) return;
   const restsEnd = held
@@ -156,7 +162,7 @@ async function restoreFile(file: FileHandle, path: string, options: RestoreOptio
   await client.call("DELETE /v1/restores/{restore}", { params: { restore: begun.id } }).catch(() => {});
   report(options, { file: path, time, items: restored }, () => {
     say(`Restored, as of ${time}:`, ...restored.map((item) => `  ${describeOutcome(item)}`));
-    explain(restored, time);
+    explain(restored, time, client.url);
   });
 }
 

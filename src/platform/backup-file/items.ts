@@ -18,6 +18,7 @@ export const outcomeSchema = z.object({
   capacity: z.int().optional(),
   held: z.boolean().optional().describe("Whether the space hands nobody out until DELETE /restore-hold"),
   caughtUp: z.boolean().optional().describe("Whether the space took its later opt-outs and rests from the old one"),
+  serviceUrl: z.string().optional().describe("Where the clicks on the space's Web Push messages lead"),
   restsEnd: z.string().optional().describe("Until when a rest or a cap that began now could last"),
 });
 export type Outcome = z.output<typeof outcomeSchema>;

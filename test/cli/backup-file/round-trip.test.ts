@@ -1,5 +1,6 @@
 // `backup` and `restore` as they are installed, between two deployments. The tests build on each other.
 import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
@@ -15,6 +16,7 @@ const [old, fresh] = [serviceForFile(), serviceForFile()];
 const home = scratch("unused");
 const SPACES = { shop: "text", app: "device", ints: "offset" } as const;
 const LARGER = "300000000";
+const GEO = randomBytes(5_000_000);
 let token: string;
 
 const wordsFor = (service: Service, line: string) => [...CLI, ...line.split(" "), "--url", service.url];
@@ -27,8 +29,9 @@ async function must(service: Service, line: string) {
 const sendBatch = (service: Service) =>
   service.ok("POST", "/v1/logs", logOf(320, "/b"), { headers: { "idempotency-key": "b" } });
 const callsOf = async (service: Service, call: string) => (await service.counts()).calls[call] ?? 0;
+const bucketOf = (service: Service) => service.runtime.miniflare.getR2Bucket("BUCKET");
 const bucketKeys = async (service: Service, prefix = "") =>
-  (await (await service.runtime.miniflare.getR2Bucket("BUCKET")).list({ prefix })).objects.map(({ key }) => key);
+  (await (await bucketOf(service)).list({ prefix })).objects.map(({ key }) => key);
 
 /** Starts a command, and kills it and the service once a call to an object called `name` has lost its reply. */
 async function killDuring(service: Service, line: string, call: string, name: string) {
@@ -61,6 +64,7 @@ beforeAll(async () => {
   await old.callObject("PARTITION", "0", "split");
   await sendBatch(old);
   ({ token } = await old.ok("POST", "/v1/tokens", { name: "reader", scopes: ["read"], domains: ["site1.example"] }));
+  await (await bucketOf(old)).put("geo/file", new Uint8Array(GEO), { customMetadata: { a: "b" } });
   await must(old, "backup all.backup");
 });
 afterAll(home.remove);
@@ -81,7 +85,7 @@ describe("a backup file of a deployment", () => {
   test("is refused if it is damaged in any way, before the service is asked anything", async () => {
     const whole = readFileSync(home.path("all.backup"));
     const pages = pagesOf(whole);
-    const flipped = (at: number) => whole.map((byte, index) => (index === at ? byte ^ 1 : byte));
+    const flipped = (at: number) => Buffer.from(whole).fill(whole[at] ^ 1, at, at + 1);
     const cases: [Uint8Array, string][] = [
       [whole.subarray(0, whole.length - 1), "is cut off"],
       [Buffer.concat(pages.slice(0, -1)), "is cut off"],
@@ -134,6 +138,8 @@ describe("a backup file of a deployment", () => {
     for (const path of ["/v1/settings", "/v1/tokens", "/v1/sources/edge"]) {
       expect(await fresh.ok("GET", path)).toEqual(await old.ok("GET", path));
     }
+    const geo = await (await bucketOf(fresh)).get("geo/file");
+    expect([GEO.equals(Buffer.from(await geo.arrayBuffer())), geo.customMetadata]).toEqual([true, { a: "b" }]);
     expect(await bucketKeys(fresh, "restores/")).toEqual([]);
   });
 
@@ -157,7 +163,7 @@ describe("a backup file of a deployment", () => {
     const before = await domainReplies(fresh);
     const { status, stderr } = await cli(fresh, "restore all.backup");
     expect(status).toBe(1);
-    for (const words of ["space shop exists", "source edge exists", "--skip settings,domains,sources,tokens"]) {
+    for (const words of ["space shop exists", "source edge exists", "--skip settings,geo,domains,sources,tokens"]) {
       expect(stderr).toContain(words);
     }
     expect((await cli(fresh, "restore all.backup --overwrite")).stderr).toContain("never overwritten");

@@ -5,6 +5,7 @@ import { BACKUP_RESUME_MS } from "../../../platform/limits/platform.ts";
 import { HOUR_MS } from "../../../platform/units.ts";
 import { isRegistered, listSpaces, newSpaceKey, type SpaceInfo, shardsFor, spaces } from "../../directory.ts";
 import { callDispatcher } from "../../dispatcher/calls.ts";
+import { findPushSettings } from "../../sender/settings.ts";
 import { callSpace } from "../../space/calls.ts";
 import { readCeiling } from "../../space/ceiling.ts";
 import { destroyLater, destroyLeftover } from "../delete.ts";
@@ -51,6 +52,7 @@ async function open(env: Env, { old, space, loaded }: State, hold: boolean): Pro
   return {
     capacity: space.capacity,
     held: await callDispatcher(env, space, (stub) => stub.isHeld()),
+    serviceUrl: (await findPushSettings(env, space))?.serviceUrl,
     caughtUp: opened?.hasCaughtUp,
     restsEnd: opened && new Date(opened.restsEndMs).toISOString(),
   };
