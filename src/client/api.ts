@@ -4413,6 +4413,8 @@ export interface Operations {
           held?: boolean;
           /** Whether the space took its later opt-outs and rests from the old one */
           caughtUp?: boolean;
+          /** Where the clicks on the space's Web Push messages lead */
+          serviceUrl?: string;
           /** Until when a rest or a cap that began now could last */
           restsEnd?: string;
         };
@@ -4444,6 +4446,8 @@ export interface Operations {
         held?: boolean;
         /** Whether the space took its later opt-outs and rests from the old one */
         caughtUp?: boolean;
+        /** Where the clicks on the space's Web Push messages lead */
+        serviceUrl?: string;
         /** Until when a rest or a cap that began now could last */
         restsEnd?: string;
       };
