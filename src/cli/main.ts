@@ -1,10 +1,11 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { MAX_CAPACITY } from "../platform/limits/devices.ts";
 import { DEFAULT_PORT, findService, LOOPBACK, signInLink } from "./connection.ts";
 import { DEFAULT_DATA_DIRECTORY } from "./files/data-directory.ts";
 import { clearProgress, report, say, UsageError, warn } from "./output.ts";
+import { DIMENSIONS, withFilters, withSpan } from "./questions/filters.ts";
 import { timeOption } from "./times.ts";
 
 const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
@@ -71,6 +72,10 @@ command(program, "serve", "run the service and its dashboard on this machine")
 clientCommand(program, "send [files...]", "send access logs, and show what they hold")
   .option("--domain <domain>", "the host of lines that name none")
   .option("--format <format>", "left out, the format is recognised")
+  .option(
+    "--time-zone <zone>",
+    "the zone of times that name none, such as Europe/Berlin; left out, the source's, or UTC",
+  )
   .option("--source <source>", "whose rules and sinks apply")
   .option("-f, --follow", "keep sending as the files grow, through rotation")
   .option("--from-start", "also send what an earlier run sent")
@@ -87,22 +92,60 @@ clientCommand(program, "send [files...]", "send access logs, and show what they 
   )
   .action(lazy(() => import("./send/send.ts"), "send"));
 
-clientCommand(program, "top [domain] [dimension]", "list the domains, or one domain's busiest paths, clients and more")
-  .option("-w, --window <window>", "such as 5m, 1h or 7d; left out, all time")
-  .option("--from <time>", "such as 2027-01-02T10:00:00Z")
-  .option("--to <time>", "the end of the span")
-  .option("-n, --limit <rows>", "rows in each list", between(1, 1000), 10)
-  .addOption(new Option("--by <weight>", "what paths and clients are ranked by").choices(["requests", "bytes"]))
-  .option("--ip <address>", "only the paths that this client fetched")
+const rowsOption = (help: string, least: number, most: number, usual: number) =>
+  new Option("-n, --limit <rows>", help).argParser(between(least, most)).default(usual);
+
+const top = clientCommand(
+  program,
+  "top [domain] [dimension]",
+  "list the domains, or their busiest paths, clients and more",
+);
+withSpan(top, "all time")
+  .addOption(rowsOption("rows in each list", 1, 1000, 10))
+  .addOption(new Option("--by <weight>", "what the keys are ranked by").choices(["requests", "bytes", "duration"]));
+withFilters(top)
   .addHelpText(
     "after",
-    `\nDimensions: path, ip, referer, user_agent, country, asn, content_type, error_path, ip_path.\n${examples(
+    `\nThe domain may be '*' or '*.example.com'.\nDimensions: ${DIMENSIONS.join(", ")}.\n${examples(
       "edgetally top example.com --window 1h",
-      "edgetally top example.com ip --by bytes",
-      "edgetally top example.com --ip 192.0.2.7",
+      "edgetally top example.com path --status 5xx --window 15m",
+      "edgetally top example.com path --by duration",
+      "edgetally top example.com ip --bot Googlebot --ip '!66.249.64.0/19'",
+      "edgetally top '*' network --by bytes",
     )}`,
   )
-  .action(lazy(() => import("./top.ts"), "top"));
+  .action(lazy(() => import("./questions/top.ts"), "top"));
+
+const changes = clientCommand(
+  program,
+  "changes [domain]",
+  "show what sets the latest requests apart from those before",
+);
+withSpan(changes, "15m")
+  .option("--baseline <length>", "how much of the time before to compare with; left out, four times the span")
+  .addOption(rowsOption("rows in the list", 1, 100, 20));
+withFilters(changes).action(lazy(() => import("./questions/changes.ts"), "changes"));
+
+const tail = clientCommand(program, "tail [domain]", "print the newest records, and then each that arrives")
+  .addOption(rowsOption("records to begin with", 0, 1000, 10))
+  .option("--no-follow", "print those, and end");
+withFilters(tail)
+  .addHelpText("after", examples("edgetally tail example.com --status 5xx", "edgetally tail --json | jq .path"))
+  .action(lazy(() => import("./questions/tail.ts"), "tail"));
+
+clientCommand(program, "usage [domain]", "show each domain's requests, bytes and 95th-percentile bandwidth in a month")
+  .option("--month <month>", "such as 2026-12; left out, the current one")
+  .option("--time-zone <zone>", "the zone that the month follows, such as Europe/Berlin; left out, UTC")
+  .option("--shard <part>", "one of some stable parts of the domains, such as 2/8")
+  .addOption(new Option("--csv", "print exact figures as CSV").conflicts("json"))
+  .action(lazy(() => import("./questions/usage.ts"), "usage"));
+
+clientCommand(program, "geo", "show or set the MMDB files that give records their country and network operator")
+  .addArgument(new Argument("[field]", "what the file gives").choices(["country", "asn"]))
+  .argument("[file]", "a .mmdb, .mmdb.gz or .tar.gz file")
+  .option("--remove", "delete the field's file")
+  .addHelpText("after", examples("edgetally geo country GeoLite2-Country.mmdb", "edgetally geo asn --remove"))
+  .action(lazy(() => import("./geo.ts"), "geo"));
 
 const spaceCommand = (parent: Command, usage: string, summary: string) =>
   clientCommand(parent, usage, summary).option("--space <space>", "the app's space", "default");

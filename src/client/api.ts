@@ -501,6 +501,8 @@ export interface Operations {
       domain?: string;
       /** Left out, it is recognised line by line */
       format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "elb" | "s3" | "haproxy" | "haproxy-tcp" | "squid" | "nginx-proxy-manager" | "bunny" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "envoy" | "google-cloud" | "common" | "vhost-common" | "varnish" | "istio";
+      /** The zone of times that name none. Left out, the source's, or UTC */
+      timeZone?: string;
       source?: string;
       /** Show the records and store nothing */
       dryRun?: boolean;
@@ -544,6 +546,8 @@ export interface Operations {
       domain?: string;
       /** Left out, it is recognised line by line */
       format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "elb" | "s3" | "haproxy" | "haproxy-tcp" | "squid" | "nginx-proxy-manager" | "bunny" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "envoy" | "google-cloud" | "common" | "vhost-common" | "varnish" | "istio";
+      /** The zone of times that name none. Left out, the source's, or UTC */
+      timeZone?: string;
       source?: string;
       /** Show the records and store nothing */
       dryRun?: boolean;
@@ -849,6 +853,8 @@ export interface Operations {
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
         }>;
       };
+      /** The zone of times that name none. Left out, UTC */
+      timeZone?: string;
       rules?: Schemas["Rules"];
       /** How long unreadable lines are kept as they came. By default three days, or none if addresses are hidden */
       keepUnreadSeconds?: number;
@@ -1033,6 +1039,8 @@ export interface Operations {
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
         }>;
       };
+      /** The zone of times that name none. Left out, UTC */
+      timeZone?: string;
       rules?: Schemas["Rules"];
       /** How long unreadable lines are kept as they came. By default three days, or none if addresses are hidden */
       keepUnreadSeconds?: number;
@@ -1241,6 +1249,8 @@ export interface Operations {
           as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
         }>;
       };
+      /** The zone of times that name none. Left out, UTC */
+      timeZone?: string;
       rules?: Schemas["Rules"];
       /** How long unreadable lines are kept as they came. By default three days, or none if addresses are hidden */
       keepUnreadSeconds?: number;
@@ -1457,6 +1467,8 @@ export interface Operations {
             as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
           }>;
         };
+        /** The zone of times that name none. Left out, UTC */
+        timeZone?: string;
         rules?: Schemas["Rules"];
         /** How long unreadable lines are kept as they came. By default three days, or none if addresses are hidden */
         keepUnreadSeconds?: number;
@@ -1478,6 +1490,8 @@ export interface Operations {
       domain?: string;
       /** Overrides the format of the settings */
       format?: "json" | "logpush" | "nginx" | "caddy" | "traefik" | "combined" | "vhost-combined" | "forwarded-combined" | "ingress-nginx" | "traefik-clf" | "alb" | "elb" | "s3" | "haproxy" | "haproxy-tcp" | "squid" | "nginx-proxy-manager" | "bunny" | "w3c" | "iis" | "cloudfront" | "vector" | "fluent-bit" | "fastly" | "logstash" | "otlp" | "envoy" | "google-cloud" | "common" | "vhost-common" | "varnish" | "istio";
+      /** Overrides the zone of the settings */
+      timeZone?: string;
     };
     reply: {
       /** Records that are now counted, those counted by an earlier try included */
@@ -1681,6 +1695,8 @@ export interface Operations {
             as?: "seconds" | "milliseconds" | "microseconds" | "nanoseconds" | "requestLine";
           }>;
         };
+        /** The zone of times that name none. Left out, UTC */
+        timeZone?: string;
         rules?: Schemas["Rules"];
         /** How long unreadable lines are kept as they came. By default three days, or none if addresses are hidden */
         keepUnreadSeconds?: number;
@@ -1804,6 +1820,64 @@ export interface Operations {
       key: string;
     };
     reply: Response;
+  };
+  /** Set the MMDB file that gives a country or a network operator to records that have none */
+  "PUT /v1/geo/{field}": {
+    params: {
+      field: "country" | "asn";
+    };
+    /** An MMDB file: plain, compressed, or in a .tar.gz */
+    upload: string | Uint8Array | Blob;
+    reply: {
+      /** What the file calls itself, such as GeoLite2-Country */
+      type: string;
+      built: string;
+      uploaded: string;
+      bytes: number;
+      sha256: string;
+    };
+  };
+  /** The geo file that is in use for a field */
+  "GET /v1/geo/{field}": {
+    params: {
+      field: "country" | "asn";
+    };
+    reply: {
+      /** What the file calls itself, such as GeoLite2-Country */
+      type: string;
+      built: string;
+      uploaded: string;
+      bytes: number;
+      sha256: string;
+    };
+  };
+  /** Delete a geo file. Records keep what it gave them */
+  "DELETE /v1/geo/{field}": {
+    params: {
+      field: "country" | "asn";
+    };
+    reply: undefined;
+  };
+  /** The geo files that are in use */
+  "GET /v1/geo": {
+    reply: {
+      country: {
+        /** What the file calls itself, such as GeoLite2-Country */
+        type: string;
+        built: string;
+        uploaded: string;
+        bytes: number;
+        sha256: string;
+      } | null;
+      asn: {
+        /** What the file calls itself, such as GeoLite2-Country */
+        type: string;
+        built: string;
+        uploaded: string;
+        bytes: number;
+        sha256: string;
+      } | null;
+    };
   };
   /** The domains that the token may see, busiest first */
   "GET /v1/domains": {

@@ -1,13 +1,33 @@
 // The package's `edgetally/client`. It needs only `fetch` and Web Crypto, so it runs in Node, Workers and browsers.
+import { MAX_RECORDS_PAGE } from "../platform/limits/metrics.ts";
 import { type BatchOptions, LogBatcher, type SendOptions, sendParts } from "./logs.ts";
 import { type Content, cutAtLineEnds, piecesOf } from "./parts.ts";
 import { Space } from "./space.ts";
-import { type Input, Transport, unreachable } from "./transport.ts";
+import { type Filters, type Input, Transport, unreachable } from "./transport.ts";
 
 export type { Operations, Schemas } from "./api.ts";
 export type { LogTotal, SourceSettings } from "./logs.ts";
 export type { Audience, Id, ResultsQuery, Space } from "./space.ts";
-export { type ClientOptions, EdgetallyError, type Input, type Operation, type Reply } from "./transport.ts";
+export {
+  type ClientOptions,
+  EdgetallyError,
+  type Filters,
+  type Input,
+  type Operation,
+  type Reply,
+} from "./transport.ts";
+
+/** The pages of a route whose reply has the cursor of the next. */
+async function* pages<Page extends { cursor: string | null }>(
+  read: (cursor?: string) => Promise<Page>,
+  first?: string,
+) {
+  for (let cursor: string | null | undefined = first; cursor !== null; ) {
+    const page: Page = await read(cursor);
+    yield page;
+    ({ cursor } = page);
+  }
+}
 
 export class Client extends Transport {
   space(name = "default"): Space {
@@ -21,6 +41,23 @@ export class Client extends Transport {
 
   logBatcher(options: BatchOptions = {}): LogBatcher {
     return new LogBatcher(this, options);
+  }
+
+  /** The domains that the token may see, busiest first. */
+  async *domains(query: Input<"GET /v1/domains">["query"] = {}) {
+    const read = (cursor?: string) => this.call("GET /v1/domains", { query: { ...query, cursor } });
+    for await (const { domains } of pages(read, query.cursor)) yield* domains;
+  }
+
+  /** The kept rows of a domain, or of a pattern's domains, newest first. `limit` is the size of a page. */
+  async *records(domain: string, query: Input<"GET /v1/domains/{domain}/records">["query"] = {}, filters?: Filters) {
+    const read = (cursor?: string) =>
+      this.call("GET /v1/domains/{domain}/records", {
+        params: { domain },
+        query: { limit: MAX_RECORDS_PAGE, ...query, cursor },
+        filters,
+      });
+    for await (const { records } of pages(read, query.cursor)) yield* records;
   }
 
   /** A source's kept batches after a cursor, oldest first, until there are no more for now. */
@@ -37,12 +74,8 @@ export class Client extends Transport {
 
   /** The files that `r2` sinks have written, in the order of their keys. */
   async *archiveFiles(query: Input<"GET /v1/archive">["query"] = {}) {
-    for (let page = query; ; ) {
-      const { files, cursor } = await this.call("GET /v1/archive", { query: page });
-      yield* files;
-      if (cursor === null) return;
-      page = { ...query, cursor };
-    }
+    const read = (cursor?: string) => this.call("GET /v1/archive", { query: { ...query, cursor } });
+    for await (const { files } of pages(read, query.cursor)) yield* files;
   }
 
   /** One of those files, as gzipped NDJSON. */

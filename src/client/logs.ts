@@ -107,10 +107,10 @@ export async function sendParts<Sent extends Part>(
 
   function call(upload: Uint8Array, { dryRun, idempotencyKey }: { dryRun?: boolean; idempotencyKey?: string }) {
     if (!settings) return client.call(LOGS, { query: { ...query, dryRun }, upload, idempotencyKey, signal });
-    const { source = "default", domain, format } = query;
+    const { source = "default", domain, format, timeZone } = query;
     return client.call(DRY_RUN, {
       params: { source },
-      body: { settings, lines: decode(upload), domain, format },
+      body: { settings, lines: decode(upload), domain, format, timeZone },
       signal,
     });
   }

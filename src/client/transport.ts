@@ -5,7 +5,13 @@ import type { Operations } from "./api.ts";
 
 export type Operation = keyof Operations;
 export type Reply<Name extends Operation> = Operations[Name]["reply"];
-export type Input<Name extends Operation> = Omit<Operations[Name], "reply"> & CallOptions;
+export type Input<Name extends Operation> = Omit<Operations[Name], "reply"> &
+  CallOptions &
+  (Name extends Question ? { filters?: Filters } : unknown);
+
+type Question = `GET /v1/domains/{domain}/${"summary" | "series" | "top/{dimension}" | "changes" | "records"}`;
+/** Filters by the name of any dimension, a source's own included. The built-in ones can be given in `query` too. */
+export type Filters = Record<string, string | string[]>;
 
 interface CallOptions {
   /** Left out, each write gets a random one that its retries share. */
@@ -91,6 +97,7 @@ type Body = string | Uint8Array | Blob;
 interface AnyInput extends CallOptions {
   params?: Record<string, string | number>;
   query?: Record<string, unknown>;
+  filters?: Filters;
   body?: unknown;
   upload?: Body;
 }
@@ -115,9 +122,9 @@ export class Transport {
     name: Name,
     ...[input]: Record<never, never> extends Input<Name> ? [Input<Name>?] : [Input<Name>]
   ): Promise<Reply<Name>> {
-    const { params, query, body, upload, idempotencyKey, signal, uncompressed } = (input ?? {}) as AnyInput;
+    const { params, query, filters, body, upload, idempotencyKey, signal, uncompressed } = (input ?? {}) as AnyInput;
     const [method, path] = name.split(" ");
-    const url = this.#urlOf(path, params, query);
+    const url = this.#urlOf(path, params, query, filters);
     const headers: Record<string, string> = { authorization: `Bearer ${this.#options.token}` };
     if (method !== "GET") headers["idempotency-key"] = idempotencyKey ?? crypto.randomUUID();
     if (body !== undefined) headers["content-type"] = "application/json";
@@ -160,7 +167,7 @@ export class Transport {
     }
   }
 
-  #urlOf(path: string, params: AnyInput["params"] = {}, query: AnyInput["query"] = {}): string {
+  #urlOf(path: string, params: AnyInput["params"] = {}, query: AnyInput["query"] = {}, filters: Filters = {}): string {
     const filled = path.replace(/\{(\w+)\}/g, (_, name) => {
       const value = String(params[name] ?? "");
       // URLs drop these segments, so the request would reach another route: deleting the ID `..` would delete a space.
@@ -168,7 +175,7 @@ export class Transport {
       return encodeURIComponent(value);
     });
     // A list is a parameter that is given once for each value.
-    const given = Object.entries(query).flatMap(([name, value]) =>
+    const given = [...Object.entries(query), ...Object.entries(filters)].flatMap(([name, value]) =>
       [value ?? []].flat().map((each): [string, string] => [name, String(each)]),
     );
     return `${this.url}${filled}${given.length > 0 ? `?${new URLSearchParams(given)}` : ""}`;

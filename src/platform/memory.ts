@@ -1,9 +1,11 @@
 // The Worker and any of its objects may share one isolate, and so its 128 MB. This file divides that memory.
-// Requests come first, up to their caps. Shards shrink to make room for requests, and cached bitmaps shrink for both.
+// Geo files come first, and then requests, up to their caps.
+// Shards shrink to make room for requests, and cached bitmaps shrink for both.
 import {
   BODY_HEADS_BYTES,
   BODY_HEADS_PER_TOKEN_BYTES,
   ISOLATE_MEMORY_BYTES,
+  MAX_REQUEST_MEMORY_BYTES,
   REQUEST_MEMORY_BYTES,
   REQUEST_MEMORY_PER_TOKEN_BYTES,
   SHARD_MEMORY_BYTES,
@@ -52,18 +54,26 @@ export class MemoryBudget {
   /** By name, least recently used first. */
   readonly #shards = new Map<string, { index: ShardIndex; usedMs: number }>();
   readonly #cacheTrims: (() => void)[] = [];
+  #sharedBytes = SHARED_BYTES;
   #requestBytes = 0;
   #shardBytes = 0;
   #shardCap = { bytes: SHARD_MEMORY_BYTES, untilMs: 0 };
 
   /** What a cache may hold now. */
   get spareBytes(): number {
-    return Math.max(0, SHARED_BYTES - this.#requestBytes - this.#shardBytes);
+    return Math.max(0, this.#sharedBytes - this.#requestBytes - this.#shardBytes);
   }
 
   /** `trim` is called from other requests when less is spare, so it may not touch storage. */
   addCache(trim: () => void): void {
     this.#cacheTrims.push(trim);
+  }
+
+  /** Sets `bytes` aside for what cannot give way, in place of what was set aside before. */
+  reserve(bytes: number, nowMs: number): void {
+    this.#sharedBytes = Math.max(SHARED_BYTES - bytes, MAX_REQUEST_MEMORY_BYTES);
+    this.#takeFromShards(nowMs);
+    this.#trimCaches();
   }
 
   /** Allocates a body's head. It always succeeds for a token that holds no other, so no token can starve another. */
@@ -82,7 +92,10 @@ export class MemoryBudget {
     const { all, own } = sumAllocations(this.#requests, nowMs, allocation.tokenId);
     const heldBytes = this.#requests.has(allocation) ? allocation.bytes : 0;
     const neededBytes = peakBytes - heldBytes;
-    if (all + neededBytes > REQUEST_MEMORY_BYTES || own + neededBytes > REQUEST_MEMORY_PER_TOKEN_BYTES) return false;
+    // What is reserved comes out of each token's part too, so that there is still room for another token.
+    const lostBytes = Math.max(0, REQUEST_MEMORY_BYTES - this.#sharedBytes);
+    const tokenBytes = Math.max(REQUEST_MEMORY_PER_TOKEN_BYTES - lostBytes, MAX_REQUEST_MEMORY_BYTES);
+    if (all + neededBytes > REQUEST_MEMORY_BYTES - lostBytes || own + neededBytes > tokenBytes) return false;
     this.#requests.add(Object.assign(allocation, { bytes, renewedMs: nowMs }));
     this.#requestBytes = all - heldBytes + bytes;
     this.#takeFromShards(nowMs);
@@ -104,7 +117,7 @@ export class MemoryBudget {
       this.#shards.delete(other);
     }
     this.#requestBytes = sumAllocations(this.#requests, nowMs).all;
-    const capBytes = Math.min(this.#shardCapAt(nowMs), SHARED_BYTES - this.#requestBytes);
+    const capBytes = Math.min(this.#shardCapAt(nowMs), Math.max(0, this.#sharedBytes - this.#requestBytes));
     const shareBytes = Math.floor(capBytes / (this.#shards.size + 1));
     this.#releaseShards(capBytes - shareBytes, shareBytes);
     this.#shards.set(name, { index, usedMs: nowMs });
@@ -118,7 +131,7 @@ export class MemoryBudget {
   }
 
   #takeFromShards(nowMs: number): void {
-    const leftBytes = SHARED_BYTES - this.#requestBytes;
+    const leftBytes = Math.max(0, this.#sharedBytes - this.#requestBytes);
     if (leftBytes >= SHARD_MEMORY_BYTES) return;
     this.#shardCap = { bytes: Math.min(leftBytes, this.#shardCapAt(nowMs)), untilMs: nowMs + SHARDS_REGROW_MS };
     this.#releaseShards(leftBytes, leftBytes / this.#shards.size);

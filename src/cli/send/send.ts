@@ -8,7 +8,7 @@ import { type ConnectionOptions, connect, findService } from "../connection.ts";
 import { checkHasInput, Input } from "../files/input.ts";
 import { pruneStates } from "../files/state-files.ts";
 import { listErrors, report, say, UsageError, warn } from "../output.ts";
-import { printOverview, readOverview } from "../top.ts";
+import { printOverview, readOverview } from "../questions/top.ts";
 import { BusyError } from "./checkpoint.ts";
 import { Follower, UnfollowableError } from "./follower.ts";
 import { describeFile, isNamedBy, usualNaming } from "./rotated-files.ts";
@@ -32,14 +32,14 @@ function settingsToTry({ settings: path, dryRun }: SendOptions): SourceSettings 
 }
 
 function senderFor(options: SendOptions, signal: AbortSignal): Sender {
-  const { domain, format, source, dryRun, follow, parallel } = options;
+  const { domain, format, timeZone, source, dryRun, follow, parallel } = options;
   const client = connect(options, follow ? Number.POSITIVE_INFINITY : undefined);
   const { url, token } = findService(options);
   // A local service's token is part of its name, since a new data directory at the same address has a new token.
   const destination = dryRun
     ? undefined
     : JSON.stringify([client.url, isLoopback(url) && token, domain, source ?? "default"]);
-  const query = { domain, format, source, dryRun, settings: settingsToTry(options) };
+  const query = { domain, format, timeZone, source, dryRun, settings: settingsToTry(options) };
   return new Sender(client, { query, destination, parallel, follow, signal });
 }
 

@@ -13,6 +13,7 @@ import type { ParsedChunk } from "../parse/parsed-chunk.ts";
 import { type Carried, Rejections } from "../parse/parsed-chunk.ts";
 import { parserFor } from "../parse/parser.ts";
 import { toNdjson } from "../parse/records/ndjson.ts";
+import { NO_GEO } from "../parse/rules/step.ts";
 import { type ParserSettings, parserSettings } from "../parse/settings.ts";
 import { appendBatch, type PackedBatch, packBatch } from "../source/batch-log/calls.ts";
 import { keepsBatches } from "../source/forwarding/settings.ts";
@@ -24,6 +25,7 @@ import { keepUnread, type UnreadOrigin } from "../source/unread/calls.ts";
 import { ChunkNames } from "./chunk-names.ts";
 import { fillTimes, withholdForeign } from "./defaults.ts";
 import { markDevices } from "./device-activity.ts";
+import { openGeo } from "./geo/files.ts";
 import type { Reporter } from "./report.ts";
 
 /** A chunk's text, its columns, and its deltas or its NDJSON are all held at once. */
@@ -37,6 +39,8 @@ export interface Upload {
   domain?: string;
   /** Overrides the source's format. */
   format?: ParserSettings["format"];
+  /** Overrides the source's zone. */
+  timeZone?: string;
   /** The sender's name for the body, the same on every try. */
   key?: string;
   dryRun?: boolean;
@@ -62,9 +66,12 @@ interface BegunChunk extends Encoded {
   wasUnread: boolean;
 }
 
-function parserSettingsJson(settings: SourceSettings, format: Upload["format"]): string {
+function parserSettingsJson(
+  settings: SourceSettings,
+  { format, replays, timeZone = replays?.timeZone }: Upload,
+): string {
   const own = Object.entries(settings).filter(([name]) => name in parserSettings);
-  return JSON.stringify({ ...Object.fromEntries(own), ...(format && { format }) });
+  return JSON.stringify({ ...Object.fromEntries(own), ...(format && { format }), ...(timeZone && { timeZone }) });
 }
 
 /** Takes one body through its stages, a chunk at a time: read, begin an attempt, forward, count, mark devices. */
@@ -72,6 +79,7 @@ export class Pipeline {
   readonly #names: ChunkNames;
   readonly #settingsJson: string;
   #carried: Carried;
+  #geo = NO_GEO;
   /** The cached settings may predate the source's first sink, so the Source has the last word. */
   #forwards: boolean;
   /** The try that the Source may have counted, until its records are stored. */
@@ -88,11 +96,12 @@ export class Pipeline {
     this.#carried = { lines: 0, header: upload.replays?.header };
     this.#forwards = keepsBatches(settings);
     this.#names = new ChunkNames(upload);
-    this.#settingsJson = parserSettingsJson(settings, upload.format);
+    this.#settingsJson = parserSettingsJson(settings, upload);
   }
 
   /** Returns how much of the chunk's text it took. */
   async take(chunk: Chunk): Promise<number> {
+    this.#geo = await openGeo(this.env);
     const read = await (this.upload.dryRun ? this.#preview(chunk) : this.#store(chunk));
     this.#carried = read.carried;
     return read.length;
@@ -121,7 +130,7 @@ export class Pipeline {
 
   #read(chunk: Chunk, settingsJson: string): Read {
     const { domain, dryRun } = this.upload;
-    const read = parserFor(settingsJson, dryRun || this.#forwards).parse(chunk, this.#carried, domain);
+    const read = parserFor(settingsJson, dryRun || this.#forwards).parse(chunk, this.#carried, domain, this.#geo);
     return { ...read, withheld: withholdForeign(read, this.access) };
   }
 
@@ -216,7 +225,7 @@ export class Pipeline {
 
   async #keepUnread(chunk: Chunk, { read, context, attempt, receipt, wasUnread }: BegunChunk): Promise<void> {
     const { name, key } = attempt.chunk;
-    const { source, domain, replays } = this.upload;
+    const { source, domain, replays, timeZone = replays?.timeZone } = this.upload;
     const { header, lines: linesBefore } = this.#carried;
     // A chunk with no records is kept under its own name, so that it counts once if it is both sent again and replayed.
     const staysUnread = read.batch.rows === 0 && read.unread.lines.length > 0;
@@ -227,6 +236,7 @@ export class Pipeline {
         arrivedMs,
         header,
         domain,
+        timeZone,
         grant: this.access.grant,
       };
       this.reporter.count("kept", await keepUnread(this.env, source, origin, { chunk, linesBefore, read }));

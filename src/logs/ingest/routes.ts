@@ -1,6 +1,6 @@
 import { bearerToken } from "../../platform/auth/access.ts";
 import { defineRoute, notFound, type Route } from "../../platform/http/route.ts";
-import { flagSchema, nameSchema } from "../../platform/http/schemas.ts";
+import { flagSchema, nameSchema, timeZoneSchema } from "../../platform/http/schemas.ts";
 import { domainSchema } from "../metrics/domain-params.ts";
 import { formatSchema } from "../parse/settings.ts";
 import { DEFAULT_SOURCE } from "../source/settings.ts";
@@ -23,6 +23,9 @@ function logRoute(method: "post" | "put", summary: string): Route {
       query: {
         domain: domainSchema.optional().describe("The host of records that have none"),
         format: formatSchema.optional().describe("Left out, it is recognised line by line"),
+        timeZone: timeZoneSchema
+          .optional()
+          .describe("The zone of times that name none. Left out, the source's, or UTC"),
         source: nameSchema.default(DEFAULT_SOURCE),
         dryRun: flagSchema.describe("Show the records and store nothing"),
       },

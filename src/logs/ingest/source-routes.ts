@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { Problem } from "../../platform/http/problem.ts";
 import { defineRoute, notFound } from "../../platform/http/route.ts";
-import { nameSchema } from "../../platform/http/schemas.ts";
+import { nameSchema, timeZoneSchema } from "../../platform/http/schemas.ts";
 import { MAX_SOURCE_SETTINGS_BYTES, MAX_SOURCES } from "../../platform/limits/forwarding.ts";
 import { callObject } from "../../platform/objects/call.ts";
 import { forgetIdle, noteUse } from "../../platform/objects/idle.ts";
@@ -103,6 +103,7 @@ export const sourceRoutes = [
         lines: z.string().describe("The text of a log"),
         domain: domainSchema.optional().describe("The host of records that have none"),
         format: formatSchema.optional().describe("Overrides the format of the settings"),
+        timeZone: timeZoneSchema.optional().describe("Overrides the zone of the settings"),
       }),
       // The text is held as a string, as bytes, and as a chunk with its records.
       bodyWeight: 3 + MEMORY_PER_TEXT_BYTE,

@@ -13,8 +13,9 @@ import { fillHosts } from "./records/hosts.ts";
 import { dropSubrequests } from "./records/subrequests.ts";
 import { planRules } from "./rules/plan.ts";
 import { hidesAddresses } from "./rules/settings.ts";
-import type { Step } from "./rules/step.ts";
+import { NO_GEO, type Step } from "./rules/step.ts";
 import type { ParserSettings } from "./settings.ts";
+import { LocalZone } from "./values/local-zone.ts";
 
 const MAX_CACHED_PARSERS = 16;
 
@@ -22,6 +23,7 @@ const MAX_CACHED_PARSERS = 16;
 class Parser {
   readonly #readers: ReaderSet;
   readonly #steps: Step[];
+  readonly #zone: LocalZone | undefined;
   /** The columns of the result. Any other is read only for a rule. */
   readonly #kept: Set<TextField>;
 
@@ -35,6 +37,7 @@ class Parser {
     const read = [...new Set([...wanted, ...reads, "subrequest" as const])];
     this.#readers = new ReaderSet(formatsFor(settings), read, (settings.format ?? settings.logFormat) !== undefined);
     this.#steps = [dropSubrequests, ...steps];
+    this.#zone = settings.timeZone ? new LocalZone(settings.timeZone) : undefined;
     this.#kept = new Set([...wanted, ...writes]);
   }
 
@@ -42,14 +45,14 @@ class Parser {
    * `domain` is the host of records that have none. The same arguments always give the same records, which is what
    * lets a retry count once.
    */
-  parse(chunk: Chunk, carried: Carried, domain?: string): ParsedChunk {
+  parse(chunk: Chunk, carried: Carried, domain?: string, geo = NO_GEO): ParsedChunk {
     const { fields, rules } = this.settings;
-    const parsed = parseLines(chunk, this.#readers, carried);
+    const parsed = parseLines(chunk, this.#readers, carried, this.#zone);
     const { batch, rejections } = parsed;
     const { rows } = batch;
     cleanValues(batch);
     fillHosts(batch, fields?.host === undefined, domain);
-    for (const step of this.#steps) step(batch);
+    for (const step of this.#steps) step(batch, geo);
     for (const field of batch.text.keys()) if (!this.#kept.has(field)) batch.text.delete(field);
     // Reasons are stored. If a line's values are shifted, the one that its reason quotes may be an address.
     if (hidesAddresses(rules))

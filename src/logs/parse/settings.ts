@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { timeZoneSchema } from "../../platform/http/schemas.ts";
 import { MAX_LOG_FORMAT_LENGTH, MAX_LOG_FORMATS } from "../../platform/limits/rules.ts";
 import { MAX_UNREAD_KEPT_MS } from "../../platform/limits/shippers.ts";
 import { SECOND_MS } from "../../platform/units.ts";
@@ -19,6 +20,7 @@ export const parserSettings = {
     .optional()
     .describe("A format of nginx, Apache, HAProxy or Envoy, as it stands in the configuration, or a list of them"),
   fields: fieldsSchema.optional().describe("Where each of the record's fields is found, with dots for nested JSON"),
+  timeZone: timeZoneSchema.optional().describe("The zone of times that name none. Left out, UTC"),
   rules: rulesSchema.optional(),
   keepUnreadSeconds: z
     .int()

@@ -2,6 +2,7 @@ import { KB } from "../../../platform/units.ts";
 import { isBlank, NEWLINE } from "../../../structures/bytes/ascii.ts";
 import { firstHit, HIGH_BITS, hitsOf } from "../../../structures/bytes/scan.ts";
 import { viewOf } from "../../../structures/varint.ts";
+import type { LocalZone } from "../values/local-zone.ts";
 
 /** Scanning reads whole words, so this many bytes must follow the last newline. */
 const SLACK_BYTES = 8;
@@ -31,6 +32,8 @@ export class ChunkText {
   constructor(
     readonly bytes: Uint8Array,
     private readonly scratchStart: number,
+    /** The zone of times that name none. Without it they are UTC. */
+    readonly zone?: LocalZone,
   ) {
     this.view = viewOf(bytes);
     this.#free = scratchStart;

@@ -58,6 +58,8 @@ export interface Lookup {
   means?: string;
   /** A further number that is added. If either is missing, so is the sum. */
   plus?: Lookup;
+  /** For a date with its time of day in `plus`: whether the sum is local time. Otherwise it is UTC. */
+  isLocal?: boolean;
   /** For a name that programs use in different ways: it is read only in lines that have one of these names too. */
   onlyWith?: string[];
   /** The opposite: it is not read in lines that have one of these. */

@@ -3,7 +3,7 @@ import type { FieldMap, Format } from "./format.ts";
 const shared: FieldMap = {
   time: [
     { from: "date", plus: { from: "time", as: "timeOfDay" } },
-    { from: "date-local", plus: { from: "time-local", as: "timeOfDay" } },
+    { from: "date-local", plus: { from: "time-local", as: "timeOfDay" }, isLocal: true },
   ],
   host: ["cs-host", "cs(Host)"],
   method: ["cs-method"],

@@ -13,6 +13,7 @@ import { type Binding, type LineReader, NO_MATCH } from "../readers/reader.ts";
 import { ReaderSet, type Unmatched } from "../readers/reader-set.ts";
 import { RecordBatch } from "../records/batch.ts";
 import { unescapeBackslashes } from "../values/escapes.ts";
+import type { LocalZone } from "../values/local-zone.ts";
 import { removeColours } from "./colours.ts";
 import { prefix, readPrefix } from "./prefixes.ts";
 import { RowWriter, TextQueue } from "./row-writer.ts";
@@ -70,8 +71,9 @@ class LineParser {
     private readonly readers: ReaderSet,
     carried: Carried,
     private readonly defersChecks: boolean,
+    zone?: LocalZone,
   ) {
-    this.#text = new ChunkText(bytes, scratchStart);
+    this.#text = new ChunkText(bytes, scratchStart, zone);
     this.batch = new RecordBatch(length < SHORT_TEXT_BYTES ? countLines(this.#text, length) : CHUNK_LINES);
     this.#queue = new TextQueue(this.batch, this.#text, readers.wanted.length);
     this.line = carried.lines;
@@ -203,7 +205,7 @@ class LineParser {
       return this.#readText(start, wrappers);
     }
     if (this.#lacksTime(rows)) numbers.time[rows] = timeBetween(text, timeStart, timeEnd);
-    else if (this.batch.rows > rows && this.#binding?.hasLocalTime) {
+    else if (this.batch.rows > rows && this.#binding?.hasLocalTime && !text.zone) {
       const endMs = numbers.time[rows] + SECOND_MS * (numbers.duration[rows] || 0);
       numbers.time[rows] -= localOffsetMs(text, timeStart, timeEnd, endMs);
     }
@@ -277,13 +279,19 @@ class LineParser {
 }
 
 /** The records of a chunk, as they were logged. The result depends only on the arguments. */
-export function parseLines(chunk: Chunk, readers: ReaderSet, carried: Carried, defersChecks = true): ParsedChunk {
-  const parser = new LineParser(chunk, readers, carried, defersChecks);
+export function parseLines(
+  chunk: Chunk,
+  readers: ReaderSet,
+  carried: Carried,
+  zone?: LocalZone,
+  defersChecks = true,
+): ParsedChunk {
+  const parser = new LineParser(chunk, readers, carried, defersChecks, zone);
   let { length } = chunk;
   if (chunk.isOverlong) parser.rejections.add(++parser.line, `longer than ${CHUNK_BYTES / MB} MB`);
   else length = parser.readLines(length);
   const { batch, rejections, unread, format, distinctive, line, header } = parser;
-  if (parser.hasDeferredChecks && !passesDeferredChecks(batch)) return parseLines(chunk, readers, carried, false);
+  if (parser.hasDeferredChecks && !passesDeferredChecks(batch)) return parseLines(chunk, readers, carried, zone, false);
   return { batch, rejections, dropped: 0, unread, length, format, distinctive, carried: { lines: line, header } };
 }
 

@@ -110,6 +110,7 @@ export class RowWriter {
       if (first.sinceTime) sum = Math.round((sum - values[TIME][row]) * 1e3) / 1e6;
       if (sum >= 0) values[first.field][row] = sum;
     }
+    if (text.zone && this.binding.hasLocalDate) values[TIME][row] = text.zone.toUtc(values[TIME][row]);
     // A dash for a status is a request that got no reply, which servers also log as 0.
     if (!(values[STATUS][row] >= 0)) values[STATUS][row] = 0;
 

@@ -84,6 +84,7 @@ export class Binding {
   readonly texts: BoundText[] = [];
   readonly requestIdSpans: number[];
   readonly hasLocalTime: boolean;
+  readonly hasLocalDate: boolean;
 
   /** `slotOf` gives the index of the span that holds the value with a lower-case name, or -1 if the line has none. */
   constructor(
@@ -124,6 +125,7 @@ export class Binding {
         this.texts.push({ field, span: spanOf(lookup), transforms });
       }
     }
+    this.hasLocalDate = found("time")[0]?.isLocal === true;
     this.requestIdSpans = found("requestId").map(spanOf);
     const lacksStatus = found("status").length === 0 && !statusIsOptional;
     const absent = lacksStatus ? lookupOf(fields.status?.[0] ?? "status").from : requires;

@@ -2,6 +2,7 @@ import type { TextField } from "../records/fields.ts";
 import { hashAddresses, truncateAddresses } from "./anonymize.ts";
 import { extractionsOf, extractStep } from "./extraction.ts";
 import { filteredFields, filterRecords } from "./filters.ts";
+import { locateClients } from "./geo.ts";
 import { groupPaths } from "./paths.ts";
 import { trustProxies } from "./proxies.ts";
 import { weighSample } from "./sampling.ts";
@@ -31,6 +32,7 @@ export function planRules(rules: Rules): Plan {
     reads.push("forwardedFor");
     steps.push(trustProxies(trustedProxies));
   }
+  steps.push(locateClients);
   // A copy of a record's field waits until the field is final, so that it cannot keep what a rule removes.
   const late = new Set(extractions.filter(({ from }) => from === "record").map(({ target }) => target));
   steps.push(...extractions.filter(({ target }) => !late.has(target)).map(extractStep));

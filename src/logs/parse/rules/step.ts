@@ -4,8 +4,15 @@ import { viewOf } from "../../../structures/varint.ts";
 import type { RecordBatch } from "../records/batch.ts";
 import type { Column } from "../records/column.ts";
 
+export const GEO_FIELDS = ["country", "asn"] as const;
+export type GeoField = (typeof GEO_FIELDS)[number];
+
+/** The fields that have a geo file. `find` gives an address's value, or "". */
+export type Geo = readonly { field: GeoField; find(address: string): string }[];
+export const NO_GEO: Geo = [];
+
 /** A compiled rule. It changes the batch in place. */
-export type Step = (batch: RecordBatch) => void;
+export type Step = (batch: RecordBatch, geo: Geo) => void;
 
 /** Where a rule writes a new value before interning it. No rule makes a value more than twice as long. */
 export const scratch = new Uint8Array(2 * MAX_VALUE_BYTES + 64);
@@ -22,7 +29,7 @@ export function copyToScratch(bytes: Uint8Array, start: number, end: number, to:
 
 /** The result of `work` for each distinct value that some row has, by the value's number. Other entries are 0. */
 export function perValue(
-  { ids, values }: Column,
+  { ids, values }: Pick<Column, "ids" | "values">,
   rows: number,
   work: (start: number, end: number, id: number) => number,
 ): Int32Array {

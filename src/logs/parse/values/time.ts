@@ -43,7 +43,7 @@ function dateMs(year: number, month: number, day: number): number {
   return lastDateMs;
 }
 
-/** A zone's distance from UTC: `Z`, `UTC`, `+01`, `+0100` or `+01:00`. Without one, a time is taken as UTC. */
+/** A zone's distance from UTC: `Z`, `UTC`, `+01`, `+0100` or `+01:00`. Without one it is 0. */
 function zoneMs(bytes: Uint8Array, start: number, end: number): number {
   const at = start < end && bytes[start] === SPACE ? start + 1 : start;
   const length = end - at;
@@ -61,6 +61,9 @@ export function finalZoneMs(bytes: Uint8Array, end: number): number {
   return zoneMs(bytes, bytes[end - 3] === COLON ? end - 6 : end - 5, end) || 0;
 }
 
+/** Whether the time that `clockMs` read last named no zone. */
+let lackedZone = false;
+
 /** `10:00`, `10:00:00` or `10:00:00.123`, and a zone if there is one, as milliseconds from midnight UTC. */
 function clockMs(bytes: Uint8Array, start: number, end: number): number {
   const hour = pair(bytes, start);
@@ -77,6 +80,7 @@ function clockMs(bytes: Uint8Array, start: number, end: number): number {
     for (let place = 100_000; ++at < end && isDigit(bytes[at]); place = (place / 10) | 0)
       micros += place * (bytes[at] - ZERO);
   }
+  lackedZone = at === end;
   return hour * HOUR_MS + minute * MINUTE_MS + second * SECOND_MS + micros / 1000 - zoneMs(bytes, at, end);
 }
 
@@ -113,6 +117,8 @@ function localDayMs({ bytes, view }: ChunkText, start: number): number {
   return lastLocalDayMs;
 }
 
+const inZone = ({ zone }: ChunkText, timeMs: number) => (lackedZone && zone ? zone.toUtc(timeMs) : timeMs);
+
 function timeMs(text: ChunkText): number {
   const { bytes, view } = text;
   if (text.end - text.start === lastLocalTime.length && lastLocalTime.isAt(view, text.start)) return lastLocalTimeMs;
@@ -126,11 +132,12 @@ function timeMs(text: ChunkText): number {
   if (end - start >= 10 && (separator === DASH || separator === SLASH) && bytes[start + 7] === separator) {
     const year = 100 * pair(bytes, start) + pair(bytes, start + 2);
     const midnightMs = dateMs(year, pair(bytes, start + 5), pair(bytes, start + 8));
-    return end - start === 10 ? midnightMs : midnightMs + clockMs(bytes, start + 11, end);
+    return end - start === 10 ? midnightMs : inZone(text, midnightMs + clockMs(bytes, start + 11, end));
   }
   if (end - start >= 17 && isLetter(bytes[start + 3])) {
     const localMs = localDayMs(text, start) + clockMs(bytes, start + 12, end);
-    if (bytes[start + 20] === DOT) return localMs;
+    // The cache is shared by every source, so it holds no time that depends on one's zone.
+    if (lackedZone || bytes[start + 20] === DOT) return inZone(text, localMs);
     lastLocalTime.copy(view, text.start, text.end);
     lastLocalTimeMs = localMs;
     return localMs;

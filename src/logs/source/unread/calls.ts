@@ -18,6 +18,8 @@ export interface UnreadOrigin {
   /** The W3C `#Fields` header in force at the first line. */
   header?: string;
   domain?: string;
+  /** The zone that the request gave, if it overrode the source's. */
+  timeZone?: string;
   /** What the sender's token could write to. A replay can write to no more. */
   grant: Access["grant"];
 }
