@@ -10,7 +10,7 @@ groups:
         for: 2m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.domain }} has over five times its usual traffic. See who: edgetally top {{ $labels.domain }} --window 5m"
+          summary: "{{ $labels.domain }} has over five times its usual traffic. See who: edgetally changes {{ $labels.domain }}"
       - alert: EdgetallyServerErrors
         expr: |
           (sum by (domain) (rate(edgetally_http_requests_total{status=~"5.."}[5m])) > 0.05)
@@ -18,7 +18,7 @@ groups:
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: "{{ $labels.domain }} answers {{ $value | humanizePercentage }} of requests with 5xx."
+          summary: "{{ $labels.domain }} answers {{ $value | humanizePercentage }} of requests with 5xx. See where: edgetally top {{ $labels.domain }} path --status 5xx --window 15m"
 
   - name: edgetally-pipeline
     rules:

@@ -14,7 +14,7 @@ type Incoming = Parameters<NonNullable<typeof worker.fetch>>[0];
 interface FrontEnv {
   EDGETALLY_TOKEN: string;
   OBJECT_BINDINGS: string[];
-  MAIN: Pick<Main, "respond" | "callObject" | "callStore">;
+  MAIN: Pick<Main, "respond" | "callObject" | "callStore" | "download">;
 }
 
 const respond = async (request: Request, env: Env, ctx: ExecutionContext) =>
@@ -37,36 +37,41 @@ export class Main extends WorkerEntrypoint<Env> {
     // R2 describes what was put with an object that RPC cannot carry, and ingest does not look at it.
     return method === "put" ? undefined : reply;
   }
+
+  /** RPC cannot carry R2's own object, and a Response has the same ways to read a body. */
+  async download(key: string): Promise<Response | null> {
+    const object = await this.env.BUCKET.get(key);
+    return object && new Response(object.body);
+  }
 }
 
-/** An object with every method. The replies must be plain data. */
-function forwarding(call: (method: string, args: unknown[]) => Promise<unknown>) {
+/** An object with every method. The replies of those that are not its `own` must be plain data. */
+function forwarding(call: (method: string, args: unknown[]) => Promise<unknown>, own: object = {}) {
   const forward = async (method: string, args: unknown[]) => {
     const reply = await call(method, args);
     // Until then, the main process keeps the call open.
     (reply as Partial<Disposable> | undefined)?.[Symbol.dispose]?.();
     return reply;
   };
-  return new Proxy(
-    {},
-    {
-      get:
-        (_, method: string) =>
-        (...args: unknown[]) =>
-          forward(method, args),
-    },
-  );
+  return new Proxy(own as Methods, {
+    get: (methods, method: string) => methods[method] ?? ((...args: unknown[]) => forward(method, args)),
+  });
 }
 
 /** Bindings whose methods run in the main process. */
 function remoteEnv({ MAIN, OBJECT_BINDINGS, ...variables }: FrontEnv): Env {
-  const store = (binding: "BUCKET" | "SUMMARIES") =>
-    forwarding((method, args) => MAIN.callStore(binding, method, args));
+  const store = (binding: "BUCKET" | "SUMMARIES", own?: object) =>
+    forwarding((method, args) => MAIN.callStore(binding, method, args), own);
   const namespace = (binding: string) => ({
     getByName: (name: string) => forwarding((method, args) => MAIN.callObject(binding, name, method, args)),
   });
   const namespaces = Object.fromEntries(OBJECT_BINDINGS.map((binding) => [binding, namespace(binding)]));
-  return { ...variables, ...namespaces, BUCKET: store("BUCKET"), SUMMARIES: store("SUMMARIES") } as unknown as Env;
+  return {
+    ...variables,
+    ...namespaces,
+    BUCKET: store("BUCKET", { get: (key: string) => MAIN.download(key) }),
+    SUMMARIES: store("SUMMARIES"),
+  } as unknown as Env;
 }
 
 export class Front extends WorkerEntrypoint<FrontEnv> {

@@ -2,6 +2,7 @@
 import { deflateSync, gzipSync } from "node:zlib";
 import { seconds, send } from "../../test/harness/load.ts";
 import { LINE_WRITERS, logBatches } from "../../test/harness/log-generator.ts";
+import { mmdb } from "../../test/harness/mmdb.ts";
 import { timeBackupFile } from "./backup-file.ts";
 import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
 import { BATCH_LINES, ingestion } from "./ingest.ts";
@@ -61,6 +62,18 @@ export async function run(options: BenchOptions) {
     await ingest("one domain", { domains: 1 });
     await ingest("every key different", { allDifferent: true });
     await read("scrape, 10 busy domains", "/metrics");
+
+    const networks = Array.from({ length: 65_536 }, (_, at) => [
+      `${at >> 8}.${at & 255}.0.0/16`,
+      { autonomous_system_number: at + 1 },
+    ]);
+    const geoFile = mmdb(Object.fromEntries(networks));
+    const putting = await seconds(() => send("PUT", `${service.url}/v1/geo/asn`, geoFile));
+    reads.push({ Request: "put a geo file of 65,536 networks", ms: 1000 * putting });
+    await ingest("combined, with a geo file", { format: "combined" });
+    await read("list of geo files", "/v1/geo");
+    await read("one geo file", "/v1/geo/asn");
+    await read("delete a geo file", "/v1/geo/asn", 1, "DELETE");
 
     await service.ok("PUT", "/v1/sources/archived", { sinks: [{ name: "all", type: "r2" }] });
     for (const batch of logBatches("logpush", 20, BATCH_LINES, { seed: seed++ })) {

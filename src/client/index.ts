@@ -75,7 +75,7 @@ export class Client extends Transport {
   /** The files that `r2` sinks have written, in the order of their keys. */
   async *archiveFiles(query: Input<"GET /v1/archive">["query"] = {}) {
     const read = (cursor?: string) => this.call("GET /v1/archive", { query: { ...query, cursor } });
-    for await (const { files } of pages(read, query.cursor)) yield* files;
+    for await (const { files } of pages(read, query.cursor ?? undefined)) yield* files;
   }
 
   /** One of those files, as gzipped NDJSON. */

@@ -33,7 +33,9 @@ afterAll(async () => {
 test("the command that serve prints works as pasted, and other commands find the service by themselves", async () => {
   const [command] = /curl [\s\S]*?"curl\/8"'/.exec(server.output());
   expect(JSON.parse((await run("sh", ["-c", command], home.options)).stdout).accepted).toBe(1);
-  expect((await json("top example.com --ip 192.0.2.7")).items).toEqual([{ key: "/hello", lower: 1, upper: 1 }]);
+  expect((await json("top example.com --ip 192.0.2.7")).items).toEqual([
+    { key: "/hello", lower: 1, upper: 1, count: 1 },
+  ]);
   expect((await cli("top")).stdout).toMatch(/1 +0.0% +512 B +example.com/);
 });
 

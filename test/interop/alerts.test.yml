@@ -18,7 +18,7 @@ tests:
         exp_alerts:
           - exp_labels: { domain: flooded, severity: warning }
             exp_annotations:
-              summary: "flooded has over five times its usual traffic. See who: edgetally top flooded --window 5m"
+              summary: "flooded has over five times its usual traffic. See who: edgetally changes flooded"
 
   - name: server errors, but neither client errors nor a stray failure
     interval: 1m
@@ -37,7 +37,7 @@ tests:
         exp_alerts:
           - exp_labels: { domain: broken, severity: critical }
             exp_annotations:
-              summary: "broken answers 10% of requests with 5xx."
+              summary: "broken answers 10% of requests with 5xx. See where: edgetally top broken path --status 5xx --window 15m"
 
   - name: a shipper that stopped, but neither a live one nor a single upload
     interval: 1m

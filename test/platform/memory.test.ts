@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { CHUNK_BYTES } from "../../src/platform/limits/logs.ts";
+import { CHUNK_BYTES, MAX_GEO_BYTES } from "../../src/platform/limits/logs.ts";
 import * as limits from "../../src/platform/limits/platform.ts";
 import { SHARD_MEMORY_BYTES } from "../../src/platform/limits/platform.ts";
 import { ALLOCATION_TTL_MS, MemoryBudget } from "../../src/platform/memory.ts";
@@ -91,4 +91,16 @@ test("shards have all their memory except for a minute after requests needed it,
   expect(shareAt(1)).toBe(40 * MB);
   budget.fitShard("idle", idle, 2);
   expect([shareAt(2 + MINUTE_MS), idle.memoryBytes]).toEqual([SHARD_MEMORY_BYTES, 0]);
+});
+
+test("what is reserved comes out of shards, caches and requests, and the largest request still fits", () => {
+  const [budget, shard] = [new MemoryBudget(), newShard()];
+  const leftBytes = limits.ISOLATE_MEMORY_BYTES - limits.BODY_HEADS_BYTES - MAX_GEO_BYTES;
+  budget.fitShard("shard", shard, 0);
+  budget.reserve(MAX_GEO_BYTES, 0);
+  expect(shard.memoryBytes + budget.spareBytes).toBe(leftBytes);
+  const fits = (tokenId: string, bytes: number) => budget.allocate(newAllocation(tokenId), bytes, bytes, 0);
+  expect(fits("a", limits.MAX_REQUEST_MEMORY_BYTES)).toBe(true);
+  const restBytes = leftBytes - limits.MAX_REQUEST_MEMORY_BYTES;
+  expect([fits("a", MB), fits("b", restBytes + 1), fits("b", restBytes)]).toEqual([false, false, true]);
 });

@@ -4,6 +4,8 @@ import { gzipSync } from "node:zlib";
 import { HOST_CAPNP_CONNECT } from "miniflare";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { config } from "../../../src/cli/project.ts";
+import { MAX_GEO_BYTES } from "../../../src/platform/limits/logs.ts";
+import { mmdb } from "../../harness/mmdb.ts";
 import { eventually } from "../../harness/programs.ts";
 import { Service } from "../../harness/service.ts";
 
@@ -18,6 +20,14 @@ const lines = (count: number, fields: (index: number) => object) =>
   Array.from({ length: count }, (_, index) => JSON.stringify({ status: 200, ...fields(index) })).join("\n");
 const device = (index: number) => `38400000-8cf0-41bd-b23e-${String(index).padStart(12, "0")}`;
 const requests = async () => (await service.ok("GET", "/v1/domains?limit=1")).requests;
+
+// It is first, because the front process looks for new geo files only every 30 seconds.
+test("the front process reads a geo file of the largest size", async () => {
+  const file = mmdb({ "192.0.2.0/24": { country_code: "DE" } }, { padding: MAX_GEO_BYTES - 2000 });
+  await service.ok("PUT", "/v1/geo/country", file);
+  const { records } = await service.ok("POST", "/v1/logs?dryRun=true", { status: 200, ip: "192.0.2.7" });
+  expect(records).toMatchObject([{ country: "DE" }]);
+});
 
 test("logs are counted, kept for sinks and mark their devices, and a retry counts once", async () => {
   await service.ok("PUT", "/v1/spaces/app", {});
