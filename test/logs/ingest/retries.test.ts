@@ -18,7 +18,9 @@ test("a key makes identical lines count once, across a restart, and an earlier l
   const samples = select(await logs.scrape(), "http_requests_total", { domain: "key.example" });
   expect(samples).toMatchObject([{ value: 3 }]);
   expect(await logs.get("key.example")).toMatchObject({ requests: 3, bytes: 30, duration: { count: 3 } });
-  expect((await logs.get("key.example", "top/path?window=5m")).items).toEqual([{ key: "/a", lower: 3, upper: 3 }]);
+  expect((await logs.get("key.example", "top/path?window=5m")).items).toEqual([
+    { key: "/a", lower: 3, upper: 3, count: 3 },
+  ]);
   expect((await logs.get("key.example", "series?step=1m")).points.map(({ requests }) => requests)).toEqual([1, 2]);
 });
 
