@@ -1988,6 +1988,8 @@ export interface Operations {
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
       server_error_path?: string | Array<string>;
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      slow_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
       host?: string | Array<string>;
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
       upstream?: string | Array<string>;
@@ -2043,7 +2045,7 @@ export interface Operations {
     params: {
       /** A domain. With * or *.example.com, all such domains that the token may see, together */
       domain: string;
-      /** path, ip, referer, user_agent, country, asn, content_type, error_path, ip_path, status, method, cache, network, bot, browser, os, server_error_path, host, upstream, or a source's extra one */
+      /** path, ip, referer, user_agent, country, asn, content_type, error_path, ip_path, status, method, cache, network, bot, browser, os, server_error_path, slow_path, host, upstream, or a source's extra one */
       dimension: string;
     };
     query?: {
@@ -2091,6 +2093,8 @@ export interface Operations {
       os?: string | Array<string>;
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
       server_error_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      slow_path?: string | Array<string>;
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
       host?: string | Array<string>;
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
@@ -2173,6 +2177,8 @@ export interface Operations {
       os?: string | Array<string>;
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
       server_error_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      slow_path?: string | Array<string>;
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
       host?: string | Array<string>;
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
@@ -2276,6 +2282,8 @@ export interface Operations {
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
       server_error_path?: string | Array<string>;
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      slow_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
       host?: string | Array<string>;
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
       upstream?: string | Array<string>;
@@ -2354,12 +2362,38 @@ export interface Operations {
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
       server_error_path?: string | Array<string>;
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      slow_path?: string | Array<string>;
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
       host?: string | Array<string>;
       /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
       upstream?: string | Array<string>;
     };
     reply: {
-      records: Array<Schemas["Record"]>;
+      records: Array<{
+        time?: string;
+        host?: string;
+        method?: string;
+        path?: string;
+        status: number;
+        bytes?: number;
+        requestBytes?: number;
+        duration?: number;
+        upstreamDuration?: number;
+        ip?: string;
+        referer?: string;
+        userAgent?: string;
+        country?: string;
+        asn?: number;
+        cache?: string;
+        contentType?: string;
+        /** The backend that answered: its address or name, as it was logged */
+        upstream?: string;
+        requestId?: string;
+        deviceId?: string;
+        extra?: Record<string, string>;
+        /** The requests that a sampled source's record stands for */
+        weight?: number;
+      }>;
       /** Gives the next page of older records, if there is one */
       cursor: string | null;
     };

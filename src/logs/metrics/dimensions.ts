@@ -33,7 +33,17 @@ export const DIMENSIONS = [
   "ip_path",
 ];
 /** These are worked out from rows when they are asked about. */
-export const DERIVED_DIMENSIONS = ["status", "method", "cache", "network", "bot", "browser", "os", "server_error_path"];
+export const DERIVED_DIMENSIONS = [
+  "status",
+  "method",
+  "cache",
+  "network",
+  "bot",
+  "browser",
+  "os",
+  "server_error_path",
+  "slow_path",
+];
 /** Where `changes` looks. A pair of an address and a path tells nothing that the two do not. */
 export const COMPARED_DIMENSIONS = [...DERIVED_DIMENSIONS, ...DIMENSIONS.filter((name) => name !== "ip_path"), "host"];
 export const BYTES_DIMENSIONS = ["path", "ip"];

@@ -13,7 +13,7 @@ import {
   snapshotFolders,
 } from "./snapshots.ts";
 
-async function exists(env: Env, name: string): Promise<boolean> {
+export async function exists(env: Env, name: string): Promise<boolean> {
   if (name === OTHER_DOMAIN) return true;
   const selection = { patterns: [name] };
   const list = callPartitions(

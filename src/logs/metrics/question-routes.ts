@@ -1,10 +1,11 @@
 import { z } from "@hono/zod-openapi";
 import type { Access } from "../../platform/auth/access.ts";
 import { shardSchema } from "../../platform/http/exposition.ts";
-import { defineRoute } from "../../platform/http/route.ts";
+import { defineRoute, notFound } from "../../platform/http/route.ts";
 import { MAX_RECORDS_PAGE, SKETCH_SLOTS } from "../../platform/limits/metrics.ts";
 import { DERIVED_DIMENSIONS, DIMENSIONS } from "./dimensions.ts";
 import { domainsParams } from "./domain-params.ts";
+import { exists } from "./lifecycle.ts";
 import type { Subject } from "./questions/asking.ts";
 import { changesSchema, findChanges } from "./questions/changes.ts";
 import { chart, summarize } from "./questions/figures.ts";
@@ -14,7 +15,7 @@ import { lengthSchema, type SpanQuery, secondsIn, spanOf, spanQuery, timeZoneQue
 import { rank } from "./questions/top.ts";
 import { monthSpan, readUsage, usageCsv, usageSchema } from "./questions/usage.ts";
 import { seriesSchema, summarySchema, topSchema } from "./replies.ts";
-import { select, slotsOfShard } from "./selection.ts";
+import { isPattern, select, slotsOfShard } from "./selection.ts";
 import { visibleDimensions } from "./visible-dimensions.ts";
 
 const DEFAULT_CHANGES_WINDOW = "15m";
@@ -140,6 +141,13 @@ export const questionRoutes = [
     async ({ env, access, query: { month, timeZone, domain, shard, format } }) => {
       const selection = { ...select(access, domain), shard: slotsOfShard(shard) };
       const usage = await readUsage(env, selection, monthSpan(month, timeZone), timeZone);
+      if (
+        domain &&
+        usage.domains.length === 0 &&
+        !isPattern(domain) &&
+        !(access.seesDomain(domain) && (await exists(env, domain)))
+      )
+        throw notFound("domain", domain);
       return format === "csv"
         ? new Response(usageCsv(usage), { headers: { "content-type": "text/csv; charset=utf-8" } })
         : usage;

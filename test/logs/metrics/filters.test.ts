@@ -172,10 +172,14 @@ test("by=duration gives each key's quantiles", async () => {
     { key: "/slow", lower: 20, duration: { count: 10, p50: 2 } },
     { key: "/quick", lower: 2.98, duration: { count: 100, p50: 0.01, p99: expect.closeTo(1, 1) } },
   ]);
+  expect((await logs.get("timed", "top/slow_path")).items).toMatchObject([{ key: "/slow", lower: 10 }]);
 });
 
 test("a customer's filters, lists and records reach only its own rows, and never the upstream", async () => {
   const customer = await logs.token({ scopes: ["read"], domains: ["a.example"] });
+  const billOf = async (domain: string) =>
+    (await service.request("GET", `/v1/usage?domain=${domain}`, undefined, customer)).status;
+  expect(await Promise.all(["a.example", "b.example", "none.example"].map(billOf))).toEqual([200, 404, 404]);
   const get = (path: string) => service.request("GET", `/v1/domains/*/${path}`, undefined, customer);
   expect((await get("summary?host=b.example")).body.requests).toBe(0);
   const listed = await allRecords("*", "limit=1000", customer);
@@ -191,6 +195,7 @@ test.each([
   ["method=FETCH", "Choose from"],
   ["path=api", "begin with /"],
   ["ip=192.0.2.0/99", "network such as"],
+  ["network=192.0.2.1", "such as 203.0.113.0/24"],
   ["timeZone=Mars", "IANA"],
 ])("the filter %s is refused", async (query, advice) => {
   expect(await service.request("GET", `/v1/domains/a.example/top/path?${query}`)).toMatchObject({
@@ -234,6 +239,9 @@ test("changes and the scrape name the failing path beside a scanner's 404s", asy
       .map(({ key }) => key)
       .sort(),
   ).toEqual(["198.51.100.0/24", "198.51.100.7", "404"]);
+  expect(items.filter(({ key }) => key.endsWith(".php")).map(({ dimension }) => dimension)).toEqual(
+    Array(3).fill("error_path"),
+  );
   expect((await logs.get("shop", "changes?status=200")).items).toEqual([]);
   expect(select(await logs.scrape(), "top_requests", { domain: "shop", dimension: "server_error_path" })).toMatchObject(
     [{ labels: { key: "/api/checkout" }, value: 35 }],

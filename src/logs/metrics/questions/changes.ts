@@ -13,6 +13,10 @@ const MIN_SURPRISE = 7.5;
 /** One cause changes many keys of a dimension, such as a scanner's paths, and they must not hide the other causes. */
 const KEYS_PER_DIMENSION = 3;
 
+const PATH_DIMENSIONS = ["path", "error_path", "server_error_path"];
+const isNarrower = (a: string, b: string) =>
+  PATH_DIMENSIONS.includes(b) && PATH_DIMENSIONS.indexOf(a) > PATH_DIMENSIONS.indexOf(b);
+
 export const changesSchema = z.object({
   items: z.array(
     z.object({
@@ -70,8 +74,15 @@ export async function findChanges(env: Env, subject: Subject, limit: number, bas
     });
     return risen.sort((a, b) => b.surprise - a.surprise).slice(0, KEYS_PER_DIMENSION);
   });
+  // A path that has only failed, say, is one finding, under the narrowest of its dimensions.
+  const repeats = ({ item }: (typeof found)[number]) =>
+    found.some(
+      ({ item: other }) =>
+        other.key === item.key && other.requests === item.requests && isNarrower(other.dimension, item.dimension),
+    );
   return {
     items: found
+      .filter((each) => !repeats(each))
       .sort((a, b) => b.surprise - a.surprise)
       .slice(0, limit)
       .map(({ item }) => item),

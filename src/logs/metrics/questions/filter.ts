@@ -29,6 +29,7 @@ const FIELDS = new Map(
     content_type: "contentType",
     error_path: "path",
     server_error_path: "path",
+    slow_path: "path",
   }),
 );
 
@@ -70,6 +71,10 @@ const SPELLINGS = new Map<string, (value: string) => string>(
         CACHES,
         "cache result",
       )(CACHES.includes(value) || value.includes("*") ? value : cacheResult(value.toLowerCase())),
+    network(value: string) {
+      if (/[*/]/.test(value)) return value;
+      throw new Problem(400, `No row has the network ${value}. Write one such as 203.0.113.0/24, or filter on ip.`);
+    },
     host: cleanHost,
     asn: (value: string) => value.replace(/^as/i, ""),
     ip: (value: string) => (/[*/\s,]/.test(value.trim()) ? value : cleanAddress(value)),

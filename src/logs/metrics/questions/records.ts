@@ -10,7 +10,11 @@ import { ask, type Subject } from "./asking.ts";
 const MAX_SKIPPED = 10 * MAX_RECORDS_PAGE;
 
 export const recordsSchema = z.object({
-  records: z.array(recordSchema),
+  records: z.array(
+    recordSchema.extend({
+      weight: z.int().optional().describe("The requests that a sampled source's record stands for"),
+    }),
+  ),
   cursor: z.string().nullable().describe("Gives the next page of older records, if there is one"),
 });
 

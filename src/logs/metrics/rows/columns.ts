@@ -1,6 +1,7 @@
 // Every dimension as a column of some decoded rows. Those that are not stored are worked out once for each distinct value.
 
 import ipaddr from "ipaddr.js";
+import { SLOW_REQUEST_MS } from "../../../platform/limits/metrics.ts";
 import { Column, MISSING } from "../../parse/records/column.ts";
 import { addHostColumn, type Decoded } from "./blocks.ts";
 import type { Rows } from "./delta.ts";
@@ -61,17 +62,18 @@ const ofText = (source: string, change: (value: string, columns: Columns) => str
 const ofAgent = (name: keyof Agent) =>
   ofText("user_agent", (userAgent, columns) => agentOf(userAgent, () => columns.spend(AGENT_ROWS))[name]);
 
-const pathFromStatus = (least: number): Derivation => ({
+const pathWhere = (holds: (rows: Rows, row: number) => boolean): Derivation => ({
   from: ["path"],
   derive(columns, chosen) {
     const { ids, values } = columns.get("path", chosen);
-    const { labelSet } = columns.rows;
     return Object.assign(new Column(0), {
       values,
-      ids: ids.map((id, row) => (statusOf(labelSet[row]) >= least ? id : MISSING)),
+      ids: ids.map((id, row) => (holds(columns.rows, row) ? id : MISSING)),
     });
   },
 });
+
+const pathFromStatus = (least: number) => pathWhere(({ labelSet }, row) => statusOf(labelSet[row]) >= least);
 
 const DERIVATIONS = new Map<string, Derivation>(
   Object.entries({
@@ -84,6 +86,7 @@ const DERIVATIONS = new Map<string, Derivation>(
     os: ofAgent("os"),
     error_path: pathFromStatus(FIRST_ERROR_STATUS),
     server_error_path: pathFromStatus(FIRST_SERVER_ERROR_STATUS),
+    slow_path: pathWhere(({ duration }, row) => duration[row] - 1 > SLOW_REQUEST_MS * 1000),
     ip_path: {
       from: ["ip", "path"],
       derive(columns, chosen) {
