@@ -1,10 +1,10 @@
 import { sourceItems } from "./logs/ingest/backup-items.ts";
 import { ingest } from "./logs/ingest/feature.ts";
+import { geoItems } from "./logs/ingest/geo/backup-items.ts";
 import { domainItems } from "./logs/metrics/backup-items.ts";
 import { metrics } from "./logs/metrics/feature.ts";
 import { settingsItems } from "./logs/metrics/settings.ts";
 import { auth } from "./platform/auth/feature.ts";
-import { bucketItems } from "./platform/backup-file/bucket-items.ts";
 import { backupFiles } from "./platform/backup-file/feature.ts";
 import { createWorker } from "./platform/http/worker.ts";
 import { audiences } from "./spaces/audiences/feature.ts";
@@ -24,7 +24,7 @@ export { Sender } from "./spaces/sender/sender.ts";
 export { Shard } from "./spaces/shard/shard.ts";
 export { Space } from "./spaces/space/space.ts";
 
-const backupFile = backupFiles([spaceItems, settingsItems, bucketItems("geo"), domainItems, sourceItems]);
+const backupFile = backupFiles([spaceItems, settingsItems, geoItems, domainItems, sourceItems]);
 
 // The first route that matches is used, so lifecycle's /ids/export must come before devices' /ids/{id}.
 export default createWorker([auth, ingest, metrics, lifecycle, devices, audiences, campaigns, push, backupFile]);

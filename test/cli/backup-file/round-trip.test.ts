@@ -1,6 +1,5 @@
 // `backup` and `restore` as they are installed, between two deployments. The tests build on each other.
 import { spawn } from "node:child_process";
-import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
@@ -9,6 +8,7 @@ import { decodePage, encodePage, pageLength } from "../../../src/platform/backup
 import { DAY_MS, HOUR_MS } from "../../../src/platform/units.ts";
 import { CLI, run, scratch } from "../../harness/commands.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
+import { mmdb } from "../../harness/mmdb.ts";
 import type { Service } from "../../harness/service.ts";
 import { ALL, domainReplies, fillSpace, logOf, NOON, SINK, spaceOn, spaceReplies, WEBHOOK_SECRET } from "./content.ts";
 
@@ -16,7 +16,6 @@ const [old, fresh] = [serviceForFile(), serviceForFile()];
 const home = scratch("unused");
 const SPACES = { shop: "text", app: "device", ints: "offset" } as const;
 const LARGER = "300000000";
-const GEO = randomBytes(5_000_000);
 let token: string;
 
 const wordsFor = (service: Service, line: string) => [...CLI, ...line.split(" "), "--url", service.url];
@@ -29,9 +28,8 @@ async function must(service: Service, line: string) {
 const sendBatch = (service: Service) =>
   service.ok("POST", "/v1/logs", logOf(320, "/b"), { headers: { "idempotency-key": "b" } });
 const callsOf = async (service: Service, call: string) => (await service.counts()).calls[call] ?? 0;
-const bucketOf = (service: Service) => service.runtime.miniflare.getR2Bucket("BUCKET");
 const bucketKeys = async (service: Service, prefix = "") =>
-  (await (await bucketOf(service)).list({ prefix })).objects.map(({ key }) => key);
+  (await (await service.runtime.miniflare.getR2Bucket("BUCKET")).list({ prefix })).objects.map(({ key }) => key);
 
 /** Starts a command, and kills it and the service once a call to an object called `name` has lost its reply. */
 async function killDuring(service: Service, line: string, call: string, name: string) {
@@ -64,7 +62,7 @@ beforeAll(async () => {
   await old.callObject("PARTITION", "0", "split");
   await sendBatch(old);
   ({ token } = await old.ok("POST", "/v1/tokens", { name: "reader", scopes: ["read"], domains: ["site1.example"] }));
-  await (await bucketOf(old)).put("geo/file", new Uint8Array(GEO), { customMetadata: { a: "b" } });
+  await old.ok("PUT", "/v1/geo/country", mmdb({ "192.0.2.0/24": { country_code: "DE" } }, { padding: 4_500_000 }));
   await must(old, "backup all.backup");
 });
 afterAll(home.remove);
@@ -135,11 +133,9 @@ describe("a backup file of a deployment", () => {
       }
     }
     expect(await domainReplies(fresh)).toEqual(await domainReplies(old));
-    for (const path of ["/v1/settings", "/v1/tokens", "/v1/sources/edge"]) {
+    for (const path of ["/v1/settings", "/v1/geo", "/v1/tokens", "/v1/sources/edge"]) {
       expect(await fresh.ok("GET", path)).toEqual(await old.ok("GET", path));
     }
-    const geo = await (await bucketOf(fresh)).get("geo/file");
-    expect([GEO.equals(Buffer.from(await geo.arrayBuffer())), geo.customMetadata]).toEqual([true, { a: "b" }]);
     expect(await bucketKeys(fresh, "restores/")).toEqual([]);
   });
 
@@ -152,6 +148,7 @@ describe("a backup file of a deployment", () => {
       (await service.ok("POST", "/v1/logs?source=edge&dryRun=true", { host: "a", status: 200, ip: "192.0.2.7" }))
         .records;
     expect(await tryLine(fresh)).toEqual(await tryLine(old));
+    expect(await tryLine(fresh)).toMatchObject([{ country: "DE" }]);
     expect(JSON.stringify(await tryLine(fresh))).toMatch(/"ip":"(?!192\.0\.2\.7)/);
     await fresh.setClock(NOON + 1000, { frozen: true });
     expect((await sendBatch(fresh)).duplicates).toBe(960);

@@ -21,12 +21,12 @@ export const geoFileSchema = z.object({
   bytes: z.int(),
   sha256: z.string(),
 });
-type Saved = z.output<typeof geoFileSchema>;
+export type Saved = z.output<typeof geoFileSchema>;
 type SavedFiles = ReadonlyMap<string, Saved>;
 
 export const savedGeoFiles = new RegistrySection<Saved>("geo");
 
-const keyOf = (field: string, { sha256 }: Saved) => `geo/${field}/${sha256}`;
+export const keyOf = (field: string, { sha256 }: Saved) => `geo/${field}/${sha256}`;
 
 /** One file may serve both fields, and is then held once. */
 function bytesOf(files: Iterable<Saved>): number {
@@ -41,7 +41,12 @@ export const tooLarge = () =>
   );
 
 /** The old file goes last, so that it stays in use if anything fails. */
-export async function saveGeoFile(env: Env, field: GeoField, file: Saved, bytes: Uint8Array): Promise<void> {
+export async function saveGeoFile(
+  env: Env,
+  field: GeoField,
+  file: Saved,
+  bytes: Uint8Array | ReadableStream,
+): Promise<void> {
   const saved = await savedGeoFiles.all(env, 0);
   if (bytesOf(new Map(saved).set(field, file).values()) > MAX_GEO_BYTES) throw tooLarge();
   await env.BUCKET.put(keyOf(field, file), bytes, { sha256: file.sha256 });
