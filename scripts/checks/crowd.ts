@@ -22,6 +22,12 @@ try {
     await runCrowd(service, { ...sizes, scrapeMs: 1000 * Number(values["scrape-seconds"]), log: console.error }),
   );
   console.log("Every request succeeded, the figures are right, and nothing idle was woken.");
+} catch (error) {
+  console.error(service.output.slice(0, 10), {
+    signal: service.workerd.signalCode,
+    exitCode: service.workerd.exitCode,
+  });
+  throw error;
 } finally {
   await service.stop();
 }

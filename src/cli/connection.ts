@@ -30,12 +30,13 @@ export function findService(options: ConnectionOptions): { url: string; token: s
 }
 
 /** Unless `retries` is given, a service that has never answered is reported at once. One that has answered is retried. */
-export function connect(options: ConnectionOptions, retries?: number): Client {
+export function connect(options: ConnectionOptions, retries?: number, beforeTry?: () => Promise<void>): Client {
   let hasAnswered = retries !== undefined;
   return new Client({
     ...findService(options),
     retries,
     async fetch(url, init) {
+      await beforeTry?.();
       const response = await fetch(url, init);
       hasAnswered = true;
       return response;

@@ -69,7 +69,11 @@ command(program, "serve", "run the service and its dashboard on this machine")
   .hook("preAction", checkNodeForBundler)
   .action(lazy(() => import("./serve/serve.ts"), "serve"));
 
-clientCommand(program, "send [files...]", "send access logs, and show what they hold")
+clientCommand(
+  program,
+  "send [files...]",
+  "send access logs from files, directories or quoted patterns, and show what they hold",
+)
   .option("--domain <domain>", "the host of lines that name none")
   .option("--format <format>", "left out, the format is recognised")
   .option(
@@ -77,7 +81,7 @@ clientCommand(program, "send [files...]", "send access logs, and show what they 
     "the zone of times that name none, such as Europe/Berlin; left out, the source's, or UTC",
   )
   .option("--source <source>", "whose rules and sinks apply")
-  .option("-f, --follow", "keep sending as the files grow, through rotation")
+  .option("-f, --follow", "keep sending as the files grow, are rotated and appear")
   .option("--from-start", "also send what an earlier run sent")
   .option("--dry-run", "show how the lines are read, and store nothing")
   .option("--settings <file>", "with --dry-run, a source's settings to try, as JSON")
@@ -87,6 +91,7 @@ clientCommand(program, "send [files...]", "send access logs, and show what they 
     examples(
       "edgetally send --domain example.com /var/log/nginx/access.log*",
       "edgetally send --domain example.com --follow /var/log/nginx/access.log",
+      "edgetally send --follow '/var/log/nginx/*.log' /var/log/caddy",
       "kubectl logs deploy/traefik | edgetally send",
     ),
   )

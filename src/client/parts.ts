@@ -34,7 +34,7 @@ export function concat(pieces: Uint8Array[]): Uint8Array {
 
 /** Advice for the user if a file with this start cannot be cut at line ends, and otherwise nothing. */
 function adviceIfUncuttable(head: Uint8Array): string | undefined {
-  if (isCompressed(head)) return "Decompress it first: zstd -dc FILE | edgetally send";
+  if (isCompressed(head)) return "Decompress it first";
   if (/^\s*(\[\s*[{\]]|\{\s*\n)/.test(decode(head))) return "Put one record on each line first, as jq -c does";
   return undefined;
 }

@@ -1,12 +1,10 @@
 // Files and standard input, as pieces of plain bytes.
 import type { Stats } from "node:fs";
 import { access, constants, type FileHandle, open, stat } from "node:fs/promises";
-import { pipeline } from "node:stream";
-import { createGunzip } from "node:zlib";
 import { PAUSE } from "../../client/parts.ts";
-import { compressionBySignature } from "../../platform/signatures.ts";
 import { KB, MB } from "../../platform/units.ts";
 import { UsageError } from "../output.ts";
+import { compressionOf, decompressed } from "./decompress.ts";
 import { Spool } from "./spool.ts";
 
 const PIECE_BYTES = MB;
@@ -15,23 +13,6 @@ const OVERLAP_BYTES = 4 * KB;
 
 export class TruncatedError extends UsageError {}
 class MissingError extends UsageError {}
-
-const isGzip = (bytes: Uint8Array) => compressionBySignature(bytes) === "gzip";
-
-async function* gunzipped(pieces: AsyncIterableIterator<Uint8Array>, name: string): AsyncGenerator<Uint8Array> {
-  const first = await pieces.next();
-  if (first.done) return;
-  async function* all() {
-    yield first.value;
-    yield* pieces;
-  }
-  if (!isGzip(first.value)) return yield* all();
-  try {
-    yield* pipeline(all(), createGunzip({ chunkSize: PIECE_BYTES }), () => {});
-  } catch (error) {
-    throw new UsageError(`${name} is cut short or damaged (${(error as Error).message}).`);
-  }
-}
 
 /**
  * Adds a pause whenever `pieces` has kept its reader waiting for `waitMs` in all, so that a slow pipe's lines are sent.
@@ -63,6 +44,8 @@ export async function* withPauses(
 export class Input {
   /** How far the latest reading has come, in bytes of the file as it is stored. */
   position = 0;
+  /** Whether a compressed file is read as it is stored. */
+  staysCompressed = false;
   /** The file's first bytes, and those just before `position`, as they were when they were read. */
   #head: Uint8Array = new Uint8Array();
   #overlap: Uint8Array = new Uint8Array();
@@ -120,7 +103,12 @@ export class Input {
     }
   }
 
-  /** From the start, inflated if it is gzip. A pipe cannot be read again after this. */
+  /** Gives nothing if the file cannot be read, as happens while it is being deleted or compressed. */
+  static ifReadable<Result>(path: string, use: (input: Input) => Promise<Result>): Promise<Result | undefined> {
+    return Input.using(path, use).catch(() => undefined);
+  }
+
+  /** From the start, inflated if it is gzip or zstd. A pipe cannot be read again after this. */
   read(): AsyncGenerator<Uint8Array> {
     return this.#fromStart({ keep: false });
   }
@@ -141,9 +129,24 @@ export class Input {
     return buffer.subarray(0, bytesRead);
   }
 
+  /** How a file is compressed, if it is. */
+  async compression(): Promise<"gzip" | "zstd" | undefined> {
+    return this.isFile ? compressionOf(await this.storedHead()) : undefined;
+  }
+
+  /** The first `length` bytes, or all if there are fewer. */
+  async head(length: number): Promise<Buffer> {
+    let head = Buffer.alloc(0);
+    for await (const piece of this.peek()) {
+      head = Buffer.concat([head, piece.subarray(0, length - head.length)]);
+      if (head.length === length) break;
+    }
+    return head;
+  }
+
   /** Whether it is a plain file that was written to in the last `ms`. */
   async hasGrownWithin(ms: number): Promise<boolean> {
-    if (!this.isFile || isGzip(await this.storedHead())) return false;
+    if (!this.isFile || (await this.compression())) return false;
     return (await (this.handle as FileHandle).stat()).mtimeMs > Date.now() - ms;
   }
 
@@ -153,9 +156,12 @@ export class Input {
   }
 
   #fromStart(options: { keep: boolean }): AsyncGenerator<Uint8Array> {
-    if (this.isFile) return gunzipped(this.#readFile(0, new Uint8Array()), this.name);
+    if (this.isFile) {
+      const stored = this.#readFile(0, new Uint8Array());
+      return this.staysCompressed ? stored : decompressed(stored, this.name);
+    }
     const source = () => this.handle?.createReadStream({ autoClose: false }) ?? process.stdin;
-    this.#spool ??= new Spool(gunzipped(source()[Symbol.asyncIterator](), this.name));
+    this.#spool ??= new Spool(decompressed(source()[Symbol.asyncIterator](), this.name));
     return this.#spool.read(options);
   }
 

@@ -12,6 +12,9 @@ const KEPT_MS = 400 * DAY_MS;
 /** States that could not be written. This run still needs them, to recognise a file that it sent after a rotation. */
 const unsaved = new Map<string, string>();
 
+/** The names that this process has locked. */
+const locked = new Set<string>();
+
 const directory = () => join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "edgetally", "sent");
 
 export const hashOf = (content: string | Uint8Array) => createHash("sha256").update(content).digest("hex");
@@ -57,8 +60,28 @@ export function writtenMs(name: string): number {
   }
 }
 
-/** Locks the file `name`, and gives a function that unlocks it. Gives nothing if another process has the lock. */
+export function deleteState(name: string): void {
+  try {
+    rmSync(join(directory(), name));
+  } catch {
+    // The directory is read-only, or another run has just deleted it.
+  }
+}
+
+export const isLockedHere = (name: string) => locked.has(name);
+
+/** Locks the file `name`, and gives a function that unlocks it. Gives nothing if it is locked already. */
 export function lockState(name: string): (() => void) | undefined {
+  const unlock = locked.has(name) ? undefined : lockFile(name);
+  if (!unlock) return undefined;
+  locked.add(name);
+  return () => {
+    locked.delete(name);
+    unlock();
+  };
+}
+
+function lockFile(name: string): (() => void) | undefined {
   try {
     const descriptor = tryLockFile(statePath(`${name}.lock`));
     return descriptor === undefined ? undefined : () => closeSync(descriptor);

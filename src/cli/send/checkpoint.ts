@@ -4,7 +4,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { concat, decode, type Part } from "../../client/parts.ts";
 import { KB } from "../../platform/units.ts";
 import type { Input } from "../files/input.ts";
-import { hashOf, lockState, readState, writeState, writtenMs } from "../files/state-files.ts";
+import {
+  deleteState,
+  hashOf,
+  isLockedHere,
+  lockState,
+  readState,
+  writeState,
+  writtenMs,
+} from "../files/state-files.ts";
 import { UsageError } from "../output.ts";
 import { LogDigest } from "./log-digest.ts";
 
@@ -45,7 +53,20 @@ export interface HashedPart extends Part {
   hash: string;
 }
 
-export class BusyError extends UsageError {}
+export class BusyError extends UsageError {
+  constructor(
+    input: Input,
+    /** The name of the checkpoint that is locked. */
+    readonly checkpoint = "",
+  ) {
+    super(`Another \`edgetally send\` is sending ${input.name}, so this one leaves it alone.`);
+  }
+
+  /** Whether it is this run that is sending the log, under another name. */
+  get isHere(): boolean {
+    return isLockedHere(this.checkpoint);
+  }
+}
 
 const furthestCut = ({ sentBytes, cuts }: State) => Math.max(sentBytes, ...cuts);
 const isShorterCopy = (match?: Match) => Boolean(match?.isCovered && match.knownBytes < furthestCut(match.state));
@@ -144,6 +165,23 @@ export async function checkpointOf(input: Input, destination: string): Promise<s
   return slots && (await furthestMatch(input, slots, []))?.name;
 }
 
+/** A read-only directory keeps the old files, which must not be copied again at each look. */
+const adopted = new Set<string>();
+
+/** Moves the checkpoints of logs that start like `input` from a name that their destination had before. */
+export async function adoptCheckpoints(input: Input, former: string, destination: string): Promise<void> {
+  const [from, to] = [await slotsOf(input, former), await slotsOf(input, destination)];
+  for (const [index, name] of from?.all.entries() ?? []) {
+    const state = readState<State>(name, VERSION);
+    if (!state || !to) continue;
+    const first = index - (index % MAX_SLOTS);
+    const alike = to.all.slice(first, first + MAX_SLOTS);
+    if (!adopted.has(name)) writeState(freeSlot(alike), state);
+    adopted.add(name);
+    deleteState(name);
+  }
+}
+
 /** Bytes of the log with this checkpoint that were under way, and are not known to have arrived. */
 export function unconfirmedBytes(name: string): number {
   const state = readState<State>(name, VERSION);
@@ -204,11 +242,11 @@ export class Checkpoint {
         return checkpoint;
       }
       // Another sender has the lock. A file can wait for a later run, but a pipe cannot, so it takes another slot.
-      else if (match && input.isFile) break;
+      else if (match && input.isFile) throw new BusyError(input, name);
       else if (match || tries >= LOCK_TRIES) ignored.push(name);
       else await sleep(LOCK_WAIT_MS);
     }
-    throw new BusyError(`Another \`edgetally send\` is sending ${input.name}, so this one leaves it alone.`);
+    throw new BusyError(input);
   }
 
   get sentBytes(): number {

@@ -3,32 +3,29 @@ import { realpath } from "node:fs/promises";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatBytes } from "../../client/format.ts";
-import { EdgetallyError } from "../../client/index.ts";
 import { canCut, PAUSE } from "../../client/parts.ts";
-import { KB } from "../../platform/units.ts";
 import { Input, TruncatedError } from "../files/input.ts";
-import { hashOf, readState, writeState } from "../files/state-files.ts";
+import { hashOf, isLockedHere, readState, writeState } from "../files/state-files.ts";
 import { UsageError, warn } from "../output.ts";
-import { BusyError, checkpointOf, unconfirmedBytes } from "./checkpoint.ts";
+import { BusyError, unconfirmedBytes } from "./checkpoint.ts";
+import { FinishedFiles, PATIENCE_POLLS, retryTimeMs } from "./finished-files.ts";
 import {
   describeFile,
   type FoundFile,
   filesNamedBy,
+  fingerprintOf,
   type Naming,
   namingShownBy,
   neighboursOf,
   usualNaming,
 } from "./rotated-files.ts";
-import { FINISHED_AFTER_MS, type Sender } from "./sender.ts";
+import type { Sender } from "./sender.ts";
 
 const VERSION = 1;
 /** How often a followed file is polled, and so how many requests a quiet one costs. */
-const POLL_MS = 1000;
-/** A rotation has several steps. A file that is missing or unreadable is reported once it has been so for this many polls. */
-const PATIENCE_POLLS = 3;
+export const POLL_MS = 1000;
 /** After a gap of more than this many polls, as in an outage, the file may have been rotated twice. */
 const RECENT_POLLS = 5;
-const FINGERPRINT_BYTES = 64 * KB;
 const MAX_NAMINGS = 8;
 const MAX_ENDED = 32;
 
@@ -46,8 +43,12 @@ interface State {
   ended: string[];
 }
 
-interface FollowOptions {
+export interface FollowOptions {
   fromStart?: boolean;
+  /** The fingerprints of the rotated files that were there when the following began. Left out, those that are there now. */
+  earlier?: string[];
+  /** How long the file may stand still before `run` returns. Left out, it is followed for ever. */
+  restsAfterMs?: number;
   pollMs?: number;
   /** Gets each report of lines that may be lost. */
   onLoss?: (message: string) => void;
@@ -55,42 +56,38 @@ interface FollowOptions {
 
 export class UnfollowableError extends UsageError {}
 
-/** Ends the reading of the live file without treating its last line as finished. */
-class Interruption extends Error {}
-
-async function fingerprintOf(input: Input): Promise<string> {
-  let head = Buffer.alloc(0);
-  for await (const piece of input.peek()) {
-    head = Buffer.concat([head, piece.subarray(0, FINGERPRINT_BYTES - head.length)]);
-    if (head.length === FINGERPRINT_BYTES) break;
-  }
-  return hashOf(head);
+export async function checkFollowable(input: Input): Promise<void> {
+  if (canCut(await input.storedHead())) return;
+  throw new UnfollowableError(
+    `${input.name} is compressed or is one JSON document, so it cannot be followed. Send it without --follow.`,
+  );
 }
 
-/** Gives nothing if the file cannot be read, as happens while it is being deleted or compressed. */
-const ifReadable = <Result>(path: string, read: (input: Input) => Promise<Result>) =>
-  Input.using(path, read).catch(() => undefined);
+/** Ends the reading of the live file without treating its last line as finished. */
+class Interruption extends Error {}
 
 export class Follower {
   /** What an earlier run had sent of the first file. */
   skippedBytes: number | undefined;
-  /** Whether an earlier run followed this path. */
-  readonly resumes: boolean;
+  /** Whether this path has been followed before, by this run or an earlier one. */
+  hasBegun: boolean;
   readonly #stateName: string;
   readonly #state: State;
   readonly #pollMs: number;
+  readonly #finished: FinishedFiles;
   /** Where the path leads, since rotated files lie beside a link's target. */
   #target: string;
   #fromStart: boolean;
-  /** By signature, the rotated files that could not be finished yet. */
-  #postponed = new Map<string, { untilMs: number; failures: number }>();
   /** How the latest reading of the live file ended, if its log can have no more lines at this path. */
   #ending: "truncated" | "replaced" | undefined;
   /** Whether the live file was replaced during a long wait, in which another may have come and gone. */
   #mayHaveMissedFile = false;
   #searchesForCurrent = 0;
   #hasSentOthers = false;
-  #isBusy = false;
+  /** The `look` of the live file, while it has nothing to send and is not kept open. */
+  #passedOver: string | undefined;
+  /** Set while another sender has the live file. */
+  #busyUntilMs = 0;
 
   constructor(
     private readonly sender: Sender,
@@ -101,27 +98,63 @@ export class Follower {
     this.#target = resolve(path);
     this.#stateName = `follow-${hashOf(`${destination}\n${this.#target}`)}`;
     const state = options.fromStart ? undefined : readState<State>(this.#stateName, VERSION);
-    this.resumes = state !== undefined;
+    this.hasBegun = state !== undefined;
     this.#state = state ?? { version: VERSION, earlier: [], done: [], namings: [], ended: [] };
+    this.#finished = new FinishedFiles(this.#state.done, sender.options.signal, (text) => this.#reportLoss(text));
     this.#pollMs = options.pollMs ?? POLL_MS;
     this.#fromStart = options.fromStart ?? false;
   }
 
-  /** Until the sender's signal aborts. */
-  async run(): Promise<never> {
-    if (!this.resumes) await this.#passOverEarlier(await this.#rotatedFiles());
+  /** Other namings than the usual one, learnt from where rotated files were found. */
+  get namings(): Naming[] {
+    return this.#state.namings;
+  }
+
+  /** Until the sender's signal aborts, or until it may rest. */
+  async run(): Promise<void> {
+    if (!this.hasBegun) await this.#passOverEarlier(await this.#rotatedFiles(), this.options.earlier);
+    this.hasBegun = true;
     for (;;) {
       for (const file of await this.#unreadFiles()) await this.#sendRotated(file);
-      try {
-        if (await describeFile(this.path)) await Input.using(this.path, (input) => this.#sendLive(input));
-      } catch (error) {
-        if (error instanceof BusyError && !this.#isBusy) warn(error.message);
-        this.#isBusy = error instanceof BusyError;
-        const isTemporary = [BusyError, TruncatedError, Interruption].some((kind) => error instanceof kind);
-        if (!isTemporary && !Input.isMissing(error)) throw error;
-      }
+      const file = await this.#describeLive();
+      if (file && file.look !== this.#passedOver && Date.now() >= this.#busyUntilMs) await this.#tryLive(file.look);
+      if (await this.#mayRest()) return;
       await this.#wait();
     }
+  }
+
+  /** `look` changes when there is a reason to read the file again. Once it is idle, an unfinished last line is sent. */
+  async #describeLive(): Promise<{ look: string; isIdle: boolean } | undefined> {
+    const file = await describeFile(this.path);
+    if (!file) return undefined;
+    const isIdle = file.modifiedMs < Date.now() - (this.options.restsAfterMs ?? Number.POSITIVE_INFINITY);
+    return { look: `${file.signature} ${isIdle}`, isIdle };
+  }
+
+  async #tryLive(look: string): Promise<void> {
+    const startMs = Date.now();
+    try {
+      if (await Input.using(this.path, (input) => this.#sendLive(input))) this.#passedOver = look;
+    } catch (error) {
+      const isBusy = error instanceof BusyError;
+      if (isBusy && !error.isHere && this.#busyUntilMs === 0) warn(error.message);
+      this.#busyUntilMs = isBusy ? retryTimeMs(startMs) : 0;
+      const isTemporary = [BusyError, TruncatedError, Interruption].some((kind) => error instanceof kind);
+      if (!isTemporary && !Input.isMissing(error)) throw error;
+    }
+  }
+
+  async #mayRest(): Promise<boolean> {
+    if (this.options.restsAfterMs === undefined) return false;
+    const file = await this.#describeLive();
+    if (file && !(file.isIdle && file.look === this.#passedOver)) return false;
+    return (await this.#unreadFiles()).length === 0 && !this.#finished.willTryAgain;
+  }
+
+  /** Whether `input` has stood still for so long that it need not be kept open. */
+  async #isIdle(input: Input): Promise<boolean> {
+    const { restsAfterMs } = this.options;
+    return restsAfterMs !== undefined && !(await input.hasGrownWithin(restsAfterMs));
   }
 
   #wait(): Promise<void> {
@@ -142,97 +175,91 @@ export class Follower {
   }
 
   async #unreadFiles(): Promise<FoundFile[]> {
-    const files = await this.#rotatedFiles();
-    const present = new Set(files.map(({ signature }) => signature));
-    const done = new Set(this.#state.done.filter((signature) => present.has(signature)));
-    this.#state.done = [...done];
-    this.#postponed = new Map([...this.#postponed].filter(([signature]) => present.has(signature)));
-    return files.filter(
-      ({ signature }) => !done.has(signature) && (this.#postponed.get(signature)?.untilMs ?? 0) <= Date.now(),
-    );
+    return this.#finished.unread(await this.#rotatedFiles());
   }
 
-  #checkpointOf(input: Input): Promise<string | undefined> {
-    return checkpointOf(input, this.sender.options.destination as string);
-  }
-
-  /** Notes which of `files` are older than anything that was sent. An earlier `send` may have stopped in any of them. */
-  async #passOverEarlier(files: FoundFile[]): Promise<void> {
+  /**
+   * Notes which of `files` are older than anything that was sent. An earlier `send` may have stopped in any of them.
+   * With `among`, only those with one of these fingerprints can be.
+   */
+  async #passOverEarlier(files: FoundFile[], among?: string[]): Promise<void> {
     let sentUntilMs = Number.POSITIVE_INFINITY;
-    for (const { path, modifiedMs } of this.#fromStart ? [] : files.toReversed()) {
-      if (!(await ifReadable(path, (input) => this.#checkpointOf(input)))) continue;
+    const fingerprints = new Map<FoundFile, string>();
+    for (const file of files) {
+      const fingerprint = await Input.ifReadable(file.path, fingerprintOf);
+      if (fingerprint && (among?.includes(fingerprint) ?? true)) fingerprints.set(file, fingerprint);
+    }
+    for (const { path, modifiedMs } of this.#fromStart ? [] : [...fingerprints.keys()].reverse()) {
+      if (!(await Input.ifReadable(path, (input) => this.sender.checkpointOf(input)))) continue;
       sentUntilMs = modifiedMs;
       break;
     }
-    for (const { path } of files.filter(({ modifiedMs }) => modifiedMs < sentUntilMs)) {
-      const fingerprint = await ifReadable(path, fingerprintOf);
-      if (fingerprint) this.#state.earlier.push(fingerprint);
+    for (const [{ modifiedMs }, fingerprint] of fingerprints) {
+      if (modifiedMs < sentUntilMs) this.#state.earlier.push(fingerprint);
     }
     this.#save();
   }
 
-  async #sendRotated({ path, inode, signature }: FoundFile): Promise<void> {
-    try {
-      await Input.using(path, async (input) => {
-        // If it was renamed since it was listed, the next listing has it.
-        if (input.inode !== inode) return;
-        const isEarlier = this.#state.earlier.includes(await fingerprintOf(input));
-        const waits = (!isEarlier || (await this.#checkpointOf(input))) && (await this.#sendRest(input));
-        if (waits) this.#postponed.set(signature, { untilMs: Date.now() + FINISHED_AFTER_MS, failures: 0 });
-        else this.#save({ done: [...this.#state.done, signature] });
-      });
-    } catch (error) {
-      if (error instanceof EdgetallyError || this.sender.options.signal.aborted) throw error;
-      const failures = (this.#postponed.get(signature)?.failures ?? 0) + (error instanceof BusyError ? 0 : 1);
-      const givesUp = failures >= PATIENCE_POLLS;
-      if (givesUp) this.#reportLoss(`${(error as Error).message} Lines that were rotated into it may be missing.`);
-      this.#postponed.set(signature, { untilMs: givesUp ? Number.POSITIVE_INFINITY : Date.now(), failures });
-    }
+  async #sendRotated(file: FoundFile): Promise<void> {
+    await this.#finished.read(file, async (input) => {
+      const isEarlier = this.#state.earlier.includes(await fingerprintOf(input));
+      return isEarlier && !(await this.sender.checkpointOf(input)) ? false : this.#sendRest(input);
+    });
+    this.#save({ done: this.#finished.done });
+  }
+
+  /** Says whether this is the checkpoint of the log that was last at the path. */
+  #noteRotated(checkpoint: string | undefined): boolean {
+    const { current } = this.#state;
+    if (!current || checkpoint !== current.name) return false;
+    this.#save({ current: { ...current, isFound: true } });
+    return true;
   }
 
   /** Sends what is new in a rotated file. Says whether a half-written last line is left for later. */
   async #sendRest(input: Input): Promise<boolean> {
-    const checkpoint = await this.sender.checkpointFor(input);
+    const checkpoint = await this.sender.checkpointFor(input).catch((error) => {
+      // A pattern may match the rotated file too, and then it is being sent as a log of its own.
+      if (error instanceof BusyError) this.#noteRotated(error.checkpoint);
+      throw error;
+    });
     try {
-      const { current } = this.#state;
-      if (current && checkpoint.name === current.name) this.#save({ current: { ...current, isFound: true } });
-      else if (!checkpoint.isCovered) this.#hasSentOthers = true;
+      if (!this.#noteRotated(checkpoint.name) && !checkpoint.isCovered) this.#hasSentOthers = true;
       return await this.sender.sendRest(input, checkpoint);
     } finally {
       checkpoint.close();
     }
   }
 
-  /** Sends the file that is now at the path, once the one before it is accounted for. */
-  async #sendLive(input: Input): Promise<void> {
-    if (!canCut(await input.storedHead())) {
-      throw new UnfollowableError(
-        `${this.path} is compressed or is one JSON document, so it cannot be followed. Send it without --follow.`,
-      );
-    }
+  /** Sends the file that is now at the path, once the one before it is accounted for. Says whether it can be left until it changes. */
+  async #sendLive(input: Input): Promise<boolean> {
+    await checkFollowable(input);
     const { current, ended } = this.#state;
     const hasEnded = current && (this.#ending === "truncated" || (this.#ending && current.isFound));
     if (hasEnded && !ended.includes(current.name)) this.#save({ ended: [...ended, current.name].slice(-MAX_ENDED) });
     const checkpoint = await this.sender.checkpointFor(input, {
       fromStart: this.#fromStart,
-      needsWholeRecord: true,
+      needsWholeRecord: !(await this.#isIdle(input)),
       ignored: this.#state.ended,
     });
     try {
-      if (current && checkpoint.name !== current.name && !(await this.#accountFor(current))) return;
+      if (current && checkpoint.name !== current.name && !(await this.#accountFor(current))) return false;
       // It has no record yet, or so far it reads like the start of another log.
       const isUnknown = checkpoint.name ? checkpoint.isShorterCopy : this.sender.options.destination;
-      if (isUnknown || input.sizeBytes === 0) return;
+      if (isUnknown || input.sizeBytes === 0) return true;
       if (checkpoint.name && !this.#state.current) this.#save({ current: { name: checkpoint.name, isFound: false } });
       this.skippedBytes ??= checkpoint.knownBytes;
-      [this.#fromStart, this.#ending, this.#isBusy, this.#hasSentOthers] = [false, undefined, false, false];
+      [this.#fromStart, this.#ending, this.#busyUntilMs, this.#hasSentOthers] = [false, undefined, 0, false];
+      // A pattern may match a copy of a live log, and a lock on the copy would hold that log up.
+      if (checkpoint.isCovered && this.options.restsAfterMs !== undefined) return true;
       await this.sender.send(input, checkpoint, this.#grow(input));
+      return this.#ending === undefined;
     } finally {
       checkpoint.close();
     }
   }
 
-  /** The live file from its start and on as it grows, until it is replaced or truncated, or a rotated file needs reading. */
+  /** The live file from its start and on as it grows, until it is replaced, truncated or idle, or a rotated file needs reading. */
   async *#grow(input: Input): AsyncGenerator<Uint8Array | typeof PAUSE> {
     let polledMs = Date.now();
     const notePoll = (isReplaced: boolean) => {
@@ -257,6 +284,7 @@ export class Follower {
         }
         // A server writes to the renamed file until it opens the new one.
         isLastPoll = isReplaced && (Boolean(atPath?.sizeBytes) || (hasUnread && input.position === position));
+        if (!isLastPoll && (await this.#isIdle(input))) return;
         await this.#wait();
       }
       notePoll(true);
@@ -270,8 +298,8 @@ export class Follower {
 
   /** Finds the rotated copy of the log that was at the path, or reports a loss. Gives false while the search goes on. */
   async #accountFor({ name, isFound }: NonNullable<State["current"]>): Promise<boolean> {
-    const bytes = unconfirmedBytes(name);
-    const isUntried = ({ signature }: FoundFile) => !this.#postponed.has(signature);
+    const bytes = isLockedHere(name) ? 0 : unconfirmedBytes(name);
+    const isUntried = (file: FoundFile) => this.#finished.isUntried(file);
     if ((!isFound || bytes > 0) && (await this.#unreadFiles()).some(isUntried)) return false;
     if (isFound) {
       if (bytes > 0 && ++this.#searchesForCurrent < PATIENCE_POLLS) return false;
@@ -285,7 +313,7 @@ export class Follower {
       if (!wasReadToItsEnd && ++this.#searchesForCurrent < PATIENCE_POLLS) return false;
       if (!wasReadToItsEnd) {
         this.#reportLoss(
-          `${this.path} was rotated, and there is no plain or gzip copy of it in its directory or just below. ` +
+          `${this.path} was rotated, and there is no plain, gzip or zstd copy of it in its directory or just below. ` +
             "Lines that were written since it was last read may be missing. If there is a copy elsewhere, send that.",
         );
       }
@@ -299,7 +327,8 @@ export class Follower {
   async #learnNaming(name: string): Promise<boolean> {
     const watched = new Set([this.#target, ...(await this.#rotatedFiles()).map(({ path }) => path)]);
     for (const { path } of await neighboursOf(this.#target)) {
-      if (watched.has(path) || (await ifReadable(path, (input) => this.#checkpointOf(input))) !== name) continue;
+      if (watched.has(path) || (await Input.ifReadable(path, (input) => this.sender.checkpointOf(input))) !== name)
+        continue;
       const naming = namingShownBy(path, this.#target);
       if (this.#state.namings.some((known) => JSON.stringify(known) === JSON.stringify(naming))) continue;
       this.#state.namings = [...this.#state.namings, naming].slice(-MAX_NAMINGS);

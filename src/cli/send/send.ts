@@ -1,24 +1,30 @@
 import { readFileSync } from "node:fs";
-import { resolve } from "node:path";
 import { formatBytes, formatCount, plural } from "../../client/format.ts";
 import type { Client, LogTotal, SourceSettings } from "../../client/index.ts";
 import type { LogQuery } from "../../client/logs.ts";
-import { isLoopback } from "../../client/transport.ts";
 import { type ConnectionOptions, connect, findService } from "../connection.ts";
 import { checkHasInput, Input } from "../files/input.ts";
 import { pruneStates } from "../files/state-files.ts";
 import { listErrors, report, say, UsageError, warn } from "../output.ts";
 import { printOverview, readOverview } from "../questions/top.ts";
 import { BusyError } from "./checkpoint.ts";
-import { Follower, UnfollowableError } from "./follower.ts";
-import { describeFile, isNamedBy, usualNaming } from "./rotated-files.ts";
+import { destinationName, findDestination, stopsIfReplaced } from "./destination.ts";
+import { LogCheck } from "./log-check.ts";
+import { isPipe, Selection } from "./selection.ts";
 import { Sender } from "./sender.ts";
+import { Watcher } from "./watcher.ts";
 
 interface SendOptions extends ConnectionOptions, LogQuery {
   follow?: boolean;
   fromStart?: boolean;
   settings?: string;
   parallel: number;
+}
+
+interface Sent {
+  sender: Sender;
+  /** The bytes that needed no sending. */
+  skippedBytes: number;
 }
 
 function settingsToTry({ settings: path, dryRun }: SendOptions): SourceSettings | undefined {
@@ -31,16 +37,16 @@ function settingsToTry({ settings: path, dryRun }: SendOptions): SourceSettings 
   }
 }
 
-function senderFor(options: SendOptions, signal: AbortSignal): Sender {
+async function senderFor(options: SendOptions, stop: AbortController): Promise<Sender> {
   const { domain, format, timeZone, source, dryRun, follow, parallel } = options;
-  const client = connect(options, follow ? Number.POSITIVE_INFINITY : undefined);
-  const { url, token } = findService(options);
-  // A local service's token is part of its name, since a new data directory at the same address has a new token.
-  const destination = dryRun
-    ? undefined
-    : JSON.stringify([client.url, isLoopback(url) && token, domain, source ?? "default"]);
+  const { signal } = stop;
   const query = { domain, format, timeZone, source, dryRun, settings: settingsToTry(options) };
-  return new Sender(client, { query, destination, parallel, follow, signal });
+  const retries = follow ? Number.POSITIVE_INFINITY : undefined;
+  const found = dryRun ? undefined : await findDestination(connect(options, retries), options, signal);
+  const guard =
+    follow && found?.deploymentId ? stopsIfReplaced(connect(options, 0), found.deploymentId, stop) : undefined;
+  const client = connect(options, retries, guard);
+  return new Sender(client, { query, ...found, parallel, follow, signal });
 }
 
 /** Sends what each file holds now, in turn. Gives the bytes that needed no sending. */
@@ -61,47 +67,50 @@ async function sendEach(sender: Sender, paths: string[], { fromStart }: SendOpti
   return skippedBytes;
 }
 
-/** Runs until `stop` aborts or, if every path is a pipe, until they end. Gives the bytes that needed no sending. */
-async function followAll(
-  sender: Sender,
-  paths: string[],
-  options: SendOptions,
-  stop: AbortController,
-): Promise<number> {
-  // A pattern such as `access.log*` also names rotated files. They are sent once, and their log's follower watches them.
-  const rotated = paths.filter((path) => paths.some((log) => isNamedBy(resolve(path), usualNaming(resolve(log)))));
-  const followers: Follower[] = [];
-  const pipes: string[] = [];
-  for (const path of new Set(paths.filter((path) => !rotated.includes(path)))) {
-    const follower = new Follower(sender, path, options);
-    // Between two steps of a rotation there is no file at the path.
-    if (!follower.resumes) await Input.check(path);
-    if (path === "-" || (!follower.resumes && !(await describeFile(path)))) pipes.push(path);
-    else followers.push(follower);
+/** Sends what the selection holds now. */
+async function sendOnce(selection: Selection, options: SendOptions, stop: AbortController): Promise<Sent> {
+  // Every name is checked first, so that a typing mistake is not found only after a long upload.
+  for (const path of selection.paths) await Input.check(path);
+  const files = await selection.list();
+  const [unmatched] = selection.unmatched(files);
+  if (unmatched) throw new UsageError(`Nothing matches ${unmatched}.`);
+  const matched = files.filter(({ path }) => selection.includes(path) && !selection.nameOf(path));
+  const sender = await senderFor(options, stop);
+  const check = new LogCheck(sender);
+  const logs = [];
+  for (const { path } of matched) if (await Input.using(path, (input) => check.passes(input))) logs.push(path);
+  if (selection.paths.length + logs.length === 0 && matched.some(({ sizeBytes }) => sizeBytes > 0)) {
+    throw new UsageError(`No file in ${selection.given.join(" or ")} is an access log that can be read.`);
   }
+  return { sender, skippedBytes: await sendEach(sender, [...selection.paths, ...logs], options) };
+}
+
+/** Runs until `stop` aborts or, if every path is a pipe, until they end. */
+async function followAll(given: string[], options: SendOptions, stop: AbortController): Promise<Sent> {
+  const pipes = given.filter(isPipe);
+  const selection = new Selection(given.filter((path) => !isPipe(path)));
+  const address = options.dryRun ? undefined : destinationName(connect(options), options);
+  const watcher = selection.given.length > 0 ? new Watcher(selection, address, options) : undefined;
+  await watcher?.begin();
+  const sender = await senderFor(options, stop);
   // A read from a pipe cannot be interrupted, so with one the signals keep their default effect, and end the process.
   if (pipes.length === 0) for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stop.abort());
-  let followed = followers.length + pipes.length;
-  function skipUnfollowable(error: unknown): void {
-    // A pattern may also match an archive, which must not stop the other files from being followed.
-    if (!(error instanceof UnfollowableError) || --followed === 0) throw error;
-    warn(error.message);
+  let skippedBytes = 0;
+  async function sendPipe(path: string): Promise<void> {
+    const bytes = await sendEach(sender, [path], options);
+    skippedBytes += bytes;
   }
-  const skipped = [];
-  let runs: Promise<unknown>[] = [];
   try {
-    skipped.push(await sendEach(sender, rotated, options));
-    const piped = pipes.map(async (path) => skipped.push(await sendEach(sender, [path], options)));
-    runs = followers.map((follower) => follower.run().catch(skipUnfollowable));
-    await Promise.all([...piped, ...runs]);
+    await Promise.all([watcher?.run(sender), ...pipes.map(sendPipe)]);
   } catch (error) {
     if (!stop.signal.aborted) {
       stop.abort();
       throw error;
     }
-    await Promise.allSettled(runs);
+    if (stop.signal.reason instanceof UsageError) throw stop.signal.reason;
+    await watcher?.settled();
   }
-  return [...skipped, ...followers.map(({ skippedBytes = 0 }) => skippedBytes)].reduce((sum, bytes) => sum + bytes, 0);
+  return { sender, skippedBytes: skippedBytes + (watcher?.skippedBytes ?? 0) };
 }
 
 function printTotal(total: LogTotal, skippedBytes: number, dryRun = false): void {
@@ -120,16 +129,15 @@ function printTotal(total: LogTotal, skippedBytes: number, dryRun = false): void
   listErrors(errors, rejected);
 }
 
-export async function send(files: string[], options: SendOptions): Promise<void> {
-  const paths = checkHasInput(files, "a log file");
-  // Every name is checked first, so that a typing mistake is not found only after a long upload.
-  if (!options.follow) for (const path of paths) await Input.check(path);
+export async function send(files: string[], asGiven: SendOptions): Promise<void> {
+  // A local service that stops no longer says where it is, so that is looked up only once.
+  const options = { ...asGiven, ...findService(asGiven) };
+  const given = checkHasInput(files, "a log file");
   const stop = new AbortController();
-  const sender = senderFor(options, stop.signal);
   pruneStates();
-  const skippedBytes = await (options.follow
-    ? followAll(sender, paths, options, stop)
-    : sendEach(sender, paths, options));
+  const { sender, skippedBytes } = await (options.follow
+    ? followAll(given, options, stop)
+    : sendOnce(new Selection(given), options, stop));
   const { total, client } = sender;
   const showsTop = !options.json && !options.dryRun && !options.follow && total.accepted > 0;
   report(options, { ...total, skippedBytes }, () => printTotal(total, skippedBytes, options.dryRun));

@@ -4,7 +4,7 @@ import { addToTotal, emptyTotal, isAllBad, type LogQuery, type SendOptions, send
 import { cutAtLineEnds, PART_BYTES, type Pieces } from "../../client/parts.ts";
 import { type Input, withPauses } from "../files/input.ts";
 import { progress, UsageError, warn } from "../output.ts";
-import { Checkpoint, type CheckpointOptions } from "./checkpoint.ts";
+import { adoptCheckpoints, Checkpoint, type CheckpointOptions, checkpointOf } from "./checkpoint.ts";
 import { withoutHalfLine } from "./last-line.ts";
 
 /** A pipe that takes longer than this to fill a part is a live one, and its lines should not wait. */
@@ -16,6 +16,8 @@ interface SenderOptions {
   query: LogQuery & Pick<SendOptions, "settings">;
   /** Names the service, domain and source, which have checkpoints of their own. Without it, nothing is remembered. */
   destination?: string;
+  /** The names under which earlier releases may have kept its checkpoints. */
+  formerDestinations?: string[];
   parallel: number;
   follow?: boolean;
   signal: AbortSignal;
@@ -32,7 +34,31 @@ export class Sender {
 
   async checkpointFor(input: Input, options?: CheckpointOptions): Promise<Checkpoint> {
     const { destination } = this.options;
-    return destination ? Checkpoint.open(input, destination, options) : new Checkpoint();
+    if (!destination) return new Checkpoint();
+    await this.#honourOldCheckpoints(input, destination);
+    return Checkpoint.open(input, destination, options);
+  }
+
+  /** The name of the checkpoint that `input` has, if any of it was ever sent. */
+  async checkpointOf(input: Input): Promise<string | undefined> {
+    const { destination } = this.options;
+    if (!destination) return undefined;
+    await this.#honourOldCheckpoints(input, destination);
+    return checkpointOf(input, destination);
+  }
+
+  async #honourOldCheckpoints(input: Input, destination: string): Promise<void> {
+    const adopt = async () => {
+      for (const former of this.options.formerDestinations ?? []) await adoptCheckpoints(input, former, destination);
+    };
+    // Release 0.2.0 sent a zstd file as it is stored, so the checkpoint of one that it sent is of those bytes.
+    if ((await input.compression()) === "zstd") {
+      input.staysCompressed = true;
+      await adopt();
+      if (await checkpointOf(input, destination)) return;
+      input.staysCompressed = false;
+    }
+    await adopt();
   }
 
   /** Sends as much as `input` holds now. Says whether a half-written last line is left for later. */

@@ -64,8 +64,8 @@ async function startProcess(options: RuntimeOptions, socket: Socket, own: Partia
     cf: false,
     structuredWorkerdLogs: true,
     handleStructuredLogs: ({ message }: { message: string }) => {
-      // workerd logs every error that an object throws to its caller, even a `Problem`, which the caller handles.
-      if (!/^(Uncaught .*)?Problem: /.test(message)) onOutput(message);
+      // workerd logs every error that an object throws to its caller, even those that the caller handles.
+      if (!/^(Uncaught .*)?Problem: |^exception = .*closed to make room/.test(message)) onOutput(message);
     },
   });
   try {

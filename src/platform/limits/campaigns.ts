@@ -28,7 +28,7 @@ export const SETTLE_WINDOW_MS = 7 * DAY_MS;
 export const PICKING_DEADLINE_MS = 10 * MINUTE_MS;
 /** Days for which ledgers, KPIs and results are kept, and what a deleted campaign had sent and spent. */
 export const KPI_DAYS_KEPT = 400;
-/** How old the funnels and reach in a Prometheus scrape may be. Money is always current. */
+/** How old the funnels and reach in a Prometheus scrape may be. Money is current, except while the pacer's turn is running. */
 export const SCRAPED_COUNTS_AGE_MS = 5 * MINUTE_MS;
 /** How often the pacer gives each campaign a turn. */
 export const PACER_TICK_MS = 5 * MINUTE_MS;

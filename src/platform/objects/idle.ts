@@ -9,6 +9,7 @@ import { logFailure } from "../log.ts";
 import { callRegistry, RegistrySection } from "../registry/sections.ts";
 import { MINUTE_MS, SECOND_MS } from "../units.ts";
 import { fanOutWithTimeout } from "./timeout.ts";
+import { letOthersRun } from "./yielding.ts";
 
 const SHORTEST_USE_MS = SECOND_MS;
 /** Use that comes again within this time gets a period twice as long, so steady use seldom writes to the Registry. */
@@ -115,6 +116,8 @@ export class IdleResults<Result> {
         const key = keyOf(name);
         const found = find(key);
         if (found) return found.result;
+        // Otherwise a local service would read hundreds of spaces before it took another request.
+        await letOthersRun();
         const idleSinceMs = usedUntilMs(key);
         if (fromMs <= idleSinceMs + SLACK_MS) return (await read()).result;
         const { result, untilMs: changesMs = Number.POSITIVE_INFINITY } = await read(idleSinceMs);

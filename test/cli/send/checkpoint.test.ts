@@ -2,13 +2,14 @@ import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { Input } from "../../../src/cli/files/input.ts";
 import { pruneStates, statePath } from "../../../src/cli/files/state-files.ts";
 import { LogDigest } from "../../../src/cli/send/log-digest.ts";
 import { Sender } from "../../../src/cli/send/sender.ts";
 import { Client } from "../../../src/client/index.ts";
 import { CLI, run, scratch } from "../../harness/commands.ts";
+import { serviceForTest } from "../../harness/hooks.ts";
 import { useLogService } from "../../harness/log-service.ts";
 import { eventually, startProgram } from "../../harness/programs.ts";
 import { ADMIN_TOKEN } from "../../harness/service.ts";
@@ -200,4 +201,61 @@ test("a follower goes on from 0.2.0's checkpoint in a rotated file, and a second
     await follower.stop("SIGINT");
   }
   expect([await requests("up.example"), follower.output()]).toEqual([11, expect.stringMatching(/Counted 9 requests/)]);
+});
+
+const sendByCli = async (domain: string, token: string, url = logs.service.url) => {
+  const args = [...CLI, "send", "--domain", domain, "--json", "--token", token, "--url", url, "a.log"];
+  return JSON.parse((await run(process.execPath, args, home.options)).stdout);
+};
+
+test("another token goes on from an earlier release's checkpoint, and another data directory does not", async () => {
+  const service = await serviceForTest();
+  const log = lines(2);
+  await sentByOldRelease("token.example", log);
+  fs.writeFileSync(home.path("a.log"), log + lines(1));
+  expect(await sendByCli("token.example", ADMIN_TOKEN)).toMatchObject({ accepted: 1 });
+  fs.appendFileSync(home.path("a.log"), lines(1));
+  const { token } = await logs.token({ scopes: ["ingest"], domains: ["token.example"] });
+  expect(await sendByCli("token.example", token)).toMatchObject({ accepted: 1 });
+  expect(await requests("token.example")).toBe(4);
+
+  const args = [...CLI, "send", "-f", "--domain", "token.example", "--url", service.url, "a.log"];
+  const follower = await startProgram(process.execPath, args, home.options);
+  onTestFinished(() => follower.stop());
+  await eventually(
+    "the lines",
+    async () => (await service.ok("GET", "/v1/domains/token.example/summary")).requests === 4,
+  );
+  await service.stop();
+  await service.resume();
+  fs.appendFileSync(home.path("a.log"), lines(1));
+  await eventually("the follower to stop", () => follower.child.exitCode === 1);
+  expect(follower.output()).toMatch("Another data directory is now served");
+  expect(await sendByCli("token.example", ADMIN_TOKEN, service.url)).toMatchObject({ accepted: 5, duplicates: 0 });
+});
+
+/** One zstd frame with one block, which is stored as it is. */
+function zstdFrame(text: string): Buffer {
+  const header = Buffer.from("28b52ffd0058000000", "hex");
+  header.writeUIntLE((text.length << 3) | 1, 6, 3);
+  return Buffer.concat([header, Buffer.from(text)]);
+}
+
+test("a zstd copy of a log is known as that log, and a zstd file that 0.2.0 sent as itself", async () => {
+  const log = lines(3);
+  await send("zstd.example", log);
+  expect((await send("zstd.example", zstdFrame(log))).accepted).toBe(0);
+  expect((await send("zstd.example", Buffer.concat([zstdFrame(log), zstdFrame(lines(2))]))).accepted).toBe(2);
+  await expect(send("zstd.example", zstdFrame(lines(3)).subarray(0, -9))).rejects.toThrow(/cut short or damaged/);
+
+  const packed = zstdFrame(lines(4));
+  await senderTo("zstd.example").client.sendLog(packed, { domain: "zstd.example" });
+  const name = sha256(`${destinationOf("zstd.example")}\n${packed.toString().split("\n")[0]}`);
+  fs.writeFileSync(
+    statePath(name),
+    JSON.stringify({ version: 1, sentBytes: packed.length, hash: sha256(packed), cuts: [] }),
+  );
+  fs.writeFileSync(home.path("a.log"), packed);
+  expect(await sendByCli("zstd.example", ADMIN_TOKEN)).toMatchObject({ accepted: 0, skippedBytes: packed.length });
+  expect(await requests("zstd.example")).toBe(9);
 });

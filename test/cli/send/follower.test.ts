@@ -227,7 +227,7 @@ test("a truncation with no copy is reported, and the new lines count though they
   await scene.agrees();
   fs.writeFileSync(scene.file, first + scene.lines(1));
   scene.written.push(scene.written[0]);
-  await scene.ends([expect.stringMatching(/access\.log was rotated, and there is no plain or gzip copy/)]);
+  await scene.ends([expect.stringMatching(/access\.log was rotated, and there is no plain, gzip or zstd copy/)]);
 });
 
 test("a file that is deleted in an outage is read to its end, and the one that may have followed is reported", async () => {

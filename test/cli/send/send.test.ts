@@ -104,10 +104,13 @@ test("a file that has no lines to follow is refused, and not watched in silence"
     });
   }
   writeFileSync(home.path("beside.log"), lines(2));
-  const args = [...CLI, "send", "-f", "--domain", "z.example", "packed.zst", "beside.log"];
+  const args = [...CLI, "send", "-f", "--domain", "z.example", "array.json", "beside.log"];
   const follower = await startProgram(process.execPath, args, home.options);
   await reaches("z.example", 2).finally(follower.stop);
-  expect([follower.child.exitCode, follower.output()]).toEqual([0, expect.stringMatching(/packed\.zst is compressed/)]);
+  expect([follower.child.exitCode, follower.output()]).toEqual([
+    0,
+    expect.stringMatching(/array\.json is compressed or is one/),
+  ]);
 });
 
 test("the first signal ends a follower of a named pipe", async () => {
@@ -156,7 +159,7 @@ test("what is not a log, or not a whole one, fails with its cause", async () => 
     stderr: expect.stringMatching(/cut\.gz is cut short/),
   });
   expect(await json("send", "Dear diary\n")).toMatchObject({ status: 400, error: expect.stringMatching(/Line 1/) });
-  expect((await cli("send a.log .")).stderr).toMatch(/is a directory/);
+  expect((await cli("send a.log absent/*.log")).stderr).toMatch(/no directory absent/);
 });
 
 test("top ranks a domain that has surged since the last cron run", async () => {
