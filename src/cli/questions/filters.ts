@@ -24,7 +24,7 @@ const EXAMPLES = {
   host: "www.example.com",
 } satisfies Partial<Record<Parameter, string>>;
 
-export const DIMENSIONS = [...Object.keys(EXAMPLES), "error_path", "server_error_path", "ip_path"];
+export const DIMENSIONS = [...Object.keys(EXAMPLES), "error_path", "server_error_path", "slow_path", "ip_path"];
 
 export interface SpanOptions {
   window?: string;
