@@ -34,10 +34,11 @@ export function compressionOf(head: Uint8Array): keyof typeof DECOMPRESSORS | un
   return compression === "zlib" ? undefined : compression;
 }
 
-/** Inflates gzip and zstd, and passes anything else through. */
+/** Inflates gzip and zstd, or `only` one, and passes anything else through. */
 export async function* decompressed(
   pieces: AsyncIterableIterator<Uint8Array>,
   name: string,
+  only?: "gzip",
 ): AsyncGenerator<Uint8Array> {
   const first = await pieces.next();
   if (first.done) return;
@@ -46,7 +47,7 @@ export async function* decompressed(
     yield* pieces;
   }
   const compression = compressionOf(first.value);
-  if (!compression) return yield* all();
+  if (!compression || (only && compression !== only)) return yield* all();
   try {
     yield* DECOMPRESSORS[compression](all());
   } catch (error) {

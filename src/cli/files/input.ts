@@ -14,6 +14,27 @@ const OVERLAP_BYTES = 4 * KB;
 export class TruncatedError extends UsageError {}
 class MissingError extends UsageError {}
 
+/** Shorter runs of zeros may be part of a text, as in UTF-16. */
+const SHORTEST_HOLE_BYTES = 8;
+const ZEROS = Buffer.alloc(PIECE_BYTES);
+
+const isZeros = (bytes: Uint8Array) => ZEROS.subarray(0, bytes.length).equals(bytes);
+export const startsWithHole = (bytes: Uint8Array) =>
+  bytes.length >= SHORTEST_HOLE_BYTES && isZeros(bytes.subarray(0, SHORTEST_HOLE_BYTES));
+
+/** After `copytruncate`, a writer that does not append goes on at its old offset, and leaves a hole of zeros before its lines. */
+async function* withoutHole(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  let isInHole: boolean | undefined;
+  for await (const piece of pieces) {
+    isInHole ??= startsWithHole(piece);
+    if (!isInHole) yield piece;
+    else if (!isZeros(piece)) {
+      isInHole = false;
+      yield piece.subarray(piece.findIndex((byte) => byte !== 0));
+    }
+  }
+}
+
 /**
  * Adds a pause whenever `pieces` has kept its reader waiting for `waitMs` in all, so that a slow pipe's lines are sent.
  * The wait starts again after each `resetBytes`, since a pipe that fills a part in time needs no pause.
@@ -44,8 +65,8 @@ export async function* withPauses(
 export class Input {
   /** How far the latest reading has come, in bytes of the file as it is stored. */
   position = 0;
-  /** Whether a compressed file is read as it is stored. */
-  staysCompressed = false;
+  /** Whether a file is read as release 0.2.0 did, which inflated only gzip and kept a hole. */
+  readsAsBefore = false;
   /** The file's first bytes, and those just before `position`, as they were when they were read. */
   #head: Uint8Array = new Uint8Array();
   #overlap: Uint8Array = new Uint8Array();
@@ -108,7 +129,7 @@ export class Input {
     return Input.using(path, use).catch(() => undefined);
   }
 
-  /** From the start, inflated if it is gzip or zstd. A pipe cannot be read again after this. */
+  /** From the start, inflated if it is gzip or zstd, and without a hole at its start. A pipe cannot be read again after this. */
   read(): AsyncGenerator<Uint8Array> {
     return this.#fromStart({ keep: false });
   }
@@ -158,10 +179,12 @@ export class Input {
   #fromStart(options: { keep: boolean }): AsyncGenerator<Uint8Array> {
     if (this.isFile) {
       const stored = this.#readFile(0, new Uint8Array());
-      return this.staysCompressed ? stored : decompressed(stored, this.name);
+      return this.readsAsBefore
+        ? decompressed(stored, this.name, "gzip")
+        : withoutHole(decompressed(stored, this.name));
     }
     const source = () => this.handle?.createReadStream({ autoClose: false }) ?? process.stdin;
-    this.#spool ??= new Spool(decompressed(source()[Symbol.asyncIterator](), this.name));
+    this.#spool ??= new Spool(withoutHole(decompressed(source()[Symbol.asyncIterator](), this.name)));
     return this.#spool.read(options);
   }
 

@@ -6,7 +6,7 @@ import { KB } from "../../platform/units.ts";
 import type { Input } from "../files/input.ts";
 import { hashOf } from "../files/state-files.ts";
 import { warn } from "../output.ts";
-import type { Sender } from "./sender.ts";
+import { FINISHED_AFTER_MS, type Sender } from "./sender.ts";
 
 const SAMPLE_BYTES = 64 * KB;
 
@@ -31,7 +31,7 @@ export class LogCheck {
     } catch (error) {
       if (!isAllBad(error) && !(error instanceof EdgetallyError && error.status === 415)) throw error;
       // Its first line may be half written.
-      if (!hasLine && head.length < SAMPLE_BYTES) return false;
+      if (!hasLine && !head.includes(0) && (await input.hasGrownWithin(FINISHED_AFTER_MS))) return false;
       if (!this.#refused.has(input.name)) {
         warn(`${input.name} is left alone, because it does not start like an access log. ${error.message}`);
       }

@@ -2,7 +2,8 @@ import { plural } from "../../client/format.ts";
 import type { Client, LogTotal } from "../../client/index.ts";
 import { addToTotal, emptyTotal, isAllBad, type LogQuery, type SendOptions, sendParts } from "../../client/logs.ts";
 import { cutAtLineEnds, PART_BYTES, type Pieces } from "../../client/parts.ts";
-import { type Input, withPauses } from "../files/input.ts";
+import { KB } from "../../platform/units.ts";
+import { type Input, startsWithHole, withPauses } from "../files/input.ts";
 import { progress, UsageError, warn } from "../output.ts";
 import { adoptCheckpoints, Checkpoint, type CheckpointOptions, checkpointOf } from "./checkpoint.ts";
 import { withoutHalfLine } from "./last-line.ts";
@@ -51,13 +52,13 @@ export class Sender {
     const adopt = async () => {
       for (const former of this.options.formerDestinations ?? []) await adoptCheckpoints(input, former, destination);
     };
-    // Release 0.2.0 sent a zstd file as it is stored, so the checkpoint of one that it sent is of those bytes.
-    if ((await input.compression()) === "zstd") {
-      input.staysCompressed = true;
+    // Release 0.2.0 sent zstd and holes as they are, so its checkpoint of such a file is of those bytes.
+    input.readsAsBefore = true;
+    if ((await input.compression()) === "zstd" || (input.isFile && startsWithHole(await input.head(KB)))) {
       await adopt();
       if (await checkpointOf(input, destination)) return;
-      input.staysCompressed = false;
     }
+    input.readsAsBefore = false;
     await adopt();
   }
 

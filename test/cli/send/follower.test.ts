@@ -247,3 +247,20 @@ test("a damaged rotated file is reported", async () => {
   scene.append(1);
   await scene.ends([expect.stringMatching(/access\.log\.1\.gz is cut short.*may be missing/)]);
 });
+
+test("a writer that does not append leaves a hole after each truncation, and its lines still count once", async () => {
+  const scene = await following("hole.example");
+  const writer = fs.openSync(scene.file, "r+");
+  let offset = fs.statSync(scene.file).size;
+  for (const holeBytes of [0, 3_000_000]) {
+    scene.rotate("copy");
+    offset += holeBytes;
+    for (const count of [2, 1]) {
+      offset += fs.writeSync(writer, scene.lines(count), offset);
+      await scene.agrees();
+    }
+  }
+  fs.closeSync(writer);
+  await scene.gzip(`${scene.file}.1`);
+  await scene.ends();
+});
