@@ -1,4 +1,5 @@
 // npm run bench -- [suite ...] [--scale 0.1] [--profile] [--cores 2]
+import "../../test/harness/sinks/trusted.ts";
 import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";

@@ -1,5 +1,6 @@
-// npx tsx scripts/checks/campaigns-simulation.ts [--devices 1000000] [--publishers 200] [--campaigns 40] [--seed 1] [--rules] [--profile]
+// npx tsx scripts/checks/campaigns-simulation.ts [--devices 1000000] [--publishers 200] [--campaigns 40] [--seed 1] [--rules] [--push] [--profile]
 // One day of paced campaigns in real workerd. Exits with 1 if a target is missed or the send log breaks a rule.
+// --push sends by Web Push to a stand-in, which decrypts every message. Give it fewer devices.
 // --rules adds holdouts, dates, local quiet hours and the like. The targets do not allow for those, so only faults count.
 import { parseArgs } from "node:util";
 import { inspect } from "../../test/harness/inspector.ts";
@@ -10,8 +11,13 @@ import { printTable } from "../bench/bench.ts";
 
 const DEFAULTS = { devices: "1000000", publishers: "200", campaigns: "40", seed: "1" };
 const numbers = Object.entries(DEFAULTS).map(([name, value]) => [name, { type: "string", default: value }]);
-const { profile, rules, ...given } = parseArgs({
-  options: { ...Object.fromEntries(numbers), profile: { type: "boolean" }, rules: { type: "boolean" } },
+const { profile, rules, push, ...given } = parseArgs({
+  options: {
+    ...Object.fromEntries(numbers),
+    profile: { type: "boolean" },
+    rules: { type: "boolean" },
+    push: { type: "boolean" },
+  },
 }).values;
 const options = Object.fromEntries(Object.entries(given).map(([name, value]) => [name, Number(value)]));
 
@@ -58,7 +64,7 @@ const inspectorPort = profile ? await freePort() : undefined;
 const service = await Service.start({ inspectorPort });
 try {
   const run = async () => {
-    process.exitCode = report(await simulateDay(service, { ...options, rules })) ? 0 : 1;
+    process.exitCode = report(await simulateDay(service, { ...options, rules, webPush: push })) ? 0 : 1;
     for (const line of service.output) console.error(line);
   };
   if (inspectorPort) {

@@ -10,3 +10,4 @@ if (require.resolve("miniflare") in require.cache) {
 /** The one certificate that the service trusts. */
 export const certificate = makeCertificate();
 process.env.NODE_EXTRA_CA_CERTS = certificate.certFile;
+process.once("exit", certificate.remove);

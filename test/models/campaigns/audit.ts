@@ -8,7 +8,8 @@ export interface LoggedBatch {
   campaign: string;
   handedOut: number[];
   messages: string[];
-  publishers: (string | null)[];
+  /** Unknown for Web Push. */
+  publishers?: (string | null)[];
   failed: Set<number>;
   invalid: Set<number>;
   clicks: number;
@@ -32,12 +33,12 @@ export function audit(market, optedOut: Set<number>, log: LoggedBatch[], kpis) {
     for (const [at, device] of batch.handedOut.entries()) {
       const earlier = sendTimesMs.get(device) ?? [];
       const within = (seconds: number) => earlier.filter((timeMs) => batch.timeMs - timeMs < seconds * 1000).length;
-      const site = sites.get(batch.publishers[at]);
+      const site = sites.get(batch.publishers?.[at]);
       check(within(POLICY.restSeconds) === 0, "broken rest");
       for (const { sends, windowSeconds } of POLICY.caps) check(within(windowSeconds) < sends, "broken cap");
       check(!optedOut.has(device) && !invalid.has(device), "opted out or invalid");
       check(campaign.segments.has(market.segmentOf[device]), "outside the audience");
-      check(site?.devices.has(device), "not the publisher's subscriber");
+      check(!batch.publishers || site?.devices.has(device), "not the publisher's subscriber");
       check((messageOf.get(device) ?? batch.messages[at]) === batch.messages[at], "a device's message changed");
       messageOf.set(device, batch.messages[at]);
       if (batch.invalid.has(device)) invalid.add(device);
@@ -57,7 +58,11 @@ export function audit(market, optedOut: Set<number>, log: LoggedBatch[], kpis) {
     check(reported.spent === billable * pricing.amount && reported.held === 0, "a ledger differs from the log");
     spent += billable * pricing.amount;
   }
-  for (const { name, sends } of kpis.publishers) check(sites.get(name).sends === sends, "earnings differ from the log");
+  const sendsOf = (all) => [...all].reduce((sum, { sends }) => sum + sends, 0);
+  check(sendsOf(kpis.publishers) === sendsOf(campaigns.values()), "the publishers' sends differ from the log");
+  for (const { name, sends } of log[0].publishers ? kpis.publishers : []) {
+    check(sites.get(name).sends === sends, "earnings differ from the log");
+  }
   check(
     market.hasRules || kpis.publishers.reduce((sum, { revenue }) => sum + revenue, 0) === spent,
     "revenue differs from spend",

@@ -2,9 +2,9 @@ import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../src/platform/units.ts";
 import { seededRandom } from "../../harness/random.ts";
 import type { Service } from "../../harness/service.ts";
 import { audit, type LoggedBatch } from "./audit.ts";
+import { viaWebhook, viaWebPush } from "./channels.ts";
 import { makeMarket, mostSpendable, POLICY, TRAITS, traitsOf } from "./market.ts";
 import { addRules, auditRules, loadZones } from "./rules.ts";
-import { SECRET, startSender } from "./sender.ts";
 import { newSpace } from "./space.ts";
 
 const DAY = "2027-01-04";
@@ -17,12 +17,13 @@ const MEAN_CLICK_DELAY_MS = 15 * MINUTE_MS;
 const idOf = (device: number) => `d${device.toString(16).padStart(31, "0")}`;
 const deviceOf = (id: string) => Number.parseInt(id.slice(1), 16);
 
-async function loadMarket(space, market, optedOut: Set<number>, webhook: object): Promise<void> {
+async function loadMarket(space, market, optedOut: Set<number>, sender): Promise<void> {
   const devices = [...market.segmentOf.keys()];
   const offsets: number[] = [];
   for (let first = 0; first < devices.length; first += 100_000) {
     const ids = devices.slice(first, first + 100_000).map(idOf);
     for (const offset of (await space.ok("POST", "/ids/resolve", { ids })).offsets) offsets.push(offset);
+    await sender.subscribe(ids);
     await space.ok("POST", "/opt-outs/add", { ids: ids.filter((id) => optedOut.has(deviceOf(id))) });
   }
   const putSet = (name: string, members: number[]) =>
@@ -46,27 +47,24 @@ async function loadMarket(space, market, optedOut: Set<number>, webhook: object)
       audience,
       dailyBudget,
       pricing,
-      messages: ["a", "b"],
       ...rules,
-      webhook,
+      ...sender.fieldsOf(name),
     });
   }
 }
 
 /** Drives the service through one day on a frozen clock, with a sender that fails a little and is down for half an hour. */
-export async function simulateDay(service: Service, { seed, rules = false, fromHour = 0, ...sizes }) {
+export async function simulateDay(service: Service, { seed, rules = false, webPush = false, fromHour = 0, ...sizes }) {
   const random = seededRandom(seed);
   const market = makeMarket(sizes, random);
   if (rules) addRules(market, MIDNIGHT_MS);
   const someDevices = (share: number) => new Set([...market.segmentOf.keys()].filter(() => random() < share));
   const [optedOut, invalid] = [someDevices(SHARES.optedOut), someDevices(SHARES.invalid)];
   const log: LoggedBatch[] = [];
-  let waitingClicks: { dueMs: number; reservation: string; id: string; batch: LoggedBatch }[] = [];
+  let waitingClicks: { dueMs: number; click: unknown; batch: LoggedBatch }[] = [];
   let nowMs = MIDNIGHT_MS + fromHour * HOUR_MS;
 
-  const sender = await startSender(({ data: { campaign, reservation, ids, messages, publishers } }, response) => {
-    if (nowMs >= OUTAGE.fromMs && nowMs < OUTAGE.toMs) return void response.destroy();
-    if (ids.length === 0) return {};
+  function receive({ campaign, ids, messages, publishers }, clickOf: (id: string) => unknown): string[] {
     const localTime = new Date(nowMs - MIDNIGHT_MS).toISOString().slice(11, 16);
     const handedOut = ids.map(deviceOf);
     const batch = {
@@ -81,34 +79,31 @@ export async function simulateDay(service: Service, { seed, rules = false, fromH
       clicks: 0,
     };
     const { clickRate } = market.campaigns.find(({ name }) => name === campaign);
-    const reply = { sent: [], failed: [], invalid: [] };
-    for (const [at, id] of ids.entries()) {
+    log.push(batch);
+    return ids.map((id, at) => {
       const outcome = invalid.has(handedOut[at]) ? "invalid" : random() < SHARES.failing ? "failed" : "sent";
-      reply[outcome].push(id);
       if (outcome !== "sent") batch[outcome].add(handedOut[at]);
       else if (random() < clickRate) {
-        waitingClicks.push({ dueMs: nowMs - MEAN_CLICK_DELAY_MS * Math.log(1 - random()), reservation, id, batch });
+        waitingClicks.push({ dueMs: nowMs - MEAN_CLICK_DELAY_MS * Math.log(1 - random()), click: clickOf(id), batch });
       }
-    }
-    log.push(batch);
-    return reply;
-  });
+      return outcome;
+    });
+  }
 
+  await service.setClock(nowMs, { frozen: true });
+  const space = await newSpace(service, { idFormat: "device", timeZone: "Asia/Singapore", capacity: 50_000_000 });
+  const isDown = () => nowMs >= OUTAGE.fromMs && nowMs < OUTAGE.toMs;
+  const sender = await (webPush ? viaWebPush : viaWebhook)(space, { receive, isDown });
   try {
-    await service.setClock(nowMs, { frozen: true });
-    const space = await newSpace(service, { idFormat: "device", timeZone: "Asia/Singapore", capacity: 50_000_000 });
-    await loadMarket(space, market, optedOut, { url: sender.url, secret: SECRET, batchSize: 10_000 });
+    await loadMarket(space, market, optedOut, sender);
     for (; nowMs <= MIDNIGHT_MS + DAY_MS + HOUR_MS; nowMs += STEP_MS) {
       await service.runAlarms(nowMs);
       // The sender reports clicks every quarter of an hour.
       if (nowMs % (15 * MINUTE_MS) > 0) continue;
-      const due = new Map<string, string[]>();
-      for (const { reservation, id, batch } of waitingClicks.filter(({ dueMs }) => dueMs <= nowMs)) {
-        due.set(reservation, [...(due.get(reservation) ?? []), id]);
-        batch.clicks++;
-      }
+      const due = waitingClicks.filter(({ dueMs }) => dueMs <= nowMs);
       waitingClicks = waitingClicks.filter(({ dueMs }) => dueMs > nowMs);
-      for (const [key, clicked] of due) await space.ok("POST", `/reservations/${key}/settle`, { clicked });
+      for (const { batch } of due) batch.clicks++;
+      await sender.click(due.map(({ click }) => click));
     }
     if (sender.faults.length > 0) throw sender.faults[0];
     const kpis = await space.ok("GET", `/kpis?day=${DAY}`);
@@ -124,7 +119,8 @@ export async function simulateDay(service: Service, { seed, rules = false, fromH
     }
     const results = { ...(await space.ok("GET", `/kpis?day=${DAY}&step=hour`)), spent: kpis.spend.spent };
     const audited = audit(market, optedOut, log, kpis);
-    Object.assign(audited.faults, auditRules(market, log, heldOut, results));
+    // That audit needs each send's publisher.
+    if (!webPush) Object.assign(audited.faults, auditRules(market, log, heldOut, results));
     return { market, kpis, log, spendable, ...audited };
   } finally {
     await sender.stop();
