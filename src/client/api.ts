@@ -2700,6 +2700,11 @@ export interface Operations {
       optedOut: boolean;
       suppressed: boolean;
       restingUntil: string | null;
+      /** Its push subscription, without the keys */
+      subscription?: {
+        endpoint: string;
+        publisher: string | null;
+      };
       campaigns: Array<{
         name: string;
         sends: number;

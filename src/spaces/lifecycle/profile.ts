@@ -8,6 +8,8 @@ import { readSpace, type SpaceInfo, spaceParams } from "../directory.ts";
 import { callRange } from "../range/calls.ts";
 import { dayBitmap, OPTED_OUT, rangeOf, SUPPRESSED, setBitmap, UNDATED } from "../range/layout.ts";
 import { OUTCOMES } from "../range/picks/outcomes.ts";
+import { readSubscriptions } from "../sender/calls.ts";
+import { findPushSettings } from "../sender/settings.ts";
 import { callSpace } from "../space/calls.ts";
 
 const days = z.array(z.string());
@@ -23,6 +25,10 @@ const profileSchema = z.object({
   optedOut: z.boolean(),
   suppressed: z.boolean(),
   restingUntil: z.string().nullable(),
+  subscription: z
+    .object({ endpoint: z.string(), publisher: z.string().nullable() })
+    .optional()
+    .describe("Its push subscription, without the keys"),
   campaigns: z.array(z.object({ name: z.string(), sends: z.int(), clicked: z.boolean() })),
   sends: z
     .array(
@@ -64,6 +70,7 @@ async function readProfile(env: Env, space: SpaceInfo, offset: number) {
   const [firstSeen = UNDATED] = daysUnder("new/");
   const messaged = sends.filter(({ outcome }) => outcome !== "failed" && outcome !== "invalid");
   const restUntilMs = messaged.reduce((last, send) => Math.max(last, send.restUntilMs), 0);
+  const [subscription] = (await findPushSettings(env, space)) ? await readSubscriptions(env, space, [offset]) : [];
   return {
     firstSeen: firstSeen === UNDATED ? null : firstSeen,
     lastSeen: [...active].at(-1) ?? null,
@@ -76,6 +83,7 @@ async function readProfile(env: Env, space: SpaceInfo, offset: number) {
     optedOut: has.has(OPTED_OUT),
     suppressed: has.has(SUPPRESSED),
     restingUntil: restUntilMs > Date.now() ? timeOf(restUntilMs) : null,
+    subscription: subscription && { endpoint: subscription.endpoint, publisher: subscription.publisher || null },
     campaigns,
     sends: sends.map(({ timeMs, restUntilMs: _, ...send }) => ({ time: timeOf(timeMs), ...send })),
   };

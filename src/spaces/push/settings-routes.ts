@@ -119,6 +119,8 @@ export const settingsRoutes = [
       const settings: PushSettings = {
         version: 1,
         ...fields,
+        // The known list, sent back as a reply gave it, goes on following new releases.
+        ...(String(fields.endpointOrigins) === String(KNOWN_PUSH_SERVICES) && { endpointOrigins: undefined }),
         keys: keys ?? (replaceKeys || !before ? vapidKeys() : before.keys),
         serviceUrl: serviceUrl ?? before?.serviceUrl ?? originOfRequest(request),
       };

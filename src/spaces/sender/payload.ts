@@ -6,6 +6,8 @@ import type { SpaceInfo } from "../directory.ts";
 /** 132 bits, in base64url. */
 export const SIGNATURE_LENGTH = 22;
 
+const encoder = new TextEncoder();
+
 export interface Notification {
   title: string;
   body?: string | undefined;
@@ -27,7 +29,10 @@ export function linkSigner({ secret }: SpaceInfo, { key, id, to }: Link): (offse
     .update(JSON.stringify(["click", key, id, to]))
     .digest();
   return (offset) =>
-    createHmac("sha256", linkKey).update(String(offset)).digest("base64url").slice(0, SIGNATURE_LENGTH);
+    createHmac("sha256", linkKey)
+      .update(encoder.encode(String(offset)))
+      .digest("base64url")
+      .slice(0, SIGNATURE_LENGTH);
 }
 
 /** The JSON up to the end of its `url`, which comes last so that each device's part can be appended. */
@@ -44,5 +49,5 @@ export function payloadWriter(space: SpaceInfo, serviceUrl: string, key: string,
   const link: Link = { to: content.url, key, id };
   const sign = linkSigner(space, link);
   const start = payloadStart(content, `${serviceUrl}/push/${space.name}/click?${new URLSearchParams(link)}&device=`);
-  return (offset: number): Uint8Array => Buffer.from(`${start}${offset}&signature=${sign(offset)}"}`);
+  return (offset: number): Uint8Array => encoder.encode(`${start}${offset}&signature=${sign(offset)}"}`);
 }

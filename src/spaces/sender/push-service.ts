@@ -1,6 +1,6 @@
 // Posts a message to a push service (RFC 8030), and keeps what has been learnt about each service.
 import { digest } from "../../platform/digest.ts";
-import { MAX_PUSH_BACKOFF_MS, MAX_RETRY_AFTER_MS, PUSH_TIMEOUT_MS } from "../../platform/limits/push.ts";
+import { MAX_PUSH_BACKOFF_MS, MAX_RETRY_AFTER_MS } from "../../platform/limits/push.ts";
 import { SECOND_MS } from "../../platform/units.ts";
 import { isPushService, type PushSettings } from "./settings.ts";
 import { tokenExpiry, vapidHeader } from "./vapid.ts";
@@ -69,26 +69,22 @@ export class PushService implements ServiceState {
   }
 
   /** Never throws. */
-  async post(endpoint: string, body: Uint8Array): Promise<Result> {
+  async post(endpoint: string, body: Uint8Array, signal: AbortSignal): Promise<Result> {
     const headers = this.#headers;
     if (!headers) return this.#report("is not among the endpointOrigins", RESULT.failed);
     // Every message to a service that is down is lost, so one goes at a time until it answers.
     if (this.#failures >= FAILURES_BEFORE_PAUSE) this.#pause();
     const ownPauseMs = this.#failures >= FAILURES_BEFORE_PAUSE ? this.pausedUntilMs : undefined;
-    const deadline = new AbortController();
-    const timer = setTimeout(() => deadline.abort(), PUSH_TIMEOUT_MS);
     try {
-      const init = { method: "POST", headers, body, redirect: "manual", signal: deadline.signal } as const;
-      const response = await fetch(endpoint, init);
+      const response = await fetch(endpoint, { method: "POST", headers, body, redirect: "manual", signal });
       // A connection is used again only once its reply has been read. The status stands even if that fails.
-      await response.body?.pipeTo(new WritableStream()).catch(() => {});
+      if (response.headers.get("content-length") !== "0")
+        await response.body?.pipeTo(new WritableStream()).catch(() => {});
       return this.#resultOf(response, ownPauseMs);
     } catch {
       this.#failures++;
-      const cause = deadline.signal.aborted ? "did not answer in time" : "could not be reached or hung up";
+      const cause = signal.aborted ? "did not answer in time" : "could not be reached or hung up";
       return this.#report(cause, RESULT.unconfirmed);
-    } finally {
-      clearTimeout(timer);
     }
   }
 

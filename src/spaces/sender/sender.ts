@@ -2,7 +2,12 @@ import { Semaphore } from "async-mutex";
 import type { Part } from "../../platform/backup-file/page.ts";
 import { isOnCloudflare } from "../../platform/http/network.ts";
 import { Problem } from "../../platform/http/problem.ts";
-import { MAX_SENDER_BYTES, PUSHES_PER_COMMIT, SENDER_CONNECTIONS } from "../../platform/limits/push.ts";
+import {
+  MAX_SENDER_BYTES,
+  PUSH_TIMEOUT_MS,
+  PUSHES_PER_COMMIT,
+  SENDER_CONNECTIONS,
+} from "../../platform/limits/push.ts";
 import { logFailure } from "../../platform/log.ts";
 import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
 import { fanOut } from "../../platform/objects/call.ts";
@@ -17,6 +22,7 @@ import { type Notification, payloadWriter } from "./payload.ts";
 import { originOf, PushService, RESULT, SERVICES_KEPT, type ServiceStates } from "./push-service.ts";
 import type { PushSettings } from "./settings.ts";
 import { type IndexChange, type Subscription, SubscriptionStore } from "./subscription-store.ts";
+import { Watchdog } from "./watchdog.ts";
 
 /** One Sender's part of a batch of recipients. */
 export interface Batch extends BatchId {
@@ -149,19 +155,31 @@ export class Sender extends BackedUpObject {
       }
       this.#log().put(batch, offsets, results);
     };
-    const sendTo = (at: number) => {
+    const sendTo = (at: number, watchdog: Watchdog) => {
       const [subscription, service] = [subscriptions[at], services[at]];
       if (!subscription || !service) return RESULT.failed;
       if (service.isPaused || Date.now() >= batch.untilMs || !isCurrent(at)) return RESULT.waiting;
       const body = encrypt(payloads[messages[at]](offsets[at]), subscription);
       if (results[at] === RESULT.waiting) recordFrom(at);
-      return service.post(subscription.endpoint, body);
+      return service.post(subscription.endpoint, body, watchdog.restart());
     };
-    await fanOut(results.keys(), SENDER_CONNECTIONS, async (at) => {
-      const result = await this.#connections.runExclusive(() => sendTo(at));
-      // A device that has a new endpoint by now must not be suppressed for its old one.
-      results[at] = result === RESULT.invalid && !isCurrent(at) ? RESULT.failed : result;
-    });
+    let next = 0;
+    const useConnection = async () => {
+      if (next === results.length) return;
+      const watchdog = new Watchdog(PUSH_TIMEOUT_MS);
+      try {
+        while (next < results.length) {
+          const at = next++;
+          const result = await sendTo(at, watchdog);
+          // A device that has a new endpoint by now must not be suppressed for its old one.
+          results[at] = result === RESULT.invalid && !isCurrent(at) ? RESULT.failed : result;
+        }
+      } finally {
+        watchdog.stop();
+      }
+    };
+    // Batches take the connections in the order in which they came.
+    await fanOut(Array(SENDER_CONNECTIONS), SENDER_CONNECTIONS, () => this.#connections.runExclusive(useConnection));
     this.#log().put(batch, offsets, results);
 
     const waiting = services.flatMap((service, at) => (results[at] === RESULT.waiting && service) || []);

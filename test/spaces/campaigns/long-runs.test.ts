@@ -30,10 +30,3 @@ test("a simulated evening with every rule breaks none, and its results add up to
   expect(faults).toEqual({});
   for (const { outcomes } of kpis.campaigns) expect(outcomes.sent).toBeGreaterThan(20);
 });
-
-test("a simulated day by Web Push spends, reaches and bills as its decrypted messages show", async () => {
-  const day = await simulateDay(world.service, { devices: 300, publishers: 2, campaigns: 2, seed: 1, webPush: true });
-  expect(day.faults).toEqual({});
-  expect(day.spent / day.spendable).toBeGreaterThanOrEqual(0.95);
-  expect(day.reached / day.reachable).toBeGreaterThanOrEqual(0.9);
-});

@@ -1,5 +1,5 @@
 import { importJWK, jwtVerify } from "jose";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { serviceForFile } from "../../harness/hooks.ts";
 import { runKills } from "../../models/push/kill-run.ts";
 import { CAMPAIGN, MESSAGES, namesOf, newPushSpace, PRICE, SUBJECT } from "../../models/push/space.ts";
@@ -7,9 +7,12 @@ import { startStandIn } from "../../models/push/stand-in.ts";
 
 const service = serviceForFile();
 
+const standIns = [];
+afterAll(() => Promise.all(standIns.map((standIn) => standIn.stop())));
+
 async function standInFor(answer?) {
   const standIn = await startStandIn(answer);
-  onTestFinished(standIn.stop);
+  standIns.push(standIn);
   return standIn;
 }
 
@@ -64,7 +67,7 @@ test("each answer has its outcome, only 404 and 410 suppress, and a redirect is 
   expect([standIn.requests, elsewhere.requests, await spent()]).toEqual([10, 0, 3 * PRICE]);
 });
 
-test("a service that throttles waits as long as it asks, and holds up no other", async () => {
+test.concurrent("a service that throttles waits as long as it asks, and holds up no other", async () => {
   let refusedMs = 0;
   const times = [];
   const slow = await standInFor(() => {
@@ -90,7 +93,7 @@ test("a service that throttles waits as long as it asks, and holds up no other",
   expect(new Set(slow.taken.map(({ headers }) => headers.authorization)).size).toBe(1);
 });
 
-test("those who wait are checked again, and are given back when the reservation ends", async () => {
+test.concurrent("those who wait are checked again, and are given back when the reservation ends", async () => {
   const throttle = { status: 429, headers: { "retry-after": "1" } };
   const { standIn, space, spent } = await setUp(
     ["stays", "opts out", "leaves"].map(encodeURIComponent),
@@ -111,7 +114,14 @@ test("those who wait are checked again, and are given back when the reservation 
   expect([outcomes.failed, push.detail, await spent()]).toEqual([1, expect.stringMatching(/429.*time ran out/), PRICE]);
 });
 
-test("cancelling gives back those who wait", async () => {
+test.concurrent("a message that is never answered is given up, and the others go on", async () => {
+  const { standIn, space } = await setUp(namesOf("u", 20), (name) => (name === "u3" ? new Promise(() => {}) : 201));
+  const { outcomes, push } = await space.send("r");
+  expect([outcomes.sent, push.unconfirmed, standIn.requests]).toEqual([20, 1, 20]);
+  expect(push.detail).toMatch(/did not answer in time/);
+});
+
+test.concurrent("cancelling gives back those who wait", async () => {
   const throttle = { status: 429, headers: { "retry-after": "600" } };
   const { standIn, space, spent } = await setUp(namesOf("u", 20), (name) => (name === "u0" ? 201 : throttle));
   await space.ok("PUT", "/reservations/r", { campaign: "sale", limit: 20 });
@@ -121,7 +131,7 @@ test("cancelling gives back those who wait", async () => {
   expect([outcomes.sent, outcomes.failed, push.state, await spent()]).toEqual([sent, 20 - sent, "done", sent * PRICE]);
 });
 
-test("a service that is down costs a few messages, and not the reservation", async () => {
+test.concurrent("a service that is down costs a few messages, and not the reservation", async () => {
   const { standIn, space } = await setUp(namesOf("u", 32), () => "drop");
   await space.ok("PUT", "/policy", { restSeconds: 2 });
   const { outcomes, push } = await space.send("r");

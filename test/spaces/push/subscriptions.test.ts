@@ -80,6 +80,9 @@ test("a page subscribes only from its publisher's origins, and can neither name 
   expect(await space.ok("POST", "/subscriptions", { subscription: at("ana") })).toEqual({ id });
   expect(await members({ and: [{ subscribed: "news" }, { property: { timeZone: "Europe/Berlin" } }] })).toEqual([id]);
 
+  const { subscription } = await space.ok("GET", `/ids/${id}/profile`);
+  expect(subscription).toEqual({ endpoint: at("ana").endpoint, publisher: "news" });
+
   const withOtherKeys = { ...at("ana"), keys: at("eve").keys };
   const refused = [
     await fromPage({ subscription: at("eve") }, { origin: "https://news.example.org" }),

@@ -12,8 +12,9 @@ const browser = {
 const plaintext = Buffer.from("When I grow up, I want to be a watermelon");
 
 test("the worked example of RFC 8291, section 5", () => {
-  const own = createECDH("prime256v1");
-  own.setPrivateKey(bytes("yfWPiYE-n46HLnH0KqZOF1fJJU3MYrct3AELtAQ-oRw"));
+  const pair = createECDH("prime256v1");
+  pair.setPrivateKey(bytes("yfWPiYE-n46HLnH0KqZOF1fJJU3MYrct3AELtAQ-oRw"));
+  const own = { pair, publicKey: pair.getPublicKey() };
   expect(Buffer.from(encrypt(plaintext, browser, own, bytes("DGv6ra1nlYgDCS1FRnbzlw"))).toString("base64url")).toBe(
     "DGv6ra1nlYgDCS1FRnbzlwAAEABBBP4z9KsN6nGRTbVYI_c7VJSPQTBtkgcy27mlmlMoZIIgDll6e3vCYLocInmYWAmS6TlzAC8wEqKK6PBru3jl7A_" +
       "yl95bQpu6cVPTpK4Mqgkf1CXztLVBSt2Ks3oZwbuwXPXLWyouBWLVWGNWQexSgSxsj_Qulcy4a-fN",
