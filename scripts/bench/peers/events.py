@@ -1,7 +1,7 @@
 """Loads a CSV of events into a DuckDB table in memory, and prints each query's rows and seconds as JSON.
 
 Devices and days are integers and the texts are enums. Each query reads the table once, and keeps a device's days as the
-bits of one integer, which is several times quicker than the usual joins.
+bits of one integer, so it needs no join.
 """
 import json
 import sys
