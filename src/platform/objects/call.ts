@@ -16,6 +16,11 @@ function stubOf<T extends Rpc.DurableObjectBranded>(namespace: DurableObjectName
   );
 }
 
+/** This is kept while the object is open. Made inside `callObject`, it would keep that call's arguments in memory too. */
+function closableOf<T extends Rpc.DurableObjectBranded>(namespace: DurableObjectNamespace<T>, name: string) {
+  return () => stubOf(namespace, name) as unknown as Closable;
+}
+
 /**
  * Calls a method of the object called `name`, and retries if the runtime says that the failure is transient.
  * A lost reply looks like a lost call, so the method must be idempotent.
@@ -30,8 +35,7 @@ export async function callObject<T extends Rpc.DurableObjectBranded, Reply>(
       // A stub stays broken after a failure, so each attempt takes a new one.
       const stub = stubOf(namespace, name);
       if (!openObjectLimit()) return await call(stub);
-      const closable = () => stubOf(namespace, name) as unknown as Closable;
-      return await whileOpen(stub.id.toString(), closable, () => call(stub));
+      return await whileOpen(stub.id.toString(), closableOf(namespace, name), () => call(stub));
     } catch (error) {
       const { retryable, overloaded, message } = error as Error & { retryable?: boolean; overloaded?: boolean };
       if (!(retryable || message === CLOSED) || overloaded || attempt === ATTEMPTS) throw error;

@@ -23,6 +23,8 @@ const DEVICE_ID = /^[a-z\d]?[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i;
 /** Auth0 joins a provider and a user with a bar, so that a list of its IDs looks like two columns. */
 const AUTH0_ID =
   /^(auth0|ad|apple|email|facebook|github|linkedin|oauth2|oidc|samlp|sms|twitter|waad|windowslive|\w+-oauth2)\|/;
+/** An object or a list of them, perhaps after a comment or a code fence. */
+const JSON_ROWS = /^\s*((#|\/\/|```).*\s+)?(\[\s*[{\]]|\{\s*["}])/;
 const JSON_START = /^[[{]\s*($|["\]])/;
 
 /** A column besides the IDs. */
@@ -320,7 +322,7 @@ export function findLayout(start: string, options: TableOptions): Layout {
     throw new TableError("the body is not UTF-8 text. Save the table as CSV UTF-8.", 415);
   }
   const head = start.slice(0, HEAD_LENGTH);
-  if (options.takesJson && /^\s*(\[\s*[{\]]|\{\s*["}])/.test(head)) return jsonLayout(head, options);
+  if (options.takesJson && JSON_ROWS.test(head)) return jsonLayout(head, options);
   return new LayoutFinder(head, options).find();
 }
 

@@ -103,6 +103,11 @@ test("NDJSON whose keys change is read alike whole and in parts", async () => {
   expect(await other.profile("=ann")).toMatchObject({ properties: { "device.os": "ios", "properties.at": "home" } });
 });
 
+test("a comment above NDJSON is only a bad line", async () => {
+  const reply = await (await newSpace()).load(`# events\n${jsonLines({ id: "ann", time: "today" })}`);
+  expect(reply).toMatchObject({ imported: 1, errors: [{ line: 1, reason: "the line is not a JSON object" }] });
+});
+
 test("a column with too many values is refused before anything is stored, and can be left out", async () => {
   const space = await newSpace();
   const rows = Array.from({ length: MAX_PROPERTY_VALUES + 1 }, (_, at) => `u${at},today,ios,${at / 100}\n`);
