@@ -171,7 +171,7 @@ export const listProperties = (env: Env, space: SpaceInfo): Promise<PropertyValu
   callSpace(env, space, (stub) => stub.listProperties());
 
 /** Each device's value. If there is no such property, none has one. */
-export async function readProperty(env: Env, space: SpaceInfo, name: string, offsets: Float64Array) {
+async function readProperty(env: Env, space: SpaceInfo, name: string, offsets: Float64Array) {
   const generation = (await callSpace(env, space, (stub) => stub.viewCatalogue())).properties.get(name);
   if (generation === undefined) return Array<string | null>(offsets.length).fill(null);
   return readValues(env, space, generation, offsets);

@@ -30,7 +30,7 @@ const CAPS = { set: MAX_SETS, event: MAX_EVENTS, property: MAX_PROPERTIES };
 const PLURALS = { set: "sets", event: "events", property: "properties" };
 
 /** What logs set in place of a value that is too long or one too many. It does not count towards the limit. */
-export const OTHER_VALUE = "_other";
+const OTHER_VALUE = "_other";
 
 export interface PropertyValues {
   name: string;

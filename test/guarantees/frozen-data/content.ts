@@ -1,13 +1,19 @@
 // What a frozen data directory holds. Half of it is written after the snapshots, and is left in journals and change logs.
 import { DAY_MS, MINUTE_MS } from "../../../src/platform/units.ts";
 import { logBatches } from "../../harness/log-generator.ts";
+import { mmdb } from "../../harness/mmdb.ts";
+import { splitAll } from "../../harness/partitions.ts";
 import type { Service } from "../../harness/service.ts";
 import { newSpace } from "../../models/campaigns/space.ts";
 import { deviceId, deviceIds, numbersFrom } from "../../models/ids/stream.ts";
+import { CAMPAIGN, SUBJECT } from "../../models/push/space.ts";
+import { startStandIn } from "../../models/push/stand-in.ts";
 
 export const FROZEN_AT = "2027-01-04T12:00:00Z";
 const DAYS = ["2027-01-02", "2027-01-03", "2027-01-04"];
 const DOMAINS = ["site0.example.com", "site1.example.com"];
+/** It has had enough requests for sketches, samples and periods of usage. */
+const BUSY_DOMAIN = "busy.example";
 const FAR_OFFSET = 2 ** 32 + 5;
 /** A shard writes its table out as sorted runs after this many changes. */
 const CHANGES_TO_FLUSH = 4100;
@@ -58,6 +64,8 @@ async function fillSpace(service: Service, name: string, { settings, ids }) {
   await ok("POST", "/ids/import", ["id,offset,first_seen", ...imported].join("\n"));
   for (const [at, time] of DAYS.entries()) await ok("POST", "/activity", { ids: ids(40 * at, 100), time });
   await ok("POST", "/activity", { ids: ids(90, 15), event: "purchase" });
+  await ok("POST", "/properties", { ids: ids(0, 60), properties: { platform: "ios" } });
+  await ok("POST", "/properties", { ids: ids(50, 70), properties: { platform: "web", plan: "pro" } });
   await ok("PUT", `/activity/${DAYS[0]}`, ids(5, 90).join("\n"));
   await ok("PUT", "/sets/readers", ids(0, 150).join("\n"));
   await ok("DELETE", `/ids/${encodeURIComponent(ids(10, 1)[0])}`);
@@ -67,18 +75,55 @@ async function fillSpace(service: Service, name: string, { settings, ids }) {
     caps: [{ sends: 2, windowSeconds: 86_400 }],
     quietHours: { from: "22:00", to: "08:00" },
   });
-  await ok("PUT", "/publishers/news", { audience: { all: true }, dailyCapacity: 50_000 });
+  await ok("PUT", "/publishers/news", { audience: { all: true }, dailyCapacity: 50_000, revenueShare: 0.7 });
   const messages = ["short", { id: "long", weight: 2, content: { title: "Sale" } }];
   await ok("PUT", "/campaigns/sale", {
     audience: { set: "readers" },
     dailyBudget: 1e6,
     pricing: { per: "send", amount: 700 },
     messages,
+    advertiser: "Acme, Inc.",
   });
   await service.ok(...reservation(name, "early"));
   const claimed = (await ok("POST", "/reservations/early/claim", { limit: 10 })).ids;
   const [sent, failed, invalid, clicked] = [0, 2, 4, 6].map((at) => claimed.slice(at, at + 2));
   await ok("POST", "/reservations/early/settle", { sent, failed, invalid, clicked });
+}
+
+/** Five hours of requests, of which the oldest have left the minutes that a domain keeps. Few values keep the archive small. */
+function busyLogs(): Request {
+  const lines = numbersFrom(0, 140_000).map((n) => ({
+    host: BUSY_DOMAIN,
+    time: new Date(Date.parse(FROZEN_AT) - 128 * (140_000 - n)).toISOString(),
+    status: n % 5000 === 7 ? 500 : 200,
+    path: `/page/${n % 4}`,
+    ip: `192.0.2.${n % 8}`,
+    bytes: 1000,
+    duration: n % 4 ? 0.01 : 2,
+  }));
+  return ["POST", "/v1/logs", lines.map((line) => JSON.stringify(line)).join("\n")];
+}
+
+/** Subscriptions, and a push to them that has ended. */
+async function fillPushSpace(service: Service) {
+  const ok = (method: string, path: string, body?: unknown) => service.ok(method, `/v1/spaces/web${path}`, body);
+  const standIn = await startStandIn((name) => (name === "gone" ? 410 : 201));
+  await ok("PUT", "", { idFormat: "text", capacity: 1e6 });
+  await ok("PUT", "/push", { subject: SUBJECT, endpointOrigins: [standIn.origin], serviceUrl: "https://push.example" });
+  await ok("PUT", "/publishers/news", {
+    audience: { subscribed: "news" },
+    origins: ["https://news.example"],
+    dailyCapacity: 1e6,
+  });
+  for (const id of ["gone", ...range(0, 40).map((n) => `reader${n}`)]) {
+    const subscription = standIn.subscription(id);
+    await ok("POST", "/subscriptions", { id, subscription, publisher: "news", timeZone: "Asia/Tokyo" });
+  }
+  await ok("PUT", "/campaigns/sale", { ...CAMPAIGN, holdout: 0.1, totalBudget: 1e9, restSeconds: 3600 });
+  await ok("PUT", "/reservations/launch", { campaign: "sale", publisher: "news", limit: 100 });
+  await ok("POST", "/reservations/launch/send");
+  while ((await ok("GET", "/reservations/launch")).push.state !== "done") await service.runAlarms();
+  await standIn.stop();
 }
 
 const spaceReads = (space: string): Request[] => [
@@ -88,6 +133,7 @@ const spaceReads = (space: string): Request[] => [
     `activity?from=${DAYS[0]}&event=purchase`,
     `retention?from=${DAYS[0]}`,
   ]
+    .concat([`retention?from=${DAYS[0]}&by=platform`, "properties"])
     .concat(["sets/readers", `activity/${DAYS[0]}`, "events", "sets", "publishers/news"])
     .map((path): Request => ["GET", `/v1/spaces/${space}/${path}`]),
   ["POST", `/v1/spaces/${space}/ids/lookup`, { ids: SPACES[space].ids(0, 600) }],
@@ -104,6 +150,10 @@ const domainReads = (domain: string): Request[] =>
     "series?step=1d&window=3d",
     "top/path?by=bytes",
     "top/ip_path?window=1h",
+    "summary?status=5xx&window=3d",
+    "top/path?by=duration&window=3d",
+    "top/network?window=1h",
+    "records?limit=5&status=5xx&window=3d",
   ]
     .concat(
       ["path", "ip", "referer", "user_agent", "country", "asn", "content_type", "error_path"].map(
@@ -113,7 +163,13 @@ const domainReads = (domain: string): Request[] =>
     .map((path) => ["GET", `/v1/domains/${domain}/${path}`]);
 
 /** Reads whose replies a restore of the snapshots must give again. */
-export const RESTORED_READS = [...DOMAINS.flatMap(domainReads), ...Object.keys(SPACES).flatMap(spaceReads)];
+export const RESTORED_READS: Request[] = [
+  ...[...DOMAINS, BUSY_DOMAIN].flatMap(domainReads),
+  ...Object.keys(SPACES).flatMap(spaceReads),
+  ["GET", `/v1/usage?domain=${BUSY_DOMAIN}`],
+  ["POST", "/v1/spaces/web/count", { audience: { subscribed: "news" }, by: "timeZone" }],
+  ["GET", "/v1/spaces/web/push"],
+];
 
 /** Reads whose replies the whole directory must give again. */
 export const READS: Request[] = [
@@ -123,6 +179,12 @@ export const READS: Request[] = [
     "settings",
     "domains",
     "spaces",
+    "geo",
+    "usage",
+    "domains/shop.example/top/asn",
+    "spaces/web/ids/reader1/profile",
+    "spaces/web/reservations/launch",
+    `spaces/web/kpis?from=${DAYS[0]}&step=hour`,
     "domains/shop.example/top/plan",
     "spaces/app0/reservations/large/recipients?cursor=299980",
     `domains/${DOMAINS[0]}/snapshots`,
@@ -136,6 +198,7 @@ export const READS: Request[] = [
           "policy",
           "campaigns",
           "kpis",
+          `kpis?from=${DAYS[0]}`,
           "reservations/early",
           "reservations/early/recipients",
           "reservations/late/recipients",
@@ -169,6 +232,8 @@ export async function fill(service: Service) {
   });
   await service.ok("PUT", "/v1/settings", { domainCap: 50 });
   for (const [name, space] of Object.entries(SPACES)) await fillSpace(service, name, space);
+  await fillPushSpace(service);
+  await service.ok("PUT", "/v1/geo/asn", mmdb({ "192.0.2.0/24": { autonomous_system_number: 64_496 } }));
   await service.ok("POST", "/v1/spaces/numbers/sets/dense/add", { ids: range(0, 6000, 2) });
   // A pick of several sections, with an outcome in its last.
   const crowd = await newSpace(service);
@@ -191,11 +256,12 @@ export async function fill(service: Service) {
     ],
   });
   // Enough keys in one minute that a sketch evicts, and a few spread over days.
-  for (const request of [logs(1, 60, 2 * DAY_MS), logs(2, 7000, MINUTE_MS), sourceLines("/item/1")])
+  for (const request of [logs(1, 60, 2 * DAY_MS), logs(2, 7000, MINUTE_MS), sourceLines("/item/1"), busyLogs()])
     await service.ok(...request);
+  await splitAll(service);
   await service.runAlarms();
   await service.ok("POST", "/v1/snapshots");
-  for (const space in SPACES) await service.ok("POST", `/v1/spaces/${space}/backups`);
+  for (const space of [...Object.keys(SPACES), "web"]) await service.ok("POST", `/v1/spaces/${space}/backups`);
   const restored = await answers(service, RESTORED_READS);
 
   for (const request of REPEATS) await service.ok(...request);
@@ -205,5 +271,10 @@ export async function fill(service: Service) {
   }
   const bucket = await service.runtime.miniflare.getR2Bucket("BUCKET");
   const { delimitedPrefixes } = await bucket.list({ prefix: "spaces/", delimiter: "/" });
-  return { token, restored, domains: DOMAINS, spaceKeys: delimitedPrefixes.map((prefix) => prefix.split("/")[1]) };
+  return {
+    token,
+    restored,
+    domains: [...DOMAINS, BUSY_DOMAIN],
+    spaceKeys: delimitedPrefixes.map((prefix) => prefix.split("/")[1]),
+  };
 }

@@ -3,7 +3,7 @@ import { seededRandom } from "../../harness/random.ts";
 import { deviceId } from "../ids/stream.ts";
 
 export const EVENT_DAYS = 30;
-export const EVENTS_HEADER = "id,time,event,platform\n";
+const EVENTS_HEADER = "id,time,event,platform\n";
 const PLATFORMS = "ios android web ipad windows macos linux tv watch console".split(" ");
 /** For each event, its chance on a day on which a device is active. */
 const CHANCES = Object.entries({ open: 0.8, view: 0.4, buy: 0.1 });

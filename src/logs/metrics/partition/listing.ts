@@ -26,7 +26,7 @@ export interface Listed {
 export type Position = Pick<Listed, "name" | "requests">;
 
 /** Busiest first, and then by name. */
-export const byTraffic = (a: Position, b: Position) =>
+const byTraffic = (a: Position, b: Position) =>
   b.requests - a.requests || (a.name < b.name ? -1 : +(a.name > b.name));
 
 export interface Page {

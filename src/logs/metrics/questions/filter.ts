@@ -11,7 +11,7 @@ import type { Columns } from "../rows/columns.ts";
 import { CACHES, FIRST_ERROR_STATUS, METHODS } from "../rows/labels.ts";
 
 /** A row must have one of `any`, if there are some, and none of `none`. "" stands for a missing value. */
-export interface Term {
+interface Term {
   dimension: string;
   any: string[];
   none: string[];

@@ -113,7 +113,7 @@ export const extrasOf = ({ visible }: Question, { dimensions }: Extent) =>
   dimensions.filter((name) => isVisible(name, visible)).sort();
 
 /** A point of a series, or a summary. */
-export interface Point {
+interface Point {
   /** Encoded Totals. */
   totals: Uint8Array;
   /** Of its requests, where they come from rows and samples. */

@@ -26,7 +26,7 @@ export const UNKEPT_FIELDS = ["query", "cookie", "forwardedFor", "subrequest"] a
 export type NumberField = (typeof NUMBER_FIELDS)[number];
 export type ExtraField = `extra.${string}`;
 /** A value for a property of the record's device. It is not part of the record. */
-export type PropertyField = `property.${string}`;
+type PropertyField = `property.${string}`;
 export type TextField = (typeof TEXT_FIELDS)[number] | (typeof UNKEPT_FIELDS)[number] | ExtraField | PropertyField;
 export type Field = NumberField | TextField;
 
