@@ -50,7 +50,8 @@ test("geo sets a file, and names the cause if it cannot", async () => {
 });
 
 test("tail prints each record that arrives, even one that equals an earlier one", async () => {
-  const record = { time: Date.now(), path: "/again", status: 500 };
+  // Records of the same second have no order.
+  const record = { time: Date.now() - 2000, path: "/again", status: 500 };
   const send = (key: string, records: object[]) =>
     logs.send(records, "domain=tail.example", { headers: { "idempotency-key": key } });
   await send("first", [record]);

@@ -96,5 +96,7 @@ test("a scrape that could not list the domains says so", async () => {
   await logs.service.setFaults([{ call: "REGISTRY.read", when: "before" }]);
   expect((await logs.service.request("GET", "/metrics", undefined, customer)).status).toBe(503);
   await logs.service.setFaults([{ call: "SOURCE.scrape", when: "before" }]);
+  // A scrape does not call a source that is idle.
+  await logs.send([{ host: "odd", status: 200 }]);
   expect(sumOf(await logs.scrape(), "scrape_failed_parts")).toBe(1);
 });

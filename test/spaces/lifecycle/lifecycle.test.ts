@@ -115,13 +115,15 @@ test("sets, activity and opt-outs are restored with the IDs, in an offset space 
 test("the cron trigger uploads only what changed, and a damaged backup makes no space", async () => {
   const space = await makeSpace(service, TWO_SHARDS);
   await space.resolve(deviceIds(0, 100));
+  // The cron trigger passes over a space that nothing has used since its last run.
+  const useAndRunCron = () => space.lookup([A]).then(() => service.cron());
   // The first run also sweeps the bitmaps, which leaves the second something to upload.
-  await service.cron();
-  await service.cron();
+  await useAndRunCron();
+  await useAndRunCron();
   const backups = async () => (await service.ok("GET", `${space.path}/backups`)).backups.length;
   const kept = await backups();
   const first = await keysInR2(space.key);
-  await service.cron();
+  await useAndRunCron();
   expect(await keysInR2(space.key)).toEqual(first);
   await space.erase(A);
   await service.cron();
