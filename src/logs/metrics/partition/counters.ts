@@ -61,6 +61,22 @@ function durationsOf(histogram: Totals["duration"]): Durations | undefined {
   return [...upTo.map((count, at) => count - (upTo[at - 1] ?? 0)), histogram.sum];
 }
 
+/** The loop over rows sums into this. Fields that outgrow small integers would make V8 compile it again and again. */
+const sums = new Float64Array(4);
+const [BYTES, REQUEST_BYTES, SAMPLED, LAST_SECOND] = [0, 1, 2, 3];
+
+function sumRows(rows: Rows, labelSets: LabelSetSums, start: number, end: number): void {
+  const { second, labelSet, bytes, requestBytes, weight, sampled } = rows;
+  for (let row = start; row < end; row++) {
+    const times = weight[row];
+    labelSets.add(labelSet[row], times);
+    sums[BYTES] += times * bytes[row];
+    sums[REQUEST_BYTES] += times * requestBytes[row];
+    sums[SAMPLED] += times * sampled[row];
+    if (second[row] > sums[LAST_SECOND]) sums[LAST_SECOND] = second[row];
+  }
+}
+
 const writer = new VarintWriter();
 
 /** A domain's Prometheus counters, since it was first seen. No restore lowers them. The blob around them has their version. */
@@ -94,21 +110,18 @@ export class Counters {
   }
 
   add(rows: Rows, parts: readonly { start: number; end: number }[]): void {
-    const { second, labelSet, bytes, requestBytes, weight, sampled } = rows;
-    const sums = new LabelSetSums();
+    const labelSets = new LabelSetSums();
     for (const { start, end } of parts) {
-      for (let row = start; row < end; row++) {
-        const times = weight[row];
-        sums.add(labelSet[row], times);
-        this.bytes += times * bytes[row];
-        this.requestBytes += times * requestBytes[row];
-        this.sampled += times * sampled[row];
-        this.lastSecond = Math.max(this.lastSecond, second[row]);
-      }
-      this.duration = addDurations(this.duration, rows.duration, weight, start, end);
-      this.upstreamDuration = addDurations(this.upstreamDuration, rows.upstreamDuration, weight, start, end);
+      sumRows(rows, labelSets, start, end);
+      this.duration = addDurations(this.duration, rows.duration, rows.weight, start, end);
+      this.upstreamDuration = addDurations(this.upstreamDuration, rows.upstreamDuration, rows.weight, start, end);
     }
-    sums.moveTo(this.byLabelSet);
+    labelSets.moveTo(this.byLabelSet);
+    this.bytes += sums[BYTES];
+    this.requestBytes += sums[REQUEST_BYTES];
+    this.sampled += sums[SAMPLED];
+    this.lastSecond = Math.max(this.lastSecond, sums[LAST_SECOND]);
+    sums.fill(0);
   }
 
   /** Adds in what `encode` gave. */

@@ -178,8 +178,11 @@ function dueGroups(store: PartitionStore, times: number): number[] {
   return [...pendingRows.keys()].filter((group) => pendingRows[group] >= times * FOLD_AT_GROUP_ROWS);
 }
 
-/** For a write, before it is stored. It waits for another write's fold only once the journal is at twice its limits. */
+/**
+ * For a write, before it is stored. A fold waits for the reads and the other fold that are under way, so while there are
+ * any, a write folds only once the journal is at twice its limits.
+ */
 export async function foldIfDue(store: PartitionStore): Promise<void> {
-  if (dueGroups(store, store.folding.isLocked() ? 2 : 1).length === 0) return;
+  if (dueGroups(store, store.isBusy ? 2 : 1).length === 0) return;
   await store.folding.runExclusive(() => foldGroups(store, dueGroups(store, 1)));
 }

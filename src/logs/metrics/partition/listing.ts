@@ -26,8 +26,7 @@ export interface Listed {
 export type Position = Pick<Listed, "name" | "requests">;
 
 /** Busiest first, and then by name. */
-const byTraffic = (a: Position, b: Position) =>
-  b.requests - a.requests || (a.name < b.name ? -1 : +(a.name > b.name));
+const byTraffic = (a: Position, b: Position) => b.requests - a.requests || (a.name < b.name ? -1 : +(a.name > b.name));
 
 export interface Page {
   limit: number;
