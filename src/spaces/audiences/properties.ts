@@ -5,7 +5,7 @@ import { MAX_PROPERTIES, MAX_PROPERTY_VALUE_LENGTH } from "../../platform/limits
 import { DAY_MS } from "../../platform/units.ts";
 import { dayNumber, dayOf } from "../calendar.ts";
 import type { SpaceInfo } from "../directory.ts";
-import { callRanges, readValues } from "../range/calls.ts";
+import { callRanges } from "../range/calls.ts";
 import { RANGE_SPAN, splitByRange } from "../range/layout.ts";
 import { type PropertyWrite, settingOf } from "../range/properties.ts";
 import { callSpace } from "../space/calls.ts";
@@ -169,10 +169,3 @@ export async function setProperties(
 /** Each property, with every value that it has been given. */
 export const listProperties = (env: Env, space: SpaceInfo): Promise<PropertyValues[]> =>
   callSpace(env, space, (stub) => stub.listProperties());
-
-/** Each device's value. If there is no such property, none has one. */
-async function readProperty(env: Env, space: SpaceInfo, name: string, offsets: Float64Array) {
-  const generation = (await callSpace(env, space, (stub) => stub.viewCatalogue())).properties.get(name);
-  if (generation === undefined) return Array<string | null>(offsets.length).fill(null);
-  return readValues(env, space, generation, offsets);
-}

@@ -120,12 +120,6 @@ export async function readFirstSeen(env: Env, space: SpaceKey, offsets: Float64A
   });
 }
 
-/** For each offset, its value of the property that has this generation. */
-export function readValues(env: Env, space: SpaceKey, generation: number, offsets: Float64Array) {
-  const values = Array<string | null>(offsets.length).fill(null);
-  return askByOffset(env, space, offsets, values, (stub, own) => stub.readValues(generation, own));
-}
-
 /** All that rests and caps need to know of one reservation in one Range, as it is carried to another space. */
 export interface PastSend {
   /** The ID of its pick. Where an export has cut the send into pieces, a dot and the piece's number follow. */

@@ -159,11 +159,6 @@ export class Range extends BackedUpObject {
     return this.#store().report(snapshot, report, breakdown);
   }
 
-  /** Each offset's value of the property that has this generation. */
-  readValues(generation: number, offsets: Float64Array): (string | null)[] {
-    return this.#folded().applied(generation).valuesAt(generation, offsets);
-  }
-
   /** The bitmaps that have a device, its values of these properties, and the sends to it. */
   profile(snapshot: ReadSnapshot, properties: number[], offset: number) {
     const held = profileOf(this.#store(), this.#log(), snapshot, properties, offset);

@@ -1,7 +1,7 @@
 // Enough rows that they move through every place: the journal, shared and own segments, and buckets.
 import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { slotOf } from "../../../src/logs/metrics/slots.ts";
+import { SLOTS, slotOf } from "../../../src/logs/metrics/slots.ts";
 import { ndjson, useLogService } from "../../harness/log-service.ts";
 import { partitionsOf, setApart, split, splitAll } from "../../harness/partitions.ts";
 import { seededRandom, zipf } from "../../harness/random.ts";
@@ -130,6 +130,9 @@ test("a split beside writes loses nothing, though its calls fail, and a retry ac
   await logs.send(earlier);
   await service.setFaults([{ call: "PARTITION.takeOver", when: "after", times: 1, retryable: false }]);
   await expect(split(service, 0)).rejects.toThrow();
+  const listed = await partitionsOf(service);
+  await service.callObject("PARTITION", `${(listed[1] ?? SLOTS) / 2}`, "testAlarm");
+  expect(await partitionsOf(service)).toEqual(listed);
   await service.setFaults([
     { call: "PARTITION.takeOver", when: "after", times: 1 },
     { call: "PARTITION.takeOver", when: "delay", delayMs: 40 },

@@ -235,6 +235,8 @@ export class Partition extends StoredObject {
   }
 
   protected override async onAlarm(): Promise<void> {
+    // The new half of a split that was cut off must not list itself, since the old one still has its slots.
+    if ((await partitions.get(this.env, this.objectName)) === undefined) return;
     const store = await this.#open();
     await this.#maintain(undefined, async () => {});
     const migrateInMs = await this.#migration.advance(MIGRATED_AT_ONCE);
