@@ -116,14 +116,13 @@ test("markup in a log stays text, and the policy would stop it if it did not", a
 });
 
 test("a count that is not exact has its bounds drawn", async () => {
-  const paths = [...Array.from({ length: 30_000 }, (_, index) => `/${index}`), ...Array(100).fill("/late")];
-  for (const some of [paths.slice(0, 20_000), paths.slice(20_000)]) {
+  // A domain's rows are exact until it has enough of them for sketches.
+  for (const paths of [Array.from({ length: 80_000 }, (_, index) => `/${index}`), Array(100).fill("/late")]) {
     await service.ok(
       "POST",
       "/v1/logs?domain=wide.example",
-      some.map((path) => ({ status: 200, path })),
+      paths.map((path) => ({ status: 200, path })),
     );
-    await service.ok("GET", "/v1/domains/wide.example/summary");
   }
   const [{ lower, upper }] = (await service.ok("GET", "/v1/domains/wide.example/top/path")).items;
   const page = await open(ADMIN_TOKEN);

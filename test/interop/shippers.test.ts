@@ -1,8 +1,8 @@
-import { serviceForFile } from "../harness/hooks.ts";
 import "../harness/sinks/trusted.ts";
 import { once } from "node:events";
 import { get } from "node:http";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { serviceForFile } from "../harness/hooks.ts";
 import { startNginxWithSyslogNg } from "../harness/nginx-syslog-ng.ts";
 import { eventually } from "../harness/programs.ts";
 import { startSinkServers } from "../harness/sinks/all.ts";

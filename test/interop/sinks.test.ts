@@ -1,9 +1,9 @@
-import { serviceForFile } from "../harness/hooks.ts";
 import "../harness/sinks/trusted.ts";
 import { writeFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { createServer } from "node:tls";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { serviceForFile } from "../harness/hooks.ts";
 import { eventually, freePort } from "../harness/programs.ts";
 import { startSinkServers } from "../harness/sinks/all.ts";
 import { startKafka } from "../harness/sinks/kafka.ts";
