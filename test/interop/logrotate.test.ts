@@ -126,7 +126,9 @@ afterAll(async () => {
 test.each(modes)("each line counts once under %s", async (mode) => {
   expect(await counted(mode), outputs[mode]).toMatchObject(written);
   expect(
-    outputs[mode].split("\n").filter((line) => !/^(No reply from|Counted|Passed over|\d+ of them|$)/.test(line)),
+    outputs[mode]
+      .split("\n")
+      .filter((line) => !/^(No reply from|Nothing matches|Counted|Passed over|\d+ of them|$)/.test(line)),
   ).toEqual([]);
 });
 
