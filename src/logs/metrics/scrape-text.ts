@@ -12,6 +12,7 @@ import { VarintReader } from "../../structures/varint.ts";
 import { Counters, DURATION_BOUNDS, type Durations, SUM_AT } from "./partition/counters.ts";
 import { type Figures, readFigures, type ScrapeReading } from "./partition/scraping.ts";
 import { labelsOf } from "./rows/labels.ts";
+import { readKeys } from "./scraped-keys.ts";
 import { isVisible } from "./visible-dimensions.ts";
 
 export const UP = gauge("domain_up", "Whether the domain answered in time. If not, its other series are left out.");
@@ -121,7 +122,7 @@ function* familyLines(family: Family, linesOf: Lines, readings: ScrapeReading[])
 function* topLines(family: Family, readings: ScrapeReading[], visible: string[] | undefined): Generator<string> {
   for (const [name, keys] of readings.flatMap(({ top }) => [...top])) {
     let lines = "";
-    for (const { dimension, key, lower, error } of keys) {
+    for (const [dimension, key, lower, error] of readKeys(keys)) {
       if (dimension !== "server_error_path" && !isVisible(dimension, visible)) continue;
       lines += `${family.name}{domain="${name}",dimension="${dimension}",${formatLabel("key", key)}} ${family === TOP ? lower : error}\n`;
     }

@@ -18,7 +18,7 @@ import { addReadings, UP } from "./scrape-text.ts";
 import { earnedKeys } from "./scraped-keys.ts";
 import { isPattern, Matcher, type Selection, select, slotsOfShard } from "./selection.ts";
 import { readSettings } from "./settings.ts";
-import { EVERY_SLOT, groupOf, holds, type SlotRange, slotOf, slotsIn } from "./slots.ts";
+import { EVERY_SLOT, GROUPS, groupOf, holds, type SlotRange, slotOf, slotsIn } from "./slots.ts";
 import { lastKnownDomains } from "./snapshots.ts";
 import { visibleDimensions } from "./visible-dimensions.ts";
 
@@ -29,7 +29,17 @@ const PARTITION_UP = gauge("partition_up", "Whether the partition answered in ti
 const PARTITION_BYTES = gauge("partition_stored_bytes", "The size of the partition's database.");
 
 /** Each holds a batch of decoded rows, and partitions may share an isolate. */
-const GROUPS_AT_ONCE = 2;
+const CALLS_AT_ONCE = 2;
+
+/**
+ * A call reads one group, and holds the sketches of all its top lists. A shard has as many of those as a whole scrape has,
+ * so it is read in as many calls.
+ */
+function slotsByCall(slots: number[], shard = EVERY_SLOT): Iterable<number[]> {
+  const width = Math.ceil((shard.to - shard.from) / GROUPS);
+  const callOf = (slot: number) => `${groupOf(slot)} ${holds(shard, slot) && Math.floor(slot / width)}`;
+  return Map.groupBy(slots, callOf).values();
+}
 
 /** The parts of `_other` as the reading of one domain. */
 function joinOther(readings: ScrapeReading[]): ScrapeReading[] {
@@ -100,8 +110,8 @@ export async function scrapeDomains(
       `A scrape holds at most ${MAX_SCRAPED_DOMAINS} domains. Divide it with shard=1/10, shard=2/10 and so on.`,
     );
   }
-  const groups = Map.groupBy(matcher.slots, groupOf).values();
-  const readings = (await fanOut(groups, GROUPS_AT_ONCE, (slots) => eachPartition(env, slots, readSlots))).flat(2);
+  const calls = slotsByCall(matcher.slots, withTop ? selection.shard : undefined);
+  const readings = (await fanOut(calls, CALLS_AT_ONCE, (slots) => eachPartition(env, slots, readSlots))).flat(2);
 
   const down = new Set(readings.flatMap((reading) => reading.down));
   for (const [from, slots] of failed) {

@@ -6,7 +6,7 @@ import { TopLists } from "../buckets/top-lists.ts";
 import { Totals } from "../buckets/totals.ts";
 import { ADDRESS_DIMENSIONS, isBytesSketch, OTHER_DOMAIN } from "../dimensions.ts";
 import { addHostColumn, rowNumbers } from "../rows/blocks.ts";
-import { earnedKeys, type ScrapedKey } from "../scraped-keys.ts";
+import { earnedKeys } from "../scraped-keys.ts";
 import type { Matcher } from "../selection.ts";
 import { type Entry, storedBytesOf } from "./directory.ts";
 import { overlaps, type Scan, scanGroups } from "./scan.ts";
@@ -39,7 +39,8 @@ export interface Figures {
 export interface ScrapeReading {
   names: string[];
   figures: Uint8Array;
-  top: Map<string, ScrapedKey[]>;
+  /** By domain, what `earnedKeys` gave. */
+  top: Map<string, string>;
   /** Domains that had recent requests and got no top lists. */
   omitted: number;
   /** Domains that are being migrated. */
