@@ -117,7 +117,8 @@ test("the cron trigger uploads only what changed, and a damaged backup makes no 
   await space.resolve(deviceIds(0, 100));
   // The cron trigger passes over a space that nothing has used since its last run.
   const useAndRunCron = () => space.lookup([A]).then(() => service.cron());
-  // The first run also sweeps the bitmaps, which leaves the second something to upload.
+  // The first backup makes the Range. The first run then sweeps it, which leaves the second something to upload.
+  await service.ok("POST", `${space.path}/backups`);
   await useAndRunCron();
   await useAndRunCron();
   const backups = async () => (await service.ok("GET", `${space.path}/backups`)).backups.length;
