@@ -54,17 +54,16 @@ export interface HashedPart extends Part {
 }
 
 export class BusyError extends UsageError {
+  /** Whether it was this run that was sending the log, under another name. It may have ended by the time this is read. */
+  readonly isHere: boolean;
+
   constructor(
     input: Input,
     /** The name of the checkpoint that is locked. */
     readonly checkpoint = "",
   ) {
     super(`Another \`edgetally send\` is sending ${input.name}, so this one leaves it alone.`);
-  }
-
-  /** Whether it is this run that is sending the log, under another name. */
-  get isHere(): boolean {
-    return isLockedHere(this.checkpoint);
+    this.isHere = isLockedHere(checkpoint);
   }
 }
 
