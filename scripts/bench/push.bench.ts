@@ -3,11 +3,11 @@ import { strict as assert } from "node:assert";
 import { fork } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { Agent } from "node:https";
 import * as webPush from "web-push";
 import { SENDER_CONNECTIONS, SENDERS_PER_SPACE } from "../../src/platform/limits/push.ts";
 import { inParallel, seconds } from "../../test/harness/load.ts";
+import { cpuSeconds } from "../../test/harness/programs.ts";
 import { certificate } from "../../test/harness/sinks/trusted.ts";
 import { subscriptionAt, tableOf } from "../../test/models/push/browsers.ts";
 import { MESSAGES, newPushSpace, SUBJECT } from "../../test/models/push/space.ts";
@@ -17,12 +17,6 @@ const SUBSCRIPTIONS = 100_000;
 /** The first round warms each sender up and opens its connections, and is not counted. */
 const ROUNDS = 4;
 const CONNECTIONS = SENDERS_PER_SPACE * SENDER_CONNECTIONS;
-
-/** On Linux, where a clock tick is 10 ms. */
-function cpuSeconds(pid: number): number {
-  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
-  return (Number(fields[11]) + Number(fields[12])) / 100;
-}
 
 function webPushSenders(origin: string) {
   const agent = new Agent({ keepAlive: true, ca: certificate.cert });
