@@ -1,4 +1,4 @@
-import { crc32 } from "node:zlib";
+import { crc32, deflateRawSync } from "node:zlib";
 import { digest } from "../../platform/digest.ts";
 import { KB } from "../../platform/units.ts";
 import { HASH, NEWLINE } from "../../structures/bytes/ascii.ts";
@@ -6,6 +6,7 @@ import type { Chunk } from "../parse/chunks/chunker.ts";
 import type { ParsedChunk } from "../parse/parsed-chunk.ts";
 import { type ChunkId, chunkId, lengthInKey } from "../source/retries/idempotency-records.ts";
 
+deflateRawSync("");
 /** 132 bits. */
 const NAME_LENGTH = 22;
 /** Chunks whose openings share a hash by chance only cost a comparison. */

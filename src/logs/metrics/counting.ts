@@ -5,7 +5,7 @@ import { callPartition, callPartitions, eachPartition } from "./partition/calls.
 import { OWN_BLOCK_ROWS } from "./partition/fold.ts";
 import type { Write } from "./partition/partition.ts";
 import { type Block, encodeByHost, joinBlocks } from "./rows/blocks.ts";
-import { rowsOf } from "./rows/delta.ts";
+import { rowsOf } from "./rows/rows.ts";
 import { firstSlotOf, groupOf, holds, type SlotRange, slotOf } from "./slots.ts";
 
 /** A chunk's blocks, none of which has hosts of two of `ranges`. */

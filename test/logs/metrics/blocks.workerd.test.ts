@@ -8,7 +8,8 @@ import {
   ownedBy,
   splitBlocks,
 } from "../../../src/logs/metrics/rows/blocks.ts";
-import { decodeDeltas, EVERY_COLUMN, encodeDeltas, rowsOf } from "../../../src/logs/metrics/rows/delta.ts";
+import { decodeDeltas, encodeDeltas } from "../../../src/logs/metrics/rows/delta.ts";
+import { rowsOf } from "../../../src/logs/metrics/rows/rows.ts";
 import { RecordBatch } from "../../../src/logs/parse/records/batch.ts";
 
 function batchOf(paths: string[], sizes: number[] = []) {
@@ -24,21 +25,25 @@ function batchOf(paths: string[], sizes: number[] = []) {
 
 const rowsWhere = (count: number, test = (_: number) => true) => Int32Array.from(Array(count).keys()).filter(test);
 
-test("values that share their ends, and numbers of any size, come back as they went in", () => {
+test("values that share their ends, and numbers of any size, come back as they went in, for all rows or for some", () => {
   const piece = fc.constantFrom("", "a", "é", "/images/", "Mozilla/5.0 (X11; Linux", "aaaaaaaaaaaaaaaaaaaa", ".jpg");
   const path = fc.array(piece, { maxLength: 8 }).map((pieces) => pieces.join(""));
   const size = fc.oneof(fc.nat(300), fc.nat(2 ** 22), fc.maxSafeNat());
   fc.assert(
-    fc.property(fc.array(fc.tuple(path, size), { minLength: 2, size: "medium" }), (records) => {
+    fc.property(fc.array(fc.tuple(path, size, fc.boolean()), { minLength: 2, size: "medium" }), (records) => {
       const batch = batchOf(
         records.map(([text]) => text),
         records.map(([, bytes]) => bytes),
       );
       const groups = [0, 1].map((half) => rowsWhere(batch.rows, (row) => row % 2 === half));
-      const rows = decodeDeltas(encodeDeltas(rowsOf(batch), groups));
-      const paths = rows.text.get("path");
-      const decoded = Array.from(rows.bytes, (bytes, row) => [paths?.values.text(paths.ids[row]) ?? "", bytes]);
-      expect(decoded).toEqual(groups.flatMap((group) => Array.from(group, (row) => records[row])));
+      const deltas = encodeDeltas(rowsOf(batch), groups);
+      const sent = groups.flatMap((group) => Array.from(group, (row) => records[row]));
+      for (const chosen of [rowsWhere(sent.length), rowsWhere(sent.length, (row) => sent[row][2])]) {
+        const rows = decodeDeltas(deltas);
+        const paths = rows.texts("path", chosen);
+        const decoded = Array.from(chosen, (row) => [paths?.values.text(paths.ids[row]) ?? "", rows.bytes[row]]);
+        expect(decoded).toEqual(Array.from(chosen, (row) => sent[row].slice(0, 2)));
+      }
     }),
   );
 });
@@ -51,7 +56,7 @@ test.each([
   const [block] = encodeByHost(rowsOf(batchOf(paths)), () => 1);
   const decodedBytes = 64 * paths.length + [...new Set(paths)].join("").length;
   expect(block.delta.length).toBeLessThan(decodedBytes / 10);
-  const batches = decodeBlocks(Array(50).fill(ownedBy(block, () => true)), EVERY_COLUMN, 5 * decodedBytes);
+  const batches = decodeBlocks(Array(50).fill(ownedBy(block, () => true)), 5 * decodedBytes);
   const sizes = Array.from(batches, ({ parts }) => parts.length);
   expect(sizes.reduce((sum, size) => sum + size)).toBe(50);
   expect(Math.max(...sizes)).toBeLessThanOrEqual(5);
@@ -67,7 +72,6 @@ test("each host's rows survive being sorted into blocks, stored, and sorted agai
       const decode = (blocks, owns) => [
         ...decodeBlocks(
           blocks.map((block) => ownedBy(block, owns)),
-          EVERY_COLUMN,
           1e9,
         ),
       ];
@@ -77,11 +81,11 @@ test("each host's rows survive being sorted into blocks, stored, and sorted agai
       const again = decode(stored, (host) => host !== "b" || undefined).flatMap(
         ({ rows, parts }) => encodeGroups(rows, [parts])[0],
       );
-      const found = decode(again, () => true).flatMap(({ rows: { text }, parts }) =>
+      const found = decode(again, () => true).flatMap(({ rows, parts }) =>
         parts.flatMap(({ host, start, end }) =>
           Array.from({ length: end - start }, (_, at) => [
             host,
-            text.get("path")?.values.text(text.get("path").ids[start + at]) ?? "",
+            rows.texts("path")?.values.text(rows.texts("path").ids[start + at]) ?? "",
           ]),
         ),
       );

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { mergeSamples, readSample, sampleOfBlob, sampleOfRows } from "../../../src/logs/metrics/buckets/sample.ts";
-import { EVERY_COLUMN, rowsOf } from "../../../src/logs/metrics/rows/delta.ts";
+import { rowsOf } from "../../../src/logs/metrics/rows/rows.ts";
 import { RecordBatch } from "../../../src/logs/parse/records/batch.ts";
 import { SAMPLE_ROWS } from "../../../src/platform/limits/metrics.ts";
 import { addValue, intervalOf, noEstimate } from "../../../src/structures/sketches/estimate.ts";
@@ -32,9 +32,9 @@ test("over many seeds, 99% intervals hold the truth at that rate, for common and
       const fresh = sampleOfRows(rowsOf(batch), Int32Array.from(ids.keys()));
       sample = mergeSamples(sample ? [sampleOfBlob(sample), fresh] : [fresh]);
     }
-    const { rows, standIns } = readSample(sample, true, EVERY_COLUMN, () => true);
+    const { rows, standIns } = readSample(sample, true, () => true);
     expect([rows.count, rows.weight.reduce((sum, weight) => sum + weight)]).toEqual([SAMPLE_ROWS, 37_300]);
-    const { ids, values } = rows.text.get("path");
+    const { ids, values } = rows.texts("path");
     for (const [at, measure] of [() => 1, (row) => rows.bytes[row]].entries()) {
       const unseen = Math.max(...standIns.map((row) => rows.weight[row] * measure(row)));
       const estimates = Array.from({ length: values.size }, noEstimate);

@@ -1,7 +1,7 @@
 import { SKETCH_SLOTS } from "../../../platform/limits/metrics.ts";
 import type { BlobStore } from "../../../platform/storage/blob-store.ts";
-import type { Rows } from "../rows/delta.ts";
 import { groupRows } from "../rows/group-rows.ts";
+import type { Rows } from "../rows/rows.ts";
 import { EXTENT_KEY, FACETS, History, type HistoryExtent, periodsFrom, startOf, wholeRing } from "./history.ts";
 import { ALL_TIME, floorTo, MINUTES, RINGS } from "./rings.ts";
 import { mergeSamples, type SampleSource, sampleOfBlob, sampleOfRows } from "./sample.ts";
@@ -50,7 +50,7 @@ export class HistoryWriter {
       newestMinute: Math.max(before?.newestMinute ?? 0, minutes[minutes.length - 1].start),
       completeFrom: RINGS.map((_, ring) => Math.max(before?.completeFrom[ring] ?? 0, keptFrom[ring] ?? 0)),
       periodsFrom: storeUsage(this.blobs, this.prefix, rows, before ? periodsFrom(before) : 0),
-      hasSamples: before?.hasSamples || rows.sampled.includes(1),
+      hasSamples: before?.hasSamples || rows.hasSampled,
     };
     if (before) this.#close(before.newestMinute, extent.newestMinute);
     for (let ring = MINUTES; ring <= ALL_TIME; ring++) {

@@ -13,18 +13,17 @@ import {
   splitBlocks,
   sumOf,
 } from "../rows/blocks.ts";
-import { type ColumnChoice, EVERY_COLUMN, type Rows } from "../rows/delta.ts";
 import { FIRST_ERROR_STATUS, statusOf } from "../rows/labels.ts";
+import type { Rows } from "../rows/rows.ts";
 
 const VERSION = 1;
 /** An error's stratum is its status. These numbers, and what falls under each, are a stored format. */
 const [ORDINARY, SLOW, LARGE] = [0, 1, 2];
 
-function stratumOf({ labelSet, duration, bytes }: Rows, row: number): number {
-  const status = statusOf(labelSet[row]);
+function stratumOf(status: number, duration: number, bytes: number): number {
   if (status >= FIRST_ERROR_STATUS) return status;
-  if (duration[row] > SLOW_REQUEST_MS * 1000) return SLOW;
-  return bytes[row] >= LARGE_RESPONSE_BYTES ? LARGE : ORDINARY;
+  if (duration > SLOW_REQUEST_MS * 1000) return SLOW;
+  return bytes >= LARGE_RESPONSE_BYTES ? LARGE : ORDINARY;
 }
 
 /** Some rows of a stratum, drawn uniformly from `size` rows. */
@@ -35,26 +34,24 @@ interface Stratum {
 
 type Strata = Map<number, Stratum>;
 
-function strataOf(rows: Rows, chosen: Int32Array): Strata {
+function strataOf({ labelSet, duration, bytes }: Rows, chosen: Int32Array): Strata {
   const members: number[][] = [];
   for (let index = 0; index < chosen.length; index++) {
-    const stratum = stratumOf(rows, chosen[index]);
-    if (members[stratum]) members[stratum].push(chosen[index]);
-    else members[stratum] = [chosen[index]];
+    const row = chosen[index];
+    const stratum = stratumOf(statusOf(labelSet[row]), duration[row], bytes[row]);
+    if (members[stratum]) members[stratum].push(row);
+    else members[stratum] = [row];
   }
   return new Map(
     Object.entries(members).map(([stratum, its]) => [Number(stratum), { members: its, size: its.length }]),
   );
 }
 
-function open<Owner>(encoded: Uint8Array, owner: Owner, wanted: ColumnChoice) {
+function open<Owner>(encoded: Uint8Array, owner: Owner) {
   const reader = new VarintReader(encoded);
   reader.version("sample", VERSION);
   const sizes = Array.from({ length: reader.uint() }, () => [reader.uint(), reader.uint()]);
-  const decoded = decodeTogether(
-    splitBlocks(reader.block()).map((block) => ownedBy(block, () => owner)),
-    wanted,
-  );
+  const decoded = decodeTogether(splitBlocks(reader.block()).map((block) => ownedBy(block, () => owner)));
   const strata = strataOf(
     decoded.rows,
     Int32Array.from({ length: decoded.rows.count }, (_, row) => row),
@@ -96,7 +93,7 @@ export const sampleOfRows = (rows: Rows, chosen: Int32Array): SampleSource => ({
 });
 
 export function sampleOfBlob(encoded: Uint8Array): SampleSource {
-  const { decoded, strata } = open(encoded, true, EVERY_COLUMN);
+  const { decoded, strata } = open(encoded, true);
   addHostColumn(decoded);
   return { rows: decoded.rows, strata };
 }
@@ -133,10 +130,9 @@ export function mergeSamples(sources: SampleSource[]): Uint8Array {
 export function readSample<Owner>(
   encoded: Uint8Array,
   owner: Owner,
-  wanted: ColumnChoice,
   wantsStatus: (status: number | undefined) => boolean,
 ): Decoded<Owner> & { standIns: number[] } {
-  const { decoded, strata } = open(encoded, owner, wanted);
+  const { decoded, strata } = open(encoded, owner);
   const { weight } = decoded.rows;
   const standIns: number[][] = [];
   for (const [stratum, { members, size }] of strata) {

@@ -5,8 +5,9 @@ import { SpaceSaving } from "../../../structures/sketches/space-saving.ts";
 import { VarintWriter } from "../../../structures/varint.ts";
 import { type Column, MISSING } from "../../parse/records/column.ts";
 import { BYTES_DIMENSIONS, bytesSketch } from "../dimensions.ts";
-import { decodeDeltas, type Rows } from "../rows/delta.ts";
+import { decodeDeltas } from "../rows/delta.ts";
 import { FIRST_ERROR_STATUS, FIRST_SERVER_ERROR_STATUS, LabelSetSums, statusOf } from "../rows/labels.ts";
+import type { Rows } from "../rows/rows.ts";
 import type { TopLists } from "./top-lists.ts";
 import type { Totals } from "./totals.ts";
 
@@ -61,40 +62,44 @@ const weightsFromStatus =
     return weights;
   };
 
-function measuresOf(rows: Rows, wanted: (sketch: string) => boolean): Measure[] {
-  const { text, weight } = rows;
+function measuresOf(rows: Rows, wanted: (sketch: string) => boolean, among?: Int32Array): Measure[] {
+  const { dimensions } = rows;
+  const textsOf = (dimension: string) => rows.texts(dimension, among) as Column;
   const measures: Measure[] = [];
-  for (const [dimension, { ids, values }] of text) {
-    const add = (name: string, weightsOf: (rows: Rows) => Float64Array) =>
-      wanted(name) &&
+  for (const dimension of dimensions) {
+    const add = (name: string, weightsOf: (rows: Rows) => Float64Array) => {
+      if (!wanted(name)) return;
+      const { ids, values } = textsOf(dimension);
       measures.push({ name, ids, weights: weightsOf(rows), intern: (into, id) => into.internFrom(values, id) });
-    add(dimension, () => weight);
+    };
+    add(dimension, ({ weight }) => weight);
     if (BYTES_DIMENSIONS.includes(dimension)) add(bytesSketch(dimension), byteWeights);
     if (dimension !== "path") continue;
     add("error_path", weightsFromStatus(FIRST_ERROR_STATUS));
-    if (!text.has("server_error_path")) add("server_error_path", weightsFromStatus(FIRST_SERVER_ERROR_STATUS));
+    if (!dimensions.includes("server_error_path"))
+      add("server_error_path", weightsFromStatus(FIRST_SERVER_ERROR_STATUS));
   }
-  const [ip, path] = [text.get("ip"), text.get("path")];
-  return ip && path && wanted("ip_path") ? [...measures, pairMeasure(ip, path, weight)] : measures;
+  if (!wanted("ip_path") || !dimensions.includes("ip") || !dimensions.includes("path")) return measures;
+  return [...measures, pairMeasure(textsOf("ip"), textsOf("path"), rows.weight)];
 }
 
 /** Counts any choice of some decoded rows exactly, and keeps the heaviest keys. */
 export class Tally {
-  readonly #measures: Measure[];
+  #measures: Measure[] | undefined = undefined;
   /** The distinct keys of the last sum, and their weights. */
   readonly #ids: Int32Array;
   readonly #sums: Float64Array;
   /** The same weights by key. It is all zeros between sums. */
   readonly #byId: Float64Array;
 
-  /** It makes the sketches that are `wanted`, as far as the rows have their columns. */
+  /** It makes the sketches that are `wanted`, as far as the rows have their columns. Every choice lies `among` those rows. */
   constructor(
     private readonly rows: Rows,
-    wanted: (sketch: string) => boolean = () => true,
+    private readonly wanted: (sketch: string) => boolean = () => true,
+    private readonly among?: Int32Array,
   ) {
-    this.#measures = measuresOf(rows, wanted);
-    this.#ids = new Int32Array(rows.count + 1);
-    this.#sums = new Float64Array(rows.count);
+    this.#ids = new Int32Array((among?.length ?? rows.count) + 1);
+    this.#sums = new Float64Array(among?.length ?? rows.count);
     this.#byId = new Float64Array(rows.count + 1);
   }
 
@@ -118,7 +123,7 @@ export class Tally {
   }
 
   addClients(chosen: Int32Array, clients: HyperLogLog): void {
-    const ip = this.rows.text.get("ip");
+    const ip = this.rows.texts("ip", this.among);
     if (!ip) return;
     const count = this.#sum(ip.ids, this.rows.weight, chosen);
     for (let index = 0; index < count; index++) clients.add(ip.values.stableHash(this.#ids[index]));
@@ -126,6 +131,7 @@ export class Tally {
 
   addTopLists(chosen: Int32Array, topLists: TopLists, slots: number): TopLists {
     const distinct = this.#ids;
+    this.#measures ??= measuresOf(this.rows, this.wanted, this.among);
     for (const { name, ids, weights, intern } of this.#measures) {
       const count = this.#sum(ids, weights, chosen);
       if (count > 0)

@@ -1,7 +1,7 @@
 import { USAGE_PAGES_KEPT } from "../../../platform/limits/metrics.ts";
 import { type BlobReader, type BlobStore, withPrefix } from "../../../platform/storage/blob-store.ts";
 import { VarintReader, VarintWriter } from "../../../structures/varint.ts";
-import type { Rows } from "../rows/delta.ts";
+import type { Rows } from "../rows/rows.ts";
 import { startOf } from "./history.ts";
 import type { Span } from "./rings.ts";
 

@@ -7,7 +7,7 @@ import { type Entry, ownPrefix } from "../partition/directory.ts";
 import { appendOwn } from "../partition/fold.ts";
 import { addDimensions, type DomainBlock, type Group } from "../partition/group.ts";
 import { encodeByHost, ownedBy, sumOf } from "../rows/blocks.ts";
-import { decodeDeltas, NO_COLUMNS, partDeltas } from "../rows/delta.ts";
+import { decodeDeltas, partDeltas } from "../rows/delta.ts";
 
 /** Deltas of 0.2.0 as blocks. They have their hosts in a column. */
 export function blocksOfDeltas(entry: Entry, joined: Uint8Array[]): DomainBlock[] {
@@ -32,7 +32,7 @@ export function adoptHistory(blobs: BlobStore, group: Group, entry: Entry, early
   addDimensions(entry, extraDimensions.filter(isExtraDimension));
   const totals = new Totals();
   for (const [, encoded] of history.read("totals", [wholeRing(ALL_TIME)])) totals.merge(encoded);
-  if (sumOf([...decodeDeltas(early.flatMap(partDeltas), NO_COLUMNS).weight]) === totals.requests) {
+  if (sumOf([...decodeDeltas(early.flatMap(partDeltas)).weight]) === totals.requests) {
     for (const folder of [...FACETS, EXTENT_KEY]) blobs.deleteRange(withPrefix(prefix + folder));
     const blocks = blocksOfDeltas(entry, early);
     group.count(blocks, false);

@@ -11,8 +11,7 @@ import { Totals } from "../buckets/totals.ts";
 import { OTHER_DOMAIN } from "../dimensions.ts";
 import type { Answer, Measure, Plan } from "../questions/plans.ts";
 import { addHostColumn, rowNumbers } from "../rows/blocks.ts";
-import { storedColumnsOf } from "../rows/columns.ts";
-import type { Rows } from "../rows/delta.ts";
+import type { Rows } from "../rows/rows.ts";
 import type { Entry } from "./directory.ts";
 import { KeySums } from "./key-sums.ts";
 import { measureOf, type RowReader } from "./matching.ts";
@@ -21,6 +20,10 @@ import type { Scan } from "./scan.ts";
 export interface Accumulator {
   add(scan: Scan): Promise<void>;
   finish(): Partial<Answer>;
+}
+
+function addRequests(requests: Estimate, { weight }: Rows, chosen: Int32Array): void {
+  for (let index = 0; index < chosen.length; index++) addValue(requests, 1, weight[chosen[index]]);
 }
 
 /** The rows of each point, newest first. Neighbouring rows are mostly of one point. */
@@ -65,13 +68,12 @@ export function pointsAccumulator(
   return {
     async add(scan) {
       for await (const { rows, chosen } of runs ? reader.readRows(scan, () => false) : reader.read(scan)) {
-        const tally = new Tally(rows, () => false);
+        const tally = new Tally(rows, () => false, chosen);
         for (const [start, its] of startOf ? byPoint(rows, chosen, startOf) : [[0, chosen] as const]) {
           const point = pointAt(start);
           if (!point) continue;
           tally.addTotals(its, point.totals);
-          if (!runs)
-            for (let index = 0; index < its.length; index++) addValue(point.estimate, 1, rows.weight[its[index]]);
+          if (!runs) addRequests(point.estimate, rows, its);
         }
       }
       for (const entry of scan.entries) {
@@ -90,17 +92,9 @@ export function pointsAccumulator(
   };
 }
 
-export function sketchesAccumulator(
-  { rows: span, runs = [] }: Plan,
-  sketches: string[],
-  extras: string[],
-): Accumulator {
+export function sketchesAccumulator({ rows: span, runs = [] }: Plan, sketches: string[]): Accumulator {
   const [ofBuckets, ofRows] = [new TopLists(), new TopLists()];
   const wanted = (name: string) => sketches.includes(name);
-  const columns = storedColumnsOf(
-    sketches.map((name) => name.split(" ")[0]),
-    extras,
-  );
   let isScaled = false;
   async function addHistory(scan: Scan, entry: Entry): Promise<void> {
     await scan.buckets(entry, "tops", runs, (encoded) => ofBuckets.merge(encoded, wanted));
@@ -118,13 +112,13 @@ export function sketchesAccumulator(
   return {
     async add(scan) {
       for (const entry of scan.entries) if (entry.traits.hasHistory) await addHistory(scan, entry);
-      for await (const decoded of scan.rows(span, (dimension) => columns.includes(dimension))) {
+      for await (const decoded of scan.rows(span)) {
         const { rows, parts } = decoded;
         if (wanted("host")) addHostColumn(decoded);
         const chosen = rowNumbers(rows, parts, span);
-        isScaled ||= rows.sampled.includes(1) && chosen.some((row) => rows.sampled[row] > 0);
+        isScaled ||= rows.hasSampled && chosen.some((row) => rows.sampled[row] > 0);
         // Rows are counted with room for far more keys, so that the heaviest come out exact.
-        new Tally(rows, wanted).addTopLists(chosen, ofRows, MAX_RANKED_KEYS / 4);
+        new Tally(rows, wanted, chosen).addTopLists(chosen, ofRows, MAX_RANKED_KEYS / 4);
       }
     },
     finish() {
@@ -143,7 +137,7 @@ export function rankingAccumulator(reader: RowReader, dimensions: string[], by: 
       for await (const { rows, columns, chosen } of reader.read(scan)) {
         for (const [dimension, its] of sums)
           its.add(columns.get(dimension, chosen), chosen, rows.weight, measureOf(rows, by));
-        for (let index = 0; index < chosen.length; index++) addValue(requests, 1, rows.weight[chosen[index]]);
+        addRequests(requests, rows, chosen);
       }
     },
     finish: () => ({ rankings: new Map(Array.from(sums, ([dimension, its]) => [dimension, its.finish()])), requests }),
@@ -158,8 +152,8 @@ export function durationsAccumulator(reader: RowReader, dimension: string, keys:
       for await (const { rows, columns, chosen } of reader.read(scan)) {
         const { ids, values } = columns.get(dimension, chosen);
         const byId = new Map(encoded.map((key, at) => [values.find(viewOf(key), 0, key.length), histograms[at]]));
-        for (const row of chosen)
-          if (rows.duration[row] > 0) byId.get(ids[row])?.add(rows.duration[row] - 1, rows.weight[row]);
+        const { duration, weight } = rows;
+        for (const row of chosen) if (duration[row] > 0) byId.get(ids[row])?.add(duration[row] - 1, weight[row]);
       }
     },
     finish() {

@@ -67,34 +67,34 @@ function accumulatorFor(
   extras: string[],
   readsKept: boolean,
 ): [Accumulator, RowReader?] {
-  const readerOf = (dimensions: string[], span = plan.rows) =>
-    new RowReader(question, span, extras, dimensions, readsKept, "by" in question ? question.by : undefined);
+  const readerOf = (span = plan.rows) =>
+    new RowReader(question, span, extras, readsKept, "by" in question ? question.by : undefined);
   switch (question.kind) {
     case "summary": {
-      const reader = readerOf(["ip"]);
+      const reader = readerOf();
       return [pointsAccumulator(plan, reader), reader];
     }
     case "series": {
-      const [reader, step] = [readerOf(["ip"]), plan.step ?? "1d"];
+      const [reader, step] = [readerOf(), plan.step ?? "1d"];
       return [pointsAccumulator(plan, reader, pointStarts(step, question.timeZone), STEPS[step].points), reader];
     }
     case "sketches":
-      return [sketchesAccumulator(plan, question.sketches, extras)];
+      return [sketchesAccumulator(plan, question.sketches)];
     case "ranking": {
       const dimensions =
         question.dimensions === "all" ? [...new Set([...COMPARED_DIMENSIONS, ...extras])] : question.dimensions;
-      const reader = readerOf(dimensions);
+      const reader = readerOf();
       return [rankingAccumulator(reader, dimensions, question.by), reader];
     }
     case "durations":
-      return [durationsAccumulator(readerOf([question.dimension]), question.dimension, question.keys)];
+      return [durationsAccumulator(readerOf(), question.dimension, question.keys)];
     case "records": {
       const { from, to } = plan.rows ?? wholeRing(ALL_TIME);
       const span = { from, to: Math.min(to, (question.from?.second ?? to) + 1) };
       const dimensions = [...new Set([...DIMENSION_FIELDS.keys(), ...extras])].filter((name) =>
         isVisible(name, question.visible),
       );
-      return [recordsAccumulator(readerOf(dimensions, span), span, dimensions, question)];
+      return [recordsAccumulator(readerOf(span), span, dimensions, question)];
     }
   }
 }

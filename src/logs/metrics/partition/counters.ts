@@ -1,8 +1,8 @@
 import { VarintReader, VarintWriter } from "../../../structures/varint.ts";
 import type { Totals } from "../buckets/totals.ts";
 import { sumOf } from "../rows/blocks.ts";
-import type { Rows } from "../rows/delta.ts";
 import { countLabelSet, LabelSetSums } from "../rows/labels.ts";
+import type { Rows } from "../rows/rows.ts";
 
 /** Prometheus's usual bounds, in seconds. Their positions are stored. */
 export const DURATION_BOUNDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];

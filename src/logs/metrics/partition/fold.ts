@@ -8,11 +8,11 @@ import {
   FOLD_MEMORY_BYTES,
   SKETCH_AT_ROWS,
 } from "../../../platform/limits/metrics.ts";
+import { logFailure } from "../../../platform/log.ts";
 import { yieldEvery } from "../../../platform/objects/yielding.ts";
 import { type BlobStore, withPrefix } from "../../../platform/storage/blob-store.ts";
 import { OTHER_DOMAIN } from "../dimensions.ts";
 import { type Block, countRows, decodeBlocks, encodeGroups, type OwnedBlock, ownedBy, sumOf } from "../rows/blocks.ts";
-import { EVERY_COLUMN } from "../rows/delta.ts";
 import { firstSlotOf, groupsIn, SLOTS, slotsIn } from "../slots.ts";
 import { Directory, type Entry, ownPrefix, ownRowsPrefix, sharedPrefix } from "./directory.ts";
 import { type DomainBlock, Group } from "./group.ts";
@@ -43,7 +43,7 @@ export function storeRows(
   blocks: Iterable<OwnedBlock<Entry>>,
   isOwn: (entry: Entry) => boolean,
 ): void {
-  for (const { rows, parts } of decodeBlocks(blocks, EVERY_COLUMN, FOLD_MEMORY_BYTES)) {
+  for (const { rows, parts } of decodeBlocks(blocks, FOLD_MEMORY_BYTES)) {
     // A shared block's hosts are its domains, which those of `_other` are not.
     const places = Map.groupBy(parts, ({ owner }) =>
       isOwn(owner) || owner.name === OTHER_DOMAIN ? owner : owner.slot,
@@ -179,10 +179,12 @@ function dueGroups(store: PartitionStore, times: number): number[] {
 }
 
 /**
- * For a write, before it is stored. A fold waits for the reads and the other fold that are under way, so while there are
- * any, a write folds only once the journal is at twice its limits.
+ * For a write, before it is stored. A fold runs in the background, so that writes and reads go on between its steps. A
+ * write waits for it only once the journal is at twice its limits.
  */
 export async function foldIfDue(store: PartitionStore): Promise<void> {
-  if (dueGroups(store, store.isBusy ? 2 : 1).length === 0) return;
-  await store.folding.runExclusive(() => foldGroups(store, dueGroups(store, 1)));
+  const fold = () => store.folding.runExclusive(() => foldGroups(store, dueGroups(store, 1)));
+  if (dueGroups(store, 2).length > 0) return fold();
+  if (store.folding.isLocked() || dueGroups(store, 1).length === 0) return;
+  fold().catch((error) => logFailure("fold_failed", error));
 }

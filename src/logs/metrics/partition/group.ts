@@ -2,8 +2,8 @@ import { FOLD_MEMORY_BYTES } from "../../../platform/limits/metrics.ts";
 import type { BlobReader, BlobStore } from "../../../platform/storage/blob-store.ts";
 import { isExtraDimension, OTHER_DOMAIN } from "../dimensions.ts";
 import { decodeBlocks, type HostRows, type OwnedBlock, ownedBy } from "../rows/blocks.ts";
-import type { Rows } from "../rows/delta.ts";
 import { FIRST_ERROR_STATUS, statusCode } from "../rows/labels.ts";
+import type { Rows } from "../rows/rows.ts";
 import type { Matcher } from "../selection.ts";
 import { firstSlotOf, type SlotRange, slotOf } from "../slots.ts";
 import { Counters } from "./counters.ts";
@@ -17,21 +17,23 @@ export interface DomainBlock extends OwnedBlock<Entry> {
   resent?: ReadonlySet<string>;
 }
 
-function addToEntry(entry: Entry, { second, weight, bytes, labelSet }: Rows, start: number, end: number): void {
-  if (entry.requests === 0) entry.oldest = entry.newest = second[start];
-  let { requests, bytes: byteCount, errors, oldest, newest } = entry;
-  for (let row = start; row < end; row++) {
-    requests += weight[row];
-    byteCount += weight[row] * bytes[row];
-    if (labelSet[row] >= FIRST_ERROR_LABEL_SET) errors += weight[row];
-    if (second[row] < oldest) oldest = second[row];
-    if (second[row] > newest) newest = second[row];
+function addToEntries({ second, weight, bytes, labelSet }: Rows, parts: HostRows<Entry>[]): void {
+  for (const { owner: entry, start, end } of parts) {
+    if (entry.requests === 0) entry.oldest = entry.newest = second[start];
+    let { requests, bytes: byteCount, errors, oldest, newest } = entry;
+    for (let row = start; row < end; row++) {
+      requests += weight[row];
+      byteCount += weight[row] * bytes[row];
+      if (labelSet[row] >= FIRST_ERROR_LABEL_SET) errors += weight[row];
+      if (second[row] < oldest) oldest = second[row];
+      if (second[row] > newest) newest = second[row];
+    }
+    entry.requests = requests;
+    entry.bytes = byteCount;
+    entry.errors = errors;
+    entry.oldest = oldest;
+    entry.newest = newest;
   }
-  entry.requests = requests;
-  entry.bytes = byteCount;
-  entry.errors = errors;
-  entry.oldest = oldest;
-  entry.newest = newest;
 }
 
 export function addDimensions(entry: Entry, added: string[]): void {
@@ -87,11 +89,12 @@ export class Group {
   /** Adds rows to their domains' entries, and with `toCounters` to their Prometheus counters. */
   count(blocks: DomainBlock[], toCounters: boolean): void {
     const hasResent = blocks.some(({ resent }) => resent?.size);
-    for (const { rows, parts } of decodeBlocks(blocks, isExtraDimension, FOLD_MEMORY_BYTES)) {
-      for (const { owner, start, end } of parts) {
-        addToEntry(owner, rows, start, end);
-        for (const [name, { ids }] of rows.text)
-          if (ids.subarray(start, end).some(Boolean)) addDimensions(owner, [name]);
+    for (const { rows, parts } of decodeBlocks(blocks, FOLD_MEMORY_BYTES)) {
+      addToEntries(rows, parts);
+      for (const name of rows.dimensions.filter(isExtraDimension)) {
+        const ids = rows.texts(name)?.ids;
+        for (const { owner, start, end } of parts)
+          if (ids?.subarray(start, end).some(Boolean)) addDimensions(owner, [name]);
       }
       if (toCounters && !hasResent) this.#addToCounters(rows, parts);
     }
@@ -100,8 +103,7 @@ export class Group {
       ...block,
       owners: block.owners.map((owner, index) => (block.resent?.has(block.hosts[index]) ? undefined : owner)),
     }));
-    for (const { rows, parts } of decodeBlocks(uncounted, () => false, FOLD_MEMORY_BYTES))
-      this.#addToCounters(rows, parts);
+    for (const { rows, parts } of decodeBlocks(uncounted, FOLD_MEMORY_BYTES)) this.#addToCounters(rows, parts);
   }
 
   save(blobs: BlobStore): void {

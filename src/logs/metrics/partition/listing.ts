@@ -4,7 +4,6 @@ import { Totals } from "../buckets/totals.ts";
 import { OTHER_DOMAIN } from "../dimensions.ts";
 import { planTotals } from "../questions/plans.ts";
 import { sumOf } from "../rows/blocks.ts";
-import { NO_COLUMNS } from "../rows/delta.ts";
 import { FIRST_ERROR_STATUS, statusOf } from "../rows/labels.ts";
 import type { Matcher } from "../selection.ts";
 import { extentOf } from "./answering.ts";
@@ -74,7 +73,7 @@ async function listInSpan(scan: Scan, asked: Span): Promise<Listed[]> {
   for (const { covered } of toCount.values()) {
     Object.assign(widest, { from: Math.min(widest.from, covered.from), to: Math.max(widest.to, covered.to) });
   }
-  for await (const { rows, parts } of scan.rows(widest, NO_COLUMNS, [...toCount.keys()])) {
+  for await (const { rows, parts } of scan.rows(widest, [...toCount.keys()])) {
     const { second, weight, bytes, labelSet } = rows;
     for (const { owner, start, end } of parts) {
       const line = toCount.get(owner) as Listed & { covered: Span };

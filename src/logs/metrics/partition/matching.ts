@@ -7,12 +7,12 @@ import { type History, wholeRing } from "../buckets/history.ts";
 import { ALL_TIME, ceilTo, DAYS, MINUTES, planSpan, type Run, type Span } from "../buckets/rings.ts";
 import { readSample } from "../buckets/sample.ts";
 import { OTHER_DOMAIN } from "../dimensions.ts";
-import { RowFilter } from "../questions/filter.ts";
 import type { Measure, Question } from "../questions/plans.ts";
+import { RowFilter } from "../questions/row-filter.ts";
 import { spellSecond } from "../replies.ts";
 import { type Decoded, rowNumbers } from "../rows/blocks.ts";
-import { Columns, storedColumnsOf } from "../rows/columns.ts";
-import type { Rows } from "../rows/delta.ts";
+import { Columns } from "../rows/columns.ts";
+import type { Rows } from "../rows/rows.ts";
 import type { Entry } from "./directory.ts";
 import { overlaps, type Scan } from "./scan.ts";
 
@@ -24,9 +24,10 @@ export interface Matched {
 }
 
 /** What a row adds to a top list before its weight: one request, its bytes, or its microseconds. */
-export function measureOf({ bytes, duration }: Rows, by: Measure): (row: number) => number {
+export function measureOf(rows: Rows, by: Measure): (row: number) => number {
   if (by === "requests") return () => 1;
-  return by === "bytes" ? (row) => bytes[row] : (row) => Math.max(0, duration[row] - 1);
+  const values = rows.numbers(by);
+  return by === "bytes" ? (row) => values[row] : (row) => Math.max(0, values[row] - 1);
 }
 
 /** Whether a domain has let go of some rows in a span. */
@@ -45,20 +46,16 @@ export class RowReader {
   /** See `Answer.unseen`. */
   unseen = 0;
   readonly #filter: RowFilter;
-  readonly #wanted: (column: string) => boolean;
 
   /** Without `readsKept`, samples stand in for kept rows too, since those are too many. */
   constructor(
     question: Question,
     private readonly span: Span | undefined,
     private readonly extras: string[],
-    dimensions: string[],
     private readonly readsKept: boolean,
     private readonly by: Measure = "requests",
   ) {
     this.#filter = new RowFilter(question.filter, extras);
-    const stored = storedColumnsOf([...dimensions, ...this.#filter.dimensions], extras);
-    this.#wanted = (column) => stored.includes(column);
   }
 
   async *read(scan: Scan): AsyncGenerator<Matched> {
@@ -71,11 +68,11 @@ export class RowReader {
 
   /** Only whole rows, the kept ones among them where `withKept` says so. The span may shrink meanwhile. */
   async *readRows(scan: Scan, withKept: (entry: Entry) => boolean): AsyncGenerator<Matched> {
-    for await (const decoded of scan.rows(this.span, this.#wanted, scan.entries, withKept)) {
-      const { sampled } = decoded.rows;
+    for await (const decoded of scan.rows(this.span, scan.entries, withKept)) {
+      const { rows, parts } = decoded;
       // Rows from a sampled source stand for others too.
-      const standIns = sampled.includes(1)
-        ? Array.from(rowNumbers(decoded.rows, decoded.parts, this.span)).filter((row) => sampled[row])
+      const standIns = rows.hasSampled
+        ? Array.from(rowNumbers(rows, parts, this.span)).filter((row) => rows.sampled[row])
         : [];
       yield* this.#match(scan, decoded, standIns);
     }
@@ -100,9 +97,7 @@ export class RowReader {
     for (const [, key] of history.keys("sample", sampledRuns(history, this.span))) {
       const encoded = scan.group.blobs.get(key);
       if (!encoded) continue;
-      const { standIns, ...decoded } = readSample(encoded, entry, this.#wanted, (status) =>
-        this.#filter.wantsStatus(status),
-      );
+      const { standIns, ...decoded } = readSample(encoded, entry, (status) => this.#filter.wantsStatus(status));
       // Only `_other` has its hosts in its samples.
       if (entry.name !== OTHER_DOMAIN) for (const part of decoded.parts) part.host = entry.name;
       yield* this.#match(scan, decoded, standIns);

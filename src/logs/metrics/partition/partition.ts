@@ -89,7 +89,6 @@ export class Partition extends StoredObject {
     if (isRetry) await this.#migration.import((name) => name === OTHER_DOMAIN || hosts.has(name));
     const policy = await readPolicy(this.env);
     store.rowRetentionSeconds = policy.settings.rowRetentionSeconds;
-    // Folding first, so that a fold that fails refuses the write and does not strike after it.
     await foldIfDue(store);
     return store.appending.runExclusive(async () => {
       if (store.state.to !== range.to) throw hasSplit();
@@ -232,6 +231,10 @@ export class Partition extends StoredObject {
   /** The new partition's side of a split. */
   async takeOver(handover: Handover): Promise<void> {
     takeHandover(this.#store, this.ctx.storage.kv, handover);
+  }
+
+  protected override get hasBackgroundWork(): boolean {
+    return this.#store.folding.isLocked();
   }
 
   protected override async onAlarm(): Promise<void> {

@@ -5,7 +5,6 @@ import type { BlobReader } from "../../../platform/storage/blob-store.ts";
 import { type Facet, History } from "../buckets/history.ts";
 import type { Run, Span } from "../buckets/rings.ts";
 import { type Decoded, decodeBlocks, ownedBy } from "../rows/blocks.ts";
-import type { ColumnChoice } from "../rows/delta.ts";
 import type { Matcher } from "../selection.ts";
 import { groupOf, holds } from "../slots.ts";
 import { type Entry, ownPrefix, ownRowsPrefix, sharedPrefix, type Times } from "./directory.ts";
@@ -63,11 +62,10 @@ export class Scan {
   /** The domains' rows that are in no History, in batches, and their kept rows where `withKept` says so. Some may lie outside `span`. */
   async *rows(
     span: Span | undefined,
-    wanted: ColumnChoice,
     entries = this.entries,
     withKept: (entry: Entry) => boolean = () => false,
   ): AsyncGenerator<Decoded<Entry>> {
-    for (const decoded of decodeBlocks(this.#blocks(span, entries, withKept), wanted, READ_MEMORY_BYTES)) {
+    for (const decoded of decodeBlocks(this.#blocks(span, entries, withKept), READ_MEMORY_BYTES)) {
       yield decoded;
       await this.worked(decoded.rows.count);
     }

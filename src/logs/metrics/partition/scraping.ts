@@ -94,11 +94,11 @@ async function readRecent(scan: Scan, { topLists, withAddresses }: ScrapeOptions
     await scan.buckets(entry, "totals", runs, (encoded) => new Totals(its.clients).merge(encoded));
     if (its.topLists) await scan.buckets(entry, "tops", runs, (encoded) => its.topLists?.merge(encoded, wanted));
   }
-  for await (const decoded of scan.rows(span, (dimension) => dimension === "ip" || wanted(dimension))) {
+  for await (const decoded of scan.rows(span)) {
     const { rows, parts } = decoded;
     const otherParts = parts.filter(({ owner }) => owner.name === OTHER_DOMAIN);
     if (otherParts.length > 0) addHostColumn({ rows, parts: otherParts });
-    const tally = new Tally(rows, wanted);
+    const tally = new Tally(rows, wanted, rowNumbers(rows, parts, span));
     for (const [entry, own] of Map.groupBy(parts, ({ owner }) => owner)) {
       const [chosen, its] = [rowNumbers(rows, own, span), recent.get(entry)];
       if (its) tally.addClients(chosen, its.clients);

@@ -3,7 +3,6 @@
 import { FOLD_MEMORY_BYTES } from "../../../platform/limits/metrics.ts";
 import { type BlobReader, type BlobStore, withPrefix } from "../../../platform/storage/blob-store.ts";
 import { type Block, countRows, decodeBlocks, encodeGroups, joinBlocks, ownedBy, splitBlocks } from "../rows/blocks.ts";
-import { EVERY_COLUMN } from "../rows/delta.ts";
 
 /** A read holds a whole segment in memory. */
 const MAX_SEGMENT_ROWS = 32_768;
@@ -37,7 +36,7 @@ export function* readSegments(blobs: BlobReader, segments: Segment[]): Generator
 /** Encodes blocks afresh, without the rows of hosts that `keeps` refuses. */
 export function reencode(blocks: Block[], keeps: (host: string) => boolean = () => true): Block[] {
   const owned = blocks.map((block) => ownedBy(block, (host) => keeps(host) || undefined));
-  const batches = decodeBlocks(owned, EVERY_COLUMN, FOLD_MEMORY_BYTES);
+  const batches = decodeBlocks(owned, FOLD_MEMORY_BYTES);
   return Array.from(batches, ({ rows, parts }) => encodeGroups(rows, [parts])[0]).flat();
 }
 

@@ -4,15 +4,14 @@ import { HistoryWriter } from "../buckets/history-writer.ts";
 import { floorTo, HOURS, MINUTES, RINGS } from "../buckets/rings.ts";
 import { OTHER_DOMAIN } from "../dimensions.ts";
 import { addHostColumn, decodeBlocks, ownedBy, sumOf } from "../rows/blocks.ts";
-import { type ColumnChoice, EVERY_COLUMN, NO_COLUMNS } from "../rows/delta.ts";
 import { type Entry, joinTimes, ownPrefix, ownRowsPrefix, type Times } from "./directory.ts";
 import { listSegments, readSegments, type Segment } from "./segments.ts";
 
 const rowsIn = (segments: Segment[]) => sumOf(segments.map(({ rows }) => rows));
 
-function* decode(blobs: BlobStore, segments: Segment[], wanted: ColumnChoice) {
+function* decode(blobs: BlobStore, segments: Segment[]) {
   const blocks = readSegments(blobs, segments).map((block) => ownedBy(block, () => true));
-  yield* decodeBlocks(blocks, wanted, FOLD_MEMORY_BYTES);
+  yield* decodeBlocks(blocks, FOLD_MEMORY_BYTES);
 }
 
 /** For the minutes and the hours, where the newest ones that a domain keeps begin. It is 0 if the rows have fewer. */
@@ -20,7 +19,7 @@ function startsOfKeptBuckets(blobs: BlobStore, segments: Segment[]): number[] {
   const length = Math.max(...segments.map(({ newest }) => newest)) - Math.min(...segments.map(({ oldest }) => oldest));
   if (length < RINGS[MINUTES].kept * RINGS[MINUTES].seconds) return [0, 0];
   const minutes = new Set<number>();
-  for (const { rows } of decode(blobs, segments, NO_COLUMNS)) {
+  for (const { rows } of decode(blobs, segments)) {
     for (const second of rows.second) minutes.add(floorTo(MINUTES, second));
   }
   const newestFirst = [...minutes].sort((a, b) => b - a);
@@ -51,7 +50,7 @@ export function sketchRows(
   );
   if (2 * rowsIn(older) >= entry.ownRows) segments = older;
   const history = new HistoryWriter(blobs, ownPrefix(entry));
-  for (const decoded of decode(blobs, segments, EVERY_COLUMN)) {
+  for (const decoded of decode(blobs, segments)) {
     if (entry.name === OTHER_DOMAIN) addHostColumn(decoded);
     history.add(decoded.rows, keptFrom, keepsRows);
   }

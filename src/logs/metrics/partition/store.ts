@@ -123,11 +123,6 @@ export class PartitionStore {
     return { from: this.from, to: this.state.to };
   }
 
-  /** Whether a fold would have to wait for another, or for a read. */
-  get isBusy(): boolean {
-    return this.folding.isLocked() || this.#groups.some((group) => group.isLocked());
-  }
-
   get storedBytes(): number {
     return this.ctx.storage.sql.databaseSize;
   }

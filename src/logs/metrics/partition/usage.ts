@@ -5,7 +5,6 @@ import { Totals } from "../buckets/totals.ts";
 import { PERIOD_SECONDS, Usage } from "../buckets/usage.ts";
 import { OTHER_DOMAIN } from "../dimensions.ts";
 import { planTotals } from "../questions/plans.ts";
-import { NO_COLUMNS } from "../rows/delta.ts";
 import type { Matcher } from "../selection.ts";
 import { extentOf } from "./answering.ts";
 import { type Entry, ownPrefix } from "./directory.ts";
@@ -82,7 +81,7 @@ export async function readUsage(
       span,
     )) {
       const usages = new Map(entries.map((entry) => [entry, new Usage()]));
-      for await (const { rows, parts } of scan.rows(span, NO_COLUMNS, entries)) {
+      for await (const { rows, parts } of scan.rows(span, entries)) {
         for (const { owner, start, end } of parts) usages.get(owner)?.addRows(rows, start, end, span);
       }
       for (const [entry, usage] of usages) lines.push(await usageOf(scan, entry, usage, span));

@@ -7,8 +7,7 @@ import { cacheResult } from "../../parse/records/cache-results.ts";
 import { cleanAddress, cleanHost } from "../../parse/records/clean.ts";
 import { filterSchema, type ValueTest, valueTest } from "../../parse/rules/conditions.ts";
 import { DERIVED_DIMENSIONS, DIMENSIONS } from "../dimensions.ts";
-import type { Columns } from "../rows/columns.ts";
-import { CACHES, FIRST_ERROR_STATUS, METHODS } from "../rows/labels.ts";
+import { CACHES, LABELS, METHODS } from "../rows/labels.ts";
 
 /** A row must have one of `any`, if there are some, and none of `none`. "" stands for a missing value. */
 interface Term {
@@ -19,7 +18,6 @@ interface Term {
 
 export type Filter = Term[];
 
-const LABELS = ["status", "method", "cache"];
 const CASELESS = ["bot", "browser", "os"];
 /** The record's field whose spelling rules a dimension follows. */
 const FIELDS = new Map(
@@ -105,54 +103,19 @@ function anyOf(dimension: string, given: string[], isExtra: boolean): ValueTest 
   return (value) => tests.some((holds) => holds(isCaseless ? (value as string | undefined)?.toLowerCase() : value));
 }
 
-/** A filter, ready to run. `extras` are the dimensions that the domains' sources have added. */
-export class RowFilter {
-  readonly dimensions: string[];
-  readonly #tests: { dimension: string; holds: (value: string) => boolean }[];
-  readonly #status: ((value: string) => boolean) | undefined;
+/** A test of one dimension's value, in which "" stands for a missing one. */
+export interface DimensionTest {
+  dimension: string;
+  holds(value: string): boolean;
+}
 
-  constructor(filter: Filter, extras: string[]) {
-    const tests = filter.map(({ dimension, any, none }) => {
-      const isExtra = extras.includes(dimension);
-      const [wanted, unwanted] = [any, none].map((values) => anyOf(dimension, values, isExtra));
-      const holds = (value: string) =>
-        (any.length === 0 || wanted(value || undefined)) && !unwanted(value || undefined);
-      // A network of any size is a test of the address.
-      const isOnAddress =
-        !isExtra && dimension === "network" && [...any, ...none].every((value) => value.includes("/"));
-      return { dimension: isOnAddress ? "ip" : dimension, holds };
-    });
-    // The labels are quickest to test, and leave the others fewer values.
-    this.#tests = tests.sort((a, b) => +LABELS.includes(b.dimension) - +LABELS.includes(a.dimension));
-    this.dimensions = tests.map(({ dimension }) => dimension);
-    this.#status = extras.includes("status") ? undefined : tests.find(({ dimension }) => dimension === "status")?.holds;
-  }
-
-  /** Whether a row with this status may pass. Undefined stands for any status that is no error. */
-  wantsStatus(status: number | undefined): boolean {
-    const holds = this.#status;
-    if (!holds) return true;
-    if (status !== undefined) return holds(String(status));
-    return Array.from({ length: FIRST_ERROR_STATUS }, (_, each) => String(Math.max(each, 100))).some(holds);
-  }
-
-  /** Those of `candidates` that pass. It reuses their array. */
-  apply(columns: Columns, candidates: Int32Array): Int32Array {
-    let chosen = candidates;
-    for (const { dimension, holds } of this.#tests) {
-      const { ids, values } = columns.get(dimension, chosen);
-      const texts = values.texts();
-      /** By value: 0 before it is tested, 1 if it fails, 2 if it passes. */
-      const results = new Uint8Array(values.size);
-      let count = 0;
-      for (let index = 0; index < chosen.length; index++) {
-        const id = ids[chosen[index]];
-        results[id] ||= holds(texts[id]) ? 2 : 1;
-        chosen[count] = chosen[index];
-        count += results[id] - 1;
-      }
-      chosen = chosen.subarray(0, count);
-    }
-    return chosen;
-  }
+/** `isExtra` says that the domains' sources have added the term's dimension. */
+export function testOf({ dimension, any, none }: Term, isExtra: boolean): DimensionTest {
+  const [wanted, unwanted] = [any, none].map((values) => anyOf(dimension, values, isExtra));
+  // A network of any size is a test of the address.
+  const isOnAddress = !isExtra && dimension === "network" && [...any, ...none].every((value) => value.includes("/"));
+  return {
+    dimension: isOnAddress ? "ip" : dimension,
+    holds: (value) => (any.length === 0 || wanted(value || undefined)) && !unwanted(value || undefined),
+  };
 }

@@ -3,7 +3,8 @@
 import { CHUNK_LINES } from "../../../platform/limits/logs.ts";
 import { VarintReader, VarintWriter } from "../../../structures/varint.ts";
 import { Column } from "../../parse/records/column.ts";
-import { type ColumnChoice, decodeDeltas, decodedBytes, encodeDeltas, type Rows } from "./delta.ts";
+import { decodeDeltas, decodedBytes, encodeDeltas } from "./delta.ts";
+import type { Rows } from "./rows.ts";
 
 const VERSION = 1;
 
@@ -28,6 +29,8 @@ export interface HostRows<Owner> {
   host: string;
   start: number;
   end: number;
+  /** No row of theirs lies outside its times. */
+  block: Pick<Block, "oldest" | "newest">;
 }
 
 export const sumOf = (counts: readonly number[]) => counts.reduce((sum, count) => sum + count, 0);
@@ -89,7 +92,7 @@ export function encodeByHost(
   chosen?: Int32Array,
 ): Block[] {
   const length = chosen?.length ?? rows.count;
-  const { ids, values } = rows.text.get("host") ?? new Column(rows.count);
+  const { ids, values } = rows.texts("host") ?? new Column(rows.count);
   const counts = new Int32Array(values.size);
   for (let at = 0; at < length; at++) counts[ids[chosen ? chosen[at] : at]]++;
   const hosts = values.texts();
@@ -149,13 +152,18 @@ export function encodeGroups(rows: Rows, groups: HostRows<unknown>[][]): Block[]
 
 /** The numbers of the rows in `parts`, leaving out those outside the span. */
 export function rowNumbers(
-  { second }: Rows,
+  rows: Rows,
   parts: readonly HostRows<unknown>[],
   { from, to } = { from: 0, to: Number.POSITIVE_INFINITY },
 ): Int32Array {
   const numbers = new Int32Array(parts.reduce((sum, { start, end }) => sum + end - start, 0));
   let count = 0;
-  for (const { start, end } of parts) {
+  for (const { start, end, block } of parts) {
+    if (block.oldest >= from && block.newest < to) {
+      for (let row = start; row < end; row++) numbers[count++] = row;
+      continue;
+    }
+    const { second } = rows;
     for (let row = start; row < end; row++) if (second[row] >= from && second[row] < to) numbers[count++] = row;
   }
   return count === numbers.length ? numbers : numbers.subarray(0, count);
@@ -167,18 +175,16 @@ export interface Decoded<Owner> {
   parts: HostRows<Owner>[];
 }
 
-export function decodeTogether<Owner>(blocks: OwnedBlock<Owner>[], wanted: ColumnChoice): Decoded<Owner> {
-  const rows = decodeDeltas(
-    blocks.map(({ delta }) => delta),
-    wanted,
-  );
+export function decodeTogether<Owner>(blocks: OwnedBlock<Owner>[]): Decoded<Owner> {
+  const rows = decodeDeltas(blocks.map(({ delta }) => delta));
   const parts: HostRows<Owner>[] = [];
   let end = 0;
-  for (const { hosts, counts, owners } of blocks) {
+  for (const block of blocks) {
+    const { hosts, counts, owners } = block;
     for (let index = 0; index < hosts.length; index++) {
       const owner = owners[index];
       end += counts[index];
-      if (owner !== undefined) parts.push({ owner, host: hosts[index], start: end - counts[index], end });
+      if (owner !== undefined) parts.push({ owner, host: hosts[index], start: end - counts[index], end, block });
     }
   }
   return { rows, parts };
@@ -188,15 +194,11 @@ export function decodeTogether<Owner>(blocks: OwnedBlock<Owner>[], wanted: Colum
 export function addHostColumn({ rows, parts }: Decoded<unknown>): void {
   const column = new Column(rows.count);
   for (const { host, start, end } of parts) column.ids.fill(column.values.internText(host), start, end);
-  rows.text.set("host", column);
+  rows.setTexts("host", column);
 }
 
-/** Decodes blocks in batches that take about `maxBytes` of memory. A block with no owners is not decoded. */
-export function* decodeBlocks<Owner>(
-  blocks: Iterable<OwnedBlock<Owner>>,
-  wanted: ColumnChoice,
-  maxBytes: number,
-): Generator<Decoded<Owner>> {
+/** Decodes blocks in batches that take at most about `maxBytes` of memory. A block with no owners is not decoded. */
+export function* decodeBlocks<Owner>(blocks: Iterable<OwnedBlock<Owner>>, maxBytes: number): Generator<Decoded<Owner>> {
   let batch: OwnedBlock<Owner>[] = [];
   let bytes = 0;
   for (const block of blocks) {
@@ -204,8 +206,8 @@ export function* decodeBlocks<Owner>(
     batch.push(block);
     bytes += decodedBytes(block.delta);
     if (bytes < maxBytes) continue;
-    yield decodeTogether(batch, wanted);
+    yield decodeTogether(batch);
     [batch, bytes] = [[], 0];
   }
-  if (batch.length > 0) yield decodeTogether(batch, wanted);
+  if (batch.length > 0) yield decodeTogether(batch);
 }

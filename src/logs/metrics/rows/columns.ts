@@ -4,8 +4,8 @@ import ipaddr from "ipaddr.js";
 import { SLOW_REQUEST_MS } from "../../../platform/limits/metrics.ts";
 import { Column, MISSING } from "../../parse/records/column.ts";
 import { addHostColumn, type Decoded } from "./blocks.ts";
-import type { Rows } from "./delta.ts";
-import { FIRST_ERROR_STATUS, FIRST_SERVER_ERROR_STATUS, labelsOf, statusOf } from "./labels.ts";
+import { FIRST_ERROR_STATUS, FIRST_SERVER_ERROR_STATUS, LABELS, type Label, labelsOf, statusCode } from "./labels.ts";
+import type { NumberName, Rows } from "./rows.ts";
 import { type Agent, agentOf } from "./user-agents.ts";
 
 /** About how many rows take as long to read as one user agent does. */
@@ -18,11 +18,7 @@ function networkOf(address: string): string {
   return `${new ipaddr.IPv6([...ipaddr.IPv6.parse(address).parts.slice(0, 3), 0, 0, 0, 0, 0])}/48`;
 }
 
-interface Derivation {
-  /** The stored columns that it needs. */
-  from: string[];
-  derive(columns: Columns, chosen: Int32Array): Column;
-}
+type Derivation = (columns: Columns, chosen: Int32Array) => Column;
 
 /** A column whose value follows from a number that each row has. */
 function mapped(
@@ -32,84 +28,70 @@ function mapped(
   textOf: (key: number) => string,
 ): Column {
   const column = new Column(count);
-  const known = new Map<number, number>();
+  const [byKey, byText] = [new Map<number, number>(), new Map<string, number>()];
   for (let index = 0; index < chosen.length; index++) {
     const key = keys[chosen[index]];
-    let id = known.get(key);
+    let id = byKey.get(key);
     if (id === undefined) {
-      id = column.values.internText(textOf(key));
-      known.set(key, id);
+      const text = textOf(key);
+      id = byText.get(text) ?? column.values.internText(text);
+      byText.set(text, id);
+      byKey.set(key, id);
     }
     column.ids[chosen[index]] = id;
   }
   return column;
 }
 
-const ofLabel = (name: keyof ReturnType<typeof labelsOf>): Derivation => ({
-  from: [],
-  derive: ({ rows }, chosen) => mapped(rows, chosen, rows.labelSet, (labelSet) => labelsOf(labelSet)[name]),
-});
+const ofLabel =
+  (name: Label): Derivation =>
+  ({ rows }, chosen) =>
+    mapped(rows, chosen, rows.labelSet, (labelSet) => labelsOf(labelSet)[name]);
 
-const ofText = (source: string, change: (value: string, columns: Columns) => string): Derivation => ({
-  from: [source],
-  derive(columns, chosen) {
+const ofText =
+  (source: string, change: (value: string, columns: Columns) => string): Derivation =>
+  (columns, chosen) => {
     const { ids, values } = columns.get(source, chosen);
     const texts = values.texts();
     return mapped(columns.rows, chosen, ids, (id) => (id === MISSING ? "" : change(texts[id], columns)));
-  },
-});
+  };
 
 const ofAgent = (name: keyof Agent) =>
   ofText("user_agent", (userAgent, columns) => agentOf(userAgent, () => columns.spend(AGENT_ROWS))[name]);
 
-const pathWhere = (holds: (rows: Rows, row: number) => boolean): Derivation => ({
-  from: ["path"],
-  derive(columns, chosen) {
-    const { ids, values } = columns.get("path", chosen);
-    return Object.assign(new Column(0), {
-      values,
-      ids: ids.map((id, row) => (holds(columns.rows, row) ? id : MISSING)),
-    });
-  },
-});
+/** The paths of the rows in which a number is `least` or more. */
+const pathFrom =
+  (name: NumberName, least: number): Derivation =>
+  (columns, chosen) => {
+    const { ids: paths, values } = columns.get("path", chosen);
+    const [numbers, ids] = [columns.rows.numbers(name), new Int32Array(paths.length)];
+    for (let row = 0; row < ids.length; row++) if (numbers[row] >= least) ids[row] = paths[row];
+    return Object.assign(new Column(0), { values, ids });
+  };
 
-const pathFromStatus = (least: number) => pathWhere(({ labelSet }, row) => statusOf(labelSet[row]) >= least);
+const ipAndPath: Derivation = (columns, chosen) => {
+  const [ip, path] = ["ip", "path"].map((name) => columns.get(name, chosen));
+  const [ips, paths] = [ip.values.texts(), path.values.texts()];
+  const pairs = Float64Array.from(ip.ids, (id, row) => (id && path.ids[row] ? id * paths.length + path.ids[row] : 0));
+  return mapped(columns.rows, chosen, pairs, (pair) =>
+    pair ? `${ips[Math.floor(pair / paths.length)]} ${paths[pair % paths.length]}` : "",
+  );
+};
 
 const DERIVATIONS = new Map<string, Derivation>(
   Object.entries({
-    status: ofLabel("status"),
-    method: ofLabel("method"),
-    cache: ofLabel("cache"),
+    ...Object.fromEntries(LABELS.map((name) => [name, ofLabel(name)])),
     network: ofText("ip", networkOf),
     bot: ofAgent("bot"),
     browser: ofAgent("browser"),
     os: ofAgent("os"),
-    error_path: pathFromStatus(FIRST_ERROR_STATUS),
-    server_error_path: pathFromStatus(FIRST_SERVER_ERROR_STATUS),
-    slow_path: pathWhere(({ duration }, row) => duration[row] - 1 > SLOW_REQUEST_MS * 1000),
-    ip_path: {
-      from: ["ip", "path"],
-      derive(columns, chosen) {
-        const [ip, path] = ["ip", "path"].map((name) => columns.get(name, chosen));
-        const [ips, paths] = [ip.values.texts(), path.values.texts()];
-        const pairs = Float64Array.from(ip.ids, (id, row) =>
-          id && path.ids[row] ? id * paths.length + path.ids[row] : 0,
-        );
-        return mapped(columns.rows, chosen, pairs, (pair) =>
-          pair ? `${ips[Math.floor(pair / paths.length)]} ${paths[pair % paths.length]}` : "",
-        );
-      },
-    },
+    error_path: pathFrom("labelSet", statusCode(FIRST_ERROR_STATUS)),
+    server_error_path: pathFrom("labelSet", statusCode(FIRST_SERVER_ERROR_STATUS)),
+    // A stored duration is one more than its microseconds.
+    slow_path: pathFrom("duration", SLOW_REQUEST_MS * 1000 + 2),
+    ip_path: ipAndPath,
   }),
 );
-
-/** A source's own dimension, among `extras`, goes before a derived one of the same name. */
-const derivationOf = (dimension: string, extras: string[]) =>
-  extras.includes(dimension) ? undefined : DERIVATIONS.get(dimension);
-
-/** The stored columns that some dimensions need. */
-export const storedColumnsOf = (dimensions: string[], extras: string[] = []) =>
-  dimensions.flatMap((dimension) => derivationOf(dimension, extras)?.from ?? dimension);
 
 export class Columns {
   readonly rows: Rows;
@@ -124,13 +106,14 @@ export class Columns {
     this.rows = decoded.rows;
   }
 
-  /** A derived column has values only for the rows that were `chosen` when it was first asked for. */
+  /** A column is sure to have values only for the rows that were `chosen` when it was first asked for. */
   get(dimension: string, chosen: Int32Array): Column {
     let column = this.#made.get(dimension);
     if (!column) {
       if (dimension === "host") addHostColumn(this.decoded);
-      const derived = derivationOf(dimension, this.extras)?.derive(this, chosen);
-      column = derived ?? this.rows.text.get(dimension) ?? new Column(this.rows.count);
+      // A source's own dimension goes before a derived one of the same name.
+      const derived = this.extras.includes(dimension) ? undefined : DERIVATIONS.get(dimension)?.(this, chosen);
+      column = derived ?? this.rows.texts(dimension, chosen) ?? new Column(this.rows.count);
       this.#made.set(dimension, column);
     }
     return column;

@@ -16,7 +16,7 @@ const OPENING_BITS = 6;
 const WORTH_BORROWING = 8;
 const MAX_ROW_BYTES = MAX_KEY_BYTES + 6 * MAX_UINT_BYTES;
 
-/** By number, pairs of where a value starts and ends: in its column while writing, and in `spelt` while reading. */
+/** Pairs of where a value starts and ends: in its column while writing, and in `spelt` while reading. */
 const ranges = new Int32Array(2 * (CHUNK_LINES + 1));
 const lastOpenedAlike = new Int32Array(1 << OPENING_BITS);
 
@@ -93,46 +93,114 @@ export function writeTexts(writer: VarintWriter, { ids, values }: Column, rows: 
   return speltBytes;
 }
 
+/** A text column in a delta, at which `reader` stands. Its rows are those from `start` to `end` of the decoded ones. */
+interface Stored {
+  reader: VarintReader;
+  /** In version 1 nothing is borrowed, and a length stands alone. */
+  version: number;
+  start: number;
+  end: number;
+}
+
+// What `skipTexts` has found: each row's number, and by number each value's length, its lender or 0, and its own bytes.
+const numberOf = new Int32Array(CHUNK_LINES);
+const [lengths, lenders, ownAt] = [0, 1, 2].map(() => new Int32Array(CHUNK_LINES + 1));
+
+/** A varint of up to three bytes, given those three, and how many it takes. Which it is cannot be predicted. */
+const threeAt = (view: DataView, at: number) => view.getInt32(at, true) & 0xffffff;
+const widthOf = (three: number) => 1 + ((three >> 7) & 1) + ((three >> 7) & (three >> 15) & 1);
+const shortUint = (three: number) =>
+  ((three & 0x7f) | ((three >> 1) & 0x3f80) | ((three >> 2) & 0x1fc000)) & ~(-1 << (7 * widthOf(three)));
+
+/** Moves past a column, and returns how many values it has. Four bytes must follow it. */
+export function skipTexts({ reader, version, start, end }: Stored): number {
+  const flagBits = version === 1 ? 0 : 1;
+  const { view } = reader;
+  let at = reader.position;
+  let count = 0;
+  for (let row = 0; row < end - start; row++) {
+    let three = threeAt(view, at);
+    at += widthOf(three);
+    const number = shortUint(three);
+    numberOf[row] = number;
+    if (number <= count) continue;
+    three = threeAt(view, at);
+    at += widthOf(three);
+    const header = shortUint(three);
+    let borrowed = 0;
+    let lender = 0;
+    if ((header & flagBits) !== 0) {
+      three = threeAt(view, at);
+      lender = shortUint(three);
+      at += widthOf(three) + 2;
+      borrowed = 4 * (view.getUint8(at - 2) + view.getUint8(at - 1));
+    }
+    lengths[++count] = header >> flagBits;
+    lenders[count] = lender;
+    ownAt[count] = at;
+    at += (header >> flagBits) - borrowed;
+  }
+  reader.position = at;
+  return count;
+}
+
+/** By number, why a value is spelt. */
+const needs = new Uint8Array(CHUNK_LINES + 1);
+const [LENT, CHOSEN] = [1, 2];
+/** By number, where a value starts in `spelt`, and then its place among those that are interned. */
+const [speltAt, placeOf] = [0, 1].map(() => new Int32Array(CHUNK_LINES + 1));
 const idOf = new Int32Array(CHUNK_LINES + 1);
 
-/**
- * Reads the rows from `start` to `end`, and spells their values out in `spelt` on the way. In a delta of version 1
- * nothing is borrowed, and a length stands alone.
- */
-export function readTexts(
-  { reader, version }: { reader: VarintReader; version: number },
-  { ids, values }: Column,
-  start: number,
-  end: number,
-  spelt: VarintWriter,
-) {
-  const flagBits = version === 1 ? 0 : 1;
-  const from = reader.view;
-  let count = 0;
-  spelt.length = 0;
-  for (let row = start; row < end; row++) {
-    ids[row] = reader.uint();
-    if (ids[row] <= count) continue;
-    const header = reader.uint();
-    const length = header >> flagBits;
-    spelt.reserve(length);
-    const to = spelt.view;
-    let at = spelt.length;
-    ranges[2 * count] = at;
-    ranges[2 * count++ + 1] = spelt.length += length;
-    if ((header & flagBits) === 0) {
-      copy(from, reader.position, to, at, length);
-      reader.position += length;
-    } else {
-      const lender = reader.uint() - 1;
-      const head = 4 * from.getUint8(reader.position);
-      const tail = 4 * from.getUint8(reader.position + 1);
-      at = copy(to, ranges[2 * lender], to, at, head);
-      at = copy(from, reader.position + 2, to, at, length - head - tail);
-      copy(to, ranges[2 * lender + 1] - tail, to, at, tail);
-      reader.position += 2 + length - head - tail;
-    }
+/** Fills `needs`, and returns the bytes of the values that it marks. */
+function markNeeded(count: number, start: number, chosen: Int32Array | undefined): number {
+  needs.fill(chosen ? 0 : CHOSEN, 0, count + 1);
+  if (chosen) for (let index = 0; index < chosen.length; index++) needs[numberOf[chosen[index] - start]] = CHOSEN;
+  let bytes = 0;
+  for (let number = count; number > 0; number--) {
+    if (needs[number] === 0) continue;
+    needs[lenders[number]] |= LENT;
+    bytes += lengths[number];
   }
-  values.internAll(spelt.view, ranges, count, idOf, 1);
-  for (let row = start; row < end; row++) ids[row] = idOf[ids[row]];
+  return bytes;
+}
+
+/** It may write three bytes too many. */
+function copyWords(from: DataView, start: number, to: DataView, toStart: number, length: number): void {
+  for (let done = 0; done < length; done += 4) to.setInt32(toStart + done, from.getInt32(start + done, true), true);
+}
+
+/** Spells the marked values out, and returns how many chosen ones it has put in `ranges`. */
+function spell(from: DataView, to: DataView, count: number): number {
+  let listed = 0;
+  for (let number = 1, at = 0; number <= count; number++) {
+    if (needs[number] === 0) continue;
+    const length = lengths[number];
+    const lender = lenders[number];
+    const own = ownAt[number];
+    if (lender === 0) copyWords(from, own, to, at, length);
+    else {
+      const head = 4 * from.getUint8(own - 2);
+      const tail = 4 * from.getUint8(own - 1);
+      copyWords(to, speltAt[lender], to, at, head);
+      copyWords(from, own, to, at + head, length - head - tail);
+      copyWords(to, speltAt[lender] + lengths[lender] - tail, to, at + length - tail, tail);
+    }
+    speltAt[number] = at;
+    ranges[2 * listed] = at;
+    at += length;
+    ranges[2 * listed + 1] = at;
+    listed += needs[number] >> 1;
+    placeOf[number] = listed;
+  }
+  return listed;
+}
+
+/** Reads a column's rows, or only those `chosen`. Their values are spelt out in `spelt` on the way. */
+export function readTexts(stored: Stored, { ids, values }: Column, spelt: VarintWriter, chosen?: Int32Array): void {
+  const { start, end } = stored;
+  const count = skipTexts(stored);
+  spelt.reserve(markNeeded(count, start, chosen) + 8);
+  values.internAll(spelt.view, ranges, spell(stored.reader.view, spelt.view, count), idOf, 1);
+  if (!chosen) for (let row = start; row < end; row++) ids[row] = idOf[placeOf[numberOf[row - start]]];
+  else for (let at = 0; at < chosen.length; at++) ids[chosen[at]] = idOf[placeOf[numberOf[chosen[at] - start]]];
 }

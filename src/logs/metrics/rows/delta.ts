@@ -1,139 +1,35 @@
 // A delta is up to a chunk's worth of rows, column by column, with each distinct text once.
 
-import { CHUNK_LINES } from "../../../platform/limits/logs.ts";
-import { MAX_KEY_BYTES } from "../../../platform/limits/metrics.ts";
-import { MAX_UINT_BYTES, putUint, VarintReader, VarintWriter } from "../../../structures/varint.ts";
-import type { RecordBatch } from "../../parse/records/batch.ts";
+import { Buffer } from "node:buffer";
+import { keepShape } from "../../../structures/shapes.ts";
+import { VarintReader, VarintWriter } from "../../../structures/varint.ts";
 import { Column, MISSING } from "../../parse/records/column.ts";
-import { dimensionOf } from "../dimensions.ts";
-import { readTexts, writeTexts } from "./delta-texts.ts";
-import { cacheCode, methodCode, statusCode } from "./labels.ts";
+import { numberColumn, readNumbers, skipNumbers, writeNumbers } from "./delta-numbers.ts";
+import { readTexts, skipTexts, writeTexts } from "./delta-texts.ts";
+import { NUMBERS, type NumberName, type RowSource, Rows } from "./rows.ts";
 
 /** Version 4 adds `arrived`, and puts its length before each text column, so that a reader can skip it. */
 const VERSION = 4;
 /** In place of the version, in journals of 0.2.0: several deltas follow, each behind its length. */
 const JOINED = 2;
-/** A delta ends with the size of its texts once they are spelt out. */
+/** A delta ends with the size of its texts once they are spelt out. One of version 1 does not. */
 const TRAILER_BYTES = 4;
 const COLUMN_LENGTH_BYTES = 4;
 /** What a row's numbers take once decoded. A row that repeats the last is stored in a few bytes. */
 const DECODED_ROW_BYTES = 100;
-
-/** Whole numbers. A duration is its microseconds plus one, so that 0 can mean that there is none. Times are Unix seconds. */
-const NUMBERS = [
-  "second",
-  "labelSet",
-  "bytes",
-  "requestBytes",
-  "duration",
-  "upstreamDuration",
-  "weight",
-  "sampled",
-  "arrived",
-] as const;
-type Numbers = Record<(typeof NUMBERS)[number], Float64Array>;
-
-export interface Rows extends Numbers {
-  count: number;
-  /** By dimension. */
-  text: Map<string, Column>;
-}
-
-/** Encoding is done with its numbers when it returns, so every chunk uses the same room. */
-const encodingRoom = new Float64Array(NUMBERS.length * CHUNK_LINES);
-
-function allocateRows(count: number, all = new Float64Array(NUMBERS.length * count)): Rows {
-  const [second, labelSet, bytes, requestBytes, duration, upstreamDuration, weight, sampled, arrived] = NUMBERS.map(
-    (_, index) => all.subarray(index * count, (index + 1) * count),
-  );
-  return {
-    count,
-    text: new Map(),
-    second,
-    labelSet,
-    bytes,
-    requestBytes,
-    duration,
-    upstreamDuration,
-    weight,
-    sampled,
-    arrived,
-  };
-}
-
-/** Every record must have a time. Long keys are cut in `batch` itself. The rows are valid until the next call. */
-export function rowsOf(batch: RecordBatch, arrivedMs = Date.now()): Rows {
-  const rows = allocateRows(batch.rows, encodingRoom);
-  const { time, status, bytes, requestBytes, duration, upstreamDuration } = batch.numbers;
-  const [methods, caches] = [batch.column("method"), batch.column("cache")];
-  const [methodCodes, cacheCodes] = [methods.codes(methodCode), caches.codes(cacheCode)];
-  if (batch.weights) rows.weight.set(batch.weights.subarray(0, batch.rows));
-  else rows.weight.fill(1);
-  rows.arrived.fill(Math.floor(arrivedMs / 1000));
-  rows.sampled.fill(batch.weights ? 1 : 0);
-  for (let row = 0; row < batch.rows; row++) {
-    rows.second[row] = Math.floor(time[row] / 1000);
-    rows.labelSet[row] = statusCode(status[row]) + methodCodes[methods.ids[row]] + cacheCodes[caches.ids[row]];
-    rows.bytes[row] = bytes[row] || 0;
-    rows.requestBytes[row] = requestBytes[row] || 0;
-    rows.duration[row] = Math.round(duration[row] * 1e6) + 1 || 0;
-    rows.upstreamDuration[row] = Math.round(upstreamDuration[row] * 1e6) + 1 || 0;
-  }
-  for (const [field, column] of batch.text) {
-    const dimension = dimensionOf(field);
-    // A source's own dimension called upstream goes before the record's field.
-    if (!dimension || column.values.size === 1 || (field === "upstream" && batch.text.has("extra.upstream"))) continue;
-    column.cut(batch.rows, MAX_KEY_BYTES);
-    rows.text.set(dimension, column);
-  }
-  return rows;
-}
-
-interface NumberColumn {
-  values: Float64Array;
-  least: number;
-  varies: boolean;
-}
-
-function numberColumn(values: Float64Array): NumberColumn {
-  let least = values[0];
-  let varies = false;
-  for (let row = 1; row < values.length; row++) {
-    varies ||= values[row] !== least;
-    if (values[row] < least) least = values[row];
-  }
-  return { values, least, varies };
-}
-
-/** A least value, then whether any differs from it, then if so each one's distance from it. */
-function writeNumbers(writer: VarintWriter, { values, least, varies }: NumberColumn, rows: Int32Array): void {
-  writer.uint(least);
-  writer.uint(varies ? 1 : 0);
-  if (!varies) return;
-  writer.reserve(MAX_UINT_BYTES * rows.length);
-  const { view } = writer;
-  let at = writer.length;
-  for (let index = 0; index < rows.length; index++) at = putUint(view, at, values[rows[index]] - least);
-  writer.length = at;
-}
-
-function readNumbers(reader: VarintReader, values: Float64Array, start: number, end: number): void {
-  const least = reader.uint();
-  if (reader.uint() === 0) values.fill(least, start, end);
-  else for (let row = start; row < end; row++) values[row] = least + reader.uint();
-}
+const SAMPLED = NUMBERS.indexOf("sampled");
 
 const encoder = new TextEncoder();
 
 /** One delta for each group of rows, of which none may be longer than a chunk. The hosts are not in it. */
 export function encodeDeltas(rows: Rows, groups: Int32Array[]): Uint8Array[] {
-  const columns = NUMBERS.map((name) => numberColumn(rows[name]));
-  const texts = [...rows.text].flatMap(([name, column]) =>
-    name === "host" ? [] : { name: encoder.encode(name), column },
+  const columns = NUMBERS.map((name) => numberColumn(rows.numbers(name)));
+  const texts = rows.dimensions.flatMap((name) =>
+    name === "host" ? [] : { name: encoder.encode(name), column: rows.texts(name) as Column },
   );
   const numbering = new Int32Array(Math.max(0, ...texts.map(({ column }) => column.values.size)));
-  const writer = new VarintWriter(128 * groups.reduce((most, group) => Math.max(most, group.length), 8));
-  return groups.map((group) => {
+  const writer = new VarintWriter(groups.reduce((sum, group) => sum + 48 * group.length + 512, 2048));
+  const ends = groups.map((group) => {
     const present = texts.filter(({ column }) => hasValue(column, group));
     for (const value of [VERSION, group.length, present.length]) writer.uint(value);
     for (const column of columns) writeNumbers(writer, column, group);
@@ -149,8 +45,9 @@ export function encodeDeltas(rows: Rows, groups: Int32Array[]): Uint8Array[] {
     writer.reserve(TRAILER_BYTES);
     writer.view.setUint32(writer.length, textBytes, true);
     writer.length += TRAILER_BYTES;
-    return writer.take();
+    return writer.length;
   });
+  return ends.map((end, index) => writer.bytes.subarray(ends[index - 1] ?? 0, end));
 }
 
 function hasValue({ ids }: Column, group: Int32Array): boolean {
@@ -168,54 +65,135 @@ export function partDeltas(joined: Uint8Array): Uint8Array[] {
 }
 
 function open(delta: Uint8Array) {
-  const reader = new VarintReader(delta);
+  // Columns are read by whole words, which reach into the trailer.
+  const reader = new VarintReader(delta[0] === 1 ? Buffer.concat([delta], delta.length + TRAILER_BYTES) : delta);
   const version = reader.version("delta", 1, 3, VERSION);
   return { reader, version, length: reader.uint(), textCount: reader.uint() };
 }
 
-/** About what a delta takes once decoded, which its own size does not bound. */
+/** About what a delta takes once all of it is decoded, which its own size does not bound. */
 export function decodedBytes(delta: Uint8Array): number {
   const { reader, version, length } = open(delta);
   const textBytes = version === 1 ? delta.length : reader.view.getUint32(delta.length - TRAILER_BYTES, true);
   return DECODED_ROW_BYTES * length + textBytes;
 }
 
-/** Says which text columns to decode, by dimension. Every number is always decoded. */
-export type ColumnChoice = (dimension: string) => boolean;
-export const EVERY_COLUMN: ColumnChoice = () => true;
-export const NO_COLUMNS: ColumnChoice = () => false;
+/** A delta whose rows are those from `start` to `end` of several deltas'. */
+interface Placed {
+  reader: VarintReader;
+  version: number;
+  start: number;
+  end: number;
+  /** Where each of its columns of numbers begins. */
+  numbersAt: number[];
+}
 
-/** Decoding a name takes longer than skipping its column. */
-function readName(reader: VarintReader): string {
-  let name = "";
-  for (const byte of reader.block()) name += String.fromCharCode(byte);
-  return name;
+/** A text column, in the deltas that have it. */
+interface StoredTexts {
+  name: Uint8Array;
+  deltas: Placed[];
+  positions: number[];
+  /** Its stored bytes beyond one for each row, which mostly spell its values. */
+  valueBytes: number;
+}
+
+function isNameAt({ bytes, position }: VarintReader, name: Uint8Array): boolean {
+  if (bytes[position] !== name.length) return false;
+  for (let at = 0; at < name.length; at++) if (bytes[position + 1 + at] !== name[at]) return false;
+  return true;
+}
+
+/** Finds the columns of many deltas, and decodes those that it is asked for. */
+class DeltaSource implements RowSource {
+  count = 0;
+  hasSampled = false;
+  readonly dimensions: string[] = [];
+  readonly #deltas: Placed[] = [];
+  /** In the order of `dimensions`. */
+  readonly #texts: StoredTexts[] = [];
+  readonly #spelt = new VarintWriter(0);
+
+  add(bytes: Uint8Array): void {
+    const { reader, version, length, textCount } = open(bytes);
+    const delta: Placed = { reader, version, start: this.count, end: this.count + length, numbersAt: [] };
+    this.#deltas.push(delta);
+    this.count += length;
+    for (let index = 0; index < NUMBERS.length - +(version < VERSION); index++) {
+      delta.numbersAt.push(reader.position);
+      if (skipNumbers(reader, length) && index === SAMPLED) this.hasSampled = true;
+    }
+    for (let index = 0; index < textCount; index++) {
+      const stored = this.#readName(reader, index);
+      const start = reader.position + (version === VERSION ? COLUMN_LENGTH_BYTES : 0);
+      if (version === VERSION) reader.position = start + reader.view.getUint32(reader.position, true);
+      else skipTexts(delta);
+      stored.deltas.push(delta);
+      stored.positions.push(start);
+      stored.valueBytes += reader.position - start - length;
+    }
+  }
+
+  numbers(name: NumberName): Float64Array {
+    const values = new Float64Array(this.count);
+    const index = NUMBERS.indexOf(name);
+    for (const { reader, start, end, numbersAt } of this.#deltas) {
+      if (index >= numbersAt.length) continue;
+      reader.position = numbersAt[index];
+      readNumbers(reader, values, start, end);
+    }
+    return values;
+  }
+
+  texts(dimension: string, chosen?: Int32Array): Column | undefined {
+    const stored = this.#texts[this.dimensions.indexOf(dimension)];
+    if (!stored) return undefined;
+    const wanted = chosen?.length ?? this.count;
+    const expectedBytes = Math.ceil((stored.valueBytes * wanted) / this.count) + 64;
+    const column = new Column(this.count, Math.min(wanted >> 1, expectedBytes >> 4) + 4, expectedBytes);
+    let next = 0;
+    for (const [index, delta] of stored.deltas.entries()) {
+      let own: Int32Array | undefined;
+      if (chosen && wanted < this.count) {
+        const first = firstFrom(chosen, delta.start, next);
+        next = firstFrom(chosen, delta.end, first);
+        if (next === first) continue;
+        own = chosen.subarray(first, next);
+      }
+      delta.reader.position = stored.positions[index];
+      readTexts(delta, column, this.#spelt, own);
+    }
+    return column;
+  }
+
+  /** Decoding a name takes longer than skipping its column, and most deltas have the same names in the same order. */
+  #readName(reader: VarintReader, index: number): StoredTexts {
+    const usual = this.#texts[index];
+    if (usual && isNameAt(reader, usual.name)) {
+      reader.position += 1 + usual.name.length;
+      return usual;
+    }
+    const name = reader.block();
+    const dimension = String.fromCharCode(...name);
+    if (!this.dimensions.includes(dimension)) {
+      this.dimensions.push(dimension);
+      this.#texts.push({ name, deltas: [], positions: [], valueBytes: 0 });
+    }
+    return this.#texts[this.dimensions.indexOf(dimension)];
+  }
+}
+
+/** The first place, from `at` on, at which ascending `rows` reach `row`. */
+function firstFrom(rows: Int32Array, row: number, at: number): number {
+  let place = at;
+  while (place < rows.length && rows[place] < row) place++;
+  return place;
 }
 
 /** The rows of many deltas, one after another. */
-export function decodeDeltas(deltas: Uint8Array[], wanted = EVERY_COLUMN): Rows {
-  const opened = deltas.map(open);
-  const count = opened.reduce((sum, { length }) => sum + length, 0);
-  const rows = allocateRows(count);
-  let start = 0;
-  const spelt = new VarintWriter();
-  for (const delta of opened) {
-    const { reader, version, length, textCount } = delta;
-    for (const name of version === VERSION ? NUMBERS : NUMBERS.slice(0, -1))
-      readNumbers(reader, rows[name], start, start + length);
-    for (let text = 0; text < textCount; text++) {
-      const dimension = readName(reader);
-      if (version === VERSION) {
-        const skipped = wanted(dimension) ? 0 : reader.view.getUint32(reader.position, true);
-        reader.position += COLUMN_LENGTH_BYTES + skipped;
-        if (skipped > 0) continue;
-      }
-      const column = rows.text.get(dimension) ?? new Column(count, count >> 2);
-      rows.text.set(dimension, column);
-      readTexts(delta, column, start, start + length, spelt);
-    }
-    start += length;
-  }
-  for (const dimension of rows.text.keys()) if (!wanted(dimension)) rows.text.delete(dimension);
-  return rows;
+export function decodeDeltas(deltas: Uint8Array[]): Rows {
+  const source = new DeltaSource();
+  for (const delta of deltas) source.add(delta);
+  return new Rows(source);
 }
+
+keepShape(decodeDeltas([]));

@@ -49,7 +49,13 @@ export const FIRST_ERROR_STATUS = 400;
 export const FIRST_SERVER_ERROR_STATUS = 500;
 export const statusOf = (labelSet: number) => labelSet >> 8;
 
-export function labelsOf(labelSet: number): { method: string; status: string; cache: string } {
+/** Every label set is below this. */
+export const LABEL_SETS = statusCode(1000);
+export const LABELS = ["status", "method", "cache"] as const;
+export type Label = (typeof LABELS)[number];
+export const isLabel = (name: string): name is Label => LABELS.includes(name as Label);
+
+export function labelsOf(labelSet: number): Record<Label, string> {
   return { method: METHODS[(labelSet >> 4) & 15], status: String(statusOf(labelSet)), cache: CACHES[labelSet & 15] };
 }
 
@@ -62,7 +68,7 @@ export function countLabelSet(counts: Map<number, number>, labelSet: number, req
 }
 
 /** All zeros between sums. Few of its pages are ever touched. */
-const sums = new Float64Array(statusCode(1000));
+const sums = new Float64Array(LABEL_SETS);
 
 /** Sums requests by label set, faster than a Map does. Only one may be in use at a time. */
 export class LabelSetSums {

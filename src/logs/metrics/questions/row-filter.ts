@@ -1,0 +1,87 @@
+import { KeyTable } from "../../../structures/key-table.ts";
+import type { Column } from "../../parse/records/column.ts";
+import type { Columns } from "../rows/columns.ts";
+import { FIRST_ERROR_STATUS, isLabel, LABEL_SETS, type Label, labelsOf } from "../rows/labels.ts";
+import { type DimensionTest, type Filter, testOf } from "./filter.ts";
+
+/** The values whose results one filter remembers from batch to batch. */
+const MAX_REMEMBERED = 16_384;
+/** A result is 0 until its value has been tested. */
+const [FAILS, PASSES] = [1, 2];
+
+/** Keeps those of `chosen` whose key passes, in the same array. `holds` is asked once for each key in `results`. */
+function narrow(
+  chosen: Int32Array,
+  keys: Int32Array | Float64Array,
+  results: Uint8Array,
+  holds: (key: number) => boolean,
+): Int32Array {
+  let count = 0;
+  for (let index = 0; index < chosen.length; index++) {
+    const key = keys[chosen[index]] | 0;
+    if (results[key] === 0) results[key] = holds(key) ? PASSES : FAILS;
+    chosen[count] = chosen[index];
+    count += results[key] - FAILS;
+  }
+  return chosen.subarray(0, count);
+}
+
+/** A test of a text column. Looking a value up takes a fraction of the time of spelling and testing it. */
+class TextTest {
+  readonly #known = new KeyTable();
+  readonly #results: boolean[] = [];
+
+  constructor(
+    readonly test: DimensionTest,
+    private readonly maxKnown: number,
+  ) {}
+
+  apply({ ids, values }: Column, chosen: Int32Array): Int32Array {
+    const known = this.#known;
+    return narrow(chosen, ids, new Uint8Array(values.size), (id) => {
+      const start = values.start(id);
+      const found = known.find(values.view, start, start + values.length(id));
+      if (found >= 0) return this.#results[found];
+      const result = this.test.holds(values.text(id));
+      if (known.size < this.maxKnown) this.#results[known.internFrom(values, id)] = result;
+      return result;
+    });
+  }
+}
+
+/** A filter, ready to run. `extras` are the dimensions that the domains' sources have added. */
+export class RowFilter {
+  readonly #labels: DimensionTest[];
+  readonly #byLabelSet: Uint8Array;
+  readonly #texts: TextTest[];
+
+  constructor(filter: Filter, extras: string[]) {
+    const tests = filter.map((term) => testOf(term, extras.includes(term.dimension)));
+    const { labels = [], texts = [] } = Object.groupBy(tests, ({ dimension }) =>
+      isLabel(dimension) && !extras.includes(dimension) ? "labels" : "texts",
+    );
+    this.#labels = labels;
+    this.#byLabelSet = new Uint8Array(labels.length > 0 ? LABEL_SETS : 0);
+    this.#texts = texts.map((test) => new TextTest(test, MAX_REMEMBERED / texts.length));
+  }
+
+  /** Whether a row with this status may pass. Undefined stands for any status that is no error. */
+  wantsStatus(status: number | undefined): boolean {
+    const holds = this.#labels.find(({ dimension }) => dimension === "status")?.holds;
+    if (!holds) return true;
+    if (status !== undefined) return holds(String(status));
+    return Array.from({ length: FIRST_ERROR_STATUS }, (_, each) => String(Math.max(each, 100))).some(holds);
+  }
+
+  /** Those of `candidates` that pass. It reuses their array. The labels go first, and leave fewer texts to decode. */
+  apply(columns: Columns, candidates: Int32Array): Int32Array {
+    let chosen = candidates;
+    if (this.#labels.length > 0) {
+      chosen = narrow(chosen, columns.rows.labelSet, this.#byLabelSet, (labelSet) =>
+        this.#labels.every(({ dimension, holds }) => holds(labelsOf(labelSet)[dimension as Label])),
+      );
+    }
+    for (const each of this.#texts) chosen = each.apply(columns.get(each.test.dimension, chosen), chosen);
+    return chosen;
+  }
+}
