@@ -3,6 +3,8 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
 import worker from "./index.ts";
 import { problemResponse } from "./platform/http/problem.ts";
+import { ISOLATE_MEMORY_BYTES } from "./platform/limits/platform.ts";
+import { isolateMemory } from "./platform/memory.ts";
 import { callObject } from "./platform/objects/call.ts";
 
 export * from "./index.ts";
@@ -76,6 +78,8 @@ function remoteEnv({ MAIN, OBJECT_BINDINGS, ...variables }: FrontEnv): Env {
 
 export class Front extends WorkerEntrypoint<FrontEnv> {
   override async fetch(request: Request): Promise<Response> {
+    // A token's usual part holds two full batches. With so few, this process would be idle while they wait for the other.
+    isolateMemory.extraRequestBytes = ISOLATE_MEMORY_BYTES;
     if (new URL(request.url).pathname === "/v1/logs") return respond(request, remoteEnv(this.env), this.ctx);
     // The path stays out of the log, because it may hold a device's ID.
     return this.env.MAIN.respond(request).catch((error) => problemResponse(error, request, ""));

@@ -55,6 +55,8 @@ export class MemoryBudget {
   readonly #shards = new Map<string, { index: ShardIndex; usedMs: number }>();
   readonly #cacheTrims: (() => void)[] = [];
   #sharedBytes = SHARED_BYTES;
+  /** What requests may hold beyond their usual caps. Only an isolate that has no objects and no limit sets it. */
+  extraRequestBytes = 0;
   #requestBytes = 0;
   #shardBytes = 0;
   #shardCap = { bytes: SHARD_MEMORY_BYTES, untilMs: 0 };
@@ -91,7 +93,7 @@ export class MemoryBudget {
   allocate(allocation: Allocation, bytes: number, peakBytes: number, nowMs: number): boolean {
     const { all, own } = sumAllocations(this.#requests, nowMs, allocation.tokenId);
     const heldBytes = this.#requests.has(allocation) ? allocation.bytes : 0;
-    const neededBytes = peakBytes - heldBytes;
+    const neededBytes = peakBytes - heldBytes - this.extraRequestBytes;
     // What is reserved comes out of each token's part too, so that there is still room for another token.
     const lostBytes = Math.max(0, REQUEST_MEMORY_BYTES - this.#sharedBytes);
     const tokenBytes = Math.max(REQUEST_MEMORY_PER_TOKEN_BYTES - lostBytes, MAX_REQUEST_MEMORY_BYTES);

@@ -6,7 +6,9 @@ import type { Chunk } from "../parse/chunks/chunker.ts";
 import type { ParsedChunk } from "../parse/parsed-chunk.ts";
 import { type ChunkId, chunkId, lengthInKey } from "../source/retries/idempotency-records.ts";
 
+// workerd's zlib looks for the processor's CRC instructions only when it first compresses. They are four times as fast.
 deflateRawSync("");
+
 /** 132 bits. */
 const NAME_LENGTH = 22;
 /** Chunks whose openings share a hash by chance only cost a comparison. */
