@@ -9,7 +9,7 @@ import {
   SKETCH_AT_ROWS,
 } from "../../../platform/limits/metrics.ts";
 import { logFailure } from "../../../platform/log.ts";
-import { yieldEvery } from "../../../platform/objects/yielding.ts";
+import { letOthersRun, yieldEvery } from "../../../platform/objects/yielding.ts";
 import { type BlobStore, withPrefix } from "../../../platform/storage/blob-store.ts";
 import { OTHER_DOMAIN } from "../dimensions.ts";
 import { type Block, countRows, decodeBlocks, encodeGroups, type OwnedBlock, ownedBy, sumOf } from "../rows/blocks.ts";
@@ -25,6 +25,8 @@ import type { PartitionStore } from "./store.ts";
 export const OWN_BLOCK_ROWS = 256;
 /** A domain with this many rows in a fold is worth the billed writes of a segment of its own. */
 const OWN_SEGMENT_ROWS = 1024;
+/** A write makes two calls in turn. A pause this long after each step lets those that were waiting make both. */
+const PAUSE_MS = 20;
 /** New rows join a last segment that is smaller than this. */
 const SMALL_OWN_ROWS = 4096;
 const SMALL_SHARED_ROWS = 256;
@@ -152,9 +154,13 @@ export async function tidySlots(store: PartitionStore): Promise<void> {
 }
 
 /** Folds what the journal holds now for some groups, and lets others run between the steps. Callers hold `folding`. */
-export async function foldGroups(store: PartitionStore, indexes = groupsIn(store.range)): Promise<void> {
+export async function foldGroups(
+  store: PartitionStore,
+  indexes = groupsIn(store.range),
+  pause = letOthersRun,
+): Promise<void> {
   const { blobs, sequence } = store;
-  const worked = yieldEvery(ROWS_BETWEEN_TURNS);
+  const worked = yieldEvery(ROWS_BETWEEN_TURNS, pause);
   for (const index of indexes.filter((each) => store.pendingRows[each] > 0)) {
     const rows = store.pendingRows[index];
     const { directories } = await store.step(firstSlotOf(store.range, index), () => {
@@ -183,8 +189,10 @@ function dueGroups(store: PartitionStore, times: number): number[] {
  * write waits for it only once the journal is at twice its limits.
  */
 export async function foldIfDue(store: PartitionStore): Promise<void> {
-  const fold = () => store.folding.runExclusive(() => foldGroups(store, dueGroups(store, 1)));
-  if (dueGroups(store, 2).length > 0) return fold();
+  const isFull = () => dueGroups(store, 2).length > 0;
+  const pause = () => scheduler.wait(isFull() ? 0 : PAUSE_MS);
+  const fold = () => store.folding.runExclusive(() => foldGroups(store, dueGroups(store, 1), pause));
+  if (isFull()) return fold();
   if (store.folding.isLocked() || dueGroups(store, 1).length === 0) return;
   fold().catch((error) => logFailure("fold_failed", error));
 }

@@ -12,11 +12,12 @@ export interface NumberColumn {
   varies: boolean;
 }
 
-export function numberColumn(values: Float64Array): NumberColumn {
-  let least = values[0];
+/** It looks only at `rows`, if they are given. */
+export function numberColumn(values: Float64Array, rows?: Int32Array): NumberColumn {
+  let least = values[rows?.[0] ?? 0];
   let most = least;
-  for (let row = 1; row < values.length; row++) {
-    const value = values[row];
+  for (let at = 1; at < (rows ?? values).length; at++) {
+    const value = values[rows ? rows[at] : at];
     if (value < least) least = value;
     if (value > most) most = value;
   }

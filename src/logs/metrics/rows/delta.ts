@@ -23,7 +23,9 @@ const encoder = new TextEncoder();
 
 /** One delta for each group of rows, of which none may be longer than a chunk. The hosts are not in it. */
 export function encodeDeltas(rows: Rows, groups: Int32Array[]): Uint8Array[] {
-  const columns = NUMBERS.map((name) => numberColumn(rows.numbers(name)));
+  // A sample is one group of a few of the rows.
+  const only = groups.length === 1 && groups[0].length < rows.count ? groups[0] : undefined;
+  const columns = NUMBERS.map((name) => numberColumn(rows.numbers(name), only));
   const texts = rows.dimensions.flatMap((name) =>
     name === "host" ? [] : { name: encoder.encode(name), column: rows.texts(name) as Column },
   );
