@@ -1,7 +1,12 @@
 import type { Access } from "../../platform/auth/access.ts";
 import { type Exposition, gauge, type ScrapeQuery } from "../../platform/http/exposition.ts";
 import { Problem } from "../../platform/http/problem.ts";
-import { DOMAIN_WAIT_MS, MAX_SCRAPED_DOMAINS, SCRAPED_TOP_LISTS } from "../../platform/limits/metrics.ts";
+import {
+  DOMAIN_WAIT_MS,
+  MAX_SCRAPED_DOMAINS,
+  SCRAPED_TOP_LISTS,
+  SCRAPED_TOP_ROWS,
+} from "../../platform/limits/metrics.ts";
 import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
 import { withTimeout } from "../../platform/objects/timeout.ts";
@@ -98,10 +103,13 @@ export async function scrapeDomains(
   const failed = new Map<number, number[]>();
   let domains = 0;
   async function readSlots(range: SlotRange, slots: number[]): Promise<ScrapeReading[]> {
-    const topLists = withTop ? 1 + Math.ceil((SCRAPED_TOP_LISTS * inShard(slots)) / (inShard(matcher.slots) || 1)) : 0;
-    const reading = await call(range, (stub) =>
-      stub.scrape(range, selection, slots, { topLists, withAddresses: addressLabels }),
-    );
+    const share = inShard(slots) / (inShard(matcher.slots) || 1);
+    const options = {
+      topLists: withTop ? 1 + Math.ceil(SCRAPED_TOP_LISTS * share) : 0,
+      topRows: SCRAPED_TOP_ROWS * share,
+      withAddresses: addressLabels,
+    };
+    const reading = await call(range, (stub) => stub.scrape(range, selection, slots, options));
     if (!reading) failed.set(range.from, [...(failed.get(range.from) ?? []), ...slots]);
     domains += reading?.names.length ?? 0;
     if (domains <= MAX_SCRAPED_DOMAINS) return reading ? [reading] : [];

@@ -34,6 +34,8 @@ export const MAX_SCRAPED_DOMAINS = 150_000;
 export const MAX_SCRAPE_SHARDS = 256;
 /** About how many domains of one scrape have top lists. The busiest get them. */
 export const SCRAPED_TOP_LISTS = 4096;
+/** About how many recent rows one scrape reads for those top lists. Past this, the quieter domains go without. */
+export const SCRAPED_TOP_ROWS = 8_000_000;
 /** The domains in one page of the list. */
 export const MAX_LISTED_DOMAINS = 10_000;
 /** How long a scrape or a list waits for its domains. Prometheus gives up after 10 seconds by default. */

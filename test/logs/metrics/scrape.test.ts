@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { slotOf } from "../../../src/logs/metrics/slots.ts";
 import { useLogService } from "../../harness/log-service.ts";
 import { setApart } from "../../harness/partitions.ts";
 import { parseScrape, select, sumOf } from "../../harness/scrape.ts";
@@ -64,6 +65,22 @@ test("a key earns its series at 1%, keeps it down to half of that, and loses it 
   expect(await keysOf("earn")).toEqual({ "/holder": 2 });
   await logs.service.setClock(Date.now() + 7 * 60_000);
   expect([await keysOf("earn"), sumOf(await scrapeOf("earn"), "http_requests_total")]).toEqual([{}, 400]);
+});
+
+test("once a scrape has read its share of rows, the quieter domains go without top lists, and keep the rest", async () => {
+  const hosts = Array.from({ length: 9999 }, (_, n) => `share${n}.example`).filter((host) => slotOf(host) === 7);
+  const [busy, quiet] = hosts;
+  await logs.send(times(35_000, { path: "/", ip: "192.0.2.1" }), `domain=${busy}`);
+  await logs.send(times(2000, { path: "/", ip: "192.0.2.1" }), `domain=${quiet}`);
+  await logs.service.ok("POST", "/v1/snapshots");
+  const read = (topRows: number) =>
+    logs.service.callObject("PARTITION", "0", "scrape", { from: 0, to: 256 }, { patterns: [busy, quiet] }, [7], {
+      topLists: 10,
+      topRows,
+    });
+  expect(await read(1_000_000)).toMatchObject({ names: [busy, quiet], omitted: 0 });
+  const cut = await read(1);
+  expect([cut.names, cut.omitted > 0]).toEqual([[busy, quiet], true]);
 });
 
 test("a domain that cannot be reached has no series but domain_up, and spoils no other", async () => {

@@ -21,6 +21,8 @@ const TOP_LIST_ROWS = 512;
 export interface ScrapeOptions {
   /** How many domains may have top lists. */
   topLists: number;
+  /** How many rows may be read for them. */
+  topRows: number;
   withAddresses: boolean;
 }
 
@@ -75,34 +77,53 @@ interface Recent {
   topLists: TopLists | undefined;
 }
 
-async function readRecent(scan: Scan, { topLists, withAddresses }: ScrapeOptions): Promise<Map<Entry, Recent>> {
+async function readRecent(
+  scan: Scan,
+  { topLists, topRows, withAddresses }: ScrapeOptions,
+): Promise<Map<Entry, Recent>> {
   const second = Math.floor(Date.now() / 1000);
   const span = { from: floorTo(MINUTES, second - GAUGE_WINDOW_SECONDS), to: ceilTo(MINUTES, second + 1) };
   const active = scan.entries.filter((entry) => entry.requests > 0 && overlaps(entry, span));
-  if (active.length > topLists && topLists > 0) active.sort((a, b) => b.requests - a.requests);
+  // `_other` goes first, since its parts are added up and none may be missing.
+  const isOther = ({ name }: Entry) => name === OTHER_DOMAIN;
+  if (topLists > 0) active.sort((a, b) => +isOther(b) - +isOther(a) || b.requests - a.requests);
   const recent = new Map<Entry, Recent>(
     active.map((entry, rank) => [
       entry,
       { clients: new HyperLogLog(), topLists: rank < topLists ? new TopLists() : undefined },
     ]),
   );
-  const wanted = (name: string) =>
-    topLists > 0 && !isBytesSketch(name) && (withAddresses || !ADDRESS_DIMENSIONS.includes(name));
+  const wanted = (name: string) => !isBytesSketch(name) && (withAddresses || !ADDRESS_DIMENSIONS.includes(name));
   const runs = [{ ring: MINUTES, ...span }];
   for (const [entry, its] of recent) {
     if (!entry.traits.hasHistory) continue;
     await scan.buckets(entry, "totals", runs, (encoded) => new Totals(its.clients).merge(encoded));
     if (its.topLists) await scan.buckets(entry, "tops", runs, (encoded) => its.topLists?.merge(encoded, wanted));
   }
-  for await (const decoded of scan.rows(span)) {
-    const { rows, parts } = decoded;
-    const otherParts = parts.filter(({ owner }) => owner.name === OTHER_DOMAIN);
+  let rowsLeft = topRows;
+  for await (const { rows, parts } of scan.rows(span, active)) {
+    const domains = Array.from(
+      Map.groupBy(parts, ({ owner }) => owner),
+      ([entry, own]) => ({
+        its: recent.get(entry) as Recent,
+        chosen: rowNumbers(rows, own, span),
+        hasRoom: rowsLeft > 0 || isOther(entry),
+      }),
+    );
+    const clients = new Tally(rows, wanted, rowNumbers(rows, parts, span));
+    for (const { its, chosen, hasRoom } of domains) {
+      clients.addClients(chosen, its.clients);
+      if (!hasRoom) its.topLists = undefined;
+    }
+    const listed = parts.filter(({ owner }) => recent.get(owner)?.topLists);
+    if (listed.length === 0) continue;
+    const otherParts = listed.filter(({ owner }) => isOther(owner));
     if (otherParts.length > 0) addHostColumn({ rows, parts: otherParts });
-    const tally = new Tally(rows, wanted, rowNumbers(rows, parts, span));
-    for (const [entry, own] of Map.groupBy(parts, ({ owner }) => owner)) {
-      const [chosen, its] = [rowNumbers(rows, own, span), recent.get(entry)];
-      if (its) tally.addClients(chosen, its.clients);
-      if (its?.topLists) tally.addTopLists(chosen, its.topLists, SCRAPE_SLOTS);
+    const tally = listed.length === parts.length ? clients : new Tally(rows, wanted, rowNumbers(rows, listed, span));
+    for (const { its, chosen } of domains) {
+      if (!its.topLists) continue;
+      tally.addTopLists(chosen, its.topLists, SCRAPE_SLOTS);
+      rowsLeft -= chosen.length;
     }
   }
   return recent;

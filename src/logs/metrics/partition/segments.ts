@@ -1,11 +1,14 @@
 // A segment is a blob of blocks. Its key says what it holds, so that a read can pass it over unread.
 
 import { FOLD_MEMORY_BYTES } from "../../../platform/limits/metrics.ts";
+import { MAX_ROW_BYTES } from "../../../platform/limits/platform.ts";
 import { type BlobReader, type BlobStore, withPrefix } from "../../../platform/storage/blob-store.ts";
 import { type Block, countRows, decodeBlocks, encodeGroups, joinBlocks, ownedBy, splitBlocks } from "../rows/blocks.ts";
 
 /** A read holds a whole segment in memory. */
 const MAX_SEGMENT_ROWS = 32_768;
+/** A segment that fits one of SQLite's rows is read without being copied. The rest is for its header. */
+const MAX_SEGMENT_BYTES = 0.95 * MAX_ROW_BYTES;
 /** Each block has a header and a dictionary of its own, so a small segment with more is encoded afresh. */
 const MAX_SMALL_BLOCKS = 16;
 
@@ -69,7 +72,11 @@ export function appendBlocks(
   }
   for (let next = 0; next < blocks.length; number++) {
     const first = next;
-    for (let rows = 0; next < blocks.length && rows < MAX_SEGMENT_ROWS; next++) rows += countRows([blocks[next]]);
+    for (let rows = 0, bytes = 0; next < blocks.length && rows < MAX_SEGMENT_ROWS; next++) {
+      bytes += blocks[next].delta.length;
+      if (bytes > MAX_SEGMENT_BYTES && next > first) break;
+      rows += countRows([blocks[next]]);
+    }
     write(blobs, prefix, number, begunAt, blocks.slice(first, next));
   }
 }

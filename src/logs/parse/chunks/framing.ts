@@ -94,7 +94,7 @@ keepShape(new JsonLines());
 export function reframerFor(head: Uint8Array): Reframer | undefined {
   const opening = new TextDecoder().decode(head.subarray(0, KB));
   if (/^\s*(\[\s*[{\]]|\{\s*[\r\n])/.test(opening)) return new JsonLines();
-  if (head.includes(RETURN) && !head.subarray(0, -1).includes(NEWLINE)) return returnsAsNewlines;
+  if (!head.subarray(0, -1).includes(NEWLINE) && head.includes(RETURN)) return returnsAsNewlines;
   if (!/^\s*\{/.test(opening)) return undefined;
   const start = head.indexOf(OPEN_BRACE);
   const newline = head.indexOf(NEWLINE, start);
