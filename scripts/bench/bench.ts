@@ -9,8 +9,6 @@ export interface BenchOptions {
   scale: number;
   /** Print where the Worker's time goes. It slows the Worker, so the figures of such a run mean little. */
   profile: boolean;
-  /** As `serve --cores`. A profile shows only the main process. */
-  cores?: number;
   /** Different on each run, so that nothing is tuned to one input. */
   seed: number;
 }
@@ -18,7 +16,7 @@ export interface BenchOptions {
 export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** The Worker as deployed, on fresh data. Its `seconds` also prints a profile when one is asked for. */
-export async function benchService({ profile, cores }: Pick<BenchOptions, "profile" | "cores">) {
+export async function benchService({ profile }: Pick<BenchOptions, "profile">, cores = 1) {
   const inspectorPort = profile ? await freePort() : undefined;
   const service = await Service.start({ harness: false, cores, inspectorPort });
   async function profiled(work: () => unknown): Promise<number> {

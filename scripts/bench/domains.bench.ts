@@ -6,9 +6,9 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inParallel, seconds, send } from "../../test/harness/load.ts";
 import { logBatches } from "../../test/harness/log-generator.ts";
-import { cpuSeconds, freePort, startProgram } from "../../test/harness/programs.ts";
+import { freePort, startProgram } from "../../test/harness/programs.ts";
 import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
-import { BATCH_LINES, CONNECTIONS, ingestion } from "./ingest.ts";
+import { BATCH_LINES, backgroundSeconds, CONNECTIONS, cpuSecondsOf, ingestion } from "./ingest.ts";
 
 /** After one that is not timed. Each round then does the folding that the one before it left, and leaves as much. */
 const ROUNDS = 3;
@@ -85,16 +85,15 @@ export async function run(options: BenchOptions) {
   for (const { name, domains, target, areNew } of WORKS) {
     const port = await freePort();
     const exporter = await startProgram(program, [String(port)], { port });
-    const ours = await benchService(options);
-    const { url, pids } = ours.service;
+    const ours = [await benchService(options), ...(options.profile ? [] : [await benchService(options, 2)])];
     try {
-      await send("PUT", `${url}/v1/settings`, JSON.stringify({ domainCap: 1_000_000 }));
-      const [own, theirs] = [0, 1].map(() => ({ seconds: 0, cpu: 0 }));
-      async function time(sums: typeof own, ids: number[], timed: () => Promise<number>) {
-        const cpu = () => ids.reduce((sum, pid) => sum + cpuSeconds(pid), 0);
-        const before = cpu();
+      for (const { service } of ours)
+        await send("PUT", `${service.url}/v1/settings`, JSON.stringify({ domainCap: 1_000_000 }));
+      const [one, two, theirs] = [0, 1, 2].map(() => ({ seconds: 0, cpu: 0 }));
+      async function time(sums: typeof one, pids: number[], timed: () => Promise<number>) {
+        const before = cpuSecondsOf(pids);
         sums.seconds += await timed();
-        sums.cpu += cpu() - before;
+        sums.cpu += cpuSecondsOf(pids) - before;
       }
       let batches: Buffer[];
       for (let round = 0; round <= ROUNDS; round++) {
@@ -105,26 +104,33 @@ export async function run(options: BenchOptions) {
           hostPrefix: areNew ? `new${round}-` : undefined,
         };
         batches = [...logBatches("logpush", count, BATCH_LINES, shape)];
-        const work = await ingestion(url, batches, lines);
-        await time(own, pids, () => (round > 0 ? ours.seconds : seconds)(work));
+        for (const [at, { service, seconds: profiled }] of ours.entries()) {
+          const work = await ingestion(service.url, batches, lines);
+          const timed = async () =>
+            (await (round > 0 ? profiled : seconds)(work)) + (await backgroundSeconds(service.pids));
+          await time([one, two][at], service.pids, timed);
+        }
         const post = (batch: Buffer) => send("POST", `http://127.0.0.1:${port}/`, batch);
         if (!options.profile)
           await time(theirs, [exporter.child.pid], () => seconds(() => inParallel(batches, CONNECTIONS, post)));
-        if (round === 0) for (const sums of [own, theirs]) Object.assign(sums, { seconds: 0, cpu: 0 });
+        if (round === 0) for (const sums of [one, two, theirs]) Object.assign(sums, { seconds: 0, cpu: 0 });
       }
       const millions = (ROUNDS * lines) / 1e6;
       ingests.push({
         Logpush: name,
-        "edgetally, thousand lines/s": (1000 * millions) / own.seconds,
-        "Go exporter": (1000 * millions) / theirs.seconds,
-        Ratio: theirs.seconds / own.seconds,
+        "Go exporter, thousand lines/s": (1000 * millions) / theirs.seconds,
+        "edgetally on one core": (1000 * millions) / one.seconds,
+        Ratio: theirs.seconds / one.seconds,
+        "With --cores 2": (1000 * millions) / two.seconds,
+        "Its ratio": theirs.seconds / two.seconds,
         Target: target,
-        "CPU s a million lines": own.cpu / millions,
+        "CPU s a million lines, one core": one.cpu / millions,
+        "Two cores": two.cpu / millions,
         "The exporter's": theirs.cpu / millions,
       });
-      if (!areNew) reads.push(await timeReads(url, domains, batches));
+      if (!areNew) reads.push(await timeReads(ours[0].service.url, domains, batches));
     } finally {
-      await Promise.all([exporter.stop(), ours.service.stop()]);
+      await Promise.all([exporter.stop(), ...ours.map(({ service }) => service.stop())]);
     }
   }
   rmSync(directory, { recursive: true });

@@ -4,14 +4,16 @@ import { inParallel, send } from "../../test/harness/load.ts";
 import { recordGenerator } from "../../test/harness/log-generator.ts";
 import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
 import { FORMAT_LINES } from "./format-lines.ts";
-import { BATCH_LINES } from "./ingest.ts";
+import { BATCH_LINES, backgroundSeconds } from "./ingest.ts";
 
 const ROUNDS = 5;
+/** Every seventh batch has its domain's rows sketched, so each round has as many of those. */
+const BATCHES = 14;
 const TARGET = 0.8;
 
 export async function run({ scale, profile, seed }: BenchOptions): Promise<void> {
   const { service, seconds } = await benchService({ profile });
-  const batches = Math.max(1, Math.round(10 * scale));
+  const batches = Math.max(1, Math.round(BATCHES * scale));
   // Lines that name no host all count under one domain, so every format is given one domain to count.
   const next = recordGenerator({ seed, domains: 1, stepMs: 1 });
   const records = Array.from({ length: batches }, () => Array.from({ length: BATCH_LINES }, next));
@@ -26,24 +28,23 @@ export async function run({ scale, profile, seed }: BenchOptions): Promise<void>
       if (reply.accepted !== BATCH_LINES || reply.duplicates > 0 || reply.format !== label.split(",")[0])
         throw new Error(`${label} was not counted as such: ${JSON.stringify(reply)}`);
     });
-    // Counting that waits for a read belongs to this format too.
-    await send("GET", `${service.url}/metrics`);
   }
+  const timed = async (label: string, bodies: Buffer[]) =>
+    (await seconds(() => post(label, bodies))) + (await backgroundSeconds(service.pids));
 
   const rows = [];
   try {
     const combined = bodiesOf("combined");
-    await post("combined", combined);
+    await timed("combined", combined);
     for (const label of Object.keys(FORMAT_LINES)) {
       const bodies = bodiesOf(label);
-      await post(label, bodies);
+      await timed(label, bodies);
       if (profile) console.log(label);
       const [speeds, ratios] = [[], []];
       // The two take turns, so that a drift in the machine's speed touches both alike.
       for (let round = 0; round < (profile ? 1 : ROUNDS); round++) {
-        speeds.push(bytesOf(bodies) / (await seconds(() => post(label, bodies))));
-        if (!profile)
-          ratios.push(speeds[round] / (bytesOf(combined) / (await seconds(() => post("combined", combined)))));
+        speeds.push(bytesOf(bodies) / (await timed(label, bodies)));
+        if (!profile) ratios.push(speeds[round] / (bytesOf(combined) / (await timed("combined", combined))));
       }
       const lineBytes = bytesOf(bodies) / batches / BATCH_LINES;
       rows.push({

@@ -5,7 +5,7 @@ import { LINE_WRITERS, logBatches } from "../../test/harness/log-generator.ts";
 import { mmdb } from "../../test/harness/mmdb.ts";
 import { timeBackupFile } from "./backup-file.ts";
 import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
-import { BATCH_LINES, ingestion } from "./ingest.ts";
+import { BATCH_LINES, backgroundSeconds, ingestion } from "./ingest.ts";
 
 const DAY_MS = 86_400_000;
 
@@ -38,7 +38,9 @@ export async function run(options: BenchOptions) {
     const batches = Array.from(logBatches(format, batchCount, lines, { seed: seed++, ...shape }), (batch) =>
       wrap(batch),
     );
-    const taken = await timed(await ingestion(service.url, batches, batchCount * lines));
+    const taken =
+      (await timed(await ingestion(service.url, batches, batchCount * lines))) +
+      (await backgroundSeconds(service.pids));
     ingests.push({
       Ingest: work,
       "Thousand lines/s": (batchCount * lines) / 1000 / taken,
@@ -57,7 +59,7 @@ export async function run(options: BenchOptions) {
     for (const format in LINE_WRITERS) await ingest(format, { format });
     for (const [name, wrap] of Object.entries(WRAPPINGS)) await ingest(`logpush, ${name}`, { wrap });
     await ingest("batches of 1", { lines: 1, count: 2000 });
-    await ingest("batches of 100", { lines: 100, count: 300 });
+    await ingest("batches of 100", { lines: 100, count: 3000 });
     await ingest("batches of 100,000", { lines: 100_000, count: 3 });
     await ingest("one domain", { domains: 1 });
     await ingest("every key different", { allDifferent: true });

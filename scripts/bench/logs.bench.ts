@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { seconds } from "../../test/harness/load.ts";
 import { logBatches } from "../../test/harness/log-generator.ts";
 import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
-import { BATCH_LINES, ingestion } from "./ingest.ts";
+import { BATCH_LINES, backgroundSeconds, ingestion } from "./ingest.ts";
 
 const ROUNDS = 5;
 const peerFile = (name: string) => join(import.meta.dirname, "peers", name);
@@ -74,7 +74,8 @@ export async function run(options: BenchOptions) {
       for (let round = 0; round < ROUNDS; round++) {
         const batches = [...logBatches(format, count, BATCH_LINES, { seed: options.seed + round })];
         lineBytes = batches[0].length / BATCH_LINES;
-        taken.edgetally.push(await ours.seconds(await ingestion(ours.service.url, batches, lines)));
+        const posting = await ours.seconds(await ingestion(ours.service.url, batches, lines));
+        taken.edgetally.push(posting + (await backgroundSeconds(ours.service.pids)));
         if (round >= peerRounds || options.profile) continue;
         writeFileSync(file, Buffer.concat(batches), { flush: true });
         for (const name in targets) taken[name].push(await peers[name](batches, lines));

@@ -1,4 +1,4 @@
-// npm run bench -- [suite ...] [--scale 0.1] [--profile] [--cores 2]
+// npm run bench -- [suite ...] [--scale 0.1] [--profile]
 import "../../test/harness/sinks/trusted.ts";
 import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
@@ -8,25 +8,19 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
     scale: { type: "string", default: "1" },
-    cores: { type: "string", default: "1" },
     profile: { type: "boolean", default: false },
   },
 });
 const suites = readdirSync(import.meta.dirname).flatMap((file) => /^(.+)\.bench\.ts$/.exec(file)?.[1] ?? []);
 const unknown = positionals.find((name) => !suites.includes(name));
 if (unknown) throw new Error(`There is no suite ${unknown}. Choose from: ${suites.join(", ")}.`);
-if (!["1", "2"].includes(values.cores)) throw new Error("--cores is 1 or 2.");
-if (values.cores === "2" && positionals.join() !== "domains") throw new Error("Only the suite domains takes --cores.");
 
-console.log(
-  `${cpus().length} cores, ${cpus()[0].model}, Node ${process.version}, scale ${values.scale}, serve --cores ${values.cores}`,
-);
+console.log(`${cpus().length} cores, ${cpus()[0].model}, Node ${process.version}, scale ${values.scale}`);
 for (const name of positionals.length > 0 ? positionals : suites) {
   console.log(`\n## ${name}\n`);
   const { run } = await import(`./${name}.bench.ts`);
   await run({
     scale: Number(values.scale),
-    cores: Number(values.cores),
     profile: values.profile,
     seed: Date.now() % 2 ** 31,
   });

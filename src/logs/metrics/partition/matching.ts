@@ -26,7 +26,7 @@ export interface Matched {
 /** What a row adds to a top list before its weight: one request, its bytes, or its microseconds. */
 export function measureOf(rows: Rows, by: Measure): (row: number) => number {
   if (by === "requests") return () => 1;
-  const values = rows.numbers(by);
+  const values = rows[by];
   return by === "bytes" ? (row) => values[row] : (row) => Math.max(0, values[row] - 1);
 }
 

@@ -64,7 +64,7 @@ const pathFrom =
   (name: NumberName, least: number): Derivation =>
   (columns, chosen) => {
     const { ids: paths, values } = columns.get("path", chosen);
-    const [numbers, ids] = [columns.rows.numbers(name), new Int32Array(paths.length)];
+    const [numbers, ids] = [columns.rows[name], new Int32Array(paths.length)];
     for (let row = 0; row < ids.length; row++) if (numbers[row] >= least) ids[row] = paths[row];
     return Object.assign(new Column(0), { values, ids });
   };

@@ -25,7 +25,7 @@ const encoder = new TextEncoder();
 export function encodeDeltas(rows: Rows, groups: Int32Array[]): Uint8Array[] {
   // A sample is one group of a few of the rows.
   const only = groups.length === 1 && groups[0].length < rows.count ? groups[0] : undefined;
-  const columns = NUMBERS.map((name) => numberColumn(rows.numbers(name), only));
+  const columns = NUMBERS.map((name) => numberColumn(rows[name], only));
   const texts = rows.dimensions.flatMap((name) =>
     name === "host" ? [] : { name: encoder.encode(name), column: rows.texts(name) as Column },
   );

@@ -31,12 +31,14 @@ export interface RowSource {
   texts(dimension: string, chosen?: Int32Array): Column | undefined;
 }
 
+const NOT_DECODED: Partial<Record<NumberName, Float64Array>> = Object.fromEntries(NUMBERS.map((name) => [name]));
+
 /** Requests, column by column. A column is decoded when it is first used, since most questions need only a few. */
 export class Rows {
   readonly count: number;
   readonly hasSampled: boolean;
   readonly dimensions: string[];
-  readonly #numbers = new Map<NumberName, Float64Array>();
+  readonly #numbers = { ...NOT_DECODED };
   readonly #texts = new Map<string, Column | undefined>();
 
   constructor(private readonly source: RowSource) {
@@ -45,38 +47,32 @@ export class Rows {
     this.dimensions = source.dimensions;
   }
 
-  /** Hot loops call this before they begin. */
-  numbers(name: NumberName): Float64Array {
-    if (!this.#numbers.has(name)) this.#numbers.set(name, this.source.numbers(name));
-    return this.#numbers.get(name) as Float64Array;
-  }
-
   get second() {
-    return this.numbers("second");
+    return this.#numbers.second ?? this.#decode("second");
   }
   get labelSet() {
-    return this.numbers("labelSet");
+    return this.#numbers.labelSet ?? this.#decode("labelSet");
   }
   get bytes() {
-    return this.numbers("bytes");
+    return this.#numbers.bytes ?? this.#decode("bytes");
   }
   get requestBytes() {
-    return this.numbers("requestBytes");
+    return this.#numbers.requestBytes ?? this.#decode("requestBytes");
   }
   get duration() {
-    return this.numbers("duration");
+    return this.#numbers.duration ?? this.#decode("duration");
   }
   get upstreamDuration() {
-    return this.numbers("upstreamDuration");
+    return this.#numbers.upstreamDuration ?? this.#decode("upstreamDuration");
   }
   get weight() {
-    return this.numbers("weight");
+    return this.#numbers.weight ?? this.#decode("weight");
   }
   get sampled() {
-    return this.numbers("sampled");
+    return this.#numbers.sampled ?? this.#decode("sampled");
   }
   get arrived() {
-    return this.numbers("arrived");
+    return this.#numbers.arrived ?? this.#decode("arrived");
   }
 
   /** A column is sure to have values only for the rows that were `chosen` when it was first asked for. */
@@ -88,6 +84,11 @@ export class Rows {
   setTexts(dimension: string, column: Column): void {
     if (!this.dimensions.includes(dimension)) this.dimensions.push(dimension);
     this.#texts.set(dimension, column);
+  }
+
+  #decode(name: NumberName): Float64Array {
+    this.#numbers[name] = this.source.numbers(name);
+    return this.#numbers[name];
   }
 }
 
