@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { keepShape } from "./shapes.ts";
-import { type VarintReader, type VarintWriter, viewOf } from "./varint.ts";
+import { type VarintReader, VarintWriter, viewOf } from "./varint.ts";
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
@@ -37,6 +37,7 @@ function copyOfLastBytes(source: DataView, start: number, end: number): DataView
 
 const oneRange = new Int32Array(2);
 const oneId = new Int32Array(1);
+const oneText = new VarintWriter();
 
 /**
  * Gives each distinct byte string a small integer, counting up from 0, without ever making a JavaScript string.
@@ -77,8 +78,9 @@ export class KeyTable {
   }
 
   internText(text: string): number {
-    const bytes = encoder.encode(text);
-    return this.intern(viewOf(bytes), 0, bytes.length);
+    // A character takes at most three bytes for each of its UTF-16 units.
+    oneText.reserve(3 * text.length);
+    return this.intern(oneText.view, 0, encoder.encodeInto(text, oneText.bytes).written);
   }
 
   internFrom(other: KeyTable, id: number): number {

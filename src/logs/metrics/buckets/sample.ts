@@ -10,6 +10,7 @@ import {
   encodeByHost,
   joinBlocks,
   ownedBy,
+  rowNumbers,
   splitBlocks,
   sumOf,
 } from "../rows/blocks.ts";
@@ -52,10 +53,7 @@ function open<Owner>(encoded: Uint8Array, owner: Owner) {
   reader.version("sample", VERSION);
   const sizes = Array.from({ length: reader.uint() }, () => [reader.uint(), reader.uint()]);
   const decoded = decodeTogether(splitBlocks(reader.block()).map((block) => ownedBy(block, () => owner)));
-  const strata = strataOf(
-    decoded.rows,
-    Int32Array.from({ length: decoded.rows.count }, (_, row) => row),
-  );
+  const strata = strataOf(decoded.rows, rowNumbers(decoded.rows, decoded.parts));
   for (const [stratum, size] of sizes) (strata.get(stratum) as Stratum).size = size;
   return { decoded, strata };
 }
@@ -142,5 +140,5 @@ export function readSample<Owner>(
     for (let at = 0; at < members.length; at++) weight[members[at]] *= share(at + 1) - share(at);
     if (wantsStatus(stratum >= FIRST_ERROR_STATUS ? stratum : undefined)) standIns.push(members);
   }
-  return { ...decoded, standIns: standIns.flat() };
+  return { ...decoded, standIns: ([] as number[]).concat(...standIns) };
 }

@@ -1,5 +1,5 @@
 import { Problem } from "../../../platform/http/problem.ts";
-import { MAX_QUERY_ROWS, READ_MEMORY_BYTES } from "../../../platform/limits/metrics.ts";
+import { MAX_QUERY_ROWS, READ_MEMORY_BYTES, SKETCH_AT_ROWS } from "../../../platform/limits/metrics.ts";
 import { yieldEvery } from "../../../platform/objects/yielding.ts";
 import type { BlobReader } from "../../../platform/storage/blob-store.ts";
 import { type Facet, History } from "../buckets/history.ts";
@@ -27,8 +27,8 @@ export const tooMuchToRead = () =>
   new Problem(400, "This query reads too much. Ask about a shorter span, or about fewer domains.");
 
 /** Returns a function that a read tells of its work. It lets others run, and stops a read that has done too much. */
-function workMeter(): (rows: number) => Promise<void> {
-  const worked = yieldEvery(ROWS_BETWEEN_TURNS);
+function workMeter(rowsBetweenTurns: number): (rows: number) => Promise<void> {
+  const worked = yieldEvery(rowsBetweenTurns);
   let total = 0;
   return (rows) => {
     total += rows;
@@ -132,7 +132,8 @@ export async function scanGroups(
   slots = matcher.slots.filter((slot) => holds(source.range, slot)),
 ): Promise<void> {
   const { range } = source;
-  const worked = workMeter();
+  // Each turn may be as long as a fold's step, so a usual read of one domain gives none.
+  const worked = workMeter(matcher.slots.length === 1 ? 2 * SKETCH_AT_ROWS : ROWS_BETWEEN_TURNS);
   for (const [index, inGroup] of Map.groupBy(slots, groupOf)) {
     const entries = await source.inGroup(inGroup, async () => {
       const scan = new Scan(new Group(source.blobs, range, index, matcher), source, inGroup, matcher, worked);

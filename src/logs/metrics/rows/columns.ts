@@ -28,15 +28,13 @@ function mapped(
   textOf: (key: number) => string,
 ): Column {
   const column = new Column(count);
-  const [byKey, byText] = [new Map<number, number>(), new Map<string, number>()];
+  const known = new Map<number, number>();
   for (let index = 0; index < chosen.length; index++) {
     const key = keys[chosen[index]];
-    let id = byKey.get(key);
+    let id = known.get(key);
     if (id === undefined) {
-      const text = textOf(key);
-      id = byText.get(text) ?? column.values.internText(text);
-      byText.set(text, id);
-      byKey.set(key, id);
+      id = column.values.internText(textOf(key));
+      known.set(key, id);
     }
     column.ids[chosen[index]] = id;
   }
