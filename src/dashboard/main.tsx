@@ -4,5 +4,6 @@ import "./styles/base.css";
 import "./styles/layout.css";
 import "./styles/figures.css";
 import "./styles/tables.css";
+import "./styles/forms.css";
 
 render(<App />, document.body);
