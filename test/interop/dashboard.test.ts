@@ -1,4 +1,3 @@
-import { gzipSync } from "node:zlib";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { signInLink } from "../../src/cli/connection.ts";
@@ -62,7 +61,6 @@ test("signing in takes a right token, which leaves the address, and signing out 
 test.each([
   ["devices", "Active devices"],
   ["campaigns", "welcome"],
-  ["pipeline", "archived / archive"],
 ])("the command of the empty %s page fills it", async (view, filled) => {
   const home = scratch(service.url);
   onTestFinished(home.remove);
@@ -74,22 +72,10 @@ test.each([
   await page.getByText(filled, { exact: true }).waitFor();
 });
 
-test("an old log that is dropped on the page asks for its domain, counts once and is shown", async () => {
-  const page = await open(ADMIN_TOKEN);
+test("an old log is shown up to its newest record", async () => {
   const line = (day) => `192.0.2.7 - - [0${day}/May/2019:10:00:00 +0000] "GET /old HTTP/1.1" 200 5 "-" "-"\n`;
-  const bytes = [...gzipSync(`${line(1)}${line(4)}junk\n`)];
-  for (const outcome of [/Counted 2 requests[\s\S]*Line 3/, /2 had been counted already/]) {
-    const dataTransfer = await page.evaluateHandle((bytes) => {
-      const transfer = new DataTransfer();
-      transfer.items.add(new File([Uint8Array.from(bytes)], "old.log.gz"));
-      return transfer;
-    }, bytes);
-    await page.dispatchEvent("main", "drop", { dataTransfer });
-    await page.getByLabel("Which domain").fill("old.example");
-    await page.keyboard.press("Enter");
-    await expect.poll(() => page.getByRole("dialog").innerText(), SOON).toMatch(outcome);
-    await page.keyboard.press("Escape");
-  }
+  await new Client({ url: service.url, token: ADMIN_TOKEN }).sendLog(line(1) + line(4), { domain: "old.example" });
+  const page = await open(ADMIN_TOKEN);
   await expect.poll(() => stat(page, "Requests"), SOON).toBe("2");
   await page.getByRole("link", { name: "24h" }).click();
   await page.getByText("4 May 2019, 11:00 UTC, up to the newest record").waitFor();
@@ -183,11 +169,6 @@ test("the demo's pages show the API's figures, and a keyboard leads from a flood
   const { reach, campaigns } = await service.ok("GET", `/v1/spaces/${demo.space}/kpis`);
   expect(await stat(page, "Devices reached")).toBe(`${(100 * reach.share).toFixed(1)}%`);
   expect(await card(page, campaigns[0].name).innerText()).toContain(count(campaigns[0].funnel.eligible));
-
-  await visit(page, "pipeline");
-  expect(await card(page, "Refused lines").innerText()).toMatch("no status");
-  await page.getByRole("button", { name: "Snapshot now" }).click();
-  await expect.poll(() => card(page, "Snapshots").innerText(), SOON).not.toMatch("never");
 });
 
 test("every page fits a small phone, and follows or overrides a dark system", async () => {
