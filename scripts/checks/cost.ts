@@ -1,9 +1,11 @@
 // npx tsx scripts/checks/cost.ts
 // Counts what Cloudflare would bill for an hour of logs, after half an hour that fills the first segments, and prices a month of it for the docs.
+// A quiet domain is first sketched after 18 hours, so one of those is also followed for a whole month.
 
+import { HOUR_MS, MB } from "../../src/platform/units.ts";
 import { logBatches } from "../../test/harness/log-generator.ts";
 import { Service } from "../../test/harness/service.ts";
-import { printTable } from "../bench/bench.ts";
+import { median, printTable } from "../bench/bench.ts";
 import { dollarsFor, PRICES } from "./cost/prices.ts";
 
 const BATCH_SECONDS = 30;
@@ -68,6 +70,43 @@ async function usage(domains: number, linesPerSecond: number, zipfHosts: boolean
   }
 }
 
+/** What sketching adds to a month of one domain with a request a second, and what the domain then stores. */
+async function quietMonth() {
+  const service = await Service.start();
+  try {
+    let nowMs = Date.parse("2027-01-04T00:00:00Z");
+    const [written, stored] = [[], []];
+    for (const body of logBatches("vhost-combined", 30 * 24, 3600, {
+      seed: 1,
+      domains: 1,
+      startMs: nowMs,
+      stepMs: 1000,
+    })) {
+      nowMs += HOUR_MS;
+      await service.setClock(nowMs, { frozen: true });
+      await service.ok("POST", "/v1/logs", body);
+      await service.cron();
+      await service.runAlarms(nowMs);
+      written.push((await service.counts()).rowsWritten.PARTITION);
+      stored.push(await service.callObject("PARTITION", "0", "databaseBytes"));
+    }
+    const hourly = written.map((rows, hour) => rows - (written[hour - 1] ?? 0));
+    return {
+      // An hour without sketching is in the other run's figures already.
+      rows: written.at(-1) - hourly.length * median(hourly),
+      meanBytes: stored.reduce((sum, bytes) => sum + bytes) / stored.length,
+      lastBytes: stored.at(-1),
+    };
+  } finally {
+    await service.stop();
+  }
+}
+
+const quiet = await quietMonth();
+const [mean, last] = [quiet.meanBytes, quiet.lastBytes].map((bytes) => Math.round(bytes / MB));
+console.log(
+  `A quiet domain's sketches write ${quiet.rows} rows a month. It stores ${mean} MB on average, and ${last} MB at the end.`,
+);
 const rows = [...Object.keys(PRICES), "Total, with the plan's $5"].map((item) => ({ "A month of": item }));
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 2 });
 for (const [domains, linesPerSecond, zipfHosts = false] of [
@@ -80,7 +119,8 @@ for (const [domains, linesPerSecond, zipfHosts = false] of [
   const column = `${domains} domain${domains > 1 ? "s" : ""}${zipfHosts ? " (Zipf)" : ""}, ${linesPerSecond} lines/s`;
   let total = PLAN_DOLLARS;
   for (const [index, item] of Object.keys(PRICES).entries()) {
-    const monthly = used[item] * PERIODS_IN_MONTH;
+    const sketching = item === "Rows written" && linesPerSecond === domains ? domains * quiet.rows : 0;
+    const monthly = used[item] * PERIODS_IN_MONTH + sketching;
     const dollars = dollarsFor(item, monthly);
     rows[index][column] = short.format(monthly) + (dollars > 0 ? ` ($${dollars.toFixed(2)})` : "");
     total += dollars;
