@@ -17,7 +17,7 @@ export interface HistoryExtent {
   completeFrom: number[];
   /** The time from which it has every five-minute period of usage. 0.2.0 kept none. */
   periodsFrom?: number;
-  /** Whether any of its requests come from a source that sends only a sample. */
+  /** Whether any of its requests may come from a source that sends only a sample. */
   hasSamples: boolean;
   /** Only 0.2.0 wrote these here. */
   extraDimensions?: string[];

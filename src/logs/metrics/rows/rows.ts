@@ -24,7 +24,7 @@ export interface RowSource {
   count: number;
   /** The dimensions that have a text column. */
   dimensions: string[];
-  /** Whether any row stands for others too, because its source sends only a sample. */
+  /** Whether any row may stand for others too, because its source sends only a sample. */
   hasSampled: boolean;
   numbers(name: NumberName): Float64Array;
   /** It may leave out the values of the rows that are not `chosen`, which ascend. */
