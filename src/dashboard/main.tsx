@@ -1,9 +1,13 @@
 import { render } from "preact";
 import { App } from "./app.tsx";
+import { keepFocus } from "./focus.ts";
+import { applyTheme } from "./theme.ts";
 import "./styles/base.css";
 import "./styles/layout.css";
 import "./styles/figures.css";
 import "./styles/tables.css";
 import "./styles/forms.css";
 
+applyTheme();
+keepFocus();
 render(<App />, document.body);

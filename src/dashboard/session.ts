@@ -1,21 +1,15 @@
+// The signed-in user, and how pages load data as that user.
 import { createContext } from "preact";
-import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Client, EdgetallyError, type Reply } from "../client/index.ts";
+import { useReport } from "./freshness.ts";
 
-const TOKEN_KEY = "edgetally.token";
+/** After this long without a reply the page warns. */
+export const PATIENCE_MS = 8000;
+const LOAD_TIMEOUT_MS = 60_000;
 
-export const storedToken = () => sessionStorage.getItem(TOKEN_KEY) ?? localStorage.getItem(TOKEN_KEY);
-
-export function forgetToken(): void {
-  for (const storage of [sessionStorage, localStorage]) storage.removeItem(TOKEN_KEY);
-}
-
-export function storeToken(token: string, staysSignedIn: boolean): void {
-  forgetToken();
-  (staysSignedIn ? localStorage : sessionStorage).setItem(TOKEN_KEY, token);
-}
-
-export const clientFor = (token: string, retries = 1) => new Client({ url: location.origin, token, retries });
+export const clientFor = (token: string, retries = 1, timeoutMs?: number) =>
+  new Client({ url: location.origin, token, retries, timeoutMs });
 
 export interface Session {
   token: string;
@@ -26,7 +20,7 @@ export interface Session {
   /** Rises on a timer while the tab is visible. */
   tick: number;
   refresh(): void;
-  signOut(reason?: string): void;
+  signOut(refusal?: string): void;
 }
 
 export const SessionContext = createContext<Session | undefined>(undefined);
@@ -35,27 +29,69 @@ export const useSession = () => useContext(SessionContext) as Session;
 
 export interface Loaded<Data> {
   data?: Data;
+  /** Why there is no data. */
   error?: Error;
   /** `data`, if there is any, is for other inputs. It stays on screen, dimmed, so that the page does not jump. */
   isLoading: boolean;
+  /** `data` is for these inputs, but reading it again has failed or is overdue. */
+  isStale?: boolean;
 }
 
-/** Loads when `inputs` change and at each refresh, and if it `isLive` at each tick. Only the latest load's reply is kept. */
+/** A client all of whose calls end with `signal`. */
+function cancellableClient(token: string, signal: AbortSignal): Client {
+  const client = clientFor(token, 1, LOAD_TIMEOUT_MS);
+  const call = client.call.bind(client) as (name: string, input?: object) => Promise<never>;
+  client.call = (name, ...[input]) => call(name, { signal, ...input });
+  return client;
+}
+
+/** A refusal says that the old figures are wrong, as when their domain is deleted. An outage says nothing of them. */
+const isOutage = (error: Error) =>
+  error instanceof EdgetallyError && (error.status < 400 || error.status >= 500 || [408, 429].includes(error.status));
+
+/** Loads when `inputs` change and at each refresh, and if it `isLive` at each tick. An outdated load is cancelled. */
 export function useLoad<Data>(load: (client: Client) => Promise<Data>, inputs: unknown[], isLive = true): Loaded<Data> {
-  const { client, revision, tick, signOut } = useSession();
+  const { token, revision, tick, signOut } = useSession();
   const key = JSON.stringify(inputs);
-  const [state, setState] = useState<{ key?: string; data?: Data; error?: Error }>({});
-  const latest = useRef(0);
-  useEffect(() => {
-    const request = ++latest.current;
-    load(client).then(
-      (data) => request === latest.current && setState({ key, data }),
-      (error) => {
-        if (error instanceof EdgetallyError && error.status === 401) signOut(error.message);
-        else if (request === latest.current) setState({ key, error });
-      },
+  const [state, setState] = useState<{ key?: string; data?: Data; error?: Error; updatedMs?: number }>({});
+  const [isOverdue, setOverdue] = useState(false);
+  const running = useRef<AbortController | undefined>(undefined);
+
+  async function start() {
+    const stop = new AbortController();
+    running.current = stop;
+    const timer = setTimeout(() => stop.signal.aborted || setOverdue(true), PATIENCE_MS);
+    const outcome = await load(cancellableClient(token, stop.signal)).then(
+      (data) => ({ data }),
+      (error: Error) => ({ error }),
     );
-  }, [client, revision, isLive && tick, key]);
+    clearTimeout(timer);
+    if (stop.signal.aborted) return;
+    running.current = undefined;
+    setOverdue(false);
+    if ("data" in outcome) return setState({ key, data: outcome.data, updatedMs: Date.now() });
+    const { error } = outcome;
+    if (error instanceof EdgetallyError && error.status === 401) signOut(error.message);
+    else setState((last) => (last.key === key && isOutage(error) ? { ...last, error } : { key, error }));
+  }
+
+  useLayoutEffect(() => {
+    start();
+    return () => running.current?.abort();
+  }, [token, revision, key]);
+
+  // A tick leaves a slow load to finish, and tries a failed one again.
+  const lastTick = useRef(tick);
+  useEffect(() => {
+    if (tick !== lastTick.current && !running.current && (isLive || state.error)) start();
+    lastTick.current = tick;
+  }, [tick]);
+
+  const { data, updatedMs } = state;
   const isLoading = state.key !== key;
-  return { data: state.data, error: isLoading ? undefined : state.error, isLoading };
+  const error = isLoading ? undefined : state.error;
+  const overdue = isOverdue ? "The service is taking long to answer." : undefined;
+  const trouble = data === undefined ? overdue : (error?.message ?? overdue);
+  useReport({ updatedMs: isLive || trouble ? updatedMs : undefined, trouble });
+  return { data, error: data === undefined ? error : undefined, isLoading, isStale: !isLoading && Boolean(trouble) };
 }

@@ -2,15 +2,21 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 
+export const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
+
+export function onPath(program: string): string {
+  const path = process.env.PATH.split(delimiter)
+    .map((directory) => join(directory, program))
+    .find(existsSync);
+  if (!path) throw new Error(`${program} is not on PATH. \`source .ci/install-tools\` installs it.`);
+  return path;
+}
+
 /** The Chromium on PATH, kept from calling anywhere by itself. */
 export function launchBrowser(): Promise<Browser> {
-  const executablePath = process.env.PATH.split(delimiter)
-    .map((directory) => join(directory, "chromium"))
-    .find(existsSync);
-  if (!executablePath) throw new Error("chromium is not on PATH. `source .ci/install-tools` installs it.");
   const args = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"];
   return chromium.launch({
-    executablePath,
+    executablePath: onPath("chromium"),
     args: [...args, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
 }

@@ -76,13 +76,13 @@ export function Meter({ share, mark, tone = "main" }: { share: number; mark?: nu
   );
 }
 
-export function Legend({ items }: { items: { label: string; tone: Tone }[] }) {
+export function Legend({ items }: { items: { label: string; tone: Tone; href?: string }[] }) {
   return (
     <ul class="legend">
-      {items.map(({ label, tone }) => (
+      {items.map(({ label, tone, href }) => (
         <li key={label}>
           <i class={`swatch ${tone}`} />
-          {label}
+          {href ? <a href={href}>{label}</a> : label}
         </li>
       ))}
     </ul>
@@ -111,19 +111,30 @@ export function Choices({ label, name, value, options, clears }: ChoicesProps) {
   );
 }
 
-/** Column titles that start with `>` hold numbers. */
-export function Table({ columns, children }: Parent<{ columns: string[] }>) {
+const STACKED_FROM_COLUMNS = 4;
+
+/**
+ * Column titles that start with `>` hold numbers. Where there is little room, each row becomes a block of labelled
+ * cells. A table that `isMatrix` scrolls instead, and keeps its first column in view.
+ */
+export function Table({ columns, isMatrix, children }: Parent<{ columns: string[]; isMatrix?: boolean }>) {
+  const titles = columns.map((column) => column.replace(/^>/, ""));
+  const labels = Object.fromEntries(titles.map((title, index) => [`--label-${index + 1}`, `"${CSS.escape(title)}"`]));
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll a wide table.
     <div class="scrolls" tabIndex={0}>
-      <table>
+      <table class={isMatrix || columns.length < STACKED_FROM_COLUMNS ? undefined : "stacks"} style={labels}>
         <thead>
           <tr>
-            {columns.map((column) => (
-              <th key={column} class={column.startsWith(">") ? "number" : undefined}>
-                {column.replace(/^>/, "")}
-              </th>
-            ))}
+            {titles.map((title, index) =>
+              title ? (
+                <th key={index} scope="col" class={columns[index].startsWith(">") ? "number" : undefined}>
+                  {title}
+                </th>
+              ) : (
+                <td key={index} />
+              ),
+            )}
           </tr>
         </thead>
         <tbody>{children}</tbody>
@@ -181,7 +192,7 @@ export const Notice = ({ tone, children }: Parent<{ tone: Tone }>) => (
   </p>
 );
 
-/** Shows the loaded data, the error, or a placeholder while it loads. */
+/** Shows the loaded data, the error, or a placeholder while it loads. Stale data loses its colours. */
 export function When<Data>({
   loaded,
   children,
@@ -189,10 +200,10 @@ export function When<Data>({
   loaded: Loaded<Data>;
   children: (data: Data) => ComponentChildren;
 }) {
-  const { data, error, isLoading } = loaded;
+  const { data, error, isLoading, isStale } = loaded;
   if (error) return <Notice tone="bad">{error.message}</Notice>;
   return (
-    <div class={data === undefined ? "placeholder" : "stack"} aria-busy={isLoading}>
+    <div class={data === undefined ? "placeholder" : "stack"} aria-busy={isLoading} data-stale={isStale || undefined}>
       {data !== undefined && children(data)}
     </div>
   );

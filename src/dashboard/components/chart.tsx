@@ -1,5 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Card, Legend, type Tone } from "./blocks.tsx";
+import { useColumnCursor } from "./column-cursor.ts";
 
 const MARGIN = { top: 10, right: 4, bottom: 24, left: 52 };
 const LABEL_WIDTH = 84;
@@ -9,6 +10,8 @@ interface Series {
   tone: Tone;
   /** `null` where there is nothing to measure, which leaves a gap in a line. */
   values: (number | null)[];
+  /** Where its entry in the legend leads. */
+  href?: string;
 }
 
 interface Column {
@@ -33,8 +36,10 @@ interface ChartProps {
   height?: number;
   /** The least step of the value axis: 1 for counts. */
   leastStep?: number;
-  /** Called for a click, or Enter. */
-  onPick?: (column: number) => void;
+  /** Draws dashed lines and outlined bars. */
+  isEstimate?: boolean;
+  /** Called with the columns that were clicked, tapped, dragged over or chosen with the keyboard. */
+  onPick?: (first: number, last: number) => void;
 }
 
 /** Round values from 0 that reach `most` in at most four steps. */
@@ -58,6 +63,9 @@ function useWidth() {
   }, []);
   return [ref, width] as const;
 }
+
+/** The readout stands beside the cursor, as far as the chart has room. */
+const beside = (offset: number) => `min(${offset + 14}px, 100% - 11rem)`;
 
 type Scale = (value: number) => number;
 
@@ -108,12 +116,11 @@ export function Chart(props: ChartProps) {
     formatTick = format,
     height = 170,
     leastStep = 1,
+    isEstimate,
     onPick,
   } = props;
   const [ref, width] = useWidth();
-  const [pointed, setPointed] = useState<number>();
   const last = columns.length - 1;
-  const cursor = pointed !== undefined && pointed <= last ? pointed : undefined;
   const heights = columns.map((_, index) => {
     const values = series.map((each) => each.values[index] ?? 0);
     return kind === "bars" ? values.reduce((sum, value) => sum + value, 0) : Math.max(...values);
@@ -124,34 +131,25 @@ export function Chart(props: ChartProps) {
   const y = (value: number) =>
     height - MARGIN.bottom - (value / ticks[ticks.length - 1]) * (height - MARGIN.top - MARGIN.bottom);
   const tickStep = tickSteps.find((step) => step * slot >= LABEL_WIDTH) ?? Math.ceil(LABEL_WIDTH / slot);
-  const point = (index: number) => setPointed(Math.max(0, Math.min(last, index)));
-  const onPointer = ({ clientX }: PointerEvent) =>
-    point(Math.floor((clientX - (ref.current?.getBoundingClientRect().left ?? 0) - MARGIN.left) / slot));
+  const columnAt = (clientX: number) =>
+    Math.floor((clientX - (ref.current?.getBoundingClientRect().left ?? 0) - MARGIN.left) / slot);
+  const { cursor, anchor, handlers } = useColumnCursor(last, columnAt, onPick);
   const readings = (index: number) =>
     series.map(({ label, tone, values }) => ({
       label,
       tone,
-      text: values[index] === null ? "–" : format(values[index]),
+      text: values[index] === null ? "–" : `${isEstimate ? "~" : ""}${format(values[index])}`,
     }));
   const spoken = (index: number) =>
     `${columns[index].title}: ${readings(index)
       .map(({ label, text }) => `${label} ${text}`)
       .join(", ")}`;
 
-  function onKeyDown(event: KeyboardEvent) {
-    const now = cursor ?? last;
-    if (event.key === "Enter") onPick?.(now);
-    const next = { ArrowLeft: now - 1, ArrowRight: now + 1, Home: 0, End: last }[event.key];
-    if (next === undefined) return;
-    event.preventDefault();
-    point(next);
-  }
-
   return (
     <Card title={title} note={note} aside={series.length > 1 && <Legend items={series} />}>
       <div
         ref={ref}
-        class={onPick ? "chart pickable" : "chart"}
+        class={`chart${onPick ? " pickable" : ""}${isEstimate ? " estimate" : ""}`}
         style={{ height: `${height}px` }}
         role="slider"
         tabIndex={0}
@@ -160,16 +158,7 @@ export function Chart(props: ChartProps) {
         aria-valuemax={last}
         aria-valuenow={cursor ?? last}
         aria-valuetext={last < 0 ? undefined : spoken(cursor ?? last)}
-        onPointerMove={onPointer}
-        onPointerDown={onPointer}
-        onPointerLeave={({ pointerType }) => pointerType === "mouse" && setPointed(undefined)}
-        onFocus={() => setPointed(cursor ?? last)}
-        onBlur={() => setPointed(undefined)}
-        onKeyDown={onKeyDown}
-        // A touch screen has no hover, so a touch shows the column's values and does not choose it.
-        onPointerUp={({ pointerType, button }) =>
-          pointerType === "mouse" && button === 0 && cursor !== undefined && onPick?.(cursor)
-        }
+        {...handlers}
       >
         {width > 0 && last >= 0 && (
           <svg width={width} height={height} aria-hidden="true">
@@ -200,9 +189,9 @@ export function Chart(props: ChartProps) {
             {cursor !== undefined && (
               <rect
                 class="cursor"
-                x={x(cursor) - slot / 2}
+                x={x(Math.min(cursor, anchor ?? cursor)) - slot / 2}
                 y={MARGIN.top}
-                width={Math.max(1, slot)}
+                width={Math.max(1, slot * (1 + Math.abs(cursor - (anchor ?? cursor))))}
                 height={y(0) - MARGIN.top}
               />
             )}
@@ -212,7 +201,7 @@ export function Chart(props: ChartProps) {
         {cursor !== undefined && last >= 0 && (
           <div
             class="readout"
-            style={x(cursor) > width / 2 ? { right: `${width - x(cursor) + 14}px` } : { left: `${x(cursor) + 14}px` }}
+            style={x(cursor) > width / 2 ? { right: beside(width - x(cursor)) } : { left: beside(x(cursor)) }}
           >
             <b>{columns[cursor].title}</b>
             {readings(cursor).map(({ label, tone, text }) => (

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { formatCompact, formatCount, plural } from "../../client/format.ts";
 import type { Reply } from "../../client/index.ts";
 import { Choices, Empty, Notice, PageHead, When } from "../components/blocks.tsx";
-import { hrefTo, type Route } from "../location.ts";
+import { hrefTo, type Route, usePinned } from "../location.ts";
 import { useLoad } from "../session.ts";
 import { formatMoment } from "../time.ts";
 import { chooseView, type View, WINDOW_LABELS } from "../windows.ts";
@@ -111,6 +111,7 @@ function Domain({ domain, query }: { domain: string; query: Route["query"] }) {
 export function DomainsPage({ query }: Pick<Route, "query">) {
   const list = useLoad(async (client) => (await client.call("GET /v1/domains")).domains, []);
   const domain = query.domain ?? list.data?.[0]?.name;
+  usePinned({ domain });
   if (!domain) {
     return (
       <When loaded={list}>

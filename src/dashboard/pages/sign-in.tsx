@@ -7,6 +7,8 @@ interface Props {
   onSubmit(token: string, beyondThisTab: boolean): void;
 }
 
+const focus = (input: HTMLInputElement | null) => input?.focus();
+
 export function SignIn({ refusal, onSubmit }: Props) {
   function submit(event: SubmitEvent) {
     event.preventDefault();
@@ -25,14 +27,7 @@ export function SignIn({ refusal, onSubmit }: Props) {
         </h1>
         <label>
           Token
-          <input
-            name="token"
-            type="password"
-            autocomplete="current-password"
-            placeholder="et_…"
-            required
-            ref={(input) => input?.focus()}
-          />
+          <input name="token" type="password" autocomplete="current-password" placeholder="et_…" required ref={focus} />
         </label>
         <label class="check">
           <input name="remember" type="checkbox" defaultChecked={isLoopback(location.origin)} />
@@ -47,6 +42,23 @@ export function SignIn({ refusal, onSubmit }: Props) {
           that signs you in.
         </p>
       </form>
+    </main>
+  );
+}
+
+export function Outage({ cause, onSignOut }: { cause: string; onSignOut(): void }) {
+  return (
+    <main class="sign-in">
+      <div class="card">
+        <h1>
+          <Logo />
+        </h1>
+        <Notice tone="bad">{cause}</Notice>
+        <p class="note">This page keeps trying, and opens as soon as the service answers.</p>
+        <button type="button" onClick={() => onSignOut()}>
+          Sign out
+        </button>
+      </div>
     </main>
   );
 }

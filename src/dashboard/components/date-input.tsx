@@ -1,0 +1,45 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+
+const PAUSE_MS = 700;
+
+interface Props {
+  label: string;
+  type?: "date" | "datetime-local";
+  value: string;
+  min?: string;
+  max?: string;
+  onChange(value: string): void;
+}
+
+/** A browser reports a date at each key, so 2027 arrives as 0002, 0020 and 0202 first. This waits for the whole one. */
+export function DateInput({ label, type = "date", value, min, max, onChange }: Props) {
+  const ref = useRef<HTMLInputElement>(null);
+  const timer = useRef<number | undefined>(undefined);
+  const clock = type === "date" ? "" : "T00:00";
+
+  function show() {
+    if (ref.current && ref.current.value !== value) ref.current.value = value;
+  }
+
+  function report(): boolean {
+    clearTimeout(timer.current);
+    const input = ref.current;
+    if (input?.validity.valid && input.value !== value) onChange(input.value);
+    return Boolean(input?.validity.valid);
+  }
+
+  useLayoutEffect(show, [value]);
+  return (
+    <input
+      {...{ ref, type: type as "date", min: min ?? `1970-01-01${clock}`, max: max ?? `9999-12-31${clock}` }}
+      aria-label={label}
+      required
+      onInput={() => {
+        clearTimeout(timer.current);
+        timer.current = setTimeout(report, PAUSE_MS);
+      }}
+      onKeyDown={({ key, currentTarget }) => key === "Enter" && (report() || currentTarget.reportValidity())}
+      onBlur={() => report() || show()}
+    />
+  );
+}

@@ -1,0 +1,54 @@
+// What the dashboard's test files share.
+import axe from "axe-core";
+import type { Browser, BrowserContextOptions, Page } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { signInLink } from "../../src/cli/connection.ts";
+import { drawn, launchBrowser, openPage } from "./browser.ts";
+
+export const SOON = { timeout: 30_000 };
+
+export const card = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
+
+export const stat = (page: Page, label: string) =>
+  page
+    .locator(".stat", { has: page.getByText(label, { exact: true }) })
+    .locator("strong")
+    .innerText();
+
+/** Fails if axe finds a fault in the page as it is now, or if the page is wider than the screen. */
+export async function expectUsable(page: Page): Promise<void> {
+  if (!(await page.evaluate("Boolean(window.axe)"))) await page.evaluate(axe.source);
+  const { violations } = await page.evaluate<axe.AxeResults>(`axe.run({ resultTypes: ["violations"] })`);
+  expect(
+    violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`)),
+  ).toEqual([]);
+  expect(await page.evaluate("document.documentElement.scrollWidth")).toBeLessThanOrEqual(page.viewportSize().width);
+}
+
+/** One browser for a file's tests. */
+export function dashboardForFile(service: { url: string }) {
+  let browser: Browser;
+  beforeAll(async () => {
+    browser = await launchBrowser();
+  });
+  afterAll(() => browser.close());
+
+  /** Fails the test if the page throws, breaches its policy or asks another origin for anything. */
+  async function open(token?: string, options: BrowserContextOptions = {}): Promise<Page> {
+    const { page, faults } = await openPage(browser, token ? signInLink(service.url, token) : service.url, options);
+    page.on("request", (request) => new URL(request.url()).origin === service.url || faults.push(request.url()));
+    onTestFinished(async () => {
+      await page.context().close();
+      expect(faults).toEqual([]);
+    });
+    await drawn(page);
+    return page;
+  }
+
+  async function visit(page: Page, view: string): Promise<void> {
+    await page.goto(`${service.url}/#/${view}`);
+    await drawn(page);
+  }
+
+  return { open, visit };
+}
