@@ -1,28 +1,11 @@
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { Decompress } from "fzstd";
 import { compressionBySignature } from "../../platform/signatures.ts";
-import { KB, MB } from "../../platform/units.ts";
+import { MB } from "../../platform/units.ts";
 import { UsageError } from "../output.ts";
+import { unzstd } from "./zstd.ts";
 
 type Pieces = AsyncIterable<Uint8Array>;
-
-/** The zstd decoder inflates all that it is given at once, so it is given little at a time. */
-const ZSTD_STEP_BYTES = 4 * KB;
-
-/** Node has zstd only from release 22.15. */
-async function* unzstd(pieces: Pieces): AsyncGenerator<Uint8Array> {
-  const blocks: Uint8Array[] = [];
-  const decoder = new Decompress((block) => block.length > 0 && blocks.push(block));
-  for await (const piece of pieces) {
-    for (let start = 0; start < piece.length; start += ZSTD_STEP_BYTES) {
-      decoder.push(piece.subarray(start, start + ZSTD_STEP_BYTES));
-      yield* blocks.splice(0);
-    }
-  }
-  decoder.push(new Uint8Array(), true);
-  yield* blocks;
-}
 
 const DECOMPRESSORS = {
   gzip: (pieces: Pieces): Pieces => pipeline(pieces, createGunzip({ chunkSize: MB }), () => {}),

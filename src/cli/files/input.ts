@@ -130,8 +130,10 @@ export class Input {
   }
 
   /** From the start, inflated if it is gzip or zstd, and without a hole at its start. A pipe cannot be read again after this. */
-  read(): AsyncGenerator<Uint8Array> {
-    return this.#fromStart({ keep: false });
+  async *read(): AsyncGenerator<Uint8Array> {
+    // A checksum comes after what it covers. By then the damaged lines would have been sent, and could not be taken back.
+    if (await this.compression()) for await (const _ of this.peek());
+    yield* this.#fromStart({ keep: false });
   }
 
   /** As `read`, but even a pipe can be read again afterwards. */

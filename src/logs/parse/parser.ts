@@ -51,7 +51,8 @@ class Parser {
     const { batch, rejections } = parsed;
     const { rows } = batch;
     cleanValues(batch);
-    fillHosts(batch, fields?.host === undefined, domain);
+    // Taking a log for Varnish's is a guess, which must not overrule a sender who names both the format and the domain.
+    fillHosts(batch, fields?.host === undefined && !(domain && this.#readers.isChosen), domain);
     for (const step of this.#steps) step(batch, geo);
     for (const field of batch.text.keys()) if (!this.#kept.has(field)) batch.text.delete(field);
     // Reasons are stored. If a line's values are shifted, the one that its reason quotes may be an address.

@@ -259,3 +259,20 @@ test("a zstd copy of a log is known as that log, and a zstd file that 0.2.0 sent
   expect(await sendByCli("zstd.example", ADMIN_TOKEN)).toMatchObject({ accepted: 0, skippedBytes: packed.length });
   expect(await requests("zstd.example")).toBe(9);
 });
+
+test("a zstd frame's checksum is checked, among other frames", async () => {
+  // `zstd` made this of {"status":200} and a line end.
+  const frame = Buffer.from("28b52ffd04587900007b22737461747573223a3230307d0a3b4ec97a", "hex");
+  const skippable = Buffer.from("502a4d1802000000abcd", "hex");
+  const damaged = Buffer.from(frame.toString("latin1").replace("200", "500"), "latin1");
+  await expect(send("checked.example", Buffer.concat([frame, damaged]))).rejects.toThrow(/damaged \(incorrect data/);
+  expect((await send("checked.example", Buffer.concat([skippable, frame, skippable, frame]))).accepted).toBe(2);
+});
+
+test("nothing is sent of a compressed file whose damage shows only after its first part", async () => {
+  const packed = gzipSync(lines(1) + `#${"x".repeat(1023)}\n`.repeat(9 * 1024));
+  packed[packed.length - 5] ^= 1;
+  const fetch = vi.fn();
+  await expect(send("damaged.example", packed, { fetch })).rejects.toThrow(/cut short or damaged/);
+  expect(fetch).not.toHaveBeenCalled();
+});

@@ -1,13 +1,19 @@
 // Amazon's load balancers and S3. CloudFront is among the W3C formats.
 
+import { isDigit } from "../../../structures/bytes/ascii.ts";
 import { ADDRESS, hasNoQuoteBehind, KIND } from "../values/kinds.ts";
-import type { FieldMap, Format } from "./format.ts";
+import type { FieldMap, Format, Layout } from "./format.ts";
 
 const BALANCED_REQUEST =
   "$time $elb $client $target $request_processing_time $target_processing_time $response_processing_time " +
   '$elb_status_code $target_status_code $received_bytes $sent_bytes "$request"';
 
-const balancerKinds = { elb_status_code: KIND.number | KIND.missing, sent_bytes: KIND.number | KIND.missing };
+const balancerKinds: Layout["kinds"] = {
+  // Some of Istio's lines have as many values, but their time is in brackets.
+  time: ({ bytes }, start) => isDigit(bytes[start]),
+  elb_status_code: KIND.number | KIND.missing,
+  sent_bytes: KIND.number | KIND.missing,
+};
 
 const balancerFields: FieldMap = {
   time: ["time"],

@@ -1,5 +1,5 @@
 import { AWS_FORMATS } from "./aws.ts";
-import { bunny } from "./bunny.ts";
+import { BUNNY_FORMATS } from "./bunny.ts";
 import { caddy } from "./caddy.ts";
 import { COMBINED_FORMATS, combined, namedVarnish, namedVhostCombined } from "./combined.ts";
 import { ENVOY_FORMATS } from "./envoy.ts";
@@ -27,7 +27,7 @@ export const FORMATS = [
   ...HAPROXY_FORMATS,
   squid,
   nginxProxyManager,
-  bunny,
+  ...BUNNY_FORMATS,
   ...W3C_FORMATS,
   ...SHIPPER_FORMATS,
   ...ENVOY_FORMATS,

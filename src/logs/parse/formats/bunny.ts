@@ -1,9 +1,10 @@
+// The logs of Bunny CDN. They have neither a method nor a duration.
+
 import { SPACE } from "../../../structures/bytes/ascii.ts";
 import { ADDRESS, hasNoQuoteBehind, KIND } from "../values/kinds.ts";
 import type { Format } from "./format.ts";
 
-/** The raw logs of Bunny CDN. They have neither a method nor a duration. */
-export const bunny: Format = {
+const text: Format = {
   name: "bunny",
   layouts: [
     {
@@ -35,3 +36,28 @@ export const bunny: Format = {
     requestId: ["request_id"],
   },
 };
+
+/** The entries that version 2 of its Logging API gives. */
+const json: Format = {
+  name: "bunny",
+  onlyWith: "pullzoneid",
+  // Its log of an origin's errors has a pull zone and a status too.
+  requires: "bytesSent",
+  fields: {
+    time: ["timestamp"],
+    host: ["host", { from: "url", as: "urlHost" }],
+    path: ["path", { from: "url", as: "urlPath" }],
+    status: ["statusCode"],
+    bytes: ["bytesSent"],
+    ip: ["remoteIp"],
+    referer: ["referer"],
+    userAgent: ["userAgent"],
+    country: ["countryCode"],
+    asn: ["asn"],
+    cache: ["cacheStatus"],
+    requestId: ["requestId"],
+  },
+  typicalNames: ["pullZoneId"],
+};
+
+export const BUNNY_FORMATS = [text, json];

@@ -1,5 +1,6 @@
-import { KIND } from "../values/kinds.ts";
-import type { FieldMap, Format } from "./format.ts";
+import { QUOTE } from "../../../structures/bytes/ascii.ts";
+import { KIND, type ValueTest } from "../values/kinds.ts";
+import type { FieldMap, Format, Layout } from "./format.ts";
 
 /** Under the names of Istio's and Contour's JSON, and then those of Envoy Gateway's. */
 const fields: FieldMap = {
@@ -39,19 +40,28 @@ const FIGURES_AND_HEADERS =
   "$bytes_received $bytes_sent $duration $upstream_service_time " +
   '"$x_forwarded_for" "$user_agent" "$request_id" "$authority" "$upstream_host"';
 
+/** Istio's text is Envoy's with `details` in the middle, and addresses at the end. */
+const istio = (details: string, kinds?: Layout["kinds"]): Layout => ({
+  pattern:
+    `${REQUEST} ${details} ${FIGURES_AND_HEADERS} ` +
+    "$upstream_cluster $upstream_local_address $downstream_local_address $downstream_remote_address",
+  kinds,
+  escapes: false,
+});
+
+/** A value that ran on past its closing quote could end anywhere, such as within a visitor's own header. */
+const hasNoQuote: ValueTest = (text, start, end) => text.findEither(QUOTE, QUOTE, start, end) === end;
+
 const text: Format = {
   name: "envoy",
   fields,
   layouts: [
     { pattern: `${REQUEST} ${FIGURES_AND_HEADERS}`, kinds: { response_flags: ~KIND.number }, escapes: false },
-    // Istio's, since its release 1.9.
-    {
-      pattern:
-        `${REQUEST} $response_code_details $connection_termination_details "$upstream_transport_failure_reason" ` +
-        `${FIGURES_AND_HEADERS} $upstream_cluster $upstream_local_address $downstream_local_address $downstream_remote_address`,
-      optional: { pattern: " $requested_server_name $route_name" },
-      escapes: false,
-    },
+    // Since release 1.9.
+    istio('$response_code_details $connection_termination_details "$upstream_transport_failure_reason"'),
+    // Before that it had Mixer's status, the reason for a failure, or both.
+    istio('"$mixer_status" "$upstream_transport_failure_reason"', { mixer_status: hasNoQuote }),
+    istio('"$status_or_reason"', { bytes_received: KIND.number }),
   ],
 };
 

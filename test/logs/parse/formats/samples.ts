@@ -316,6 +316,11 @@ export const SAMPLES = [
     line: `[2027-01-01T10:00:00.000Z] ${target} 404 UF,URX via_upstream - "TLS error: 1" ${envoyEnd} outbound|80||web - 10.0.0.2:80 192.0.2.7:0 - default`,
     record: envoyRecord,
   },
+  ...['"-"', '"-" "TLS error: 1"'].map((details) => ({
+    format: "envoy",
+    line: `[2027-01-01T10:00:00.000Z] ${target} 404 UF ${details} ${envoyEnd} outbound|80||web - 10.0.0.2:80 192.0.2.7:0 -`,
+    record: envoyRecord,
+  })),
   {
     format: "envoy",
     line: JSON.stringify({
@@ -385,6 +390,29 @@ export const SAMPLES = [
     format: "bunny",
     line: `HIT|404|1798797600000|512|390|192.0.2.7|https://ref.example/x|${url}|WA|Demo/1 (test)|r1|DE`,
     record: { ...shared, ...agent, method: undefined, host, country: "DE", cache: "hit", requestId: "r1" },
+  },
+  {
+    format: "bunny",
+    line: JSON.stringify({
+      ...{
+        timestamp: shared.time,
+        pullZoneId: 390,
+        requestId: "r1",
+        cacheStatus: "HIT",
+        statusCode: 404,
+        bytesSent: 512,
+      },
+      ...{
+        remoteIp: shared.ip,
+        countryCode: "DE",
+        edgeLocation: "WA",
+        scheme: "https",
+        host,
+        path: "/a/b?token=secret",
+      },
+      ...{ url, ...agent, asn: 64512, ja4Fingerprint: null },
+    }),
+    record: { ...shared, ...agent, method: undefined, host, country: "DE", asn: 64512, cache: "hit", requestId: "r1" },
   },
 ];
 

@@ -45,6 +45,14 @@ describe("a visitor who asks for a whole URL does not choose the domain", () => 
     expect(hostsOf([`shop.example ${LINE}`, `_ ${asking(URL)}`])).toEqual(["shop.example", undefined]);
   });
 
+  test.each([{ format: "combined" }, { logFormat: '$remote_addr - - [$time_local] "$request" $status' }])(
+    "in a batch of nothing else, under %j",
+    (settings) => {
+      expect(hostsOf([URL, URL].map(asking), "shop.example", settings)).toEqual(["shop.example", "shop.example"]);
+      expect(hostsOf([URL, URL].map(asking), undefined, settings)).toEqual(["other.example", "other.example"]);
+    },
+  );
+
   test("alone in a batch that names its domain", () => {
     expect(hostsOf([asking(URL)], "shop.example")).toEqual(["shop.example"]);
   });
