@@ -533,6 +533,8 @@ export interface Operations {
       devicesRefused?: number;
       /** How many of the rejected lines the source keeps for a replay */
       kept?: number;
+      /** In a dry run, the records that name no host and were given no `domain` */
+      withoutHost?: number;
       /** Set where the lists were cut to the size that Fluent Bit can read */
       truncated?: boolean;
       /** In a dry run, the first records */
@@ -578,6 +580,8 @@ export interface Operations {
       devicesRefused?: number;
       /** How many of the rejected lines the source keeps for a replay */
       kept?: number;
+      /** In a dry run, the records that name no host and were given no `domain` */
+      withoutHost?: number;
       /** Set where the lists were cut to the size that Fluent Bit can read */
       truncated?: boolean;
       /** In a dry run, the first records */
@@ -619,7 +623,7 @@ export interface Operations {
       more: boolean;
     };
   };
-  /** Discard every unread batch of a source */
+  /** Discard every unread batch of a source, and clear the refusals in its intake */
   "DELETE /v1/sources/{source}/unread": {
     params: {
       source: string;
@@ -672,6 +676,8 @@ export interface Operations {
       devicesRefused?: number;
       /** How many of the rejected lines the source keeps for a replay */
       kept?: number;
+      /** In a dry run, the records that name no host and were given no `domain` */
+      withoutHost?: number;
       /** Set where the lists were cut to the size that Fluent Bit can read */
       truncated?: boolean;
       /** In a dry run, the first records */
@@ -1517,6 +1523,8 @@ export interface Operations {
       devicesRefused?: number;
       /** How many of the rejected lines the source keeps for a replay */
       kept?: number;
+      /** In a dry run, the records that name no host and were given no `domain` */
+      withoutHost?: number;
       /** Set where the lists were cut to the size that Fluent Bit can read */
       truncated?: boolean;
       /** In a dry run, the first records */
@@ -1525,6 +1533,10 @@ export interface Operations {
   };
   /** List sources */
   "GET /v1/sources": {
+    query?: {
+      /** Adds each one's intake, its count of unread lines and its sinks' status */
+      details?: boolean;
+    };
     reply: {
       sources: Array<{
         name: string;
@@ -1710,6 +1722,56 @@ export interface Operations {
         maxBacklogBytes?: number;
         /** The space in which the records' device IDs are marked active */
         space?: string;
+        /** With `details=true`. Null if the source does not answer */
+        details?: {
+          intake: {
+            /** Records taken, not counting repeats */
+            accepted: number;
+            /** Lines refused */
+            rejected: number;
+            /** Records that a rule left out */
+            dropped: number;
+            /** Records that were sent again */
+            duplicates: number;
+            lastBatchTime: string | null;
+            /** The newest first */
+            refusals: Array<{
+              time: string;
+              line: number;
+              reason: string;
+            }>;
+            /** The refused lines by cause, each with a line of its newest batch. Lines leave when they are replayed or discarded */
+            causes: Array<{
+              time: string;
+              line: number;
+              reason: string;
+              count: number;
+            }>;
+          };
+          unreadLines: number;
+          status: {
+            /** Everything in the batch log */
+            kept: {
+              batches: number;
+              records: number;
+              /** As NDJSON, before compression */
+              bytes: number;
+              /** Since the oldest of them arrived */
+              seconds: number;
+            };
+            /** What waits for the slowest sink */
+            backlog: {
+              batches: number;
+              records: number;
+              /** As NDJSON, before compression */
+              bytes: number;
+              /** Since the oldest of them arrived */
+              seconds: number;
+            };
+            maxBacklogBytes: number;
+            sinks: Array<Schemas["SinkStatus"]>;
+          };
+        } | null;
       }>;
     };
   };
@@ -1746,6 +1808,13 @@ export interface Operations {
         time: string;
         line: number;
         reason: string;
+      }>;
+      /** The refused lines by cause, each with a line of its newest batch. Lines leave when they are replayed or discarded */
+      causes: Array<{
+        time: string;
+        line: number;
+        reason: string;
+        count: number;
       }>;
     };
   };

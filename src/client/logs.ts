@@ -48,7 +48,15 @@ export const emptyTotal = (): LogTotal => ({
 });
 
 export function addToTotal(total: LogTotal, reply: LogTotal, linesBefore = 0): void {
-  for (const count of ["accepted", "rejected", "duplicates", "dropped", "devicesRefused"] as const) {
+  for (const count of [
+    "accepted",
+    "rejected",
+    "duplicates",
+    "dropped",
+    "devicesRefused",
+    "kept",
+    "withoutHost",
+  ] as const) {
     if (reply[count]) total[count] = (total[count] ?? 0) + reply[count];
   }
   for (const error of reply.errors.slice(0, LISTED_ERRORS - total.errors.length)) {

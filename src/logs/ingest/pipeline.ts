@@ -21,9 +21,10 @@ import type { Attempt } from "../source/retries/attempts.ts";
 import type { ChunkContext } from "../source/retries/idempotency-records.ts";
 import { type ChunkOutcome, NO_LINES } from "../source/retries/intake-counters.ts";
 import { openSource, type SourceSettings } from "../source/settings.ts";
+import type { Unstored } from "../source/source.ts";
 import { keepUnread, type UnreadOrigin } from "../source/unread/calls.ts";
 import { ChunkNames } from "./chunk-names.ts";
-import { fillTimes, withholdForeign } from "./defaults.ts";
+import { countWithoutHost, fillTimes, withholdForeign } from "./defaults.ts";
 import { markDevices } from "./device-activity.ts";
 import { openGeo } from "./geo/files.ts";
 import type { Reporter } from "./report.ts";
@@ -83,7 +84,7 @@ export class Pipeline {
   /** The cached settings may predate the source's first sink, so the Source has the last word. */
   #forwards: boolean;
   /** The try that the Source may have counted, until its records are stored. */
-  #unstored: Attempt | undefined;
+  #unstored: Unstored | undefined;
   readonly #unrepeatable: Attempt[] = [];
 
   constructor(
@@ -108,11 +109,11 @@ export class Pipeline {
   }
 
   /** Adds the records that the body's envelope refused, which no chunk holds, to the source's figures. */
-  async countRejections({ count, listed }: Rejections): Promise<void> {
+  async countRejections({ count, listed, causes }: Rejections): Promise<void> {
     if (count === 0 || this.upload.dryRun) return;
     const { id: chunk } = this.#names.of(new TextEncoder().encode(JSON.stringify({ count, listed })));
     const attempt = { id: crypto.randomUUID(), chunk, isRepeatable: true, arrivedMs: Date.now() };
-    const outcome = { ...NO_LINES, rejected: count, refusals: listed.slice(0, REFUSALS_KEPT) };
+    const outcome = { ...NO_LINES, rejected: count, refusals: listed.slice(0, REFUSALS_KEPT), causes: causes.all };
     await callObject(this.env.SOURCE, this.upload.source, async (stub) =>
       stub.beginAttempt(attempt, undefined, outcome, false),
     );
@@ -131,6 +132,7 @@ export class Pipeline {
   #read(chunk: Chunk, settingsJson: string): Read {
     const { domain, dryRun } = this.upload;
     const read = parserFor(settingsJson, dryRun || this.#forwards).parse(chunk, this.#carried, domain, this.#geo);
+    if (dryRun) this.reporter.count("withoutHost", countWithoutHost(read.batch));
     return { ...read, withheld: withholdForeign(read, this.access) };
   }
 
@@ -188,7 +190,7 @@ export class Pipeline {
     const [offered, outcome] = [read.batch.rows > 0 ? proposed : undefined, this.#outcomeOf(read)];
     // Nearly every try is the first, and the columns are still in the processor's cache now.
     let encoded = this.#encode(read, proposed, ranges);
-    this.#unstored = attempt;
+    this.#unstored = { ...attempt, causes: outcome.causes };
     if (!isRepeatable && this.#unrepeatable.length < MAX_UNREPEATABLE_CHUNKS) this.#unrepeatable.push(attempt);
     const begin = (finds: boolean) =>
       callObject(this.env.SOURCE, source, (stub) => stub.beginAttempt(attempt, offered, outcome, finds));
@@ -212,8 +214,14 @@ export class Pipeline {
 
   #outcomeOf({ batch, rejections, dropped }: Read): ChunkOutcome {
     // Replayed lines were counted as rejected when they came.
-    const { count, listed } = this.upload.replays ? new Rejections() : rejections;
-    return { accepted: batch.rows, rejected: count, dropped, refusals: listed.slice(0, REFUSALS_KEPT) };
+    const { count, listed, causes } = this.upload.replays ? new Rejections() : rejections;
+    return {
+      accepted: batch.rows,
+      rejected: count,
+      dropped,
+      refusals: listed.slice(0, REFUSALS_KEPT),
+      causes: causes.all,
+    };
   }
 
   #encode(read: Read, { arrivedMs }: ChunkContext, ranges: SlotRange[]): Encoded {
@@ -239,7 +247,8 @@ export class Pipeline {
         timeZone,
         grant: this.access.grant,
       };
-      this.reporter.count("kept", await keepUnread(this.env, source, origin, { chunk, linesBefore, read }));
+      const kept = await keepUnread(this.env, source, origin, { chunk, linesBefore, read }, wasUnread);
+      this.reporter.count("kept", kept);
     }
     if (wasUnread && !staysUnread) await callObject(this.env.SOURCE, source, (stub) => stub.markReplayed(name));
   }

@@ -20,6 +20,7 @@ export const reportSchema = z.object({
     .optional()
     .describe("Records counted without marking their device: its ID or day is bad, or the token may not see the space"),
   kept: z.int().optional().describe("How many of the rejected lines the source keeps for a replay"),
+  withoutHost: z.int().optional().describe("In a dry run, the records that name no host and were given no `domain`"),
   truncated: z.boolean().optional().describe("Set where the lists were cut to the size that Fluent Bit can read"),
   records: z.array(recordSchema).optional().describe("In a dry run, the first records"),
 });
@@ -58,7 +59,7 @@ export class Reporter {
     report.errors = [...report.errors, ...listed].sort((a, b) => a.line - b.line).slice(0, MAX_LISTED_ERRORS);
   }
 
-  count(what: "duplicates" | "devicesRefused" | "kept", lines: number): void {
+  count(what: "duplicates" | "devicesRefused" | "kept" | "withoutHost", lines: number): void {
     if (lines > 0) this.report[what] = (this.report[what] ?? 0) + lines;
   }
 

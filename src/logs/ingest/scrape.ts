@@ -58,13 +58,13 @@ function addStatus(exposition: Exposition, source: string, status: Status): void
   }
 }
 
-type Figures = { intake: Omit<Intake, "refusals">; status?: Status };
+type Figures = { intake: Omit<Intake, "refusals" | "causes">; status?: Status };
 
 const idleFigures = new IdleResults<Figures>("source");
 
 async function readSource(env: Env, source: string): Promise<Reading<Figures>> {
   const { intake, status } = await callObject(env.SOURCE, source, (stub) => stub.scrape());
-  const { refusals: _, ...counts } = intake;
+  const { refusals: _refusals, causes: _causes, ...counts } = intake;
   // A backlog grows older by itself, and shrinks in the background.
   return { result: { intake: counts, status }, untilMs: status?.backlog.batches ? 0 : undefined };
 }

@@ -1,9 +1,10 @@
 import { z } from "@hono/zod-openapi";
 import { Problem } from "../../platform/http/problem.ts";
 import { defineRoute, notFound } from "../../platform/http/route.ts";
-import { nameSchema, timeZoneSchema } from "../../platform/http/schemas.ts";
+import { flagSchema, nameSchema, timeZoneSchema } from "../../platform/http/schemas.ts";
 import { MAX_SOURCE_SETTINGS_BYTES, MAX_SOURCES } from "../../platform/limits/forwarding.ts";
-import { callObject } from "../../platform/objects/call.ts";
+import { logFailure } from "../../platform/log.ts";
+import { callObject, fanOut } from "../../platform/objects/call.ts";
 import { forgetIdle, noteUse } from "../../platform/objects/idle.ts";
 import { KB } from "../../platform/units.ts";
 import { readSpace } from "../../spaces/directory.ts";
@@ -33,6 +34,13 @@ const listedSchema = describedSchema
   .omit({ status: true })
   .extend({ sinks: z.array(z.object({ name: z.string(), type: z.string() })).optional() });
 
+const detailsSchema = z
+  .object({ intake: intakeSchema, unreadLines: z.int(), status: statusSchema })
+  .nullable()
+  .optional()
+  .describe("With `details=true`. Null if the source does not answer");
+const DETAILS_AT_ONCE = 32;
+
 /** It takes what GET returns, too. */
 const givenSchema = sourceSchema.extend({
   name: z.string().optional().describe("Ignored"),
@@ -42,6 +50,13 @@ const givenSchema = sourceSchema.extend({
 function describe(name: string, saved: SourceSettings, { settings, status }: Forwarding) {
   return { name, ...redactParserSettings(saved), ...settings, sinks: settings.sinks ?? [], status };
 }
+
+/** One source that fails must not hide the others. */
+const readDetails = (env: Env, source: string) =>
+  callObject(env.SOURCE, source, async (stub) => stub.details()).catch((error) => {
+    logFailure("source_details_failed", error, { source });
+    return null;
+  });
 
 const tooManySources = () => new Problem(409, `There are ${MAX_SOURCES} sources already. Delete one first.`);
 
@@ -141,10 +156,17 @@ export const sourceRoutes = [
       path: "/v1/sources",
       summary: "List sources",
       access: "admin",
-      reply: z.object({ sources: z.array(listedSchema) }),
+      query: {
+        details: flagSchema.describe("Adds each one's intake, its count of unread lines and its sinks' status"),
+      },
+      reply: z.object({ sources: z.array(listedSchema.extend({ details: detailsSchema })) }),
     },
-    async ({ env }) => ({
-      sources: Array.from(await allSources(env, 0), ([name, saved]) => ({ name, ...redactParserSettings(saved) })),
+    async ({ env, query }) => ({
+      sources: await fanOut(await allSources(env, 0), DETAILS_AT_ONCE, async ([name, saved]) => ({
+        name,
+        ...redactParserSettings(saved),
+        details: query.details ? await readDetails(env, name) : undefined,
+      })),
     }),
   ),
   defineRoute(

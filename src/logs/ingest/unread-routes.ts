@@ -125,7 +125,7 @@ export const unreadRoutes = [
     {
       method: "delete",
       path: "/v1/sources/{source}/unread",
-      summary: "Discard every unread batch of a source",
+      summary: "Discard every unread batch of a source, and clear the refusals in its intake",
       access: "admin",
       params,
     },

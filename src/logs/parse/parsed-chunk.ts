@@ -1,4 +1,5 @@
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
+import { CauseTally } from "./causes.ts";
 import type { RecordBatch } from "./records/batch.ts";
 
 export interface Rejection {
@@ -6,17 +7,15 @@ export interface Rejection {
   reason: string;
 }
 
-/** The lines that were rejected. All are counted, and the first few are listed with their reasons. */
+/** The lines that were rejected. All are counted by cause, and the first few are listed with their reasons. */
 export class Rejections {
   count = 0;
   readonly listed: Rejection[] = [];
-
-  get isListFull(): boolean {
-    return this.listed.length >= MAX_LISTED_ERRORS;
-  }
+  readonly causes = new CauseTally();
 
   add(line: number, reason: string): void {
-    if (!this.isListFull) this.listed.push({ line, reason });
+    if (this.listed.length < MAX_LISTED_ERRORS) this.listed.push({ line, reason });
+    this.causes.add(line, reason);
     this.count++;
   }
 }

@@ -2,6 +2,7 @@
 // (readers/, as formats/ declares), the values are converted (values/) and held as columns (records/), and the source's
 // rules change them (rules/).
 
+import { withoutValue } from "./causes.ts";
 import type { Chunk } from "./chunks/chunker.ts";
 import { formatsFor } from "./formats/selection.ts";
 import { parseLines } from "./lines/line-parser.ts";
@@ -57,7 +58,7 @@ class Parser {
     for (const field of batch.text.keys()) if (!this.#kept.has(field)) batch.text.delete(field);
     // Reasons are stored. If a line's values are shifted, the one that its reason quotes may be an address.
     if (hidesAddresses(rules))
-      for (const each of rejections.listed) each.reason = each.reason.replace(/ is ".*", which/, "");
+      for (const each of [...rejections.listed, ...rejections.causes.all]) each.reason = withoutValue(each.reason);
     return { ...parsed, dropped: rows - batch.rows };
   }
 }

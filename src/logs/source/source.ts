@@ -6,6 +6,7 @@ import { noteUse } from "../../platform/objects/idle.ts";
 import { StoredObject } from "../../platform/objects/stored-object.ts";
 import { deletePrefix } from "../../platform/storage/r2.ts";
 import { HOUR_MS } from "../../platform/units.ts";
+import type { Cause } from "../parse/causes.ts";
 import { type Batch, type BatchFacts, BatchIndex } from "./batch-log/batch-index.ts";
 import { type BatchLog, batchFolder, sweep } from "./batch-log/batch-log.ts";
 import { DeliveryTasks, WATCHDOG_MS } from "./forwarding/delivery-tasks.ts";
@@ -23,6 +24,9 @@ const RECEIPT_SUFFIX_KEY = "erased";
 
 /** `wasUnread` says that the lines of an earlier attempt are waiting to be replayed. */
 type BeginReply = { prefixes: string[] } | (BegunAttempt & { wasUnread: boolean; forwards: boolean });
+
+/** An attempt that the intake may have counted, with the causes of its refused lines. */
+export type Unstored = Attempt & { causes: Cause[] };
 
 export interface Forwarding {
   /** With every secret masked. */
@@ -68,9 +72,9 @@ export class Source extends StoredObject {
   }
 
   /** Records that a request failed, given the attempt that it could not store and all those that are not repeatable. */
-  abandon(unstored: Attempt | undefined, unrepeatable: Attempt[]): void {
+  abandon(unstored: Unstored | undefined, unrepeatable: Attempt[]): void {
     // Prometheus reads a counter that falls as a reset, so lines that it has scraped stay counted until their retry.
-    if (unstored && this.#lastScrapeMs <= unstored.arrivedMs) this.#attempts().rollBack(unstored);
+    if (unstored && this.#lastScrapeMs <= unstored.arrivedMs) this.#attempts().rollBack(unstored, unstored.causes);
     for (const attempt of unrepeatable) this.#attempts().expectRetry(attempt);
   }
 
@@ -85,14 +89,18 @@ export class Source extends StoredObject {
   // Unread lines
 
   /** Says whether the lines are now kept. They are not if they have been replayed or discarded already. */
-  async keepUnread(batch: NewUnread): Promise<boolean> {
-    const isKept = this.transaction(() => this.#unread().keep(batch));
+  async keepUnread(batch: NewUnread, wasUnread: boolean): Promise<boolean> {
+    const isKept = this.transaction(() => {
+      // Only a first attempt adds its causes as it begins. These lines take the place of a batch whose causes will go.
+      if (this.#unread().keep(batch) && wasUnread) this.#intake().addCauses(batch.causes, batch.arrivedMs);
+      return this.#unread().holds(batch.name);
+    });
     await this.wakeBy(Date.now() + HOUR_MS);
     return isKept;
   }
 
   markReplayed(name: string): void {
-    this.transaction(() => this.#unread().markReplayed(name));
+    this.transaction(() => this.#intake().clearCauses(this.#unread().markReplayed(name)));
   }
 
   async listUnread(after: number, limit: number): Promise<UnreadPage> {
@@ -105,7 +113,10 @@ export class Source extends StoredObject {
   }
 
   discardUnread(): void {
-    this.transaction(() => this.#unread().expire(Number.MAX_SAFE_INTEGER));
+    this.transaction(() => {
+      this.#unread().expire(Number.MAX_SAFE_INTEGER);
+      this.#intake().clearCauses();
+    });
   }
 
   /** Uses the current settings, so that lines go as soon as a source stops keeping them. Says whether any are left. */
@@ -207,6 +218,10 @@ export class Source extends StoredObject {
   }
 
   // The whole source
+
+  details(): { intake: Intake; unreadLines: number; status: Status } {
+    return { intake: this.intake(), unreadLines: this.#unread().lines, status: describeStatus(this.#log, Date.now()) };
+  }
 
   scrape(): { intake: Intake; status?: Status } {
     this.#lastScrapeMs = Date.now();

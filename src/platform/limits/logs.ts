@@ -14,5 +14,7 @@ export const MAX_VALUE_BYTES = 8 * KB;
 export const DRY_RUN_RECORDS = 100;
 /** The newest refused lines that a source remembers. */
 export const REFUSALS_KEPT = 50;
+/** The different causes of refused lines that a source counts. The one seen longest ago makes room. */
+export const CAUSES_KEPT = 30;
 /** The geo files together. Each isolate that takes logs holds them, within its memory for requests, shards and bitmaps. */
 export const MAX_GEO_BYTES = 32 * MB;

@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { CHUNK_BYTES, CHUNK_LINES } from "../../../platform/limits/logs.ts";
+import { MAX_LISTED_ERRORS } from "../../../platform/limits/platform.ts";
 import { KB, MB, SECOND_MS } from "../../../platform/units.ts";
 import { ESCAPE, HASH, NEWLINE, OPEN_BRACE, SPACE } from "../../../structures/bytes/ascii.ts";
 import { keepShape } from "../../../structures/shapes.ts";
@@ -24,8 +25,8 @@ const SHORT_TEXT_BYTES = 512 * KB;
 const MAX_HEADER_BYTES = 8 * KB;
 /** A shipper's wrapper may hold a journal's time and tag, a container runtime's prefix, and then a syslog header. */
 const MAX_WRAPPERS = 6;
-/** Stands for the reason until it is clear that it will be listed, because finding the nearest format is slow. */
-const UNMATCHED = "no reader matches";
+/** Finding the nearest format is slow, so this stays the reason of all but a chunk's first such lines. */
+const UNMATCHED = "in none of the source's formats, like many lines before it in its batch";
 
 function hasText(bytes: Uint8Array, start: number, end: number): boolean {
   for (let at = start; at < end; at++) if (bytes[at] > SPACE) return true;
@@ -62,6 +63,7 @@ class LineParser {
   #lineStart = 0;
   #unmatched: Unmatched[] = [];
   #unmatchedLine = 0;
+  #explained = 0;
   #firstRecord: string | undefined;
   /** Why the current line is to be rejected, if it is. */
   #reason: string | undefined;
@@ -101,7 +103,7 @@ class LineParser {
   }
 
   #reject(reason: string): void {
-    const explains = reason === UNMATCHED && !this.rejections.isListFull;
+    const explains = reason === UNMATCHED && this.#explained++ < MAX_LISTED_ERRORS;
     this.rejections.add(
       this.line,
       explains ? this.readers.explainMismatch(this.#text, this.#unmatched, this.#columns) : reason,

@@ -271,8 +271,14 @@ export class LayoutReader implements LineReader {
   misfit(text: ChunkText, start: number): Misfit {
     const { bytes } = text;
     let evidence = 0;
-    const stop = (at: number, problem: string) => ({ format: this.#whole.format, at, problem, evidence });
     let at = start;
+    const stop = (place: number, problem: string) => ({
+      format: this.#whole.format,
+      at: place,
+      problem,
+      evidence,
+      endsEarly: bytes[at] === NEWLINE,
+    });
     for (const [index, { name, before, after }] of this.#variables.slice(0, this.#requiredCount).entries()) {
       if (!startsWith(bytes, at, before)) return stop(at, `${spelt(before)} should come before $${name}`);
       evidence += before.filter((byte) => !isBlank(byte)).length;

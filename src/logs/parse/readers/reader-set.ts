@@ -74,11 +74,14 @@ export class ReaderSet {
     );
     if (misfits.length === 0)
       return `not in the format ${this.formats[0].name}${this.#w3cFormats.length > 0 ? "" : ", which is JSON"}`;
-    const { format, lineStart, at, problem, evidence } = misfits.reduce((a, b) => (b.evidence > a.evidence ? b : a));
+    const { format, lineStart, at, problem, evidence, endsEarly } = misfits.reduce((a, b) =>
+      b.evidence > a.evidence ? b : a,
+    );
     const place = `at column ${text.text(lineStart, at).length + 1}, ${problem}`;
     if (this.isChosen) return `not in the format ${format}: ${place}`;
     if (evidence < MIN_EVIDENCE)
       return "not in a known log format: send UTF-8 text, and give a source your own logFormat";
-    return `not in a known log format. The nearest is ${format}, but ${place}: give a source your own logFormat`;
+    const advice = `${endsEarly ? "check that the line is not cut short, or " : ""}give a source your own logFormat`;
+    return `not in a known log format. The nearest is ${format}, but ${place}: ${advice}`;
   }
 }

@@ -35,6 +35,8 @@ export interface Misfit {
   problem: string;
   /** How many things before that place showed the line to be in this format. */
   evidence: number;
+  /** Whether the line ended while the format went on. */
+  endsEarly: boolean;
 }
 
 const DURATION = { read: NUMBER_FORMS.seconds, expected: "a duration: write a number, with a dot for decimals" };

@@ -1,3 +1,4 @@
+import type { Cause } from "../../parse/causes.ts";
 import type { ChunkContext, ChunkId, IdempotencyRecord, IdempotencyRecords } from "./idempotency-records.ts";
 import { type ChunkOutcome, type IntakeCounters, NO_LINES } from "./intake-counters.ts";
 
@@ -68,10 +69,10 @@ export class Attempts {
   }
 
   /** Subtracts a first attempt that could not be stored from the intake. */
-  rollBack(attempt: Attempt): void {
+  rollBack(attempt: Attempt, causes: Cause[]): void {
     const record = this.#find(attempt);
     if (record?.countedBy !== attempt.id || !record.counted) return;
-    this.intake.subtract(record.counted, attempt.arrivedMs);
+    this.intake.subtract(record.counted, causes, attempt.arrivedMs);
     this.records.put({ ...record, counted: NO_LINES, countedBy: undefined });
   }
 

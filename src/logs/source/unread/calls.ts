@@ -40,15 +40,22 @@ function* unreadLines({ chunk: { bytes }, linesBefore, read }: ChunkLines): Gene
 }
 
 /** Stores the lines of a chunk that could not be read, if the source keeps such lines. Returns how many are kept. */
-export async function keepUnread(env: Env, source: string, origin: UnreadOrigin, lines: ChunkLines): Promise<number> {
+export async function keepUnread(
+  env: Env,
+  source: string,
+  origin: UnreadOrigin,
+  lines: ChunkLines,
+  wasUnread: boolean,
+): Promise<number> {
   const { name, arrivedMs, grant } = origin;
   if (arrivedMs + (await unreadKeptMs(env, source)) <= Date.now()) return 0;
   const { unread, rejections } = lines.read;
   const head = JSON.stringify({ ...origin, grant: { scopes: [], domains: grant.domains, spaces: grant.spaces } });
   const packed = new Uint8Array(gzip(Buffer.concat([Buffer.from(`${head}\n`), ...unreadLines(lines)])));
   const { reason } = rejections.listed.find(({ line }) => line === unread.lines[0]) ?? rejections.listed[0];
-  const batch = { name, arrivedMs, lines: unread.lines.length, reason, packed };
-  return (await callObject(env.SOURCE, source, (stub) => stub.keepUnread(batch))) ? batch.lines : 0;
+  const causes = rejections.causes.all.filter(({ line }) => unread.lines.includes(line));
+  const batch = { name, arrivedMs, lines: unread.lines.length, reason, causes, packed };
+  return (await callObject(env.SOURCE, source, (stub) => stub.keepUnread(batch, wasUnread))) ? batch.lines : 0;
 }
 
 /** A kept batch, unless it has gone. */

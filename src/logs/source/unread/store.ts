@@ -1,11 +1,14 @@
 import { MAX_UNREAD_BATCHES, MAX_UNREAD_BYTES } from "../../../platform/limits/shippers.ts";
 import { BlobStore } from "../../../platform/storage/blob-store.ts";
 import { migrate } from "../../../platform/storage/migrations.ts";
+import type { Cause } from "../../parse/causes.ts";
 
 // A batch that was replayed keeps its row, with no lines, so that a late retry of its chunk does not bring it back.
 const LAYOUT = [
   `CREATE TABLE unread (sequence INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,
      arrived_ms INTEGER NOT NULL, lines INTEGER NOT NULL, bytes INTEGER NOT NULL, reason TEXT NOT NULL)`,
+  // JSON. Rows from before this step have none.
+  "ALTER TABLE unread ADD COLUMN causes TEXT",
 ];
 const TOTALS_KEY = "unread/v1/totals";
 const blobKey = (sequence: number) => `unread/v1/${sequence}`;
@@ -16,6 +19,7 @@ export interface NewUnread {
   lines: number;
   /** Why the first line could not be read. */
   reason: string;
+  causes: Cause[];
   packed: Uint8Array;
 }
 
@@ -56,19 +60,25 @@ export class UnreadStore {
     return this.#totals.rows === 0;
   }
 
+  get lines(): number {
+    return this.#totals.lines;
+  }
+
   holds(name: string): boolean {
     return !this.isEmpty && Boolean(this.#find(name)?.lines);
   }
 
-  keep({ name, arrivedMs, lines, reason, packed }: NewUnread): boolean {
-    const earlier = this.#find(name);
-    if (earlier) return earlier.lines > 0;
+  /** Says whether the batch is new. */
+  keep({ name, arrivedMs, lines, reason, causes, packed }: NewUnread): boolean {
+    if (this.#find(name)) return false;
     const totals = this.#totals;
     while (totals.rows >= this.caps.rows || (totals.rows > 0 && totals.bytes + packed.length > this.caps.bytes)) {
       this.#discard(this.#sql.exec<Row>(`${SELECT} ORDER BY sequence LIMIT 1`).one());
     }
-    const insert = "INSERT INTO unread VALUES (NULL, ?, ?, ?, ?, ?) RETURNING sequence";
-    const { sequence } = this.#sql.exec<Row>(insert, name, arrivedMs, lines, packed.length, reason).one();
+    const insert = "INSERT INTO unread VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING sequence";
+    const { sequence } = this.#sql
+      .exec<Row>(insert, name, arrivedMs, lines, packed.length, reason, JSON.stringify(causes))
+      .one();
     this.#blobs.put(blobKey(sequence), packed);
     totals.rows++;
     totals.lines += lines;
@@ -77,13 +87,20 @@ export class UnreadStore {
     return true;
   }
 
-  /** Drops the lines of a batch that has now been read. */
-  markReplayed(name: string): void {
+  /** Drops the lines of a batch that has now been read, and returns the causes for which they were refused. */
+  markReplayed(name: string): Cause[] {
     const row = this.#find(name);
-    if (!row?.lines) return;
+    if (!row?.lines) return [];
+    const { causes } = this.#sql
+      .exec<{ causes: string | null }>("SELECT causes FROM unread WHERE sequence = ?", row.sequence)
+      .one();
     this.#dropLines(row);
-    this.#sql.exec("UPDATE unread SET lines = 0, bytes = 0, reason = '' WHERE sequence = ?", row.sequence);
+    this.#sql.exec(
+      "UPDATE unread SET lines = 0, bytes = 0, reason = '', causes = NULL WHERE sequence = ?",
+      row.sequence,
+    );
     this.#blobs.putJson(TOTALS_KEY, this.#totals);
+    return causes ? JSON.parse(causes) : [{ line: 1, reason: row.reason, count: row.lines }];
   }
 
   /** Discards the batches that arrived at `latestMs` or earlier. */

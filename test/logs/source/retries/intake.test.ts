@@ -6,7 +6,7 @@ import { sumOf } from "../../../harness/scrape.ts";
 
 const logs = useLogService();
 const time = "2026-06-01T10:00:00Z";
-const NOTHING = { accepted: 0, rejected: 0, dropped: 0, duplicates: 0, refusals: [] };
+const NOTHING = { accepted: 0, rejected: 0, dropped: 0, duplicates: 0, refusals: [], causes: [] };
 
 const save = (source: string, settings = {}) => logs.service.ok("PUT", `/v1/sources/${source}`, settings);
 const figures = (source: string) => logs.service.ok("GET", `/v1/sources/${source}/intake`);
@@ -30,7 +30,12 @@ test("a batch that a full backlog refuses three times is in the figures only onc
 test("an unreadable batch that is sent three times is rejected once", async () => {
   await save("unreadable");
   for (let tries = 0; tries < 3; tries++) expect(await post("unreadable", "one\ntwo\n")).toBe(400);
-  expect(await figures("unreadable")).toMatchObject({ ...NOTHING, rejected: 2, refusals: [{ line: 1 }, { line: 2 }] });
+  expect(await figures("unreadable")).toMatchObject({
+    ...NOTHING,
+    rejected: 2,
+    refusals: [{ line: 1 }, { line: 2 }],
+    causes: [{ count: 2 }],
+  });
 });
 
 test("a batch that the rules drop whole is dropped once", async () => {
@@ -104,4 +109,41 @@ test("a source that does not answer a scrape is marked down, and the others keep
   const samples = await logs.scrape();
   const read = (source: string) => ["source_up", "ingest_lines_total"].map((name) => sumOf(samples, name, { source }));
   expect([read("answers"), read("silent"), sumOf(samples, "scrape_failed_parts")]).toEqual([[1, 1], [0, 0], 1]);
+});
+
+const causes = async (source: string) => (await figures(source)).causes.map(({ count, reason }) => [count, reason]);
+const misdated = (count: number) =>
+  Array.from({ length: count }, (_, index) => `{"status":200,"when":"${time}","time":"day ${index}"}\n`).join("");
+
+test("lines are counted by cause, however many of one cause come first", async () => {
+  await save("causes");
+  const cutShort = '192.0.2.7 - - [01/Jan/2027:10:00:00 +0000] "GET /ca\n';
+  for (let tries = 0; tries < 2; tries++) await post("causes", `${misdated(3000)}{"path":"/"}\n${cutShort}`);
+  await post("causes", misdated(5));
+  expect(await causes("causes")).toEqual([
+    [3005, expect.stringMatching('^time is "day 0", which is not a time')],
+    [1, expect.stringMatching("no status")],
+    [1, expect.stringMatching("at column 45, .*check that the line is not cut short")],
+  ]);
+});
+
+test("a replay clears the causes of the lines that it reads, and discarding clears the rest", async () => {
+  await save("replayed");
+  await post("replayed", `${misdated(30)}junk\n`);
+  await save("replayed", { fields: { time: "when" } });
+  for (let tries = 0; tries < 2; tries++) await logs.service.ok("POST", "/v1/sources/replayed/unread/replay");
+  expect(await causes("replayed")).toEqual([[1, expect.stringMatching("not in a known log format")]]);
+  const { sources } = await logs.service.ok("GET", "/v1/sources?details=true");
+  expect(sources.find(({ name }) => name === "replayed").details).toMatchObject({
+    intake: { accepted: 30, rejected: 31 },
+    unreadLines: 1,
+  });
+  await logs.service.ok("DELETE", "/v1/sources/replayed/unread");
+  expect(await figures("replayed")).toMatchObject({ rejected: 31, refusals: [], causes: [] });
+});
+
+test("a source that hides addresses stores no value with a cause", async () => {
+  await save("hiding", { rules: { addresses: "truncate" } });
+  await post("hiding", '{"status":"192.0.2.7"}\n');
+  expect(await causes("hiding")).toEqual([[1, "status is not an HTTP status"]]);
 });

@@ -11,6 +11,7 @@ test("past either cap the oldest batches make room, and their lines are counted"
         arrivedMs: 1,
         lines: 2,
         reason: name,
+        causes: [],
         packed: new Uint8Array(bytes),
       });
     const kept = () => {
