@@ -1,21 +1,16 @@
-import type { Input } from "../client/index.ts";
+import { type Grant, missingReach } from "../client/grants.ts";
 import { type ConnectionOptions, connect } from "./connection.ts";
 import { report, say, table, UsageError, warn } from "./output.ts";
-
-type Grant = Omit<Input<"POST /v1/tokens">["body"], "name" | "expiresAt">;
-
-const DOMAIN_SCOPES = ["ingest", "metrics", "read"];
 
 export async function createToken(
   name: string,
   options: ConnectionOptions & Grant & { expires?: string },
 ): Promise<void> {
   const { scopes, domains, spaces, expires: expiresAt } = options;
-  const needsDomains = scopes.includes("ingest") && !domains;
-  const needsSpaces = scopes.some((scope) => scope === "devices" || scope === "campaigns") && !spaces;
-  if (needsDomains || needsSpaces || (!domains && !spaces && scopes.every((scope) => DOMAIN_SCOPES.includes(scope)))) {
-    const fix = needsSpaces ? "--spaces default" : "--domains example.com";
-    throw new UsageError(`This token would reach nothing. Add ${fix}, or ${fix.split(" ")[0]} '*' for all of them.`);
+  const missing = missingReach(options);
+  if (missing) {
+    const fix = missing === "spaces" ? "--spaces default" : "--domains example.com";
+    throw new UsageError(`This token would reach nothing. Add ${fix}, or --${missing} '*' for all of them.`);
   }
   const made = await connect(options).call("POST /v1/tokens", { body: { name, scopes, domains, spaces, expiresAt } });
   report(options, made, () => {

@@ -1,6 +1,6 @@
 import { plural } from "../../client/format.ts";
 import type { Client, LogTotal } from "../../client/index.ts";
-import { addToTotal, emptyTotal, isAllBad, type LogQuery, type SendOptions, sendParts } from "../../client/logs.ts";
+import { addToTotal, emptyTotal, type LogQuery, type SendOptions } from "../../client/logs.ts";
 import { cutAtLineEnds, PART_BYTES, type Pieces } from "../../client/parts.ts";
 import { KB } from "../../platform/units.ts";
 import { type Input, startsWithHole, withPauses } from "../files/input.ts";
@@ -75,7 +75,7 @@ export class Sender {
   /** As `sendRest`, for `pieces` that read `input` from its start. */
   async send(input: Input, checkpoint: Checkpoint, pieces: Pieces): Promise<boolean> {
     const { query, follow, parallel, signal } = this.options;
-    const { cuts, sentBytes, keyPrefix } = checkpoint;
+    const { cuts } = checkpoint;
     const draw = progress(input.name);
     let sent = emptyTotal();
     let leavesLastLine = false;
@@ -84,12 +84,10 @@ export class Sender {
       return leavesLastLine;
     });
     try {
-      await sendParts(this.client, checkpoint.track(parts), {
+      await checkpoint.send(this.client, parts, {
         ...query,
-        ...{ signal, keyPrefix, keepGoing: follow, skipBytes: sentBytes, parallel: follow ? 1 : parallel },
-        onCut: (offset) => checkpoint.noteCut(offset),
-        onSent: (part, total) => {
-          checkpoint.markSent(part);
+        ...{ signal, keepGoing: follow, parallel: follow ? 1 : parallel },
+        onSent: (_part, total) => {
           if (follow) warnOfNewRefusals(input.name, sent, total);
           sent = { ...total, errors: [...total.errors] };
           draw(plural(total.accepted, "line"), input.position, follow ? undefined : input.sizeBytes);
@@ -97,8 +95,6 @@ export class Sender {
       });
       return leavesLastLine;
     } catch (error) {
-      // Nothing was stored, and repeating this cut would have the log refused even once it has good lines.
-      if (isAllBad(error)) checkpoint.forgetCuts();
       if (error instanceof Error && !signal.aborted) {
         const resume = input.isFile && sent.accepted > 0 ? " Run the same command again to go on from there." : "";
         const before = sent.accepted > 0 ? ` ${plural(sent.accepted, "line")} went before that.` : "";

@@ -1,6 +1,6 @@
 // Work that a person starts: it runs once at a time, and its refusal stays on screen.
 import type { ComponentChildren } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { printable } from "../../client/format.ts";
 import { Notice } from "../components/blocks.tsx";
 import { useSession } from "../session.ts";
@@ -49,20 +49,8 @@ interface Props extends ButtonProps {
 
 /** While it works it is not `disabled`, because a disabled button loses the focus. */
 export function Button({ label, subject, kind, type = "button", isWorking, onClick }: Props) {
-  const ref = useRef<HTMLButtonElement>(null);
-  useLayoutEffect(() => {
-    const button = ref.current;
-    return () => {
-      // A button may vanish with the row that it removed. The section that held it then takes the focus.
-      const section = document.activeElement === button && button?.closest<HTMLElement>("section, dialog");
-      if (!section) return;
-      section.tabIndex = -1;
-      section.focus({ preventScroll: true });
-    };
-  }, []);
   return (
     <button
-      ref={ref}
       type={type}
       class={kind}
       aria-label={subject && `${label} ${printable(subject)}`}

@@ -5,8 +5,8 @@ import fc from "fast-check";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { Input } from "../../../src/cli/files/input.ts";
 import { pruneStates, statePath } from "../../../src/cli/files/state-files.ts";
-import { LogDigest } from "../../../src/cli/send/log-digest.ts";
 import { Sender } from "../../../src/cli/send/sender.ts";
+import { LogDigest } from "../../../src/client/checkpoints/log-digest.ts";
 import { Client } from "../../../src/client/index.ts";
 import { CLI, run, scratch } from "../../harness/commands.ts";
 import { serviceForTest } from "../../harness/hooks.ts";
@@ -119,7 +119,7 @@ test("an older, shorter copy is passed over wherever it ends, and a log that goe
 
 test("marks depend on the content alone, and those of a log's start are the start of the log's", () => {
   const marksOf = (...texts: string[]) => {
-    const digest = new LogDigest();
+    const digest = new LogDigest(createHash("sha256"));
     for (const text of texts) digest.update(Buffer.from(text));
     expect(digest.hash).toBe(sha256(texts.join("")));
     return digest.marks;

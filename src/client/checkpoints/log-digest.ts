@@ -1,19 +1,28 @@
-import { createHash } from "node:crypto";
-import { NEWLINE } from "../../client/parts.ts";
+import { NEWLINE } from "../parts.ts";
 
 /** Each mark is at the first line end this much further into the log than the last, so 1 GB has about 2,800 of them. */
 const MARK_GROWTH = 1 + 1 / 256;
 const MARK_LENGTH = 8;
+
+/** A running SHA-256, as Node makes one. Web Crypto hashes only what it is given whole. */
+export interface Sha256 {
+  update(bytes: Uint8Array): Sha256;
+  copy(): { digest(encoding: "hex" | "base64"): string };
+}
 
 /**
  * The SHA-256 of a log so far, and its marks: short hashes of ever longer runs of its first lines. Where the marks fall
  * depends on the content alone, so those of a shorter copy of the log are the start of the log's own.
  */
 export class LogDigest {
-  readonly #hash = createHash("sha256");
+  readonly #hash: Sha256;
   #nextMarkFrom = 0;
   length = 0;
   marks = "";
+
+  constructor(hash: Sha256) {
+    this.#hash = hash;
+  }
 
   update(bytes: Uint8Array): void {
     let hashed = 0;
