@@ -1,6 +1,7 @@
 import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
 import { BlobStore, EVERY_KEY, withPrefix } from "../../src/platform/storage/blob-store.ts";
+import { valuesIn } from "../../src/platform/storage/bundles.ts";
 import { Journal } from "../../src/platform/storage/journal.ts";
 import { migrate } from "../../src/platform/storage/migrations.ts";
 import { listAll } from "../../src/platform/storage/r2.ts";
@@ -102,6 +103,36 @@ test("a snapshot holds the moment it began, uploads only changes, and old ones a
     expect([kept.length, sizes]).toEqual([8, [25, ...Array(8).fill(10)]]);
     await replaceAll(blobs, snapshots.load(kept[7].id));
     expect(contents(blobs)).toEqual({ same: "same 0", changed: "changed 22", deleted: "deleted 0" });
+  }));
+
+test("very many values make few parts, which are as they were when frozen and are uploaded again only if they change", () =>
+  withStorage(async (storage) => {
+    const blobs = new BlobStore(storage);
+    const snapshots = new Snapshots(env.BUCKET, "bundled");
+    const loaded = async ({ id }) => {
+      const values = (await Array.fromAsync(snapshots.load(id))).flatMap(valuesIn);
+      return Object.fromEntries(values.map(([key, value]) => [key, new TextDecoder().decode(value)]));
+    };
+    for (let at = 0; at < 400; at++) blobs.put(`key ${at}`, text(`value ${at}`));
+    const before = contents(blobs);
+    const frozen = blobs.freeze(50);
+    expect(frozen.parts.length).toBeLessThan(75);
+    for (let at = 0; at < 400; at += 4) {
+      for (const round of [1, 2]) blobs.put(`key ${at} and a half`, text(`new ${round}`));
+      blobs.put(`key ${at + 1}`, text("changed"));
+      blobs.delete(`key ${at + 2}`);
+    }
+    blobs.put("key 2", text("back"));
+    expect(await loaded(await snapshots.save(frozen))).toEqual(before);
+
+    await snapshots.save(blobs.freeze(50));
+    blobs.put("key 100 more", text("added"));
+    blobs.put("key 201", text("changed again"));
+    blobs.delete("key 300");
+    const last = await snapshots.save(blobs.freeze(50));
+    expect(await loaded(last)).toEqual(contents(blobs));
+    const [pack] = await listAll(env.BUCKET, `bundled/packs/${last.id}`);
+    expect(pack.size).toBeLessThan(last.bytes / 3);
   }));
 
 test.each(["packs", "manifests"])("damage to %s is refused, changes nothing, and is not built on", (folder) =>

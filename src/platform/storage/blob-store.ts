@@ -1,3 +1,4 @@
+import { type Bundle, cutIntoBundles, packBundle } from "./bundles.ts";
 import { migrate } from "./migrations.ts";
 import { joinRows, splitIntoRows } from "./rows.ts";
 import type { FrozenState } from "./snapshots.ts";
@@ -30,8 +31,8 @@ export type BlobReader = Pick<BlobStore, "get" | "keys" | "entries">;
 /** An object's packed state: values of any length under ordered keys, which can be snapshotted while they change. */
 export class BlobStore {
   readonly #sql: SqlStorage;
-  /** While frozen: the keys that were there then. */
-  #frozenKeys: Set<string> | undefined;
+  /** While frozen: the keys that have been written to since, and were not there then. */
+  #newKeys: Set<string> | undefined;
 
   constructor(storage: DurableObjectStorage) {
     migrate(storage, "blobs", LAYOUT);
@@ -53,7 +54,7 @@ export class BlobStore {
   }
 
   deleteRange(range: KeyRange): void {
-    if (this.#frozenKeys) for (const key of this.keys(range)) this.#hold(key);
+    if (this.#newKeys) for (const key of this.keys(range)) this.#hold(key);
     this.#sql.exec("DELETE FROM blobs WHERE key >= ? AND key < ?", range.from, range.to);
   }
 
@@ -94,21 +95,26 @@ export class BlobStore {
     return this.#sql.exec<{ key: string; stamp: number }>(query, from, to).toArray();
   }
 
-  /** The store as it is now. Writes go on: the first to touch a key sets its old value aside on disk. */
-  freeze(): FrozenState {
-    if (this.#frozenKeys) throw new Error("The store is frozen already.");
+  /**
+   * The store as it is now. Writes go on: the first to touch a key sets its old value aside on disk.
+   * If it has more values than `maxParts`, the parts are bundles, which must be loaded through `valuesIn`.
+   */
+  freeze(maxParts?: number): FrozenState {
+    if (this.#newKeys) throw new Error("The store is frozen already.");
     // A crash during the last snapshot may have left values here. With a WHERE, an empty table costs no write.
     this.#sql.exec("DELETE FROM held_blobs WHERE true");
-    const parts = this.stamps(EVERY_KEY);
-    this.#frozenKeys = new Set(parts.map(({ key }) => key));
-    return {
-      parts,
-      read: (key) => (this.#read("held_blobs", key) ?? this.get(key)) as Uint8Array,
-      release: () => {
-        this.#frozenKeys = undefined;
-        this.#sql.exec("DELETE FROM held_blobs WHERE true");
-      },
+    const release = () => {
+      this.#newKeys = undefined;
+      this.#sql.exec("DELETE FROM held_blobs WHERE true");
     };
+    // A power of two, so that the cuts seldom move as the store grows.
+    const meanCount = maxParts ? 2 ** Math.ceil(Math.log2(this.count() / maxParts)) : 1;
+    const state =
+      meanCount > 1
+        ? this.#inBundles(meanCount)
+        : { parts: this.stamps(EVERY_KEY), read: (key: string) => this.#readFrozen(key) };
+    this.#newKeys = new Set();
+    return { ...state, release };
   }
 
   /** Puts `values` aside on disk. Once all are there, `commit` may delete a range and swap them in. One at a time. */
@@ -128,11 +134,32 @@ export class BlobStore {
     }
   }
 
+  #inBundles(meanCount: number): Pick<FrozenState, "parts" | "read"> {
+    const sizes = "SELECT key, stamp, parts * length(bytes) AS bytes FROM blobs WHERE part = 0 ORDER BY key";
+    const bundles = cutIntoBundles(this.#sql.exec<{ key: string; stamp: number; bytes: number }>(sizes), meanCount);
+    const byKey = new Map(bundles.map((bundle) => [bundle.key, bundle]));
+    const between = `SELECT key FROM blobs WHERE key BETWEEN ?1 AND ?2
+      UNION SELECT key FROM held_blobs WHERE key BETWEEN ?1 AND ?2`;
+    const read = (bundle: string) => {
+      const { first, last } = byKey.get(bundle) as Bundle;
+      const keys = Array.from(this.#sql.exec<{ key: string }>(between, first, last), ({ key }) => key);
+      return packBundle(keys.filter((key) => !this.#newKeys?.has(key)).map((key) => [key, this.#readFrozen(key)]));
+    };
+    return { parts: bundles.map(({ key, stamp }) => ({ key, stamp })), read };
+  }
+
+  #readFrozen(key: string): Uint8Array {
+    return (this.#read("held_blobs", key) ?? this.get(key)) as Uint8Array;
+  }
+
   #hold(key: string): void {
-    if (!this.#frozenKeys?.has(key)) return;
-    const copy = `INSERT INTO held_blobs SELECT * FROM blobs
-      WHERE key = ?1 AND NOT EXISTS (SELECT 1 FROM held_blobs WHERE key = ?1)`;
-    this.#sql.exec(copy, key);
+    if (!this.#newKeys || this.#newKeys.has(key) || this.#has("held_blobs", key)) return;
+    if (this.#has("blobs", key)) this.#sql.exec("INSERT INTO held_blobs SELECT * FROM blobs WHERE key = ?", key);
+    else this.#newKeys.add(key);
+  }
+
+  #has(table: Table, key: string): boolean {
+    return this.#sql.exec(`SELECT 1 FROM ${table} WHERE key = ? LIMIT 1`, key).toArray().length > 0;
   }
 
   #read(table: Table, key: string): Uint8Array | undefined {

@@ -6,9 +6,11 @@ import { DAILY_SNAPSHOTS_KEPT, RECENT_SNAPSHOTS_KEPT } from "../limits/platform.
 import { letOthersRun } from "../objects/yielding.ts";
 import { MB } from "../units.ts";
 import type { KeyRange } from "./blob-store.ts";
+import { isBundle } from "./bundles.ts";
 import { deleteKeys, listAll } from "./r2.ts";
 
-const MANIFEST_VERSION = 1;
+/** Version 2 may have bundles among its parts, which an older release would take for values. */
+const MANIFEST_VERSION = 2;
 /** Parts are uploaded in packs of about this size, because R2 bills by the call. Only one pack is in memory at a time. */
 const PACK_BYTES = 2 * MB;
 
@@ -320,7 +322,8 @@ export class Snapshots {
       parts.push(old ?? (await writer.add(key, stamp, state.read(key))));
     }
     await writer.flush();
-    return { version: MANIFEST_VERSION, id, time, bytes: lengthOf(parts), parts, packs };
+    const version = parts.some(({ key }) => isBundle(key)) ? MANIFEST_VERSION : 1;
+    return { version, id, time, bytes: lengthOf(parts), parts, packs };
   }
 
   async #prune(newest: Manifest, earlier: SnapshotInfo[], earlierPacks: R2Object[], pins: string[]): Promise<void> {

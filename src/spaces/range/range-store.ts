@@ -24,6 +24,8 @@ import { Tally } from "./tally.ts";
 /** A fold may rewrite 8 MB for each bitmap, so it waits until there is about as much to write. */
 const FOLD_AT_BYTES = 8 * MB;
 const FOLD_AT_ENTRIES = 2000;
+/** A decoded change takes ten times its size in the journal, and an import of many days and events makes very many. */
+const CHANGES_AT_ONCE = 10_000;
 
 export const tooSlow = () =>
   new Problem(503, "This query took so long that the sets it read may be gone. Send it again.");
@@ -80,7 +82,15 @@ export class RangeStore {
   /** Turns the journal into bitmaps. It costs nothing when the journal is empty. */
   fold(): void {
     if (this.journal.depth().entries === 0) return;
-    this.transaction(() => this.journal.fold((entries) => this.#apply(entries.flatMap(decodeChanges))));
+    const apply = (entries: Uint8Array[]) => {
+      const changes: BitmapChange<Uint32Array>[] = [];
+      for (const entry of entries) {
+        for (const change of decodeChanges(entry)) changes.push(change);
+        if (changes.length >= CHANGES_AT_ONCE) this.#apply(changes.splice(0));
+      }
+      this.#apply(changes);
+    };
+    this.transaction(() => this.journal.fold(apply));
   }
 
   /** Starts a query: checks that its generations are still here, folds, and lists the rows that hold anything. */

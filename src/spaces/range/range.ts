@@ -4,6 +4,7 @@ import { MAX_RANGE_BYTES } from "../../platform/limits/audiences.ts";
 import { SETTLE_WINDOW_MS } from "../../platform/limits/campaigns.ts";
 import { BackedUpObject } from "../../platform/objects/backed-up-object.ts";
 import { BlobStore } from "../../platform/storage/blob-store.ts";
+import { valuesIn } from "../../platform/storage/bundles.ts";
 import { Journal } from "../../platform/storage/journal.ts";
 import type { FrozenState } from "../../platform/storage/snapshots.ts";
 import { DAY_MS, GB } from "../../platform/units.ts";
@@ -33,6 +34,8 @@ import type { Sweep } from "./sweep.ts";
 
 /** It is kept outside the blobs, and so outside backups, because a restored Range belongs to another space. */
 const REGISTERED_KEY = "enlisted/v1";
+/** Each event has a blob for each day and row, so a Range may have millions. A snapshot takes about 500 bytes for each part. */
+const SNAPSHOT_PARTS = 20_000;
 
 /**
  * Every bitmap for 2^26 offsets of a space, and the rests and picks of those devices. Every method is safe to repeat.
@@ -250,7 +253,7 @@ export class Range extends BackedUpObject {
   protected override freezeState(): FrozenState {
     this.#store().fold();
     this.#history().record();
-    return this.#blobs().freeze();
+    return this.#blobs().freeze(SNAPSHOT_PARTS);
   }
 
   /** So that what a failed restore leaves here is found and deleted. */
@@ -259,7 +262,7 @@ export class Range extends BackedUpObject {
   }
 
   protected override loadParts(parts: Part[]): void {
-    for (const [key, bytes] of parts) this.#blobs().put(key, bytes);
+    for (const [key, bytes] of parts.flatMap(valuesIn)) this.#blobs().put(key, bytes);
   }
 
   /** A snapshot holds no picks, so its rests would never end. `addPastSends` brings them back with their picks. */

@@ -1,6 +1,6 @@
 import { eightUploads, flood, fullDomain, largeBody, manyDomains } from "./log-scenarios.ts";
 import type { Scenario } from "./measure.ts";
-import { importAndMerge, largeBatches, queryAndReserve, together } from "./space-scenarios.ts";
+import { importAndMerge, largeBatches, manyBitmaps, queryAndReserve, together } from "./space-scenarios.ts";
 
 export const SCENARIOS: Record<string, Scenario> = {
   body: largeBody,
@@ -11,5 +11,6 @@ export const SCENARIOS: Record<string, Scenario> = {
   import: importAndMerge,
   batches: largeBatches,
   audiences: queryAndReserve,
+  bitmaps: manyBitmaps,
   together,
 };

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { MAX_MEMBERS_PAGE } from "../../../src/platform/limits/audiences.ts";
+import { MAX_EVENTS, MAX_MEMBERS_PAGE } from "../../../src/platform/limits/audiences.ts";
 import { MAX_RECIPIENTS_PER_CALL, MAX_RESERVED } from "../../../src/platform/limits/campaigns.ts";
 import { DEVICE_IDS_PER_SHARD, MAX_BATCH_IDS, MAX_TEXT_ID_BYTES } from "../../../src/platform/limits/devices.ts";
 import { addDays } from "../../../src/spaces/calendar.ts";
-import { RANGE_SPAN } from "../../../src/spaces/range/layout.ts";
+import { RANGE_SPAN, ROW_SPAN } from "../../../src/spaces/range/layout.ts";
 import { writeRoaring } from "../../../src/structures/roaring/writer.ts";
 import { seededRandom } from "../../harness/random.ts";
 import { randomBitmap } from "../audiences/sample.ts";
@@ -102,6 +102,28 @@ export async function queryAndReserve({ service, sized, step }: Bench, dayCount 
     assert.equal(ids.length, Math.min(limit, MAX_RECIPIENTS_PER_CALL));
     await ok("POST", "/reservations/second/settle", { failed: ids });
     assert.equal((await ok("GET", "/kpis")).reach.reached, 2 * limit - ids.length);
+  });
+}
+
+/** A small table can give a Range a bitmap for every day and event. Its backups must not list them all in memory. */
+export async function manyBitmaps({ service, sized, step }: Bench) {
+  const ok = (method: string, path: string, body?: unknown) => service.ok(method, `/v1/spaces/${path}`, body);
+  const count = sized(400_000, 25_000);
+  const eventOf = (row: number) => Math.floor(row / 1000) % MAX_EVENTS;
+  const idOf = (row: number) => Math.floor(row / 1000 / MAX_EVENTS) * ROW_SPAN + (row % 5000);
+  const rows = numbersFrom(0, count).map((row) => `${idOf(row)},-${row % 1000}d,event-${eventOf(row)}\n`);
+  await ok("PUT", "history", { idFormat: "offset" });
+  await step(`An import of ${counted(count)} events, each in a bitmap of its own`, async () => {
+    assert.equal((await ok("POST", "history/activity/import", `id,time,event\n${rows.join("")}`)).imported, count);
+  });
+  await step("Backing those up twice, and restoring them", async () => {
+    for (const id of [1, 2]) {
+      await ok("POST", "history/activity", { ids: [id] });
+      await ok("POST", "history/backups");
+    }
+    await ok("POST", "copy/restore", { from: "history" });
+    const asked = "activity?from=-999d&event=event-7";
+    assert.deepEqual(await ok("GET", `copy/${asked}`), await ok("GET", `history/${asked}`));
   });
 }
 
