@@ -1,8 +1,7 @@
 import { Buffer } from "node:buffer";
 import { z } from "@hono/zod-openapi";
-import { streamBody } from "../http/body.ts";
+import { readWhole } from "../http/json-body.ts";
 import { Problem } from "../http/problem.ts";
-import type { RequestMemory } from "../http/request-memory.ts";
 import { defineRoute } from "../http/route.ts";
 import { nameSchema } from "../http/schemas.ts";
 import { MAX_CAPACITY } from "../limits/devices.ts";
@@ -16,17 +15,6 @@ import { Restore } from "./restore.ts";
 const PAGE_WEIGHT = 3;
 /** The most that a kind's `finish` holds. */
 const FINISH_BYTES = 24 * MB;
-
-async function readWhole(request: Request, memory: RequestMemory): Promise<Uint8Array> {
-  const pieces: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const piece of streamBody(request, MAX_BACKUP_PAGE_BYTES)) {
-    pieces.push(piece);
-    bytes += piece.length;
-    await memory.hold(PAGE_WEIGHT * bytes, PAGE_WEIGHT * MAX_BACKUP_PAGE_BYTES);
-  }
-  return Buffer.concat(pieces);
-}
 
 const common = { access: "admin", params: { restore: z.string() } } as const;
 
@@ -70,7 +58,8 @@ export const restoreRoutes = (kinds: readonly ItemKind[]) => [
     },
     async ({ env, request, memory, params }) => {
       const restore = await Restore.open(env, kinds, params.restore);
-      const page = decodePage<PageHead>(await readWhole(request, memory));
+      const { pieces } = await readWhole(request, memory, PAGE_WEIGHT, MAX_BACKUP_PAGE_BYTES);
+      const page = decodePage<PageHead>(Buffer.concat(pieces.splice(0)));
       if (!page) throw new Problem(422, "This page fails its checksum. Nothing of it was stored.");
       await restore.write(page.head, page.parts);
     },

@@ -53,7 +53,7 @@ export class CatchUp {
     const [before, now] = [await progressOf(env, space, ranges, this.loaded), await progressOf(env, old, ranges)];
     this.#isWhole = before.every((figure, index) => now[index] >= figure);
 
-    if (space.shards > 0) await this.#copyErasures();
+    await this.#copyErasures();
     if (this.#isWhole) for (const range of ranges) await this.#copyUnsubscribes(range);
     for (const range of await listRanges(env, old)) await this.#copyRange(range);
     if (space.shards === old.shards) {
@@ -73,7 +73,7 @@ export class CatchUp {
       const inBackup = await areMarked(env, space, ASSIGNED, offsets);
       await eraseDevices(env, space, await reverseOffsets(env, space, offsets), offsets);
       const later = offsets.filter((_, index) => !inBackup[index]);
-      await retireOffsets(env, space, later);
+      if (space.shards > 0) await retireOffsets(env, space, later);
     }
   }
 
@@ -95,7 +95,7 @@ export class CatchUp {
       for (const { people } of sends) barred.or(unpackRoaring(people));
     }
     if (space.shards === 0) {
-      for (const bitmap of [OPTED_OUT, ERASED]) await this.#copyBitmap(range, bitmap);
+      await this.#copyBitmap(range, OPTED_OUT);
       return;
     }
     for (const bitmap of [ASSIGNED, ERASED]) barred.andNot(await this.#readBitmap(space, range, bitmap));

@@ -190,6 +190,17 @@ describe("a restored space", () => {
     expect((await copy.send()).ids).toEqual(["cy"]);
   });
 
+  test("keeps no property of a device that was erased since, where the offset is the ID", async () => {
+    const old = await startSpace([], { idFormat: "offset" });
+    await old.ok("POST", "/activity", { ids: [7], properties: { plan: "pro" } });
+    await old.ok("POST", "/backups");
+    await old.erase(7);
+    const copy = await restore(old);
+    expect(await copy.ok("POST", "/count", { by: "plan" })).toEqual({ count: 0, groups: [] });
+    const left = "SELECT key FROM blobs WHERE key LIKE 'bitmaps/%/property/%'";
+    expect(await world.service.sql("RANGE", `${copy.reply.key}/0`, left)).toEqual([]);
+  });
+
   test("has finished an erasure that its backup caught halfway", async () => {
     const old = await startSpace([]);
     await old.ok("POST", "/ids/import", "id,offset\nann,7");
@@ -324,6 +335,25 @@ describe("a space that is grown by export and import", () => {
     await copy.ok("POST", "/ids/import", await old.ok("GET", "/ids/export"));
     expect([await copy.lookup(["bob"]), (await copy.send()).ids]).toEqual([[offset], ["ann"]]);
   });
+
+  test.each([0.5, 1.25])(
+    "rests people from a later claim, if it is brought up to date after %s hours",
+    async (hours) => {
+      const old = await startSpace(["ann"], {}, { caps: [{ sends: 1, windowSeconds: 4000 }] });
+      await old.ok("PUT", "/reservations/r", { audience: ALL, limit: 9 });
+      const larger = await grow(old);
+      await world.at(NOON + HOUR_MS / 2);
+      await old.ok("POST", "/reservations/r/claim", {});
+      await world.at(NOON + hours * HOUR_MS);
+      await larger.funnel();
+      await larger.ok("POST", "/ids/import", await old.ok("GET", "/ids/export"));
+      for (const later of [1.49, 1.55, 1.7]) {
+        await world.at(NOON + later * HOUR_MS);
+        expect(await larger.funnel()).toEqual(await old.funnel());
+      }
+      expect((await larger.send()).ids).toEqual(["ann"]);
+    },
+  );
 
   test("lets the longer of two rests stand", async () => {
     const [first, second] = [

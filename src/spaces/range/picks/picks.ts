@@ -213,13 +213,20 @@ export class Picks {
     return { sends, last };
   }
 
-  /** Counts another space's sends towards rests and caps here, each once. Returns how many were new. */
+  /**
+   * Counts another space's sends towards rests and caps here, each once. Returns how many were new. One that is known may
+   * have been handed out again since, and then runs from its new time.
+   */
   addPastSends(sends: PastSend[], dryRun: boolean): number {
-    const isNew = ({ id }: PastSend) => !this.log.get(id) && !this.log.get(pickIdOf(id));
-    const fresh = [...new Map(sends.map((send) => [send.id, send])).values()].filter(isNew);
-    if (dryRun || fresh.length === 0) return fresh.length;
-    this.checkRoom();
+    const known = ({ id }: PastSend) => this.log.get(id) ?? this.log.get(pickIdOf(id));
+    const fresh = [...new Map(sends.map((send) => [send.id, send])).values()].filter((send) => !known(send));
+    if (dryRun) return fresh.length;
+    if (fresh.length > 0) this.checkRoom();
     this.store.transaction(() => {
+      for (const send of sends) {
+        const pick = known(send);
+        if (pick && send.timeMs > sentMsOf(pick)) this.rests.restartPast(pick, send.timeMs);
+      }
       const picks = fresh.map(({ people, ...timing }) => {
         const members = unpackRoaring(people);
         const shares = [{ ...noOutcomes(), publisher: null, reserved: members.size }];
@@ -227,7 +234,7 @@ export class Picks {
         this.log.add(pick, [members]);
         return pick;
       });
-      this.rests.beginPast(picks, Date.now());
+      if (picks.length > 0) this.rests.beginPast(picks, Date.now());
     });
     return fresh.length;
   }

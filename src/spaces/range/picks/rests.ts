@@ -139,12 +139,21 @@ export class Rests {
   /** Makes the rest and the caps of a pick that is still resting run from a later time. */
   restart(pick: PickRecord, handedOutMs: number): void {
     const { isCounted } = this.log.stateOf(pick.id);
+    const restarted = { ...pick, handedOutMs, restUntilMs: handedOutMs + pick.restUntilMs - sentMsOf(pick) };
     // A window that has let the pick go takes it in again. No pending pick has left a window.
     for (const counter of this.#counters) {
-      if (counter.windowMs && !(isCounted && covers(counter, pick))) this.#countPicks(counter, [pick.id]);
+      if (!counter.windowMs || (isCounted && covers(counter, pick))) continue;
+      if (covers(counter, restarted)) this.#countPicks(counter, [pick.id]);
     }
-    this.log.putTimes({ ...pick, handedOutMs, restUntilMs: handedOutMs + pick.restUntilMs - sentMsOf(pick) });
+    this.log.putTimes(restarted);
     this.#save();
+  }
+
+  /** As `restart`, for a pick that another space has handed out again. Its rest may be over here. */
+  restartPast(pick: PickRecord, handedOutMs: number): void {
+    this.#applyPending();
+    this.restart(pick, handedOutMs);
+    this.#addPastResting([this.log.get(pick.id) as PickRecord]);
   }
 
   /** As `begin`, for picks of another space that have just been added to the log. Their devices may be resting already. */
@@ -152,13 +161,7 @@ export class Rests {
     this.#applyPending();
     const idsOf = (test: (pick: PickRecord) => boolean) => picks.filter(test).map(({ id }) => id);
     for (const id of idsOf(({ restUntilMs }) => restUntilMs <= nowMs)) this.log.endRest(id);
-    if (this.#addResting(idsOf(({ restUntilMs }) => restUntilMs > nowMs))) {
-      const untilMs = this.blobs.getJson<number>(OVERLAP_KEY) ?? 0;
-      this.blobs.putJson(
-        OVERLAP_KEY,
-        picks.reduce((last, { restUntilMs }) => Math.max(last, restUntilMs), untilMs),
-      );
-    }
+    this.#addPastResting(picks.filter(({ restUntilMs }) => restUntilMs > nowMs));
     for (const counter of this.#counters) {
       const covered = idsOf((pick) => covers(counter, pick));
       this.#countPicks(counter, covered);
@@ -274,6 +277,16 @@ export class Rests {
       this.bitmaps.write(RESTING, row, resting);
     });
     return overlaps;
+  }
+
+  /** Adds the picks' devices to the resting, and notes for how long they may be resting in other picks too. */
+  #addPastResting(picks: PickRecord[]): void {
+    if (!this.#addResting(picks.map(({ id }) => id))) return;
+    const untilMs = this.blobs.getJson<number>(OVERLAP_KEY) ?? 0;
+    this.blobs.putJson(
+      OVERLAP_KEY,
+      picks.reduce((last, { restUntilMs }) => Math.max(last, restUntilMs), untilMs),
+    );
   }
 
   /** After a subtraction, puts back those who also rest in another pick. Returns until when that is needed. */
