@@ -290,7 +290,7 @@ export async function simulate(service: Service, { seed, days, devices, idFormat
         expected((people) => people),
         what,
       );
-      const [audience, by] = [pick([undefined, randomAudience(1)]), pick(["os", "os", "build"])];
+      const [audience, by] = [pick([undefined, randomAudience(1)]), pick([undefined, "os", "os", "os", "build"])];
       const within = members(audience ?? { all: true });
       const reply = await ask({ audience, by });
       const label = `${what} by ${by} in ${JSON.stringify(audience)}`;
@@ -299,6 +299,7 @@ export async function simulate(service: Service, { seed, days, devices, idFormat
         expected((people) => keep(people, (person) => within.has(person))),
         label,
       );
+      if (!by) return;
       const groups = [...PROPERTIES[by].toSorted(), null].map((value) => {
         const group = keep(within, (person) => model.valueFor(person, by) === value);
         return [value, expected((people) => keep(group, (person) => people.has(person)))];
@@ -318,7 +319,8 @@ export async function simulate(service: Service, { seed, days, devices, idFormat
       const periods = [periodAt(from, step)];
       while (periods.at(-1).to < today) periods.push(periodAt(periods.at(-1).to, step, 1));
       for (const rolling of [1, step === "day" ? pick([2, 7, 30]) : 2]) {
-        const ask = get(`/activity?step=${step}&rolling=${rolling}`);
+        const event = rolling === 1 ? pick([undefined, undefined, ...EVENTS]) : undefined;
+        const ask = get(`/activity?step=${step}&rolling=${rolling}${event ? `&event=${event}` : ""}`);
         const spans = periods.map(({ to }) => ({ from: periodAt(to, step, 1 - rolling).from, to }));
         same(
           (await ask({})).points.map((point) => ({ from: point.from, to: point.to })),
@@ -326,23 +328,29 @@ export async function simulate(service: Service, { seed, days, devices, idFormat
           `The ${step}s`,
         );
         await compare(
-          `Activity by ${step}, rolling ${rolling},`,
+          `Activity by ${step}, rolling ${rolling}, of ${event},`,
           ask,
           ({ points }) => points.map((point) => [point.active, point.new]),
-          (chosen) => spans.map((span) => [{ active: span }, { new: span }].map((each) => chosen(members(each)).size)),
+          (chosen) =>
+            spans.map((span) => {
+              const [active, fresh] = [{ active: { ...span, event } }, { new: span }];
+              return [active, event ? { and: [fresh, active] } : fresh].map((each) => chosen(members(each)).size);
+            }),
         );
       }
       for (const cohort of ["new", "active"]) {
+        const event = pick([undefined, undefined, ...EVENTS]);
+        const query = `step=${step}&cohort=${cohort}&periods=${Math.min(periods.length, 30)}`;
         await compare(
-          `Retention of the ${cohort} by ${step}`,
-          get(`/retention?step=${step}&cohort=${cohort}&periods=${Math.min(periods.length, 30)}`),
+          `Retention of the ${cohort} by ${step}, of ${event},`,
+          get(`/retention?${query}${event ? `&event=${event}` : ""}`),
           ({ cohorts }) => cohorts.map(({ size, retained }) => [size, retained]),
           (chosen) =>
             periods.map((period, row) => {
               const people = chosen(members({ [cohort]: period }));
               const retained = periods.slice(0, 30).map((_, column) => {
                 if (row + column >= periods.length - 1) return null;
-                const active = members({ active: periods[row + column] });
+                const active = members({ active: { ...periods[row + column], event } });
                 return keep(people, (person) => active.has(person)).size;
               });
               return [people.size, retained];
