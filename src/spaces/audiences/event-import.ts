@@ -6,6 +6,7 @@ import { lookupIds, resolveIds } from "../devices/dictionary.ts";
 import { rejectedLines } from "../devices/schemas.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { callSpace } from "../space/calls.ts";
+import { sortedNames } from "../tables/event-table.ts";
 import { TableError } from "../tables/table-error.ts";
 import { noteShortDays, turnedAway } from "./activity-days.ts";
 import { type EventBatch, EventReader, type EventReading } from "./event-rows.ts";
@@ -13,6 +14,8 @@ import { writeProperties } from "./properties.ts";
 import { markDays } from "./writes.ts";
 
 const EXAMPLE = "Send CSV with the header id,time,event, or NDJSON with those keys.";
+/** In a table that is not in order of time, nearly every row has a day and an event of its own, and each such pair takes a kilobyte. */
+const MARKS_AT_ONCE = 5000;
 
 export const eventImportReply = z.object({
   imported: z.int().describe("Rows"),
@@ -30,10 +33,8 @@ interface Options extends EventReading {
   maxErrors: number;
 }
 
-const sortedUnion = (...lists: string[][]) => [...new Set(lists.flat())].sort();
-
-/** The offsets of the rows that are not `refused`, for each day and event. */
-function groupRows({ days, events }: EventBatch, offsets: Float64Array, refused: Uint8Array, fallback?: string) {
+/** The offsets of the rows that are not `refused`, for each day and event, in lists that go by day. */
+function* groupRows({ days, events }: EventBatch, offsets: Float64Array, refused: Uint8Array, fallback?: string) {
   const groups = new Map<number, number[]>();
   const kinds = events.values.length + 1;
   const firstDay = days[0];
@@ -44,11 +45,14 @@ function groupRows({ days, events }: EventBatch, offsets: Float64Array, refused:
     if (group) group.push(offsets[row]);
     else groups.set(key, [offsets[row]]);
   }
-  return Array.from(groups, ([key, own]) => {
-    const day = Math.floor(key / kinds);
-    const event = events.values[key - day * kinds - 1] ?? fallback;
-    return { day: dayWithNumber(firstDay + day), event, offsets: new Float64Array(own) };
-  });
+  const keys = Int32Array.from(groups.keys()).sort();
+  for (let first = 0; first < keys.length; first += MARKS_AT_ONCE) {
+    yield Array.from(keys.subarray(first, first + MARKS_AT_ONCE), (key) => {
+      const day = Math.floor(key / kinds);
+      const event = events.values[key - day * kinds - 1] ?? fallback;
+      return { day: dayWithNumber(firstDay + day), event, offsets: new Float64Array(groups.get(key) as number[]) };
+    });
+  }
 }
 
 class EventImporter {
@@ -78,7 +82,6 @@ class EventImporter {
     const { offsets, created, errors } = await (dryRun ? lookupIds : resolveIds)(env, space, ids);
     const refused = new Uint8Array(ids.length);
     for (const { index } of errors) refused[index] = 1;
-    const marks = groupRows(batch, offsets, refused, event);
     if (!dryRun) {
       await noteShortDays(
         env,
@@ -86,16 +89,18 @@ class EventImporter {
         [...new Set(turnedAway(space, errors).map((row) => days[row]))].map(dayWithNumber),
       );
       await writeProperties(env, space, offsets, columns, { timed: { days, timesMs } });
-      if (marks.length > 0) await markDays(env, space, marks);
+    }
+    for (const marks of groupRows(batch, offsets, refused, event)) {
+      if (!dryRun) await markDays(env, space, marks);
+      const marked = sortedNames([reply.from, reply.to, marks[0].day, marks.at(-1)?.day]);
+      [reply.from, reply.to] = [marked[0], marked.at(-1)];
+      reply.events = sortedNames([...reply.events, ...marks.map((mark) => mark.event)]);
+      reply.properties = sortedNames([...reply.properties, ...columns.map(({ name }) => name)]);
     }
 
     const badIds = errors
       .slice(0, maxErrors)
       .map(({ index, reason }) => ({ line: lines[index], reason: `the ID is ${reason}` }));
-    const marked = sortedUnion(
-      reply.from ? [reply.from, reply.to as string] : [],
-      marks.map(({ day }) => day),
-    );
     reply.imported += ids.length - errors.length;
     reply.created += created;
     reply.rejected += batch.errors.length + errors.length;
@@ -103,16 +108,6 @@ class EventImporter {
       .concat(batch.errors, badIds)
       .sort((a, b) => a.line - b.line)
       .slice(0, maxErrors);
-    [reply.from, reply.to] = [marked[0], marked.at(-1)];
-    reply.events = sortedUnion(
-      reply.events,
-      marks.flatMap((mark) => mark.event ?? []),
-    );
-    if (marks.length > 0)
-      reply.properties = sortedUnion(
-        reply.properties,
-        columns.map(({ name }) => name),
-      );
   }
 
   /** A column that is no property, such as a price, nearly always shows in the first batch, before anything is stored. */
@@ -140,8 +135,8 @@ export async function importEvents(env: Env, space: SpaceInfo, body: AsyncIterab
     if (!(error instanceof TableError || isProblem(error))) throw error;
     // Any other failure may come when part of a batch has been stored.
     const isRefusal = error.status < 429;
-    const outcome =
-      reply.imported > 0 || !isRefusal ? `The import stopped after ${reply.imported} rows` : "Nothing was imported";
+    const hasStored = !options.dryRun && (reply.imported > 0 || !isRefusal);
+    const outcome = hasStored ? `The import stopped after ${reply.imported} rows` : "Nothing was imported";
     if (error instanceof TableError) throw new Problem(error.status, `${outcome}: ${error.message}`, reply);
     const { properties } = error.extra ?? {};
     const advice = properties

@@ -97,7 +97,6 @@ export class EventBatch {
 export class EventReader {
   /** Known once the first piece has been read. */
   columns: ReturnType<typeof propertyColumns> | undefined;
-  hasHeader = false;
   readonly #kept: KeptDays;
   readonly #firstDay: number;
   readonly #lastDay: number;
@@ -116,8 +115,7 @@ export class EventReader {
   async *batches(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<EventBatch> {
     let batch = new EventBatch();
     for await (const rows of readTable(this.#measured(pieces), eventTable(this.space.idFormat, this.options))) {
-      this.hasHeader = rows.layout.header.length > 0;
-      if (!this.hasHeader && rows.ids.length === 0) continue;
+      if (rows.layout.header.length === 0 && rows.ids.length === 0) continue;
       this.columns = propertyColumns(rows.layout, this.options);
       for (let next = 0; next < rows.ids.length; ) {
         next = this.#fill(batch, rows, next, this.columns.properties);

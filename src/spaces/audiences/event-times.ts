@@ -2,7 +2,7 @@ import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../platform/units.ts";
 import { COLON, DOT, ZERO } from "../../structures/bytes/ascii.ts";
 import { keepShape } from "../../structures/shapes.ts";
 import { dayNumber, resolveDay } from "../calendar.ts";
-import { type DateOrder, readDate } from "../tables/dates.ts";
+import { type DateOrder, readDate, timeOfDayMs } from "../tables/dates.ts";
 import { DayFinder, type KeptDays } from "./activity-days.ts";
 
 const CELLS_REMEMBERED = 10_000;
@@ -26,7 +26,7 @@ export class EventTimes {
   readonly #dates = new Map<string, number>();
   #date = "1970-01-01T";
   #dateDay = 0;
-  /** By their text, the cells that name a day and no instant. */
+  /** By their text, the cells that name a day and no time. */
   readonly #days = new Map<string, number>();
   /** What followed the seconds in the last cell, and by how much that zone is ahead of UTC. */
   #zone = "";
@@ -49,6 +49,8 @@ export class EventTimes {
     const date = readDate(resolveDay(cell, this.kept.today), this.order);
     if (typeof date === "object") return date.reason;
     if (typeof date === "number") return this.#setInstant(date);
+    const sinceMidnightMs = timeOfDayMs(cell);
+    if (sinceMidnightMs !== undefined) return this.#setDay(dayNumber(date), sinceMidnightMs);
     if (this.#days.size < CELLS_REMEMBERED) this.#days.set(structuredClone(cell), dayNumber(date));
     return this.#setDay(dayNumber(date), 0);
   }

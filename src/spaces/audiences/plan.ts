@@ -128,7 +128,8 @@ export class Planner {
     const valued = this.#counted(values.length, { property, values });
     if (values.length === wanted.length) return valued;
     this.readsAssigned = true;
-    return { or: [valued, { and: [ASSIGNED], without: [{ property }] }] };
+    const unvalued = { and: [ASSIGNED], without: [{ property }] };
+    return values.length > 0 ? { or: [valued, unvalued] } : unvalued;
   }
 
   #ofCampaign(name: string, { received, clicked }: Audience): Expression {

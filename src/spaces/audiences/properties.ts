@@ -166,6 +166,6 @@ export async function setProperties(
   await writeProperties(env, space, offsets, columns, options);
 }
 
-/** Each property, with every value that it has been given. */
-export const listProperties = (env: Env, space: SpaceInfo): Promise<PropertyValues[]> =>
-  callSpace(env, space, (stub) => stub.listProperties());
+/** Every value that a property has been given. */
+export const propertyValues = (env: Env, space: SpaceInfo, name: string): Promise<string[]> =>
+  callSpace(env, space, (stub) => stub.propertyValues(name));

@@ -1,13 +1,12 @@
 // The devices' own time zones, for local quiet hours. A device whose zone is missing or unknown has the space's.
 import type { Audience } from "../audiences/audience.ts";
-import { listProperties } from "../audiences/properties.ts";
+import { propertyValues } from "../audiences/properties.ts";
 import { isTimeZone, timeOfDay } from "../calendar.ts";
 import type { Context } from "./context.ts";
 import { isQuiet } from "./policy.ts";
 
 async function listZones({ env, space }: Context): Promise<string[]> {
-  const property = (await listProperties(env, space)).find(({ name }) => name === "timeZone");
-  return property?.values.filter(isTimeZone) ?? [];
+  return (await propertyValues(env, space, "timeZone")).filter(isTimeZone);
 }
 
 const inZones = (timeZone: string[]): Audience => ({ property: { timeZone } });

@@ -143,14 +143,16 @@ export class Catalogue {
     return this.#entries<CatalogueEntry>(prefixOf(kind)).map(([name, entry]) => ({ name, ...entry }));
   }
 
-  listProperties(): PropertyValues[] {
-    return this.list("property").map(({ name }) => ({ name, values: this.#valuesOf(name) }));
+  /** Every value that a property has been given. One that does not exist has none. */
+  valuesOf(property: string): string[] {
+    const entry = this.#entry("property", property);
+    return (entry && this.#blobs.getJson(VALUES + entry.generation)) ?? [];
   }
 
   /** Throws unless the space has room for all these events, and for these properties with their values. */
   checkRoomFor(events: string[], properties: PropertyValues[]): void {
     const overflowing = properties.flatMap(({ name, values }) =>
-      countValues(new Set([...this.#valuesOf(name), ...values])) > MAX_PROPERTY_VALUES ? name : [],
+      countValues(new Set([...this.valuesOf(name), ...values])) > MAX_PROPERTY_VALUES ? name : [],
     );
     if (overflowing.length > 0) {
       const detail = `A property may have ${MAX_PROPERTY_VALUES} different values, and ${overflowing.join(" and ")} would have more.`;
@@ -176,7 +178,7 @@ export class Catalogue {
       const entry = this.#entry("property", name);
       if (!entry && this.list("property").length >= MAX_PROPERTIES) return { values: [] };
       const { generation } = entry ?? this.#create("property", name);
-      const known = new Set(this.#valuesOf(name));
+      const known = new Set(this.valuesOf(name));
       const sizeBefore = known.size;
       const values = wanted.map((value) => {
         const fits = countValues(known) < MAX_PROPERTY_VALUES && value.length <= MAX_PROPERTY_VALUE_LENGTH;
@@ -357,11 +359,6 @@ export class Catalogue {
 
   #entry(kind: Kind, name: string): CatalogueEntry | undefined {
     return this.#blobs.getJson(prefixOf(kind) + name);
-  }
-
-  #valuesOf(property: string): string[] {
-    const entry = this.#entry("property", property);
-    return (entry && this.#blobs.getJson(VALUES + entry.generation)) ?? [];
   }
 
   #existing(kind: Kind, name: string): CatalogueEntry {

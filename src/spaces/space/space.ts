@@ -88,8 +88,8 @@ export class Space extends BackedUpObject<BackupScope> {
     return this.#catalogue().list(kind);
   }
 
-  listProperties() {
-    return this.#catalogue().listProperties();
+  propertyValues(name: string): string[] {
+    return this.#catalogue().valuesOf(name);
   }
 
   checkRoomFor(events: string[], properties: PropertyValues[]): void {

@@ -7,6 +7,7 @@ export type BadDate = { reason: string };
 
 const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const TIME = String.raw`(?:[T ,]+\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?)?`;
+const TIME_AT_END = /(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)?$/i;
 const UNIX_SECONDS = /^\d{9,10}(\.\d+)?$/;
 /** Milliseconds, microseconds or nanoseconds. */
 const UNIX_FRACTIONS = /^\d{12,13}(\d{3}){0,2}$/;
@@ -55,6 +56,14 @@ function spelledDate(cell: string, order: DateOrder | undefined): string | numbe
 export function readDate(cell: string, order?: DateOrder): string | number | BadDate {
   const date = cell.length <= 64 ? spelledDate(cell, order) : undefined;
   return date ?? { reason: "is not a date: use YYYY-MM-DD, RFC 3339 or Unix time" };
+}
+
+/** The time since midnight in a cell for which `readDate` gave a day, if the cell has one. */
+export function timeOfDayMs(cell: string): number | undefined {
+  const [, hours, minutes, seconds = "0", half] = TIME_AT_END.exec(cell) ?? [];
+  if (hours === undefined) return undefined;
+  const hour = half ? (Number(hours) % 12) + (/p/i.test(half) ? 12 : 0) : Number(hours);
+  return ((hour * 60 + Number(minutes)) * 60 + Number(seconds.replace(",", "."))) * SECOND_MS;
 }
 
 /** Whether a cell is a date in either order, and could not be a plain number. */

@@ -1,12 +1,18 @@
 // The table that `activity/import` takes: an ID, a time, perhaps an event, and properties in the other columns.
 import { MAX_PROPERTIES } from "../../platform/limits/audiences.ts";
 import { isDate } from "./dates.ts";
-import { type Column, type Layout, listed, namesAPerson, simplified, type TableOptions } from "./layout.ts";
+import { type Column, type Layout, listed, simplified, type TableOptions } from "./layout.ts";
 import { TableError } from "./table-error.ts";
 
 const TIME_NAME = /^(event|activity)?(time|timestamp|ts|date|day|datetime|dt)$|^(occurred|created|event)at$/;
 const EVENT_NAME = /^event(name|type)?$/;
 const NAME = /^[A-Za-z0-9][\w.-]{0,63}$/;
+const ID_OWNERS =
+  "account|advertising|anonymous|client|contact|customer|device|distinct|external|install|installation|member|person|player|pseudo|session|subscriber|user|visitor";
+const OTHER_IDENTIFIERS =
+  "(e ?mails?|ip)( ?address)?|phone( ?number)?|idfa|idfv|gaid|adid|(first|last|full|user) ?name";
+/** Matches what `wordsOf` gives for a column whose values each name one person or device. */
+const PERSONAL_NAME = RegExp(String.raw`((^|\b(${ID_OWNERS}) ?)(uu)?ids?|\b(${OTHER_IDENTIFIERS}))$`);
 export const NAME_ADVICE = "use 1 to 64 letters, digits, spaces, dots, dashes and underscores";
 
 export interface EventTableOptions {
@@ -23,6 +29,14 @@ export function nameFor(text: string): string | undefined {
   const name = text.trim().replace(/^\$/, "").replace(/ +/g, "_");
   return NAME.test(name) ? name : undefined;
 }
+
+/** Each name or day once, in order. */
+export const sortedNames = (names: (string | undefined)[]) =>
+  [...new Set(names)].filter((name) => name !== undefined).sort();
+
+/** `context.traits.emailAddress` gives `context traits email address`. */
+const wordsOf = (name: string) =>
+  (name.replace(/([a-z])([A-Z])/g, "$1 $2").match(/[a-z\d]+/gi) ?? []).join(" ").toLowerCase();
 
 const exactly = (name: string) => ({ test: (other: string) => other === simplified(name) });
 const isTime = (cell: string) => isDate(cell) || /^1\d{9}(\d{3}|\d{6})?$/.test(cell);
@@ -59,10 +73,10 @@ export function propertyColumns({ header, indexes, others, isJson }: Layout, opt
   const ignoredColumns: string[] = [];
   for (const { name: column, index, isList } of others) {
     const name = nameFor(isInCapitals ? column.toLowerCase() : column);
-    // A property's values outlive an erasure, so a second ID is one only by choice.
+    // A property's values outlive an erasure, so what names a person is one only by choice.
     const isWanted =
       options.properties === undefined
-        ? header.length > 0 && !namesAPerson(column)
+        ? header.length > 0 && !PERSONAL_NAME.test(wordsOf(column))
         : chosen.includes(simplified(column));
     if (!isWanted || isList || ignored.includes(simplified(column)) || ignored.includes(String(index + 1))) {
       ignoredColumns.push(column);

@@ -62,7 +62,7 @@ export interface Layout {
   /** The index of the IDs' column, and that of each declared column that the file has. */
   id: number;
   indexes: Record<string, number | undefined>;
-  /** The columns that are neither. Without a header their numbers are their names. */
+  /** The columns that are neither. Without a header their numbers are their names. `isList` says that a key has had only lists. */
   others: { name: string; index: number; isList?: boolean }[];
 }
 
@@ -71,9 +71,6 @@ type Columns = Omit<Layout, "others" | "delimiter"> & { delimiter: string };
 export const simplified = (name: string) => name.toLowerCase().replace(/[\s_.#$"\ufeff-]/g, "");
 const filled = (cells: string[]) => cells.filter((cell) => cell.trim() !== "");
 export const isIdName = (cell: string) => ID_NAME.test(simplified(cell)) || ID_WORD.test(simplified(cell));
-/** Whether a column's values are likely to be IDs or addresses, of one device or person each. */
-export const namesAPerson = (name: string) =>
-  ID_NAME.test(simplified(name)) || (LIST_NAME.test(simplified(name)) && !ID_WORD.test(simplified(name)));
 
 export function listed(cells: string[]): string {
   const shown = cells.slice(0, LISTED_COLUMNS).map((cell) => JSON.stringify(cell.trim().slice(0, 40)));

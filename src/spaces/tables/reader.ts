@@ -87,6 +87,7 @@ function jsonReader(layout: Layout, { columns }: TableOptions): Reader {
   const indexOf = new Map(header.map((name, index) => [name, index]));
   /** By column, each row that has a value in it, and the value. A row may have few of the columns. */
   let filled: { rows: number[]; values: string[] }[] = [];
+  const hasValue: boolean[] = [];
   let [row, id, isRounded] = [0, "", false];
 
   function addColumn(name: string): number {
@@ -101,9 +102,12 @@ function jsonReader(layout: Layout, { columns }: TableOptions): Reader {
 
   function keep(name: string, value: string | number | boolean | undefined): void {
     const index = indexOf.get(name) ?? addColumn(name);
-    if (value === undefined) {
-      for (const other of others) other.isList ||= other.index === index;
-    } else if (index === layout.id) {
+    if (!hasValue[index]) {
+      hasValue[index] = value !== undefined;
+      for (const other of others) if (other.index === index) other.isList = !hasValue[index];
+    }
+    if (value === undefined) return;
+    if (index === layout.id) {
       id = String(value);
       isRounded = typeof value === "number" && !Number.isSafeInteger(value);
     } else {

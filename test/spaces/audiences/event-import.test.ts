@@ -60,6 +60,25 @@ test("a device has the value of its latest row, in whatever order the rows and f
   expect(await plan()).toBe("solo");
 });
 
+test("times decide within a day as a spreadsheet saves them too", async () => {
+  const space = await newSpace();
+  const rows = [
+    "ann,3/5/2027 1:05 PM,pro",
+    "ann,3/5/2027 12:59 PM,trial",
+    "bob,2027-03-05 10:00,pro",
+    "bob,2027-03-05 9:00,x",
+  ];
+  await space.load(`id,time,plan\n${rows.join("\n")}`, "dateOrder=mdy");
+  expect(await space.members({ property: { plan: "pro" } })).toEqual(["ann", "bob"]);
+});
+
+test("what names a person is no property unless it is chosen, and a list is an empty cell", async () => {
+  const personal = { user_pseudo_id: 1, sessionId: 2, IP_ADDRESS: 3, traits: { email: 4, firstName: 5 } };
+  const row = { id: "ann", time: "today", ...personal, app_id: 6, zip: 7, plan: "pro", tags: [] };
+  const reply = await (await newSpace()).load(jsonLines(row, { id: "bob", time: "today", plan: [] }));
+  expect(reply.properties).toEqual(["app_id", "plan", "zip"]);
+});
+
 const BAD_ROWS = [
   "id,time,event,os",
   "ann,2027-03-01,open,ios",
@@ -118,7 +137,9 @@ test("a column with too many values is refused before anything is stored, and ca
     events: ["buy"],
     ignoredColumns: ["price"],
   });
-  await expect(space.client.importEvents(table, { partBytes: 50_000 })).rejects.toThrow(/stopped after \d{4} rows/);
+  const inParts = (dryRun: boolean) => space.client.importEvents(table, { partBytes: 50_000, dryRun });
+  await expect(inParts(true)).rejects.toThrow(/^Nothing was imported.* price would have more/);
+  await expect(inParts(false)).rejects.toThrow(/stopped after \d{4} rows/);
 });
 
 test("a report has as many groups as its counts allow", async () => {
