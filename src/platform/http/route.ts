@@ -53,11 +53,19 @@ export interface Route extends Declaration<Shape, Shape, z.ZodType, z.ZodType> {
   respond(call: Call<Record<string, string>, Record<string, string[]>, undefined>): Promise<Response>;
 }
 
+/** A field that is left out is told so. A hint of the schema's own is kept, and the library's talk of `undefined` is not. */
+function messageOf({ code, input, path, message }: z.core.$ZodIssue): string {
+  if (input !== undefined || code === "custom" || path.length === 0) return message;
+  if (message.startsWith("Invalid input")) return "it is required";
+  return `it is required (${message.replace("Invalid option: ", "")})`;
+}
+
 /** Parses `input`, or throws a 400 that names each wrong field. */
 export function validate<Schema extends z.ZodType>(schema: Schema, input: unknown, what: string): z.output<Schema> {
-  const result = schema.safeParse(input);
+  const result = schema.safeParse(input, { reportInput: true });
   if (result.success) return result.data;
-  const issues = result.error.issues.slice(0, 5).map(({ path, message }) => {
+  const issues = result.error.issues.slice(0, 5).map((issue) => {
+    const [path, message] = [issue.path, messageOf(issue)];
     return (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message).slice(0, MAX_ISSUE_LENGTH);
   });
   throw new Problem(400, `Invalid ${what}. ${issues.join("; ")}`);

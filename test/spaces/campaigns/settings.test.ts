@@ -68,3 +68,10 @@ test.each([
   expect([refusal.status, refusal.body.detail]).toEqual([status, expect.stringContaining(cause)]);
   expect(await space.ok("GET", "/campaigns/c")).toEqual(before);
 });
+
+test("a field that is left out is said to be required, and a wrong one is not", async () => {
+  const space = await world.space([1]);
+  const detail = async (body) => (await space.request("PUT", "/publishers/p", body)).body.detail;
+  expect(await detail({})).toMatch(/audience: it is required.*dailyCapacity: it is required \(give whole millionths/);
+  expect(await detail({ audience: EVERYONE, dailyCapacity: 0.5 })).toMatch(/dailyCapacity: give whole millionths/);
+});
