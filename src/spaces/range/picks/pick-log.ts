@@ -73,6 +73,8 @@ export interface PickRecord {
   handedOutMs?: number;
   restUntilMs: number;
   campaign?: PickCampaign | undefined;
+  /** Set if the pacer made it. */
+  paced?: true | undefined;
   funnel: Eligibility;
   shares: Share[];
   /** Rises with every change of the shares' counts. */

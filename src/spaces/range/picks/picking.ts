@@ -1,12 +1,14 @@
 // Chooses which of the eligible are picked, and which publisher each earns for.
 import { Roaring } from "../../../structures/roaring/roaring.ts";
 import { sample, splitSample } from "../../../structures/roaring/sampling.ts";
-import type { DeviceCounts } from "./device-counts.ts";
+import { DeviceCounts } from "./device-counts.ts";
 
 /** A tier is a group of equally preferred devices. The last one is everyone who is left, which bounds the work. */
 const MAX_TIERS = 8;
 /** One more campaign that wants a device counts for more than any number of sends to it. */
 const DEMAND_RANK = 2 ** 32;
+/** A device that fails neither rests nor counts as messaged. Unless it came last, it would be the best pick at every turn. */
+const FAILING_RANK = 2 ** 48;
 
 type Row = [row: number, devices: Roaring];
 
@@ -26,6 +28,7 @@ export function pickEvenly(pools: readonly Pool[], quota: number): Roaring {
 }
 
 interface Preferences {
+  failing(row: number): Roaring;
   sendsToday(row: number): DeviceCounts;
   /** For each device, how many of the campaigns that are short of devices want it. */
   demand(row: number): DeviceCounts;
@@ -33,13 +36,15 @@ interface Preferences {
   publishers: { name: string; sends: number; subscribers(row: number): Roaring }[];
 }
 
-/** The best of the candidates that are left: those wanted by the fewest, and among them the least messaged today. */
-function bestTier(left: readonly Row[], { sendsToday, demand }: Preferences): Row[] {
+/** The best of the candidates that are left: those that are not failing, then the least wanted, then the least messaged today. */
+function bestTier(left: readonly Row[], { failing, sendsToday, demand }: Preferences): Row[] {
   const ranked = left.flatMap(([row, devices]) => {
     if (devices.size === 0) return [];
-    const leastWanted = demand(row).fewest(devices);
+    const working = new DeviceCounts([failing(row)]).fewest(devices);
+    const leastWanted = demand(row).fewest(working.devices);
     const leastSent = sendsToday(row).fewest(leastWanted.devices);
-    return { row, devices: leastSent.devices, rank: leastWanted.count * DEMAND_RANK + leastSent.count };
+    const rank = working.count * FAILING_RANK + leastWanted.count * DEMAND_RANK + leastSent.count;
+    return { row, devices: leastSent.devices, rank };
   });
   const best = Math.min(...ranked.map(({ rank }) => rank));
   return ranked.filter(({ rank }) => rank === best).map(({ row, devices }) => [row, devices]);

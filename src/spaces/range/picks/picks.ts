@@ -46,20 +46,20 @@ export interface PickPriorities {
   publishers: { name: string; sends: number; audience: Expression }[];
 }
 
-interface Timing {
+interface PickTerms {
   id: string;
   restMs: number;
   /** Rests and caps run from then, if that is later than now. */
   handedOutByMs: number;
   campaign?: PickCampaign | undefined;
+  priorities?: PickPriorities | undefined;
 }
 
-export interface PickRequest extends Timing {
+export interface PickRequest extends PickTerms {
   audience: ReadSnapshot & Target;
   windows: SendWindows;
   quota: number;
   publisher: string | null;
-  priorities?: PickPriorities | undefined;
 }
 
 export interface PageOptions {
@@ -190,6 +190,7 @@ export class Picks {
         invalid.or(Roaring.union([result.fresh.invalid, result.fresh.lateInvalid]).compact());
       }
       this.rests.undo(pick, unsent);
+      if (pick.paced) this.rests.countFailures(pick, unsent.andNot(invalid));
       this.store.bitmaps.edit(SUPPRESSED, [{ offsets: invalid.values() }]);
     });
     return { pick, matched };
@@ -297,6 +298,7 @@ export class Picks {
       bitmapsOf(filters(row)).reduce((left, out) => left.andNot(out), members(audience, row));
     const candidates = pools.filter(({ size }) => size > 0).map(({ row }): [number, Roaring] => [row, eligible(row)]);
     const shares = pickByPreference(candidates, quota, {
+      failing: rests.failing,
       sendsToday: rests.sendsOnDay,
       demand: (row) => {
         const demand = new DeviceCounts();
@@ -309,13 +311,14 @@ export class Picks {
   }
 
   #record(
-    { id, restMs, handedOutByMs, campaign }: Timing,
+    { id, restMs, handedOutByMs, campaign, priorities }: PickTerms,
     eligibility: Eligibility,
     devices: Map<string | null, Roaring>,
   ): PickRecord {
     const timeMs = Math.max(Date.now(), handedOutByMs);
     const shares = Array.from(devices, ([publisher, { size }]) => ({ ...noOutcomes(), publisher, reserved: size }));
-    const pick = { id, timeMs, restUntilMs: timeMs + restMs, campaign, funnel: eligibility, shares, revision: 1 };
+    const [restUntilMs, paced] = [timeMs + restMs, priorities && (true as const)];
+    const pick = { id, timeMs, restUntilMs, campaign, paced, funnel: eligibility, shares, revision: 1 };
     this.store.transaction(() => {
       this.log.add(pick, [...devices.values()]);
       this.rests.begin(pick, Roaring.union([...devices.values()]));

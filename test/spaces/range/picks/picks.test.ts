@@ -66,6 +66,7 @@ test("the pacer's pick is full, takes the best people first, and credits only pu
       (...drawn) => {
         const [eligible, wanted, sends, publishers, quota] = drawn;
         const shares = pickByPreference([[0, Roaring.of(eligible)]], quota, {
+          failing: () => new Roaring(),
           sendsToday: () => countsOf(sends),
           demand: () => countsOf(wanted),
           publishers: publishers.map(({ devices, sends }, n) => ({

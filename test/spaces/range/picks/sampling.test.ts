@@ -22,6 +22,7 @@ test("the pacer samples evenly within a tier, across rows, and within a publishe
   const those = (row: number, remainder: number) => Roaring.of(rows[row].filter((device) => device % 4 === remainder));
   const candidates = rows.map((people, row) => [row, Roaring.of(people)]);
   const shares = pickByPreference(candidates, 6000, {
+    failing: () => new Roaring(),
     sendsToday: (row) => new DeviceCounts([those(row, 0)]),
     demand: () => new DeviceCounts(),
     publishers: [
