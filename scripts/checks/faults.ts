@@ -1,5 +1,5 @@
 // npx tsx scripts/checks/faults.ts [--seeds 1000] [--first 0] [--kill-every 5]
-// Logs, IDs, activity and reservations against a plain model, through failing calls, resets and kill -9.
+// Logs, IDs, activity, reservations and Web Push against a plain model, through failing calls, resets and kill -9.
 import { parseArgs } from "node:util";
 import { runSeeds, type Tally } from "../../test/models/faults/run.ts";
 

@@ -10,6 +10,7 @@ test("through failing calls, resets and kills, nothing acknowledged is lost, cou
     "resets",
     "requests sent again",
     "devices messaged",
+    "pushed messages that arrived",
     "splits",
     "pauses checked",
     "restores among faults",

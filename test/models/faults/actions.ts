@@ -248,6 +248,7 @@ async function splitPartition(turn: Turn) {
   );
 }
 
+const sendPush = (turn: Turn) => turn.model.push.act(turn);
 const snapshot = ({ send }: Turn) => send("POST", "/v1/snapshots");
 const backUp = ({ send }: Turn) => send("POST", `${SPACE}/backups`);
 
@@ -256,5 +257,5 @@ export const ACTIONS: ((turn: Turn) => Promise<unknown>)[] = [
   ...[sendLogs, sendLogs, sendLogs, sendLogsAgain, readLogs, snapshot, splitPartition],
   ...[resolve, resolve, importIds, erase, backUp, restoreCopy],
   ...[markActive, markActive, addReaders, addReaders, editOwnSet, editDuringUpload],
-  ...[reserveAndSend, reserveAndSend, reserveAndSend, optOut, pauseCampaign],
+  ...[reserveAndSend, reserveAndSend, reserveAndSend, optOut, pauseCampaign, sendPush],
 ];

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { DAY_MS, HOUR_MS } from "../../../src/platform/units.ts";
 import { parseScrape, sumOf } from "../../harness/scrape.ts";
 import type { Service } from "../../harness/service.ts";
+import { PushModel } from "./push.ts";
 
 export const SPACE = "/v1/spaces/app";
 export const DOMAINS = ["a.example", "b.example", "c.example", "d.example"];
@@ -42,6 +43,7 @@ export class Model {
   readonly messaged = new Set<string>();
   /** Resting for a campaign other than `sale`. */
   readonly reservedByOthers = new Set<string>();
+  readonly push = new PushModel();
   /** Names the space's objects. */
   spaceKey = "";
 

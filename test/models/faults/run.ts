@@ -71,6 +71,7 @@ class World {
       pricing: { per: "send", amount: PRICE },
       messages: ["hello"],
     });
+    await this.model.push.open(service);
     // No action touches this device, so every restored copy has someone to hand out.
     await service.ok("PUT", `${SPACE}/ids/${BYSTANDER}`);
     this.model.assigned([BYSTANDER]);
@@ -145,6 +146,7 @@ class World {
     await model.checkLogs(service);
     assert.equal((await model.checkDevices(service)).gaps, 0, "Offsets were burnt");
     await model.checkMoney(service);
+    await model.push.check(service);
     this.#count("seeds");
     this.#count("actions", actions.length);
     this.#count("requests sent again", weather.interrupted);
@@ -160,6 +162,9 @@ class World {
     await service.ok("POST", `${SPACE}/backups`);
     await service.ok("POST", "/v1/spaces/copy/restore", { from: "app" });
     await model.checkDevices(service, "/v1/spaces/copy");
+    const { arrived, lost } = await model.push.check(service);
+    this.#count("pushed messages that arrived", arrived);
+    this.#count("pushed messages lost and reported as unconfirmed", lost);
     await this.#countFaults();
     this.#count("restores checked");
     this.#count("opted out between two tries of a claim", model.possiblyMessaged);
@@ -173,8 +178,8 @@ export async function runSeeds({ first, seeds, killEvery }: Record<string, numbe
   const { directory, notes } = unpack(archive, /^do\/edgetally-(Domain|Relay|Registry)\//);
   const service = await Service.start({ dataDirectory: directory });
   let seed = first;
+  const world = new World(service, tally);
   try {
-    const world = new World(service, tally);
     await world.open(first, notes.answered);
     for (; seed < first + seeds; seed++) await world.runSeed(seed, seed % killEvery === 0);
     await world.close();
@@ -186,6 +191,7 @@ export async function runSeeds({ first, seeds, killEvery }: Record<string, numbe
     });
   } finally {
     await service.stop();
+    await world.model.push.stop();
     rmSync(directory, { recursive: true });
   }
 }

@@ -13,6 +13,7 @@ const TARGETS = [
   "SHARD",
   "RANGE",
   "DISPATCHER",
+  "SENDER",
   "BUCKET",
   "SUMMARIES",
 ];

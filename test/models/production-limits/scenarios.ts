@@ -1,6 +1,6 @@
 import { eightUploads, flood, fullDomain, largeBody, manyDomains } from "./log-scenarios.ts";
 import type { Scenario } from "./measure.ts";
-import { importAndMerge, largeBatches, manyBitmaps, queryAndReserve, together } from "./space-scenarios.ts";
+import { importAndMerge, largeBatches, manyBitmaps, queryAndReserve, together, webPush } from "./space-scenarios.ts";
 
 export const SCENARIOS: Record<string, Scenario> = {
   body: largeBody,
@@ -12,5 +12,6 @@ export const SCENARIOS: Record<string, Scenario> = {
   batches: largeBatches,
   audiences: queryAndReserve,
   bitmaps: manyBitmaps,
+  push: webPush,
   together,
 };

@@ -1,13 +1,17 @@
 import assert from "node:assert/strict";
 import { MAX_EVENTS, MAX_MEMBERS_PAGE } from "../../../src/platform/limits/audiences.ts";
-import { MAX_RECIPIENTS_PER_CALL, MAX_RESERVED } from "../../../src/platform/limits/campaigns.ts";
+import { MAX_MESSAGES, MAX_RECIPIENTS_PER_CALL, MAX_RESERVED } from "../../../src/platform/limits/campaigns.ts";
 import { DEVICE_IDS_PER_SHARD, MAX_BATCH_IDS, MAX_TEXT_ID_BYTES } from "../../../src/platform/limits/devices.ts";
+import { MAX_ENDPOINT_BYTES, MAX_PUSHED_CONTENT_BYTES, PUSH_BATCH } from "../../../src/platform/limits/push.ts";
 import { addDays } from "../../../src/spaces/calendar.ts";
 import { RANGE_SPAN, ROW_SPAN } from "../../../src/spaces/range/layout.ts";
 import { writeRoaring } from "../../../src/structures/roaring/writer.ts";
 import { seededRandom } from "../../harness/random.ts";
 import { randomBitmap } from "../audiences/sample.ts";
 import { deviceId, idsBody, numbersFrom } from "../ids/stream.ts";
+import { tableOf } from "../push/browsers.ts";
+import { namesOf, newPushSpace } from "../push/space.ts";
+import { startStandIn } from "../push/stand-in.ts";
 import { eightUploads } from "./log-scenarios.ts";
 import { atOnce, type Bench, counted, megabytes, patiently } from "./measure.ts";
 
@@ -125,6 +129,37 @@ export async function manyBitmaps({ service, sized, step }: Bench) {
     const asked = "activity?from=-999d&event=event-7";
     assert.deepEqual(await ok("GET", `copy/${asked}`), await ok("GET", `history/${asked}`));
   });
+}
+
+/** The longest endpoints and contents, with as many batches under way as the Dispatcher allows. */
+export async function webPush({ service, sized, step }: Bench) {
+  const standIn = await startStandIn();
+  standIn.keeps = false;
+  try {
+    const space = await newPushSpace(service, [standIn.origin]);
+    const ids = namesOf("u", 4 * sized(PUSH_BATCH, 50));
+    const pathBytes = MAX_ENDPOINT_BYTES - standIn.origin.length - 1;
+    const table = tableOf(ids.map((id) => ({ id, ...standIn.subscription(id.padEnd(pathBytes, "x")) })));
+    await step(
+      `An import of ${counted(ids.length)} of the longest subscriptions (${megabytes(table.length)})`,
+      async () => {
+        assert.equal((await space.ok("POST", "/subscriptions/import", table)).accepted, ids.length);
+      },
+    );
+    const content = { title: "Sale", body: "x".repeat(MAX_PUSHED_CONTENT_BYTES - 100), url: "https://shop.example/" };
+    await space.ok("PATCH", "/campaigns/sale", { messages: namesOf("m", MAX_MESSAGES).map((id) => ({ id, content })) });
+    await step("Sending the largest messages to them, as four reservations at once", async () => {
+      await atOnce(4, async (n) => {
+        assert.equal((await space.send(`r${n}`, { limit: ids.length / 4 })).outcomes.sent, ids.length / 4);
+      });
+    });
+    await step("Backing them up, and erasing them", async () => {
+      await space.ok("POST", "/backups");
+      assert.equal((await space.ok("POST", "/ids/erase", { ids })).erased, ids.length);
+    });
+  } finally {
+    await standIn.stop();
+  }
 }
 
 /** Production may put shards, Ranges and uploads in one isolate too, each with its caches full. */
