@@ -10,10 +10,11 @@ type Results = Schemas["Results"];
 const counts = ({ sends, clicks }: { sends: number; clicks: number }) => [String(sends), String(clicks)];
 
 function describeResults({ from, to, step, timeZone, total, ...tables }: Results): void {
-  const { sends, clicks, spent } = total;
+  const { sends, clicks, spent, unconfirmed } = total;
   say(
     `From ${from} to ${to} (${timeZone}), campaigns had ${sends} sends and ${clicks} clicks, and spent ${inUnits(spent)}.`,
   );
+  if (unconfirmed > 0) say(`No push service confirmed ${unconfirmed} of those sends, so they may not have arrived.`);
   function show<Row extends { period: string }>(
     title: string,
     rows: Row[] | undefined,
@@ -62,14 +63,16 @@ export async function listReservations(options: Options & { campaign?: string; l
   }
   report(options, { reservations: found.slice(0, limit) }, ({ reservations }) => {
     if (reservations.length === 0) return say("There are no reservations.");
-    const rows = reservations.map(({ outcomes, created, campaign, key, cancelled }) => {
+    const rows = reservations.map(({ outcomes, created, campaign, key, cancelled, push }) => {
       const { reserved, sent, failed, invalid, clicked } = outcomes;
       return [
         ...[reserved, sent, failed, invalid, clicked].map(String),
         created,
         campaign ?? "-",
         key,
-        cancelled ? "cancelled" : "",
+        cancelled
+          ? "cancelled"
+          : [push?.state === "sending" && "Still sending.", push?.detail].filter(Boolean).join(" "),
       ];
     });
     table([["RESERVED", "SENT", "FAILED", "INVALID", "CLICKED", "CREATED", "CAMPAIGN", "KEY", ""], ...rows], 5);

@@ -226,6 +226,7 @@ const pushCommand = (usage: string, summary: string) =>
   clientCommand(push, usage, summary).option("--space <space>", "the app's space", "default");
 pushCommand("setup <subject>", "set up Web Push, and print the two lines that a publisher adds")
   .option("--keys <file>", "an existing VAPID pair, as JSON with publicKey and privateKey")
+  .option("--replace-keys", "allow other keys although there are subscriptions; without --keys, make a new pair")
   .option("--service-url <url>", "where browsers reach the service; left out, the address that this command uses")
   .addHelpText("after", examples("edgetally push setup mailto:ops@example.com --keys vapid.json"))
   .action(lazy(loadPush, "setUpPush"));

@@ -337,6 +337,8 @@ export interface Schemas {
       failed: number;
       invalid: number;
       spent: number;
+      /** Those of the sends by Web Push that no push service said it took */
+      unconfirmed: number;
     };
     periods?: Array<{
       /** A day, the start of an hour, or without a step the first and last days */
@@ -347,6 +349,8 @@ export interface Schemas {
       failed: number;
       invalid: number;
       spent: number;
+      /** Those of the sends by Web Push that no push service said it took */
+      unconfirmed: number;
     }>;
     campaigns?: Array<{
       /** A day, the start of an hour, or without a step the first and last days */
@@ -359,6 +363,8 @@ export interface Schemas {
       failed: number;
       invalid: number;
       spent: number;
+      /** Those of the sends by Web Push that no push service said it took */
+      unconfirmed: number;
     }>;
     messages?: Array<{
       /** A day, the start of an hour, or without a step the first and last days */
@@ -385,6 +391,8 @@ export interface Schemas {
       failed: number;
       invalid: number;
       spent: number;
+      /** Those of the sends by Web Push that no push service said it took */
+      unconfirmed: number;
     }>;
     publishers?: Array<{
       /** A day, the start of an hour, or without a step the first and last days */
@@ -4492,20 +4500,12 @@ export interface Operations {
     params: {
       space: string;
     };
-    query?: {
-      /** Ignored, so that a site can add it to get past a cache */
-      v?: string;
-    };
     reply: Response;
   };
   /** The script that a publisher's service worker imports */
   "GET /push/{space}/sw.js": {
     params: {
       space: string;
-    };
-    query?: {
-      /** Ignored, so that a site can add it to get past a cache */
-      v?: string;
     };
     reply: Response;
   };

@@ -19,5 +19,5 @@ test("a reservation is cancelled and listed, and the CSV bills only those who we
 
   expect(await cli("reservations cancel r")).toBe("Cancelled r. Of its 3 recipients, 2 are refunded.\n");
   expect(await cli("reservations list")).toMatch(/3 +0 +2 +0 +0 .* sale +r +cancelled\n$/);
-  expect(await cli("results --from -1d --csv")).toMatch(/,sale,"Café; Bar",1,0,2,0,0\.001500\n$/);
+  expect(await cli("results --from -1d --csv")).toMatch(/,sale,"Café; Bar",1,0,2,0,0\.001500,0\n$/);
 });

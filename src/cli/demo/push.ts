@@ -60,6 +60,10 @@ async function sendCampaign(client: Client) {
       dailyBudget: limit * PRICE,
       pricing: { per: "send", amount: PRICE },
       messages,
+      advertiser: "Demo Shop",
+      totalBudget: 7 * limit * PRICE,
+      maxPerDevice: 1,
+      holdout: 0.1,
     },
   });
   await client.space(DEMO_SPACE).reserve(NAME, { campaign: NAME, publisher: NAME, limit });
@@ -92,7 +96,12 @@ export async function fillPush(client: Client) {
     await allow([origin]);
     await client.call("PUT /v1/spaces/{space}/publishers/{name}", {
       params: { ...params, name: NAME },
-      body: { audience: { subscribed: NAME }, origins: [SITE], dailyCapacity: 0.4 * IMPORTED * PRICE },
+      body: {
+        audience: { subscribed: NAME },
+        origins: [SITE],
+        dailyCapacity: 0.25 * IMPORTED * PRICE,
+        revenueShare: 0.7,
+      },
     });
     const subscribers = browsers.map(({ p256dh, auth }, number) => ({
       subscription: { endpoint: `${origin}/${number}`, keys: { p256dh, auth: auth.toString("base64url") } },
@@ -117,4 +126,5 @@ export async function fillPush(client: Client) {
 export const describePush = ({ subscribed, sent, invalid, clicked }: Awaited<ReturnType<typeof fillPush>>) => [
   `  ${formatCount(subscribed)} of them subscribed to Web Push, through a stand-in for a push service on this machine`,
   `  The campaign ${NAME} sent ${sent} encrypted messages, refunded ${invalid} that were gone, and got ${clicked} clicks`,
+  `  For its A/B test, its advertiser's invoice and its publisher's share: edgetally results --space ${DEMO_SPACE}`,
 ];

@@ -2,7 +2,7 @@ import { plural } from "../../client/format.ts";
 import { progress, UsageError } from "../output.ts";
 import { Input } from "./input.ts";
 
-interface Total {
+export interface Total {
   imported: number;
   unchanged?: number;
   rejected: number;
@@ -12,7 +12,7 @@ interface Total {
 /** The service names its query parameters, which are flags here. */
 export const withFlags = (advice: string) =>
   advice.replace(
-    /\b(?:(allowPlaceholders)=true|(column|timeColumn|ignore|properties|dateOrder)=(?=(\w)?))/g,
+    /\b(?:(allowPlaceholders|ignoreIds)=true|(column|timeColumn|ignore|properties|dateOrder)=(?=(\w)?))/g,
     (_, flag?: string, name?: string, value?: string) =>
       `--${(flag ?? name)?.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)}${value ? " " : ""}`,
   );

@@ -16,7 +16,7 @@ export const MAX_PUSHED_CONTENT_BYTES = 3000;
 export const BROWSER_REQUESTS_PER_ADDRESS = 120;
 /** The same, from the pages of one publisher. */
 export const BROWSER_REQUESTS_PER_PUBLISHER = 6000;
-/** A table of subscriptions that is one JSON document. CSV and NDJSON may be as long as any upload. */
+/** A table of subscriptions that is sent as one JSON document. CSV and NDJSON may be as long as any upload. */
 export const MAX_SUBSCRIPTIONS_JSON_BYTES = 4 * MB;
 /** How long a push service has to answer one message. */
 export const PUSH_TIMEOUT_MS = 10 * SECOND_MS;

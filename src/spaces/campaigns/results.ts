@@ -7,7 +7,8 @@ import { toCell } from "../tables/cells.ts";
 const period = z.string().describe("A day, the start of an hour, or without a step the first and last days");
 const advertiser = z.string().nullable();
 const counts = { sends: z.int().describe("The reserved, less the failed and the invalid"), clicks: z.int() };
-const spending = { ...counts, failed: z.int(), invalid: z.int(), spent: z.int() };
+const unconfirmed = z.int().describe("Those of the sends by Web Push that no push service said it took");
+const spending = { ...counts, failed: z.int(), invalid: z.int(), spent: z.int(), unconfirmed };
 
 /** The fields of each table's rows, which in this order are also its columns. */
 const TABLES = {

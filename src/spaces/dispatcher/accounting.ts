@@ -8,7 +8,7 @@ import type { Context } from "./context.ts";
 import { addEarnings, addUnder, billAdvertiser, chargeFor, NO_EARNINGS, spendingOf } from "./ledger.ts";
 import type { Part, Reservation, ShareMoney } from "./reservation-store.ts";
 
-type Books = Pick<Context, "store" | "reservations">;
+type Stores = Pick<Context, "store" | "reservations">;
 
 /** What has happened to each share since it was as in `before`. */
 function changesOf(shares: Share[], before: Share[] = []): Share[] {
@@ -26,7 +26,7 @@ const earns = (change: OutcomeCounts) => sendsOf(change) !== 0 || change.clicked
  * only the difference is entered, so a repeat changes nothing. Call it in the transaction that saves the reservation.
  */
 export function accountForPick(
-  { store, reservations }: Books,
+  { store, reservations }: Stores,
   reservation: Reservation,
   range: number,
   pick: PickRecord,
@@ -70,11 +70,28 @@ export function accountForPick(
   store.putEarnings(day, earnings);
 }
 
+/** Notes that some of a reservation's sends may not have arrived. Call it once for them, inside a transaction. */
+export function accountForUnconfirmed({ store }: Stores, { campaign, day, hour }: Reservation, count: number): void {
+  if (!campaign) return;
+  const change = spendingOf(noOutcomes(), 0, count);
+  store.changeLedger(day, campaign.name, (ledger) => {
+    ledger.unconfirmed = (ledger.unconfirmed ?? 0) + count;
+    billAdvertiser(ledger, campaign.advertiser, change);
+  });
+  const key = periodKey("hour", day, hour);
+  const figures = store.hours.get(key) ?? { campaigns: [], publishers: [] };
+  addUnder(figures.campaigns, hourlyName(campaign), change);
+  store.hours.put(key, figures);
+}
+
+const hourlyName = ({ name, advertiser }: NonNullable<Reservation["campaign"]>) =>
+  advertiser ? `${name} ${advertiser}` : name;
+
 /**
  * Brings the hours' figures up to date with the reservations that have changed. It runs before they are read or backed
  * up, and from the alarm, so that no settlement has to rewrite them. Call it inside a transaction.
  */
-export function enterHours({ store, reservations }: Books): void {
+export function enterHours({ store, reservations }: Stores): void {
   const hours = new Map<string, HourFigures>();
   for (const { reservation, before } of reservations.takeUnentered()) {
     const key = periodKey("hour", reservation.day, reservation.hour);
@@ -86,10 +103,9 @@ export function enterHours({ store, reservations }: Books): void {
 }
 
 function enterPart(figures: HourFigures, { campaign }: Reservation, part: Part, before: Part | undefined): void {
-  const name = campaign?.advertiser ? `${campaign.name} ${campaign.advertiser}` : campaign?.name;
   for (const [at, change] of changesOf(part.shares, before?.shares).entries()) {
     const [charge, , revenue] = (part.money?.[at] ?? []).map((now, field) => now - (before?.money?.[at][field] ?? 0));
-    if (name) addUnder(figures.campaigns, name, spendingOf(change, charge));
+    if (campaign) addUnder(figures.campaigns, hourlyName(campaign), spendingOf(change, charge));
     if (change.publisher === null) continue;
     addUnder(figures.publishers, change.publisher, {
       sends: sendsOf(change),

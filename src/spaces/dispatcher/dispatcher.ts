@@ -217,6 +217,10 @@ export class Dispatcher extends BackedUpObject {
     return reopen(this.#context(space), hasCaughtUp);
   }
 
+  protected override get hasBackgroundWork(): boolean {
+    return this.#pusher.isBusy;
+  }
+
   /** Reservations and webhook secrets are in tables of their own, so no backup has them. */
   protected override freezeState(): FrozenState {
     this.#enterHours();
@@ -258,8 +262,8 @@ export class Dispatcher extends BackedUpObject {
   }
 
   #enterHours(): void {
-    const books = { store: this.#store(), reservations: this.#reservations() };
-    this.transaction(() => enterHours(books));
+    const stores = { store: this.#store(), reservations: this.#reservations() };
+    this.transaction(() => enterHours(stores));
   }
 
   #scrapedCounts() {

@@ -18,6 +18,8 @@ export interface Ledger extends OutcomeCounts {
   /** How many sends were too recent at `awaitedAtMs` for their clicks to have come. It decays exponentially. */
   awaited: number;
   awaitedAtMs: number;
+  /** The sends that no push service said it took. */
+  unconfirmed?: number;
   /** The part of the day that was reserved under each advertiser. The remainder had none. */
   advertisers?: [advertiser: string, Spending][];
 }
@@ -29,15 +31,18 @@ export interface Spending {
   failed: number;
   invalid: number;
   spent: number;
+  /** They are among the sends. Stored figures may lack it. */
+  unconfirmed: number;
 }
 
-export function spendingOf(counts: OutcomeCounts, spent: number): Spending {
-  return { sends: sendsOf(counts), clicks: counts.clicked, failed: counts.failed, invalid: counts.invalid, spent };
+export function spendingOf(counts: OutcomeCounts, spent: number, unconfirmed = 0): Spending {
+  const { clicked: clicks, failed, invalid } = counts;
+  return { sends: sendsOf(counts), clicks, failed, invalid, spent, unconfirmed };
 }
 
 /** Adds each figure of `change` to `total`, and returns that. */
 export function addFigures<Figures extends object>(total: Figures, change: Figures, sign: 1 | -1 = 1): Figures {
-  for (const field in change) (total[field] as number) += sign * (change[field] as number);
+  for (const field in change) (total[field] as number) = Number(total[field] ?? 0) + sign * (change[field] as number);
   return total;
 }
 

@@ -65,10 +65,17 @@ function reasonToWait(context: Context, campaign: Campaign): string | undefined 
   return typeof channel === "string" ? channel : findBlocker(context, campaign)?.detail;
 }
 
+/** Why a campaign's turns will send nothing until it is changed, or undefined. */
+function lackOfMoney({ store }: Context, { name, dailyBudget, pricing: { per, amount } }: Campaign) {
+  const price = `the price of one ${per}, ${amount} millionths`;
+  if (dailyBudget < amount) return `The dailyBudget of ${dailyBudget} millionths is less than ${price}.`;
+  return store.totalLeft(name) < amount ? `What is left of the totalBudget is less than ${price}.` : undefined;
+}
+
 export function pacerStatus(context: Context, campaign: Campaign) {
   if (hasEnded(campaign)) return { state: "ended", detail: null } as const;
   if (!isPaced(campaign)) return { state: campaign.paused ? "paused" : "manual", detail: null } as const;
-  const reason = reasonToWait(context, campaign);
+  const reason = reasonToWait(context, campaign) ?? lackOfMoney(context, campaign);
   if (reason) return { state: "waiting", detail: reason } as const;
   const { error } = context.store.pacerState(campaign.name);
   return { state: error ? "failing" : "running", detail: error } as const;

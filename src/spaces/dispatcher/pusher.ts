@@ -12,6 +12,7 @@ import { RESULT } from "../sender/push-service.ts";
 import type { BatchReport } from "../sender/sender.ts";
 import { findPushSettings, NOT_SET_UP, type PushSettings, pushSettings } from "../sender/settings.ts";
 import { senderOfOffset } from "../sender/subscription-store.ts";
+import { accountForUnconfirmed } from "./accounting.ts";
 import type { Channel } from "./channel.ts";
 import { type Context, pickedReservation, withReservationLock } from "./context.ts";
 import { readPage } from "./handing-out.ts";
@@ -19,7 +20,7 @@ import { checkMayHandOut, endMsOf, findHandOutBlocker } from "./policy.ts";
 import type { Push, PushStore } from "./push-store.ts";
 import { messagesOf } from "./recipients.ts";
 import { keptUntilMs, outcomesOf, type Reservation, restEndMs } from "./reservation-store.ts";
-import { notificationSchema } from "./schemas.ts";
+import { notificationOf } from "./schemas.ts";
 import { giveBackUnsent, settleLocked } from "./settling.ts";
 
 /** While one batch is being read or settled, or waits for its slowest Sender, the others keep the connections busy. */
@@ -42,17 +43,16 @@ function contentsOf({ store }: Context, { campaign, paced }: Reservation): Notif
   if (!campaign) return "This reservation has no campaign, and so no message. Reserve with a campaign.";
   const current = store.campaigns.get(campaign.name);
   if (paced && !current?.delivery) return `The campaign ${campaign.name} no longer goes by Web Push.`;
-  const contents: Notification[] = [];
-  for (const { id } of campaign.messages) {
-    const { data, error } = notificationSchema.safeParse(current?.messages.find((each) => each.id === id)?.content);
-    if (error) {
-      const [{ path, message }] = error.issues;
-      const needed = `The message ${JSON.stringify(id)} needs a content of {title, body, url, icon?}`;
-      return `${needed}. ${[...path, message].join(": ")}`;
-    }
-    contents.push(data);
+  try {
+    return campaign.messages.map(({ id }) => {
+      const message = current?.messages.find((each) => each.id === id);
+      if (!message) throw new Problem(409, `The campaign no longer has the message ${JSON.stringify(id)}.`);
+      return notificationOf(message);
+    });
+  } catch (error) {
+    if (isProblem(error)) return error.message;
+    throw error;
   }
-  return contents;
 }
 
 export class Pusher {
@@ -64,6 +64,10 @@ export class Pusher {
     private readonly wakeBy: (space: Context["space"], timeMs: number) => Promise<void>,
     private readonly waitUntil: (work: Promise<void>) => void,
   ) {}
+
+  get isBusy(): boolean {
+    return this.#running.size > 0;
+  }
 
   /** Takes over those of a reservation who have not been handed out. Only the pacer gives a deadline. */
   async start(context: Context, key: string, deadlineMs?: number): Promise<void> {
@@ -240,6 +244,7 @@ export class Pusher {
       status.detail = error ?? status.detail;
       push.open = undefined;
       context.transaction(() => {
+        if (unconfirmed.length > 0) accountForUnconfirmed(context, reservation, unconfirmed.length);
         if (error || unconfirmed.length > 0) context.reservations.save(reservation);
         this.store().save(push);
         this.store().mergeServices(reports.map(({ services }) => services));

@@ -6,7 +6,7 @@ import type { Audience } from "../audiences/audience.ts";
 import type { Eligibility } from "../range/picks/eligibility.ts";
 import type { WeightedMessage } from "../range/picks/messages.ts";
 import { addOutcomes, noOutcomes, type OutcomeCounts } from "../range/picks/outcomes.ts";
-import type { Share } from "../range/picks/pick-log.ts";
+import { KEPT_AFTER_REST_MS, type Share } from "../range/picks/pick-log.ts";
 import type { Pricing } from "./schemas.ts";
 
 /** How soon the alarm takes up a reservation that was left halfway. */
@@ -93,7 +93,9 @@ export interface Reservation {
   push?: { state: "sending" | "done"; unconfirmed: number; detail: string | null };
 }
 
-export const keptUntilMs = ({ createdMs, restMs }: Reservation) => createdMs + Math.max(restMs, SETTLE_WINDOW_MS);
+/** A push gives back those who still wait when the rest ends, and needs its reservation for that. */
+export const keptUntilMs = ({ createdMs, restMs, push }: Reservation) =>
+  createdMs + Math.max(restMs + (push ? KEPT_AFTER_REST_MS : 0), SETTLE_WINDOW_MS);
 export const isUnfinished = ({ picking, settling, paced }: Reservation) =>
   Boolean(picking || settling || paced?.delivering);
 

@@ -66,7 +66,7 @@ function* spendings({ store }: Context, { step, ...days }: ResultsRequest): Gene
   for (const [day, ledgers] of step === "hour" ? [] : store.ledgersDuring(days)) {
     const period = periodKey(step, day);
     for (const [campaign, ledger] of ledgers) {
-      const remainder = spendingOf(ledger, ledger.spent);
+      const remainder = spendingOf(ledger, ledger.spent, ledger.unconfirmed);
       for (const [advertiser, figures] of ledger.advertisers ?? []) {
         addFigures(remainder, figures, -1);
         yield { period, campaign, advertiser, figures };
@@ -132,7 +132,8 @@ export async function readResults(context: Context, request: ResultsRequest) {
   const periods = new Sums<{ period: string }, Spending>(wants("period"));
   const campaigns = new Sums<Omit<Spent, "figures">, Spending>(wants("campaign"));
   const advertisers = new Sums<Pick<Spent, "period" | "advertiser">, Spending>(wants("advertiser"));
-  for (const { period, campaign, advertiser, figures } of spendings(context, request)) {
+  for (const { period, campaign, advertiser, figures: stored } of spendings(context, request)) {
+    const figures = addFigures(spendingOf(noOutcomes(), 0), stored);
     checkExact(addFigures(total, figures));
     periods.add({ period }, figures);
     campaigns.add({ period, campaign, advertiser }, figures);

@@ -1,5 +1,6 @@
 // What the Dispatcher accepts and stores. The routes validate bodies with these schemas.
 import { z } from "@hono/zod-openapi";
+import { validate } from "../../platform/http/route.ts";
 import { nameSchema } from "../../platform/http/schemas.ts";
 import {
   MAX_ADVERTISER_LENGTH,
@@ -90,7 +91,7 @@ const httpUrl = z
   .refine((url) => !new URL(url).username && !new URL(url).password, "leave out the user name and password");
 
 /** The `content` of a message that is delivered by Web Push. */
-export const notificationSchema = z
+const notificationSchema = z
   .strictObject({
     title: z.string().min(1),
     body: z.string(),
@@ -101,6 +102,12 @@ export const notificationSchema = z
     (content) => contentBytes(content) <= MAX_PUSHED_CONTENT_BYTES,
     `keep it within ${MAX_PUSHED_CONTENT_BYTES} bytes`,
   );
+
+/** Throws unless Web Push can deliver the message. */
+export function notificationOf({ id, content }: { id: string; content?: unknown }) {
+  const what = `content of the message ${JSON.stringify(id)}, which Web Push needs as {title, body, url, icon?}`;
+  return validate(notificationSchema, content ?? {}, what);
+}
 
 const webhookFields = {
   url: httpUrl,

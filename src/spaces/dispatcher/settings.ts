@@ -1,7 +1,6 @@
 // Changes to the policy, campaigns and publishers. Run each inside a transaction.
 
 import { Problem } from "../../platform/http/problem.ts";
-import { validate } from "../../platform/http/route.ts";
 import { MAX_CAMPAIGNS, MAX_PUBLISHER_RESTS, MAX_PUBLISHERS } from "../../platform/limits/campaigns.ts";
 import { SECOND_MS } from "../../platform/units.ts";
 import { type Context, today } from "./context.ts";
@@ -10,7 +9,7 @@ import {
   type Campaign,
   type CampaignChanges,
   type CampaignInput,
-  notificationSchema,
+  notificationOf,
   type Policy,
   type PolicyChanges,
   type Publisher,
@@ -89,13 +88,7 @@ function checkCampaign({ delivery, webhook, messages, startsAt, endsAt }: Campai
   }
   if (!delivery) return;
   if (webhook) throw new Problem(400, 'A campaign has a webhook or "delivery": "webpush", not both. Set one to null.');
-  for (const { id, content } of messages) {
-    validate(
-      notificationSchema,
-      content,
-      `content of the message ${JSON.stringify(id)}, which Web Push needs as {title, body, url, icon?}`,
-    );
-  }
+  for (const message of messages) notificationOf(message);
 }
 
 export function deleteCampaign(context: Context, name: string): void {

@@ -8,9 +8,8 @@ import { logFailure } from "../../platform/log.ts";
 import { type SpaceInfo, spaceParams } from "../directory.ts";
 import { callDispatcher } from "../dispatcher/calls.ts";
 import { linkSigner, SIGNATURE_LENGTH } from "../sender/payload.ts";
-import { findPushSettings } from "../sender/settings.ts";
 import { PAGE_SCRIPT, SHARED_SCRIPT, WORKER_SCRIPT } from "./browser-scripts.ts";
-import { findSpace } from "./pages.ts";
+import { findSpace, scriptConfig } from "./pages.ts";
 
 const SCRIPT_HEADERS = {
   "content-type": "text/javascript; charset=utf-8",
@@ -30,18 +29,14 @@ const scriptRoute = (file: string, summary: string, script: string) =>
       summary,
       access: "public",
       params: spaceParams,
-      query: { v: z.string().optional().describe("Ignored, so that a site can add it to get past a cache") },
+      // Sites add parameters of their own to get past a cache, as WordPress does with `ver`.
+      filters: {},
       download: "text/javascript",
     },
     async ({ env, params }) => {
       const space = await findSpace(env, params.space);
-      const settings = space && (await findPushSettings(env, space));
-      if (!settings) throw new Problem(404, `No space called ${params.space} uses Web Push. Set it up with PUT /push.`);
-      const config = JSON.stringify({
-        url: settings.serviceUrl,
-        space: space.name,
-        publicKey: settings.keys.publicKey,
-      });
+      const config = space && (await scriptConfig(env, space));
+      if (!config) throw new Problem(404, `No space called ${params.space} uses Web Push. Set it up with PUT /push.`);
       return new Response(`((config) => {${SHARED_SCRIPT}${script}})(${config});\n`, { headers: SCRIPT_HEADERS });
     },
   );
@@ -50,6 +45,8 @@ const link = {
   path: "/push/{space}/click",
   access: "public",
   params: spaceParams,
+  // A site's old service worker may add parameters of its own.
+  filters: {},
   query: {
     to: z.url({ protocol: /^https?$/ }),
     key: z.string(),

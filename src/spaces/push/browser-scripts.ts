@@ -29,7 +29,7 @@ export const SHARED_SCRIPT = `
     current ??= await registration.pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: key });
     const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
     const state = { subscription: current.toJSON(), publisher: publisher ?? before.publisher };
-    if (timeZone !== "Etc/Unknown") state.timeZone = timeZone;
+    if (/^[A-Z]/.test(timeZone ?? "") && timeZone !== "Etc/Unknown") state.timeZone = timeZone;
     const sent = JSON.stringify(state);
     if (sent === before.sent && Date.now() - before.timeMs < 7 * 86400000) return before.id;
     const { id } = await post("/subscriptions", { ...state, replaces });
@@ -120,7 +120,7 @@ export const WORKER_SCRIPT = `
     event.notification.close();
     // The page opens at once, and does not depend on the service being up.
     const opened = clients.openWindow(new URL(url).searchParams.get("to"));
-    const report = () => fetch(url, { method: "POST" }).then(({ status }) => status < 500 || Promise.reject(status));
+    const report = () => fetch(url, { method: "POST" }).then(({ status }) => (status < 500 && status !== 429) || Promise.reject(status));
     const later = () => new Promise((resolve) => setTimeout(resolve, 2000));
     event.waitUntil(Promise.allSettled([opened, report().catch(() => later().then(report))]));
   });

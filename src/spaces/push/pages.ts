@@ -1,12 +1,14 @@
-// Decides whether a request without a token comes from one of a publisher's pages.
+// What requests without a token need: whether they come from a publisher's page, and the settings in its scripts.
 import ipaddr from "ipaddr.js";
 import { isOnCloudflare } from "../../platform/http/network.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { RateLimiter } from "../../platform/http/rate-limiter.ts";
+import { REGISTRY_CACHE_MS } from "../../platform/limits/platform.ts";
 import { BROWSER_REQUESTS_PER_ADDRESS } from "../../platform/limits/push.ts";
 import { SECOND_MS } from "../../platform/units.ts";
 import { type SpaceInfo, spaces } from "../directory.ts";
 import { callDispatcher } from "../dispatcher/calls.ts";
+import { findPushSettings } from "../sender/settings.ts";
 
 const byAddress = new RateLimiter(BROWSER_REQUESTS_PER_ADDRESS);
 
@@ -19,6 +21,22 @@ function addressOf(env: Env, { headers }: Request): string {
 
 /** Anyone can name a space that does not exist, so misses may reach the Registry only once a second. */
 export const findSpace = (env: Env, name: string) => spaces.get(env, name, SECOND_MS);
+
+/** Every visitor to every publisher loads a script. Uncached, a busy site would overload the Space, which all IDs need. */
+const scriptConfigs = new WeakMap<SpaceInfo, { json: string; untilMs: number }>();
+
+export const forgetScriptConfig = (space: SpaceInfo) => scriptConfigs.delete(space);
+
+/** As JSON, or undefined if the space does not use Web Push. */
+export async function scriptConfig(env: Env, space: SpaceInfo): Promise<string | undefined> {
+  const cached = scriptConfigs.get(space);
+  if (cached && Date.now() < cached.untilMs) return cached.json;
+  const settings = await findPushSettings(env, space);
+  if (!settings) return undefined;
+  const json = JSON.stringify({ url: settings.serviceUrl, space: space.name, publicKey: settings.keys.publicKey });
+  scriptConfigs.set(space, { json, untilMs: Date.now() + REGISTRY_CACHE_MS });
+  return json;
+}
 
 /** The space, and those of its publishers that have the page's origin. It throws if there are none. */
 export async function admitPage(env: Env, request: Request, spaceName: string, publisher?: string) {

@@ -48,7 +48,8 @@ function knownTimeZone(given: string, context: z.RefinementCtx): string {
   const known = knownZones.get(given);
   if (known) return known;
   const { data, error } = timeZoneSchema.safeParse(given);
-  if (error) context.addIssue(error.issues[0].message);
+  // There are thousands of bare offsets, and the pacer counts every campaign's audience once for each different clock.
+  if (error || /^[+-]/.test(data)) context.addIssue("use an IANA time zone, such as Europe/Berlin");
   else if (knownZones.size < ZONES_KEPT) knownZones.set(given, data);
   return data ?? z.NEVER;
 }

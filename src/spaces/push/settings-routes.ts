@@ -15,6 +15,7 @@ import { PUBLIC_KEY_BYTES } from "../sender/encryption.ts";
 import { findPushSettings, KNOWN_PUSH_SERVICES, NOT_SET_UP, type PushSettings } from "../sender/settings.ts";
 import { vapidKeys } from "../sender/vapid.ts";
 import { callSpace } from "../space/calls.ts";
+import { forgetScriptConfig } from "./pages.ts";
 import { base64Bytes } from "./schemas.ts";
 
 /** A message that has waited longer than this is likely to arrive beside the next one, or at night. */
@@ -114,7 +115,8 @@ export const settingsRoutes = [
       const oldKey = before?.keys.publicKey;
       const endsSubscriptions = oldKey && keys && keys.publicKey !== oldKey && !replaceKeys;
       if (endsSubscriptions && (await sizesOf(env, space)).some(({ isEmpty }) => !isEmpty)) {
-        throw new Problem(409, 'Other keys would end every subscription. If you mean that, add "replaceKeys": true.');
+        const cause = "This space has subscriptions, and each works only with the keys that it was made with.";
+        throw new Problem(409, `${cause} If that is these keys, or they may all end, add "replaceKeys": true.`);
       }
       const settings: PushSettings = {
         version: 1,
@@ -128,6 +130,7 @@ export const settingsRoutes = [
       if (stored.keys.publicKey !== settings.keys.publicKey) {
         throw new Problem(409, "Another request has just set the keys. Send this one again.");
       }
+      forgetScriptConfig(space);
       if (!before)
         await createObjects(
           env.SENDER,

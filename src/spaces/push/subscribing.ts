@@ -104,8 +104,9 @@ async function addDevices(env: Env, space: SpaceInfo, rows: Row[], caller: Calle
   if (fresh.length === 0) return;
   const ids = fresh.map(({ id, subscription }) => id ?? newId(space, subscription));
   const { offsets, errors } = await resolveIds(env, space, ids);
+  const hint = caller === "import" ? " If the IDs are only the rows' numbers, pass ignoreIds=true." : "";
   for (const { index, reason } of errors)
-    fresh[index].refusal = new Problem(400, `The ID is refused: it is ${reason}.`);
+    fresh[index].refusal = new Problem(400, `The ID is refused: it is ${reason}.${hint}`);
   const stored = await readSubscriptions(env, space, [...offsets]);
   const taken = new Set<number>();
   for (const [at, row] of fresh.entries()) {

@@ -5,6 +5,7 @@ import { isProblem, Problem } from "../../platform/http/problem.ts";
 import { defineRoute, validate } from "../../platform/http/route.ts";
 import { flagSchema, nameSchema } from "../../platform/http/schemas.ts";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
+import { MAX_SUBSCRIPTIONS_JSON_BYTES } from "../../platform/limits/push.ts";
 import { MB } from "../../platform/units.ts";
 import { inSpace } from "../campaigns/route-parts.ts";
 import { lookupIds, reverseOffsets } from "../devices/dictionary.ts";
@@ -12,11 +13,11 @@ import { readSpace, type SpaceInfo } from "../directory.ts";
 import { callDispatcher } from "../dispatcher/calls.ts";
 import { removeSubscriptions } from "../sender/calls.ts";
 import { pushSettings } from "../sender/settings.ts";
+import { readSubscriptionTable } from "../tables/subscription-table.ts";
 import { TableError } from "../tables/table-error.ts";
 import { admitPage } from "./pages.ts";
 import { type Subscriber, subscriberSchema, subscriptionSchema } from "./schemas.ts";
 import { findSubscriptions, isOwn, NOT_OWN, subscribe } from "./subscribing.ts";
-import { readSubscriptionTable } from "./subscription-table.ts";
 
 const WRITERS = ["devices", "campaigns"] as const;
 const ROWS_AT_ONCE = 4000;
@@ -147,7 +148,8 @@ export const subscriptionRoutes = [
         }
       };
       try {
-        for await (const { line, ...row } of readSubscriptionTable(streamUpload(request, memory, IMPORT_BYTES))) {
+        const upload = streamUpload(request, memory, IMPORT_BYTES);
+        for await (const { line, ...row } of readSubscriptionTable(upload, MAX_SUBSCRIPTIONS_JSON_BYTES)) {
           try {
             if ("fault" in row) throw new Problem(400, row.fault);
             const input = query.ignoreIds ? { ...row.input, id: undefined } : row.input;

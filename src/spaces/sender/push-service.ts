@@ -11,6 +11,8 @@ export type Result = (typeof RESULT)[keyof typeof RESULT];
 
 /** Refusals that ask for another try. The last five are Cloudflare's, for a connection that was never made. */
 const TRY_LATER = new Set([429, 503, 521, 522, 523, 525, 526]);
+/** Cloudflare's answer for a host that does not exist, which anyone can make up under a wildcard. Nothing was sent. */
+const NO_SUCH_HOST = 530;
 /** One lost connection says little. After this many in a row, the service is taken to be down. */
 const FAILURES_BEFORE_PAUSE = 3;
 
@@ -95,7 +97,7 @@ export class PushService implements ServiceState {
       this.#pause(retryAfterMs(response.headers.get("retry-after")));
       return this.#report(`answered ${status}`, RESULT.waiting);
     }
-    if (status >= 500) {
+    if (status >= 500 && status !== NO_SUCH_HOST) {
       this.#failures++;
       return this.#report(`answered ${status}`, RESULT.unconfirmed);
     }

@@ -112,6 +112,10 @@ export class Sender extends BackedUpObject {
     return { offsets, results, services: {} };
   }
 
+  protected override get hasBackgroundWork(): boolean {
+    return this.#connections.getValue() < SENDER_CONNECTIONS;
+  }
+
   protected override freezeState(): FrozenState {
     return this.#store().blobs.freeze();
   }
@@ -147,13 +151,18 @@ export class Sender extends BackedUpObject {
 
     // A recipient is stored as unconfirmed before its message leaves: the runtime holds a request back until earlier
     // writes are on disk. One write covers the next few recipients, because every row that is written is billed.
+    let hasUnsentOnDisk = false;
+    const record = () => {
+      this.#log().put(batch, offsets, results);
+      hasUnsentOnDisk = false;
+    };
     const recordFrom = (first: number) => {
       for (let at = first, left = PUSHES_PER_COMMIT; at < results.length && left > 0; at++) {
         if (services[at]?.isPaused !== false || results[at] !== RESULT.waiting) continue;
         results[at] = RESULT.unconfirmed;
         left--;
       }
-      this.#log().put(batch, offsets, results);
+      record();
     };
     const sendTo = (at: number, watchdog: Watchdog) => {
       const [subscription, service] = [subscriptions[at], services[at]];
@@ -171,16 +180,19 @@ export class Sender extends BackedUpObject {
         while (next < results.length) {
           const at = next++;
           const result = await sendTo(at, watchdog);
+          hasUnsentOnDisk ||= result === RESULT.waiting && results[at] === RESULT.unconfirmed;
           // A device that has a new endpoint by now must not be suppressed for its old one.
           results[at] = result === RESULT.invalid && !isCurrent(at) ? RESULT.failed : result;
         }
+        // The batch's last write waits for its slowest answer. A crash meanwhile must not lose those who were put off.
+        if (hasUnsentOnDisk) record();
       } finally {
         watchdog.stop();
       }
     };
     // Batches take the connections in the order in which they came.
     await fanOut(Array(SENDER_CONNECTIONS), SENDER_CONNECTIONS, () => this.#connections.runExclusive(useConnection));
-    this.#log().put(batch, offsets, results);
+    record();
 
     const waiting = services.flatMap((service, at) => (results[at] === RESULT.waiting && service) || []);
     const troubled = services.find((service, at) => service?.error && results[at] !== RESULT.sent);

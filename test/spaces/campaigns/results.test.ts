@@ -44,7 +44,7 @@ test("CSV keeps text as text and money exact, and tells apart the two hours that
   }
   const client = new Client({ url: world.service.url, token: ADMIN_TOKEN }).space(space.name);
   expect(await client.resultsCsv({ from: "2027-11-01", by: "advertiser" })).toBe(
-    `period,advertiser,sends,clicks,failed,invalid,spent\n2027-11-01/2027-11-07,"'=SUM(A1), ""Café""",9,0,0,0,999999999.999999\n`,
+    `period,advertiser,sends,clicks,failed,invalid,spent,unconfirmed\n2027-11-01/2027-11-07,"'=SUM(A1), ""Café""",9,0,0,0,999999999.999999,0\n`,
   );
   expect((await client.resultsCsv({ step: "hour", by: "publisher" })).split("\n")).toEqual([
     "period,publisher,sends,clicks,gross,revenue",

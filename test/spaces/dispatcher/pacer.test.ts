@@ -270,3 +270,16 @@ test("a campaign that cannot run says why, and does not stop the others", async 
   expect(await run.pacer()).toEqual({ state: "failing", detail: expect.stringContaining("gone") });
   expect([run.posted("other").length, (await run.space.ledger("c")).funnel]).toEqual([12, null]);
 });
+
+test("devices that always fail do not crowd out the others", async () => {
+  const run = await paced(200, { ...ONE_HOUR_A_DAY, restSeconds: 60 });
+  const works = (id: string) => Number(id) >= 40;
+  run.answer = ({ data }) => ({ sent: data.ids.filter(works), failed: data.ids.filter((id) => !works(id)) });
+  await run.put("c", 400_000);
+  await run.until(60);
+  expect(run.posted().filter(works)).toHaveLength(400);
+  expect(run.posted().length - 400).toBeLessThanOrEqual(2 * 40);
+  await run.space.ok("PATCH", "/policy", { quietHours: null });
+  await run.space.ok("PATCH", "/campaigns/c", { totalBudget: 400_000 });
+  expect(await run.pacer()).toEqual({ state: "waiting", detail: expect.stringContaining("totalBudget") });
+});

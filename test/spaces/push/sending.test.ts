@@ -1,5 +1,6 @@
 import { importJWK, jwtVerify } from "jose";
 import { afterAll, expect, test, vi } from "vitest";
+import { SENDER_CONNECTIONS } from "../../../src/platform/limits/push.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
 import { runKills } from "../../models/push/kill-run.ts";
 import { CAMPAIGN, MESSAGES, namesOf, newPushSpace, PRICE, SUBJECT } from "../../models/push/space.ts";
@@ -57,14 +58,21 @@ test("other libraries decrypt each message and verify its token, and a repeat se
 test("each answer has its outcome, only 404 and 410 suppress, and a redirect is not followed", async () => {
   const elsewhere = await standInFor();
   const answers = { drop: "drop", 307: { status: 307, headers: { location: `${elsewhere.origin}/x` } } };
-  const names = ["201", "404", "410", "400", "401", "403", "413", "307", "502", "drop"];
+  const names = ["201", "404", "410", "400", "401", "403", "413", "307", "502", "530", "drop"];
   const { standIn, space, spent } = await setUp(names, (name) => answers[name] ?? Number(name));
   await space.ok("POST", "/ids/resolve", { ids: ["never subscribed"] });
+  await space.ok("PATCH", "/campaigns/sale", { advertiser: "Acme" });
   const { outcomes, push } = await space.send("r");
-  expect(outcomes).toMatchObject({ reserved: 11, sent: 3, invalid: 2, failed: 6 });
+  expect(outcomes).toMatchObject({ reserved: 12, sent: 3, invalid: 2, failed: 7 });
   expect(push).toMatchObject({ unconfirmed: 2, detail: expect.stringContaining(standIn.origin) });
   expect((await space.ok("GET", "/suppressions")).ids).toEqual(["404", "410"]);
-  expect([standIn.requests, elsewhere.requests, await spent()]).toEqual([10, 0, 3 * PRICE]);
+  expect([standIn.requests, elsewhere.requests, await spent()]).toEqual([11, 0, 3 * PRICE]);
+  for (const step of ["day", "hour"]) {
+    const { total, advertisers } = await space.ok("GET", `/kpis?from=-1d&step=${step}`);
+    expect([total, ...advertisers]).toMatchObject(
+      [{}, { advertiser: "Acme" }].map((row) => ({ ...row, sends: 3, unconfirmed: 2 })),
+    );
+  }
 });
 
 test.concurrent("a service that throttles waits as long as it asks, and holds up no other", async () => {
@@ -131,6 +139,32 @@ test.concurrent("cancelling gives back those who wait", async () => {
   expect([outcomes.sent, outcomes.failed, push.state, await spent()]).toEqual([sent, 20 - sent, "done", sent * PRICE]);
 });
 
+test.concurrent("cancelling during a batch lets it end, and gives back and frees all the others", async () => {
+  let release: () => void;
+  const released = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  const { standIn, space, spent } = await setUp(namesOf("u", 20), async () => {
+    const isFirst = standIn.requests === 1;
+    await released;
+    return isFirst ? 201 : { status: 429, headers: { "retry-after": "1" } };
+  });
+  await space.ok("PUT", "/reservations/r", { campaign: "sale", limit: 20 });
+  await space.ok("POST", "/reservations/r/send");
+  await eventually(() => expect(standIn.requests).toBe(SENDER_CONNECTIONS));
+  const cancelling = space.ok("DELETE", "/reservations/r");
+  await eventually(async () => expect((await space.ok("GET", "/reservations/r")).cancelled).toBe(true));
+  release();
+  expect(await cancelling).toMatchObject({
+    outcomes: { sent: 1, failed: 19 },
+    push: { state: "done", unconfirmed: 0 },
+  });
+  expect(await spent()).toBe(PRICE);
+  standIn.answer = () => 201;
+  expect((await space.send("next")).outcomes).toMatchObject({ reserved: 19, sent: 19 });
+  expect(standIn.names()).toEqual(namesOf("u", 20).sort());
+});
+
 test.concurrent("a service that is down costs a few messages, and not the reservation", async () => {
   const { standIn, space } = await setUp(namesOf("u", 32), () => "drop");
   await space.ok("PUT", "/policy", { restSeconds: 2 });
@@ -149,7 +183,7 @@ test("it takes only those who were not handed out, and refuses what it cannot se
   await space.ok("PUT", "/campaigns/plain", { ...CAMPAIGN, messages: ["a"] });
   await space.ok("PUT", "/reservations/plain", { campaign: "plain", limit: 1 });
   await space.ok("PUT", "/reservations/bare", { audience: { all: true }, limit: 1 });
-  expect(await refusal("plain")).toMatch(/"a" needs a content/);
+  expect(await refusal("plain")).toMatch(/message "a", which Web Push needs.*title: it is required/);
   expect(await refusal("bare")).toMatch(/no campaign/);
   const long = [{ id: "a", content: { ...MESSAGES[0].content, body: "é".repeat(1500) } }];
   expect((await space.request("PATCH", "/campaigns/plain", { delivery: "webpush", messages: long })).status).toBe(400);
@@ -228,4 +262,17 @@ test("the pacer sends to those who have a subscription, and says when the keys a
   await service.runAlarms("2030-01-01T23:59:00Z");
   expect([standIn.names(), (await pacer()).state]).toEqual([namesOf("u", 20).sort(), "running"]);
   expect((await space.ok("GET", "/kpis")).campaigns[0].funnel.audience).toBe(20);
+});
+
+test("those who wait when a rest of over a week ends are given back", async () => {
+  await service.setClock("2030-02-01T00:00:00Z", { frozen: true });
+  const { standIn, space } = await setUp(["u"], () => ({ status: 429, headers: { "retry-after": "600" } }));
+  await space.ok("PUT", "/reservations/r", { campaign: "sale", limit: 1, restSeconds: 8 * 86_400 });
+  await space.ok("POST", "/reservations/r/send");
+  await eventually(() => expect(standIn.requests).toBe(1));
+  await service.setClock("2030-02-09T00:00:01Z", { frozen: true });
+  await eventually(async () => {
+    await service.callObject("DISPATCHER", (await space.ok("GET", "")).key, "testAlarm");
+    expect((await space.ok("GET", "/kpis?day=2030-02-01")).spend.spent).toBe(0);
+  });
 });

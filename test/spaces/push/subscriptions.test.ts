@@ -63,11 +63,13 @@ test("the keys stay, can be brought along, and are not replaced by accident", as
     expect((await put(wrong)).status).toBe(400);
   }
   expect((await put({ keys })).body.publicKey).toBe(keys.publicKey);
+  const script = () => service.ok("GET", `/push/${space.name}/sdk.js?ver=6.4`);
+  expect(await script()).toContain(keys.publicKey);
   await space.subscribe(standIn, ["u"]);
   expect([(await put({ keys })).status, (await put({ keys: other })).status]).toEqual([200, 409]);
   expect((await put({ keys: other, replaceKeys: true })).body.publicKey).toBe(other.publicKey);
-  const shown = [await space.ok("GET", "/push"), await service.ok("GET", `/push/${space.name}/sdk.js`)];
-  expect(JSON.stringify(shown)).toContain(other.publicKey);
+  const shown = [await space.ok("GET", "/push"), await script()];
+  for (const each of shown) expect(JSON.stringify(each)).toContain(other.publicKey);
   expect(JSON.stringify(shown)).not.toContain(other.privateKey);
 });
 
@@ -94,10 +96,11 @@ test("a page subscribes only from its publisher's origins, and can neither name 
     await fromPage({ subscription: subscriptionAt("https://unknown.example/x") }),
     await fromPage({ subscription: { ...at("eve"), keys: { ...at("eve").keys, p256dh: `BA${"A".repeat(85)}` } } }),
     await fromPage({ subscription: at("eve"), timeZone: "Berlin" }),
+    await fromPage({ subscription: at("eve"), timeZone: "+01:23" }),
     await fromPage({}, { path: "/import" }),
     await space.request("POST", "/subscriptions", { subscription: at("eve") }, { token: null }),
   ];
-  expect(refused.map(({ status }) => status)).toEqual([403, 403, 403, 403, 403, 403, 400, 400, 400, 401, 401]);
+  expect(refused.map(({ status }) => status)).toEqual([403, 403, 403, 403, 403, 403, 400, 400, 400, 400, 401, 401]);
   expect(await members({ all: true })).toEqual([id]);
   expect((await fromPage({ subscription: at("eve"), replaces: withOtherKeys })).body.id).not.toBe(id);
   await space.send("r");

@@ -1,11 +1,10 @@
 // Reads a table of subscriptions: CSV with a header, NDJSON, or one JSON list.
-import { Problem } from "../../platform/http/problem.ts";
 import { MAX_IMPORT_ROW_BYTES } from "../../platform/limits/devices.ts";
-import { MAX_SUBSCRIPTIONS_JSON_BYTES } from "../../platform/limits/push.ts";
 import { MB } from "../../platform/units.ts";
-import { isBlank, isMissing, unescapeFormula } from "../tables/cells.ts";
-import { CsvSplitter, cellsOf, checkRowLength, DELIMITERS } from "../tables/csv.ts";
-import { decodeText } from "../tables/reader.ts";
+import { isBlank, isMissing, unescapeFormula } from "./cells.ts";
+import { CsvSplitter, cellsOf, checkRowLength, DELIMITERS } from "./csv.ts";
+import { decodeText } from "./reader.ts";
+import { TableError } from "./table-error.ts";
 
 /** Each field's usual names, in lower case and without punctuation. The first that a row has is used. */
 const FIELD_NAMES = {
@@ -61,19 +60,19 @@ function ndjsonReader(): Reader {
 }
 
 /** An item's place in the list stands for its line. */
-function listReader(): Reader {
+function listReader(maxBytes: number): Reader {
   let whole = "";
   return (text, isLast) => {
     whole += text;
-    if (whole.length > MAX_SUBSCRIPTIONS_JSON_BYTES) {
-      throw new Problem(413, `A JSON list may have ${MAX_SUBSCRIPTIONS_JSON_BYTES / MB} MB. Send CSV or NDJSON.`);
+    if (whole.length > maxBytes) {
+      throw new TableError(`a JSON list may have ${maxBytes / MB} MB. Use CSV or NDJSON.`);
     }
     if (!isLast) return [];
     try {
       const document = JSON.parse(whole);
       return [document.subscriptions ?? document].flat().map((item, at) => toRow(at + 1, () => item));
     } catch {
-      throw new Problem(400, "The body starts like JSON, but is not valid JSON. It may have been cut short.");
+      throw new TableError("it starts like JSON, but is not valid JSON. It may have been cut short.");
     }
   };
 }
@@ -85,7 +84,7 @@ function csvReader(start: string): Reader {
   const delimiter = DELIMITERS.find((each) => lines.some((line) => isHeader(cellsOf(line, each))));
   if (!delimiter) {
     const columns = "the columns endpoint, p256dh and auth, or a column subscription with the browser's JSON";
-    throw new Problem(400, `The table needs a header that names ${columns}.`);
+    throw new TableError(`it needs a header that names ${columns}.`);
   }
   const splitter = new CsvSplitter(delimiter);
   let header: string[] | undefined;
@@ -111,16 +110,20 @@ const NOT_UTF8 = "The ID is not UTF-8. Save the file as CSV UTF-8.";
 const isIdMangled = (header: string[], cells: string[]) =>
   header.some((name, at) => FIELD_NAMES.id.includes(plainName(name)) && cells[at]?.includes("\ufffd"));
 
-function readerFor(start: string): Reader {
-  if (start.includes("\0")) throw new Problem(400, "The body is not UTF-8 text. Save the table as CSV UTF-8.");
-  if (/^\s*(\[|\{\s*"subscriptions"|\{\s*[\r\n])/.test(start)) return listReader();
+function readerFor(start: string, maxListBytes: number): Reader {
+  if (start.includes("\0")) throw new TableError("it is not UTF-8 text. Save it as CSV UTF-8.");
+  if (/^\s*(\[|\{\s*"subscriptions"|\{\s*[\r\n])/.test(start)) return listReader(maxListBytes);
   return /^\s*\{/.test(start) ? ndjsonReader() : csvReader(start);
 }
 
-export async function* readSubscriptionTable(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<TableRow> {
+/** Only a JSON list is held in memory whole. */
+export async function* readSubscriptionTable(
+  pieces: AsyncIterable<Uint8Array>,
+  maxListBytes: number,
+): AsyncGenerator<TableRow> {
   let read: Reader | undefined;
   for await (const { text, isLast } of decodeText(pieces)) {
-    read ??= readerFor(text);
+    read ??= readerFor(text, maxListBytes);
     yield* read(text, isLast);
   }
 }
