@@ -257,10 +257,15 @@ export interface Schemas {
     timeZone: string;
     /** When the funnels and the reach were counted */
     surveyed: string | null;
+    /** How much of the day's sending time has passed, by each device's own quiet hours */
+    elapsed: number | null;
     spend: {
       budget: number;
+      /** The campaigns' spendable, less what the stopped ones have left */
       spendable: number;
       spent: number;
+      /** What an even pace would have spent by now */
+      due: number;
       /** null where there is nothing to divide by */
       share: number | null;
       target: number;
@@ -288,6 +293,12 @@ export interface Schemas {
       /** spent / spendable */
       share: number | null;
       target: number;
+      /** How much of the day's sending time has passed, by each device's own quiet hours */
+      elapsed: number | null;
+      /** Why it can spend no more on the day */
+      stopped?: "paused" | "ended" | "deleted";
+      /** Why its audience cannot be read */
+      problem?: string;
       /** null if the audience could not be counted */
       funnel: {
         audience: number;
@@ -323,6 +334,9 @@ export interface Schemas {
       /** revenue / dailyCapacity */
       multiple: number | null;
       target: number;
+      deleted?: true;
+      /** Why its audience cannot be read */
+      problem?: string;
     }>;
   };
   Results: {

@@ -13,12 +13,22 @@ const eligibility = z
   .object({ audience: z.int(), ...skippedSchema.shape, eligible: z.int() })
   .describe("The audience, what each filter removed from it, and who is left");
 const share = z.number().nullable().describe("null where there is nothing to divide by");
+const elapsed = share.describe("How much of the day's sending time has passed, by each device's own quiet hours");
+const problem = z.string().optional().describe("Why its audience cannot be read");
 
 const kpisSchema = z.object({
   day: z.string(),
   timeZone: z.string(),
   surveyed: z.string().nullable().describe("When the funnels and the reach were counted"),
-  spend: z.object({ budget: z.number(), spendable: z.number(), spent: z.number(), share, target: z.number() }),
+  elapsed,
+  spend: z.object({
+    budget: z.number(),
+    spendable: z.number().describe("The campaigns' spendable, less what the stopped ones have left"),
+    spent: z.number(),
+    due: z.number().describe("What an even pace would have spent by now"),
+    share,
+    target: z.number(),
+  }),
   reach: z.object({
     devices: z.int(),
     reachable: z.int().describe("The devices, less those that are opted out or suppressed and were not reached"),
@@ -37,6 +47,9 @@ const kpisSchema = z.object({
       budgetShare: share,
       share: share.describe("spent / spendable"),
       target: z.number(),
+      elapsed,
+      stopped: z.enum(["paused", "ended", "deleted"]).optional().describe("Why it can spend no more on the day"),
+      problem,
       funnel: eligibility.nullable().describe("null if the audience could not be counted"),
       outcomes: outcomeCountsSchema,
     }),
@@ -50,6 +63,8 @@ const kpisSchema = z.object({
       clicks: z.int(),
       multiple: share.describe("revenue / dailyCapacity"),
       target: z.number(),
+      deleted: z.literal(true).optional(),
+      problem,
     }),
   ),
 });

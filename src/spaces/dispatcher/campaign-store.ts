@@ -22,7 +22,7 @@ const DEFAULT_SETTINGS = {
 /** `expiredDay` is the last day whose ledgers have been deleted for their age. */
 type Settings = typeof DEFAULT_SETTINGS & { expiredDay?: string };
 
-export type Income = Required<Omit<Earnings, "carried">>;
+export type Income = Required<Omit<Earnings, "carried" | "lastCapacity">>;
 
 /** What the reservations of one hour came to. */
 export interface HourFigures {
@@ -43,6 +43,19 @@ interface PacerState {
 }
 export const PACER_HEALTHY: PacerState = { failures: 0, retryAtMs: 0, error: null };
 
+export interface CampaignCounts {
+  name: string;
+  budget: number;
+  /** The price of sending to the whole audience as often as the rules allow, within any total budget. */
+  absorbable: number | null;
+  funnel: Eligibility | null;
+  /** Why its audience could not be counted. */
+  problem?: string;
+  /** The share of its sending time that had passed. */
+  elapsed?: number | null;
+  stopped?: "paused" | "ended" | "deleted" | undefined;
+}
+
 /** What a day's KPIs need besides its ledgers: how many devices could be messaged, and the budgets and capacities. */
 export interface DayCounts {
   timeMs: number;
@@ -52,9 +65,10 @@ export interface DayCounts {
   reached: number;
   /** Until then the Ranges keep the counts behind `reached`. Absent where release 0.2.0 stored the counts. */
   recountUntilMs?: number;
-  /** `absorbable` is the price of sending to the whole audience as often as the rules allow, within any total budget. */
-  campaigns: { name: string; budget: number; absorbable: number | null; funnel: Eligibility | null }[];
-  publishers: { name: string; dailyCapacity: number }[];
+  /** The share of the running campaigns' sending time that had passed. Absent where release 0.2.0 stored the counts. */
+  elapsed?: number | null;
+  campaigns: CampaignCounts[];
+  publishers: { name: string; dailyCapacity: number; problem?: string | undefined }[];
 }
 
 /** Values of one kind, stored as versioned JSON under a prefix and a name. A table of one value leaves the name out. */

@@ -38,6 +38,7 @@ import type {
 import {
   changePolicy,
   deleteCampaign,
+  deletePublisher,
   patchCampaign,
   patchPublisher,
   putCampaign,
@@ -126,7 +127,7 @@ export class Dispatcher extends BackedUpObject {
   }
 
   async deletePublisher(space: SpaceInfo, name: string): Promise<void> {
-    await this.#change(space, ({ store }) => store.setPublisher(name, undefined));
+    await this.#change(space, (context) => deletePublisher(context, name));
   }
 
   /** The publishers that have this origin, or only the one that is named. Each request counts against their limit. */

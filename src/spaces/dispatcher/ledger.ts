@@ -69,6 +69,8 @@ export interface Earnings {
   revenue: number;
   /** What the rounding left over, in millionths of a millionth. It is carried, so that refunds and sums are exact. */
   carried?: number;
+  /** Its daily capacity when it was deleted, against which the day's revenue is still measured. */
+  lastCapacity?: number;
 }
 
 export const NO_EARNINGS: Earnings = { sends: 0, clicks: 0, revenue: 0 };
@@ -78,6 +80,7 @@ export function addEarnings(before: Earnings, change: OutcomeCounts, charge: num
   const { sends, clicks, revenue, gross = revenue, carried = 0 } = before;
   const exact = BigInt(revenue) * MILLION + BigInt(carried) + BigInt(charge) * BigInt(Math.round(revenueShare * 1e6));
   return {
+    ...before,
     sends: sends + sendsOf(change),
     clicks: clicks + change.clicked,
     gross: gross + charge,

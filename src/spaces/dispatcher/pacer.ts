@@ -4,19 +4,19 @@ import { MAX_RESERVED, PACER_TICK_MS } from "../../platform/limits/campaigns.ts"
 import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
 import type { Expression, ReadSnapshot } from "../range/expression.ts";
-import { reachable, sumSupply, type Target } from "../range/picks/eligibility.ts";
+import { sumSupply } from "../range/picks/eligibility.ts";
 import { sendsOf } from "../range/picks/outcomes.ts";
 import type { Channel, Delivery } from "./channel.ts";
 import { type Context, today } from "./context.ts";
 import { webhookChannel } from "./delivery.ts";
-import { countEligible, countTargets, orThrow, planAudiences, planEach } from "./eligibility.ts";
-import { audiencePace, budgetPace, DELIVERY_MS, publisherOffers, scheduleOf, weighTicks } from "./pacing.ts";
-import { endMsOf, findBlocker, isQuiet, openTicks, restMsOf, spanOfDay, ticksOf } from "./policy.ts";
+import { countEligible, planAudiences } from "./eligibility.ts";
+import { audiencePace, budgetPace, DELIVERY_MS, publisherOffers, weighTicks } from "./pacing.ts";
+import { endMsOf, findBlocker, restMsOf, spanOfDay } from "./policy.ts";
 import { pushChannel } from "./pusher.ts";
 import { reserve } from "./reserving.ts";
+import { countSchedules, type Targeted } from "./schedules.ts";
 import type { Campaign, Publisher } from "./schemas.ts";
 import { planRules, targetOrProblem } from "./targets.ts";
-import { groupByClock } from "./zones.ts";
 
 /** A Worker may wait on six connections at once. */
 const SENDERS_AT_ONCE = 6;
@@ -29,7 +29,6 @@ export const isPaced = (campaign: Campaign) =>
   Boolean(campaign.webhook ?? campaign.delivery) && !campaign.paused && !hasEnded(campaign);
 
 type Planned<Owner> = Owner & { expression: Expression };
-type Targeted = Campaign & { target: Target };
 
 interface Turn {
   campaign: Targeted;
@@ -144,32 +143,11 @@ function takeDueCampaigns(context: Context, tickMs: number): Campaign[] {
 
 /** A turn for each campaign that has anyone to send to. Those that have sent least today come first. */
 async function planTurns(context: Context, snapshot: ReadSnapshot, campaigns: Targeted[]): Promise<Turn[]> {
-  const { store, space } = context;
+  const { store } = context;
   const day = today(context);
-  const { quietHours, caps } = store.settings.policy;
-  const clocks = await groupByClock(context);
-  const groups =
-    clocks.length > 1
-      ? await planEach(
-          context,
-          clocks.map(({ audience }) => audience),
-        )
-      : undefined;
-  const ticks = clocks.map(({ timeZone }) => openTicks(quietHours, timeZone, spanOfDay(day, space.timeZone)));
-  const nowMs = Date.now();
-  const targets = campaigns.map(({ target }) => target);
-  const { byTarget } = await countTargets(context, snapshot, targets, day, groups?.expressions.map(orThrow));
+  const { byCampaign } = await countSchedules(context, snapshot, campaigns, day);
   const turns = campaigns.flatMap((campaign, at) => {
-    const parts = byTarget[at].map((part, group) => {
-      const schedule = scheduleOf(
-        ticksOf(campaign, ticks[group]),
-        nowMs,
-        restMsOf(context, campaign.restSeconds),
-        caps,
-      );
-      const isAwake = schedule.ticksLeft > 0 && !isQuiet(quietHours, clocks[group].timeZone, nowMs);
-      return { ...part, devices: reachable(part.eligibility), schedule, isAwake };
-    });
+    const parts = byCampaign[at];
     const awake = parts.filter(({ isAwake }) => isAwake);
     const { eligibility } = sumSupply(awake);
     if (eligibility.eligible === 0) return [];

@@ -115,6 +115,18 @@ export function putPublisher({ store }: Context, name: string, input: PublisherI
   return publisher;
 }
 
+export function deletePublisher(context: Context, name: string): void {
+  const { store } = context;
+  const publisher = store.publishers.get(name);
+  if (!publisher) return;
+  for (const day of new Set([...store.openDays.names(), today(context)])) {
+    const earnings = store.earnings(day);
+    const own = earnings.get(name);
+    if (own) store.putEarnings(day, earnings.set(name, { ...own, lastCapacity: publisher.dailyCapacity }));
+  }
+  store.setPublisher(name, undefined);
+}
+
 export function patchPublisher(context: Context, name: string, changes: PublisherChanges): Publisher {
   return putPublisher(context, name, { ...context.store.publisher(name), ...changes } as PublisherInput);
 }

@@ -98,7 +98,11 @@ test("KPIs show spend, reach, revenue and the funnel, in JSON and to Prometheus,
   await world.service.runAlarms(NOON + 20 * DAY_MS);
   await space.ok("DELETE", "/publishers/site");
   const { spend, reach, publishers } = kpis;
-  expect(await space.ok("GET", "/kpis?day=2027-01-04")).toMatchObject({ spend, reach, publishers });
+  expect(await space.ok("GET", "/kpis?day=2027-01-04")).toMatchObject({
+    spend: { ...spend, due: spend.spendable },
+    reach,
+    publishers,
+  });
   expect(await space.ok("GET", "/kpis")).toMatchObject({ spend: { spent: 0 }, reach: { reached: 0 } });
 });
 
