@@ -4,6 +4,7 @@ import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { formatBytes, formatCount, plural } from "../client/format.ts";
 import type { Client } from "../client/index.ts";
+import type { Space } from "../client/space.ts";
 import { readIdList } from "../spaces/tables/id-list.ts";
 import { TableError } from "../spaces/tables/table-error.ts";
 import { type ConnectionOptions, connect } from "./connection.ts";
@@ -106,6 +107,17 @@ export async function verifyIds(path: string | undefined, options: IdOptions): P
   if (!ok) process.exitCode = 1;
 }
 
+/** A text ID is taken as it stands, so a stray space would leave a device in place that the user takes for erased. */
+async function checkNoStraySpaces(devices: Space, { ids, lines }: { ids: string[]; lines: number[] }): Promise<void> {
+  const padded = [...ids.keys()].filter((at) => ids[at] !== ids[at].trim());
+  if (padded.length === 0) return;
+  const { offsets } = await devices.lookup(padded.flatMap((at) => [ids[at], ids[at].trim()]));
+  const stray = padded.find((_, place) => offsets[2 * place] === null && offsets[2 * place + 1] !== null);
+  if (stray === undefined) return;
+  const cause = `the ID on line ${lines[stray]} has spaces around it, and there is only a device without them`;
+  throw new UsageError(`Nothing was erased: ${cause}. Remove the spaces, or the line.`);
+}
+
 /** Reads the whole file before it erases anything, so that a fault in it stops all of the erasure. */
 export async function eraseIds(path: string | undefined, options: IdOptions): Promise<void> {
   const { space, column, dryRun } = options;
@@ -120,14 +132,16 @@ export async function eraseIds(path: string | undefined, options: IdOptions): Pr
     }
     if (batches.length === 0) throw new UsageError(`There are no IDs in ${input.name}.`);
   });
+  const devices = client.space(space);
+  for (const batch of batches) await checkNoStraySpaces(devices, batch);
   async function check(ids: string[]) {
-    const { offsets, ...refused } = await client.space(space).lookup(ids);
+    const { offsets, ...refused } = await devices.lookup(ids);
     const known = offsets.filter((offset) => offset !== null);
     return { ...refused, erased: new Set(known).size, unknown: ids.length - known.length - refused.rejected };
   }
   const total = { erased: 0, unknown: 0, rejected: 0, errors: [] as { line: number; reason: string }[] };
   for (const { ids, lines } of batches) {
-    const reply = await (dryRun ? check(ids) : client.space(space).erase(ids));
+    const reply = await (dryRun ? check(ids) : devices.erase(ids));
     for (const field of ["erased", "unknown", "rejected"] as const) total[field] += reply[field];
     total.errors.push(
       ...reply.errors.map(({ index, reason }) => ({ line: lines[index], reason: `the ID is ${reason}` })),

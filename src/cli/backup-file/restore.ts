@@ -50,7 +50,8 @@ function withAdvice(error: unknown): never {
   const conflicts = (error instanceof EdgetallyError && (error.problem.conflicts as string[])) || [];
   const others = conflicts.filter((kind) => kind !== "spaces");
   const advice = [
-    conflicts.includes("spaces") && "A space is never overwritten: delete it, or use --space with --as for a new name.",
+    conflicts.includes("spaces") &&
+      "A space is never overwritten. Give it a new name with --space and --as, or add --skip spaces.",
     others.length > 0 &&
       `Add --overwrite to replace the ${others.join(", ")}, or --skip ${others.join(",")} to keep them.`,
   ];

@@ -12,7 +12,7 @@ export interface Total {
 /** The service names its query parameters, which are flags here. */
 export const withFlags = (advice: string) =>
   advice.replace(
-    /\b(?:(allowPlaceholders|ignoreIds)=true|(column|timeColumn|ignore|properties|dateOrder)=(?=(\w)?))/g,
+    /\b(?:(allowPlaceholders|ignoreIds)=true|(column|timeColumn|eventColumn|ignore|properties|dateOrder)=(?=(\w)?))/g,
     (_, flag?: string, name?: string, value?: string) =>
       `--${(flag ?? name)?.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)}${value ? " " : ""}`,
   );

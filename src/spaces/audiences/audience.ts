@@ -69,7 +69,7 @@ const termSchema: z.ZodType<Audience, Audience> = z
   })
   .refine(
     (term) => Object.keys(term).length === 1,
-    "give exactly one of set, active, new, property, received, clicked, holdout, subscribed, all, and, or, not",
+    "give exactly one of set, active, new, property, received, clicked, holdout, subscribed, all, and, or, not. To combine several, list them under and",
   )
   .meta({ id: "Audience", description: "Exactly one of the fields. Days are inclusive, in the space's time zone." });
 

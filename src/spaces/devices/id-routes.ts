@@ -76,7 +76,7 @@ function canonicalId(space: SpaceInfo, id: string): string {
 export async function findDevice(env: Env, space: SpaceInfo, given: string) {
   const id = canonicalId(space, given);
   const { offset } = await finder.ask(env, space, id);
-  if (offset === NONE) throw new Problem(404, "This ID has no offset. PUT gives it one.");
+  if (offset === NONE) throw new Problem(404, `The space ${space.name} has no device with this ID.`);
   return { id, offset };
 }
 

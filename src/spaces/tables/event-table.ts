@@ -46,7 +46,12 @@ export function eventTable(idFormat: TableOptions["idFormat"], options: EventTab
   const columns: Column[] = [
     { name: "time", spellings: timeColumn ? exactly(timeColumn) : TIME_NAME, fits: isTime, option: "timeColumn" },
     // Without a header it is the third column. Nothing in its cells tells it from a property.
-    { name: "event", spellings: eventColumn ? exactly(eventColumn) : EVENT_NAME, fits: () => false },
+    {
+      name: "event",
+      spellings: eventColumn ? exactly(eventColumn) : EVENT_NAME,
+      fits: () => false,
+      option: "eventColumn",
+    },
   ];
   return { idFormat, columns, column, ignore, takesJson: true };
 }

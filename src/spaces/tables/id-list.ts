@@ -20,7 +20,7 @@ async function* checkedText(pieces: AsyncIterable<Uint8Array>) {
     if (piece.text.includes(CUT_SHORT)) throw new TableError("the body is an export that failed. Export it again.");
     if (piece.text.includes("\0")) {
       throw new TableError(
-        "the body has NUL bytes. Save it as UTF-8 text, or add format=roaring32 or format=roaring64.",
+        "the body has NUL bytes. Save it as UTF-8 text. To upload a bitmap, add format=roaring32 or format=roaring64.",
       );
     }
     yield piece;

@@ -213,9 +213,12 @@ class LayoutFinder {
     if (id >= header.length) throw this.#noSuchColumn();
     const ignored = this.#ignored();
     const names = header.map(simplified);
-    const find = ({ name, spellings }: Column) => {
+    const find = ({ name, spellings, option }: Column) => {
       const isIt = (at: number) => at !== id && spellings.test(names[at]) && !ignored.includes(names[at]);
-      return [name, this.#only(header, isIt, "Pass over all but one with ignore=")];
+      return [
+        name,
+        this.#only(header, isIt, option ? `Choose one with ${option}=` : "Pass over all but one with ignore="),
+      ];
     };
     return Object.fromEntries(this.options.columns.map(find));
   }
