@@ -38,5 +38,7 @@ test("events are imported from files, and devices are shown and erased", async (
     /^Imported 2 rows.*Properties: os/s,
   );
   expect(JSON.parse((await cli("ids profile ann")).stdout).properties).toEqual({ os: "ios" });
+  writeFileSync(home.path("padded.txt"), "bob\nann \n");
+  expect((await cli("ids erase padded.txt")).stderr).toContain("Nothing was erased: the ID on line 2 has spaces");
   expect((await cli("ids erase events.csv")).stdout).toContain("Erased 2 devices");
 });
