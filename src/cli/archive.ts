@@ -14,7 +14,8 @@ interface ArchiveOptions extends ConnectionOptions {
   to?: string;
 }
 
-const NO_FILES = "The archive has no such files. It holds what sinks of the type r2 have written.";
+const NO_FILES =
+  "The archive has no such files. It holds what sinks of the type r2 have written, and `edgetally archive list` shows all of that.";
 
 const filesOf = (client: Client, { folder, source, from, to }: ArchiveOptions) =>
   client.archiveFiles({ folder, source, from, to });
@@ -44,6 +45,9 @@ async function printRecords(client: Client, options: ArchiveOptions): Promise<vo
 export async function downloadArchive(directory: string | undefined, options: ArchiveOptions): Promise<void> {
   const client = connect(options);
   if (directory === undefined) return printRecords(client, options);
+  if ((await stat(directory).catch(() => undefined))?.isFile()) {
+    throw new UsageError(`${directory} is a file. Name a directory, or none to print the records.`);
+  }
   const total = { downloaded: 0, bytes: 0, present: 0 };
   const draw = progress(directory);
   for await (const { key, bytes } of filesOf(client, options)) {

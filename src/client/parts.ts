@@ -1,4 +1,5 @@
 // Cuts a file of lines into requests. The cuts depend on the content alone, so a file that is sent again is cut alike.
+import { adviceIfUnreadable } from "../platform/signatures.ts";
 import { KB, MB } from "../platform/units.ts";
 import { isCompressed } from "./transport.ts";
 
@@ -36,7 +37,7 @@ export function concat(pieces: Uint8Array[]): Uint8Array {
 function adviceIfUncuttable(head: Uint8Array): string | undefined {
   if (isCompressed(head)) return "Decompress it first";
   if (/^\s*(\[\s*[{\]]|\{\s*\n)/.test(decode(head))) return "Put one record on each line first, as jq -c does";
-  return undefined;
+  return adviceIfUnreadable(head);
 }
 
 export const canCut = (head: Uint8Array) => !adviceIfUncuttable(head.subarray(0, HEAD_BYTES));

@@ -19,3 +19,18 @@ export function compressionBySignature(head: Uint8Array): "gzip" | "zstd" | "zli
   if ([0x01, 0x5e, 0x9c, 0xda].some((level) => startsWith(0x78, level)) && !isText(head)) return "zlib";
   return undefined;
 }
+
+const UNREADABLE: [signature: RegExp, advice: string][] = [
+  [/^\xfd7zXZ/, "It is compressed with xz. Decompress it first, as xzcat does"],
+  [/^BZh[1-9]1AY&SY/, "It is compressed with bzip2. Decompress it first, as bzcat does"],
+  [/^PK\cC\cD/, "It is a ZIP archive. Unpack it first"],
+  [/^.{257}ustar(\0| {2}\0)/s, "It is a tar archive. Unpack it first"],
+  [/^(\xff\xfe|\xfe\xff)/, "It is UTF-16. Convert it to UTF-8 first, as iconv -f utf-16 -t utf-8 does"],
+];
+const SIGNATURE_BYTES = 265;
+
+/** For a log that is saved in a way that cannot be read: what it is and what to do. */
+export function adviceIfUnreadable(head: Uint8Array): string | undefined {
+  const start = String.fromCharCode(...head.subarray(0, SIGNATURE_BYTES));
+  return UNREADABLE.find(([signature]) => signature.test(start))?.[1];
+}

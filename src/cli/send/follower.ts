@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatBytes } from "../../client/format.ts";
 import { canCut, PAUSE } from "../../client/parts.ts";
+import { adviceIfUnreadable } from "../../platform/signatures.ts";
 import { Input, TruncatedError } from "../files/input.ts";
 import { hashOf, isLockedHere, readState, writeState } from "../files/state-files.ts";
 import { UsageError, warn } from "../output.ts";
@@ -57,10 +58,10 @@ export interface FollowOptions {
 export class UnfollowableError extends UsageError {}
 
 export async function checkFollowable(input: Input): Promise<void> {
-  if (canCut(await input.storedHead())) return;
-  throw new UnfollowableError(
-    `${input.name} is compressed or is one JSON document, so it cannot be followed. Send it without --follow.`,
-  );
+  const head = await input.storedHead();
+  if (canCut(head)) return;
+  const advice = adviceIfUnreadable(head) ?? "It is compressed or is one JSON document. Send it without --follow";
+  throw new UnfollowableError(`${input.name} cannot be followed. ${advice}.`);
 }
 
 /** Ends the reading of the live file without treating its last line as finished. */

@@ -2,6 +2,7 @@
 import { EdgetallyError } from "../../client/index.ts";
 import { isAllBad } from "../../client/logs.ts";
 import { canCut, NEWLINE } from "../../client/parts.ts";
+import { adviceIfUnreadable } from "../../platform/signatures.ts";
 import { KB } from "../../platform/units.ts";
 import type { Input } from "../files/input.ts";
 import { hashOf } from "../files/state-files.ts";
@@ -17,10 +18,14 @@ export class LogCheck {
 
   constructor(private readonly sender: Sender) {}
 
+  get hasRefused(): boolean {
+    return this.#refused.size > 0;
+  }
+
   async passes(input: Input): Promise<boolean> {
     const head = await input.head(SAMPLE_BYTES);
     // The start of a JSON document cannot be read alone.
-    if (head.length === SAMPLE_BYTES && !canCut(head)) return true;
+    if (head.length === SAMPLE_BYTES && !canCut(head) && !adviceIfUnreadable(head)) return true;
     const hasLine = head.includes(NEWLINE);
     const sample = hasLine && canCut(head) ? head.subarray(0, head.lastIndexOf(NEWLINE) + 1) : head;
     if (this.#refused.get(input.name) === hashOf(sample)) return false;
@@ -32,9 +37,7 @@ export class LogCheck {
       if (!isAllBad(error) && !(error instanceof EdgetallyError && error.status === 415)) throw error;
       // Its first line may be half written.
       if (!hasLine && !head.includes(0) && (await input.hasGrownWithin(FINISHED_AFTER_MS))) return false;
-      if (!this.#refused.has(input.name)) {
-        warn(`${input.name} is left alone, because it does not start like an access log. ${error.message}`);
-      }
+      if (!this.#refused.has(input.name)) warn(`${input.name} is left alone. ${error.message}`);
       this.#refused.set(input.name, hashOf(sample));
       return false;
     }

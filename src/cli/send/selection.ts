@@ -1,7 +1,7 @@
 // The files that the command line names: by their paths, by patterns, or by their directories.
-import { opendirSync, type Stats, statSync } from "node:fs";
+import { opendirSync, readdirSync, type Stats, statSync } from "node:fs";
 import { realpath } from "node:fs/promises";
-import { resolve, sep } from "node:path";
+import { join, resolve, sep } from "node:path";
 import picomatch from "picomatch";
 import { convertPathToPattern, glob, isDynamicPattern } from "tinyglobby";
 import { UsageError } from "../output.ts";
@@ -18,6 +18,13 @@ function statOf(path: string): Stats | undefined {
 export function isPipe(argument: string): boolean {
   const stats = statOf(argument);
   return argument === "-" || Boolean(stats && !stats.isFile() && !stats.isDirectory());
+}
+
+/** For an argument that matches nothing. */
+export function depthAdvice(argument: string): string {
+  const entries = statOf(argument)?.isDirectory() ? readdirSync(argument, { withFileTypes: true }) : [];
+  const hasDirectories = entries.some((entry) => entry.isDirectory());
+  return hasDirectories ? ` For files in the directories inside it, give '${join(argument, "**")}'.` : "";
 }
 
 function patternIn(directory: string, pattern: string): string {

@@ -10,7 +10,7 @@ import { printOverview, readOverview } from "../questions/top.ts";
 import { BusyError } from "./checkpoint.ts";
 import { destinationName, findDestination, stopsIfReplaced } from "./destination.ts";
 import { LogCheck } from "./log-check.ts";
-import { isPipe, Selection } from "./selection.ts";
+import { depthAdvice, isPipe, Selection } from "./selection.ts";
 import { Sender } from "./sender.ts";
 import { Watcher } from "./watcher.ts";
 
@@ -31,9 +31,12 @@ function settingsToTry({ settings: path, dryRun }: SendOptions): SourceSettings 
   if (path === undefined) return undefined;
   if (!dryRun) throw new UsageError("--settings needs --dry-run. To count under them, save them as a source.");
   try {
-    return JSON.parse(new TextDecoder().decode(readFileSync(path)));
+    const settings = JSON.parse(new TextDecoder().decode(readFileSync(path)));
+    if (settings?.constructor === Object) return settings;
+    throw new Error("it holds no object");
   } catch (error) {
-    throw new UsageError(`Cannot read settings as JSON from ${path}: ${(error as Error).message}`);
+    const advice = '--settings takes a file such as {"logFormat": "$host $status"}.';
+    throw new UsageError(`Cannot read settings as JSON from ${path}: ${(error as Error).message}. ${advice}`);
   }
 }
 
@@ -73,13 +76,13 @@ async function sendOnce(selection: Selection, options: SendOptions, stop: AbortC
   for (const path of selection.paths) await Input.check(path);
   const files = await selection.list();
   const [unmatched] = selection.unmatched(files);
-  if (unmatched) throw new UsageError(`Nothing matches ${unmatched}.`);
+  if (unmatched) throw new UsageError(`Nothing matches ${unmatched}.${depthAdvice(unmatched)}`);
   const matched = files.filter(({ path }) => selection.includes(path) && !selection.nameOf(path));
   const sender = await senderFor(options, stop);
   const check = new LogCheck(sender);
   const logs = [];
   for (const { path } of matched) if (await Input.using(path, (input) => check.passes(input))) logs.push(path);
-  if (selection.paths.length + logs.length === 0 && matched.some(({ sizeBytes }) => sizeBytes > 0)) {
+  if (selection.paths.length + logs.length === 0 && check.hasRefused) {
     throw new UsageError(`No file in ${selection.given.join(" or ")} is an access log that can be read.`);
   }
   return { sender, skippedBytes: await sendEach(sender, [...selection.paths, ...logs], options) };

@@ -22,7 +22,7 @@ import {
   usualNaming,
   withoutCompression,
 } from "./rotated-files.ts";
-import type { Selection } from "./selection.ts";
+import { depthAdvice, type Selection } from "./selection.ts";
 import { FINISHED_AFTER_MS, type Sender } from "./sender.ts";
 
 const VERSION = 1;
@@ -82,7 +82,7 @@ export class Watcher {
     }
     if (refusals.length > 0 && refusals.every((error) => error instanceof UnfollowableError)) throw refusals[0];
     const files = await this.selection.list();
-    for (const pattern of this.selection.unmatched(files)) warn(`Nothing matches ${pattern} yet.`);
+    for (const given of this.selection.unmatched(files)) warn(`Nothing matches ${given} yet.${depthAdvice(given)}`);
     if (this.#state) return;
     const { logs, finished } = this.#sort(files);
     const targets = await Promise.all(Array.from(logs.keys(), (path) => realpath(path).catch(() => path)));

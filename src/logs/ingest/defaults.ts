@@ -22,7 +22,7 @@ export function withholdForeign({ batch, rejections }: ParsedChunk, access: Acce
     if (access.seesDomain(host || OTHER_DOMAIN)) return "";
     return host
       ? `this token may not write to ${JSON.stringify(host.slice(0, 253))}`
-      : "the record has no host: add ?domain= to the URL";
+      : "the record has no host: add ?domain= to the URL, or --domain to the command";
   });
   return batch.filter((row) => {
     if (reasonToReject(row)) rejections.add(batch.lines[row], reasonToReject(row));

@@ -81,6 +81,8 @@ function rememberHash(secret: string): string {
   return hash;
 }
 
+const NEW_TOKEN = "Make a new one with POST /v1/tokens or `edgetally tokens create`.";
+
 export async function authenticate(env: Env, secret: string | undefined): Promise<Access> {
   if (!env.EDGETALLY_TOKEN) {
     throw new Problem(503, "No admin secret is configured. Set one with `npx wrangler secret put EDGETALLY_TOKEN`.");
@@ -91,10 +93,8 @@ export async function authenticate(env: Env, secret: string | undefined): Promis
   if (hash === rememberHash(env.EDGETALLY_TOKEN)) return Access.admin;
   // Anyone can send a wrong token, so misses may reach the Registry only once a second.
   const token = await tokens.get(env, hash, SECOND_MS);
-  if (!token) throw new Problem(401, "The token is unknown or was revoked. Make a new one with POST /v1/tokens.");
-  if (hasExpired(token)) {
-    throw new Problem(401, `The token expired at ${token.expiresAt}. Make a new one with POST /v1/tokens.`);
-  }
+  if (!token) throw new Problem(401, `The token is unknown or was revoked. ${NEW_TOKEN}`);
+  if (hasExpired(token)) throw new Problem(401, `The token expired at ${token.expiresAt}. ${NEW_TOKEN}`);
   rememberHash(secret);
   return new Access(token, token.id);
 }

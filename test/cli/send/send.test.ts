@@ -1,4 +1,13 @@
-import { appendFileSync, closeSync, openSync, readFileSync, renameSync, write, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  write,
+  writeFileSync,
+} from "node:fs";
 import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
@@ -94,6 +103,14 @@ test("a follower goes through half lines, rotation, truncation, an outage and it
   expect([follower.child.exitCode, await requests("f.example")]).toEqual([0, 12]);
 });
 
+test("a log in xz is named as that, and an empty compressed log is no error", async () => {
+  mkdirSync(home.path("packed"));
+  writeFileSync(home.path("packed/a.log.gz"), gzipSync(""));
+  expect(await cli("send packed")).toMatchObject({ status: 0, stderr: "" });
+  writeFileSync(home.path("packed/a.log.xz"), Buffer.from('\xfd7zXZ\0"', "latin1"));
+  expect(await cli("send packed/a.log.xz")).toMatchObject({ status: 1, stderr: expect.stringContaining("xzcat") });
+});
+
 test("a file that has no lines to follow is refused, and not watched in silence", async () => {
   writeFileSync(home.path("array.json"), '[{"status":200},\n{"status":200}]\n');
   writeFileSync(home.path("packed.zst"), Buffer.from("28b52ffd0000", "hex"));
@@ -109,7 +126,7 @@ test("a file that has no lines to follow is refused, and not watched in silence"
   await reaches("z.example", 2).finally(follower.stop);
   expect([follower.child.exitCode, follower.output()]).toEqual([
     0,
-    expect.stringMatching(/array\.json is compressed or is one/),
+    expect.stringMatching(/array\.json cannot be followed/),
   ]);
 });
 

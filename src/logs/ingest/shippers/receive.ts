@@ -4,6 +4,7 @@ import { Problem } from "../../../platform/http/problem.ts";
 import type { RequestMemory } from "../../../platform/http/request-memory.ts";
 import { BOMB_BYTES_WITHOUT_RECORD, BOMB_RATIO } from "../../../platform/limits/logs.ts";
 import { MAX_INFLATED_BYTES } from "../../../platform/limits/platform.ts";
+import { adviceIfUnreadable } from "../../../platform/signatures.ts";
 import { MB } from "../../../platform/units.ts";
 import { Rejections } from "../../parse/parsed-chunk.ts";
 import { ingestLogs, type Upload } from "../pipeline.ts";
@@ -63,6 +64,8 @@ function protocolOf(request: Request, first: Uint8Array): Protocol {
   if (request.headers.get("content-type") === "application/msgpack" && first[0] >= 0x80) {
     throw new Problem(415, "MessagePack is not supported. In Fluent Bit's http output, set `format json_lines`.");
   }
+  const advice = adviceIfUnreadable(first);
+  if (advice) throw new Problem(415, `${advice}.`);
   return bareLines(request);
 }
 

@@ -36,6 +36,17 @@ test.each([
   expect(await paths(`${name}.example`)).toEqual({ "/a": 1, "/b": 1 });
 });
 
+test.each([
+  ["xz", "\xfd7zXZ\0"],
+  ["bzip2", "BZh91AY&SY"],
+  ["ZIP", "PK\x03\x04"],
+  ["tar", `${"a.log".padEnd(257, "\0")}ustar  \0`],
+  ["UTF-16", "\xff\xfe{\0"],
+])("a log that is saved as %s is refused by that name", async (name, start) => {
+  const reply = await logs.service.request("POST", "/v1/logs", Buffer.from(`${start}\n{"status":200}\n`, "latin1"));
+  expect([reply.status, reply.body.detail]).toEqual([415, expect.stringContaining(name)]);
+});
+
 test("MessagePack is refused with the setting to change", async () => {
   const headers = { "content-type": "application/msgpack" };
   const reply = await logs.service.request("POST", "/v1/logs", Buffer.from([0x92, 0xd7, 0]), { headers });
