@@ -46,7 +46,14 @@ function report({ market, kpis, log, spendable, spent, reached, reachable, fault
     { Figure: "Spent, of the most that any schedule could spend", Result: percent(spend), Target: "95%" },
     { Figure: "Reached, of the devices that may be messaged", Result: percent(reach), Target: "90%" },
     { Figure: "Publishers' revenue over capacity", Result: overall.toFixed(2), Target: "2" },
-    { Figure: "The same by publisher: lowest, median, highest", Result: [0, 0.5, 1].map(multipleAt).join(", ") },
+    {
+      Figure: "The most that any schedule could give them",
+      Result: (spendable / total(kpis.publishers, "dailyCapacity")).toFixed(2),
+    },
+    {
+      Figure: "Revenue over capacity by publisher: lowest, median, highest",
+      Result: [0, 0.5, 1].map(multipleAt).join(", "),
+    },
     {
       Figure: "Publishers at their target",
       Result: `${multiples.filter((each) => each >= 2).length} of ${multiples.length}`,

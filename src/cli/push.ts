@@ -27,10 +27,13 @@ async function readKeys(path: string): Promise<{ publicKey: string; privateKey: 
   const text = await readFile(path, "utf8");
   try {
     const { publicKey, privateKey } = JSON.parse(text.trim());
-    return { publicKey, privateKey };
+    if (publicKey && privateKey) return { publicKey, privateKey };
   } catch {
-    throw new UsageError(`${path} is not JSON. It should hold {"publicKey": "...", "privateKey": "..."}.`);
+    // The parser's message would quote the private key.
   }
+  throw new UsageError(
+    `${path} should hold the JSON {"publicKey": "...", "privateKey": "..."}, with both in base64url.`,
+  );
 }
 
 export async function setUpPush(subject: string, options: PushOptions): Promise<void> {

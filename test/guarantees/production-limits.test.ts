@@ -13,6 +13,7 @@ const SCALES = {
   import: 0.01,
   batches: 0.3,
   audiences: 0.02,
+  push: 0.01,
 };
 
 test.each(Object.entries(SCALES))("%s, at a scale of %d, is within production's limits", async (name, scale) => {

@@ -12,7 +12,7 @@ import { webhookChannel } from "./delivery.ts";
 import { countEligible, planAudiences } from "./eligibility.ts";
 import { audiencePace, budgetPace, DELIVERY_MS, publisherOffers, weighTicks } from "./pacing.ts";
 import { endMsOf, findBlocker, restMsOf, spanOfDay } from "./policy.ts";
-import { pushChannel } from "./pusher.ts";
+import { pushChannel, reportPushSetUp } from "./pusher.ts";
 import { reserve } from "./reserving.ts";
 import { countSchedules, type Targeted } from "./schedules.ts";
 import type { Campaign, Publisher } from "./schemas.ts";
@@ -61,10 +61,11 @@ function channelOf(context: Context, { name, webhook }: Campaign): Channel | str
 function reasonToWait(context: Context, campaign: Campaign): string | undefined {
   if (restMsOf(context, campaign.restSeconds) === 0) return "Set restSeconds in the policy or the campaign.";
   const channel = channelOf(context, campaign);
-  return typeof channel === "string" ? channel : findBlocker(context, campaign)?.detail;
+  if (typeof channel === "string") return channel;
+  return findBlocker(context, campaign)?.detail ?? lackOfMoney(context, campaign);
 }
 
-/** Why a campaign's turns will send nothing until it is changed, or undefined. */
+/** Why a campaign cannot pay for anything on any day, or undefined if it can. */
 function lackOfMoney({ store }: Context, { name, dailyBudget, pricing: { per, amount } }: Campaign) {
   const price = `the price of one ${per}, ${amount} millionths`;
   if (dailyBudget < amount) return `The dailyBudget of ${dailyBudget} millionths is less than ${price}.`;
@@ -74,7 +75,7 @@ function lackOfMoney({ store }: Context, { name, dailyBudget, pricing: { per, am
 export function pacerStatus(context: Context, campaign: Campaign) {
   if (hasEnded(campaign)) return { state: "ended", detail: null } as const;
   if (!isPaced(campaign)) return { state: campaign.paused ? "paused" : "manual", detail: null } as const;
-  const reason = reasonToWait(context, campaign) ?? lackOfMoney(context, campaign);
+  const reason = reasonToWait(context, campaign);
   if (reason) return { state: "waiting", detail: reason } as const;
   const { error } = context.store.pacerState(campaign.name);
   return { state: error ? "failing" : "running", detail: error } as const;
@@ -84,6 +85,7 @@ export async function runTick(context: Context): Promise<void> {
   const { store, space } = context;
   const due = takeDueCampaigns(context, tickOf(Date.now()));
   if (due.length === 0) return;
+  await reportPushSetUp(context, due);
   const publishers = store.publishers.values();
   const { snapshot, expressions } = await planAudiences(context, [...due, ...publishers]);
   const deadlineMs = Math.min(Date.now() + DELIVERY_MS, spanOfDay(today(context), space.timeZone).toMs - 1);

@@ -20,7 +20,7 @@ import { checkMayHandOut, endMsOf, findHandOutBlocker } from "./policy.ts";
 import type { Push, PushStore } from "./push-store.ts";
 import { messagesOf } from "./recipients.ts";
 import { keptUntilMs, outcomesOf, type Reservation, restEndMs } from "./reservation-store.ts";
-import { notificationOf } from "./schemas.ts";
+import { type Campaign, notificationOf } from "./schemas.ts";
 import { giveBackUnsent, settleLocked } from "./settling.ts";
 
 /** While one batch is being read or settled, or waits for its slowest Sender, the others keep the connections busy. */
@@ -33,9 +33,20 @@ const BLOCKED_MS = 30 * SECOND_MS;
 export function pushChannel(context: Context): Channel {
   return {
     key: "webpush",
-    ping: async () => ((await findPushSettings(context.env, context.space)) ? undefined : NOT_SET_UP),
+    // A push service cannot be asked whether it is up.
+    ping: async () => undefined,
     deliver: ({ reservation, deadlineMs }) => context.pusher.start(context, reservation.key, deadlineMs),
   };
+}
+
+/** Until Web Push is set up, nobody is subscribed, and a campaign would seem to run while it sends nothing. */
+export async function reportPushSetUp({ env, space, store }: Context, campaigns: Campaign[]): Promise<void> {
+  const pushed = campaigns.filter(({ delivery }) => delivery);
+  const isSetUp = pushed.length > 0 && (await findPushSettings(env, space));
+  for (const { name } of pushed) {
+    if (!isSetUp) store.changePacerState(name, { error: NOT_SET_UP });
+    else if (store.pacerState(name).error === NOT_SET_UP) store.resetPacerState(name);
+  }
 }
 
 /** The current contents of a reservation's messages, in their order, or why they cannot be pushed. */

@@ -56,7 +56,10 @@ function knownTimeZone(given: string, context: z.RefinementCtx): string {
 
 export const subscriberSchema = z.strictObject({
   subscription: subscriptionSchema,
-  id: z.union([z.string(), z.int()]).optional().describe("Left out, the device gets a new ID. It needs a token"),
+  id: z
+    .union([z.string(), z.int()], "give text or a whole number, or leave it out")
+    .optional()
+    .describe("Left out, the device gets a new ID. It needs a token"),
   publisher: nameSchema.optional().describe("From a page, it may be left out if only one publisher has the origin"),
   timeZone: z.string().max(64).transform(knownTimeZone).optional().describe("Such as Europe/Berlin"),
   replaces: subscriptionSchema.optional().describe("The subscription that this one renews, whose device it keeps"),

@@ -2,6 +2,7 @@ import { importJWK, jwtVerify } from "jose";
 import { afterAll, expect, test, vi } from "vitest";
 import { SENDER_CONNECTIONS } from "../../../src/platform/limits/push.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
+import { newSpace } from "../../models/campaigns/space.ts";
 import { runKills } from "../../models/push/kill-run.ts";
 import { CAMPAIGN, MESSAGES, namesOf, newPushSpace, PRICE, SUBJECT } from "../../models/push/space.ts";
 import { startStandIn } from "../../models/push/stand-in.ts";
@@ -252,10 +253,13 @@ test("kills lose a few messages and repeat none", async () => {
 
 test("the pacer sends to those who have a subscription, and says when the keys are refused", async () => {
   await service.setClock("2030-01-01T23:50:00Z", { frozen: true });
+  const unready = await newSpace(service);
+  await unready.ok("PUT", "/campaigns/sale", { ...CAMPAIGN, restSeconds: 60, delivery: "webpush" });
   const { standIn, space } = await setUp(namesOf("u", 20), () => 403);
   await space.ok("POST", "/ids/resolve", { ids: namesOf("other", 500) });
   await space.ok("PATCH", "/campaigns/sale", { delivery: "webpush" });
   await service.runAlarms("2030-01-01T23:51:00Z");
+  expect((await unready.ok("GET", "/campaigns/sale")).pacer.detail).toMatch(/PUT \/push/);
   const pacer = async () => (await space.ok("GET", "/campaigns/sale")).pacer;
   expect(await pacer()).toEqual({ state: "failing", detail: expect.stringMatching(/403.*check the keys/) });
   standIn.answer = () => 201;
