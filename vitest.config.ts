@@ -1,5 +1,7 @@
+import { availableParallelism } from "node:os";
 import { cloudflareTest } from "@cloudflare/vitest-pool-workers";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // Nothing that the tests start may call home.
 process.env.WRANGLER_SEND_METRICS = "false";
@@ -8,11 +10,35 @@ process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
 const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
 const setupFiles = ["test/harness/setup.ts"];
 
+/** These take longest, and would hold up the end of a run if they started late. */
+const LONGEST = [
+  "spaces/audiences/simulation",
+  "guarantees/production-limits",
+  "cli/backup-file/round-trip",
+  "spaces/campaigns/long-runs",
+  "guarantees/faults",
+  "spaces/push/sending",
+  "guarantees/past-limits",
+  "cli/send/follower",
+  "guarantees/deleted-data",
+  "cli/commands",
+  "cli/send/send",
+].map((name) => `test/${name}.test.ts`);
+
+/** In a fresh checkout Vitest goes by the size of a file, and some of the longest to run are the smallest. */
+class LongestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const first = LONGEST.flatMap((name) => files.filter(({ moduleId }) => moduleId.endsWith(name)));
+    return [...first, ...(await super.sort(files.filter((file) => !first.includes(file))))];
+  }
+}
+
 export default defineConfig({
   test: {
-    // The default leaves a core free, which on a machine with two runs one file at a time.
-    maxWorkers: "100%",
-    globalSetup: "test/harness/build-package.ts",
+    // Tests spend much of their time waiting for timers and other processes, so one for each core leaves cores idle.
+    maxWorkers: availableParallelism() + 1,
+    sequence: { sequencer: LongestFirst },
+    globalSetup: ["test/harness/build-package.ts", "test/harness/data-root.ts"],
     projects: [
       // Pure code, and the whole service in workerd over HTTP.
       {

@@ -90,7 +90,7 @@ const BEYOND: [string, RegExp, (limit: number) => unknown[]][] = [
   ["MAX_JSON_VALUES_WITH_IDS", /500000 values/, (n) => ["POST", `${APP}/ids/resolve`, { ids: list(n, () => ({})) }]],
   ["MAX_JSON_VALUES", /50000 values/, (n) => campaign({ messages: list(n, () => "") })],
   ["BOMB_RATIO", /100 times over/, () => ["POST", "/v1/logs", bomb(8000 * MB, "a")]],
-  ["BOMB_BYTES_WITHOUT_RECORD", /32 MB of it hold no record/, () => ["POST", "/v1/logs", bomb(8000 * MB, "\n")]],
+  ["BOMB_BYTES_WITHOUT_RECORD", /32 MB of it hold no record/, () => ["POST", "/v1/logs", bomb(8000 * MB, "       \n")]],
   [
     "MAX_COMPRESSED_FRAMES",
     /20000 frames/,

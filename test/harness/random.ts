@@ -9,14 +9,26 @@ export function seededRandom(seed: number): () => number {
   };
 }
 
+/** By size and exponent. Making one of a million ranks costs more than most tests' draws from it. */
+const zipfTables = new Map<string, Float64Array>();
+
+function zipfTable(size: number, exponent: number): Float64Array {
+  const key = `${size} ${exponent}`;
+  if (!zipfTables.has(key)) {
+    const cumulative = new Float64Array(size);
+    for (let rank = 0, total = 0; rank < size; rank++) {
+      total += (rank + 1) ** -exponent;
+      cumulative[rank] = total;
+    }
+    zipfTables.set(key, cumulative);
+  }
+  return zipfTables.get(key);
+}
+
 /** Draws ranks from 0 to `size - 1`, rank r with a chance proportional to 1 / (r + 1)^exponent. */
 export function zipf(size: number, exponent: number, random: () => number): () => number {
-  const cumulative = new Float64Array(size);
-  let total = 0;
-  for (let rank = 0; rank < size; rank++) {
-    total += (rank + 1) ** -exponent;
-    cumulative[rank] = total;
-  }
+  const cumulative = zipfTable(size, exponent);
+  const total = cumulative[size - 1];
   return () => {
     const target = random() * total;
     let low = 0;

@@ -1,11 +1,11 @@
 import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { bundleWorker } from "../../src/cli/bundle.ts";
 import { config } from "../../src/cli/project.ts";
 import { type Runtime, startRuntime, TWO_CORES_ENTRY } from "../../src/cli/serve/runtime.ts";
+import { dataRoot } from "./data-root.ts";
 import type { Fault } from "./faults.ts";
 
 export const ADMIN_TOKEN = "admin-token-for-tests";
@@ -44,7 +44,7 @@ export class Service {
   #clock: { timeMs: number; frozen: boolean; setAtMs: number } | undefined;
 
   constructor(private readonly options: ServiceOptions) {
-    this.dataDirectory = options.dataDirectory ?? join(tmpdir(), `edgetally-${crypto.randomUUID()}`);
+    this.dataDirectory = options.dataDirectory ?? join(dataRoot(), `edgetally-${crypto.randomUUID()}`);
   }
 
   static async start(options: ServiceOptions = {}): Promise<Service> {

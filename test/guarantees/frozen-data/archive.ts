@@ -1,8 +1,8 @@
 // A frozen data directory is one Brotli file: a line of JSON, and then the files that it lists, end to end.
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { brotliCompressSync, brotliDecompressSync, constants } from "node:zlib";
+import { dataRoot } from "../../harness/data-root.ts";
 
 export const FROZEN_FOLDER = new URL("../frozen/", import.meta.url);
 /** What `edgetally backup` wrote of the same data lies among the files, under this name. */
@@ -27,7 +27,7 @@ export function unpack(archive: Buffer, only = /./) {
   const bytes = brotliDecompressSync(archive);
   let at = bytes.indexOf("\n") + 1;
   const { notes, sizes } = JSON.parse(bytes.toString("utf8", 0, at));
-  const directory = mkdtempSync(join(tmpdir(), "edgetally-frozen-"));
+  const directory = mkdtempSync(join(dataRoot(), "edgetally-frozen-"));
   for (const [path, size] of sizes) {
     at += size;
     if (!only.test(path)) continue;

@@ -10,6 +10,9 @@ const { service } = logs;
 const START_MS = Date.parse("2026-03-28T00:00:00Z");
 const iso = (timeMs: number) => new Date(timeMs).toISOString().replace(".000", "");
 
+const berlinDay = new Intl.DateTimeFormat("en", { timeZone: "Europe/Berlin" });
+const dayOf = (time: string) => berlinDay.format(new Date(time));
+
 const AGENTS = {
   "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)": { bot: "Googlebot" },
   "curl/8.5.0": { bot: "curl" },
@@ -37,10 +40,13 @@ const records = Array.from({ length: 3000 }, () => ({
   upstream: pick(["10.0.0.1:80", "10.0.0.2:80"]),
 }));
 
-const dimensionOf = (record, dimension: string) =>
-  ({ ...record, ...AGENTS[record.userAgent], user_agent: record.userAgent, network: NETWORKS[record.ip] })[
-    dimension
-  ]?.toString();
+const dimensions = new Map(
+  records.map((record) => [
+    record,
+    { ...record, ...AGENTS[record.userAgent], user_agent: record.userAgent, network: NETWORKS[record.ip] },
+  ]),
+);
+const dimensionOf = (record, dimension: string) => dimensions.get(record)[dimension]?.toString();
 
 /** For each dimension, what may be asked for, and what that means. */
 const CHOICES = {
@@ -135,7 +141,6 @@ test("random filters agree with a plain filter over the same records", async () 
       }
       // Berlin's clocks go forward on the second day.
       const { points, ...covered } = await logs.get("*", `series?step=1d&timeZone=Europe/Berlin&${query}`);
-      const dayOf = (time: string) => new Date(time).toLocaleDateString("en", { timeZone: "Europe/Berlin" });
       const inDays = records.filter(
         (record) => record.time >= covered.from && record.time < covered.to && passes(record, terms),
       );
