@@ -7,6 +7,7 @@ import "./styles/layout.css";
 import "./styles/figures.css";
 import "./styles/tables.css";
 import "./styles/forms.css";
+import "./styles/pipeline.css";
 
 applyTheme();
 keepFocus();

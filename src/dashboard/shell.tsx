@@ -2,15 +2,15 @@
 import { useEffect, useLayoutEffect } from "preact/hooks";
 import { Empty, Notice, PageHead } from "./components/blocks.tsx";
 import { Icon, Logo } from "./components/icons.tsx";
-import { Upload } from "./components/upload.tsx";
 import { useFreshness } from "./freshness.ts";
 import { hrefTo, replace, useRoute } from "./location.ts";
 import { CampaignsPage } from "./pages/campaigns.tsx";
 import { DevicesPage } from "./pages/devices.tsx";
 import { DomainsPage } from "./pages/domains.tsx";
-import { PipelinePage } from "./pages/pipeline.tsx";
+import { PipelinePage } from "./pages/pipeline/pipeline.tsx";
 import { type Session, useSession } from "./session.ts";
 import { switchTheme } from "./theme.ts";
+import { Upload } from "./upload/upload.tsx";
 
 const ownClock = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 

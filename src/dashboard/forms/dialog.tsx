@@ -50,7 +50,13 @@ export function Dialog({ title, note, isWide, onClose, children }: DialogProps) 
 }
 
 /** A dialog that is one form. Once that is accepted, the dialog closes and the page is read again. */
-export function FormDialog({ submit, kind, onSubmit, children, ...dialog }: DialogProps & Omit<FormProps, "onCancel">) {
+export function FormDialog({
+  submit,
+  kind,
+  onSubmit,
+  children,
+  ...dialog
+}: DialogProps & Omit<FormProps, "onCancel" | "otherActions">) {
   const { refresh } = useSession();
   async function accept() {
     await onSubmit();

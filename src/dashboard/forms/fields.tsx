@@ -119,6 +119,17 @@ export function CheckField({ label, hint, value, onChange }: FieldProps<boolean>
   );
 }
 
+/** For the members of a request that have no field of their own. It starts open if it holds any. */
+export function MoreSettings({ example, ...field }: Omit<FieldProps<string>, "label"> & { example: string }) {
+  const [startsOpen] = useState(field.value !== "");
+  return (
+    <details open={startsOpen}>
+      <summary>More settings</summary>
+      <TextArea label="Other settings, as JSON" placeholder={example} rows={4} isCode {...field} />
+    </details>
+  );
+}
+
 /** Fields side by side, as far as there is room. */
 export const FieldRow = ({ children }: { children: ComponentChildren }) => <div class="field-row">{children}</div>;
 

@@ -8,10 +8,12 @@ export interface FormProps {
   /** What it throws is shown beside the button, and the fields keep their values. */
   onSubmit(): unknown;
   onCancel?(): void;
+  /** Buttons that stand before the one that submits. */
+  otherActions?: ComponentChildren;
   children?: ComponentChildren;
 }
 
-export function Form({ submit, kind = "primary", onSubmit, onCancel, children }: FormProps) {
+export function Form({ submit, kind = "primary", onSubmit, onCancel, otherActions, children }: FormProps) {
   const { run, isWorking, refusal } = useAction();
   return (
     <form
@@ -27,6 +29,7 @@ export function Form({ submit, kind = "primary", onSubmit, onCancel, children }:
       <Refusal message={refusal} />
       <Actions>
         {onCancel && <Button label="Cancel" onClick={() => isWorking || onCancel()} />}
+        {otherActions}
         <Button type="submit" label={submit} kind={kind} isWorking={isWorking} />
       </Actions>
     </form>

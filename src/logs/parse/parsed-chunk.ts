@@ -1,5 +1,5 @@
+import { CauseTally } from "../../platform/causes.ts";
 import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
-import { CauseTally } from "./causes.ts";
 import type { RecordBatch } from "./records/batch.ts";
 
 export interface Rejection {

@@ -2,7 +2,7 @@
 // (readers/, as formats/ declares), the values are converted (values/) and held as columns (records/), and the source's
 // rules change them (rules/).
 
-import { withoutValue } from "./causes.ts";
+import { withoutValue } from "../../platform/causes.ts";
 import type { Chunk } from "./chunks/chunker.ts";
 import { formatsFor } from "./formats/selection.ts";
 import { parseLines } from "./lines/line-parser.ts";

@@ -1,4 +1,5 @@
 import type { Part } from "../../platform/backup-file/page.ts";
+import type { Cause } from "../../platform/causes.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { notFound } from "../../platform/http/route.ts";
 import { MAX_BATCH_INDEX_BYTES } from "../../platform/limits/forwarding.ts";
@@ -6,7 +7,6 @@ import { noteUse } from "../../platform/objects/idle.ts";
 import { StoredObject } from "../../platform/objects/stored-object.ts";
 import { deletePrefix } from "../../platform/storage/r2.ts";
 import { HOUR_MS } from "../../platform/units.ts";
-import type { Cause } from "../parse/causes.ts";
 import { type Batch, type BatchFacts, BatchIndex } from "./batch-log/batch-index.ts";
 import { type BatchLog, batchFolder, sweep } from "./batch-log/batch-log.ts";
 import { DeliveryTasks, WATCHDOG_MS } from "./forwarding/delivery-tasks.ts";

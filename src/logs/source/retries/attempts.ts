@@ -1,4 +1,4 @@
-import type { Cause } from "../../parse/causes.ts";
+import type { Cause } from "../../../platform/causes.ts";
 import type { ChunkContext, ChunkId, IdempotencyRecord, IdempotencyRecords } from "./idempotency-records.ts";
 import { type ChunkOutcome, type IntakeCounters, NO_LINES } from "./intake-counters.ts";
 

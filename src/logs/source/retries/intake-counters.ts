@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
+import { type Cause, causeOf } from "../../../platform/causes.ts";
 import { CAUSES_KEPT, REFUSALS_KEPT } from "../../../platform/limits/logs.ts";
 import { migrate } from "../../../platform/storage/migrations.ts";
-import { type Cause, causeOf } from "../../parse/causes.ts";
 import type { Rejection } from "../../parse/parsed-chunk.ts";
 
 const LAYOUT = ["CREATE TABLE intake (name TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID"];

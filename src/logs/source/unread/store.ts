@@ -1,7 +1,7 @@
+import type { Cause } from "../../../platform/causes.ts";
 import { MAX_UNREAD_BATCHES, MAX_UNREAD_BYTES } from "../../../platform/limits/shippers.ts";
 import { BlobStore } from "../../../platform/storage/blob-store.ts";
 import { migrate } from "../../../platform/storage/migrations.ts";
-import type { Cause } from "../../parse/causes.ts";
 
 // A batch that was replayed keeps its row, with no lines, so that a late retry of its chunk does not bring it back.
 const LAYOUT = [

@@ -1,5 +1,5 @@
-// Groups refused lines by what is wrong with them. The dashboard imports this file too.
-import { CAUSES_KEPT } from "../../platform/limits/logs.ts";
+// Groups refused lines by what is wrong with them. The service and the dashboard must group alike, so both import this file.
+import { CAUSES_KEPT } from "./limits/logs.ts";
 
 /** Lines that were refused for the same cause. `line` and `reason` are those of one of them. */
 export interface Cause {

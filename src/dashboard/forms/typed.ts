@@ -1,0 +1,30 @@
+// Reads what was typed into a field.
+import { useEffect, useState } from "preact/hooks";
+
+const PAUSE_MS = 300;
+
+/** `text` as it was when typing last paused. */
+export function useSettled(text: string): string {
+  const [settled, setSettled] = useState(text);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(text), PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [text]);
+  return settled;
+}
+
+export const readList = (text: string) => text.split(/[\s,]+/).filter(Boolean);
+
+/** An empty field is an empty object. */
+export function readObject(label: string, text: string): Record<string, unknown> {
+  let value: unknown;
+  try {
+    value = JSON.parse(text.trim() || "{}");
+  } catch (error) {
+    throw new Error(`${label} is not valid JSON: ${(error as Error).message}`);
+  }
+  if (value?.constructor !== Object) throw new Error(`${label} must be one JSON object, in braces.`);
+  return value as Record<string, unknown>;
+}
+
+export const writeObject = (value: object) => JSON.stringify(value, null, 2).replace(/^\{\}$/, "");
