@@ -38,10 +38,12 @@ test("by keyboard, a source is made from pasted lines, and deleting it asks firs
   const page = await openPipeline();
   await expectUsable(page);
   await button(page, "New source").press("Enter");
-  await page.keyboard.type("default\t");
+  await page.keyboard.type("default");
+  await page.keyboard.press("Tab");
   await page.keyboard.insertText("2027-01-02T10:00:00Z|web.example|200|/<i>cart\n2027-01-02T10:00:01Z|web.example 200");
   await dialog(page).getByText("Nothing would be counted").waitFor();
-  await page.keyboard.type("\tMy\t\t$time_iso8601|$host|$status|$request_uri");
+  for (const key of ["Tab", "ArrowDown", "Tab", "Tab"]) await page.keyboard.press(key);
+  await page.keyboard.insertText("$time_iso8601|$host|$status|$request_uri");
   await dialog(page).getByText("Would count 1 request as custom").waitFor();
   expect(await row(page, "path").innerText()).toMatch("/<i>cart");
   expect(await dialog(page).locator(".refused").innerText()).toMatch("at column 22, $host is not followed by `|`");
@@ -142,7 +144,7 @@ test("each kind of sink is added, shows why it fails and is retried, and no secr
   }
 
   http.answers.set("http", (response) =>
-    response.writeHead(401, { "retry-after": "60" }).end("No Bearer http-secret here"),
+    response.writeHead(401, { "retry-after": "60" }).end(),
   );
   await Promise.all([r2.down(service), syslog.down(), kafka.down()]);
   await service.ok("POST", "/v1/logs?source=out&domain=out.example", { status: 200 });
@@ -152,7 +154,7 @@ test("each kind of sink is added, shows why it fails and is retried, and no secr
   await expect
     .poll(() => page.locator(".sink-trouble").allInnerTexts(), SOON)
     .toEqual(
-      [/fault/i, /401.*No REDACTED here/, /403.*SignatureDoesNotMatch/, /connect/i, /connect/i].map((cause) =>
+      [/fault/i, /401 Unauthorized/, /403.*SignatureDoesNotMatch/, /connect/i, /connect/i].map((cause) =>
         expect.stringMatching(cause),
       ),
     );

@@ -28,14 +28,19 @@ export function Dialog({ title, note, isWide, onClose, children }: DialogProps) 
   }, []);
   // It stays until its work is over, or a refusal would have nowhere to show.
   const isWorking = () => ref.current?.querySelector("button[aria-busy=true]");
+  function onDismissed(): void {
+    if (isWorking()) ref.current?.showModal();
+    // One that has been removed reports that too, when another may have taken its place.
+    else if (ref.current?.isConnected) onClose();
+  }
   return (
     <dialog
       ref={ref}
       class={isWide ? "card wide" : "card"}
       aria-labelledby={titleId}
-      onClose={() => (isWorking() ? ref.current?.showModal() : onClose())}
+      onClose={onDismissed}
     >
-      <header>
+      <div class="dialog-head">
         <div>
           <h2 id={titleId}>{printable(title)}</h2>
           {note && <p class="note">{note}</p>}
@@ -43,7 +48,7 @@ export function Dialog({ title, note, isWide, onClose, children }: DialogProps) 
         <button type="button" class="plain" aria-label="Close" onClick={() => isWorking() || onClose()}>
           <Icon name="close" />
         </button>
-      </header>
+      </div>
       {children}
     </dialog>
   );
