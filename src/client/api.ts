@@ -2044,45 +2044,45 @@ export interface Operations {
       to?: string;
       /** The zone that days and months follow */
       timeZone?: string;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       ip?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       referer?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       user_agent?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       country?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       asn?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       content_type?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       error_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       ip_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       status?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       method?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       cache?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       network?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       bot?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       browser?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       os?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       server_error_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       slow_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       host?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       upstream?: string | Array<string>;
     };
     reply: {
@@ -2150,45 +2150,45 @@ export interface Operations {
       limit?: number;
       /** With duration, by total seconds */
       by?: "requests" | "bytes" | "duration";
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       ip?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       referer?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       user_agent?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       country?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       asn?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       content_type?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       error_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       ip_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       status?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       method?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       cache?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       network?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       bot?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       browser?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       os?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       server_error_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       slow_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       host?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       upstream?: string | Array<string>;
     };
     reply: {
@@ -2234,45 +2234,45 @@ export interface Operations {
       timeZone?: string;
       /** Left out, the finest of 1m, 1h and 1d that fits */
       step?: "1m" | "5m" | "1h" | "1d";
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       ip?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       referer?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       user_agent?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       country?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       asn?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       content_type?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       error_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       ip_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       status?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       method?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       cache?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       network?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       bot?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       browser?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       os?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       server_error_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       slow_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       host?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       upstream?: string | Array<string>;
     };
     reply: {
@@ -2338,45 +2338,45 @@ export interface Operations {
       /** How much of the time before it to compare with. Left out, four times its length */
       baseline?: string;
       limit?: number;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       ip?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       referer?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       user_agent?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       country?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       asn?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       content_type?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       error_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       ip_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       status?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       method?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       cache?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       network?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       bot?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       browser?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       os?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       server_error_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       slow_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       host?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       upstream?: string | Array<string>;
     };
     reply: {
@@ -2418,45 +2418,45 @@ export interface Operations {
       limit?: number;
       /** From the page before */
       cursor?: string;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       ip?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       referer?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       user_agent?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       country?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       asn?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       content_type?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       error_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       ip_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       status?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       method?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       cache?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       network?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       bot?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       browser?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       os?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       server_error_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       slow_path?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       host?: string | Array<string>;
-      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard */
+      /** A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front */
       upstream?: string | Array<string>;
     };
     reply: {

@@ -6,6 +6,7 @@ import "./styles/base.css";
 import "./styles/layout.css";
 import "./styles/figures.css";
 import "./styles/tables.css";
+import "./styles/domains.css";
 import "./styles/forms.css";
 import "./styles/pipeline.css";
 

@@ -1,6 +1,6 @@
 // The signed-in user, and how pages load data as that user.
 import { createContext } from "preact";
-import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Client, EdgetallyError, type Reply } from "../client/index.ts";
 import { useReport } from "./freshness.ts";
 
@@ -26,6 +26,9 @@ export interface Session {
 export const SessionContext = createContext<Session | undefined>(undefined);
 
 export const useSession = () => useContext(SessionContext) as Session;
+
+/** While this is true, the loads inside it wait. */
+export const PausedContext = createContext(false);
 
 export interface Loaded<Data> {
   data?: Data;
@@ -56,6 +59,8 @@ export function useLoad<Data>(load: (client: Client) => Promise<Data>, inputs: u
   const [state, setState] = useState<{ key?: string; data?: Data; error?: Error; updatedMs?: number }>({});
   const [isOverdue, setOverdue] = useState(false);
   const running = useRef<AbortController | undefined>(undefined);
+  const isDue = useRef(false);
+  const isPaused = useContext(PausedContext);
 
   async function start() {
     const stop = new AbortController();
@@ -76,22 +81,24 @@ export function useLoad<Data>(load: (client: Client) => Promise<Data>, inputs: u
   }
 
   useLayoutEffect(() => {
-    start();
+    isDue.current = true;
     return () => running.current?.abort();
   }, [token, revision, key]);
-
   // A tick leaves a slow load to finish, and tries a failed one again.
-  const lastTick = useRef(tick);
-  useEffect(() => {
-    if (tick !== lastTick.current && !running.current && (isLive || state.error)) start();
-    lastTick.current = tick;
+  useLayoutEffect(() => {
+    isDue.current ||= !running.current && (isLive || state.error !== undefined);
   }, [tick]);
+  useLayoutEffect(() => {
+    if (!isDue.current || isPaused) return;
+    isDue.current = false;
+    start();
+  });
 
   const { data, updatedMs } = state;
   const isLoading = state.key !== key;
   const error = isLoading ? undefined : state.error;
   const overdue = isOverdue ? "The service is taking long to answer." : undefined;
   const trouble = data === undefined ? overdue : (error?.message ?? overdue);
-  useReport({ updatedMs: isLive || trouble ? updatedMs : undefined, trouble });
+  useReport(isPaused ? {} : { updatedMs: isLive || trouble ? updatedMs : undefined, trouble });
   return { data, error: data === undefined ? error : undefined, isLoading, isStale: !isLoading && Boolean(trouble) };
 }

@@ -6,13 +6,12 @@ import { useFreshness } from "./freshness.ts";
 import { hrefTo, replace, useRoute } from "./location.ts";
 import { CampaignsPage } from "./pages/campaigns.tsx";
 import { DevicesPage } from "./pages/devices.tsx";
-import { DomainsPage } from "./pages/domains.tsx";
+import { DomainsPage } from "./pages/domains/page.tsx";
 import { PipelinePage } from "./pages/pipeline/pipeline.tsx";
 import { type Session, useSession } from "./session.ts";
 import { switchTheme } from "./theme.ts";
+import { formatSecond, OWN_ZONE } from "./time.ts";
 import { Upload } from "./upload/upload.tsx";
-
-const ownClock = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 
 type Access = Session["access"];
 const seesSpaces = ({ scopes, spaces }: Access) =>
@@ -35,7 +34,9 @@ const PAGES = [
 function Updated() {
   const { updatedMs, trouble } = useFreshness();
   return (
-    <span class={trouble ? "updated warn" : "updated"}>{updatedMs && `Updated ${ownClock.format(updatedMs)}`}</span>
+    <span class={trouble ? "updated warn" : "updated"}>
+      {updatedMs && `Updated ${formatSecond(updatedMs, OWN_ZONE)}`}
+    </span>
   );
 }
 
@@ -45,7 +46,7 @@ function Trouble() {
     <div class="trouble" role="status">
       {trouble && (
         <p class="notice warn">
-          {trouble} {updatedMs && `The figures are from ${ownClock.format(updatedMs)}, and may be out of date.`}
+          {trouble} {updatedMs && `The figures are from ${formatSecond(updatedMs, OWN_ZONE)}, and may be out of date.`}
         </p>
       )}
     </div>

@@ -1,16 +1,24 @@
 import { formatSeconds } from "../client/format.ts";
 import { DAY_MS } from "../platform/units.ts";
 
-const formatter = (options: Intl.DateTimeFormatOptions) => {
-  const format = new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...options });
-  return (time: number | string) => format.format(new Date(time));
-};
+export const OWN_ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 
+function formatter(options: Intl.DateTimeFormatOptions) {
+  const byZone = new Map<string, Intl.DateTimeFormat>();
+  return (time: number | string, timeZone = "UTC") => {
+    const format = byZone.get(timeZone) ?? new Intl.DateTimeFormat("en-GB", { timeZone, ...options });
+    byZone.set(timeZone, format);
+    return format.format(new Date(time));
+  };
+}
+
+export const formatSecond = formatter({ timeStyle: "medium" });
 export const formatClock = formatter({ hour: "2-digit", minute: "2-digit" });
 export const formatShortDay = formatter({ day: "numeric", month: "short" });
 export const formatDay = formatter({ day: "numeric", month: "short", year: "numeric" });
 export const formatMonth = formatter({ month: "short", year: "numeric" });
-export const formatMoment = (time: number | string) => `${formatDay(time)}, ${formatClock(time)}`;
+export const formatMoment = (time: number | string, timeZone?: string) =>
+  `${formatDay(time, timeZone)}, ${formatClock(time, timeZone)}`;
 
 export function formatAgo(time: string): string {
   const seconds = Math.round((Date.now() - Date.parse(time)) / 1000);

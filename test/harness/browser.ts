@@ -1,10 +1,12 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { type Browser, type BrowserContextOptions, chromium } from "playwright-core";
+import puppeteer from "puppeteer-core";
 
+const DESKTOP = { width: 1360, height: 900 };
 export const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 
-export function onPath(program: string): string {
+function onPath(program: string): string {
   const path = process.env.PATH.split(delimiter)
     .map((directory) => join(directory, program))
     .find(existsSync);
@@ -21,9 +23,18 @@ export function launchBrowser(): Promise<Browser> {
   });
 }
 
+/** The Firefox on PATH, over WebDriver BiDi. It can look up no name, so it calls nowhere by itself. */
+export const launchFirefox = () =>
+  puppeteer.launch({
+    browser: "firefox",
+    executablePath: onPath("firefox-esr"),
+    defaultViewport: DESKTOP,
+    extraPrefsFirefox: { "network.dns.disabled": true },
+  });
+
 /** A fresh profile's page, and everything that has gone wrong in it: exceptions, and breaches of the policy. */
 export async function openPage(browser: Browser, url: string, options: BrowserContextOptions = {}) {
-  const page = await (await browser.newContext({ viewport: { width: 1360, height: 900 }, ...options })).newPage();
+  const page = await (await browser.newContext({ viewport: DESKTOP, ...options })).newPage();
   const faults: string[] = [];
   page.on("pageerror", ({ message }) => faults.push(message));
   page.on("console", (message) => {
@@ -35,7 +46,7 @@ export async function openPage(browser: Browser, url: string, options: BrowserCo
 }
 
 /** Waits until the page has its data. Parts that have loaded go on to load more, so it must hold for two frames. */
-export async function drawn(page: Page): Promise<void> {
+export async function drawn(page: { evaluate(script: string): Promise<unknown> }): Promise<void> {
   await page.evaluate(`new Promise((resolve) => {
     let calm = 0;
     const look = () => {

@@ -1,184 +1,265 @@
-import type { Browser, Page } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+// What all the dashboard's pages share: signing in and out, links, freshness, small screens and Firefox.
+import type { Page } from "playwright-core";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { signInLink } from "../../src/cli/connection.ts";
 import { fillWithDemo } from "../../src/cli/demo/demo.ts";
 import { Client } from "../../src/client/index.ts";
-import { drawn, launchBrowser, openPage } from "../harness/browser.ts";
-import { mustRun, scratch } from "../harness/commands.ts";
+import { drawn, launchFirefox, PHONE } from "../harness/browser.ts";
+import { card, dashboardForFile, expectUsable, SOON, stat } from "../harness/dashboard.ts";
 import { serviceForFile } from "../harness/hooks.ts";
 import { ADMIN_TOKEN } from "../harness/service.ts";
 
 const PAGES = ["domains", "devices", "campaigns", "pipeline"];
-const SOON = { timeout: 30_000 };
+const SHOP = "shop.demo.example";
+const TICK_MS = 30_000;
 
 const service = serviceForFile();
-let browser: Browser;
-const count = (number: number) => number.toLocaleString("en");
-const card = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
-const stat = (page: Page, label: string) =>
-  page
-    .locator(".stat", { has: page.getByText(label, { exact: true }) })
-    .locator("strong")
-    .innerText();
+const { open, visit } = dashboardForFile(service);
 
-/** Fails the test if the page throws, breaches its policy or asks another origin for anything. */
-async function open(token?: string, options = {}) {
-  const { page, faults } = await openPage(browser, token ? signInLink(service.url, token) : service.url, options);
-  page.on("request", (request) => request.url().startsWith(`${service.url}/`) || faults.push(request.url()));
-  onTestFinished(async () => {
-    await page.context().close();
-    expect(faults).toEqual([]);
-  });
-  await drawn(page);
-  return page;
-}
+const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
+const form = (page: Page) => page.getByRole("button", { name: "Sign in" });
+const stored = (page: Page) => page.evaluate(() => localStorage.length + sessionStorage.length);
+const heading = (page: Page) => page.getByRole("heading", { level: 1 }).innerText();
+const tokenFor = (grant: object) => service.ok("POST", "/v1/tokens", { name: "viewer", scopes: ["read"], ...grant });
 
-async function visit(page: Page, view: string) {
-  await page.goto(`${service.url}/#/${view}`);
+/** Opens an address in the tab as it is, as pasting one does. */
+async function paste(page: Page, token: string) {
+  await page.goto(signInLink(service.url, token));
+  await page.waitForURL((url) => !url.hash.includes("token"));
   await drawn(page);
 }
 
-beforeAll(async () => {
-  browser = await launchBrowser();
-});
-afterAll(async () => {
-  await browser.close();
-});
-
-test("signing in takes a right token, which leaves the address, and signing out forgets it", async () => {
-  const page = await open();
-  await page.keyboard.type("wrong\n");
-  expect(await page.getByRole("alert").innerText()).toMatch("unknown or was revoked");
-  await page.goto(signInLink(service.url, ADMIN_TOKEN));
+test("the empty dashboard says how to fill it", async () => {
+  const page = await open(ADMIN_TOKEN);
   await page.getByText("No traffic yet").waitFor();
-  expect(page.url()).not.toMatch(ADMIN_TOKEN);
-  await page.reload();
-  await page.getByRole("button", { name: "Sign out" }).click();
-  await page.reload();
-  expect(await page.getByLabel("Token").inputValue()).toBe("");
+  await expectUsable(page);
 });
 
-test.each([
-  ["devices", "Active devices"],
-  ["campaigns", "welcome"],
-])("the command of the empty %s page fills it", async (view, filled) => {
-  const home = scratch(service.url);
-  onTestFinished(home.remove);
-  const page = await open(ADMIN_TOKEN);
-  await visit(page, view);
-  const command = await page.locator("pre", { hasText: "curl" }).innerText();
-  expect(await mustRun("sh", ["-c", command], home.options)).not.toMatch("about:blank");
-  await page.getByRole("button", { name: "Refresh" }).click();
-  await page.getByText(filled, { exact: true }).waitFor();
-});
-
-test("an old log is shown up to its newest record", async () => {
-  const line = (day) => `192.0.2.7 - - [0${day}/May/2019:10:00:00 +0000] "GET /old HTTP/1.1" 200 5 "-" "-"\n`;
-  await new Client({ url: service.url, token: ADMIN_TOKEN }).sendLog(line(1) + line(4), { domain: "old.example" });
-  const page = await open(ADMIN_TOKEN);
-  await expect.poll(() => stat(page, "Requests"), SOON).toBe("2");
-  await page.getByRole("link", { name: "24h" }).click();
-  await page.getByText("4 May 2019, 11:00 UTC, up to the newest record").waitFor();
-  expect(await stat(page, "Requests")).toBe("1");
-});
-
-test("markup in a log stays text, and the policy would stop it if it did not", async () => {
-  const markup = '<img src=x onerror="document.title=1"><script>document.title=1</script>';
-  await service.ok("POST", "/v1/logs?domain=markup.example", {
-    status: 500,
-    path: `/${markup}`,
-    userAgent: markup,
-    referer: "javascript:alert(1)",
+describe("with the demo's data", () => {
+  beforeAll(async () => {
+    await fillWithDemo(new Client({ url: service.url, token: ADMIN_TOKEN }));
+    await service.ok("PUT", "/v1/spaces/zoo", { timeZone: "UTC" });
   });
-  const { page } = await openPage(browser, signInLink(service.url, ADMIN_TOKEN));
-  await drawn(page);
-  await visit(page, `domains?domain=markup.example&ip=${encodeURIComponent(markup)}`);
-  for (const name of ["Paths with errors", "User agents"]) expect(await card(page, name).innerText()).toContain(markup);
-  expect(await page.locator("body img, body script, a:not([href^='#/'])").count()).toBe(0);
-  await expect(page.evaluate((html) => document.body.insertAdjacentHTML("beforeend", html), markup)).rejects.toThrow(
-    "TrustedHTML",
-  );
-  expect(await page.title()).toBe("Domains · edgetally");
-});
 
-test("a count that is not exact has its bounds drawn", async () => {
-  // A domain's rows are exact until it has enough of them for sketches.
-  for (const paths of [Array.from({ length: 80_000 }, (_, index) => `/${index}`), Array(100).fill("/late")]) {
-    await service.ok(
-      "POST",
-      "/v1/logs?domain=wide.example",
-      paths.map((path) => ({ status: 200, path })),
+  test("signing out empties the storage, and a link then signs in again or says why not", async () => {
+    const page = await open();
+    await page.keyboard.type("wrong\n");
+    expect(await page.getByRole("alert").innerText()).toMatch("unknown or was revoked");
+    await expectUsable(page);
+    for (let round = 0; round < 2; round++) {
+      await paste(page, ADMIN_TOKEN);
+      await paste(page, ADMIN_TOKEN);
+      await press(page, "Sign out");
+      await form(page).waitFor();
+      await drawn(page);
+      expect([await form(page).count(), await stored(page)]).toEqual([1, 0]);
+    }
+    const { id, token } = await tokenFor({ domains: [SHOP] });
+    await service.ok("DELETE", `/v1/tokens/${id}`);
+    await paste(page, token);
+    expect(await page.getByRole("alert").innerText()).toMatch("revoked");
+  });
+
+  test("signing out reaches the other tabs, even one that keeps its own token and is away", async () => {
+    const first = await open();
+    const [second, away] = [await first.context().newPage(), await first.context().newPage()];
+    for (const page of [first, second, away]) {
+      await page.goto(`${service.url}/#/devices`);
+      await page.getByLabel("Stay signed in").uncheck();
+      await page.getByLabel("Token").fill(ADMIN_TOKEN);
+      await form(page).click();
+      await page.getByRole("button", { name: "Sign out" }).waitFor();
+    }
+    await away.goto("about:blank");
+    await press(first, "Sign out");
+    await away.goBack();
+    for (const page of [first, second, away]) {
+      await form(page).waitFor();
+      expect(await stored(page)).toBe(0);
+    }
+  });
+
+  test("a page that loads while the API fails says so, and then recovers", async () => {
+    const page = await open(ADMIN_TOKEN);
+    await page.route("**/v1/**", (route) => route.abort());
+    await page.reload();
+    expect(await page.getByRole("alert").innerText()).toMatch("No reply");
+    await page.unrouteAll();
+    await card(page, "Requests").waitFor();
+  });
+
+  test("a link holds what the page chose by itself, and another token is told what it cannot see", async () => {
+    const page = await open(ADMIN_TOKEN);
+    const links = [page.url()];
+    expect(Object.fromEntries(new URLSearchParams(page.url().split("?")[1]))).toEqual({ domain: SHOP, window: "24h" });
+    for (const view of ["devices", "pipeline"]) {
+      await visit(page, view);
+      links.push(page.url());
+    }
+    expect(links[1]).toMatch("space=synthetic-demo");
+    await page.goBack();
+    await page.goBack();
+    expect(page.url()).toBe(links[0]);
+
+    const { id, token } = await tokenFor({ domains: ["api.demo.example"], spaces: ["zoo"] });
+    await paste(page, token);
+    expect(await page.locator("body").innerText()).not.toMatch(/shop\.demo|Send a log|Pipeline/);
+    for (const [index, notice] of [
+      /no domain.*shop\.demo/,
+      /no space synthetic-demo/,
+      /may not see the page/,
+    ].entries()) {
+      await page.goto(links[index]);
+      await page.getByText(notice).waitFor();
+      expect(await page.locator(".stat").count()).toBe(0);
+    }
+    await visit(page, "domains");
+    await service.ok("DELETE", `/v1/tokens/${id}`);
+    await press(page, "Refresh");
+    await form(page).waitFor();
+  });
+
+  test("a page stays where it is when another domain becomes the busiest, or a space is made", async () => {
+    const { token } = await tokenFor({ domains: ["*.stay.example"], spaces: ["*"] });
+    await service.ok("POST", "/v1/logs?domain=a.stay.example", [{ status: 200 }]);
+    const page = await open(token);
+    await service.ok("POST", "/v1/logs?domain=b.stay.example", [{ status: 200 }, { status: 404 }]);
+    await press(page, "Refresh");
+    await page.getByRole("link", { name: "b.stay.example" }).waitFor();
+    expect(await heading(page)).toBe("a.stay.example");
+
+    await visit(page, "devices");
+    await service.ok("PUT", "/v1/spaces/aviary", { timeZone: "UTC" });
+    await press(page, "Refresh");
+    await page.getByRole("option", { name: "aviary" }).waitFor({ state: "attached" });
+    expect(await heading(page)).toMatch("synthetic-demo");
+  });
+
+  test("when a refresh fails or hangs, the figures stay and are marked as old", async () => {
+    const page = await open();
+    await page.clock.install();
+    await page.goto(signInLink(service.url, ADMIN_TOKEN));
+    await page.reload();
+    await visit(page, "domains?domain=media.demo.example&window=all");
+    const [requests, updated] = [await stat(page, "Requests"), await page.locator(".updated").innerText()];
+    expect(updated).toMatch(/Updated \d\d:\d\d:\d\d/);
+    const warning = page.getByText("may be out of date");
+
+    await page.route("**/v1/**", (route) => route.abort());
+    await page.clock.fastForward(TICK_MS);
+    expect(await warning.innerText()).toMatch(new RegExp(`No reply.*from ${updated.slice(-8)}`));
+    await page.locator("[data-stale] .stats").waitFor();
+    expect(await stat(page, "Requests")).toBe(requests);
+    await page.unrouteAll();
+    await press(page, "Refresh");
+    await warning.waitFor({ state: "detached" });
+    expect(await page.locator(".updated").innerText()).not.toBe(updated);
+
+    await page.route("**/v1/**", () => {});
+    await Promise.all([page.waitForRequest("**/series*"), page.clock.fastForward(TICK_MS)]);
+    await page.clock.fastForward(9000);
+    expect(await warning.innerText()).toMatch("taking long");
+    expect(await stat(page, "Requests")).toBe(requests);
+  });
+
+  test("the space picker keeps the focus, and a typed date is one step in the history", async () => {
+    const page = await open(ADMIN_TOKEN);
+    await visit(page, "campaigns?space=synthetic-demo");
+    await page.getByLabel("Space", { exact: true }).focus();
+    for (const [key, space] of [
+      ["ArrowDown", "zoo"],
+      ["ArrowUp", "synthetic-demo"],
+    ]) {
+      await page.keyboard.press(key);
+      await expect.poll(() => heading(page), SOON).toMatch(space);
+      await drawn(page);
+    }
+    const steps = await page.evaluate(() => history.length);
+    await page.getByLabel("Day", { exact: true }).focus();
+    await page.keyboard.type("02032025");
+    await page.waitForURL(/day=2025-02-03/);
+    await drawn(page);
+    expect([await page.evaluate(() => history.length), await page.getByRole("alert").count()]).toEqual([steps + 1, 0]);
+  });
+
+  test("on a phone, every page fits, and each figure of a table is on screen with its label", async () => {
+    const page = await open(ADMIN_TOKEN, PHONE);
+    for (const view of [...PAGES, "domains?domain=*&view=usage"]) {
+      await visit(page, view);
+      const hidden = await page.$$eval(".stacks :is(td, tbody th)", (cells) =>
+        cells.filter((cell) => cell.getBoundingClientRect().right > 390).map((cell) => cell.textContent),
+      );
+      expect([view, hidden, await page.evaluate(() => document.documentElement.scrollWidth)]).toEqual([view, [], 390]);
+    }
+    const labels = await page.$$eval("tbody tr:last-child td", (cells) =>
+      cells.map((cell) => getComputedStyle(cell, "::before").content),
     );
-  }
-  const [{ lower, upper }] = (await service.ok("GET", "/v1/domains/wide.example/top/path")).items;
-  const page = await open(ADMIN_TOKEN);
-  await visit(page, "domains?domain=wide.example");
-  const row = card(page, "Paths").getByRole("listitem").first();
-  const [certain, possible] = await Promise.all(
-    [".certain", ".possible"].map((part) => row.locator(part).boundingBox()),
-  );
-  expect(possible.width / certain.width).toBeCloseTo((upper - lower) / lower, 2);
-  expect(await row.innerText()).toContain(`${lower}+${upper - lower}`);
-});
-
-test("a token sees only its own pages and domains, and is signed out once revoked", async () => {
-  const { id, token } = await service.ok("POST", "/v1/tokens", {
-    name: "one",
-    scopes: ["read"],
-    domains: ["old.example"],
+    expect(labels).toEqual(['"Requests"', '"Bytes sent"', '"Bandwidth, p95"']);
   });
-  const page = await open(token);
-  expect(await page.getByRole("navigation", { name: "Pages" }).innerText()).toBe("Domains");
-  expect(await page.locator("body").innerText()).not.toMatch(/markup\.example|Send a log/);
-  await service.ok("DELETE", `/v1/tokens/${id}`);
-  await page.getByRole("button", { name: "Refresh" }).click();
-  await page.getByLabel("Token").waitFor();
-});
 
-test("the demo's pages show the API's figures, and a keyboard leads from a flood to what it fetched", async () => {
-  const demo = await fillWithDemo(new Client({ url: service.url, token: ADMIN_TOKEN }));
-  const page = await open(ADMIN_TOKEN);
-  await visit(page, "domains?domain=shop.demo.example&window=all");
-  expect(await stat(page, "Requests")).toBe(
-    count((await service.ok("GET", "/v1/domains/shop.demo.example/summary")).requests),
-  );
-  await page.getByRole("link", { name: "24h" }).press("Enter");
-  await page.getByText("Each hour, by status").waitFor();
-  const chart = page.getByRole("slider", { name: "Requests" });
-  for (const key of ["End", "ArrowLeft", "ArrowLeft"]) await chart.press(key);
-  expect(await chart.getAttribute("aria-valuetext")).toMatch(/2xx \d+, 3xx \d+, 4xx \d{3}/);
-  await chart.press("Enter");
-  await page.getByRole("link", { name: "203.0.113.66" }).press("Enter");
-  await expect
-    .poll(() => card(page, "Fetched by 203.0.113.66").getByRole("listitem").allInnerTexts(), SOON)
-    .toEqual([expect.stringMatching("/login"), expect.stringMatching("/password-reset")]);
+  test("with text of twice the size, every page fits and Sign out stays on screen", async () => {
+    const page = await open(ADMIN_TOKEN, { viewport: PHONE.viewport });
+    const devTools = await page.context().newCDPSession(page);
+    await devTools.send("Page.setFontSizes", { fontSizes: { standard: 32, fixed: 26 } });
+    for (const view of [...PAGES, `domains?domain=${SHOP}&f1=user_agent:=Demo flood/1.0`]) {
+      await visit(page, view);
+      expect(await page.evaluate(() => getComputedStyle(document.body).fontSize)).toBe("28px");
+      const { x, width } = await page.getByRole("button", { name: "Sign out" }).boundingBox();
+      expect([view, x + width <= 390, await page.evaluate(() => document.documentElement.scrollWidth)]).toEqual([
+        view,
+        true,
+        390,
+      ]);
+    }
+  });
 
-  await visit(page, "devices");
-  const [first] = (
-    await service.ok(
-      "GET",
-      `/v1/spaces/${demo.space}/retention?from=${new Date(Date.now() - 13 * 86_400_000).toISOString().slice(0, 10)}`,
-    )
-  ).cohorts;
-  expect(await stat(page, "All devices")).toBe(count(demo.devices));
-  expect(
-    await card(page, "Retention").locator(`[title="${first.retained[1]} of ${first.size}"]`).count(),
-  ).toBeGreaterThan(0);
+  test("the theme follows a dark system until it is switched", async () => {
+    const page = await open(ADMIN_TOKEN, { colorScheme: "dark" });
+    const background = () => page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
+    expect(await background()).toBe("rgb(12, 14, 19)");
+    await press(page, "Light or dark");
+    expect(await background()).toBe("rgb(246, 247, 249)");
+  });
 
-  await visit(page, "campaigns");
-  const { reach, campaigns } = await service.ok("GET", `/v1/spaces/${demo.space}/kpis`);
-  expect(await stat(page, "Devices reached")).toBe(`${(100 * reach.share).toFixed(1)}%`);
-  expect(await card(page, campaigns[0].name).innerText()).toContain(count(campaigns[0].funnel.eligible));
-});
+  test("Firefox signs in, filters, drags over a span, draws every page and signs out", async () => {
+    const firefox = await launchFirefox();
+    onTestFinished(() => firefox.close());
+    const page = await firefox.newPage();
+    const faults = [];
+    page.on("pageerror", (error) => faults.push(error));
+    page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+    const requests = () => page.$eval(".stat strong", ({ textContent }) => textContent);
+    async function expectRequests(filter: string) {
+      const query = new URLSearchParams((await page.evaluate(() => location.hash)).split("?")[1]);
+      const span = query.has("from") ? `from=${query.get("from")}&to=${query.get("to")}` : "window=3d";
+      const summary = await service.ok("GET", `/v1/domains/${SHOP}/summary?${span}&${filter}`);
+      await expect.poll(requests, SOON).toBe(summary.requests.toLocaleString("en"));
+    }
 
-test("every page fits a small phone, and follows or overrides a dark system", async () => {
-  const page = await open(ADMIN_TOKEN, { viewport: { width: 340, height: 700 }, colorScheme: "dark" });
-  for (const view of [...PAGES, "domains?domain=markup.example"]) {
-    await visit(page, view);
-    expect([view, await page.evaluate(() => document.documentElement.scrollWidth)]).toEqual([view, 340]);
-  }
-  const background = () => page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
-  expect(await background()).toBe("rgb(12, 14, 19)");
-  await page.getByRole("button", { name: "Light or dark" }).click();
-  expect(await background()).toBe("rgb(246, 247, 249)");
+    await page.goto(signInLink(service.url, ADMIN_TOKEN));
+    await page.locator(".key ::-p-text(203.0.113.66)").click();
+    await expectRequests("ip=203.0.113.66");
+    await drawn(page);
+    await page.evaluate(() => scrollTo(0, 0));
+    const { x, y, width } = await (await page.$(".chart")).boundingBox();
+    await page.mouse.move(x + width / 2, y + 50);
+    await page.mouse.down();
+    await page.mouse.move(x + width - 10, y + 50, { steps: 3 });
+    await page.mouse.up();
+    await page.waitForFunction(() => location.hash.includes("from="));
+    await page.locator("[aria-label^=Negate]").click();
+    await expectRequests("ip=!203.0.113.66");
+
+    for (const view of PAGES.slice(1)) {
+      await page.evaluate((hash) => location.assign(hash), `#/${view}?space=synthetic-demo`);
+      await drawn(page);
+      const counts = await page.evaluate(() =>
+        [".stat", "[role=alert]"].map((each) => document.querySelectorAll(each).length),
+      );
+      expect([view, counts[0] > 0, counts[1]]).toEqual([view, true, 0]);
+    }
+    await page.locator("[aria-label='Sign out']").click();
+    await page.waitForSelector("[name=token]");
+    expect([await page.evaluate(() => localStorage.length), faults]).toEqual([0, []]);
+  });
 });

@@ -1,14 +1,16 @@
 // The pieces that every page is made of.
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useContext, useState } from "preact/hooks";
+import { printable } from "../../client/format.ts";
 import { isLoopback } from "../../client/transport.ts";
 import { hrefWith } from "../location.ts";
-import type { Loaded } from "../session.ts";
+import { type Loaded, PausedContext } from "../session.ts";
 
 export type Tone = "good" | "warn" | "bad" | "quiet" | "main" | "second";
 type Parent<Props = unknown> = Props & { children?: ComponentChildren };
 
-export function PageHead({ title, note, children }: Parent<{ title: string; note?: ComponentChildren }>) {
+/** A `note` that is still undefined has its line kept free, so that the page does not jump when it comes. */
+export function PageHead({ title, children, ...rest }: Parent<{ title: string; note?: ComponentChildren }>) {
   return (
     <div class="page-head">
       <div>
@@ -16,7 +18,7 @@ export function PageHead({ title, note, children }: Parent<{ title: string; note
           {title}
           {/\.demo\.example$|^synthetic-demo$/.test(title) && <Badge tone="warn">Synthetic data</Badge>}
         </h1>
-        <p class="note">{note}</p>
+        {"note" in rest && <p class="note">{rest.note}</p>}
       </div>
       <div class="controls">{children}</div>
     </div>
@@ -76,13 +78,14 @@ export function Meter({ share, mark, tone = "main" }: { share: number; mark?: nu
   );
 }
 
-export function Legend({ items }: { items: { label: string; tone: Tone; href?: string }[] }) {
+export function Legend({ items }: { items: { label: string; tone: Tone; href?: string; total?: string }[] }) {
   return (
     <ul class="legend">
-      {items.map(({ label, tone, href }) => (
+      {items.map(({ label, tone, href, total }) => (
         <li key={label}>
           <i class={`swatch ${tone}`} />
           {href ? <a href={href}>{label}</a> : label}
+          {total && <b>{total}</b>}
         </li>
       ))}
     </ul>
@@ -201,9 +204,15 @@ export function When<Data>({
   children: (data: Data) => ComponentChildren;
 }) {
   const { data, error, isLoading, isStale } = loaded;
-  if (error) return <Notice tone="bad">{error.message}</Notice>;
+  const isPaused = useContext(PausedContext);
+  if (error) return <Notice tone="bad">{printable(error.message)}</Notice>;
   return (
-    <div class={data === undefined ? "placeholder" : "stack"} aria-busy={isLoading} data-stale={isStale || undefined}>
+    <div
+      class={data === undefined ? "placeholder" : "stack"}
+      aria-busy={isLoading && !isPaused}
+      data-waits={(isLoading && isPaused) || undefined}
+      data-stale={isStale || undefined}
+    >
       {data !== undefined && children(data)}
     </div>
   );

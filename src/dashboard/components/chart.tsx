@@ -10,8 +10,9 @@ interface Series {
   tone: Tone;
   /** `null` where there is nothing to measure, which leaves a gap in a line. */
   values: (number | null)[];
-  /** Where its entry in the legend leads. */
+  /** Where its entry in the legend leads, and the figure beside that. */
   href?: string;
+  total?: string;
 }
 
 interface Column {

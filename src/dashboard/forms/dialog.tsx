@@ -34,12 +34,7 @@ export function Dialog({ title, note, isWide, onClose, children }: DialogProps) 
     else if (ref.current?.isConnected) onClose();
   }
   return (
-    <dialog
-      ref={ref}
-      class={isWide ? "card wide" : "card"}
-      aria-labelledby={titleId}
-      onClose={onDismissed}
-    >
+    <dialog ref={ref} class={isWide ? "card wide" : "card"} aria-labelledby={titleId} onClose={onDismissed}>
       <div class="dialog-head">
         <div>
           <h2 id={titleId}>{printable(title)}</h2>

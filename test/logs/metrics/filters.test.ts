@@ -30,7 +30,7 @@ const pick = (values) => values[Math.floor(random() * values.length)];
 const records = Array.from({ length: 3000 }, () => ({
   time: iso(START_MS + 1000 * Math.floor(random() * 3 * 86_400)),
   host: pick(["a.example", "b.example", "c.example"]),
-  path: pick(["/", "/api/a", "/api/b", "/é"]),
+  path: pick(["/", "/api/a", "/api/*", "/é"]),
   ip: pick([...Object.keys(NETWORKS), undefined]),
   userAgent: pick([...Object.keys(AGENTS), undefined]),
   method: pick(["GET", "POST"]),
@@ -50,13 +50,13 @@ const dimensionOf = (record, dimension: string) => dimensions.get(record)[dimens
 
 /** For each dimension, what may be asked for, and what that means. */
 const CHOICES = {
-  status: { 200: /^200$/, "5xx": /^5/, "4XX": /^4/ },
+  status: { 200: /^200$/, "=503": /^503$/, "5xx": /^5/, "4XX": /^4/ },
   method: { get: /^GET$/, POST: /^POST$/ },
-  path: { "/": /^\/$/, "/api/*": /^\/api\//, "*é": /é$/ },
-  ip: { "192.0.2.1": /^192.0.2.1$/, "192.0.0.0/16": /^192/, "2001:DB8::/32": /^2001/, "*": /./ },
-  network: { "203.0.113.0/24": /^203/, "2001:db8:7::/48": /^2001/ },
+  path: { "/": /^\/$/, "/api/*": /^\/api\//, "*é": /é$/, "=/api/a": /^\/api\/a$/, "=/api/*": /^\/api\/\*$/ },
+  ip: { "192.0.2.1": /^192.0.2.1$/, "=192.0.2.77": /77$/, "192.0.0.0/16": /^192/, "2001:DB8::/32": /^2001/, "*": /./ },
+  network: { "203.0.113.0/24": /^203/, "2001:db8:7::/48": /^2001/, "=192.0.2.0/24": /^192/ },
   user_agent: { "*Googlebot*": /Googlebot/, "curl/8.5.0": /^curl/ },
-  bot: { googlebot: /^Googlebot$/, "*": /./ },
+  bot: { googlebot: /^Googlebot$/, "=Googlebot": /^Googlebot$/, "*": /./ },
   browser: { Firefox: /^Firefox$/ },
   host: { "A.example": /^a/, "b.*": /^b/ },
   upstream: { "10.0.0.2:80": /2:80/ },

@@ -38,7 +38,9 @@ export const filterQuery = Object.fromEntries(
     z
       .union([z.string(), z.array(z.string())])
       .optional()
-      .describe("A filter. Repeat it for any of several values; ! in front negates; * is a wildcard"),
+      .describe(
+        "A filter. Repeat it for any of several values; ! in front negates; * is a wildcard, unless = is in front",
+      ),
   ]),
 );
 
@@ -80,8 +82,13 @@ const SPELLINGS = new Map<string, (value: string) => string>(
   }),
 );
 
+/** After `=`, a value is a key exactly as a top list has it, which may begin with `!` or hold a `*`. */
+export const exactKeyOf = (value: string) => (/^=./s.test(value) ? value.slice(1) : undefined);
+
 /** A test for any of some values. It refuses those that no row can have, and says how to write them. */
-function anyOf(dimension: string, given: string[], isExtra: boolean): ValueTest {
+function anyOf(dimension: string, values: string[], isExtra: boolean): ValueTest {
+  const keys = new Set<unknown>(values.flatMap((value) => exactKeyOf(value) ?? []));
+  const given = values.filter((value) => exactKeyOf(value) === undefined);
   const field = (!isExtra && FIELDS.get(dimension)) || `extra.${dimension}`;
   const spell = (!isExtra && SPELLINGS.get(dimension)) || String;
   const isNetwork = (value: string) => !isExtra && ["ip", "network"].includes(dimension) && value.includes("/");
@@ -100,7 +107,8 @@ function anyOf(dimension: string, given: string[], isExtra: boolean): ValueTest 
     },
   );
   const isCaseless = !isExtra && CASELESS.includes(dimension);
-  return (value) => tests.some((holds) => holds(isCaseless ? (value as string | undefined)?.toLowerCase() : value));
+  return (value) =>
+    keys.has(value) || tests.some((holds) => holds(isCaseless ? (value as string | undefined)?.toLowerCase() : value));
 }
 
 /** A test of one dimension's value, in which "" stands for a missing one. */
@@ -111,9 +119,13 @@ export interface DimensionTest {
 
 /** `isExtra` says that the domains' sources have added the term's dimension. */
 export function testOf({ dimension, any, none }: Term, isExtra: boolean): DimensionTest {
-  const [wanted, unwanted] = [any, none].map((values) => anyOf(dimension, values, isExtra));
-  // A network of any size is a test of the address.
-  const isOnAddress = !isExtra && dimension === "network" && [...any, ...none].every((value) => value.includes("/"));
+  const values = [...any, ...none];
+  // A network of any size is a test of the address. Keys alone are quicker to look up.
+  const isOnAddress =
+    !isExtra && dimension === "network" && values.every((value) => value.includes("/")) && !values.every(exactKeyOf);
+  const [wanted, unwanted] = [any, none].map((some) =>
+    anyOf(dimension, isOnAddress ? some.map((value) => exactKeyOf(value) ?? value) : some, isExtra),
+  );
   return {
     dimension: isOnAddress ? "ip" : dimension,
     holds: (value) => (any.length === 0 || wanted(value || undefined)) && !unwanted(value || undefined),

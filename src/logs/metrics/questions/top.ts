@@ -12,6 +12,7 @@ import { coverageOf, type Top } from "../replies.ts";
 import { sumOf } from "../rows/blocks.ts";
 import { type Answers, ask, type Subject } from "./asking.ts";
 import { durationsOf, summarize } from "./figures.ts";
+import { exactKeyOf } from "./filter.ts";
 import type { Measure, Ranking } from "./plans.ts";
 
 export interface TopQuery {
@@ -97,9 +98,9 @@ async function fromRows(env: Env, subject: Subject, { dimension, by, limit }: To
 function soleAddress({ filter }: Subject, { dimension, by }: TopQuery): string | undefined {
   const [term] = filter;
   const isAlone = filter.length === 1 && term.dimension === "ip" && term.any.length === 1 && term.none.length === 0;
-  return isAlone && dimension === "path" && by === "requests" && /^[^*/]+$/.test(term.any[0])
-    ? cleanAddress(term.any[0])
-    : undefined;
+  if (!isAlone || dimension !== "path" || by !== "requests") return undefined;
+  const [value] = term.any;
+  return exactKeyOf(value) ?? (/^[^*/]+$/.test(value) ? cleanAddress(value) : undefined);
 }
 
 export async function rank(env: Env, subject: Subject, query: TopQuery): Promise<Top> {

@@ -1,10 +1,12 @@
 // Which span of a domain's traffic is on screen.
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../platform/units.ts";
+import { TZDate } from "@date-fns/tz";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../platform/units.ts";
 
 export const STEP_MS: Record<string, number> = { "1m": MINUTE_MS, "1h": HOUR_MS, "1d": DAY_MS };
 
 /** Each is a whole number of the buckets that the service keeps for that long. */
 const WINDOWS: Record<string, [buckets: number, stepMs: number]> = {
+  "15m": [15, MINUTE_MS],
   "1h": [60, MINUTE_MS],
   "24h": [24, HOUR_MS],
   "3d": [72, HOUR_MS],
@@ -28,11 +30,21 @@ export interface View {
   isMovedBack?: boolean;
 }
 
+/** The start of the step that `timeMs` is in, or of one some steps `later`. Only days follow the zone. */
+export function stepStart(timeMs: number, stepMs: number, zone: string, later = 0): number {
+  if (stepMs !== DAY_MS || zone === "UTC") return (Math.floor(timeMs / stepMs) + later) * stepMs;
+  const local = new TZDate(timeMs, zone);
+  return new TZDate(local.getFullYear(), local.getMonth(), local.getDate() + later, zone).getTime();
+}
+
+export const spellTime = (timeMs: number) => new Date(timeMs).toISOString().replace(".000Z", "Z");
+
 /** `data` is the span from a domain's first record to its last. The view has data unless `asked` names a span without. */
 export function chooseView(
   asked: Span & { window?: string },
   data: { from: string | null; to: string | null },
   nowMs: number,
+  zone = "UTC",
 ): View {
   if (asked.from || asked.to) return { span: { from: asked.from, to: asked.to } };
   const [firstMs, endMs] = [data.from, data.to].map((time) => (time ? Date.parse(time) : nowMs));
@@ -40,9 +52,9 @@ export function chooseView(
   const window = asked.window && Object.hasOwn(WINDOW_LABELS, asked.window) ? asked.window : usual;
   if (window === "all") return { window, span: {} };
   const [buckets, stepMs] = WINDOWS[window];
-  const startOf = (lastMs: number) => (Math.floor(lastMs / stepMs) + 1 - buckets) * stepMs;
+  const startOf = (lastMs: number) => stepStart(lastMs, stepMs, zone, 1 - buckets);
   const isMovedBack = endMs <= startOf(nowMs);
   const fromMs = startOf(isMovedBack ? endMs - 1 : Math.max(nowMs, endMs - 1));
-  const [from, to] = [fromMs, fromMs + buckets * stepMs].map((timeMs) => new Date(timeMs).toISOString());
+  const [from, to] = [fromMs, stepStart(fromMs, stepMs, zone, buckets)].map(spellTime);
   return { window, span: { from, to }, isMovedBack };
 }

@@ -1,0 +1,125 @@
+import { formatBytes, formatCompact, formatCount, formatSeconds, formatShare } from "../../../client/format.ts";
+import { DAY_MS } from "../../../platform/units.ts";
+import type { Tone } from "../../components/blocks.tsx";
+import { Chart } from "../../components/chart.tsx";
+import { go } from "../../location.ts";
+import { formatClock, formatDay, formatMoment, formatShortDay } from "../../time.ts";
+import { cacheHitShare, type Figures, inClass, OTHER_STATUSES, type Series, STATUS_TONES } from "./figures.ts";
+import { parseTerm } from "./filter.ts";
+import { hrefToggling, type Scope, type Summary } from "./scope.ts";
+import { STEP_MS, spellTime, stepStart } from "./windows.ts";
+
+const LEAST_COLUMNS = 20;
+/** Without this limit, one record with a wrong date would squeeze all the others into a thin line. */
+const MOST_COLUMNS = 1200;
+const UNITS: Record<string, { name: string; tickSteps: number[] }> = {
+  "1m": { name: "minute", tickSteps: [1, 2, 5, 10, 15, 30, 60] },
+  "1h": { name: "hour", tickSteps: [1, 2, 3, 6, 12, 24] },
+  "1d": { name: "day", tickSteps: [1, 2, 7, 14, 28] },
+};
+
+interface Props {
+  scope: Scope;
+  summary: Summary;
+  series: Series;
+}
+
+const roundShare = (share: number) => `${Number((100 * share).toFixed(2))}%`;
+
+/** The start of every bucket in the span, with data or without. The view of all time may be padded with empty ones. */
+function bucketTimes({ from, to, step }: Series, { window, zone }: Scope): number[] {
+  if (!from || !to) return [];
+  const buckets = Math.round((Date.parse(to) - Date.parse(from)) / STEP_MS[step]);
+  const length = Math.min(MOST_COLUMNS, window === "all" && step === "1m" ? Math.max(LEAST_COLUMNS, buckets) : buckets);
+  return Array.from({ length }, (_, index) => stepStart(Date.parse(to), STEP_MS[step], zone, index - length));
+}
+
+/** What all the charts have in common, and the functions that make their series. */
+function layoutOf({ scope, series }: Props) {
+  const { zone } = scope;
+  const stepMs = STEP_MS[series.step];
+  const times = bucketTimes(series, scope);
+  const points = new Map(series.points.map((point) => [Date.parse(point.time), point]));
+  // Counting from a midnight puts the ticks on round local times.
+  const midnightMs = stepStart(times[0] ?? 0, DAY_MS, zone);
+  const columns = times.map((timeMs) => {
+    const clock = formatClock(timeMs, zone);
+    return {
+      tick: stepMs === DAY_MS || clock === "00:00" ? formatShortDay(timeMs, zone) : clock,
+      title: (stepMs === DAY_MS ? formatDay : formatMoment)(timeMs, zone),
+      ordinal: Math.round((timeMs - midnightMs) / stepMs),
+    };
+  });
+  const narrow = (first: number, last: number) =>
+    go({ from: spellTime(times[first]), to: spellTime(stepStart(times[last], stepMs, zone, 1)) });
+  const line = (label: string, tone: Tone, read: (figures: Figures) => number | null, empty: number | null = null) => ({
+    ...{ label, tone },
+    values: times.map((timeMs) => points.get(timeMs)).map((point) => (point ? read(point) : empty)),
+  });
+  const statusLine = (name: string, read: (figures: Figures) => number, empty?: number) => ({
+    ...line(name, STATUS_TONES[name], read, empty),
+    href: name === OTHER_STATUSES ? undefined : hrefToggling(scope, parseTerm("status", name)),
+  });
+  const { tickSteps } = UNITS[series.step];
+  const shared = { columns, tickSteps, isEstimate: series.estimated, onPick: times.length > 1 ? narrow : undefined };
+  return { shared, line, statusLine };
+}
+
+export function RequestsChart(props: Props) {
+  const { summary, series } = props;
+  const { shared, statusLine } = layoutOf(props);
+  const classes = Object.keys(STATUS_TONES).filter((name) => name !== OTHER_STATUSES || inClass(summary, name) > 0);
+  return (
+    <Chart
+      {...{ ...shared, format: formatCount, formatTick: formatCompact, height: 200 }}
+      title="Requests"
+      note={`Each ${UNITS[series.step].name}, by status${series.estimated ? ", estimated from a sample" : ""}`}
+      kind="bars"
+      series={classes.map((name) => ({
+        ...statusLine(name, (point) => inClass(point, name), 0),
+        total: `${summary.estimated ? "~" : ""}${formatCount(inClass(summary, name))}`,
+      }))}
+    />
+  );
+}
+
+export function SmallCharts(props: Props) {
+  const { summary } = props;
+  const { shared, line, statusLine } = layoutOf(props);
+  const small = { ...shared, height: 150 };
+  const shares = { ...small, format: formatShare, formatTick: roundShare, leastStep: 0.001 };
+  return (
+    <div class="grid halves">
+      <Chart
+        {...shares}
+        title="Error rate"
+        kind="lines"
+        series={["4xx", "5xx"].map((name) => statusLine(name, (point) => inClass(point, name) / point.requests))}
+      />
+      {summary.duration.count > 0 && (
+        <Chart
+          {...{ ...small, format: formatSeconds, leastStep: 0.001 }}
+          title="Latency"
+          kind="lines"
+          series={[
+            line("p95", "main", ({ duration }) => duration.p95),
+            line("p99", "quiet", ({ duration }) => duration.p99),
+            line("median", "second", ({ duration }) => duration.p50),
+          ]}
+        />
+      )}
+      {summary.bytes > 0 && (
+        <Chart
+          {...small}
+          title="Bytes sent"
+          kind="bars"
+          format={formatBytes}
+          series={[line("Bytes", "main", ({ bytes }) => bytes, 0)]}
+        />
+      )}
+      {cacheHitShare(summary) !== null && (
+        <Chart {...shares} title="Cache hits" kind="lines" series={[line("Hits", "second", cacheHitShare)]} />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,100 @@
+import { printable } from "../../../client/format.ts";
+import { Choices, Empty, Notice, PageHead, When } from "../../components/blocks.tsx";
+import { type Route, usePinned } from "../../location.ts";
+import { useLoad } from "../../session.ts";
+import { formatMoment } from "../../time.ts";
+import { findDomains, Rail } from "./rail.tsx";
+import { scopeOf } from "./scope.ts";
+import { ZoneChoices } from "./span-controls.tsx";
+import { Stats } from "./stats.tsx";
+import { Traffic } from "./traffic.tsx";
+import { Usage } from "./usage.tsx";
+
+const VIEWS = { traffic: "Traffic", usage: "Usage" };
+
+interface Props {
+  domain: string;
+  query: Route["query"];
+}
+
+function isZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat("en", { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+function TrafficOf({ domain, query, zone }: Props & { zone: string }) {
+  const loaded = useLoad((client) => client.call("GET /v1/domains/{domain}/summary", { params: { domain } }), []);
+  const whole = loaded.data;
+  if (whole && !whole.snapshotTime) return <Traffic scope={scopeOf(domain, query, zone, whole)} />;
+  return (
+    <When loaded={loaded}>
+      {(summary) => (
+        <>
+          <Notice tone="warn">
+            The domain does not answer. These are its figures for all time, with no filter, from its snapshot of{" "}
+            {formatMoment(summary.snapshotTime ?? 0, zone)} {zone}.
+          </Notice>
+          <Stats summary={summary} whole={summary} />
+        </>
+      )}
+    </When>
+  );
+}
+
+function Domain({ domain, query }: Props) {
+  const zone = query.zone && isZone(query.zone) ? query.zone : "UTC";
+  const view = query.view === "usage" ? "usage" : "traffic";
+  return (
+    <div class="stack">
+      <PageHead title={domain === "*" ? "All domains" : printable(domain)}>
+        <ZoneChoices zone={zone} />
+        <Choices label="View" name="view" value={view} options={VIEWS} />
+      </PageHead>
+      {query.zone && query.zone !== zone && (
+        <Notice tone="warn">This browser does not know the time zone {printable(query.zone)}. Times are in UTC.</Notice>
+      )}
+      {domain === "_other" && (
+        <Notice tone="quiet">Requests that name no host, or whose host was not admitted as a domain.</Notice>
+      )}
+      {view === "usage" ? (
+        <Usage {...{ domain, zone }} month={query.month} />
+      ) : (
+        <TrafficOf {...{ domain, query, zone }} />
+      )}
+    </div>
+  );
+}
+
+export function DomainsPage({ query }: Pick<Route, "query">) {
+  const busiest = useLoad(findDomains, []);
+  const domain = query.domain || busiest.data?.domains[0]?.name;
+  usePinned({ domain });
+  if (!domain) {
+    return (
+      <>
+        <PageHead title="Domains" />
+        <When loaded={busiest}>
+          {() => (
+            <Empty
+              title="No traffic yet"
+              command={`edgetally send --url ${location.origin} --domain example.com access.log`}
+              hasDemo
+            >
+              Drop an access log on this page, or send one. Formats such as nginx, Apache, Caddy, CloudFront and Logpush
+              are recognised.
+            </Empty>
+          )}
+        </When>
+      </>
+    );
+  }
+  return (
+    <div class="with-rail">
+      <Rail busiest={busiest} query={query} />
+      <Domain key={domain} domain={domain} query={query} />
+    </div>
+  );
+}

@@ -1,0 +1,63 @@
+import { TZDate } from "@date-fns/tz";
+import { HOUR_MS } from "../../../platform/units.ts";
+import { Choices } from "../../components/blocks.tsx";
+import { Dialog, DialogButton } from "../../forms/dialog.tsx";
+import { FieldRow, TextField, useFields } from "../../forms/fields.tsx";
+import { Form } from "../../forms/form.tsx";
+import { go } from "../../location.ts";
+import { formatClock, formatDay, formatMoment, OWN_ZONE } from "../../time.ts";
+import type { Scope } from "./scope.ts";
+import { spellTime, WINDOW_LABELS } from "./windows.ts";
+
+const LIMITS = { type: "datetime-local", required: true, min: "1970-01-02T00:00", max: "9999-12-30T00:00" } as const;
+
+export function formatSpan(from: string, to: string, zone: string): string {
+  const isOneDay = formatDay(from, zone) === formatDay(to, zone);
+  return `${formatMoment(from, zone)} to ${(isOneDay ? formatClock : formatMoment)(to, zone)}`;
+}
+
+/** A time as a `datetime-local` input holds it, and back. */
+const toLocal = (timeMs: number, zone: string) => new TZDate(timeMs, zone).toISOString().slice(0, 16);
+function fromLocal(text: string, zone: string): number {
+  const [year, month, day, hour, minute] = text.split(/\D/).map(Number);
+  return new TZDate(year, month - 1, day, hour, minute, zone).getTime();
+}
+
+function SpanForm({ scope: { span, whole, zone }, onClose }: { scope: Scope; onClose(): void }) {
+  const toMs = Date.parse(span.to ?? whole.to ?? "") || Date.now();
+  const fromMs = Date.parse(span.from ?? whole.from ?? "") || toMs - HOUR_MS;
+  const { values, bind } = useFields({ from: toLocal(fromMs, zone), to: toLocal(toMs, zone) });
+  function show() {
+    const [from, to] = [values.from, values.to].map((text) => spellTime(fromLocal(text, zone)));
+    if (to <= from) throw new Error("The span must end later than it begins.");
+    onClose();
+    go({ from, to });
+  }
+  return (
+    <Dialog title="Type a span" note={`In ${zone}. The minute at its end is not part of it.`} onClose={onClose}>
+      <Form submit="Show" onSubmit={show} onCancel={onClose}>
+        <FieldRow>
+          <TextField label="From" {...LIMITS} {...bind("from")} />
+          <TextField label="To" {...LIMITS} {...bind("to")} />
+        </FieldRow>
+      </Form>
+    </Dialog>
+  );
+}
+
+export function SpanControls({ scope }: { scope: Scope }) {
+  const clears = { from: undefined, to: undefined };
+  return (
+    <>
+      <Choices label="Window" name="window" value={scope.window} options={WINDOW_LABELS} clears={clears} />
+      <DialogButton label="Type a span">{(close) => <SpanForm scope={scope} onClose={close} />}</DialogButton>
+    </>
+  );
+}
+
+/** Offers UTC, the viewer's zone, and the zone of a link that someone elsewhere sent. */
+export function ZoneChoices({ zone }: { zone: string }) {
+  const zones = [...new Set(["UTC", OWN_ZONE, zone])];
+  const options = Object.fromEntries(zones.map((name) => [name, name.replace(/.*\//, "").replaceAll("_", " ")]));
+  return zones.length > 1 ? <Choices label="Time zone" name="zone" value={zone} options={options} /> : null;
+}

@@ -1,0 +1,99 @@
+// A domain's traffic: every figure and card for one span and one filter.
+import type { Client } from "../../../client/index.ts";
+import { HOURS_KEPT, MINUTES_KEPT } from "../../../platform/limits/metrics.ts";
+import { HOUR_MS, MINUTE_MS } from "../../../platform/units.ts";
+import { Notice, When } from "../../components/blocks.tsx";
+import { Lazy } from "../../components/lazy.tsx";
+import { hrefWith, usePinned } from "../../location.ts";
+import { useLoad } from "../../session.ts";
+import { Changes } from "./changes.tsx";
+import { RequestsChart, SmallCharts } from "./charts.tsx";
+import { Chips } from "./chips.tsx";
+import { parseTerm, withTerms } from "./filter.ts";
+import { Records } from "./records.tsx";
+import type { Scope, Summary } from "./scope.ts";
+import { formatSpan, SpanControls } from "./span-controls.tsx";
+import { Stats } from "./stats.tsx";
+import { TopLists } from "./top-lists.tsx";
+
+const OVERVIEW_ID = "overview";
+
+/** A filtered series is made from rows, so it can be finer than the buckets that the service would go by. */
+function stepOf({ span, terms }: Scope) {
+  const lengthMs = Date.parse(span.to ?? "") - Date.parse(span.from ?? "");
+  if (terms.length === 0) return undefined;
+  return lengthMs <= MINUTES_KEPT * MINUTE_MS ? "1m" : lengthMs <= HOURS_KEPT * HOUR_MS ? "1h" : undefined;
+}
+
+async function readTraffic(client: Client, scope: Scope) {
+  const { input, span } = scope;
+  const [summary, series] = await Promise.all([
+    client.call("GET /v1/domains/{domain}/summary", input),
+    client.call("GET /v1/domains/{domain}/series", { ...input, query: { ...input.query, step: stepOf(scope) } }),
+  ]);
+  const isWidened =
+    Date.parse(span.from ?? "") - Date.parse(summary.from ?? "") >= MINUTE_MS ||
+    Date.parse(summary.to ?? "") - Date.parse(span.to ?? "") >= MINUTE_MS;
+  return { summary, series, isWidened };
+}
+
+/** The span that the figures really cover. */
+function Coverage({ scope: { zone, isMovedBack }, summary }: { scope: Scope; summary?: Summary }) {
+  const span = summary?.from && summary.to && `${formatSpan(summary.from, summary.to, zone)} ${zone}`;
+  return <p class="note coverage">{span && (isMovedBack ? `${span}, up to the newest record` : span)}</p>;
+}
+
+export function Traffic({ scope }: { scope: Scope }) {
+  const { query, whole, terms } = scope;
+  usePinned({ window: scope.window });
+  const loaded = useLoad((client) => readTraffic(client, scope), scope.key);
+  // A filter that every request passes has the service count rows, which have their own times.
+  const fromRows = hrefWith(withTerms(query, [parseTerm("status", "*")]));
+  return (
+    <>
+      <div class="controls">
+        <SpanControls scope={scope} />
+        <Coverage scope={scope} summary={loaded.data?.summary} />
+      </div>
+      <Chips scope={scope} />
+      <div id={OVERVIEW_ID} tabIndex={-1}>
+        <When loaded={loaded}>
+          {({ summary, series, isWidened }) => (
+            <>
+              {isWidened && (
+                <Notice tone="quiet">
+                  Totals this old are kept by the hour or the day, so these cover more than the span that you chose.{" "}
+                  <a href={fromRows}>Count only that span, from kept rows and samples.</a>
+                </Notice>
+              )}
+              {summary.estimated && <Notice tone="quiet">Figures with ~ are estimates from a sample.</Notice>}
+              {summary.upper === 0 && (
+                <Notice tone="quiet">
+                  {terms.length > 0
+                    ? "No request in this span passes the filter."
+                    : "There is no request in this span."}
+                </Notice>
+              )}
+              <Stats summary={summary} whole={whole} />
+              <RequestsChart {...{ scope, summary, series }} />
+            </>
+          )}
+        </When>
+      </div>
+      {(loaded.data || loaded.error) && (
+        <>
+          <TopLists scope={scope} traffic={loaded} />
+          {loaded.data && (
+            <When loaded={loaded}>{({ summary, series }) => <SmallCharts {...{ scope, summary, series }} />}</When>
+          )}
+          <Lazy>
+            <Changes scope={scope} reveals={OVERVIEW_ID} />
+          </Lazy>
+          <Lazy>
+            <Records scope={scope} />
+          </Lazy>
+        </>
+      )}
+    </>
+  );
+}
