@@ -1,18 +1,14 @@
-// `edgetally send` against plain HTTP, the shippers' protocols, each command at three sizes, and each dashboard page.
+// `edgetally send` against plain HTTP, the shippers' protocols, and each command at three sizes.
 import { appendFileSync, createReadStream, statSync, writeFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
-import { signInLink } from "../../src/cli/connection.ts";
 import { projectFile } from "../../src/cli/project.ts";
-import { Client } from "../../src/client/index.ts";
 import { DAY_MS } from "../../src/platform/units.ts";
-import { drawn, launchBrowser, openPage } from "../../test/harness/browser.ts";
 import { mustRun, scratch } from "../../test/harness/commands.ts";
 import { inParallel, seconds, send } from "../../test/harness/load.ts";
 import { logBatches, recordGenerator } from "../../test/harness/log-generator.ts";
 import { eventually, startProgram } from "../../test/harness/programs.ts";
 import { ADMIN_TOKEN, type Service } from "../../test/harness/service.ts";
 import { deviceIds } from "../../test/models/ids/stream.ts";
-import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
+import { type BenchOptions, benchService, printTable } from "./bench.ts";
 import { BATCH_LINES, CONNECTIONS } from "./ingest.ts";
 import { bareLines, SHIPPERS, type Shipper } from "./shipper-bodies.ts";
 
@@ -30,8 +26,6 @@ const BUSIEST = "site0.example.com";
 /** Linux's own figure. The one that Node reports starts from the size of the parent process. */
 const REPORT_MEMORY = `data:text/javascript,import fs from "node:fs";
   process.on("exit", () => console.log(parseInt(fs.readFileSync("/proc/self/status", "utf8").split("VmHWM:")[1])));`;
-/** Objects lose their memory after ten idle seconds. */
-const IDLE_MS = 11_000;
 
 type Home = ReturnType<typeof scratch>;
 
@@ -170,57 +164,6 @@ async function benchSized(home: Home, options: BenchOptions): Promise<void> {
   );
 }
 
-/** Many domains with a little traffic, the busiest with 90 days of it, and a space with 90 days and campaigns. */
-async function fill(url: string, domains: number, { scale, seed }: BenchOptions): Promise<void> {
-  const client = new Client({ url, token: ADMIN_TOKEN });
-  const lines = Math.ceil(300_000 * scale);
-  const long = { seed, domains: 1, startMs: Date.now() - DAYS * DAY_MS, stepMs: (DAYS * DAY_MS) / lines };
-  await client.sendLog(logBatches("json", 1, lines, long).next().value);
-  await client.sendLog(logBatches("json", 1, 20 * domains, { seed, domains }).next().value);
-  const space = client.space();
-  const daily = Math.ceil(20_000 * scale);
-  for (let day = 0; day < DAYS; day++) {
-    const time = new Date(Date.now() - (DAYS - 1 - day) * DAY_MS).toISOString();
-    await space.markActive(deviceIds(Math.floor((day * daily) / 20), daily, seed), { time });
-  }
-  for (let number = 0; number < 20; number++) {
-    const params = { space: "default", name: `campaign-${number}` };
-    const body = { audience: { all: true }, dailyBudget: 1e9, pricing: { per: "send", amount: 1000 }, messages: ["a"] };
-    await client.call("PUT /v1/spaces/{space}/campaigns/{name}", { params, body });
-    await space.reserve(params.name, { campaign: params.name, limit: Math.ceil(daily / 10), restSeconds: 3600 });
-  }
-}
-
-async function benchPages(url: string): Promise<void> {
-  const browser = await launchBrowser();
-  const rows = [];
-  try {
-    const { page, faults } = await openPage(browser, signInLink(url, ADMIN_TOKEN));
-    await drawn(page);
-    await sleep(IDLE_MS);
-    for (const view of ["domains", `domains?domain=${BUSIEST}&window=90d`, "devices", "campaigns", "pipeline"]) {
-      const runs = [];
-      for (let round = 0; round < 3; round++) {
-        await page.goto("about:blank");
-        runs.push(await seconds(() => page.goto(`${url}/#/${view}`).then(() => drawn(page))));
-        faults.push(...(await page.getByRole("alert").allInnerTexts()));
-      }
-      rows.push({
-        "Page, loaded anew": view,
-        "First, s": runs[0],
-        "Median, s": median(runs),
-        "Target, s": 1,
-        Ratio: 1 / median(runs),
-      });
-    }
-    if (faults.length > 0) throw new Error(faults.join("\n"));
-  } finally {
-    await browser.close();
-  }
-  console.log("The first load of the first page finds every object asleep.\n");
-  printTable(rows);
-}
-
 async function benchCommands(home: Home, url: string): Promise<void> {
   const { id } = JSON.parse(String(await send("POST", `${url}/v1/tokens`, '{"name": "old", "scopes": ["read"]}')));
   await send("PUT", `${url}/v1/settings`, '{"allowedDomains": ["*.demo.example"]}');
@@ -253,13 +196,7 @@ export async function run(options: BenchOptions): Promise<void> {
     await benchSend(home, options);
     await onFreshService((url) => benchShippers(url, options));
     await benchSized(home, options);
-    await onFreshService(async (url) => {
-      const domains = Math.ceil(1000 * options.scale);
-      await fill(url, domains, options);
-      console.log(`With ${domains} domains and ${DAYS} days of data:\n`);
-      await benchPages(url);
-      await benchCommands(home, url);
-    });
+    await onFreshService((url) => benchCommands(home, url));
   } finally {
     home.remove();
   }
