@@ -67,8 +67,8 @@ test("by keyboard, a source is made from pasted lines, and deleting it asks firs
 });
 
 test("refused lines show by cause and source, and clear once the format is fixed and they are replayed", async () => {
-  const [rules, sinks] = [{ drop: { path: ["/health"] } }, [{ name: "kept", type: "r2" }]];
-  await service.ok("PUT", "/v1/sources/app", { rules, sinks });
+  const [rules, sinks] = [{ drop: [{ path: ["/health"] }] }, [{ name: "kept", type: "r2" }]];
+  await service.ok("PUT", "/v1/sources/app", { rules, sinks, retentionSeconds: 60 });
   await service.request("POST", "/v1/logs", { path: "/" });
   const misdated = Array.from(
     { length: 30 },
@@ -92,7 +92,7 @@ test("refused lines show by cause and source, and clear once the format is fixed
   await more.fill(JSON.stringify({ ...JSON.parse(await more.inputValue()), fields: { time: "at" } }));
   await dialog(page).getByText("Would count 30 requests").waitFor();
   await submit(page, "Save");
-  expect(await service.ok("GET", "/v1/sources/app")).toMatchObject({ rules, sinks });
+  expect(await service.ok("GET", "/v1/sources/app")).toMatchObject({ rules, sinks, retentionSeconds: 60 });
 
   await button(page, "Replay app").click();
   await dialog(page).getByText("Would count 30 requests").waitFor();
@@ -143,9 +143,7 @@ test("each kind of sink is added, shows why it fails and is retried, and no secr
     expect(await row(page, `out / ${type}`).innerText()).toMatch("Nothing sent yet");
   }
 
-  http.answers.set("http", (response) =>
-    response.writeHead(401, { "retry-after": "60" }).end(),
-  );
+  http.answers.set("http", (response) => response.writeHead(401, { "retry-after": "60" }).end());
   await Promise.all([r2.down(service), syslog.down(), kafka.down()]);
   await service.ok("POST", "/v1/logs?source=out&domain=out.example", { status: 200 });
   const states = async () => (await service.ok("GET", "/v1/sources/out")).status.sinks.map(({ state }) => state);

@@ -22,7 +22,7 @@ export function Dialog({ title, note, isWide, onClose, children }: DialogProps) 
   useLayoutEffect(() => {
     const dialog = ref.current as HTMLDialogElement;
     dialog.showModal();
-    dialog.querySelector<HTMLElement>(":is(input, select, textarea):enabled, .actions button")?.focus();
+    dialog.querySelector<HTMLElement>(":is(input, select, textarea):enabled, :scope .actions button")?.focus();
     // Closing it before it is removed gives the focus back to what opened it.
     return () => dialog.close();
   }, []);

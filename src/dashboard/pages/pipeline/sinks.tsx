@@ -70,9 +70,7 @@ function Rows({ source, status }: { source: Answering; status: Status }) {
   const { name, state, lastDelivery, lastError, lag, deliveredRecords, lostRecords } = status;
   const [tone, label] = stateOf(status);
   const troubles = [
-    state === "failing" &&
-      lastError &&
-      `It failed ${formatAgo(lastError.time)}, and is tried again by itself: ${lastError.message}`,
+    state === "failing" && lastError && `${lastError.message} (${formatAgo(lastError.time)})`,
     lostRecords > 0 &&
       `${plural(lostRecords, "record")} could not be delivered, because something else had deleted their batch from R2.`,
   ].filter((each) => typeof each === "string");
@@ -113,7 +111,7 @@ export function Sinks({ sources }: { sources: Answering[] }) {
     </DialogButton>
   );
   const note = hasSinks
-    ? "Lag is the age of the oldest batch that waits"
+    ? "Lag is the age of the oldest batch that waits. A sink that fails is tried again by itself"
     : "Nothing is forwarded. A source can pass its records on to R2, S3, syslog, HTTP or Kafka.";
   return (
     <Card title="Sinks" note={note} aside={add}>

@@ -14,6 +14,8 @@ import { changeSource, type Settings, type Source } from "./sources.ts";
 const OWN = "own";
 const FORMATS = { "": "Recognise each line", [OWN]: "My own format", ...FORMAT_LABELS };
 
+const KEPT_LINES_HINT = "Hiding addresses, or a lower keepUnreadSeconds, deletes the unread lines. Replay them first.";
+
 function valuesOf({ name, format, logFormat, timeZone = "", sinks: _sinks, details: _details, ...more }: Source) {
   // A list of formats has no field of its own.
   const [one, list] = typeof logFormat === "string" ? [logFormat] : [undefined, logFormat];
@@ -115,7 +117,11 @@ export function SourceForm({ source, lines = "", onClose }: Props) {
           {...bind("logFormat")}
         />
       )}
-      <MoreSettings example='{"fields": {"status": "code"}, "rules": {"addresses": "truncate"}}' {...bind("more")} />
+      <MoreSettings
+        hint={source?.details?.unreadLines ? KEPT_LINES_HINT : undefined}
+        example='{"fields": {"status": "code"}, "rules": {"addresses": "truncate"}}'
+        {...bind("more")}
+      />
       {isReady && <DryRun source={source?.name} values={values} lines={sample} />}
     </FormDialog>
   );

@@ -80,7 +80,7 @@ export class ReaderSet {
     const place = `at column ${text.text(lineStart, at).length + 1}, ${problem}`;
     if (this.isChosen) return `not in the format ${format}: ${place}`;
     if (evidence < MIN_EVIDENCE)
-      return "not in a known log format: send UTF-8 text, and give a source your own logFormat";
+      return "not in a known log format: check that the line is whole and in UTF-8, or give a source your own logFormat";
     const advice = `${endsEarly ? "check that the line is not cut short, or " : ""}give a source your own logFormat`;
     return `not in a known log format. The nearest is ${format}, but ${place}: ${advice}`;
   }
