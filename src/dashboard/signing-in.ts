@@ -3,7 +3,7 @@ import { EdgetallyError } from "../client/index.ts";
 import { isLoopback } from "../client/transport.ts";
 import { replace, useRoute } from "./location.ts";
 import { clientFor, PATIENCE_MS, type Session } from "./session.ts";
-import { endSession, forgetToken, hasSessionEnded, storedToken, storeToken } from "./stored-token.ts";
+import { endSession, forgetToken, hasSessionEnded, joinSession, storedToken, storeToken } from "./stored-token.ts";
 
 const RETRY_MS = 3000;
 
@@ -40,6 +40,8 @@ export function useSigningIn() {
   useLayoutEffect(() => {
     if (state.name !== "checking") return;
     const { token, staysSignedIn, outage } = state;
+    // Signing out must also reach a tab that is still waiting for the service.
+    if (!outage) joinSession();
     const stop = new AbortController();
     const check = async () => {
       try {

@@ -3,6 +3,11 @@
 const TOKEN_KEY = "edgetally.token";
 const SESSION_KEY = "edgetally.session";
 
+export function joinSession(): void {
+  const session = localStorage.getItem(SESSION_KEY) ?? String(Math.random());
+  for (const storage of [localStorage, sessionStorage]) storage.setItem(SESSION_KEY, session);
+}
+
 export function hasSessionEnded(): boolean {
   const joined = sessionStorage.getItem(SESSION_KEY);
   return joined !== null && joined !== localStorage.getItem(SESSION_KEY);
@@ -18,8 +23,7 @@ export function storedToken(): { token: string; staysSignedIn: boolean } | undef
 export function storeToken(token: string, staysSignedIn: boolean): void {
   forgetToken();
   (staysSignedIn ? localStorage : sessionStorage).setItem(TOKEN_KEY, token);
-  const session = localStorage.getItem(SESSION_KEY) ?? String(Math.random());
-  for (const storage of [localStorage, sessionStorage]) storage.setItem(SESSION_KEY, session);
+  joinSession();
 }
 
 /** With `only`, a token that another tab has stored since is left alone. */

@@ -263,6 +263,25 @@ test("usage has a month's figures, and its CSV is the API's", async () => {
   await expectUsable(page);
 });
 
+test("among very many domains, usage reads only the busiest, and the CSV still has each one once", async () => {
+  const strays = Array.from({ length: 50 }, (_, index) => ({ host: `no host ${index}`, time: iso(START_MS) }));
+  await logs.send(strays);
+  const page = await open(ADMIN_TOKEN);
+  await page.route("**/v1/domains?*", async (route) =>
+    route.fulfill({ json: { ...(await (await route.fetch()).json()), total: 200_000 } }),
+  );
+  await visit(page, "domains?domain=*&view=usage&month=2026-03");
+  expect(await card(page, "Usage").innerText()).toMatch(/Of 200,000 domains[\s\S]*shop.example\s+1,740/);
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Download CSV").click()]);
+  const whole = await service.ok("GET", "/v1/usage?month=2026-03&format=csv");
+  expect(whole).toMatch("_other,50");
+  expect(
+    readFileSync(await download.path(), "utf8")
+      .split("\n")
+      .sort(),
+  ).toEqual(whole.split("\n").sort());
+});
+
 test("odd logs stay text, fit a phone, and do not pass for more than they hold", async () => {
   const markup = '<img src=x onerror="document.title=1"><script>document.title=1</script>';
   const long = ["a", "b", "c"].map((end) => ({

@@ -79,13 +79,20 @@ describe("with the demo's data", () => {
     }
   });
 
-  test("a page that loads while the API fails says so, and then recovers", async () => {
+  test("a page that loads while the API fails says so, and then recovers unless it is signed out", async () => {
     const page = await open(ADMIN_TOKEN);
     await page.route("**/v1/**", (route) => route.abort());
     await page.reload();
     expect(await page.getByRole("alert").innerText()).toMatch("No reply");
     await page.unrouteAll();
     await card(page, "Requests").waitFor();
+
+    const waiting = await page.context().newPage();
+    await waiting.route("**/v1/**", (route) => route.abort());
+    await waiting.goto(service.url);
+    await waiting.getByRole("alert").waitFor();
+    await press(page, "Sign out");
+    await form(waiting).waitFor();
   });
 
   test("a link holds what the page chose by itself, and another token is told what it cannot see", async () => {

@@ -1,5 +1,5 @@
 import { formatBytes, formatCompact, formatCount, formatSeconds, formatShare } from "../../../client/format.ts";
-import { DAY_MS } from "../../../platform/units.ts";
+import { DAY_MS, HOUR_MS } from "../../../platform/units.ts";
 import type { Tone } from "../../components/blocks.tsx";
 import { Chart } from "../../components/chart.tsx";
 import { go } from "../../location.ts";
@@ -44,10 +44,13 @@ function layoutOf({ scope, series }: Props) {
   const midnightMs = stepStart(times[0] ?? 0, DAY_MS, zone);
   const columns = times.map((timeMs) => {
     const clock = formatClock(timeMs, zone);
+    const steps = (timeMs - midnightMs) / stepMs;
+    // In some zones the hours begin at half past.
+    const beginsDay = stepMs === DAY_MS || (stepMs === HOUR_MS ? clock < "01:00" : clock === "00:00");
     return {
-      tick: stepMs === DAY_MS || clock === "00:00" ? formatShortDay(timeMs, zone) : clock,
+      tick: beginsDay ? formatShortDay(timeMs, zone) : clock,
       title: (stepMs === DAY_MS ? formatDay : formatMoment)(timeMs, zone),
-      ordinal: Math.round((timeMs - midnightMs) / stepMs),
+      ordinal: stepMs === DAY_MS ? Math.round(steps) : Math.floor(steps),
     };
   });
   const narrow = (first: number, last: number) =>
