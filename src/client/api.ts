@@ -3944,7 +3944,7 @@ export interface Operations {
       /** A rest after this campaign's sends, where it is longer than the policy's */
       restSeconds?: number | null;
       /** With it, the pacer runs the campaign and sends by Web Push */
-      delivery?: "webpush";
+      delivery?: "webpush" | null;
       /** Nobody is reserved before then */
       startsAt?: string | null;
       /** Nobody is reserved or handed out from then on */
@@ -4050,7 +4050,7 @@ export interface Operations {
       /** A rest after this campaign's sends, where it is longer than the policy's */
       restSeconds?: number | null;
       /** With it, the pacer runs the campaign and sends by Web Push */
-      delivery?: "webpush";
+      delivery?: "webpush" | null;
       /** Nobody is reserved before then */
       startsAt?: string | null;
       /** Nobody is reserved or handed out from then on */

@@ -9,6 +9,7 @@ import "./styles/tables.css";
 import "./styles/domains.css";
 import "./styles/forms.css";
 import "./styles/pipeline.css";
+import "./styles/spaces.css";
 
 applyTheme();
 keepFocus();

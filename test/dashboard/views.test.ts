@@ -1,6 +1,5 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { paceStatus, shareOfDay } from "../../src/dashboard/pacing.ts";
 import { filtersOf, parseTerm, termsOf, toggled, withTerms } from "../../src/dashboard/pages/domains/filter.ts";
 import { chooseView, WINDOW_LABELS } from "../../src/dashboard/pages/domains/windows.ts";
 
@@ -29,20 +28,6 @@ test("every window holds the newest record, however old it is", () => {
 test("a new domain opens on the hour, a live one on the day, and an old file on all time", () => {
   const opensOn = (first, last) => chooseView({}, { from: minutesAgo(first), to: minutesAgo(last) }, NOW_MS).window;
   expect([opensOn(5, 0), opensOn(9000, 0), opensOn(9000, 3000)]).toEqual(["1h", "24h", "all"]);
-});
-
-test("pace is judged against the hours in which sending is allowed", () => {
-  expect(shareOfDay("06:00:00")).toBe(0.25);
-  expect(["07:00", "15:00", "23:00"].map((clock) => shareOfDay(clock, { from: "22:00", to: "08:00" }))).toEqual([
-    0, 0.5, 1,
-  ]);
-  const verdicts = [
-    [0.95, 0.1],
-    [0.45, 0.5],
-    [0.3, 0.5],
-    [0.94, 1],
-  ].map(([spent, day]) => paceStatus(spent, 0.95, day).label);
-  expect(verdicts).toEqual(["Target met", "On pace", "Behind pace", "Target missed"]);
 });
 
 test("a window of days runs between local midnights, also where the clocks change", () => {

@@ -1,6 +1,6 @@
 // What the dashboard's test files share.
 import axe from "axe-core";
-import type { Browser, BrowserContextOptions, Page } from "playwright-core";
+import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { signInLink } from "../../src/cli/connection.ts";
 import { drawn, launchBrowser, openPage } from "./browser.ts";
@@ -52,3 +52,23 @@ export function dashboardForFile(service: { url: string }) {
 
   return { open, visit };
 }
+
+/** A time zone in which it is now between 12:00 and 13:00, so that no test runs into a space's midnight. */
+export function zoneAtNoon() {
+  const hours = 12 - new Date().getUTCHours();
+  const nowMs = Date.now() + hours * 3_600_000;
+  return {
+    timeZone: `Etc/GMT${hours > 0 ? "-" : "+"}${Math.abs(hours)}`,
+    hours,
+    daysAgo: (days: number) => new Date(nowMs - days * 86_400_000).toISOString().slice(0, 10),
+  };
+}
+
+/** The settings in a page's address. */
+export const settingsOf = (page: Page) => Object.fromEntries(new URLSearchParams(page.url().split("?")[1]));
+
+/** The text of each cell of a table's body, by row. */
+export const rowsOf = (region: Locator) =>
+  region
+    .locator("tbody tr")
+    .evaluateAll((rows) => rows.map((row) => Array.from(row.children, (cell) => cell.textContent.trim())));

@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 const PAUSE_MS = 700;
 
 interface Props {
+  id?: string;
   label: string;
   type?: "date" | "datetime-local";
   value: string;
@@ -12,7 +13,7 @@ interface Props {
 }
 
 /** A browser reports a date at each key, so 2027 arrives as 0002, 0020 and 0202 first. This waits for the whole one. */
-export function DateInput({ label, type = "date", value, min, max, onChange }: Props) {
+export function DateInput({ id, label, type = "date", value, min, max, onChange }: Props) {
   const ref = useRef<HTMLInputElement>(null);
   const timer = useRef<number | undefined>(undefined);
   const clock = type === "date" ? "" : "T00:00";
@@ -31,7 +32,7 @@ export function DateInput({ label, type = "date", value, min, max, onChange }: P
   useLayoutEffect(show, [value]);
   return (
     <input
-      {...{ ref, type: type as "date", min: min ?? `1970-01-01${clock}`, max: max ?? `9999-12-31${clock}` }}
+      {...{ id, ref, type: type as "date", min: min ?? `1970-01-01${clock}`, max: max ?? `9999-12-31${clock}` }}
       aria-label={label}
       required
       onInput={() => {

@@ -8,23 +8,26 @@ export type Space = Reply<"GET /v1/spaces">["spaces"][number];
 
 interface Props {
   name?: string;
+  /** The settings in the address that another space does not take over. */
+  clears: string[];
   children: (space: Space, picker: ComponentChildren) => ComponentChildren;
 }
 
 /** Gives a page the space that the address names, and a control to change it. */
-export function InSpace({ name, children }: Props) {
+export function InSpace({ name, clears, children }: Props) {
   const loaded = useLoad((client) => client.call("GET /v1/spaces"), []);
   const spaces = loaded.data?.spaces ?? [];
   // A space that someone made is preferred, since `default` exists even when it is unused.
   const usual = spaces.find((each) => each.name !== "default") ?? spaces.at(0);
   const space = name ? spaces.find((each) => each.name === name) : usual;
   usePinned({ space: usual?.name });
+  const cleared = Object.fromEntries(clears.map((setting) => [setting, undefined]));
   const picker = spaces.length > (space ? 1 : 0) && (
     <select
       id="space"
       aria-label="Space"
       value={space?.name ?? ""}
-      onChange={({ currentTarget }) => go({ space: currentTarget.value })}
+      onChange={({ currentTarget }) => go({ ...cleared, space: currentTarget.value })}
     >
       {!space && <option value="">Choose a space</option>}
       {spaces.map((each) => (

@@ -139,7 +139,7 @@ const campaignFields = {
 /** The fields that a campaign may lack. A `PUT` removes those that it leaves out, and a `PATCH` those that are null. */
 const campaignOptions = {
   restSeconds: seconds.describe("A rest after this campaign's sends, where it is longer than the policy's"),
-  delivery: z.literal("webpush").describe("With it, the pacer runs the campaign and sends by Web Push"),
+  delivery: z.enum(["webpush"]).describe("With it, the pacer runs the campaign and sends by Web Push"),
   startsAt: instant.describe("Nobody is reserved before then"),
   endsAt: instant.describe("Nobody is reserved or handed out from then on"),
   totalBudget: money.describe("The most that it may spend over all days"),

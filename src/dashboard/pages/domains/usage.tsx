@@ -3,6 +3,7 @@ import { formatBytes, formatCount, plural } from "../../../client/format.ts";
 import type { Client } from "../../../client/index.ts";
 import { MAX_SCRAPED_DOMAINS } from "../../../platform/limits/metrics.ts";
 import { Card, Notice, Numbers, Table, When } from "../../components/blocks.tsx";
+import { saveCsv } from "../../download.ts";
 import { Button, Refusal, useAction } from "../../forms/action.tsx";
 import { go, hrefWith, usePinned } from "../../location.ts";
 import { useLoad, useSession } from "../../session.ts";
@@ -48,9 +49,7 @@ async function downloadCsv(client: Client, question: Question, domains: number):
     const text = await ((await client.call("GET /v1/usage", { query })) as Response).text();
     parts.push(shard === 1 ? text : text.slice(text.indexOf("\n") + 1));
   }
-  const href = URL.createObjectURL(new Blob(parts, { type: "text/csv" }));
-  Object.assign(document.createElement("a"), { href, download: `usage-${question.month}.csv` }).click();
-  URL.revokeObjectURL(href);
+  saveCsv(`usage-${question.month}.csv`, parts);
 }
 
 function Lines({ lines, isPartial, total }: Awaited<ReturnType<typeof readUsage>>) {
