@@ -24,11 +24,11 @@ function Rows({ scope, records }: { scope: Scope; records: Page["records"] }) {
       {records.map(({ time = "", host, status, method, path, ip, userAgent, bytes, duration }, index) => (
         <tr key={index}>
           <th scope="row">{`${formatShortDay(time, zone)}, ${formatSecond(time, zone)}`}</th>
-          {hasHosts && cell("host", host, "short")}
+          {hasHosts && cell("host", host, "short address")}
           {cell("status", status, "short")}
           {cell("method", method, "short")}
           {cell("path", path, "keyed")}
-          {cell("ip", ip, "short")}
+          {cell("ip", ip, "short address")}
           {cell("user_agent", userAgent, "keyed")}
           <Numbers cells={[bytes ? formatBytes(bytes) : "", duration === undefined ? "" : formatSeconds(duration)]} />
         </tr>

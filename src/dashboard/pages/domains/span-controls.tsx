@@ -2,7 +2,7 @@ import { TZDate } from "@date-fns/tz";
 import { HOUR_MS } from "../../../platform/units.ts";
 import { Choices } from "../../components/blocks.tsx";
 import { Dialog, DialogButton } from "../../forms/dialog.tsx";
-import { FieldRow, TextField, useFields } from "../../forms/fields.tsx";
+import { TextField, useFields } from "../../forms/fields.tsx";
 import { Form } from "../../forms/form.tsx";
 import { go } from "../../location.ts";
 import { formatClock, formatDay, formatMoment, OWN_ZONE } from "../../time.ts";
@@ -34,12 +34,10 @@ function SpanForm({ scope: { span, whole, zone }, onClose }: { scope: Scope; onC
     go({ from, to });
   }
   return (
-    <Dialog title="Type a span" note={`In ${zone}. The minute at its end is not part of it.`} onClose={onClose}>
+    <Dialog title="Type a span" note={`Times are in ${zone}`} onClose={onClose}>
       <Form submit="Show" onSubmit={show} onCancel={onClose}>
-        <FieldRow>
-          <TextField label="From" {...LIMITS} {...bind("from")} />
-          <TextField label="To" {...LIMITS} {...bind("to")} />
-        </FieldRow>
+        <TextField label="From" {...LIMITS} {...bind("from")} />
+        <TextField label="To" {...LIMITS} {...bind("to")} />
       </Form>
     </Dialog>
   );

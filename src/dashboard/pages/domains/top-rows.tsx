@@ -70,9 +70,7 @@ export function TopRows({ scope, list, reveals }: { scope: Scope; list: List; re
             <span class="number">
               {about + format(count)}
               {upper > lower && !estimated && <small>+{formatError(upper - lower)}</small>}
-              {upper > lower && estimated && (
-                <small class="interval">{`${formatError(lower)} to ${formatError(upper)}`}</small>
-              )}
+              {upper > lower && estimated && <small class="interval">{`${format(lower)} to ${format(upper)}`}</small>}
             </span>
             <span class="number note">
               {duration ? `p95 ${about}${formatSeconds(duration.p95 ?? 0)}` : about + formatShare(count / (total || 1))}
