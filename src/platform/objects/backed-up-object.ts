@@ -1,12 +1,15 @@
 import { Mutex } from "async-mutex";
 import type { Part } from "../backup-file/page.ts";
 import { digest } from "../digest.ts";
+import { isProblem } from "../http/problem.ts";
 import { deletePrefix } from "../storage/r2.ts";
 import { type FrozenState, type SnapshotInfo, Snapshots } from "../storage/snapshots.ts";
+import { fanOut } from "./call.ts";
 import { StoredObject } from "./stored-object.ts";
 
 /** The number of the last page of a backup file that the object has taken. */
 const RESTORED_PAGE_KEY = "restored-page/v1";
+const READS_AT_ONCE = 4;
 
 /** Where one snapshot is in R2. */
 export interface SnapshotAddress {
@@ -45,8 +48,8 @@ export abstract class BackedUpObject<Scope = undefined> extends StoredObject {
   /** Stores a page that `readExtras` gave, after the object's snapshots. It must be safe to repeat. */
   async restoreExtras(_parts: Part[]): Promise<void> {}
 
-  /** Uploads what has changed. If nothing has, it returns the last snapshot without a call to R2. */
-  backup(prefix: string, scope: Scope): Promise<SnapshotInfo> {
+  /** Uploads what has changed. If nothing has, it returns the last snapshot without a call to R2. See `Snapshots.save`. */
+  backup(prefix: string, scope: Scope, needed: string[] = []): Promise<SnapshotInfo> {
     return this.#mutex.runExclusive(async () => {
       const { kv } = this.ctx.storage;
       const state = await this.freezeState(scope);
@@ -57,9 +60,25 @@ export abstract class BackedUpObject<Scope = undefined> extends StoredObject {
         await state.release();
         return last.info;
       }
-      const info = await new Snapshots(this.env.BUCKET, prefix).save(state);
+      const info = await new Snapshots(this.env.BUCKET, prefix).save(state, needed);
       kv.put(lastKey, { stamp, info });
       return info;
+    });
+  }
+
+  /** The one part of each snapshot under `prefix` that is not damaged. The object reads them, to spare a cron run the subrequests. */
+  readSoleParts(prefix: string): Promise<Uint8Array[]> {
+    return this.#mutex.runExclusive(async () => {
+      const snapshots = new Snapshots(this.env.BUCKET, prefix);
+      const read = async ({ id }: SnapshotInfo) => {
+        try {
+          return (await snapshots.readPage(id)).parts.map(([, bytes]) => bytes);
+        } catch (error) {
+          if (isProblem(error)) return [];
+          throw error;
+        }
+      };
+      return (await fanOut(await snapshots.list(), READS_AT_ONCE, read)).flat();
     });
   }
 

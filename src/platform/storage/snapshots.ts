@@ -104,15 +104,15 @@ export class Snapshots {
     return this.#bucket.delete(this.#manifests + id + PIN + untilMs);
   }
 
-  /** Uploads `state`, releases it, and prunes the snapshots that are no longer kept. */
-  async save(state: FrozenState): Promise<SnapshotInfo> {
+  /** Uploads `state`, releases it, and prunes the snapshots that are no longer kept, apart from those with the IDs in `needed`. */
+  async save(state: FrozenState, needed: string[] = []): Promise<SnapshotInfo> {
     try {
       const { snapshots: earlier, pins } = await this.#listWithPins();
       const packs = await listAll(this.#bucket, this.#packs);
       const previous = earlier[0] && (await this.#intactManifest(earlier[0].id));
       const manifest = await this.#upload(state, previous, packs);
       await this.#putManifest(manifest);
-      await this.#prune(manifest, earlier, packs, pins);
+      await this.#prune(manifest, earlier, packs, pins, needed);
       const { id, time, bytes } = manifest;
       return { id, time, bytes };
     } finally {
@@ -326,14 +326,21 @@ export class Snapshots {
     return { version, id, time, bytes: lengthOf(parts), parts, packs };
   }
 
-  async #prune(newest: Manifest, earlier: SnapshotInfo[], earlierPacks: R2Object[], pins: string[]): Promise<void> {
+  async #prune(
+    newest: Manifest,
+    earlier: SnapshotInfo[],
+    earlierPacks: R2Object[],
+    pins: string[],
+    needed: string[],
+  ): Promise<void> {
     const all = [newest, ...earlier];
     const lastOfEachDay = [...Map.groupBy(all, ({ time }) => time.slice(0, 10)).values()].map(([last]) => last);
     const kept = new Set([...all.slice(0, RECENT_SNAPSHOTS_KEPT), ...lastOfEachDay.slice(0, DAILY_SNAPSHOTS_KEPT)]);
     const { live = [], expired = [] } = Object.groupBy(pins, (pin) =>
       Number(pin.split(PIN)[1]) > Date.now() ? "live" : "expired",
     );
-    for (const info of earlier) if (live.some((pin) => pin.startsWith(info.id + PIN))) kept.add(info);
+    for (const info of earlier)
+      if (needed.includes(info.id) || live.some((pin) => pin.startsWith(info.id + PIN))) kept.add(info);
     const unused = new Set(earlierPacks.map(({ key }) => key));
     for (const info of kept) {
       const manifest = info === newest ? newest : await this.#intactManifest(info.id);

@@ -139,8 +139,10 @@ export function receiptOf(request: Request, offsets: Float64Array, ...details: s
   return digest(what, new Uint8Array(offsets.buffer)).slice(0, RECEIPT_LENGTH);
 }
 
-export const stageGeneration = (env: Env, space: SpaceInfo, target?: UploadTarget): Promise<number> =>
-  callSpace(env, space, (stub) => stub.stageGeneration(target));
+export function stageGeneration(env: Env, space: SpaceInfo, target?: UploadTarget): Promise<number> {
+  const id = crypto.randomUUID();
+  return callSpace(env, space, (stub) => stub.stageGeneration(id, target));
+}
 
 /** Drops a staged bitmap that will not be committed. It never throws, since a sweep would drop it too. */
 export async function discardStaged(env: Env, space: SpaceInfo, generation: number, bitmap: string): Promise<void> {

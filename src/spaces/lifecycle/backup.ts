@@ -26,13 +26,22 @@ export interface Backup extends BackupInfo {
 /** Each record is the one part of a snapshot under this prefix, so records are listed and pruned as snapshots are. */
 export const recordsPrefix = (spaceKey: string) => `${folderOf(SPACE, spaceKey)}/backups`;
 
+const parseRecord = (bytes: Uint8Array) => JSON.parse(new TextDecoder().decode(bytes));
+
 export async function backUpSpace(env: Env, space: SpaceInfo): Promise<BackupInfo> {
+  // Backups that fail part-way leave snapshots too, which must not push out those of the backups that are kept.
+  const kept = (await callSpace(env, space, (stub) => stub.readSoleParts(recordsPrefix(space.key)))).map(parseRecord);
   const scopes = await Promise.all(BACKUP_STEPS.map((step) => step.begin?.(env, space)));
   const fields: Record<string, SnapshotIds> = {};
   for (const [at, step] of BACKUP_STEPS.entries()) {
+    const named = Map.groupBy(
+      kept.flatMap((record) => byIndex(record[step.field])),
+      ([index]) => index,
+    );
     const ids = await callEach(env, space, step.kind, async (stub, index) => {
       const scope = scopes[at]?.[index ?? 0] ?? step.scope;
-      return (await stub.backup(prefixOf(step, space.key, index), scope)).id;
+      const needed = named.get(index)?.map(([, id]) => id);
+      return (await stub.backup(prefixOf(step, space.key, index), scope, needed)).id;
     });
     fields[step.field] = step.kind.indexes ? Object.fromEntries(ids) : ids[0][1];
   }
@@ -53,7 +62,7 @@ export async function readBackup(env: Env, spaceKey: string, backupId?: string):
   const id = backupId ?? kept[0]?.id;
   if (id === undefined) throw new Problem(404, `There is no backup of ${spaceKey}. POST to its /backups to make one.`);
   const [[, bytes]] = await Array.fromAsync(new Snapshots(env.BUCKET, recordsPrefix(spaceKey)).load(id));
-  const { version, space, ...fields } = JSON.parse(new TextDecoder().decode(bytes));
+  const { version, space, ...fields } = parseRecord(bytes);
   if (version > RECORD_VERSION) {
     throw new Problem(422, `Backup ${id} was written by a newer release. Deploy that release to read it.`);
   }

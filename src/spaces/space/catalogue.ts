@@ -80,6 +80,8 @@ interface Hold {
   untilMs: number;
   /** True for an upload or a download. False for a generation that has been replaced or deleted. */
   staged: boolean;
+  /** The ID of the call that began its upload. */
+  stagedBy?: string;
   /** When its upload last said that it is running. */
   heardMs?: number;
   /** Devices were turned away from its day while it was being uploaded. */
@@ -223,17 +225,23 @@ export class Catalogue {
     return { generation, uploads: this.#uploads(uploadsKey({ kind: "set", name })) };
   }
 
-  /** Makes and holds a generation that nothing points to yet. From now on, writes to `target` go to it too. */
-  stage(target?: UploadTarget): number {
+  /**
+   * Makes and holds a generation that nothing points to yet. From now on, writes to `target` go to it too.
+   * A call that is repeated under one `id` gets the same generation, since a new one would lack the writes in between.
+   */
+  stage(id: string, target?: UploadTarget): number {
+    const uploads = target ? this.#uploads(uploadsKey(target)) : [];
+    const earlier = uploads.find((each) => this.#blobs.getJson<Hold>(HELD + each)?.stagedBy === id);
+    if (earlier !== undefined) return earlier;
     if (this.#blobs.keys(withPrefix(HELD)).length >= MAX_HELD_GENERATIONS) {
       throw new Problem(429, `${MAX_HELD_GENERATIONS} replaced sets and days are still held. Replace them less often.`);
     }
     const generation = this.#nextGeneration();
     this.#hold(generation, true);
     if (target) {
+      this.#noteOnStaged(generation, { stagedBy: id });
       // An upload that died stays listed until it expires. The oldest is dropped, so that dead ones block no new one.
-      const key = uploadsKey(target);
-      this.#setUploads(key, [...this.#uploads(key), generation].slice(-MAX_UPLOADS_AT_ONCE));
+      this.#setUploads(uploadsKey(target), [...uploads, generation].slice(-MAX_UPLOADS_AT_ONCE));
     }
     return generation;
   }

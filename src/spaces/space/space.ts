@@ -112,8 +112,8 @@ export class Space extends BackedUpObject<BackupScope> {
     return this.#change((catalogue) => catalogue.openSet(name, mayCreate));
   }
 
-  stageGeneration(target?: UploadTarget): number {
-    return this.#change((catalogue) => catalogue.stage(target));
+  stageGeneration(id: string, target?: UploadTarget): number {
+    return this.#change((catalogue) => catalogue.stage(id, target));
   }
 
   noteUploadRunning(generation: number): void {

@@ -49,7 +49,8 @@ async function slowPut(path: string) {
 }
 
 /** What an upload leaves when its Worker dies. */
-const deadUpload = () => service.callObject("SPACE", space.key, "stageGeneration", { kind: "set", name: "s" });
+const deadUpload = () =>
+  service.callObject("SPACE", space.key, "stageGeneration", crypto.randomUUID(), { kind: "set", name: "s" });
 
 test("what is added or removed during an upload is so at once, and after it", async () => {
   await space.ok("POST", "/ids/resolve", { ids: ["dee"] });
@@ -60,6 +61,18 @@ test("what is added or removed during an upload is so at once, and after it", as
   expect(await space.members(SET)).toEqual(["ann", "dee", "old"]);
   expect(await upload.finish("bob\ncy\neve\n")).toBe(200);
   expect(await space.members(SET)).toEqual(["ann", "bob", "dee"]);
+});
+
+test("an add holds while the call that began the upload is being made again", async () => {
+  const call = "SPACE.stageGeneration";
+  await service.setFaults([
+    { call, when: "after", times: 1 },
+    { call, when: "delay", delayMs: 300, times: 1 },
+  ]);
+  const upload = await slowPut("/sets/s");
+  await change("add", "ann");
+  expect(await upload.finish("bob\n")).toBe(200);
+  expect(await space.members(SET)).toEqual(["ann", "bob"]);
 });
 
 test("an add holds during a set's first upload, and does not excuse an empty body", async () => {

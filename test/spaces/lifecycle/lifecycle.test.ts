@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { REGISTRY_CACHE_MS } from "../../../src/platform/limits/platform.ts";
+import { RECENT_SNAPSHOTS_KEPT, REGISTRY_CACHE_MS } from "../../../src/platform/limits/platform.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
 import { deviceIds } from "../../models/ids/stream.ts";
 import { makeSpace, spaceClient } from "../devices/space-client.ts";
@@ -56,6 +56,20 @@ test.each(["leased", "imported"])("an erased device's %s offset is gone for good
   expect([A, B].map((id) => JSON.stringify(rows).toLowerCase().includes(id.slice(1)))).toEqual([false, true]);
   expect((await space.import(`${A},${offset}\n${C},${offset}`)).rejected).toBe(2);
   expect((await space.resolve([A])).offsets).toEqual([2]);
+});
+
+test("backups that fail part-way, however many, leave the last whole one as it was", async () => {
+  const space = await makeSpace(service, { capacity: 1000 });
+  const { offsets } = await space.resolve([A]);
+  await service.ok("POST", `${space.path}/backups`);
+  await service.setFaults([{ call: "BUCKET.put .*/backups/", when: "before" }]);
+  for (const id of deviceIds(10, RECENT_SNAPSHOTS_KEPT + 1)) {
+    await space.resolve([id]);
+    expect((await service.request("POST", `${space.path}/backups`)).status).toBe(503);
+  }
+  await service.setFaults([]);
+  const restored = await restore("outlasting", { from: space.key });
+  expect(await restored.lookup([A])).toEqual(offsets);
 });
 
 test("a restored space has every mapping of its backup, and repeats no offset given out since", async () => {
