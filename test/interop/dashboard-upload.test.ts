@@ -118,7 +118,7 @@ test("on a phone, each of several files has its own result, and none stops the o
   expect(await dialog(page).locator(".rows > li").allInnerTexts()).toEqual([
     expect.stringMatching(/Counted 2 requests .* for first.example/),
     expect.stringMatching(/No line could be taken[\s\S]*not in a known log format/),
-    expect.stringMatching(/gzip/),
+    expect.stringMatching(/Refused\s+The gzip body is cut short/),
     expect.stringMatching("There were no lines in it"),
     expect.stringMatching(/Counted 5 requests .* for joined.example, second.example/),
   ]);

@@ -122,10 +122,11 @@ export function CheckField({ label, hint, value, onChange }: FieldProps<boolean>
 /** For the members of a request that have no field of their own. It starts open if it holds any. */
 export function MoreSettings({ example, ...field }: Omit<FieldProps<string>, "label"> & { example: string }) {
   const [startsOpen] = useState(field.value !== "");
+  const rows = Math.min(14, field.value.split("\n").length + 2);
   return (
     <details open={startsOpen}>
       <summary>More settings</summary>
-      <TextArea label="Other settings, as JSON" placeholder={example} rows={4} isCode {...field} />
+      <TextArea label="Other settings, as JSON" placeholder={example} rows={rows} isCode {...field} />
     </details>
   );
 }

@@ -19,6 +19,7 @@ const STAGES: Record<QueuedFile["stage"], [Tone, string]> = {
   sending: ["main", "Sending"],
   sent: ["good", "Done"],
   unreadable: ["bad", "Not read"],
+  refused: ["bad", "Refused"],
   failed: ["bad", "Not finished"],
 };
 
@@ -73,6 +74,7 @@ export function FileResult({ queued, send }: { queued: QueuedFile } & Pick<Queue
       {trouble && isUnderWay(queued) && <Notice tone="warn">{printable(trouble)} Trying again…</Notice>}
       {total && !isUnderWay(queued) && <RefusedLines total={total} textOf={(line) => lines?.get(line)} />}
       {stage === "unreadable" && access.admin && <SourceChoice onChoose={(source) => again({ source })} />}
+      {stage === "refused" && <Notice tone="bad">{printable(trouble ?? "")}</Notice>}
       {stage === "failed" && (
         <>
           <Notice tone="bad">{printable(trouble ?? "")} If you try again, no line counts twice.</Notice>

@@ -1,5 +1,5 @@
 // Takes one file from the user's choice to its result.
-import type { Client, LogTotal } from "../../client/index.ts";
+import { type Client, EdgetallyError, type LogTotal } from "../../client/index.ts";
 import { emptyTotal, isAllBad, type SendOptions, sendParts } from "../../client/logs.ts";
 import { cutAtLineEnds } from "../../client/parts.ts";
 import { openCheckpoint } from "./checkpoints.ts";
@@ -13,7 +13,7 @@ export interface FileChoices {
 }
 
 export interface FileStatus {
-  stage: "waiting" | "checking" | "asking" | "sending" | "sent" | "unreadable" | "failed";
+  stage: "waiting" | "checking" | "asking" | "sending" | "sent" | "unreadable" | "refused" | "failed";
   /** How far its stage has come. */
   share?: number;
   /** What became of the lines that the service has answered for. */
@@ -78,6 +78,10 @@ async function send(
   return { stage: "sent", total };
 }
 
+/** Such as a damaged file or a ZIP archive, which another try would not help. */
+const isFaultOfFile = (error: unknown) =>
+  error instanceof RangeError || (error instanceof EdgetallyError && [400, 413, 415].includes(error.status));
+
 export async function sendFile(file: File, choices: FileChoices, context: Context): Promise<void> {
   context.report({ stage: "checking" });
   try {
@@ -91,6 +95,6 @@ export async function sendFile(file: File, choices: FileChoices, context: Contex
     const lines = await linesOf(log, numbers).catch(() => undefined);
     context.report({ ...status, lines, trouble: undefined });
   } catch (error) {
-    context.report({ stage: "failed", trouble: (error as Error).message });
+    context.report({ stage: isFaultOfFile(error) ? "refused" : "failed", trouble: (error as Error).message });
   }
 }
