@@ -8,7 +8,7 @@ export interface Cause {
   count: number;
 }
 
-export const withoutValue = (reason: string) => reason.replace(/ is ".*", which/, "");
+export const withoutValue = (reason: string) => reason.replace(/ is ".*", which/s, "");
 
 /** A reason without what differs from line to line: the value that it quotes, its column, its host and its number. */
 export const causeOf = (reason: string) =>

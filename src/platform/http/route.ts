@@ -68,7 +68,7 @@ export function validate<Schema extends z.ZodType>(schema: Schema, input: unknow
     const [path, message] = [issue.path, messageOf(issue)];
     return (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message).slice(0, MAX_ISSUE_LENGTH);
   });
-  throw new Problem(400, `Invalid ${what}. ${issues.join("; ")}`);
+  throw new Problem(400, `Invalid ${what}. ${[...new Set(issues)].join("; ")}`);
 }
 
 function singleValues(query: [string, string[]][]): Record<string, string> {
