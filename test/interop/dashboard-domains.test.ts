@@ -336,8 +336,12 @@ test("bounds are drawn, estimates are marked, and a span that had to be widened 
       paths.map((path, index) => ({ path, time: time(index), ip: `192.0.2.${index % 7}` })),
       "domain=wide.example",
     );
-  const [{ lower, upper }] = (await logs.get("wide.example", "top/path")).items;
-  const page = await openOn("domains?domain=wide.example");
+  const page = await openOn(SHOP);
+  // A fold in the background may move the bounds, so the page is held to the replies that it got.
+  const replyDuring = async (url: RegExp, work: () => Promise<void>) =>
+    (await Promise.all([page.waitForResponse(url), work()]))[0].json();
+  const list = await replyDuring(/wide.example\/top\/path/, () => visit(page, "domains?domain=wide.example"));
+  const [{ lower, upper }] = list.items;
   const row = card(page, "Paths").getByRole("listitem").first();
   const [certain, possible] = await Promise.all(
     [".certain", ".possible"].map((part) => row.locator(part).boundingBox()),
@@ -347,8 +351,7 @@ test("bounds are drawn, estimates are marked, and a span that had to be widened 
 
   await service.setClock(Date.now() + HOUR_MS);
   await service.cron();
-  await choose(page, "Clients", "192.0.2.1");
-  const summary = await logs.get("wide.example", "summary?ip=192.0.2.1");
+  const summary = await replyDuring(/summary.*ip=/, () => choose(page, "Clients", "192.0.2.1"));
   const [count, least, most] = [summary.requests, summary.lower, summary.upper].map((each) =>
     each.toLocaleString("en"),
   );

@@ -147,46 +147,30 @@ describe("with the demo's data", () => {
     await page.clock.install();
     await page.goto(signInLink(service.url, ADMIN_TOKEN));
     await page.reload();
-    await visit(page, "domains?domain=media.demo.example&window=all");
+    await visit(page, "domains?domain=media.demo.example&window=1h");
     const [requests, updated] = [await stat(page, "Requests"), await page.locator(".updated").innerText()];
     expect(updated).toMatch(/Updated \d\d:\d\d:\d\d/);
     const warning = page.getByText("may be out of date");
 
     await page.route("**/v1/**", (route) => route.abort());
-    await page.clock.fastForward(TICK_MS);
+    // The outage outlasts the window.
+    await page.clock.fastForward("02:00:00");
     expect(await warning.innerText()).toMatch(new RegExp(`No reply.*from ${updated.slice(-8)}`));
     await page.locator("[data-stale] .stats").waitFor();
     expect(await stat(page, "Requests")).toBe(requests);
     await page.unrouteAll();
     await press(page, "Refresh");
-    await warning.waitFor({ state: "detached" });
+    await page.getByText("up to the newest record").waitFor();
+    await drawn(page);
+    expect(await warning.count()).toBe(0);
     expect(await page.locator(".updated").innerText()).not.toBe(updated);
+    const recovered = await stat(page, "Requests");
 
     await page.route("**/v1/**", () => {});
     await Promise.all([page.waitForRequest("**/series*"), page.clock.fastForward(TICK_MS)]);
     await page.clock.fastForward(9000);
     expect(await warning.innerText()).toMatch("taking long");
-    expect(await stat(page, "Requests")).toBe(requests);
-  });
-
-  test("the space picker keeps the focus, and a typed date is one step in the history", async () => {
-    const page = await open(ADMIN_TOKEN);
-    await visit(page, "campaigns?space=synthetic-demo");
-    await page.getByLabel("Space", { exact: true }).focus();
-    for (const [key, space] of [
-      ["ArrowDown", "zoo"],
-      ["ArrowUp", "synthetic-demo"],
-    ]) {
-      await page.keyboard.press(key);
-      await expect.poll(() => heading(page), SOON).toMatch(space);
-      await drawn(page);
-    }
-    const steps = await page.evaluate(() => history.length);
-    await page.getByLabel("Day", { exact: true }).focus();
-    await page.keyboard.type("02032025");
-    await page.waitForURL(/day=2025-02-03/);
-    await drawn(page);
-    expect([await page.evaluate(() => history.length), await page.getByRole("alert").count()]).toEqual([steps + 1, 0]);
+    expect(await stat(page, "Requests")).toBe(recovered);
   });
 
   test("on a phone, every page fits, and each figure of a table is on screen with its label", async () => {

@@ -5,7 +5,6 @@ const PAUSE_MS = 700;
 interface Props {
   id?: string;
   label: string;
-  type?: "date" | "datetime-local";
   value: string;
   min?: string;
   max?: string;
@@ -13,10 +12,9 @@ interface Props {
 }
 
 /** A browser reports a date at each key, so 2027 arrives as 0002, 0020 and 0202 first. This waits for the whole one. */
-export function DateInput({ id, label, type = "date", value, min, max, onChange }: Props) {
+export function DateInput({ id, label, value, min = "1970-01-01", max = "9999-12-31", onChange }: Props) {
   const ref = useRef<HTMLInputElement>(null);
   const timer = useRef<number | undefined>(undefined);
-  const clock = type === "date" ? "" : "T00:00";
 
   function show() {
     if (ref.current && ref.current.value !== value) ref.current.value = value;
@@ -32,7 +30,8 @@ export function DateInput({ id, label, type = "date", value, min, max, onChange 
   useLayoutEffect(show, [value]);
   return (
     <input
-      {...{ id, ref, type: type as "date", min: min ?? `1970-01-01${clock}`, max: max ?? `9999-12-31${clock}` }}
+      {...{ id, ref, min, max }}
+      type="date"
       aria-label={label}
       required
       onInput={() => {

@@ -26,7 +26,13 @@ function isZone(timeZone: string): boolean {
 }
 
 function TrafficOf({ domain, query, zone }: Props & { zone: string }) {
-  const loaded = useLoad((client) => client.call("GET /v1/domains/{domain}/summary", { params: { domain } }), []);
+  const loaded = useLoad(
+    async (client) => ({
+      ...(await client.call("GET /v1/domains/{domain}/summary", { params: { domain } })),
+      readMs: Date.now(),
+    }),
+    [],
+  );
   const whole = loaded.data;
   if (whole && !whole.snapshotTime) return <Traffic scope={scopeOf(domain, query, zone, whole)} />;
   return (

@@ -27,7 +27,12 @@ function narrowest(domain: string, terms: Term[]): string {
   return isOne && /^[a-z\d][\w.-]*$/.test(host.value) ? host.value : domain;
 }
 
-export function scopeOf(domain: string, query: Route["query"], zone: string, whole: Summary): Scope {
+export function scopeOf(
+  domain: string,
+  query: Route["query"],
+  zone: string,
+  whole: Summary & { readMs: number },
+): Scope {
   const view = chooseView(query, whole, Date.now(), zone);
   const terms = termsOf(query);
   const input = {

@@ -11,72 +11,70 @@ interface TileProps {
   value: number | null;
   format(value: number): string;
   note: string;
+  /** What goes before a figure that is not exact. */
+  sign: string;
+  isLogged?: boolean;
+}
+
+function Tile({ label, value, format, note, sign, isLogged = true }: TileProps) {
+  if (!isLogged) return <Stat label={label} note="Not in the log" />;
+  return value === null ? <Stat label={label} /> : <Stat label={label} value={sign + format(value)} note={note} />;
 }
 
 /** `whole` tells a field that the log lacks from one that these requests lack. */
 export function Stats({ summary, whole }: { summary: Summary; whole: Summary }) {
   const { requests, lower, upper, errors, bytes, duration, uniqueClients, uniqueClientsError, from, to } = summary;
-  const about = summary.estimated ? "~" : "";
+  const sign = summary.estimated ? "~" : "";
   const minutes = from && to ? (Math.min(Date.now(), Date.parse(to)) - Date.parse(from)) / 60_000 : 0;
-  const tile = ({ label, value, format, note }: TileProps, isLogged = true, sign = about) => (
-    <Stat
-      label={label}
-      value={value === null || !isLogged ? undefined : sign + format(value)}
-      note={!isLogged ? "Not in the log" : value === null ? undefined : note}
-    />
-  );
+  const rate = `${sign}${formatCompact(requests / Math.max(1, minutes))} a minute`;
   const perRequest = (total: number) => (requests > 0 ? total / requests : null);
-  const clients = uniqueClientsError > 0 ? `±${formatShare(uniqueClientsError)} standard error` : "distinct addresses";
+  const counted =
+    uniqueClientsError > 0
+      ? { sign: "~", note: `±${formatShare(uniqueClientsError)} standard error` }
+      : { sign: "", note: "distinct addresses" };
+  // A sample's distinct addresses cannot be scaled up.
+  const clients = summary.estimated ? { sign: "≥", note: "seen in the sample" } : counted;
   return (
     <dl class="stats">
-      {tile({
-        label: "Requests",
-        value: requests,
-        format: tidy,
-        note:
-          lower < upper
-            ? `${tidy(lower)} to ${tidy(upper)}`
-            : `${about}${formatCompact(requests / Math.max(1, minutes))} a minute`,
-      })}
-      {tile({
-        label: "Errors",
-        value: perRequest(errors),
-        format: formatShare,
-        note: `${about}${tidy(inClass(summary, "5xx"))} were 5xx`,
-      })}
-      {tile(
-        {
-          label: "Bytes sent",
-          value: bytes,
-          format: formatBytes,
-          note: `${about}${formatBytes(Math.round(perRequest(bytes) ?? 0))} a request`,
-        },
-        whole.bytes > 0,
-      )}
-      {tile(
-        {
-          label: "Cache hits",
-          value: cacheHitShare(summary),
-          format: formatShare,
-          note: `${about}${tidy(summary.caches.miss ?? 0)} misses`,
-        },
-        cacheHitShare(whole) !== null,
-      )}
-      {tile(
-        {
-          label: "Latency, p95",
-          value: duration.p95,
-          format: formatSeconds,
-          note: `median ${about}${formatSeconds(duration.p50 ?? 0)}`,
-        },
-        whole.duration.count > 0,
-      )}
-      {tile(
-        { label: "Clients", value: uniqueClients, format: tidy, note: about ? "seen in the sample" : clients },
-        whole.uniqueClients > 0,
-        // A sample's distinct addresses cannot be scaled up.
-        about ? "≥" : uniqueClientsError > 0 ? "~" : "",
-      )}
+      <Tile
+        label="Requests"
+        value={requests}
+        format={tidy}
+        sign={sign}
+        note={lower < upper ? `${tidy(lower)} to ${tidy(upper)}` : rate}
+      />
+      <Tile
+        label="Errors"
+        value={perRequest(errors)}
+        format={formatShare}
+        sign={sign}
+        note={`${sign}${tidy(inClass(summary, "5xx"))} were 5xx`}
+      />
+      <Tile
+        label="Bytes sent"
+        value={bytes}
+        format={formatBytes}
+        sign={sign}
+        note={`${sign}${formatBytes(Math.round(perRequest(bytes) ?? 0))} a request`}
+        isLogged={whole.bytes > 0}
+      />
+      <Tile
+        label="Cache hits"
+        value={cacheHitShare(summary)}
+        format={formatShare}
+        sign={sign}
+        note={`${sign}${tidy(summary.caches.miss ?? 0)} misses`}
+        isLogged={cacheHitShare(whole) !== null}
+      />
+      <Tile
+        label="Latency, p95"
+        value={duration.p95}
+        format={formatSeconds}
+        sign={sign}
+        note={`median ${sign}${formatSeconds(duration.p50 ?? 0)}`}
+        isLogged={whole.duration.count > 0}
+      />
+      <Tile label="Clients" value={uniqueClients} format={tidy} {...clients} isLogged={whole.uniqueClients > 0} />
     </dl>
   );
 }

@@ -39,10 +39,13 @@ export function stepStart(timeMs: number, stepMs: number, zone: string, later = 
 
 export const spellTime = (timeMs: number) => new Date(timeMs).toISOString().replace(".000Z", "Z");
 
-/** `data` is the span from a domain's first record to its last. The view has data unless `asked` names a span without. */
+/**
+ * `data` is the span from a domain's first record to its last, as it was at `readMs`. That may be long ago in an outage,
+ * which must not pass for silence. The view has data unless `asked` names a span without.
+ */
 export function chooseView(
   asked: Span & { window?: string },
-  data: { from: string | null; to: string | null },
+  data: { from: string | null; to: string | null; readMs?: number },
   nowMs: number,
   zone = "UTC",
 ): View {
@@ -53,7 +56,7 @@ export function chooseView(
   if (window === "all") return { window, span: {} };
   const [buckets, stepMs] = WINDOWS[window];
   const startOf = (lastMs: number) => stepStart(lastMs, stepMs, zone, 1 - buckets);
-  const isMovedBack = endMs <= startOf(nowMs);
+  const isMovedBack = endMs <= startOf(data.readMs ?? nowMs);
   const fromMs = startOf(isMovedBack ? endMs - 1 : Math.max(nowMs, endMs - 1));
   const [from, to] = [fromMs, stepStart(fromMs, stepMs, zone, buckets)].map(spellTime);
   return { window, span: { from, to }, isMovedBack };
