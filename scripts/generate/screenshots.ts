@@ -14,7 +14,7 @@ const LOOKS = {
 } as const;
 
 /** The top of the first page, which is docs/dashboard.png. */
-const README_CLIP = { x: 0, y: 0, width: 1360, height: 1010 };
+const README_CLIP = { x: 0, y: 0, width: 1360, height: 1046 };
 /** Cards load only while they are on screen. */
 const TALLEST_PX = 9000;
 

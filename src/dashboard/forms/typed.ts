@@ -4,10 +4,10 @@ import { useEffect, useState } from "preact/hooks";
 const PAUSE_MS = 300;
 
 /** `text` as it was when typing last paused. */
-export function useSettled(text: string): string {
+export function useSettled(text: string, pauseMs = PAUSE_MS): string {
   const [settled, setSettled] = useState(text);
   useEffect(() => {
-    const timer = setTimeout(() => setSettled(text), PAUSE_MS);
+    const timer = setTimeout(() => setSettled(text), pauseMs);
     return () => clearTimeout(timer);
   }, [text]);
   return settled;

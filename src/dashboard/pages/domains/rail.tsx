@@ -1,8 +1,9 @@
 // The list of domains. It holds only the busiest, and the service searches the rest.
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { formatCompact, formatCount, plural } from "../../../client/format.ts";
 import type { Client, Reply } from "../../../client/index.ts";
 import { When } from "../../components/blocks.tsx";
+import { useSettled } from "../../forms/typed.ts";
 import { hrefWith, type Route } from "../../location.ts";
 import { type Loaded, useLoad } from "../../session.ts";
 import { termsOf, withTerms } from "./filter.ts";
@@ -38,12 +39,8 @@ function footnoteOf({ domains, total, incomplete }: Found): string {
 
 export function Rail({ busiest, query }: { busiest: Loaded<Found>; query: Route["query"] }) {
   const [typed, setTyped] = useState("");
-  const [search, setSearch] = useState("");
+  const search = useSettled(typed, PAUSE_MS);
   const [opensFirst, setOpensFirst] = useState(false);
-  useEffect(() => {
-    const timer = setTimeout(() => setSearch(typed), PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [typed]);
   const searched = useLoad(
     async (client) => (search ? findDomains(client, search.replace(/^\*/, "")) : undefined),
     [search],
