@@ -86,11 +86,11 @@ test("the space stays when another is made, and arrow keys in the picker keep th
   await page.getByRole("option", { name: "aaa" }).waitFor({ state: "attached" });
   expect(await page.locator("h1").innerText()).toBe("app");
   await page.getByLabel("Space").focus();
-  for (const space of ["blank", "default"]) {
+  for (const space of ["blank", "idle"]) {
     await page.keyboard.press("ArrowDown");
     await page.getByRole("heading", { name: space }).waitFor();
   }
-  expect(settingsOf(page)).toEqual({ space: "default", from: daysAgo(40), to: daysAgo(0) });
+  expect(settingsOf(page)).toEqual({ space: "idle", from: daysAgo(40), to: daysAgo(0) });
 });
 
 test("a space that has been idle for a year says so, and dates its figures", async () => {

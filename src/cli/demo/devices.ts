@@ -16,10 +16,16 @@ const CAMPAIGNS = [
   { name: "demo-new-levels", set: "gamers", sends: 2500, price: 0.03, pace: 0.6 },
 ];
 
+/** Each is done by this share of those who did the one before on that day. */
+const EVENTS = { view_item: 0.5, add_to_cart: 0.25, purchase: 0.3 };
+const EVENT_DAYS = 14;
+
 const some = (ids: string[], share: number) => ids.filter(() => Math.random() < share);
 
 export async function fillDevices(client: Client, nowMs: number): Promise<string[]> {
   await client.call("PUT /v1/spaces/{space}", { params, body: { capacity: 1_000_000 } });
+  const space = client.space(DEMO_SPACE);
+  const rows = ["id,time,event"];
   const devices: { id: string; firstDay: number; loyalty: number }[] = [];
   for (let day = 0; day < DAYS; day++) {
     const date = new Date(nowMs - (DAYS - 1 - day) * DAY_MS);
@@ -31,11 +37,19 @@ export async function fillDevices(client: Client, nowMs: number): Promise<string
     const active = devices.filter(({ firstDay, loyalty }) => {
       return firstDay === day || Math.random() < weekend * 1.6 * loyalty * (1 + day - firstDay) ** -(0.9 - loyalty / 2);
     });
-    await client.space(DEMO_SPACE).markActive(
-      active.map(({ id }) => id),
-      { time: date.toISOString().slice(0, 10) },
-    );
+    const time = date.toISOString().slice(0, 10);
+    let ids = active.map(({ id }) => id);
+    await space.markActive(ids, { time });
+    for (const [event, share] of day >= DAYS - EVENT_DAYS ? Object.entries(EVENTS) : []) {
+      ids = some(ids, share);
+      rows.push(...ids.map((id) => `${id},${time},${event}`));
+    }
   }
+  await space.importEvents(rows.join("\n"));
+  const platformOf = (loyalty: number) => (Math.random() < 0.15 ? "web" : Math.random() < loyalty ? "ios" : "android");
+  const byPlatform: Record<string, string[]> = { android: [], ios: [], web: [] };
+  for (const device of devices) byPlatform[platformOf(device.loyalty)].push(device.id);
+  for (const [platform, ids] of Object.entries(byPlatform)) await space.setProperties(ids, { platform });
   return devices.map(({ id }) => id);
 }
 
