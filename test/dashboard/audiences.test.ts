@@ -46,7 +46,7 @@ test.each([
   [{ kind: "property", name: "plan" }, "Choose a value of plan"],
   [{ kind: "group" }, "Add a condition"],
   [{ days: "0" }, "1 or more"],
-  [{ kind: "json", json: "{set: 1}" }, "not JSON"],
+  [{ kind: "json", json: "{set: 1}" }, "not valid JSON"],
 ])("the unfinished condition %j is refused, and does not widen the audience", (fields, message) => {
   expect(() => audienceOf({ match: "and", conditions: [{ ...NEW_CONDITION, ...fields }] })).toThrow(message);
 });

@@ -10,7 +10,7 @@ import { ConditionFields } from "./condition-fields.tsx";
 import { audienceOf, type Condition, type Draft, NEW_CONDITION } from "./draft.ts";
 
 const MATCHES = { and: "All of these conditions", or: "Any of these conditions" };
-const SIGNS = { with: "That", without: "Except those that" };
+const SIGNS = { with: "Those that", without: "All but those that" };
 const KINDS: Record<Condition["kind"], string> = {
   active: "were active",
   event: "did an event",

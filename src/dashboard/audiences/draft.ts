@@ -1,6 +1,6 @@
 // An audience as the builder's fields hold it. Any term that has no fields of its own is kept as JSON, so none is lost.
 import type { Audience } from "../../client/index.ts";
-import { parseJson } from "../forms/values.ts";
+import { readJson } from "../forms/typed.ts";
 
 export interface Draft {
   match: "and" | "or";
@@ -105,7 +105,7 @@ function termOf(condition: Condition): Audience {
       if (group.conditions.length === 0) throw new Error("Add a condition to the audience's group, or remove it.");
       return audienceOf(group);
     case "json":
-      return parseJson(json, "The audience's expression") as Audience;
+      return readJson("The audience's expression", json) as Audience;
     default:
       return { [kind]: named() };
   }

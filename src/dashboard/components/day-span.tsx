@@ -19,22 +19,34 @@ export function DaySpan({ from, to, today, lengths }: Days & { today: string; le
   const options = Object.fromEntries(lengths.map((each) => [each, each === 1 ? "Today" : `Last ${each} days`]));
   return (
     <>
+      <Field label="From">
+        {({ id }) => (
+          <DateInput
+            id={id}
+            label="From"
+            value={from}
+            max={today}
+            onChange={(day) => go({ from: day, to: day > to ? day : to })}
+          />
+        )}
+      </Field>
+      <Field label="To">
+        {({ id }) => (
+          <DateInput
+            id={id}
+            label="To"
+            value={to}
+            max={today}
+            onChange={(day) => go({ from: day < from ? day : from, to: day })}
+          />
+        )}
+      </Field>
       <SelectField
         label="Dates"
         options={length ? options : { ...options, other: "Other dates" }}
         value={String(length ?? "other")}
         onChange={(count) => go({ ...lastDays(Number(count), today) })}
       />
-      <Field label="From">
-        {({ id }) => (
-          <DateInput id={id} label="From" value={from} onChange={(day) => go({ from: day, to: day > to ? day : to })} />
-        )}
-      </Field>
-      <Field label="To">
-        {({ id }) => (
-          <DateInput id={id} label="To" value={to} onChange={(day) => go({ from: day < from ? day : from, to: day })} />
-        )}
-      </Field>
     </>
   );
 }

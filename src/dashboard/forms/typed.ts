@@ -15,14 +15,17 @@ export function useSettled(text: string, pauseMs = PAUSE_MS): string {
 
 export const readList = (text: string) => text.split(/[\s,]+/).filter(Boolean);
 
-/** An empty field is an empty object. */
-export function readObject(label: string, text: string): Record<string, unknown> {
-  let value: unknown;
+export function readJson(label: string, text: string): unknown {
   try {
-    value = JSON.parse(text.trim() || "{}");
+    return JSON.parse(text);
   } catch (error) {
     throw new Error(`${label} is not valid JSON: ${(error as Error).message}`);
   }
+}
+
+/** An empty field is an empty object. */
+export function readObject(label: string, text: string): Record<string, unknown> {
+  const value = readJson(label, text.trim() || "{}");
   if (value?.constructor !== Object) throw new Error(`${label} must be one JSON object, in braces.`);
   return value as Record<string, unknown>;
 }

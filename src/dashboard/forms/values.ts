@@ -1,13 +1,5 @@
 // From what a form holds to what the service takes.
 
-export function parseJson(text: string, what: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new Error(`${what} is not JSON: ${(error as Error).message}`);
-  }
-}
-
 /** The fields that differ. Sending only those keeps what a form shows roughly, and what others have changed since. */
 export function changedFields<Body extends object>(before: Body, after: Body): Partial<Body> {
   const differs = (field: string, value: unknown) =>

@@ -43,15 +43,16 @@ function Filters({ funnel }: { funnel: NonNullable<Figures["funnel"]> }) {
   );
 }
 
-function Spend({ figures }: { figures: Figures }) {
+function Spend({ figures, isFree }: { figures: Figures; isFree: boolean }) {
   const { budget, spendable, spent, held, waived, elapsed, stopped, target } = figures;
-  const isLimited = !stopped && spendable < budget;
+  const isLimited = !stopped && !isFree && spendable < budget;
   const whole = isLimited ? spendable : budget;
   const mark = !stopped && elapsed !== null && elapsed < 1 ? elapsed : undefined;
   const notes = [
+    isFree && "Its price is 0, so the budget sets no limit.",
     spent > budget && "The budget was lowered after this was spent.",
     isLimited && `The budget is ${formatMoney(budget)}, but its audience and limits allow no more.`,
-    stopped && spent < budget && "What it has left is not in the headline.",
+    stopped && spent < budget && "The rest of its budget does not count in Budget spent.",
     mark !== undefined && `The mark is an even pace, ${formatShare(mark, 0)} by now.`,
     held > 0 && `${formatMoney(held)} is held.`,
     waived > 0 && `Clicks worth ${formatMoney(waived)} came after the budget ran out, and were not charged.`,
@@ -103,8 +104,12 @@ export function CampaignCard(props: Props) {
   return (
     <Card title={name} note={campaign && termsOf(campaign)} aside={<Badge tone={tone}>{label}</Badge>}>
       {trouble && <Notice tone={tone === "bad" ? "bad" : "quiet"}>{printable(trouble)}</Notice>}
-      <Spend figures={figures} />
-      {campaign && <p class="note audience-note">Audience: {describeAudience(campaign.audience)}</p>}
+      <Spend figures={figures} isFree={campaign?.pricing.amount === 0} />
+      {campaign && (
+        <p class="note audience-note">
+          {campaign.delivery ? "Subscribers among" : "Audience"}: {describeAudience(campaign.audience)}
+        </p>
+      )}
       {funnel && <Filters funnel={funnel} />}
       <dl class="outcomes">
         {Object.entries(outcomes).map(([outcome, count]) => (

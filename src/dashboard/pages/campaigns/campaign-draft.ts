@@ -1,7 +1,8 @@
 // A campaign as its form holds it, and back.
 import type { Input, Reply } from "../../../client/index.ts";
 import { audienceOf, draftOf } from "../../audiences/draft.ts";
-import { fromField, inField, parseJson } from "../../forms/values.ts";
+import { readJson } from "../../forms/typed.ts";
+import { fromField, inField } from "../../forms/values.ts";
 import { moneyField, parseMoney } from "./money.ts";
 import { instantOf, wallClockOf } from "./wall-clock.ts";
 
@@ -34,9 +35,9 @@ export function messageDraft({ id, weight, content }: Message): MessageDraft {
   return { id, weight: String(weight), ...NO_NOTIFICATION, ...shown, stored: { content } };
 }
 
-export function contentOf({ id, title, body, url, icon, json, stored }: MessageDraft): unknown {
+function contentOf({ id, title, body, url, icon, json, stored }: MessageDraft): unknown {
   if (stored) return stored.content;
-  if (json !== undefined) return json.trim() ? parseJson(json, `The content of the message ${id}`) : undefined;
+  if (json !== undefined) return json.trim() ? readJson(`The content of the message ${id}`, json) : undefined;
   if (!(title || body || url || icon)) return undefined;
   return { title, body, ...(url && { url: url.trim() }), ...(icon && { icon: icon.trim() }) };
 }

@@ -115,7 +115,7 @@ function CampaignForm(props: Props) {
   const fields = useFields(initial);
   const [secret, setSecret] = useState<string>();
   const { values, bind } = fields;
-  const leave = () => go(viewOf("day"));
+  const showToday = () => go(viewOf("day", { day: undefined }));
 
   async function save() {
     const params = { space: space.name, name: values.name.trim() };
@@ -128,7 +128,7 @@ function CampaignForm(props: Props) {
         })
       : await client.call("PUT /v1/spaces/{space}/campaigns/{name}", { params, body });
     if (saved.secret) setSecret(saved.secret);
-    else go(viewOf("day", { day: undefined }));
+    else showToday();
   }
 
   if (secret) {
@@ -136,14 +136,14 @@ function CampaignForm(props: Props) {
       <Card title="The webhook's secret" note="The campaign is saved. Your sender checks each post with this secret.">
         <Notice tone="warn">Copy it now, because it is never shown again.</Notice>
         <Command text={secret} />
-        <Button label="Done" onClick={() => go(viewOf("day", { day: undefined }))} />
+        <Button label="Done" onClick={showToday} />
       </Card>
     );
   }
   const section = { ...props, ...fields };
   const isPushed = values.delivery === "webpush";
   return (
-    <Form submit={campaign ? "Save" : "Create"} onSubmit={save} onCancel={leave}>
+    <Form submit={campaign ? "Save" : "Create"} onSubmit={save} onCancel={() => go(viewOf("day"))}>
       <Delivery {...section} />
       <Card title="Audience" note="Opt-outs, rests and caps come off this count">
         <AudienceBuilder space={space.name} isPushed={isPushed} {...bind("audience")} />
@@ -156,7 +156,7 @@ function CampaignForm(props: Props) {
       </Card>
       <Budget {...section} />
       <Schedule {...section} />
-      <CheckField label="Paused" hint="Nothing is sent while it is." {...bind("paused")} />
+      <CheckField label="Paused" hint="Nothing is sent until you resume it." {...bind("paused")} />
     </Form>
   );
 }

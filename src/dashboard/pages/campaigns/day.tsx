@@ -57,9 +57,9 @@ export function Day({ space, day: wanted }: { space: Space; day?: string }) {
           const isBlank = kpis.campaigns.length + kpis.publishers.length + kpis.reach.reached === 0;
           if (isBlank && (campaigns.length > 0 || !isToday))
             return <Notice tone="quiet">Nothing was sent on {formatDay(kpis.day)}.</Notice>;
-          const runningFirst = kpis.campaigns.toSorted(
-            (a, b) => Number(Boolean(a.stopped)) - Number(Boolean(b.stopped)),
-          );
+          // A paused campaign keeps its place, or another's button would move under the pointer.
+          const isOver = ({ stopped }: { stopped?: string }) => Number(stopped === "ended" || stopped === "deleted");
+          const sorted = kpis.campaigns.toSorted((a, b) => isOver(a) - isOver(b));
           return (
             <>
               {isBlank ? (
@@ -74,7 +74,7 @@ export function Day({ space, day: wanted }: { space: Space; day?: string }) {
                 <Headline kpis={kpis} />
               )}
               <div class="grid thirds campaigns">
-                {runningFirst.map((figures) => (
+                {sorted.map((figures) => (
                   <CampaignCard key={figures.name} {...{ space, kpis, figures }} campaign={settingsOf(figures.name)} />
                 ))}
               </div>

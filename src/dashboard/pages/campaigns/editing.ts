@@ -4,7 +4,7 @@ import { useSession } from "../../session.ts";
 
 export const useMayEdit = () => useSession().access.scopes.includes("campaigns");
 
-export function unlessMissing(error: unknown): undefined {
+function unlessMissing(error: unknown): undefined {
   if (!(error instanceof EdgetallyError && error.status === 404)) throw error;
 }
 
@@ -19,8 +19,6 @@ export async function checkFree(
   kind: "campaign" | "publisher",
   params: { space: string; name: string },
 ) {
-  if (!/^[A-Za-z0-9][\w.-]{0,63}$/.test(params.name))
-    throw new Error("Name: use letters, digits, dots, dashes and underscores, and start with a letter or a digit.");
   const found = await client.call(`GET /v1/spaces/{space}/${kind}s/{name}`, { params }).catch(unlessMissing);
   if (found) throw new Error(`There is a ${kind} ${params.name} already. Choose another name.`);
 }

@@ -33,8 +33,8 @@ export function Headline({ kpis: { spend, reach, campaigns, publishers, elapsed 
   const waived = campaigns.reduce((sum, each) => sum + each.waived, 0);
   const spendNotes = [
     `${formatMoney(spend.spent)} of the ${formatMoney(spend.spendable)} that can be spent`,
-    stopped > 0 && `not counting what ${plural(stopped, "stopped campaign")} left`,
-    waived > 0 && `with ${formatMoney(waived)} waived`,
+    stopped > 0 && `with ${plural(stopped, "campaign")} stopped`,
+    waived > 0 && `and ${formatMoney(waived)} of clicks waived`,
   ];
   return (
     <dl class="stats kpis">

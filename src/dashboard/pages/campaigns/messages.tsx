@@ -60,6 +60,7 @@ interface Props {
 export function Messages({ value: messages, isPushed, onChange }: Props) {
   const weights = messages.reduce((sum, { weight }) => sum + Number(weight), 0);
   const freeId = [..."abcdefghijklmnopqrstuvwxyz"].find((id) => messages.every((each) => each.id !== id)) ?? "";
+  const added = { ...messageDraft({ id: freeId, weight: 1 }), json: messages[0].json === undefined ? undefined : "" };
   return (
     <>
       {messages.map((message, index) => {
@@ -101,11 +102,7 @@ export function Messages({ value: messages, isPushed, onChange }: Props) {
         );
       })}
       {messages.length < MAX_MESSAGES && (
-        <Button
-          label="Add a message to test"
-          kind="small"
-          onClick={() => onChange([...messages, messageDraft({ id: freeId, weight: 1 })])}
-        />
+        <Button label="Add a message to test" kind="small" onClick={() => onChange([...messages, added])} />
       )}
     </>
   );

@@ -1,3 +1,4 @@
+import { useLayoutEffect } from "preact/hooks";
 import { Choices, Notice, PageHead } from "../../components/blocks.tsx";
 import { InSpace, type Space } from "../../components/spaces.tsx";
 import type { Route } from "../../location.ts";
@@ -14,6 +15,8 @@ const OF_ONE_SPACE = ["campaign", "publisher"];
 function View({ space, query }: { space: Space; query: Route["query"] }) {
   const { view, campaign, publisher } = query;
   const mayEdit = useMayEdit();
+  // The link to a view may be far down the one before.
+  useLayoutEffect(() => void scrollTo(0, 0), [view, campaign, publisher]);
   if (!mayEdit && (view === "edit" || (view === "publisher" && !publisher)))
     return <Notice tone="warn">Making changes needs the scope campaigns.</Notice>;
   if (view === "edit") return <CampaignEditor key={campaign} space={space} name={campaign} />;
@@ -27,7 +30,7 @@ export function CampaignsPage({ query }: Pick<Route, "query">) {
       {(space, picker) => (
         <>
           <PageHead title={space.name} note={`Days are in ${space.timeZone}. Money is in your currency's units.`}>
-            {picker}
+            {query.view !== "edit" && query.view !== "publisher" && picker}
             <Choices
               label="View"
               name="view"

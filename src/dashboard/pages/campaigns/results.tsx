@@ -93,7 +93,7 @@ function Figures({ space, report }: { space: string; report: Report }) {
 
 export function Results({ space, query }: { space: Space; query: Route["query"] }) {
   const today = localNow(space.timeZone).day;
-  const to = query.to && isDay(query.to) ? query.to : today;
+  const to = query.to && isDay(query.to) && query.to < today ? query.to : today;
   const from = query.from && isDay(query.from) ? query.from : lastDays(USUAL_DAYS, to).from;
   usePinned({ from, to });
   const isWithin = (count: number) => from >= lastDays(count, to).from;

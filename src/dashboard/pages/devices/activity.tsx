@@ -84,11 +84,11 @@ function Charts({ report }: { report: Report }) {
 const Breakdown = ({ report: { scope, groups, total } }: { report: Report }) => (
   <Card title={`By ${scope.by}`} note="Each device counts once, under the value that it has now">
     <Table columns={["Value", "", ">Devices", ">Share", ">New"]}>
-      {groups.map(({ value, size, points }) => (
+      {groups.map(({ value, size, points }, index) => (
         <tr key={value}>
           <GroupName scope={scope} value={value} />
           <td class="wide">
-            <Meter share={size / total} />
+            <Meter share={size / total} tone={GROUP_TONES[index] ?? "quiet"} />
           </td>
           <Numbers
             cells={[
