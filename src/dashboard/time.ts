@@ -1,3 +1,4 @@
+import { TZDate } from "@date-fns/tz";
 import { formatSeconds } from "../client/format.ts";
 import { DAY_MS } from "../platform/units.ts";
 
@@ -25,11 +26,16 @@ export function formatAgo(time: string): string {
   return seconds < 5 ? "just now" : `${formatSeconds(seconds)} ago`;
 }
 
-/** The day and the time of day that it is in a time zone. */
-export function localNow(timeZone: string): { day: string; clock: string } {
-  const [day, clock] = new Date().toLocaleString("sv-SE", { timeZone }).split(" ");
-  return { day, clock };
+/** A time as a zone's clocks show it and a `datetime-local` input holds it, such as 2027-01-04T09:00. */
+export const toLocal = (timeMs: number, zone: string) => new TZDate(timeMs, zone).toISOString().slice(0, 16);
+
+/** The reverse of `toLocal`. A day alone gives its start, and a time that the clocks skip gives the one an hour later. */
+export function fromLocal(text: string, zone: string): number {
+  const [year, month, day, hour = 0, minute = 0] = text.split(/\D/).map(Number);
+  return new TZDate(year, month - 1, day, hour, minute, zone).getTime();
 }
+
+export const todayIn = (zone: string) => toLocal(Date.now(), zone).slice(0, 10);
 
 export const addDays = (day: string, days: number) =>
   new Date(Date.parse(day) + days * DAY_MS).toISOString().slice(0, 10);

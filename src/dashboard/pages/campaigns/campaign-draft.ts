@@ -3,8 +3,8 @@ import type { Input, Reply } from "../../../client/index.ts";
 import { audienceOf, draftOf } from "../../audiences/draft.ts";
 import { readJson } from "../../forms/typed.ts";
 import { fromField, inField } from "../../forms/values.ts";
+import { fromLocal, toLocal } from "../../time.ts";
 import { moneyField, parseMoney } from "./money.ts";
-import { instantOf, wallClockOf } from "./wall-clock.ts";
 
 export type Campaign = Reply<"GET /v1/spaces/{space}/campaigns/{name}">;
 type Body = Input<"PUT /v1/spaces/{space}/campaigns/{name}">["body"];
@@ -56,8 +56,8 @@ export function campaignDraft(campaign: Partial<Campaign>, timeZone: string) {
     delivery: (webhook ? "webhook" : (campaign.delivery ?? "manual")) as "webpush" | "webhook" | "manual",
     webhookUrl: webhook?.url ?? "",
     batchSize: inField(webhook?.batchSize),
-    startsAt: startsAt ? wallClockOf(startsAt, timeZone) : "",
-    endsAt: endsAt ? wallClockOf(endsAt, timeZone) : "",
+    startsAt: startsAt ? toLocal(Date.parse(startsAt), timeZone) : "",
+    endsAt: endsAt ? toLocal(Date.parse(endsAt), timeZone) : "",
     restHours: inField(campaign.restSeconds, HOUR_SECONDS),
     maxPerDevice: inField(campaign.maxPerDevice),
     holdout: inField(campaign.holdout, PERCENT),
@@ -69,8 +69,8 @@ export type CampaignDraft = ReturnType<typeof campaignDraft>;
 
 function timeOf(wallClock: string, timeZone: string): string | null {
   if (!wallClock) return null;
-  const timeMs = instantOf(wallClock, timeZone);
-  if (wallClockOf(timeMs, timeZone) === wallClock) return new Date(timeMs).toISOString();
+  const timeMs = fromLocal(wallClock, timeZone);
+  if (toLocal(timeMs, timeZone) === wallClock) return new Date(timeMs).toISOString();
   throw new Error(`The clocks in ${timeZone} skip ${wallClock.replace("T", " ")}. Choose another time.`);
 }
 

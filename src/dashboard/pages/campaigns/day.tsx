@@ -5,7 +5,7 @@ import { isDay } from "../../components/day-span.tsx";
 import type { Space } from "../../components/spaces.tsx";
 import { go, hrefWith, usePinned } from "../../location.ts";
 import { useLoad } from "../../session.ts";
-import { formatDay, localNow } from "../../time.ts";
+import { formatDay, todayIn } from "../../time.ts";
 import { CampaignCard } from "./campaign-card.tsx";
 import { useMayEdit } from "./editing.ts";
 import { Headline } from "./headline.tsx";
@@ -20,7 +20,7 @@ const EXAMPLE = {
 };
 
 export function Day({ space, day: wanted }: { space: Space; day?: string }) {
-  const today = localNow(space.timeZone).day;
+  const today = todayIn(space.timeZone);
   const day = wanted ?? today;
   usePinned({ day });
   const mayEdit = useMayEdit();

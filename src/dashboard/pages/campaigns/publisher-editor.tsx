@@ -95,7 +95,14 @@ function PublisherForm({ space, publisher }: { space: string; publisher?: Publis
             placeholder="100"
             {...bind("revenueShare")}
           />
-          <TextField label="Rest after a send, hours" type="number" step="any" min={0} {...bind("restHours")} />
+          <TextField
+            label="Rest, hours"
+            hint="After any send"
+            type="number"
+            step="any"
+            min={0}
+            {...bind("restHours")}
+          />
         </FieldRow>
         <FieldRow>
           <TextArea label="Sites" hint="One to a line, such as https://news.example" isCode {...bind("origins")} />

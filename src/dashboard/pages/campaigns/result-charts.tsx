@@ -3,8 +3,7 @@ import type { Schemas } from "../../../client/index.ts";
 import { DAY_MS, HOUR_MS } from "../../../platform/units.ts";
 import { Chart } from "../../components/chart.tsx";
 import { go } from "../../location.ts";
-import { addDays, formatClock, formatDay, formatMoment, formatShortDay } from "../../time.ts";
-import { instantOf } from "./wall-clock.ts";
+import { addDays, formatClock, formatDay, formatMoment, formatShortDay, fromLocal } from "../../time.ts";
 
 type Series = Pick<Schemas["Results"], "from" | "to" | "step" | "timeZone"> & {
   rows: { period: string; sends: number; clicks: number }[];
@@ -23,8 +22,8 @@ function columnsOf({ from, to, step, timeZone }: Series) {
       ordinal,
     }));
   return days.flatMap((day, at) => {
-    const startMs = instantOf(day, timeZone);
-    const hours = Math.ceil((instantOf(addDays(day, 1), timeZone) - startMs) / HOUR_MS);
+    const startMs = fromLocal(day, timeZone);
+    const hours = Math.ceil((fromLocal(addDays(day, 1), timeZone) - startMs) / HOUR_MS);
     return Array.from({ length: hours }, (_, hour) => {
       const timeMs = startMs + hour * HOUR_MS;
       const tick = hour === 0 && length > 1 ? formatShortDay(day) : formatClock(timeMs, timeZone);

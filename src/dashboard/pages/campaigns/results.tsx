@@ -11,7 +11,7 @@ import { SelectField } from "../../forms/fields.tsx";
 import { NameField } from "../../forms/name-field.tsx";
 import { go, type Route, usePinned } from "../../location.ts";
 import { useLoad, useSession } from "../../session.ts";
-import { localNow } from "../../time.ts";
+import { todayIn } from "../../time.ts";
 import { formatMoney } from "./money.ts";
 import { ResultCharts } from "./result-charts.tsx";
 import { ByAdvertiser, ByCampaign, ByMessage, ByPublisher, formatRate } from "./result-tables.tsx";
@@ -92,7 +92,7 @@ function Figures({ space, report }: { space: string; report: Report }) {
 }
 
 export function Results({ space, query }: { space: Space; query: Route["query"] }) {
-  const today = localNow(space.timeZone).day;
+  const today = todayIn(space.timeZone);
   const to = query.to && isDay(query.to) && query.to < today ? query.to : today;
   const from = query.from && isDay(query.from) ? query.from : lastDays(USUAL_DAYS, to).from;
   usePinned({ from, to });

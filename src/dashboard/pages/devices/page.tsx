@@ -6,7 +6,7 @@ import { isDay } from "../../components/day-span.tsx";
 import { InSpace, type Space } from "../../components/spaces.tsx";
 import { hrefWith, type Route, replace } from "../../location.ts";
 import { useLoad, useSession } from "../../session.ts";
-import { localNow } from "../../time.ts";
+import { todayIn } from "../../time.ts";
 import { Activity } from "./activity.tsx";
 import { Filters } from "./filters.tsx";
 import { Funnels } from "./funnels.tsx";
@@ -26,7 +26,7 @@ interface Props {
 
 /** Finds the days that have data, and writes them into the address. */
 function ChooseDays({ space: { name, timeZone, idFormat } }: Pick<Props, "space">) {
-  const loaded = useLoad((client) => usualDays(client, name, localNow(timeZone).day), [name]);
+  const loaded = useLoad((client) => usualDays(client, name, todayIn(timeZone)), [name]);
   const { data: days } = loaded;
   useLayoutEffect(() => {
     if (days) replace({ ...days });
@@ -61,7 +61,7 @@ function Reports({ space, query, view }: Props & { view: string }) {
   }
   if (!isDay(from) || !isDay(to)) return <ChooseDays space={space} />;
   const step = query.step === "week" || query.step === "month" ? query.step : "day";
-  const scope: Scope = { space: space.name, today: localNow(space.timeZone).day, from, to, step, event, audience, by };
+  const scope: Scope = { space: space.name, today: todayIn(space.timeZone), from, to, step, event, audience, by };
   return (
     <>
       <When loaded={facets}>

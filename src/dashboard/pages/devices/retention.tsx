@@ -14,6 +14,7 @@ import { queryOf, type Scope } from "./scope.ts";
 
 const LENGTHS = [7, 14, 30, 60, 90, 180, 365];
 const USUAL_LENGTH = 30;
+const ROWS_IN_VIEW = 17;
 const SHORTEST_PERIOD_DAYS = { day: 1, week: 7, month: 28 };
 
 type Cohort = Reply<"GET /v1/spaces/{space}/retention">["cohorts"][number];
@@ -103,6 +104,7 @@ function Grid({ report, showsCounts }: { report: Report; showsCounts: boolean })
           </tr>
         ))}
       </Table>
+      {parts.length > ROWS_IN_VIEW && <p class="note">Scroll the table for all {formatCount(parts.length)} rows.</p>}
     </div>
   );
 }

@@ -1,11 +1,10 @@
-import { TZDate } from "@date-fns/tz";
 import { HOUR_MS } from "../../../platform/units.ts";
 import { Choices } from "../../components/blocks.tsx";
 import { Dialog, DialogButton } from "../../forms/dialog.tsx";
 import { TextField, useFields } from "../../forms/fields.tsx";
 import { Form } from "../../forms/form.tsx";
 import { go } from "../../location.ts";
-import { formatClock, formatDay, formatMoment, OWN_ZONE } from "../../time.ts";
+import { formatClock, formatDay, formatMoment, fromLocal, OWN_ZONE, toLocal } from "../../time.ts";
 import type { Scope } from "./scope.ts";
 import { spellTime, WINDOW_LABELS } from "./windows.ts";
 
@@ -14,13 +13,6 @@ const LIMITS = { type: "datetime-local", required: true, min: "1970-01-02T00:00"
 export function formatSpan(from: string, to: string, zone: string): string {
   const isOneDay = formatDay(from, zone) === formatDay(to, zone);
   return `${formatMoment(from, zone)} to ${(isOneDay ? formatClock : formatMoment)(to, zone)}`;
-}
-
-/** A time as a `datetime-local` input holds it, and back. */
-const toLocal = (timeMs: number, zone: string) => new TZDate(timeMs, zone).toISOString().slice(0, 16);
-function fromLocal(text: string, zone: string): number {
-  const [year, month, day, hour, minute] = text.split(/\D/).map(Number);
-  return new TZDate(year, month - 1, day, hour, minute, zone).getTime();
 }
 
 function SpanForm({ scope: { span, whole, zone }, onClose }: { scope: Scope; onClose(): void }) {

@@ -7,7 +7,7 @@ import { saveCsv } from "../../download.ts";
 import { Button, Refusal, useAction } from "../../forms/action.tsx";
 import { go, hrefWith, usePinned } from "../../location.ts";
 import { useLoad, useSession } from "../../session.ts";
-import { formatMonth, localNow } from "../../time.ts";
+import { formatMonth, todayIn } from "../../time.ts";
 import { isPattern } from "./scope.ts";
 
 const MONTHS_KEPT = 13;
@@ -95,7 +95,7 @@ function Lines({ lines, isPartial, total }: Awaited<ReturnType<typeof readUsage>
 
 export function Usage({ domain, zone, month: asked }: { domain: string; zone: string; month?: string }) {
   const { client } = useSession();
-  const [year, number] = localNow(zone).day.split("-").map(Number);
+  const [year, number] = todayIn(zone).split("-").map(Number);
   const months = Array.from({ length: MONTHS_KEPT }, (_, ago) =>
     new Date(Date.UTC(year, number - 1 - ago)).toISOString().slice(0, 7),
   );
