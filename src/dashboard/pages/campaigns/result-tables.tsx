@@ -5,7 +5,7 @@ import { Badge, Card, Numbers, percentOf, Table } from "../../components/blocks.
 import { hrefWith } from "../../location.ts";
 import { moneyFormat } from "./money.ts";
 
-export type Tables = Required<Pick<Schemas["Results"], "campaigns" | "messages" | "advertisers" | "publishers">>;
+type Tables = Required<Pick<Schemas["Results"], "campaigns" | "messages" | "advertisers" | "publishers">>;
 type Props<Name extends keyof Tables> = { rows: Tables[Name]; aside?: ComponentChildren };
 
 export const formatRate = ({ sends, clicks }: { sends: number; clicks: number }) =>
