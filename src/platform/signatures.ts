@@ -32,5 +32,7 @@ const SIGNATURE_BYTES = 265;
 /** For a log that is saved in a way that cannot be read: what it is and what to do. */
 export function adviceIfUnreadable(head: Uint8Array): string | undefined {
   const start = String.fromCharCode(...head.subarray(0, SIGNATURE_BYTES));
+  // bzip2's signature is text, and a visitor can write the start of some logs' lines.
+  if (start.startsWith("BZh") && isText(head)) return undefined;
   return UNREADABLE.find(([signature]) => signature.test(start))?.[1];
 }

@@ -89,7 +89,12 @@ test("refused lines show by cause and source, and clear once the format is fixed
   await button(page, "See the lines and fix app").click();
   expect(await dialog(page).locator("mark").first().innerText()).toBe("day 0");
   const more = page.getByLabel("Other settings");
-  await more.fill(JSON.stringify({ ...JSON.parse(await more.inputValue()), fields: { time: "at" } }));
+  const saved = JSON.parse(await more.inputValue());
+  await more.fill(JSON.stringify({ ...saved, rules: { addresses: "truncate" } }));
+  await button(dialog(page), "Save").click();
+  await dialog(page).getByLabel("The unread lines may be deleted").waitFor();
+  expect((await service.ok("GET", "/v1/sources/app")).rules).toMatchObject(rules);
+  await more.fill(JSON.stringify({ ...saved, fields: { time: "at" } }));
   await dialog(page).getByText("Would count 30 requests").waitFor();
   await submit(page, "Save");
   expect(await service.ok("GET", "/v1/sources/app")).toMatchObject({ rules, sinks, retentionSeconds: 60 });

@@ -1,10 +1,19 @@
 // Makes or edits a source, and shows how sample lines are read under the settings as they are typed.
 
+import { useState } from "preact/hooks";
 import type { LogTotal } from "../../../client/index.ts";
 import { isAllBad } from "../../../client/logs.ts";
 import { When } from "../../components/blocks.tsx";
 import { FormDialog } from "../../forms/dialog.tsx";
-import { FieldRow, MoreSettings, SelectField, TextArea, TextField, useFields } from "../../forms/fields.tsx";
+import {
+  CheckField,
+  FieldRow,
+  MoreSettings,
+  SelectField,
+  TextArea,
+  TextField,
+  useFields,
+} from "../../forms/fields.tsx";
 import { readObject, useSettled, writeObject } from "../../forms/typed.ts";
 import { useLoad, useSession } from "../../session.ts";
 import { FORMAT_LABELS, type FormatName } from "./formats.ts";
@@ -14,7 +23,9 @@ import { changeSource, type Settings, type Source } from "./sources.ts";
 const OWN = "own";
 const FORMATS = { "": "Recognise each line", [OWN]: "My own format", ...FORMAT_LABELS };
 
-const KEPT_LINES_HINT = "Hiding addresses, or a lower keepUnreadSeconds, deletes the unread lines. Replay them first.";
+/** The settings that decide how long unread lines are kept. */
+const keepingOf = ({ rules, keepUnreadSeconds }: Settings | Source) =>
+  `${rules?.addresses ?? "keep"} ${keepUnreadSeconds}`;
 
 function valuesOf({ name, format, logFormat, timeZone = "", sinks: _sinks, details: _details, ...more }: Source) {
   // A list of formats has no field of its own.
@@ -73,9 +84,17 @@ export function SourceForm({ source, lines = "", onClose }: Props) {
   const { client } = useSession();
   const { values: all, bind } = useFields({ ...valuesOf(source ?? { name: "" }), lines });
   const { lines: sample, ...values } = all;
+  /** Undefined until the question has been asked. */
+  const [mayDelete, setMayDelete] = useState<boolean>();
 
   async function save() {
     const settings = settingsOf(values);
+    if (source?.details?.unreadLines && keepingOf(settings) !== keepingOf(source) && !mayDelete) {
+      setMayDelete(false);
+      throw new Error(
+        "Hiding addresses, or a lower keepUnreadSeconds, deletes the unread lines. Replay them first, or tick the box.",
+      );
+    }
     if (source) return changeSource(client, source.name, ({ sinks }) => ({ ...settings, sinks }));
     const name = values.name.trim();
     const { sources } = await client.call("GET /v1/sources");
@@ -117,12 +136,11 @@ export function SourceForm({ source, lines = "", onClose }: Props) {
           {...bind("logFormat")}
         />
       )}
-      <MoreSettings
-        hint={source?.details?.unreadLines ? KEPT_LINES_HINT : undefined}
-        example='{"fields": {"status": "code"}, "rules": {"addresses": "truncate"}}'
-        {...bind("more")}
-      />
+      <MoreSettings example='{"fields": {"status": "code"}, "rules": {"addresses": "truncate"}}' {...bind("more")} />
       {isReady && <DryRun source={source?.name} values={values} lines={sample} />}
+      {mayDelete !== undefined && (
+        <CheckField label="The unread lines may be deleted" value={mayDelete} onChange={setMayDelete} />
+      )}
     </FormDialog>
   );
 }

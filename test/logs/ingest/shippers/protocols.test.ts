@@ -38,7 +38,7 @@ test.each([
 
 test.each([
   ["xz", "\xfd7zXZ\0"],
-  ["bzip2", "BZh91AY&SY"],
+  ["bzip2", "BZh91AY&SY\x8e\0"],
   ["ZIP", "PK\x03\x04"],
   ["tar", `${"a.log".padEnd(257, "\0")}ustar  \0`],
   ["UTF-16", "\xff\xfe{\0"],
@@ -246,4 +246,13 @@ test("an empty OTLP request succeeds, and a damaged one gets a Status", async ()
   const refused = await post(Buffer.from([0x0a, 0x05, 0x12]));
   expect([refused.status, refused.headers.get("content-type")]).toEqual([400, headers["content-type"]]);
   expect(refused.body).toContain("cut short");
+});
+
+test("a line of text that begins as bzip2 does is only one bad line", async () => {
+  const reply = await logs.service.request(
+    "POST",
+    "/v1/logs?domain=bz.example",
+    'BZh91AY&SY, 192.0.2.1\n{"status":200}\n',
+  );
+  expect(reply.body).toMatchObject({ accepted: 1, rejected: 1 });
 });
