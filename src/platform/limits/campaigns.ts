@@ -32,6 +32,8 @@ export const KPI_DAYS_KEPT = 400;
 export const SCRAPED_COUNTS_AGE_MS = 5 * MINUTE_MS;
 /** How often the pacer gives each campaign a turn. */
 export const PACER_TICK_MS = 5 * MINUTE_MS;
+/** The longest that the pacer picks a device last because a send to it failed or was given back. */
+export const FAILURES_KEPT_MS = 120 * MINUTE_MS;
 /** Recipients in one post to a webhook. */
 export const MAX_WEBHOOK_BATCH = 10_000;
 /** How long a sender has to answer the empty post that comes before a tick's batches. */

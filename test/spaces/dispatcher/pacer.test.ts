@@ -278,7 +278,7 @@ test("devices that always fail do not crowd out the others", async () => {
   await run.put("c", 400_000);
   await run.until(60);
   expect(run.posted().filter(works)).toHaveLength(400);
-  expect(run.posted().length - 400).toBeLessThanOrEqual(2 * 40);
+  expect(run.posted().length - 400).toBeLessThanOrEqual(40);
   await run.space.ok("PATCH", "/policy", { quietHours: null });
   await run.space.ok("PATCH", "/campaigns/c", { totalBudget: 400_000 });
   expect(await run.pacer()).toEqual({ state: "waiting", detail: expect.stringContaining("totalBudget") });

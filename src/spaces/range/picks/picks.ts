@@ -190,7 +190,7 @@ export class Picks {
         invalid.or(Roaring.union([result.fresh.invalid, result.fresh.lateInvalid]).compact());
       }
       this.rests.undo(pick, unsent);
-      if (pick.paced) this.rests.countFailures(pick, unsent.andNot(invalid));
+      if (pick.paced) this.rests.noteFailures(unsent.andNot(invalid));
       this.store.bitmaps.edit(SUPPRESSED, [{ offsets: invalid.values() }]);
     });
     return { pick, matched };

@@ -1,4 +1,4 @@
-import { SETTLE_WINDOW_MS } from "../../../platform/limits/campaigns.ts";
+import { FAILURES_KEPT_MS, SETTLE_WINDOW_MS } from "../../../platform/limits/campaigns.ts";
 import type { BlobStore } from "../../../platform/storage/blob-store.ts";
 import { HOUR_MS, SECOND_MS } from "../../../platform/units.ts";
 import { Roaring } from "../../../structures/roaring/roaring.ts";
@@ -11,6 +11,9 @@ const COUNTERS_KEY = "picks/v1/counters";
 /** Picks from another space may share devices with this one's. This holds the time by which all such rests are over. */
 const OVERLAP_KEY = "picks/v1/overlap-until";
 const RESTING = "resting";
+/** Those whom the pacer has picked and not sent to, and the time at which that list is emptied. */
+const FAILING = "failing";
+const FAILING_UNTIL_KEY = "picks/v1/failing-until";
 const PURGED_AT_ONCE = 5000;
 /** The extra hour allows for the Dispatcher's clock, so that it never asks about a pick that is gone. */
 const KEPT_MS = SETTLE_WINDOW_MS + HOUR_MS;
@@ -21,9 +24,6 @@ const MAX_PENDING_DEVICES = 1_000_000;
 const MAX_PENDING_QUERIES = 32;
 /** A pick of this many devices is worth rewriting the bitmaps for. */
 const LARGE_PICK_DEVICES = MAX_PENDING_DEVICES / 4;
-
-/** One failure in a day may be chance. After this many, the pacer prefers every other device. */
-const FAILING_AFTER = 2;
 
 export interface Cap {
   sends: number;
@@ -38,20 +38,14 @@ export interface SendWindows {
   day: TimeSpan & { keptUntilMs: number };
 }
 
-/** A count for each device, stored as `digits` bitmaps: see `DeviceCounts`. */
-interface StoredCounts {
+/** Counts each device's sends in the picks of a span. It is stored as `digits` bitmaps: see `DeviceCounts`. */
+interface Counter extends TimeSpan {
   name: string;
   digits: number;
-}
-
-/** Counts each device's sends in the picks of a span. */
-interface Counter extends StoredCounts, TimeSpan {
   /** Set if the span rolls with the clock. */
   windowMs?: number;
   /** Set if the span is a day. */
   keptUntilMs?: number;
-  /** On a day, how often the pacer has picked each device and not sent to it. */
-  failures?: StoredCounts | undefined;
 }
 
 /** Rests and counts as one query sees them, with the pending picks included. */
@@ -62,13 +56,12 @@ export interface RestsView {
   /** `seconds` is one of `restsSeconds`. */
   sentWithin(seconds: number, row: number): Roaring;
   sendsOnDay(row: number): DeviceCounts;
-  /** Those whom the pacer has failed to send to too often on the day. */
   failing(row: number): Roaring;
 }
 
 const windowName = (seconds: number) => `window-${seconds}`;
 const dayName = ({ fromMs }: TimeSpan) => `day-${fromMs}`;
-const digitBitmap = ({ name }: StoredCounts, bit: number) => `sends/${name}/${bit}`;
+const digitBitmap = ({ name }: Counter, bit: number) => `sends/${name}/${bit}`;
 const isKeptDay = ({ keptUntilMs = 0 }: Counter, nowMs: number) => keptUntilMs > nowMs;
 
 function covers({ fromMs, toMs, windowMs }: Counter, pick: PickRecord): boolean {
@@ -206,12 +199,18 @@ export class Rests {
     if (isResting && devices.size > 0) this.#keepOverlappingRests();
   }
 
-  countFailures(pick: PickRecord, devices: Roaring): void {
-    const day = this.#counters.find((counter) => counter.windowMs === undefined && covers(counter, pick));
-    if (!day || devices.size === 0) return;
-    day.failures ??= { name: `${day.name}-failures`, digits: 0 };
-    for (const [row, own] of splitByRow(devices)) this.#count(day.failures, row, [own], "increment");
-    this.#save();
+  noteFailures(devices: Roaring): void {
+    if (devices.size === 0) return;
+    if (!this.#hasFailures()) {
+      this.bitmaps.drop(FAILING);
+      this.blobs.putJson(FAILING_UNTIL_KEY, Date.now() + FAILURES_KEPT_MS);
+    }
+    for (const [row, own] of splitByRow(devices))
+      this.bitmaps.write(FAILING, row, this.bitmaps.read(FAILING, row).or(own));
+  }
+
+  #hasFailures(): boolean {
+    return Date.now() < (this.blobs.getJson<number>(FAILING_UNTIL_KEY) ?? 0);
   }
 
   /** Empties the rests and counts after a restore, which brings no picks. The windows stay: they say how long to keep picks. */
@@ -219,7 +218,7 @@ export class Rests {
     this.bitmaps.drop(RESTING);
     this.log.clearPending();
     this.blobs.delete(OVERLAP_KEY);
-    const emptied = this.#counters.map((counter) => ({ ...counter, digits: 0, failures: undefined }));
+    const emptied = this.#counters.map((counter) => ({ ...counter, digits: 0 }));
     this.#keepCounters(() => false);
     this.#counters = emptied;
     this.#save();
@@ -244,7 +243,6 @@ export class Rests {
 
   #view({ caps, day }: SendWindows): RestsView {
     const pending = this.#pendingByRow();
-    const failures = this.#counters.find(({ name }) => name === dayName(day))?.failures;
     const counts = (name: string, row: number) => {
       const counter = this.#counters.find((each) => each.name === name) as Counter;
       const counted = this.#counts(counter, row);
@@ -256,7 +254,7 @@ export class Rests {
       capped: (row) => Roaring.union(caps.map((cap) => counts(windowName(cap.windowSeconds), row).atLeast(cap.sends))),
       sentWithin: (seconds, row) => counts(windowName(seconds), row).atLeast(1),
       sendsOnDay: (row) => counts(dayName(day), row),
-      failing: (row) => (failures ? this.#counts(failures, row).atLeast(FAILING_AFTER) : new Roaring()),
+      failing: (row) => (this.#hasFailures() ? this.bitmaps.read(FAILING, row) : new Roaring()),
     };
   }
 
@@ -355,7 +353,7 @@ export class Rests {
     }
   }
 
-  #counts(counter: StoredCounts, row: number): DeviceCounts {
+  #counts(counter: Counter, row: number): DeviceCounts {
     const read = (_: unknown, bit: number) => this.bitmaps.read(digitBitmap(counter, bit), row);
     return new DeviceCounts(Array.from({ length: counter.digits }, read));
   }
@@ -364,7 +362,7 @@ export class Rests {
     this.#eachRow(ids, (row, picks) => this.#count(counter, row, picks, change));
   }
 
-  #count(counter: StoredCounts, row: number, picks: Roaring[], change: Change): void {
+  #count(counter: Counter, row: number, picks: Roaring[], change: Change): void {
     const counts = this.#counts(counter, row);
     for (const devices of picks) counts[change](devices);
     for (const [bit, digit] of counts.digits.entries()) this.bitmaps.write(digitBitmap(counter, bit), row, digit);
@@ -374,9 +372,7 @@ export class Rests {
   #keepCounters(isKept: (counter: Counter) => boolean): void {
     this.#counters = this.#counters.filter((counter) => {
       if (isKept(counter)) return true;
-      for (const counts of counter.failures ? [counter, counter.failures] : [counter]) {
-        for (let bit = 0; bit < counts.digits; bit++) this.bitmaps.drop(digitBitmap(counts, bit));
-      }
+      for (let bit = 0; bit < counter.digits; bit++) this.bitmaps.drop(digitBitmap(counter, bit));
       return false;
     });
   }
