@@ -168,6 +168,7 @@ test.each([1, 2])("picks, audiences and results agree with a plain list of sends
       failed: own.length - counts(own).sends,
       invalid: 0,
       spent: spent(own),
+      unconfirmed: 0,
     });
     for (const [step, period] of Object.entries(periodOf)) {
       const results = await space.ok("GET", `/kpis?from=${from}&to=${to}${step}`);
