@@ -56,7 +56,7 @@ test("an erased ID is in no file, however its row was written", async () => {
   expect(await space.reverse(await space.lookup(kept))).toEqual(kept);
 });
 
-test("an erased ID leaves R2 with the last backup that was made before", async () => {
+test("an erased ID leaves R2 one backup after the last that holds it has gone", async () => {
   await service.setClock("2027-01-04T12:00:00Z");
   const space = await makeSpace(service, ONE_SHARD);
   // These are backed up in one pack with the erased ID, and never change.
@@ -65,7 +65,7 @@ test("an erased ID leaves R2 with the last backup that was made before", async (
   await space.post("backups", {});
   await space.erase("<leaves>");
   expect(await idsOnDisk(space, /<leaves>/g)).toEqual(new Set(["<leaves>"]));
-  for (let backups = 0; backups < RECENT_SNAPSHOTS_KEPT; backups++) {
+  for (let backups = 0; backups <= RECENT_SNAPSHOTS_KEPT; backups++) {
     await space.resolve([`other-${backups}`]);
     await space.post("backups", {});
   }
