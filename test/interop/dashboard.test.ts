@@ -146,6 +146,8 @@ describe("with the demo's data", () => {
     const page = await open();
     await page.clock.install();
     await page.goto(signInLink(service.url, ADMIN_TOKEN));
+    // The token is stored only once the service has accepted it.
+    await page.getByRole("button", { name: "Sign out" }).waitFor();
     await page.reload();
     await visit(page, "domains?domain=media.demo.example&window=1h");
     const [requests, updated] = [await stat(page, "Requests"), await page.locator(".updated").innerText()];
