@@ -115,6 +115,8 @@ function anyOf(dimension: string, values: string[], isExtra: boolean): ValueTest
 export interface DimensionTest {
   dimension: string;
   holds(value: string): boolean;
+  /** Set if every value but these has the result of a missing one. */
+  keys: string[] | undefined;
 }
 
 /** `isExtra` says that the domains' sources have added the term's dimension. */
@@ -129,5 +131,6 @@ export function testOf({ dimension, any, none }: Term, isExtra: boolean): Dimens
   return {
     dimension: isOnAddress ? "ip" : dimension,
     holds: (value) => (any.length === 0 || wanted(value || undefined)) && !unwanted(value || undefined),
+    keys: values.every(exactKeyOf) ? values.map((value) => exactKeyOf(value) as string) : undefined,
   };
 }

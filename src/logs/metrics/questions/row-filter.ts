@@ -1,4 +1,5 @@
 import { KeyTable } from "../../../structures/key-table.ts";
+import { viewOf } from "../../../structures/varint.ts";
 import type { Column } from "../../parse/records/column.ts";
 import type { Columns } from "../rows/columns.ts";
 import { FIRST_ERROR_STATUS, isLabel, LABEL_SETS, type Label, labelsOf } from "../rows/labels.ts";
@@ -8,6 +9,8 @@ import { type DimensionTest, type Filter, testOf } from "./filter.ts";
 const MAX_REMEMBERED = 16_384;
 /** A result is 0 until its value has been tested. */
 const [FAILS, PASSES] = [1, 2];
+
+const encoder = new TextEncoder();
 
 /** Keeps those of `chosen` whose key passes, in the same array. `holds` is asked once for each key in `results`. */
 function narrow(
@@ -38,11 +41,19 @@ class TextTest {
 
   apply({ ids, values }: Column, chosen: Int32Array): Int32Array {
     const known = this.#known;
-    return narrow(chosen, ids, new Uint8Array(values.size), (id) => {
+    const results = new Uint8Array(values.size);
+    const { keys, holds } = this.test;
+    if (keys) results.fill(holds("") ? PASSES : FAILS);
+    for (const key of keys ?? []) {
+      const bytes = encoder.encode(key);
+      const id = values.find(viewOf(bytes), 0, bytes.length);
+      if (id >= 0) results[id] = holds(key) ? PASSES : FAILS;
+    }
+    return narrow(chosen, ids, results, (id) => {
       const start = values.start(id);
       const found = known.find(values.view, start, start + values.length(id));
       if (found >= 0) return this.#results[found];
-      const result = this.test.holds(values.text(id));
+      const result = holds(values.text(id));
       if (known.size < this.maxKnown) this.#results[known.internFrom(values, id)] = result;
       return result;
     });
