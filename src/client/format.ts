@@ -4,6 +4,7 @@ const whole = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const BYTE_UNITS = ["B", "kB", "MB", "GB", "TB", "PB"];
+const LISTED_NAMES = 5;
 
 export const formatCount = (count: number) => whole.format(count);
 
@@ -29,6 +30,15 @@ export function formatShare(share: number, decimals = 1): string {
   const percent = share * 100;
   if (percent > 0 && percent < least / 2) return `<${least.toFixed(decimals)}%`;
   return `${(percent < 100 ? Math.min(percent, 100 - least) : percent).toFixed(decimals)}%`;
+}
+
+/** For the ticks of an axis, which need no trailing zeros. */
+export const formatShareTick = (share: number) => `${Number((100 * share).toFixed(2))}%`;
+
+/** The first few names, and how many more there are. */
+export function formatNames(names: string[]): string {
+  const more = names.length > LISTED_NAMES ? ` and ${formatCount(names.length - LISTED_NAMES)} more` : "";
+  return names.slice(0, LISTED_NAMES).join(", ") + more;
 }
 
 /** Control characters, and those that reorder or hide text, as visible escapes. */

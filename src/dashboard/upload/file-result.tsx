@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { formatBytes, formatCount, plural, printable } from "../../client/format.ts";
+import { formatBytes, formatCount, formatNames, plural, printable } from "../../client/format.ts";
 import type { LogTotal } from "../../client/index.ts";
 import { Badge, Meter, Notice, type Tone } from "../components/blocks.tsx";
 import { RefusedLines } from "../components/refused-lines.tsx";
@@ -11,7 +11,6 @@ import { useLoad, useSession } from "../session.ts";
 import { isUnderWay, type Queue, type QueuedFile } from "./queue.ts";
 import type { FileChoices } from "./send-file.ts";
 
-const NAMED_DOMAINS = 5;
 const STAGES: Record<QueuedFile["stage"], [Tone, string]> = {
   waiting: ["quiet", "Waiting"],
   checking: ["main", "Checking"],
@@ -24,8 +23,7 @@ const STAGES: Record<QueuedFile["stage"], [Tone, string]> = {
 };
 
 function describeTotal({ accepted, duplicates, dropped, format, domains }: LogTotal): string {
-  const more = domains.length > NAMED_DOMAINS ? ` and ${formatCount(domains.length - NAMED_DOMAINS)} more` : "";
-  const names = domains.slice(0, NAMED_DOMAINS).join(", ") + more;
+  const names = formatNames(domains);
   return [
     accepted > duplicates && `Counted ${plural(accepted - duplicates, "request")} as ${format}, for ${names}.`,
     duplicates > 0 && `${formatCount(duplicates)} had been counted already, and were not counted again.`,

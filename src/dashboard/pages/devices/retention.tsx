@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { formatCount, formatShare, plural } from "../../../client/format.ts";
+import { formatCount, formatShare, formatShareTick, plural } from "../../../client/format.ts";
 import type { Client, Reply } from "../../../client/index.ts";
 import { MAX_RETENTION_CELLS } from "../../../platform/limits/audiences.ts";
 import { valueLabel } from "../../audiences/describe.ts";
@@ -68,7 +68,7 @@ function Curve({ report: { scope, all, groups } }: { report: Report }) {
       tickSteps={[1, 2, 5, 10, 30]}
       series={rows.map(({ label, cells }, index) => ({ label, tone: GROUP_TONES[index], values: cells.map(shareOf) }))}
       format={formatShare}
-      formatTick={(share) => `${Number((100 * share).toFixed(2))}%`}
+      formatTick={formatShareTick}
       leastStep={0.01}
     />
   );

@@ -1,4 +1,11 @@
-import { formatBytes, formatCompact, formatCount, formatSeconds, formatShare } from "../../../client/format.ts";
+import {
+  formatBytes,
+  formatCompact,
+  formatCount,
+  formatSeconds,
+  formatShare,
+  formatShareTick,
+} from "../../../client/format.ts";
 import { DAY_MS, HOUR_MS } from "../../../platform/units.ts";
 import type { Tone } from "../../components/blocks.tsx";
 import { Chart } from "../../components/chart.tsx";
@@ -23,8 +30,6 @@ interface Props {
   summary: Summary;
   series: Series;
 }
-
-const roundShare = (share: number) => `${Number((100 * share).toFixed(2))}%`;
 
 /** The start of every bucket in the span, with data or without. The view of all time may be padded with empty ones. */
 function bucketTimes({ from, to, step }: Series, { window, zone }: Scope): number[] {
@@ -90,7 +95,7 @@ export function SmallCharts(props: Props) {
   const { summary } = props;
   const { shared, line, statusLine } = layoutOf(props);
   const small = { ...shared, height: 150 };
-  const shares = { ...small, format: formatShare, formatTick: roundShare, leastStep: 0.001 };
+  const shares = { ...small, format: formatShare, formatTick: formatShareTick, leastStep: 0.001 };
   return (
     <div class="grid halves">
       <Chart

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { formatCount, plural, printable } from "../../../client/format.ts";
+import { formatCount, formatNames, plural, printable } from "../../../client/format.ts";
 import type { Reply } from "../../../client/index.ts";
 import { Badge, Card, Table, When } from "../../components/blocks.tsx";
 import { Actions } from "../../forms/action.tsx";
@@ -9,14 +9,12 @@ import { formatDay } from "../../time.ts";
 import { TokenForm } from "./token-form.tsx";
 
 const LISTED_TOKENS = 20;
-const LISTED_NAMES = 5;
 
 type Token = Reply<"GET /v1/tokens">["tokens"][number];
 
 function describeNames(names: string[]): string {
   if (names.includes("*")) return "all";
-  const more = names.length > LISTED_NAMES ? ` and ${formatCount(names.length - LISTED_NAMES)} more` : "";
-  return printable(names.slice(0, LISTED_NAMES).join(", ")) + more || "none";
+  return printable(formatNames(names)) || "none";
 }
 
 function Row({ token: { id, name, scopes, domains, spaces, created, expiresAt, expired } }: { token: Token }) {
