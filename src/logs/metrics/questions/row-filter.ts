@@ -33,21 +33,26 @@ function narrow(
 class TextTest {
   readonly #known = new KeyTable();
   readonly #results: boolean[] = [];
+  readonly #keys: { view: DataView; result: number }[] | undefined;
 
   constructor(
     readonly test: DimensionTest,
     private readonly maxKnown: number,
-  ) {}
+  ) {
+    this.#keys = test.keys?.map((key) => ({
+      view: viewOf(encoder.encode(key)),
+      result: test.holds(key) ? PASSES : FAILS,
+    }));
+  }
 
   apply({ ids, values }: Column, chosen: Int32Array): Int32Array {
     const known = this.#known;
     const results = new Uint8Array(values.size);
-    const { keys, holds } = this.test;
-    if (keys) results.fill(holds("") ? PASSES : FAILS);
-    for (const key of keys ?? []) {
-      const bytes = encoder.encode(key);
-      const id = values.find(viewOf(bytes), 0, bytes.length);
-      if (id >= 0) results[id] = holds(key) ? PASSES : FAILS;
+    const { holds } = this.test;
+    if (this.#keys) results.fill(holds("") ? PASSES : FAILS);
+    for (const { view, result } of this.#keys ?? []) {
+      const id = values.find(view, 0, view.byteLength);
+      if (id >= 0) results[id] = result;
     }
     return narrow(chosen, ids, results, (id) => {
       const start = values.start(id);
