@@ -9,6 +9,8 @@ export const SOON = { timeout: 30_000 };
 
 export const card = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
 
+export const button = (within: Page | Locator, name: string) => within.getByRole("button", { name, exact: true });
+
 export const stat = (page: Page, label: string) =>
   page
     .locator(".stat", { has: page.getByText(label, { exact: true }) })

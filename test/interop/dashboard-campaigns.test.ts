@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { drawn, PHONE } from "../harness/browser.ts";
 import { mustRun, scratch } from "../harness/commands.ts";
 import {
+  button,
   card,
   dashboardForFile,
   expectUsable,
@@ -21,7 +22,6 @@ const { open, visit } = dashboardForFile(service);
 const { timeZone, hours, daysAgo } = zoneAtNoon();
 const ALL = { all: true };
 const upTo = (count: number) => Array.from({ length: count }, (_, n) => n);
-const button = (page, name: string) => page.getByRole("button", { name, exact: true });
 const textOf = (page, name: string) => card(page, name).innerText();
 
 /** A space of 1,000 devices, of which 100 are in the set `few`. */

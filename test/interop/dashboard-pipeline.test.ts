@@ -1,7 +1,7 @@
-import type { Locator, Page } from "playwright-core";
+import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 import { drawn, PHONE } from "../harness/browser.ts";
-import { card, dashboardForFile, expectUsable, SOON } from "../harness/dashboard.ts";
+import { button, card, dashboardForFile, expectUsable, SOON } from "../harness/dashboard.ts";
 import { serviceForFile } from "../harness/hooks.ts";
 import { ADMIN_TOKEN } from "../harness/service.ts";
 import { startKafka } from "../harness/sinks/kafka.ts";
@@ -12,7 +12,6 @@ import { startSeaweed } from "../harness/sinks/seaweed.ts";
 const service = serviceForFile();
 const { open, visit } = dashboardForFile(service);
 
-const button = (within: Page | Locator, name: string) => within.getByRole("button", { name, exact: true });
 const dialog = (page: Page) => page.getByRole("dialog").last();
 const row = (page: Page, name: string) => page.getByRole("row").filter({ has: page.getByRole("rowheader", { name }) });
 const focused = (page: Page) =>

@@ -5,7 +5,7 @@ import { signInLink } from "../../src/cli/connection.ts";
 import { fillWithDemo } from "../../src/cli/demo/demo.ts";
 import { Client } from "../../src/client/index.ts";
 import { drawn, launchFirefox, PHONE } from "../harness/browser.ts";
-import { card, dashboardForFile, expectUsable, SOON, stat } from "../harness/dashboard.ts";
+import { button, card, dashboardForFile, expectUsable, SOON, stat } from "../harness/dashboard.ts";
 import { serviceForFile } from "../harness/hooks.ts";
 import { ADMIN_TOKEN } from "../harness/service.ts";
 
@@ -16,7 +16,7 @@ const TICK_MS = 30_000;
 const service = serviceForFile();
 const { open, visit } = dashboardForFile(service);
 
-const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
+const press = (page: Page, name: string) => button(page, name).click();
 const form = (page: Page) => page.getByRole("button", { name: "Sign in" });
 const stored = (page: Page) => page.evaluate(() => localStorage.length + sessionStorage.length);
 const heading = (page: Page) => page.getByRole("heading", { level: 1 }).innerText();
