@@ -1,18 +1,46 @@
-import { projectFile } from "../../src/cli/project.ts";
-import { mustRun, scratch } from "../../test/harness/commands.ts";
-import { seconds } from "../../test/harness/load.ts";
+import { decodePage } from "../../src/platform/backup-file/page.ts";
+import { type Api, once, type Plan } from "./steps.ts";
 
-/** The milliseconds that `backup` and then `restore` take as whole commands. They call /v1/backup and /v1/restores. */
-export async function timeBackupFile(url: string, restoreFlags: string[]): Promise<[string, number][]> {
-  const home = scratch(url);
-  const time = async (command: string, ...flags: string[]): Promise<[string, number]> => {
-    const words = ["--import", "tsx", "src/cli/main.ts", command, home.path("bench.backup"), ...flags];
-    const taken = await seconds(() => mustRun(process.execPath, words, { ...home.options, cwd: projectFile("") }));
-    return [["edgetally", command, ...flags].join(" "), 1000 * taken];
-  };
-  try {
-    return [await time("backup"), await time("restore", ...restoreFlags)];
-  } finally {
-    home.remove();
+/** The requests of `edgetally backup` and then of `edgetally restore`, whose request has these `options`. */
+export function backupFilePlan({ json }: Api, unit: string, query: string, options: object): Plan {
+  let contents: { id: string; release: string; items: object[] };
+  let restore: string;
+  const pages: Buffer[][] = [];
+  function* download() {
+    for (const item of contents.items) {
+      const own = [];
+      pages.push(own);
+      let cursor: unknown;
+      do {
+        own.push(yield { file: contents.id, item, page: own.length, cursor });
+        cursor = decodePage<{ next?: unknown }>(own.at(-1)).head.next;
+      } while (cursor !== undefined);
+    }
   }
+  function* begin() {
+    const { id: file, release, items } = contents;
+    restore = JSON.parse(yield { file, release, items, ...options }).id;
+  }
+  function* finish() {
+    for (const item of contents.items) while (!JSON.parse(yield item).outcome);
+  }
+  return {
+    values: { restore: () => restore },
+    steps: [
+      [`GET /v1/backup${query}`, unit],
+      once([
+        "POST /v1/backup/pages",
+        unit,
+        async () => {
+          contents = await json(`GET /v1/backup${query}`);
+          return download();
+        },
+        "every page",
+      ]),
+      once(["POST /v1/restores", unit, begin]),
+      once(["POST /v1/restores/{restore}/pages", unit, () => pages.flat().values(), "every page"]),
+      once(["POST /v1/restores/{restore}/finish", unit, finish, "until all is restored"]),
+      once(["DELETE /v1/restores/{restore}", unit]),
+    ],
+  };
 }

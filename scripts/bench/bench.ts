@@ -33,6 +33,13 @@ export async function benchService({ profile }: Pick<BenchOptions, "profile">, c
   return { service, seconds: profile ? profiled : seconds };
 }
 
+export async function onFreshService<Result>(
+  work: (url: string, service: Service) => Promise<Result>,
+): Promise<Result> {
+  const { service } = await benchService({ profile: false });
+  return work(service.url, service).finally(() => service.stop());
+}
+
 /** Prints a Markdown table, ready for docs/benchmarks.md. */
 export function printTable(rows: Record<string, string | number>[]): void {
   const columns = [...new Set(rows.flatMap(Object.keys))];

@@ -1,44 +1,17 @@
-// `edgetally send` against plain HTTP, the shippers' protocols, and each command at three sizes.
+// `edgetally send` against plain HTTP, and the shippers' protocols.
 import { appendFileSync, createReadStream, statSync, writeFileSync } from "node:fs";
-import { projectFile } from "../../src/cli/project.ts";
-import { DAY_MS } from "../../src/platform/units.ts";
-import { mustRun, scratch } from "../../test/harness/commands.ts";
+import { scratch } from "../../test/harness/commands.ts";
 import { inParallel, seconds, send } from "../../test/harness/load.ts";
 import { logBatches, recordGenerator } from "../../test/harness/log-generator.ts";
-import { eventually, startProgram } from "../../test/harness/programs.ts";
-import { ADMIN_TOKEN, type Service } from "../../test/harness/service.ts";
-import { deviceIds } from "../../test/models/ids/stream.ts";
-import { type BenchOptions, benchService, printTable } from "./bench.ts";
+import { eventually } from "../../test/harness/programs.ts";
+import { type BenchOptions, onFreshService, printTable } from "./bench.ts";
+import { command, compileCli, type Home } from "./cli.ts";
 import { BATCH_LINES, CONNECTIONS } from "./ingest.ts";
 import { bareLines, SHIPPERS, type Shipper } from "./shipper-bodies.ts";
 
 const LOG_BYTES = 1e9;
 const REQUESTS_AT_ONCE = 2;
 const SHIPPED_BATCHES = 10;
-/** Small, usual, and ten times that. */
-const SIZES = [
-  { domains: 1, lines: 100, ids: 100 },
-  { domains: 100, lines: 30_000, ids: 30_000 },
-  { domains: 1000, lines: 300_000, ids: 300_000 },
-];
-const DAYS = 90;
-const BUSIEST = "site0.example.com";
-/** Linux's own figure. The one that Node reports starts from the size of the parent process. */
-const REPORT_MEMORY = `data:text/javascript,import fs from "node:fs";
-  process.on("exit", () => console.log(parseInt(fs.readFileSync("/proc/self/status", "utf8").split("VmHWM:")[1])));`;
-
-type Home = ReturnType<typeof scratch>;
-
-/** Runs the CLI as it is installed. */
-async function command(home: Home, url: string, args: string) {
-  const words = ["--import", REPORT_MEMORY, projectFile("dist/cli/main.js"), ...args.split(" ")];
-  const env = { ...home.options.env, EDGETALLY_URL: url, EDGETALLY_TOKEN: ADMIN_TOKEN };
-  let lines: string[];
-  const taken = await seconds(async () => {
-    lines = (await mustRun(process.execPath, words, { ...home.options, env })).trim().split("\n");
-  });
-  return { taken, peakMegabytes: Number(lines.at(-1)) / 1000, output: lines[0] };
-}
 
 /** Returns the length of each batch in it. */
 function writeLog(file: string, bytes: number, seed: number): number[] {
@@ -50,11 +23,6 @@ function writeLog(file: string, bytes: number, seed: number): number[] {
     if (statSync(file).size >= bytes) break;
   }
   return lengths;
-}
-
-async function onFreshService<Result>(work: (url: string, service: Service) => Promise<Result>): Promise<Result> {
-  const { service } = await benchService({ profile: false });
-  return work(service.url, service).finally(() => service.stop());
 }
 
 async function benchSend(home: Home, { scale, seed }: BenchOptions): Promise<void> {
@@ -127,76 +95,12 @@ async function benchShippers(url: string, { scale, seed }: BenchOptions): Promis
   printTable(rows);
 }
 
-/** Each command whose work has a size. Returns their seconds. */
-async function timeSized(home: Home, service: Service, size: (typeof SIZES)[number], { scale, seed }: BenchOptions) {
-  const [domains, lines, ids] = [size.domains, size.lines, size.ids].map((count) => Math.ceil(count * scale));
-  const long = { seed, domains: 1, startMs: Date.now() - DAYS * DAY_MS, stepMs: (DAYS * DAY_MS) / lines };
-  writeFileSync(home.path("sized.log"), logBatches("json", 1, lines, long).next().value);
-  writeFileSync(home.path("ids.csv"), `id\n${deviceIds(0, ids, seed).join("\n")}\n`);
-  await send("POST", `${service.url}/v1/logs`, logBatches("json", 1, 20 * domains, { seed, domains }).next().value);
-  const column: Record<string, string | number> = { "Domains, lines, IDs": [domains, lines, ids].join(", ") };
-  const time = async (args: string, note = "") => {
-    column[args + note] = (await command(home, service.url, args)).taken;
-  };
-  await time("send --from-start sized.log");
-  await time("send sized.log", ", with nothing new");
-  await time(`top ${BUSIEST} --window 90d`);
-  await time(`top ${BUSIEST} path`);
-  for (const args of ["ids import ids.csv", "ids export out.csv", "ids verify out.csv"]) await time(args);
-  for (const args of ["top", "top --window 1h"]) {
-    await service.restart();
-    await time(args, ", after a restart");
-  }
-  return column;
-}
-
-async function benchSized(home: Home, options: BenchOptions): Promise<void> {
-  const columns = [];
-  for (const size of SIZES) columns.push(await onFreshService((_, service) => timeSized(home, service, size, options)));
-  const [small, usual, large] = columns;
-  printTable(
-    Object.keys(small).map((name) => ({
-      "Command, s": name,
-      Small: small[name],
-      Usual: usual[name],
-      "Ten times": large[name],
-    })),
-  );
-}
-
-async function benchCommands(home: Home, url: string): Promise<void> {
-  const { id } = JSON.parse(String(await send("POST", `${url}/v1/tokens`, '{"name": "old", "scopes": ["read"]}')));
-  await send("PUT", `${url}/v1/settings`, '{"allowedDomains": ["*.demo.example"]}');
-  const rows = [];
-  for (const args of [
-    "--version",
-    "dashboard",
-    "tokens create bench --scopes read --domains *",
-    "tokens list",
-    `tokens revoke ${id}`,
-    "demo",
-    "demo --remove",
-    "deploy --dry-run",
-  ]) {
-    const { taken, peakMegabytes } = await command(home, url, args);
-    rows.push({ Command: args, Seconds: taken, "Peak MB": peakMegabytes });
-  }
-  const serving = await seconds(async () => {
-    const args = [projectFile("dist/cli/main.js"), "serve", "--port", "0"];
-    const server = await startProgram(process.execPath, args, home.options);
-    await eventually("serve", () => server.output().includes("Dashboard:")).finally(server.stop);
-  });
-  printTable([...rows, { Command: "serve, until it answers", Seconds: serving }]);
-}
-
 export async function run(options: BenchOptions): Promise<void> {
-  await mustRun("npm", ["run", "prepare"], { cwd: projectFile("") });
+  await compileCli();
   const home = scratch();
   try {
     await benchSend(home, options);
     await onFreshService((url) => benchShippers(url, options));
-    await benchSized(home, options);
-    await onFreshService((url) => benchCommands(home, url));
   } finally {
     home.remove();
   }

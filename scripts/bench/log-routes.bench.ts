@@ -1,123 +1,179 @@
-// Every log route at small, usual and large sizes.
-import { deflateSync, gzipSync } from "node:zlib";
-import { seconds, send } from "../../test/harness/load.ts";
-import { LINE_WRITERS, logBatches } from "../../test/harness/log-generator.ts";
-import { mmdb } from "../../test/harness/mmdb.ts";
-import { timeBackupFile } from "./backup-file.ts";
-import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
+// Every route outside the spaces, in a small deployment, a usual one and one ten times that.
+import { DAY_MS, HOUR_MS } from "../../src/platform/units.ts";
+import { logBatches } from "../../test/harness/log-generator.ts";
+import { asnFile } from "../../test/harness/mmdb.ts";
+import { eventually } from "../../test/harness/programs.ts";
+import { backupFilePlan } from "./backup-file.ts";
+import type { BenchOptions } from "./bench.ts";
 import { BATCH_LINES, backgroundSeconds, ingestion } from "./ingest.ts";
+import { type Api, isSpaceRoute, once, type Plan, ROUNDS, type Step, timeRoutes } from "./steps.ts";
 
-const DAY_MS = 86_400_000;
+const RECORDS = [1000, 200_000, 2_000_000];
+const BUSIEST = "domains/site0.example.com";
+const COLD_READS = /^GET (\/metrics|domains|usage|.*\/(summary|records|top\/path\?status=5xx&window=30d))$/;
 
-const WRAPPINGS = {
-  gzip: (batch: Buffer) => gzipSync(batch, { level: 1 }),
-  deflate: (batch: Buffer) => deflateSync(batch, { level: 1 }),
-  "a JSON array": (batch: Buffer) => Buffer.from(`[${batch.toString().trim().replaceAll("\n", ",")}]`),
-  "wrapped in message": (batch: Buffer) =>
-    Buffer.from(
-      batch
-        .toString()
-        .trim()
-        .split("\n")
-        .map((message) => JSON.stringify({ message }))
-        .join("\n"),
-    ),
+const sizesFor = (records: number) => ({
+  records,
+  domains: Math.max(2, Math.ceil(records / 1000)),
+  lines: Math.ceil(records / 20),
+  "trial lines": Math.ceil(records / 2000),
+  batches: Math.ceil(records / 10_000),
+  networks: Math.ceil(records / 10),
+  sources: Math.ceil(records / 40_000),
+  tokens: Math.ceil(records / 10_000),
+});
+type Sizes = ReturnType<typeof sizesFor>;
+
+const SOURCE = {
+  rules: { drop: [{ path: "/healthz" }], groupIds: true },
+  sinks: [{ name: "all", type: "r2" }],
+  retentionSeconds: 3600,
 };
+const TOKEN = { name: "bench", scopes: ["read"], domains: ["*"] };
+/** No format reads this line until a source is given `LOG_FORMAT`. */
+const unreadLine = (n: number) => `site0.example.com|200|/unread/${n}\n`;
+const LOG_FORMAT = "$host|$status|$request_uri";
 
-export async function run(options: BenchOptions) {
-  const { service, seconds: timed } = await benchService(options);
-  let { seed } = options;
-  const ingests = [];
-  const reads = [];
+const QUESTIONS = [
+  "summary",
+  "summary?window=1h",
+  "summary?status=5xx&window=30d",
+  "series?window=30d",
+  "series?status=5xx&window=30d",
+  "top/path",
+  "top/path?window=30d",
+  "top/path?status=5xx&window=1h",
+  "top/path?status=5xx&window=30d",
+  "top/path?by=duration&window=30d",
+  "top/ip?user_agent=*Android*&window=30d",
+  "top/network?window=30d",
+  "top/browser?window=30d",
+  "changes",
+  "changes?method=POST",
+  "records",
+  "records?status=5xx&limit=1000",
+];
 
-  async function ingest(
-    work: string,
-    { format = "logpush", lines = BATCH_LINES, count = 20, wrap = (batch) => batch, ...shape },
-  ) {
-    const batchCount = Math.ceil(count * options.scale);
-    const batches = Array.from(logBatches(format, batchCount, lines, { seed: seed++, ...shape }), (batch) =>
-      wrap(batch),
-    );
-    const taken =
-      (await timed(await ingestion(service.url, batches, batchCount * lines))) +
-      (await backgroundSeconds(service.pids));
-    ingests.push({
-      Ingest: work,
-      "Thousand lines/s": (batchCount * lines) / 1000 / taken,
-      "Requests/s": batchCount / taken,
-    });
+/** Half of the records are of the last hour, and half of the month before it. A few domains have most of them. */
+async function fill({ service, call, json }: Api, sizes: Sizes, seed: number) {
+  const { domains } = sizes;
+  await call("PUT settings", { domainCap: 100_000 });
+  const count = Math.ceil(sizes.records / 2 / BATCH_LINES);
+  const lines = Math.ceil(sizes.records / 2 / count);
+  for (const spanMs of [30 * DAY_MS, HOUR_MS]) {
+    const shape = { domains, zipfHosts: true, startMs: Date.now() - spanMs, stepMs: spanMs / count / lines };
+    const batches = [...logBatches("json", count, lines, { seed: seed + spanMs, ...shape })];
+    await (await ingestion(service.url, batches, count * lines))();
   }
-
-  async function read(what: string, path: string, rounds = 5, method = "GET") {
-    const taken = [];
-    for (let round = 0; round < rounds; round++) taken.push(await seconds(() => send(method, service.url + path)));
-    reads.push({ Request: what, ms: 1000 * median(taken) });
+  for (let n = 0; n < sizes.tokens; n++) await call("POST tokens", TOKEN);
+  for (let n = 0; n < sizes.sources; n++) await call(`PUT sources/s${n}`, {});
+  await call("PUT sources/archived", SOURCE);
+  for (const batch of logBatches("json", sizes.batches, 1000, { seed, domains })) {
+    await call("POST logs?source=archived", batch);
   }
-
-  try {
-    await ingest("first batches after a start", {});
-    for (const format in LINE_WRITERS) await ingest(format, { format });
-    for (const [name, wrap] of Object.entries(WRAPPINGS)) await ingest(`logpush, ${name}`, { wrap });
-    await ingest("batches of 1", { lines: 1, count: 2000 });
-    await ingest("batches of 100", { lines: 100, count: 3000 });
-    await ingest("batches of 100,000", { lines: 100_000, count: 3 });
-    await ingest("one domain", { domains: 1 });
-    await ingest("every key different", { allDifferent: true });
-    await read("scrape, 10 busy domains", "/metrics");
-
-    const networks = Array.from({ length: 65_536 }, (_, at) => [
-      `${at >> 8}.${at & 255}.0.0/16`,
-      { autonomous_system_number: at + 1 },
-    ]);
-    const geoFile = mmdb(Object.fromEntries(networks));
-    const putting = await seconds(() => send("PUT", `${service.url}/v1/geo/asn`, geoFile));
-    reads.push({ Request: "put a geo file of 65,536 networks", ms: 1000 * putting });
-    await ingest("combined, with a geo file", { format: "combined" });
-    await read("list of geo files", "/v1/geo");
-    await read("one geo file", "/v1/geo/asn");
-    await read("delete a geo file", "/v1/geo/asn", 1, "DELETE");
-
-    await service.ok("PUT", "/v1/sources/archived", { sinks: [{ name: "all", type: "r2" }] });
-    for (const batch of logBatches("logpush", 20, BATCH_LINES, { seed: seed++ })) {
-      await service.ok("POST", "/v1/logs?source=archived", batch);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const source of [`unread${round}`, `discarded${round}`]) {
+      await call(`PUT sources/${source}`, {});
+      for (let batch = 0; batch < sizes.batches; batch++) {
+        const unread = Array.from({ length: 100 }, (_, at) => unreadLine(100 * batch + at));
+        await call(`POST logs?source=${source}`, `{"host": "site0.example.com", "status": 200}\n${unread.join("")}`);
+      }
     }
-    await read("list of an archive", "/v1/archive");
-    await read("a file of an archive", (await service.ok("GET", "/v1/archive")).files[0].url);
-
-    await send("DELETE", `${service.url}/v1/domains/site0.example.com`);
-    const yearMs = 400 * DAY_MS;
-    await ingest("an old file spanning 400 days", {
-      domains: 1,
-      count: 100,
-      startMs: Date.now() - yearMs,
-      stepMs: yearMs / 1e6 / options.scale,
-    });
-    for (const query of ["summary", "top/path", "series"]) {
-      for (const window of ["1h", "7d", "390d"])
-        await read(`${query}, ${window}`, `/v1/domains/site0.example.com/${query}?window=${window}`);
-    }
-
-    await ingest("1,000 new domains", { domains: 1000, count: 2 });
-    await ingest("1,000 domains", { domains: 1000, count: 10 });
-    await read("scrape, 1,000 domains", "/metrics", 3);
-    await read("list, 1,000 domains", "/v1/domains", 3);
-    await service.restart();
-    await read("scrape, 1,000 cold domains", "/metrics", 1);
-    const batches = [...logBatches("logpush", Math.ceil(60 * options.scale), BATCH_LINES, { seed })];
-    const ingesting = (await ingestion(service.url, batches, batches.length * BATCH_LINES))();
-    await Promise.all([ingesting, read("scrape, 1,000 domains, during ingest", "/metrics", 1)]);
-    await Promise.all([
-      read("snapshot, 1,000 domains", "/v1/snapshots", 1, "POST"),
-      read("scrape, 1,000 domains, during that", "/metrics", 1),
-    ]);
-    for (const [command, ms] of await timeBackupFile(service.url, ["--overwrite"]))
-      reads.push({ Request: command, ms });
-    const everything = Buffer.from('{"before": "9999-01-01T00:00:00Z", "overwrite": true}');
-    const restoring = await seconds(() => send("POST", `${service.url}/v1/snapshots/restore`, everything));
-    reads.push({ Request: "restore every domain from R2", ms: 1000 * restoring });
-  } finally {
-    printTable(ingests);
-    printTable(reads);
-    await service.stop();
+    await call(`PUT sources/unread${round}`, { logFormat: LOG_FORMAT });
   }
+  await eventually("the archive", async () => (await json("GET sources/archived")).status.backlog.batches === 0);
+  await backgroundSeconds(service.pids);
 }
+
+async function prepare(api: Api, sizes: Sizes, seed: number): Promise<Plan> {
+  const { service, call, json } = api;
+  await fill(api, sizes, seed);
+  let bodies = 0;
+  const log = (lines = sizes.lines) =>
+    logBatches("json", 1, lines, { seed: seed + ++bodies, domains: sizes.domains }).next().value;
+  async function changeDomains() {
+    await call("POST logs", log());
+    await backgroundSeconds(service.pids);
+  }
+  const backupFile = backupFilePlan(api, "records", "", { overwrite: true });
+  const values = {
+    ...backupFile.values,
+    token: async () => (await json("GET tokens")).tokens[0].id,
+    unread: async (round) => (await json(`GET sources/unread${round}/unread`)).batches[0].cursor,
+    batch: async () => (await json("GET sources/archived/batches")).batches[0].cursor,
+    file: async () => encodeURIComponent((await json("GET archive")).files[0].key),
+  };
+  const steps: Step[] = [
+    ...["/", "/healthz", "/openapi.json", "access", "settings"].map((path): Step => [`GET ${path}`, "domains"]),
+    ["PUT settings", "domains", { domainCap: 100_000 }],
+    ["POST tokens", "tokens", TOKEN],
+    ["GET tokens", "tokens"],
+    ["DELETE tokens/{token}", "tokens"],
+
+    ["GET /metrics", "domains"],
+    ["GET /metrics?shard=1/4", "domains"],
+    ["GET domains", "domains"],
+    ["GET domains?window=1h", "domains"],
+    ["GET domains?q=site1&limit=50", "domains"],
+    [`GET ${BUSIEST}/metrics`, "records"],
+    ...[BUSIEST, "domains/*"].flatMap((domain) => QUESTIONS.map((path): Step => [`GET ${domain}/${path}`, "records"])),
+    ["GET domains/*/top/host?status=5xx&window=30d", "records"],
+    ["GET usage", "domains"],
+    ["GET usage?format=csv&timeZone=Europe/Berlin", "domains"],
+    ["GET usage?domain=site0.example.com", "records"],
+
+    ["GET /.well-known/fastly/logging/challenge", "sources"],
+    ["PUT sources/spare-#", "sources", SOURCE],
+    ["DELETE sources/spare-#", "sources"],
+    ["GET sources", "sources"],
+    ["GET sources?details=true", "sources"],
+    ["GET sources/archived", "batches"],
+    ["GET sources/archived/intake", "batches"],
+    [
+      "POST sources/archived/dry-run",
+      "trial lines",
+      () => ({ settings: { rules: SOURCE.rules }, lines: String(log(sizes["trial lines"])) }),
+    ],
+    ["GET sources/archived/batches", "batches"],
+    ["GET sources/archived/batches/{batch}", "batches"],
+    ["GET archive", "batches"],
+    ["GET archive?source=archived&window=1h", "batches"],
+    ["GET archive/{file}", "batches"],
+    ["GET sources/unread#/unread", "batches"],
+    ["GET sources/unread#/unread/{unread}", "batches"],
+    ["POST sources/unread#/unread/replay?limit=1000&dryRun=true", "batches"],
+    ["POST sources/unread#/unread/replay?limit=1000", "batches"],
+    ["DELETE sources/discarded#/unread", "batches"],
+
+    ["POST logs?dryRun=true", "lines", () => log()],
+    ["POST logs", "lines", () => log()],
+    ["PUT logs", "lines", () => log()],
+    ["PUT geo/asn", "networks", (round) => asnFile(sizes.networks + round)],
+    ["GET geo", "networks"],
+    ["GET geo/asn", "networks"],
+
+    once(["POST snapshots", "records", changeDomains, "the first"]),
+    ["POST snapshots", "lines", changeDomains, "after one more request"],
+    ["POST snapshots", "records", undefined, "nothing changed"],
+    ["GET snapshots", "domains"],
+    [`GET ${BUSIEST}/snapshots`, "records"],
+    once([`POST ${BUSIEST}/restore`, "records", {}]),
+    once(["POST snapshots/restore", "records", { before: "9999-01-01T00:00:00Z", overwrite: true }]),
+    // The sink goes on working after the reply, which would slow a second round.
+    once(["POST sources/archived/sinks/all/retry", "batches", { after: "0" }]),
+    once(["DELETE sources/archived", "batches"]),
+    ...backupFile.steps,
+    once(["DELETE domains/site1.example.com", "records"]),
+    once(["DELETE geo/asn", "networks"]),
+  ];
+  return { steps, values };
+}
+
+export const run = (options: BenchOptions) =>
+  timeRoutes(options, {
+    sizes: RECORDS.map((records) => sizesFor(Math.max(100, Math.ceil(records * options.scale)))),
+    base: "/v1",
+    covers: (path) => !isSpaceRoute(path),
+    coldReads: COLD_READS,
+    prepare: (api, sizes) => prepare(api, sizes, options.seed),
+  });

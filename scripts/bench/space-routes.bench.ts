@@ -1,28 +1,30 @@
 // Every device, audience and campaign route in a small space, a usual one and one ten times that.
-import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
+import { DAY_MS } from "../../src/platform/units.ts";
 import { packDeviceIds } from "../../src/spaces/tables/device-ids.ts";
 import { Roaring } from "../../src/structures/roaring/roaring.ts";
 import { writeRoaring } from "../../src/structures/roaring/writer.ts";
-import { send } from "../../test/harness/load.ts";
+import { eventually } from "../../test/harness/programs.ts";
 import { seededRandom } from "../../test/harness/random.ts";
 import { deviceId, deviceIds } from "../../test/models/ids/stream.ts";
 import { subscriptionAt, tableOf } from "../../test/models/push/browsers.ts";
 import { MESSAGES, SUBJECT } from "../../test/models/push/space.ts";
-import { timeBackupFile } from "./backup-file.ts";
-import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
+import { startStandIn } from "../../test/models/push/stand-in.ts";
+import { backupFilePlan } from "./backup-file.ts";
+import type { BenchOptions } from "./bench.ts";
+import { type Api, isSpaceRoute, type Plan, ROUNDS, type Step, timeRoutes } from "./steps.ts";
 
-const DEVICES = { Small: 1000, Usual: 100_000, Large: 1_000_000 };
-const ROUNDS = 3;
+const DEVICES = [1000, 100_000, 1_000_000];
 const DAYS = 30;
-/** These are also timed once after a restart, where they have no note. */
 const COLD_READS =
-  /^(POST (ids\/(lookup|reverse)|count|members)|GET (activity|retention.*|.*recipients.*|kpis|\/metrics))$|r#\?dryRun/;
-const APP = "/v1/spaces/app";
+  /^(POST (ids\/(lookup|reverse)|count|members)|GET (activity|retention\?cohort=active.*|.*recipients.*|kpis|\/metrics))$|r#\?dryRun/;
 
-const dayAgo = (days: number) => new Date(Date.now() - days * 86_400_000).toISOString().slice(0, 10);
+const dayAgo = (days: number) => new Date(Date.now() - days * DAY_MS).toISOString().slice(0, 10);
 const MONTH = { active: { from: dayAgo(DAYS), to: dayAgo(0) } };
 const LAPSED = { and: [MONTH, { not: { set: "half" } }] };
+const OPENED = {
+  and: [{ active: { ...MONTH.active, event: "open" } }, { property: { os: ["os1", "os2"] } }],
+};
 const CAMPAIGN = { audience: MONTH, dailyBudget: 1e12, pricing: { per: "send", amount: 1000 }, messages: ["a", "b"] };
 const PUBLISHER = { audience: { set: "half" }, dailyCapacity: 1e6 };
 
@@ -39,23 +41,28 @@ const sizesFor = (devices: number) => ({
 });
 type Sizes = ReturnType<typeof sizesFor>;
 
-/** A path is under the space unless it starts with a slash, and `#` in it is the round. Only the request is timed. */
-type Step = [request: string, unit: keyof Sizes, body?: unknown, note?: string];
-
-const encode = (body) =>
-  body === undefined || body instanceof Uint8Array
-    ? body
-    : Buffer.from(typeof body === "string" ? body : JSON.stringify(body));
-
-function caller(url: string) {
-  const pathOf = (path = "") => (path.startsWith("/") ? path : `${APP}/${path}`.replace(/\/$/, ""));
-  const call = (request: string, body?: unknown) =>
-    send(request.split(" ")[0], url + pathOf(request.split(" ")[1]), encode(body));
-  return { pathOf, call, json: async (request, body?) => JSON.parse(String(await call(request, body))) };
+/** Pushes one message to each of some new browsers, and gives the queries of the messages' links. */
+async function clickQueries({ call, json }: Api, count: number): Promise<string[]> {
+  const standIn = await startStandIn();
+  try {
+    await call("PUT push", { subject: SUBJECT, endpointOrigins: [standIn.origin] });
+    const ids = [];
+    for (let n = 0; n < count; n++) {
+      ids.push((await json("POST subscriptions", { subscription: standIn.subscription(n) })).id);
+    }
+    await call("POST sets/clicking/add", { ids });
+    await call("PUT campaigns/clicked", { ...CAMPAIGN, audience: { set: "clicking" }, messages: MESSAGES });
+    await call("PUT reservations/clicked", { campaign: "clicked", limit: count });
+    await call("POST reservations/clicked/send");
+    await eventually("the pushes", async () => (await json("GET reservations/clicked")).push.state === "done");
+    return standIn.taken.map(({ open }) => new URL(open().url).search.slice(1));
+  } finally {
+    await standIn.stop();
+  }
 }
 
-/** Fills the space, and lists what to time in it. Later steps use what earlier ones make. */
-async function prepare({ call, json }: ReturnType<typeof caller>, sizes: Sizes, seed: number): Promise<Step[]> {
+async function prepare(api: Api, sizes: Sizes, seed: number): Promise<Plan> {
+  const { call, json } = api;
   const { devices, IDs: limit } = sizes;
   const random = seededRandom(seed);
   const ids = deviceIds(0, devices, seed);
@@ -82,7 +89,25 @@ async function prepare({ call, json }: ReturnType<typeof caller>, sizes: Sizes, 
   const known = (round) => ({ ids: tenth(ids, round) });
   const recipients = async (round) => (await json(`GET reservations/r${round}/recipients?limit=${limit}`)).ids;
   const outcomes = (all) => ({ sent: all.slice(all.length / 10), failed: all.slice(0, all.length / 10) });
-  return [
+  const backupFile = backupFilePlan(api, "devices", "?space=app", { as: "grown", capacity: 1e9 });
+  let clicks: string[];
+  const values = {
+    ...backupFile.values,
+    id: (round) => deviceId(2 * devices + round, seed),
+    day: () => dayAgo(1),
+    limit: () => limit,
+    audience: () => encodeURIComponent(JSON.stringify({ set: "half" })),
+    async click() {
+      clicks ??= await clickQueries(api, 2 * ROUNDS);
+      return clicks.pop();
+    },
+  };
+  const events = `id,time,event,os\n${halfIds.map((id, at) => `${id},${dayAgo(at % DAYS)},open,os${at % 10}\n`).join("")}`;
+  const history = (round) =>
+    `id,time,event\n${tenth(halfIds, round)
+      .map((id, at) => `${id},${dayAgo(at % 365)},old\n`)
+      .join("")}`;
+  const steps: Step[] = [
     ["POST backups", "devices", undefined, "nothing changed"],
     ["GET backups", "devices"],
     ["POST /v1/spaces/restored-#/restore", "devices", { from: "app" }],
@@ -107,15 +132,19 @@ async function prepare({ call, json }: ReturnType<typeof caller>, sizes: Sizes, 
     ["DELETE ids/{id}", "devices"],
     ["POST ids/erase", "IDs", (round) => ({ ids: deviceIds(devices + round * limit, limit, seed) })],
     ["GET ids/export", "devices"],
+    ["GET ids/export?full=true", "devices"],
     ["GET ids/audit", "devices"],
 
     ["POST activity", "IDs", known],
     ["POST activity", "IDs", (round) => ({ offsets: tenth(offsets, round), event: `e${round}` }), "offsets, event"],
     [
-      "POST activity/import",
-      "members",
-      `id,time,event,os\n${halfIds.map((id, at) => `${id},${dayAgo(at % DAYS)},open,os${at % 10}\n`).join("")}`,
+      "POST activity",
+      "IDs",
+      (round) => ({ ...known(round), event: "buy", properties: { tier: round } }),
+      "event, property",
     ],
+    ["POST activity/import?dryRun=true", "members", events],
+    ["POST activity/import", "members", events],
     ["PUT activity/{day}", "members", list],
     ["GET activity/{day}", "members"],
     ["GET activity", "devices"],
@@ -131,6 +160,16 @@ async function prepare({ call, json }: ReturnType<typeof caller>, sizes: Sizes, 
     ["GET activity?by=plan", "devices"],
     ["GET retention?cohort=active&by=plan", "devices"],
     ["POST funnel", "devices", { steps: ["e0", "e1", "e2"], from: "-30d", to: "today" }],
+    ["POST funnel", "devices", { steps: ["open", "buy"], from: "-30d", to: "today", by: "os" }, "by a property"],
+    ["GET activity?event=open", "devices"],
+    ["GET activity?audience={audience}", "devices"],
+    ["GET activity?event=open&audience={audience}&by=os&step=week", "devices"],
+    ["GET retention", "devices"],
+    ["GET retention?event=open&audience={audience}&cohort=active", "devices"],
+    ["POST activity/import", "devices", history, "a twentieth of them, over a year"],
+    ["GET activity?from=-365d", "devices"],
+    ["GET retention?from=-99d&periods=100&cohort=active", "devices"],
+    ["GET retention?from=-365d&step=week&periods=53&cohort=active", "devices"],
     ["GET events", "devices"],
     ["DELETE events/e#", "devices"],
     ["PUT sets/s#", "members", list, "lines"],
@@ -145,6 +184,8 @@ async function prepare({ call, json }: ReturnType<typeof caller>, sizes: Sizes, 
     ["DELETE sets/s#", "members"],
     ["POST count", "devices", { audience: { all: true } }, "all"],
     ["POST count", "devices", { audience: LAPSED }],
+    ["POST count", "devices", { audience: LAPSED, by: "os" }, "by a property"],
+    ["POST count", "devices", { audience: OPENED }, "an event and a property"],
     ["POST members", "IDs", { audience: LAPSED, limit }],
     ["POST members/export", "members", { audience: LAPSED }],
 
@@ -182,6 +223,8 @@ async function prepare({ call, json }: ReturnType<typeof caller>, sizes: Sizes, 
     ],
     ["GET kpis", "campaigns"],
     ["GET kpis?from=-30d&step=day", "campaigns"],
+    ["GET kpis?from=-7d&step=hour&by=message", "campaigns"],
+    ["GET kpis?from=-30d&by=publisher&format=csv", "publishers"],
     ["GET /metrics", "campaigns"],
 
     // No push service is allowed while sending, so those messages fail at once. The suite `push` times real sends.
@@ -190,6 +233,11 @@ async function prepare({ call, json }: ReturnType<typeof caller>, sizes: Sizes, 
     ["POST subscriptions", "devices", (round) => ({ subscription: browsers(1, `one${round}`)[0] })],
     ["POST subscriptions/remove", "devices", (round) => ({ subscription: browsers(1, `one${round}`)[0] })],
     ["GET push", "devices"],
+    ["GET /push/app/sdk.js", "devices"],
+    ["GET /push/app/sw.js", "devices"],
+    ["GET /push/app/click?{click}", "devices"],
+    ["POST /push/app/click?{click}", "devices"],
+    ...backupFile.steps,
     [
       "POST reservations/pushed#/send",
       "IDs",
@@ -200,67 +248,14 @@ async function prepare({ call, json }: ReturnType<typeof caller>, sizes: Sizes, 
       },
     ],
   ];
+  return { steps, values };
 }
 
-/** Fails if the service has a route under /v1/spaces that no step calls. */
-function checkCovered({ paths }, called: string[]): void {
-  for (const path of Object.keys(paths).filter((each) => each.startsWith("/v1/spaces"))) {
-    for (const method of Object.keys(paths[path])) {
-      const route = RegExp(`^${method} ${path.replace(/\{\w+\}/g, "[^/?]+")}(\\?|$)`, "i");
-      assert(
-        called.some((request) => route.test(request)),
-        `No step times ${method} ${path}.`,
-      );
-    }
-  }
-}
-
-export async function run(options: BenchOptions) {
-  const rows = new Map<string, Record<string, string | number>>();
-  for (const [column, devices] of Object.entries(DEVICES)) {
-    const { service, seconds } = await benchService(options);
-    const api = caller(service.url);
-    const sizes = sizesFor(Math.max(100, Math.ceil(devices * options.scale)));
-
-    async function time([template, , body]: Step, round: number) {
-      const fills = {
-        "#": round,
-        "{id}": deviceId(2 * sizes.devices + round, options.seed),
-        "{day}": dayAgo(1),
-        "{limit}": sizes.IDs,
-      };
-      const request = template.replace(/#|\{\w+\}/g, (name) => fills[name]);
-      const bytes = encode(typeof body === "function" ? await body(round) : body);
-      return 1000 * (await seconds(() => api.call(request, bytes)));
-    }
-    function record([request, unit]: Step, note: string | undefined, ms: number) {
-      const name = `${request.replace(/-?#/, "").replace(/^\w+$/, `$& ${APP}`)}${note ? ` (${note})` : ""}`;
-      const row = rows.get(name) ?? { Route: name, Sizes: "", Of: unit };
-      row.Sizes += `${row.Sizes && " / "}${sizes[unit].toLocaleString("en")}`;
-      rows.set(name, { ...row, [`${column}, ms`]: ms });
-    }
-
-    try {
-      const steps = await prepare(api, sizes, options.seed);
-      const called = steps.map(([request]) => `${request.split(" ")[0]} ${api.pathOf(request.split(" ")[1])}`);
-      checkCovered(await api.json("GET /openapi.json"), called);
-      for (const step of steps) {
-        const taken = [];
-        for (let round = 0; round < ROUNDS; round++) taken.push(await time(step, round));
-        record(step, step[3], median(taken));
-      }
-      for (const step of steps.filter(([request, , , note]) => !note && COLD_READS.test(request))) {
-        await service.restart();
-        // Starts the isolate, so that only the space's objects are cold.
-        await api.call("GET /v1/spaces");
-        record(step, "cold", await time(step, 0));
-      }
-      const growing = ["--space", "app", "--as", "grown", "--capacity", "1000000000"];
-      for (const [command, ms] of await timeBackupFile(service.url, growing))
-        record([command, "devices"], undefined, ms);
-    } finally {
-      await service.stop();
-    }
-  }
-  printTable([...rows.values()]);
-}
+export const run = (options: BenchOptions) =>
+  timeRoutes(options, {
+    sizes: DEVICES.map((devices) => sizesFor(Math.max(100, Math.ceil(devices * options.scale)))),
+    base: "/v1/spaces/app",
+    covers: isSpaceRoute,
+    coldReads: COLD_READS,
+    prepare: (api, sizes) => prepare(api, sizes, options.seed),
+  });

@@ -10,13 +10,13 @@ export async function seconds(work: () => unknown): Promise<number> {
 
 const agent = new Agent({ keepAlive: true, timeout: 2000 });
 
-/** One request that must succeed. `fetch` would spend a good part of the machine on the client's side. */
+/** One request that must succeed or redirect. `fetch` would spend a good part of the machine on the client's side. */
 export function send(method: string, url: string, body?: string | Uint8Array, headers = {}): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const options = { method, agent, headers: { authorization: `Bearer ${ADMIN_TOKEN}`, ...headers } };
     const onReply = async (reply) => {
       const bytes = Buffer.concat(await reply.toArray());
-      if (reply.statusCode < 300) resolve(bytes);
+      if (reply.statusCode < 400) resolve(bytes);
       else reject(new Error(`${method} ${url} gave ${reply.statusCode}: ${bytes}`));
     };
     const sent = request(url, options, onReply);

@@ -48,3 +48,13 @@ export function mmdb(networks: Record<string, object>, { type = "Test", ipVersio
     Buffer.from(encode(metadata)),
   ]);
 }
+
+/** A file of `count` IPv4 networks of one size, each with its own operator. */
+export function asnFile(count: number): Buffer {
+  const length = Math.max(1, Math.ceil(Math.log2(count)));
+  const networks = Array.from({ length: count }, (_, at) => [
+    `${word(at * 2 ** (32 - length)).join(".")}/${length}`,
+    { autonomous_system_number: at + 1 },
+  ]);
+  return mmdb(Object.fromEntries(networks));
+}
