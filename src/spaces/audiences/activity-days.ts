@@ -65,9 +65,12 @@ export const shortSchema = z
   .optional()
   .describe("Present if the space was full or paused and turned away devices that belong in this figure");
 
-/** The indexes of the valid IDs that were refused. A malformed ID is no device, so it leaves no count short. */
-export function turnedAway({ capacity }: SpaceInfo, errors: IdError[]): number[] {
-  const reasons = [REFUSALS.paused, REFUSALS.full(capacity), REFUSALS.pastCapacity(capacity)];
+/**
+ * The indexes of the valid IDs that were refused. A malformed ID is no device, so it leaves no count short. Nor does an
+ * offset above the capacity, unless the space's IDs are offsets.
+ */
+export function turnedAway({ capacity, idFormat }: SpaceInfo, errors: IdError[]): number[] {
+  const reasons = [REFUSALS.paused, idFormat === "offset" ? REFUSALS.pastCapacity(capacity) : REFUSALS.full(capacity)];
   return errors.filter(({ reason }) => reasons.includes(reason)).map(({ index }) => index);
 }
 

@@ -66,6 +66,13 @@ test("a paused space's day is short until it is replaced, and a malformed ID mak
   expect((await space.points())[1]).toEqual([2, undefined]);
 });
 
+test("an offset that no device can have makes no day short", async () => {
+  const space = await spaceFedByLogs({ idFormat: "text", capacity: 1000 });
+  await space.log(TODAY, ["ann"]);
+  expect(await space.ok("POST", "/activity", { offsets: [0, 1000] })).toMatchObject({ accepted: 1, rejected: 1 });
+  expect((await space.points())[1]).toEqual([1, undefined]);
+});
+
 test("a day whose logs met a full Range is short", async () => {
   const space = await spaceFedByLogs({ idFormat: "text" });
   await space.log(YESTERDAY, ["ann"]);
