@@ -59,8 +59,10 @@ export async function listBackups(env: Env, spaceKey: string): Promise<BackupInf
 /** The backup with this ID, or the newest. It reads only R2, so it works when the space's objects are lost. */
 export async function readBackup(env: Env, spaceKey: string, backupId?: string): Promise<Backup> {
   const kept = await listBackups(env, spaceKey);
-  const id = backupId ?? kept[0]?.id;
-  if (id === undefined) throw new Problem(404, `There is no backup of ${spaceKey}. POST to its /backups to make one.`);
+  if (kept.length === 0) throw new Problem(404, `There is no backup of ${spaceKey}. POST to its /backups to make one.`);
+  const found = backupId === undefined ? kept[0] : kept.find(({ id }) => id === backupId);
+  if (!found) throw new Problem(404, `There is no backup ${backupId} of ${spaceKey}. GET its /backups to list them.`);
+  const { id, time } = found;
   const [[, bytes]] = await Array.fromAsync(new Snapshots(env.BUCKET, recordsPrefix(spaceKey)).load(id));
   const { version, space, ...fields } = parseRecord(bytes);
   if (version > RECORD_VERSION) {
@@ -75,7 +77,7 @@ export async function readBackup(env: Env, spaceKey: string, backupId?: string):
       id,
     })),
   );
-  return { id, time: kept.find((each) => each.id === id)?.time ?? "", space, snapshots };
+  return { id, time, space, snapshots };
 }
 
 /** A record lacks the field of a step that is newer than it. */

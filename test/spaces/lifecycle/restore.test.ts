@@ -421,6 +421,14 @@ describe("a space that is grown by export and import", () => {
   });
 });
 
+test("a backup that is not kept is refused by its ID", async () => {
+  const space = spaceAt("one-backup");
+  await space.ok("PUT", "", { capacity: 1000 });
+  await space.ok("POST", "/backups");
+  const { status, body } = await spaceAt("never").request("POST", "/restore", { from: "one-backup", backup: "abc" });
+  expect([status, body.detail]).toEqual([404, expect.stringContaining("no backup abc of one-backup")]);
+});
+
 test("reads, dry runs and a restore from it leave the settings of `default` open", async () => {
   const space = spaceAt("default");
   const reads = ["policy", "campaigns", "publishers", "kpis", "opt-outs", "suppressions", "ids/export", "backups"];
