@@ -34,7 +34,7 @@ function addTo(sums: Float64Array, counts: Int32Array): void {
   for (let at = 0; at < counts.length; at++) sums[at] += counts[at];
 }
 
-/** Plans the audience. `run` then takes the report, and what turns counts into a reply. */
+/** Plans the audience. `run` then counts a report in the Ranges, and `toReply` shapes the total and each group. */
 export async function openReport(
   { env, memory }: ReportCall,
   space: SpaceInfo,
@@ -44,14 +44,14 @@ export async function openReport(
   const planner = await openPlanner(env, space, audience ? [audience] : [], events);
   const planned = { within: audience && planner.plan(audience), by: by ? planner.property(by) : undefined };
 
-  async function run<Reply>(report: Report, toReply: (counts: Float64Array) => Reply, instead?: Breakdown) {
+  async function run<Reply>(report: Report, toReply: (counts: Float64Array) => Reply, overrides?: Breakdown) {
     const snapshot = await snapshotFor(env, space, planner);
     const cells = cellsIn(report);
     const total = new Float64Array(cells);
     const groups = new Map<string | null, Float64Array>();
     // Each Range's counts are added as they come, so that they are not all held at once.
     await callRanges(env, space, snapshot.ranges, async (range) => {
-      for (const [value, counts] of await range.report(snapshot, report, { ...planned, ...instead })) {
+      for (const [value, counts] of await range.report(snapshot, report, { ...planned, ...overrides })) {
         if (!groups.has(value)) groups.set(value, new Float64Array(cells));
         checkGroupCount(groups.size, cells);
         for (const sums of [total, groups.get(value) as Float64Array]) addTo(sums, counts);

@@ -79,7 +79,7 @@ export class Planner {
     const { dayGenerations } = this.view.snapshot;
     const onDay = (day: string): Expression => {
       if (!entry) return dayBitmap(day, dayGenerations);
-      // Whoever a replacement took out of a day is out of that day's events too.
+      // A device that an upload took out of a day is out of that day's events too.
       const did = eventBitmap(entry.generation, day);
       return day in dayGenerations ? { and: [did, dayBitmap(day, dayGenerations)] } : did;
     };

@@ -61,7 +61,7 @@ interface WriteOptions {
 /** Puts the positions of each day in the order of their times. Between days the order does not matter. */
 function inOrderOfTime(positions: number[], { days, timesMs }: Times): number[] {
   if (positions.every((position, at) => at === 0 || timesMs[positions[at - 1]] <= timesMs[position])) return positions;
-  // Numbers sort many times faster without a function, so each has a time of day above its position.
+  // A typed array sorts many times faster without a comparator, so each key packs a time of day and a position.
   const keys = new Float64Array(positions.length);
   for (let at = 0; at < keys.length; at++) {
     const position = positions[at];
@@ -106,7 +106,7 @@ async function openColumns(env: Env, space: SpaceInfo, offsets: Float64Array, al
   return { opened, isWhole: opened.length === needed.length };
 }
 
-/** No value belongs to a day after `latest`. One from a wrong clock would otherwise hold off the right ones. */
+/** Days are capped at `latest`, or a value that a wrong clock dated in the future would block every correct one. */
 function pairsOf(column: OpenColumn, offsets: Float64Array, positions: number[], latest: number, days?: Int32Array) {
   const { values, indexes, renumbered } = column;
   const pairs = new Int32Array(2 * positions.length);

@@ -129,6 +129,7 @@ export async function funnelReport(
 
 export async function countByProperty(call: ReportCall, space: SpaceInfo, audience: Audience, by: string) {
   const { planner, within, run } = await openReport(call, space, { audience, by });
+  // The audience is the one term that is counted, so it need not narrow the count as well.
   const report = { lists: [[within as Expression]], windows: [[0, 1] as Window] };
   return run(report, ([count]) => ({ count, ...planner.short() }), { within: undefined });
 }

@@ -26,11 +26,12 @@ import type { replacing } from "./route-parts.ts";
 import { discardStaged, removalsOf, stageGeneration } from "./writes.ts";
 
 const UPLOAD_BUFFER_BYTES = 16 * MB;
-/** Members go to a Range once they take this many bytes and a row ends. */
+/** Once a part of a Roaring upload takes this many bytes, it is sent to its Range at the end of the current row. */
 const LOAD_BYTES = 2 * MB;
-/** Such an ID can be a member of nothing, so leaving it out changes no audience. */
+/** An ID that is refused for one of these reasons is in no audience, so an upload can leave it out safely. */
 const HARMLESS_REFUSALS: string[] = [REFUSALS.zeroed, REFUSALS.missing, REFUSALS.erased];
 
+type Pieces = AsyncIterable<Uint8Array>;
 type UploadOptions = z.output<z.ZodObject<typeof replacing.query>>;
 type UploadReply = z.output<typeof replacing.reply>;
 
@@ -83,8 +84,6 @@ async function loadIds(
   }
   return loaded;
 }
-
-type Pieces = AsyncIterable<Uint8Array>;
 
 /** The upload in parts that each hold whole rows of one Range. */
 async function* readParts(pieces: Pieces, format: Format): AsyncGenerator<Roaring> {

@@ -3,7 +3,7 @@ import type { SpaceInfo } from "../directory.ts";
 import type { Resolution } from "./integer-ids.ts";
 
 const GATHER_MS = 1;
-/** With more waits, a busy isolate ends up with every caller in one group, and idle while that is answered. */
+/** With more waits, all the callers of a busy isolate would join one group, and it would idle until that is answered. */
 const MAX_WAITS = 2;
 const MAX_GATHERED_IDS = 1000;
 /** The runtime may cancel the first request of a group, and its calls with it. After this long the others ask alone. */

@@ -142,6 +142,16 @@ export async function flushOutboxes(env: Env, space: SpaceInfo): Promise<void> {
   await callEveryShard(env, space, (stub) => stub.flushOutbox());
 }
 
+/** Changes how new IDs get offsets. Each shard keeps a copy of these settings, so all are told. */
+export async function configureOffsets(
+  env: Env,
+  space: SpaceInfo,
+  settings: { assign?: boolean; offsetFloor?: number },
+): Promise<void> {
+  const totals = await callSpace(env, space, (stub) => stub.configure(settings));
+  await callEveryShard(env, space, (stub) => stub.configure(totals));
+}
+
 /** Lifts inherited opt-outs. Every shard has a copy of each, so all are called. */
 async function dropInherited(env: Env, space: SpaceInfo, packed: PackedIds): Promise<void> {
   for (const secret of await callShard(env, space, 0, (stub) => stub.inheritedSecrets())) {

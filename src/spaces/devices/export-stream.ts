@@ -3,7 +3,7 @@ import type { SpaceInfo } from "../directory.ts";
 
 /**
  * The body of an export. A failure before the first piece throws, and so is an ordinary error reply. After it, workerd
- * ends the body as if it were whole, so a format that would not show that gives a `lastLine` to say it.
+ * ends the body as if it were whole. So a text format, in which that would go unnoticed, passes a `lastLine` that says so.
  */
 export async function exportStream(
   space: SpaceInfo,

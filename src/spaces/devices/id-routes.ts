@@ -24,7 +24,7 @@ const single = { path: "/v1/spaces/{space}/ids/{id}", params: { ...spaceParams, 
 const mapping = z.object({ id: z.string(), offset: z.int() });
 const found = z.object({ offsets: z.array(z.int().nullable()), ...rejectedIds });
 
-/** A reply's fields, with the offsets as they are. */
+/** A reply's fields, with the offsets still in a typed array. */
 const fieldsOf = ({ offsets, errors }: Resolution) => ({
   offsets,
   rejected: errors.length,

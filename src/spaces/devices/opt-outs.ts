@@ -1,7 +1,7 @@
 // Reading a space's opt-outs from its shards, which also hold those that have no offset.
 import type { SpaceInfo } from "../directory.ts";
-import { callShard } from "../shard/calls.ts";
-import { entriesWhere, keysOf, NONE, numberOf } from "../shard/entry.ts";
+import { callEveryShard, callShard } from "../shard/calls.ts";
+import { entriesWhere, indexesWhere, isOptedOut, keysOf, NONE, numberOf } from "../shard/entry.ts";
 import { INHERITED, switchInherited } from "../shard/inherited.ts";
 
 /** Each list of keys is sorted. */
@@ -33,6 +33,15 @@ export async function* optOutPages(env: Env, space: SpaceInfo, shard: number): A
     yield page;
     from = page.next;
   }
+}
+
+/** The indexes of the keys that are opted out. A fingerprint does not tell its shard, so all are asked. */
+export async function findOptedOut(env: Env, space: SpaceInfo, keys: Uint32Array): Promise<Set<number>> {
+  const byShard = await callEveryShard(env, space, async (stub) => {
+    const entries = await stub.entries(keys);
+    return indexesWhere(entries, (at) => isOptedOut(entries, at));
+  });
+  return new Set(byShard.flat());
 }
 
 /** A page's opt-outs that are only a hash. Every shard has the inherited ones, so only shard 0 reports them. */

@@ -1,5 +1,6 @@
 // Some text is well formed, but stands for many people or for nobody. It gets no offset. Where an earlier release has
 // given it one, it goes on working until it is erased, so that its opt-out and its sets still hold.
+import { PLUS } from "../../structures/bytes/ascii.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { batchOfIds } from "../shard/batch.ts";
 import { askShards } from "../shard/calls.ts";
@@ -14,7 +15,6 @@ const MISSING = /^(undefined|[(<]?null[)>]?|none|<nil>|<na>|#?n\/a|\\n|\[object 
 const OTHER_PLACEHOLDERS = new Set(["NaN", "nan", "nil", ...ZEROED_IDS]);
 /** A spreadsheet writes 123456789012345678 as 1.23457E+17. */
 const ROUNDED = /^\d([.,]\d+)?e\+\d\d$/i;
-const PLUS = 0x2b;
 
 const characterTable = (characters: string) =>
   Uint8Array.from({ length: 128 }, (_, code) => +(code <= 0x20 || characters.includes(String.fromCharCode(code))));

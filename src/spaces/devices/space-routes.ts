@@ -18,8 +18,8 @@ import {
   UNUSED_DEFAULT,
   WEEKDAYS,
 } from "../directory.ts";
-import { callEveryShard } from "../shard/calls.ts";
 import { callSpace } from "../space/calls.ts";
+import { configureOffsets } from "./dictionary.ts";
 
 const wantedSettings = z
   .strictObject({
@@ -107,8 +107,7 @@ export const spaceRoutes = [
       if ((body.offsetFloor ?? 0) >= info.capacity) {
         throw new Problem(400, `offsetFloor must be below the space's capacity of ${info.capacity}.`);
       }
-      const totals = await callSpace(env, info, (stub) => stub.configure(body));
-      await callEveryShard(env, info, (stub) => stub.configure(totals));
+      await configureOffsets(env, info, body);
       return describeSpace(env, info);
     },
   ),

@@ -24,6 +24,13 @@ const PAGE_DEVICES = 10_000;
 /** The most that a catch-up holds, at any size of space: three bitmaps of one Range, or one and a page of devices. */
 export const CATCH_UP_BYTES = 24 * MB;
 
+function* pagesOf(devices: Roaring): Generator<Float64Array> {
+  for (let page = devices.values(0, PAGE_DEVICES); page.length > 0; ) {
+    yield page;
+    page = devices.values(page[page.length - 1] + 1, PAGE_DEVICES);
+  }
+}
+
 /** These figures only rise. If one is lower in the old space than in its backup, an object has lost its storage. */
 async function progressOf(env: Env, space: SpaceInfo, ranges: number[], sharded = space): Promise<number[]> {
   const shards = await callEveryShard(env, sharded, (stub) => stub.audit());
@@ -34,7 +41,7 @@ async function progressOf(env: Env, space: SpaceInfo, ranges: number[], sharded 
 
 /** Brings a restored space that nobody uses yet up to date with the old one, a page at a time. */
 export class CatchUp {
-  /** Only an old space that is whole can say that someone is no longer opted out or suppressed. */
+  /** Whether the old space has lost no storage. Only then does a missing opt-out or suppression mean that it was lifted. */
   #isWhole = false;
 
   constructor(
@@ -80,10 +87,7 @@ export class CatchUp {
   async #copyUnsubscribes(range: number): Promise<void> {
     const gone = await this.#readBitmap(this.space, range, SUBSCRIBED);
     if (gone.size > 0) gone.andNot(await this.#readBitmap(this.old, range, SUBSCRIBED));
-    for (let page = gone.values(0, PAGE_DEVICES); page.length > 0; ) {
-      await removeSubscriptions(this.env, this.space, page);
-      page = gone.values(page[page.length - 1] + 1, PAGE_DEVICES);
-    }
+    for (const page of pagesOf(gone)) await removeSubscriptions(this.env, this.space, page);
   }
 
   async #copyRange(range: number): Promise<void> {
@@ -99,10 +103,7 @@ export class CatchUp {
       return;
     }
     for (const bitmap of [ASSIGNED, ERASED]) barred.andNot(await this.#readBitmap(space, range, bitmap));
-    for (let page = barred.values(0, PAGE_DEVICES); page.length > 0; ) {
-      await this.#addDevices(page);
-      page = barred.values(page[page.length - 1] + 1, PAGE_DEVICES);
-    }
+    for (const page of pagesOf(barred)) await this.#addDevices(page);
   }
 
   /** Who has received and clicked each campaign, which its `maxPerDevice` depends on. */

@@ -1,14 +1,21 @@
 // Copies a space's IDs and opt-outs to a space with more shards and the same secret. A fingerprint does not tell its
 // shard, so each ID is hashed again, and bound to its offset as an import would. Offsets stay, and so do the Ranges.
 import { IMPORT_CHUNK_ROWS } from "../../platform/limits/devices.ts";
-import { bindOffsets, flushOutboxes, retireOffsets, reverseOffsets, setPackedOptOut } from "../devices/dictionary.ts";
+import {
+  bindOffsets,
+  configureOffsets,
+  flushOutboxes,
+  retireOffsets,
+  reverseOffsets,
+  setPackedOptOut,
+} from "../devices/dictionary.ts";
 import { parseIds } from "../devices/id-format.ts";
-import { optOutPages, readOptOuts } from "../devices/opt-outs.ts";
+import { findOptedOut, optOutPages, readOptOuts } from "../devices/opt-outs.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { areMarked, markOffsets, offsetPages } from "../range/calls.ts";
 import { ASSIGNED, ERASED, OPTED_OUT } from "../range/layout.ts";
 import { callEveryShard, callShard } from "../shard/calls.ts";
-import { ENTRY_WORDS, entriesWhere, indexesWhere, isOptedOut, NONE, numbersOf, sortEntries } from "../shard/entry.ts";
+import { ENTRY_WORDS, entriesWhere, NONE, numbersOf, sortEntries } from "../shard/entry.ts";
 import { switchInherited } from "../shard/inherited.ts";
 import { callSpace } from "../space/calls.ts";
 
@@ -19,8 +26,7 @@ export type Resharding = { offset: number } | { shard: number; from: number };
 export async function beginResharding(env: Env, from: SpaceInfo, to: SpaceInfo): Promise<Resharding> {
   const { highWater, assign, offsetFloor } = await callSpace(env, from, (stub) => stub.offsetTotals());
   await callSpace(env, to, (stub) => stub.setAsideBelow(highWater));
-  const totals = await callSpace(env, to, (stub) => stub.configure({ assign, offsetFloor }));
-  await callEveryShard(env, to, (stub) => stub.configure(totals));
+  await configureOffsets(env, to, { assign, offsetFloor });
   return { offset: 0 };
 }
 
@@ -72,7 +78,7 @@ async function copyOptOutPage(env: Env, from: SpaceInfo, to: SpaceInfo, shard: n
   return next;
 }
 
-/** For a catch-up between spaces whose shards differ. */
+/** Copies every opt-out of `from` to a space that has another number of shards. */
 export async function addOptOuts(env: Env, from: SpaceInfo, to: SpaceInfo): Promise<void> {
   for (let shard = 0; shard < from.shards; shard++) {
     for (let start: number | undefined = 0; start !== undefined; ) {
@@ -95,14 +101,9 @@ export async function liftOptOuts(env: Env, from: SpaceInfo, to: SpaceInfo): Pro
   }
   for await (const { inherited } of optOutPages(env, to, 0)) {
     for (const { keys } of inherited.filter(({ keys }) => keys.length > 0)) {
-      const stays = new Set<number>();
-      for (const asked of [keys, switchInherited(keys.slice())]) {
-        await callEveryShard(env, from, async (stub) => {
-          const entries = await stub.entries(asked);
-          for (const index of indexesWhere(entries, (at) => isOptedOut(entries, at))) stays.add(index);
-        });
-      }
-      const lifted = entriesWhere(keys, (_, index) => !stays.has(index));
+      const asInherited = await findOptedOut(env, from, keys);
+      const asOwn = await findOptedOut(env, from, switchInherited(keys.slice()));
+      const lifted = entriesWhere(keys, (_, index) => !asInherited.has(index) && !asOwn.has(index));
       await callEveryShard(env, to, (stub) => stub.copyOptOuts(to, lifted, false));
     }
   }

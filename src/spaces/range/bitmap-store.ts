@@ -1,10 +1,8 @@
 import { type BlobStore, withPrefix } from "../../platform/storage/blob-store.ts";
 import { packRoaring } from "../../structures/roaring/packed.ts";
 import { Roaring } from "../../structures/roaring/roaring.ts";
-import { ROWS_PER_RANGE, rowOf } from "./layout.ts";
+import { ALL_ROWS, rowOf } from "./layout.ts";
 import { cachedRow, cachedUnion, uncacheRow } from "./row-cache.ts";
-
-const ALL_ROWS = Array.from({ length: ROWS_PER_RANGE }, (_, row) => row);
 
 function rowsOf(offsets: Float64Array): number[] {
   let rows = 0;

@@ -1,7 +1,7 @@
 import type { BlobStore } from "../../platform/storage/blob-store.ts";
 import type { Roaring } from "../../structures/roaring/roaring.ts";
 import type { BitmapStore } from "./bitmap-store.ts";
-import { type DayGenerations, datedBitmap, dayBitmap, ROWS_PER_RANGE } from "./layout.ts";
+import { ALL_ROWS, type DayGenerations, datedBitmap, dayBitmap } from "./layout.ts";
 
 const STATE_KEY = "first-seen/v1";
 const NEW = "new/";
@@ -84,7 +84,7 @@ export class FirstSeen {
       .sort();
     state.generations = generations;
     if (earliest === undefined) return;
-    this.#markStale(earliest, [...Array(ROWS_PER_RANGE).keys()]);
+    this.#markStale(earliest, ALL_ROWS);
     this.#save();
   }
 

@@ -1,5 +1,6 @@
 // Who did each step of a funnel on or after the day of the step before, within one row.
-import { BLOCK_WORDS, fromBlocks, listMembers } from "../../structures/roaring/listing.ts";
+import { BLOCK_WORDS } from "../../structures/roaring/container.ts";
+import { fromBlocks, listMembers } from "../../structures/roaring/listing.ts";
 import { Roaring } from "../../structures/roaring/roaring.ts";
 import { ArrayPool } from "../../structures/roaring/slices.ts";
 import type { Evaluate, Expression } from "./expression.ts";

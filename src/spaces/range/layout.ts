@@ -4,6 +4,7 @@ export const RANGE_SPAN = 2 ** 26;
 /** A row is the unit that is read, written and held in memory: at most 512 KB. */
 export const ROW_SPAN = 2 ** 22;
 export const ROWS_PER_RANGE = RANGE_SPAN / ROW_SPAN;
+export const ALL_ROWS = Array.from({ length: ROWS_PER_RANGE }, (_, row) => row);
 
 export const rangeOf = (offset: number) => Math.floor(offset / RANGE_SPAN);
 /** The row within the offset's Range. */

@@ -35,7 +35,7 @@ export function profileOf(
   const names = store.bitmaps.names("", row).filter((name) => !name.startsWith("property/"));
   return {
     bitmaps: names.filter((name) => store.bitmaps.read(name, row).has(offset)),
-    values: properties.map((property) => store.applied(property).valuesAt(property, Float64Array.of(offset))[0]),
+    values: properties.map((property) => store.applied(property).valueAt(property, offset)),
     sends: sendsTo(log, offset),
   };
 }

@@ -17,7 +17,7 @@ const PENDING = "properties/v1/pending/";
 const VALUE_DIGITS = 12;
 const DAY_DIGITS = 16;
 const VALUE_MASK = 2 ** VALUE_DIGITS - 1;
-/** It outranks every day. */
+/** A bit above those of the day. A write that has it replaces the value of any day. */
 const OVERRIDES = 2 ** (VALUE_DIGITS + DAY_DIGITS);
 /** Scattered writes rewrite most digits of every row, so they wait for a read of the property, or until they are many. */
 const APPLY_AT_BYTES = 4 * MB;
@@ -140,14 +140,8 @@ export class Properties {
     return slices.among(this.values(generation).flatMap((value, index) => (wanted.has(value) ? index + 1 : [])));
   }
 
-  valuesAt(generation: number, offsets: Float64Array): (string | null)[] {
-    const values = this.values(generation);
-    const found = Array<string | null>(offsets.length).fill(null);
-    for (const row of new Set(offsets.map(rowOf))) {
-      const numbers = this.numbers(generation, row).numbersOf(offsets);
-      for (let at = 0; at < numbers.length; at++) if (numbers[at] > 0) found[at] = values[numbers[at] - 1];
-    }
-    return found;
+  valueAt(generation: number, offset: number): string | null {
+    return this.values(generation)[this.numbers(generation, rowOf(offset)).numberOf(offset) - 1] ?? null;
   }
 
   /** Drops what a deleted property has besides its bitmaps. */

@@ -256,7 +256,7 @@ export class Range extends BackedUpObject {
     return this.#blobs().freeze(SNAPSHOT_PARTS);
   }
 
-  /** So that what a failed restore leaves here is found and deleted. */
+  /** A deletion finds only registered Ranges, and must also find what a failed restore leaves here. */
   protected override beforeLoading(): Promise<void> {
     return this.#register();
   }

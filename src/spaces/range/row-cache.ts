@@ -24,8 +24,8 @@ interface Union {
   usedMs: number;
 }
 
-/** A map that knows its weight. The least recently set entry comes first. */
-class Weighed<Entry extends { bytes: number }> {
+/** A map that adds up the bytes of its entries. The least recently set entry comes first. */
+class SizedMap<Entry extends { bytes: number }> {
   readonly entries = new Map<string, Entry>();
   bytes = 0;
 
@@ -41,8 +41,8 @@ class Weighed<Entry extends { bytes: number }> {
   }
 }
 
-const rows = new Weighed<Row>();
-const unions = new Weighed<Union>();
+const rows = new SizedMap<Row>();
+const unions = new SizedMap<Union>();
 
 const roomBytes = () => Math.min(BITMAP_CACHE_BYTES, isolateMemory.spareBytes);
 

@@ -1,7 +1,7 @@
 // The table that `activity/import` takes: an ID, a time, perhaps an event, and properties in the other columns.
 import { MAX_PROPERTIES } from "../../platform/limits/audiences.ts";
 import { isDate } from "./dates.ts";
-import { type Column, type Layout, listed, simplified, type TableOptions } from "./layout.ts";
+import { type Column, isIgnored, type Layout, listed, namesIn, simplified, type TableOptions } from "./layout.ts";
 import { TableError } from "./table-error.ts";
 
 const TIME_NAME = /^(event|activity)?(time|timestamp|ts|date|day|datetime|dt)$|^(occurred|created|event)at$/;
@@ -56,8 +56,6 @@ export function eventTable(idFormat: TableOptions["idFormat"], options: EventTab
   return { idFormat, columns, column, ignore, takesJson: true };
 }
 
-const namesIn = (list = "") => list.split(",").flatMap((name) => simplified(name) || []);
-
 /** Which of the other columns are properties, and which are passed over. It throws if the file lacks one that it needs. */
 export function propertyColumns({ header, indexes, others, isJson }: Layout, options: EventTableOptions) {
   const has = header.length > 0 ? `The columns are ${listed(header)}.` : "Start the file with a header: id,time,event.";
@@ -67,7 +65,7 @@ export function propertyColumns({ header, indexes, others, isJson }: Layout, opt
   if (options.eventColumn && indexes.event === undefined) {
     throw new TableError(`no column is named ${options.eventColumn}. ${has}`);
   }
-  const [ignored, chosen] = [namesIn(options.ignore), namesIn(options.properties)];
+  const chosen = namesIn(options.properties);
   // A later line of JSON may still bring it.
   const absent = isJson ? undefined : chosen.find((name) => !others.some((other) => simplified(other.name) === name));
   if (absent) throw new TableError(`no column is named ${absent}. ${has}`);
@@ -78,12 +76,12 @@ export function propertyColumns({ header, indexes, others, isJson }: Layout, opt
   const ignoredColumns: string[] = [];
   for (const { name: column, index, isList } of others) {
     const name = nameFor(isInCapitals ? column.toLowerCase() : column);
-    // A property's values outlive an erasure, so what names a person is one only by choice.
+    // A property's values outlive an erasure, so a column that identifies people is taken only if `properties=` names it.
     const isWanted =
       options.properties === undefined
         ? header.length > 0 && !PERSONAL_NAME.test(wordsOf(column))
         : chosen.includes(simplified(column));
-    if (!isWanted || isList || ignored.includes(simplified(column)) || ignored.includes(String(index + 1))) {
+    if (!isWanted || isList || isIgnored({ name: column, index }, options.ignore)) {
       ignoredColumns.push(column);
     } else if (name === undefined || properties.some((other) => other.name === name)) {
       const fault = name ? "is there twice" : `cannot name a property: ${NAME_ADVICE}`;

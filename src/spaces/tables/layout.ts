@@ -14,7 +14,7 @@ const MAX_TEXT_TITLE_LINES = 10;
 const LISTED_COLUMNS = 20;
 
 const ID_NAME = /^((device|user|install|installation|distinct)?(ids?|uuids?))$/;
-/** These name the IDs in some files, and are values in others. */
+/** These head the column of IDs in some files, but may also be a text ID or head a column of device models. */
 const ID_WORD = /^(devices?|user|install|installation)$/;
 /** Beside other columns these may not be the IDs that are wanted. Above a list they can only be its header. */
 const LIST_NAME =
@@ -72,12 +72,21 @@ export const simplified = (name: string) => name.toLowerCase().replace(/[\s_.#$"
 const filled = (cells: string[]) => cells.filter((cell) => cell.trim() !== "");
 export const isIdName = (cell: string) => ID_NAME.test(simplified(cell)) || ID_WORD.test(simplified(cell));
 
+/** The columns in a parameter such as `ignore=a,b`, simplified. */
+export const namesIn = (list = "") => list.split(",").flatMap((name) => simplified(name) || []);
+
+/** Whether `ignore=` has the column's name, or its number from 1. */
+export function isIgnored({ name, index }: { name: string; index: number }, ignore: string | undefined): boolean {
+  return namesIn(ignore).some((each) => each === simplified(name) || each === String(index + 1));
+}
+
+/** Cells as an error message quotes them. */
 export function listed(cells: string[]): string {
   const shown = cells.slice(0, LISTED_COLUMNS).map((cell) => JSON.stringify(cell.trim().slice(0, 40)));
   return shown.join(", ") + (cells.length > LISTED_COLUMNS ? " and more" : "");
 }
 
-/** Indonesia's code and that of its language are both ID, so a row can look like a header. */
+/** `ID` is also the code of Indonesia and of its language, so a row with that value can look like a header. */
 function holdsCountryCodes(rows: string[][], index: number): boolean {
   const cells = filled(rows.map((row) => row[index] ?? ""));
   return cells.length > 1 && cells.every((cell) => /^[a-z]{2}$/i.test(cell));
@@ -211,7 +220,7 @@ class LayoutFinder {
 
   #indexes(header: string[], id: number): Layout["indexes"] {
     if (id >= header.length) throw this.#noSuchColumn();
-    const ignored = this.#ignored();
+    const ignored = namesIn(this.options.ignore);
     const names = header.map(simplified);
     const find = ({ name, spellings, option }: Column) => {
       const isIt = (at: number) => at !== id && spellings.test(names[at]) && !ignored.includes(names[at]);
@@ -221,10 +230,6 @@ class LayoutFinder {
       ];
     };
     return Object.fromEntries(this.options.columns.map(find));
-  }
-
-  #ignored(): string[] {
-    return (this.options.ignore ?? "").split(",").map(simplified);
   }
 
   /** Text IDs above a line that only looks like a header would be lost as its title. */
@@ -290,9 +295,8 @@ class LayoutFinder {
   #checkOthers({ delimiter, headerLine, indexes, others }: Layout): void {
     const rows = this.#splits.find((split) => split.delimiter === delimiter)?.rows.slice(headerLine) ?? [];
     const missing = this.#positional.filter(({ name }) => indexes[name] === undefined);
-    const ignored = this.#ignored();
     for (const { name, index } of others) {
-      if (ignored.includes(simplified(name)) || ignored.includes(String(index + 1))) continue;
+      if (isIgnored({ name, index }, this.options.ignore)) continue;
       const meant = missing.find(({ fits }) => rows.some((cells) => fits?.(cells[index] ?? "")));
       if (!meant) continue;
       const advice =

@@ -52,7 +52,7 @@ function idOnLine(line: string, idFormat: TableOptions["idFormat"]): string {
 }
 
 /** Cuts text into lines. The last waits for the next piece, unless there is none. */
-function lineSplitter(firstLine: number) {
+export function lineSplitter(firstLine: number) {
   let line = firstLine;
   let rest = "";
   return (piece: string, isLast: boolean) => {

@@ -2,8 +2,8 @@
 import { MAX_IMPORT_ROW_BYTES } from "../../platform/limits/devices.ts";
 import { MB } from "../../platform/units.ts";
 import { isBlank, isMissing, unescapeFormula } from "./cells.ts";
-import { CsvSplitter, cellsOf, checkRowLength, DELIMITERS } from "./csv.ts";
-import { decodeText } from "./reader.ts";
+import { CsvSplitter, cellsOf, DELIMITERS } from "./csv.ts";
+import { decodeText, lineSplitter } from "./reader.ts";
 import { TableError } from "./table-error.ts";
 
 /** Each field's usual names, in lower case and without punctuation. The first that a row has is used. */
@@ -47,15 +47,10 @@ function toRow(line: number, read: () => unknown): TableRow {
 }
 
 function ndjsonReader(): Reader {
-  let [rest, line] = ["", 0];
+  const split = lineSplitter(1);
   return function* (text, isLast) {
-    const lines = (rest + text).split(/\r\n|\n|\r(?!$)/);
-    rest = isLast ? "" : (lines.pop() as string);
-    for (const each of lines) {
-      checkRowLength(each.length, ++line);
-      if (!isBlank(each)) yield toRow(line, () => JSON.parse(each));
-    }
-    checkRowLength(rest.length, line + 1);
+    const { whole, first } = split(text, isLast);
+    for (const [at, line] of whole.entries()) if (!isBlank(line)) yield toRow(first + at, () => JSON.parse(line));
   };
 }
 

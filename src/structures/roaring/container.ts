@@ -2,11 +2,11 @@
 // others through a plain block of 65,536 bits, so there is one loop for each kind and not one for each pair of kinds.
 
 export const CONTAINER_SPAN = 65_536;
-const BLOCK_WORDS = CONTAINER_SPAN / 32;
+export const BLOCK_WORDS = CONTAINER_SPAN / 32;
 export const BLOCK_BYTES = CONTAINER_SPAN / 8;
 /** The portable format tells an array from a bitmap by this size alone. */
 export const MAX_ARRAY_SIZE = 4096;
-/** Among gaps, this byte only adds its distance to the next. */
+/** In a list of gaps, this byte stands for a distance of 255 that no member ends. */
 export const LONG_GAP = 255;
 export const UNCOUNTED = -1;
 
@@ -146,7 +146,7 @@ export function orInto(block: Int32Array, { kind, data }: Container): void {
   }
 }
 
-/** The members of all the containers, to be read before gaps are next turned into a block. */
+/** The members of all the containers. The result lies in `unionBlock`, so the next `orInto` of gaps overwrites it. */
 export function unionOf(containers: readonly Container[]): Container {
   if (containers.length === 1) return containers[0];
   unionBlock.fill(0);
@@ -180,7 +180,8 @@ function blockOf(held: Container, scratch = scratchBlock): Int32Array {
   return scratch;
 }
 
-const isListed = ({ kind }: Container) => kind === "array" || kind === "gaps";
+/** Whether the container has an entry for each member, which is quicker to go through than a block. */
+export const isListed = ({ kind }: Container) => kind === "array" || kind === "gaps";
 
 export function commonSize(a: Container, b: Container): number {
   const [listed, other] = isListed(b) ? [b, a] : [a, b];

@@ -1,8 +1,16 @@
 // A bitmap's members one container at a time, for loops that look each member up in an array of 65,536 cells.
-import { andInto, CONTAINER_SPAN, type Container, container, orInto, UNCOUNTED, valuesOf } from "./container.ts";
+import {
+  andInto,
+  BLOCK_WORDS,
+  CONTAINER_SPAN,
+  type Container,
+  container,
+  isListed,
+  orInto,
+  UNCOUNTED,
+  valuesOf,
+} from "./container.ts";
 import { Roaring } from "./roaring.ts";
-
-export const BLOCK_WORDS = CONTAINER_SPAN / 32;
 
 // V8 compiles a loop over constant arrays without checking them at each step, so the loops copy into these first.
 const listed = new Uint16Array(CONTAINER_SPAN);
@@ -38,8 +46,6 @@ function keepHeld(size: number): number {
   }
   return count;
 }
-
-const isListed = ({ kind }: Container) => kind === "array" || kind === "gaps";
 
 /** Visits the members of the containers whose keys are wanted. */
 export function listMembers(bitmap: Roaring, visit: Visit, isWanted: (key: number) => boolean = () => true): void {

@@ -59,7 +59,7 @@ export class Roaring {
     return this.containers.every(isEmpty);
   }
 
-  /** The memory that the members take. Each of `containerCount` adds the weight of a few objects. */
+  /** The memory that the members take. It leaves out the few objects that each container needs. */
   get byteLength(): number {
     return this.containers.reduce((sum, { data }) => sum + data.byteLength, 0);
   }
@@ -230,10 +230,6 @@ export class Roaring {
       size += commonSize(this.containers[at], theirs);
     });
     return size;
-  }
-
-  orSize(other: Roaring): number {
-    return this.size + other.andNotSize(this);
   }
 
   andNotSize(other: Roaring): number {

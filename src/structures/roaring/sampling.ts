@@ -3,8 +3,8 @@
 import {
   andNotInto,
   asBitmap,
+  BLOCK_WORDS,
   bitsIn,
-  CONTAINER_SPAN,
   type Container,
   commonSize,
   container,
@@ -19,9 +19,9 @@ import { Roaring } from "./roaring.ts";
 /** A count that is this much less likely than the likeliest is below what a random double can choose. */
 const NEGLIGIBLE_WEIGHT = 2 ** -53;
 
-const block = new Int32Array(CONTAINER_SPAN / 32);
+const block = new Int32Array(BLOCK_WORDS);
 /** One bit for each rank within a container. It is all zero between calls. */
-const chosenRanks = new Int32Array(CONTAINER_SPAN / 32);
+const chosenRanks = new Int32Array(BLOCK_WORDS);
 
 const containersByKey = ({ containers }: Roaring) => new Map(containers.map((held) => [held.key, held]));
 

@@ -1,4 +1,4 @@
-import { CONTAINER_SPAN, container } from "./container.ts";
+import { BLOCK_WORDS, CONTAINER_SPAN, container } from "./container.ts";
 import { Roaring } from "./roaring.ts";
 
 /** MurmurHash3's finalizer. */
@@ -10,12 +10,12 @@ export function mix(value: number): number {
 
 /**
  * The integers among the `count` from `first` that a seed chooses, each with the chance `share`. Both bounds must be
- * multiples of 65,536. A larger share keeps all that a smaller one chose. Changing this function would change the choice.
+ * multiples of 65,536. A larger share keeps all that a smaller one chose. Holdouts depend on the choice, so it must never change.
  *
  * Only one container's worth is hashed. Every container has that block's words, in an order of its own.
  */
 export function seededShare(seed: number, share: number, first: number, count: number): Roaring {
-  const pattern = new Int32Array(CONTAINER_SPAN / 32);
+  const pattern = new Int32Array(BLOCK_WORDS);
   let size = 0;
   for (let low = 0; low < CONTAINER_SPAN; low++) {
     if (mix(mix(low) ^ seed) >>> 0 >= share * 2 ** 32) continue;

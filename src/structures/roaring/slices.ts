@@ -1,5 +1,5 @@
-import { CONTAINER_SPAN, type Container, container, orInto, UNCOUNTED } from "./container.ts";
-import { BLOCK_WORDS, listMembers } from "./listing.ts";
+import { BLOCK_WORDS, CONTAINER_SPAN, type Container, container, orInto, UNCOUNTED } from "./container.ts";
+import { listMembers } from "./listing.ts";
 import { Roaring } from "./roaring.ts";
 
 /** One container of each digit, as blocks of 2^11 words one after another. */
@@ -32,7 +32,7 @@ function addToCells(cells: Uint16Array, lows: Uint16Array, count: number, weight
 
 /**
  * A bit-sliced index: a number for every member, as one bitmap for each binary digit, the lowest first. It has at most
- * 30 digits. Whoever is in none of the bitmaps has 0.
+ * 30 digits. A member that is in none of the bitmaps has 0.
  */
 export class BitSlices {
   constructor(readonly digits: Roaring[]) {}
@@ -56,13 +56,8 @@ export class BitSlices {
     return found;
   }
 
-  numbersOf(members: Float64Array): Int32Array {
-    const numbers = new Int32Array(members.length);
-    for (const [bit, digit] of this.digits.entries()) {
-      const has = digit.hasEach(members);
-      for (let at = 0; at < has.length; at++) numbers[at] |= has[at] << bit;
-    }
-    return numbers;
+  numberOf(member: number): number {
+    return this.digits.reduce((number, digit, bit) => (digit.has(member) ? number | (1 << bit) : number), 0);
   }
 
   /** Each member's number, in an array of 65,536 for each container's key. It takes at most 16 digits. */
@@ -88,8 +83,9 @@ export class BitSlices {
     const isOwn = (held: Container) => held.key === key;
     for (const [bit, { containers }] of this.digits.entries()) {
       const [block, held] = [blockAt(bit).fill(0), containers.find(isOwn)];
-      if (held) orInto(block, held);
-      if (held) used |= 1 << bit;
+      if (!held) continue;
+      orInto(block, held);
+      used |= 1 << bit;
     }
     const changed = assignInBlocks(this.digits.length, used, pairs, rankShift);
     for (const [bit, digit] of this.digits.entries()) {

@@ -39,11 +39,12 @@ test("operations and their counts agree with Sets, and leave their operands alon
       };
       for (const [operation, values] of Object.entries(expected)) {
         const result = a.clone()[operation](b);
-        expect([result.size, a[`${operation}Size`](b)]).toEqual([values.length, values.length]);
+        expect(result.size).toBe(values.length);
         expect(a.clone()[operation](b).isEmpty).toBe(values.length === 0);
         expectSame(result.clone().expand().compact(), values);
         result.remove(right).add([5]);
       }
+      expect([a.andSize(b), a.andNotSize(b)]).toEqual([expected.and.length, expected.andNot.length]);
       expectSame(a.clone().remove(right), expected.andNot);
       expectSame(a, left);
       expectSame(b, right);

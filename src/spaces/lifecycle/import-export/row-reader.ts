@@ -6,7 +6,7 @@ import { NONE } from "../../shard/entry.ts";
 import { cellAt, isMissing, plainDigits } from "../../tables/cells.ts";
 import { type BadDate, type DateOrder, readDate } from "../../tables/dates.ts";
 import { IMPORT_COLUMNS, inImportOrder } from "../../tables/import-table.ts";
-import type { Layout } from "../../tables/layout.ts";
+import { type Layout, listed } from "../../tables/layout.ts";
 import { cellsIn } from "../../tables/plain-rows.ts";
 import { decodeText, type Rows, readTable } from "../../tables/reader.ts";
 
@@ -41,8 +41,6 @@ interface Options extends ReadingOptions {
   space: Pick<SpaceSettings, "idFormat" | "capacity" | "timeZone">;
   nowMs: number;
 }
-
-const quoted = (cell: string) => JSON.stringify(cell.slice(0, 40));
 
 /** The day, in the space's time zone, that a `first_seen` cell names. A time without a zone is taken as local. */
 export function readDay(cell: string, timeZone: string, nowMs: number, order?: DateOrder): string | BadDate {
@@ -90,13 +88,13 @@ export class RowReader {
     if (!isMissing(offsetCell)) {
       const offset = parseOffset(plainDigits(offsetCell, layout.delimiter), this.options.space.capacity);
       if (typeof offset === "number") row.offset = offset;
-      else row.reason ??= `the offset ${quoted(offsetCell)} is ${offset}`;
+      else row.reason ??= `the offset ${listed([offsetCell])} is ${offset}`;
     }
     const dayCell = cellAt(days, index);
     if (!isMissing(dayCell)) {
       const day = this.#day(dayCell);
       if (typeof day === "string") row.firstSeen = day;
-      else row.reason ??= `first_seen ${quoted(dayCell)} ${day.reason}`;
+      else row.reason ??= `first_seen ${listed([dayCell])} ${day.reason}`;
     }
     return row;
   }

@@ -1,26 +1,20 @@
 import { fanOut } from "../../../platform/objects/call.ts";
-import { lookupIds, retireOffsets, setOptOut, setPackedOptOut } from "../../devices/dictionary.ts";
+import { configureOffsets, lookupIds, retireOffsets, setOptOut, setPackedOptOut } from "../../devices/dictionary.ts";
 import { parseIds } from "../../devices/id-format.ts";
+import { findOptedOut } from "../../devices/opt-outs.ts";
 import type { SpaceInfo } from "../../directory.ts";
 import { callDispatcher } from "../../dispatcher/calls.ts";
 import { areMarked, callRanges, markOffsets } from "../../range/calls.ts";
 import { ERASED, SUPPRESSED } from "../../range/layout.ts";
 import { callEveryShard, callShard } from "../../shard/calls.ts";
-import {
-  ENTRY_WORDS,
-  entriesWhere,
-  indexesWhere,
-  isOptedOut,
-  NONE,
-  newEntries,
-  sortEntries,
-} from "../../shard/entry.ts";
+import { ENTRY_WORDS, entriesWhere, NONE, newEntries, sortEntries } from "../../shard/entry.ts";
 import { switchInherited } from "../../shard/inherited.ts";
 import { PackedIds } from "../../shard/packed-ids.ts";
 import { CLAIM } from "../../shard/storage/shard-store.ts";
 import { SET_ASIDE } from "../../space/allocator.ts";
 import { callSpace } from "../../space/calls.ts";
 import { offsetConflict } from "../../tables/import-table.ts";
+import { listed } from "../../tables/layout.ts";
 import { leasedConflict } from "./pair-import.ts";
 import { type ImportRow, idsOf, offsetsOf } from "./row-reader.ts";
 import { MARKS, type Mark, readState, type StateCell } from "./state-cells.ts";
@@ -62,7 +56,7 @@ export class StateImport {
       if (row.state === "" || row.reason !== undefined) continue;
       const state = readState(space, row.state, nowMs);
       const fault = typeof state === "string" ? state : whyMisplaced(space, row, state);
-      if (fault) row.reason = `the state ${JSON.stringify(row.state.slice(0, 40))} ${fault}`;
+      if (fault) row.reason = `the state ${listed([row.state])} ${fault}`;
       else this.#states.push({ ...(state as StateCell), row });
     }
   }
@@ -154,10 +148,7 @@ export class StateImport {
     const offsetFloor = Math.max(0, ...this.#ofKind("floor").map(({ floor }) => floor));
     if (offsetFloor === 0) return 0;
     const before = await callSpace(env, space, (stub) => stub.offsetTotals());
-    if (!this.dryRun) {
-      const totals = await callSpace(env, space, (stub) => stub.configure({ offsetFloor }));
-      await callEveryShard(env, space, (stub) => stub.configure(totals));
-    }
+    if (!this.dryRun) await configureOffsets(env, space, { offsetFloor });
     return offsetFloor > before.offsetFloor ? 1 : 0;
   }
 
@@ -176,9 +167,9 @@ export class StateImport {
       }
       const joined = newEntries(hashes.length);
       for (const [index, { key }] of hashes.entries()) joined.set(key, index * ENTRY_WORDS);
-      const keys = sortEntries(
-        switchInherited(kept.secret === space.secret ? await this.#notOptedOut(joined) : joined),
-      );
+      // Under the same secret, this space may have some of them already as opt-outs of its own.
+      const own = kept.secret === space.secret ? await findOptedOut(env, space, joined) : new Set();
+      const keys = sortEntries(switchInherited(entriesWhere(joined, (_, index) => !own.has(index))));
       const counts = await callEveryShard(env, space, (stub) => stub.inherit(space, kept.secret, keys, dryRun));
       added += Math.max(...counts);
     }
@@ -186,16 +177,6 @@ export class StateImport {
       await fanOut(Array(space.shards).keys(), SHARDS_CHECKED_AT_ONCE, (shard) => this.#optOutEarlierIds(shard));
     }
     return added;
-  }
-
-  /** Leaves out the opt-outs that this space has already. A fingerprint does not tell its shard, so all are asked. */
-  async #notOptedOut(keys: Uint32Array): Promise<Uint32Array> {
-    const found = new Set<number>();
-    await callEveryShard(this.env, this.space, async (stub) => {
-      const entries = await stub.entries(keys);
-      for (const index of indexesWhere(entries, (at) => isOptedOut(entries, at))) found.add(index);
-    });
-    return entriesWhere(keys, (_, index) => !found.has(index));
   }
 
   /** A shard checks each new ID against its inherited opt-outs. This checks the IDs that it already had. */

@@ -7,7 +7,7 @@ import { DeviceCounts } from "./device-counts.ts";
 const MAX_TIERS = 8;
 /** One more campaign that wants a device counts for more than any number of sends to it. */
 const DEMAND_RANK = 2 ** 32;
-/** A device that fails neither rests nor counts as messaged. Unless it came last, it would be the best pick at every turn. */
+/** A device whose send failed has no rest and no sends today, so it would be picked first again and again. It ranks last. */
 const FAILING_RANK = 2 ** 48;
 
 type Row = [row: number, devices: Roaring];

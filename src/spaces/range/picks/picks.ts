@@ -28,7 +28,7 @@ import { type Settlement, settle, settled, splitBySection } from "./settling.ts"
 /** A page of past sends ends with this many, or with the one that brings it to this size. */
 const SENDS_PER_PAGE = 1000;
 const SENDS_PAGE_BYTES = 2 * MB;
-/** The rules whose devices no wait makes eligible. */
+/** The rules that keep a device out however long the campaign waits. */
 const LASTING_RULES = ["heldOut", "blocked", "maxedOut"] as const;
 
 export interface Counting {
@@ -253,7 +253,7 @@ export class Picks {
     const [optedOut, suppressed] = [OPTED_OUT, SUPPRESSED].map((name) => this.store.bitmaps.read(name, row));
     const [capped, resting] = [rests.capped(row), rests.resting(row)];
     const evaluate = (expression: Expression) => this.store.audienceRow({ ...snapshot, expression }, row);
-    // An RPC keeps shared parts shared, so the rests and quiet hours of all its targets are the same objects.
+    // Targets that share a rest or quiet hours refer to one object, also after an RPC, so that object is the cache's key.
     const shared = new Map<unknown, Roaring>();
     const once = (key: unknown, read: () => Roaring) =>
       shared.get(key) ?? (shared.set(key, read()).get(key) as Roaring);
