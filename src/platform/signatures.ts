@@ -22,7 +22,8 @@ export function compressionBySignature(head: Uint8Array): "gzip" | "zstd" | "zli
 
 const UNREADABLE: [signature: RegExp, advice: string][] = [
   [/^\xfd7zXZ/, "It is compressed with xz. Decompress it first, as xzcat does"],
-  [/^BZh[1-9]1AY&SY/, "It is compressed with bzip2. Decompress it first, as bzcat does"],
+  // Its signature is text, with which a visitor could begin a line. After the checksum comes a byte that is at most 6.
+  [/^BZh[1-9]1AY&SY.{4}[\0-\cF]/s, "It is compressed with bzip2. Decompress it first, as bzcat does"],
   [/^PK\cC\cD/, "It is a ZIP archive. Unpack it first"],
   [/^.{257}ustar(\0| {2}\0)/s, "It is a tar archive. Unpack it first"],
   [/^(\xff\xfe|\xfe\xff)/, "It is UTF-16. Convert it to UTF-8 first, as iconv -f utf-16 -t utf-8 does"],
@@ -32,7 +33,5 @@ const SIGNATURE_BYTES = 265;
 /** For a log that is saved in a way that cannot be read: what it is and what to do. */
 export function adviceIfUnreadable(head: Uint8Array): string | undefined {
   const start = String.fromCharCode(...head.subarray(0, SIGNATURE_BYTES));
-  // bzip2's signature is text, and a visitor can write the start of some logs' lines.
-  if (start.startsWith("BZh") && isText(head)) return undefined;
   return UNREADABLE.find(([signature]) => signature.test(start))?.[1];
 }

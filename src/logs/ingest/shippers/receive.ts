@@ -5,7 +5,8 @@ import type { RequestMemory } from "../../../platform/http/request-memory.ts";
 import { BOMB_BYTES_WITHOUT_RECORD, BOMB_RATIO } from "../../../platform/limits/logs.ts";
 import { MAX_INFLATED_BYTES } from "../../../platform/limits/platform.ts";
 import { adviceIfUnreadable } from "../../../platform/signatures.ts";
-import { MB } from "../../../platform/units.ts";
+import { KB, MB } from "../../../platform/units.ts";
+import { NEWLINE, RETURN } from "../../../structures/bytes/ascii.ts";
 import { Rejections } from "../../parse/parsed-chunk.ts";
 import { ingestLogs, type Upload } from "../pipeline.ts";
 import { type Report, Reporter } from "../report.ts";
@@ -17,6 +18,8 @@ import { failIfAllRejected, MAX_MESSAGE_LENGTH, openingOf, type Pieces, type Pro
 const MAX_PROBE_BYTES = 100;
 /** What Logpush sends to check a destination, in both forms that it is known to take, and an empty OTLP request. */
 const PROBE = /^\s*\{\s*("content"\s*:\s*"tests?"\s*(,\s*"filename"\s*:\s*"test\.txt"\s*)?)?\}\s*$/;
+/** A visitor cannot write this, because a quote within a value is escaped. */
+const TIME_BEFORE_REQUEST = /:\d\d [+-]\d{4}\] "[A-Z]/g;
 
 /** The body, or nothing if it is only a shipper's probe. */
 async function* withoutProbe(body: Pieces): Pieces {
@@ -55,6 +58,13 @@ const bareLines = (request: Request): Protocol => ({
   },
 });
 
+/** `curl -d @file` removes the line breaks. Text behind a line is ignored, so the file would count as one request. */
+function hasJoinedLines(first: Uint8Array): boolean {
+  if (first.includes(NEWLINE) || first.includes(RETURN)) return false;
+  const requests = new TextDecoder().decode(first.subarray(0, 16 * KB)).match(TIME_BEFORE_REQUEST) ?? [];
+  return requests.length > 1;
+}
+
 function protocolOf(request: Request, first: Uint8Array): Protocol {
   const opening = openingOf(first);
   if (isFirehose(request)) return firehose(request, opening);
@@ -66,6 +76,9 @@ function protocolOf(request: Request, first: Uint8Array): Protocol {
   }
   const advice = adviceIfUnreadable(first);
   if (advice) throw new Problem(415, `${advice}.`);
+  if (hasJoinedLines(first)) {
+    throw new Problem(400, "The body has several requests on one line. With curl, use --data-binary in place of -d.");
+  }
   return bareLines(request);
 }
 

@@ -38,13 +38,25 @@ test.each([
 
 test.each([
   ["xz", "\xfd7zXZ\0"],
-  ["bzip2", "BZh91AY&SY\x8e\0"],
+  ["bzip2", "BZh91AY&SY\x8e\x41\x0a\x7c\x06"],
   ["ZIP", "PK\x03\x04"],
   ["tar", `${"a.log".padEnd(257, "\0")}ustar  \0`],
   ["UTF-16", "\xff\xfe{\0"],
 ])("a log that is saved as %s is refused by that name", async (name, start) => {
   const reply = await logs.service.request("POST", "/v1/logs", Buffer.from(`${start}\n{"status":200}\n`, "latin1"));
   expect([reply.status, reply.body.detail]).toEqual([415, expect.stringContaining(name)]);
+});
+
+test("lines that curl -d has joined are refused, and not counted as one", async () => {
+  const line = '192.0.2.7 - - [02/Jan/2027:10:00:00 +0000] "GET /a HTTP/1.1" 200 5 "-" "Demo/1.0"';
+  const post = (body: string) => logs.service.request("POST", "/v1/logs?domain=joined.example", body);
+  expect(await post(line + line)).toMatchObject({
+    status: 400,
+    body: { detail: expect.stringContaining("--data-binary") },
+  });
+  // A visitor's quotes are escaped, so a user agent cannot make one line look like two.
+  for (const agent of [line.replaceAll('"', '\\"'), "[02/Jan/2027:10:00:00 +0000] "])
+    expect((await post(line.replace("Demo/1.0", agent))).body).toMatchObject({ accepted: 1 });
 });
 
 test("MessagePack is refused with the setting to change", async () => {
