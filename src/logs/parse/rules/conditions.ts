@@ -1,7 +1,6 @@
 // The conditions of `keep`, `drop` and sinks' filters: their schema, and how one value or record is tested.
 
 import { z } from "@hono/zod-openapi";
-import ipaddr from "ipaddr.js";
 import {
   MAX_CONDITION_PATTERNS,
   MAX_CONDITION_TEXT_LENGTH,
@@ -11,6 +10,7 @@ import {
 import { cacheResult } from "../records/cache-results.ts";
 import { cleanAddress, cleanHost, isClient } from "../records/clean.ts";
 import { extraName, isExtra, type LogRecord, recordSchema } from "../records/fields.ts";
+import { isNetwork, Networks } from "../values/addresses.ts";
 
 type Value = string | number | undefined;
 export type ValueTest = (value: Value) => boolean;
@@ -48,7 +48,7 @@ const patterns = values.refine(
   (given) => listOf(given).filter(isGlob).length <= MAX_CONDITION_PATTERNS,
   `use at most ${MAX_CONDITION_PATTERNS} patterns with *`,
 );
-const network = text.refine((given) => ipaddr.isValidCIDR(given), "use a network such as 10.0.0.0/8");
+const network = text.refine((given) => given.includes("/") && isNetwork(given), "use a network such as 10.0.0.0/8");
 
 const operatorsSchema = z
   .strictObject({
@@ -156,12 +156,12 @@ function globTest(glob: string): (value: string) => boolean {
   };
 }
 
-function networkTest(networks: string[]): ValueTest {
-  const ranges = networks.map((each) => ipaddr.parseCIDR(each));
+const encoder = new TextEncoder();
+
+function networkTest(networks: Networks): ValueTest {
   return (value) => {
-    if (typeof value !== "string" || !ipaddr.isValid(value)) return false;
-    const address = ipaddr.process(value);
-    return ranges.some((range) => range[0].kind() === address.kind() && address.match(range));
+    const bytes = encoder.encode(String(value));
+    return networks.hasWritten(bytes, 0, bytes.length);
   };
 }
 
@@ -196,7 +196,7 @@ export function valueTest(field: string, test: Test): ValueTest {
     const prefixes = listOf(prefix).map((each) => spell(each));
     tests.push((value) => value !== undefined && prefixes.some((each) => spell(value).startsWith(each)));
   }
-  if (cidr !== undefined) tests.push(networkTest(listOf(cidr)));
+  if (cidr !== undefined) tests.push(networkTest(new Networks(listOf(cidr))));
   const numberOf = (value: Value) => (value === "" ? Number.NaN : Number(value));
   if (gt !== undefined) tests.push((value) => numberOf(value) > gt);
   if (gte !== undefined) tests.push((value) => numberOf(value) >= gte);

@@ -5,7 +5,7 @@ import type { KeyTable } from "../../../structures/key-table.ts";
 import type { RecordBatch } from "../records/batch.ts";
 import { MISSING } from "../records/column.ts";
 import { NUMBER_FIELDS, type NumberField, type TextField } from "../records/fields.ts";
-import { isNetwork, Networks } from "../values/addresses.ts";
+import { Networks } from "../values/addresses.ts";
 import { type Condition, listOf, type ValueTest, valueTest } from "./conditions.ts";
 import type { Rules } from "./settings.ts";
 import type { Step } from "./step.ts";
@@ -122,9 +122,8 @@ const MANY_VALUES = [
 function filtersOf(condition: Condition): RowFilter[] {
   const ordered = Object.entries(condition).sort(([a], [b]) => MANY_VALUES.indexOf(a) - MANY_VALUES.indexOf(b));
   return ordered.map(([field, given]) => {
-    const networks =
-      typeof given === "object" && "cidr" in given && Object.keys(given).length === 1 && listOf(given.cidr);
-    if (field === "ip" && networks && networks.every(isNetwork)) return networkFilter(new Networks(networks));
+    const onlyCidr = typeof given === "object" && "cidr" in given && Object.keys(given).length === 1 && given.cidr;
+    if (field === "ip" && onlyCidr) return networkFilter(new Networks(listOf(onlyCidr)));
     const test = valueTest(field, given);
     const numberField = NUMBER_FIELDS.find((each) => each === field);
     return numberField

@@ -362,3 +362,17 @@ test.each([
 ])("the rules %j are refused", (rules, cause) => {
   expect(() => save({ rules })).toThrow(cause);
 });
+
+test.each([
+  ["10.0.0.0/8", "10.1.2.3", true],
+  ["2001:DB8::/32", "2001:db8::7", true],
+  ["::/0", "10.1.2.3", false],
+  ["10.0.0.0/8", "167772161", false],
+])("a rule and a sink's filter agree on whether %s holds %s", (cidr, ip, holds) => {
+  expect(apply({ keep: { ip: { cidr } } }, [{ ip }])).toHaveLength(Number(holds));
+  expect(recordMatcher([{ ip: { cidr } }])({ status: 200, ip })).toBe(holds);
+});
+
+test.each(["10/8", "192.168/16"])("the network %s is refused, since its short address could be misread", (cidr) => {
+  expect(() => apply({ drop: { ip: { cidr } } }, [])).toThrow("use a network such as 10.0.0.0/8");
+});
