@@ -9,7 +9,7 @@ import { checkSinks, type ForwardingSettings } from "../source/forwarding/settin
 import { DEFAULT_SOURCE, type SourceSettings, savedSources } from "../source/settings.ts";
 import { saveSource } from "./source-routes.ts";
 
-/** It is a stored format. Only a first page has it, and not that of a `default` that was never saved. */
+/** This is stored in backup files. It is null on a source's later pages, and for a `default` that was never saved. */
 type About = { settings: SourceSettings; forwarding: ForwardingSettings; lastBatch: number } | null;
 
 const readSource = (env: Env, name: string, after = "") =>

@@ -11,7 +11,7 @@ deflateRawSync("");
 
 /** 132 bits. */
 const NAME_LENGTH = 22;
-/** Chunks whose openings share a hash by chance only cost a comparison. */
+/** If two chunks' first lines share a hash by chance, that costs only a comparison. */
 const OPENING_HASH_LENGTH = 10;
 const MAX_OPENING_BYTES = 4 * KB;
 
@@ -32,7 +32,7 @@ function checksumsOf(text: Uint8Array): Uint8Array[] {
 }
 
 /** A text up to the end of its first line that is not a comment, since every file of a W3C log has the same comments. */
-function openingOf(text: Uint8Array): Uint8Array {
+function throughFirstLine(text: Uint8Array): Uint8Array {
   const start = text.subarray(0, MAX_OPENING_BYTES);
   for (let line = 0; ; ) {
     const next = start.indexOf(NEWLINE, line) + 1;
@@ -65,16 +65,17 @@ export class ChunkNames {
   /** The name of `text` as the body's next chunk. */
   of(text: Uint8Array): NamedChunk {
     const content = digest(this.#content, ...checksumsOf(text));
-    const opening = digest(this.#content, openingOf(text)).slice(0, OPENING_HASH_LENGTH);
+    const opening = digest(this.#content, throughFirstLine(text)).slice(0, OPENING_HASH_LENGTH);
     return { id: chunkId(opening, text.length, content.slice(0, NAME_LENGTH)), content };
   }
 
   /** The length of the first of some earlier chunks, given by their keys, that `chunk` begins with. */
   prefixLength({ bytes }: Chunk, keys: string[]): number | undefined {
-    const isPrefix = (key: string, length = lengthInKey(key)) =>
-      bytes[length - 1] === NEWLINE && this.of(bytes.subarray(0, length)).id.key === key;
-    const found = keys.find((key) => isPrefix(key));
-    return found === undefined ? undefined : lengthInKey(found);
+    return keys
+      .map(lengthInKey)
+      .find(
+        (length, index) => bytes[length - 1] === NEWLINE && this.of(bytes.subarray(0, length)).id.key === keys[index],
+      );
   }
 
   /** Moves on past a chunk. */

@@ -9,8 +9,7 @@ import { type EncodedChunk, encodeChunk, previewDomains, storeChunk } from "../m
 import { listPartitions } from "../metrics/partition/calls.ts";
 import type { SlotRange } from "../metrics/slots.ts";
 import { type Chunk, Chunker } from "../parse/chunks/chunker.ts";
-import type { ParsedChunk } from "../parse/parsed-chunk.ts";
-import { type Carried, Rejections } from "../parse/parsed-chunk.ts";
+import { type Carried, type ParsedChunk, Rejections } from "../parse/parsed-chunk.ts";
 import { parserFor } from "../parse/parser.ts";
 import { toNdjson } from "../parse/records/ndjson.ts";
 import { NO_GEO } from "../parse/rules/step.ts";
@@ -31,7 +30,7 @@ import type { Reporter } from "./report.ts";
 
 /** A chunk's text, its columns, and its deltas or its NDJSON are all held at once. */
 export const MEMORY_PER_TEXT_BYTE = 3;
-/** The chunks of a failed request that its retry is matched with, where they are not repeatable. */
+/** When a request fails, the Source is told to expect a retry of at most this many of its chunks that are not repeatable. */
 const MAX_UNREPEATABLE_CHUNKS = 1000;
 
 export interface Upload {
@@ -51,6 +50,7 @@ export interface Upload {
   replays?: UnreadOrigin;
 }
 
+/** `withheld` counts the records that were rejected because the token may not write to their hosts. */
 type Read = ParsedChunk & { withheld: number };
 
 interface Encoded {
@@ -81,9 +81,9 @@ export class Pipeline {
   readonly #settingsJson: string;
   #carried: Carried;
   #geo = NO_GEO;
-  /** The cached settings may predate the source's first sink, so the Source has the last word. */
+  /** The cached settings may predate the source's first sink, so the Source's reply to each attempt corrects this. */
   #forwards: boolean;
-  /** The try that the Source may have counted, until its records are stored. */
+  /** The attempt whose records are not stored yet. The Source has counted its lines, and must subtract them if it fails. */
   #unstored: Unstored | undefined;
   readonly #unrepeatable: Attempt[] = [];
 
@@ -155,7 +155,7 @@ export class Pipeline {
 
     // The log comes first: it is the one stage that may refuse for lack of room, and then nothing has been counted.
     if (packed) {
-      // A token that may write more of the same chunk sends on a different batch.
+      // Another token may be allowed more of this chunk's records. Its batch must not be taken for a repeat of this one.
       const id = read.withheld > 0 ? `${receipt.name}-${read.withheld}` : receipt.name;
       await appendBatch(env, this.upload.source, { id, ...packed, records: batch.rows, arrivedMs: context.arrivedMs });
     }
@@ -174,8 +174,8 @@ export class Pipeline {
   }
 
   /**
-   * Reads the chunk as its first try did, which may be this one. If it begins with an earlier chunk, it reads only that
-   * much, as a retry, and the lines behind it become the next chunk.
+   * Parses the chunk and begins an attempt in the Source. A retry is parsed again with the settings of its first attempt.
+   * If the chunk starts with an earlier chunk, only that part is taken, as a retry, and the rest becomes the next chunk.
    */
   async #begin(chunk: Chunk, findsPrefixes = !this.upload.replays): Promise<BegunChunk> {
     const { source, replays } = this.upload;
@@ -188,7 +188,7 @@ export class Pipeline {
     const attempt: Attempt = { id: crypto.randomUUID(), chunk: named.id, isRepeatable, arrivedMs: Date.now() };
     const proposed: ChunkContext = { arrivedMs: attempt.arrivedMs, settings: this.#settingsJson };
     const [offered, outcome] = [read.batch.rows > 0 ? proposed : undefined, this.#outcomeOf(read)];
-    // Nearly every try is the first, and the columns are still in the processor's cache now.
+    // Encoding before the Source answers is quicker, because the columns are still in the processor's cache. A retry does it again.
     let encoded = this.#encode(read, proposed, ranges);
     this.#unstored = { ...attempt, causes: outcome.causes };
     if (!isRepeatable && this.#unrepeatable.length < MAX_UNREPEATABLE_CHUNKS) this.#unrepeatable.push(attempt);

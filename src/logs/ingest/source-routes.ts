@@ -41,7 +41,7 @@ const detailsSchema = z
   .describe("With `details=true`. Null if the source does not answer");
 const DETAILS_AT_ONCE = 32;
 
-/** It takes what GET returns, too. */
+/** It allows `name` and `status`, so that the reply of GET can be put back. */
 const givenSchema = sourceSchema.extend({
   name: z.string().optional().describe("Ignored"),
   status: z.unknown().optional().describe("Ignored"),

@@ -38,7 +38,7 @@ async function replay(env: Env, memory: RequestMemory, upload: Upload, after: nu
     const { origin, text } = kept;
     const replayed = { ...upload, domain: origin.domain, replays: origin };
     const pipeline = new Pipeline(env, new Access(origin.grant), replayed, settings, reporter);
-    // The lines are part of one chunk, so they fit in one.
+    // The lines were kept from one chunk, so they need no cutting.
     await pipeline.take(chunkOf(text)).catch(async (error) => {
       await pipeline.abandon();
       throw error;

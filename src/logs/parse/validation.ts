@@ -10,7 +10,7 @@ import { formatsFor } from "./formats/selection.ts";
 import { type Field, isExtra } from "./records/fields.ts";
 import { type Extraction, extractionsOf } from "./rules/extraction.ts";
 import { filteredFields } from "./rules/filters.ts";
-import { HIDDEN_KEY, hidesAddresses, type Rules } from "./rules/settings.ts";
+import { hidesAddresses, MASK, type Rules } from "./rules/settings.ts";
 import type { ParserSettings } from "./settings.ts";
 
 const CREDENTIALS = /(^|[._(-])(authorization|cookie|set[_-]cookie)\)?$/;
@@ -60,7 +60,7 @@ function checkAgainstLogFormat(
   }
   for (const { target, from, name, column } of extractionsOf(rules)) {
     const isFound = {
-      line: mayHave(from === "line" ? name : ""),
+      line: mayHave(name),
       record: true,
       query: has(column, "query", "path"),
       cookie: has(column, "cookie"),
@@ -119,7 +119,7 @@ export function validateParserSettings<Settings extends ParserSettings>(
   }
   const { hashKey: givenKey, ...rules } = given.rules ?? {};
   const hashKey =
-    (givenKey === HIDDEN_KEY ? undefined : givenKey) ??
+    (givenKey === MASK ? undefined : givenKey) ??
     saved?.rules?.hashKey ??
     (rules.addresses === "hash" ? randomBytes(32).toString("base64url") : undefined);
   return hashKey === undefined && !given.rules ? given : { ...given, rules: { ...rules, hashKey } };
@@ -127,5 +127,5 @@ export function validateParserSettings<Settings extends ParserSettings>(
 
 /** Saved settings as a reply may show them. */
 export function redactParserSettings<Settings extends ParserSettings>(saved: Settings): Settings {
-  return saved.rules?.hashKey ? { ...saved, rules: { ...saved.rules, hashKey: HIDDEN_KEY } } : saved;
+  return saved.rules?.hashKey ? { ...saved, rules: { ...saved.rules, hashKey: MASK } } : saved;
 }

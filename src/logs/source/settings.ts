@@ -22,7 +22,7 @@ export type SourceSettings = Omit<z.output<typeof sourceSchema>, "sinks"> & { si
 
 export const savedSources = new RegistrySection<SourceSettings>("sources");
 
-/** What idle.ts calls a source. It calls a space by its key, which has no slash. */
+/** A source's name among the idle results, which it shares with spaces. A space's key has no slash, so the two never collide. */
 export const idleName = (source: string) => `source/${source}`;
 
 const UNSET: SourceSettings = sourceSchema.parse({});

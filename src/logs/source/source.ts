@@ -91,7 +91,8 @@ export class Source extends StoredObject {
   /** Says whether the lines are now kept. They are not if they have been replayed or discarded already. */
   async keepUnread(batch: NewUnread, wasUnread: boolean): Promise<boolean> {
     const isKept = this.transaction(() => {
-      // Only a first attempt adds its causes as it begins. These lines take the place of a batch whose causes will go.
+      // If these lines are what a replay still could not read, `markReplayed` is about to subtract their causes with the
+      // rest of the old batch's, so they are added again. Other lines had theirs added when their attempt began.
       if (this.#unread().keep(batch) && wasUnread) this.#intake().addCauses(batch.causes, batch.arrivedMs);
       return this.#unread().holds(batch.name);
     });

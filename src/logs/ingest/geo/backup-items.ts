@@ -5,7 +5,7 @@ import { Problem } from "../../../platform/http/problem.ts";
 import { notFound } from "../../../platform/http/route.ts";
 import { MB } from "../../../platform/units.ts";
 import type { GeoField } from "../../parse/rules/step.ts";
-import { keyOf, type Saved, savedGeoFiles, saveGeoFile } from "./files.ts";
+import { keyOf, type SavedGeoFile, savedGeoFiles, saveGeoFile } from "./files.ts";
 
 const PAGE_BYTES = 4 * MB;
 
@@ -13,7 +13,7 @@ const cursorSchema = z.object({ offset: z.int().min(0), sha256: z.string() });
 
 const pageKey = (folder: string, field: string, page: number) => `${folder}/geo/${field}/${page}`;
 
-export const geoItems: ItemKind<z.output<typeof cursorSchema>, Saved, { file: Saved; pages: number }> = {
+export const geoItems: ItemKind<z.output<typeof cursorSchema>, SavedGeoFile, { file: SavedGeoFile; pages: number }> = {
   kind: "geo",
   cursor: cursorSchema,
   list: async (env) => [...(await savedGeoFiles.all(env, 0)).keys()].sort().map((name) => ({ name })),

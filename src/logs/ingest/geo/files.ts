@@ -21,15 +21,15 @@ export const geoFileSchema = z.object({
   bytes: z.int(),
   sha256: z.string(),
 });
-export type Saved = z.output<typeof geoFileSchema>;
-type SavedFiles = ReadonlyMap<string, Saved>;
+export type SavedGeoFile = z.output<typeof geoFileSchema>;
+type SavedFiles = ReadonlyMap<string, SavedGeoFile>;
 
-export const savedGeoFiles = new RegistrySection<Saved>("geo");
+export const savedGeoFiles = new RegistrySection<SavedGeoFile>("geo");
 
-export const keyOf = (field: string, { sha256 }: Saved) => `geo/${field}/${sha256}`;
+export const keyOf = (field: string, { sha256 }: SavedGeoFile) => `geo/${field}/${sha256}`;
 
 /** One file may serve both fields, and is then held once. */
-function bytesOf(files: Iterable<Saved>): number {
+function bytesOf(files: Iterable<SavedGeoFile>): number {
   const sizes = new Map(Array.from(files, ({ sha256, bytes }) => [sha256, bytes]));
   return [...sizes.values()].reduce((sum, bytes) => sum + bytes, 0);
 }
@@ -44,7 +44,7 @@ export const tooLarge = () =>
 export async function saveGeoFile(
   env: Env,
   field: GeoField,
-  file: Saved,
+  file: SavedGeoFile,
   bytes: Uint8Array | ReadableStream,
 ): Promise<void> {
   const saved = await savedGeoFiles.all(env, 0);
@@ -61,7 +61,7 @@ export async function deleteGeoFile(env: Env, field: GeoField): Promise<void> {
   if (old) await env.BUCKET.delete(keyOf(field, old));
 }
 
-/** By their hashes. */
+/** The files that this isolate holds in memory, by their SHA-256. */
 const loaded = new Map<string, GeoFile>();
 let current: { saved?: SavedFiles; geo: Geo } = { geo: NO_GEO };
 let loadingUntilMs = 0;

@@ -11,7 +11,7 @@ import { checkGeoFile, withoutTar } from "./mmdb.ts";
 const ofField = { path: "/v1/geo/{field}", access: "admin", params: { field: z.enum(GEO_FIELDS) } } as const;
 
 /** A compressed body does not say how long it is, and joining its pieces afterwards would hold it twice. */
-async function readWhole(request: Request): Promise<Buffer> {
+async function readFile(request: Request): Promise<Buffer> {
   const room = Buffer.alloc(MAX_GEO_BYTES);
   let length = 0;
   for await (const piece of streamBody(request)) {
@@ -34,7 +34,7 @@ export const geoRoutes = [
     },
     async ({ env, request, memory, params: { field } }) => {
       await memory.hold(MAX_GEO_BYTES);
-      const bytes = withoutTar(await readWhole(request));
+      const bytes = withoutTar(await readFile(request));
       const file = {
         ...checkGeoFile(bytes, field),
         uploaded: new Date().toISOString(),

@@ -57,7 +57,10 @@ class LineParser {
   #columns: ColumnsReader | undefined;
   /** The text reader that read the last line, and is tried first. */
   #lastReader: LineReader | undefined;
-  /** Inside how many wrappers it is tried even before looking for a prefix, or -1. A built-in layout fits no prefixed line. */
+  /**
+   * How many wrappers the last line had, or -1. At that depth `#lastReader` is tried before looking for a prefix, which is
+   * safe because a built-in layout fits no line that has one.
+   */
   #lastWrappers = -1;
   /** Where the current line starts, or its decoded form. */
   #lineStart = 0;

@@ -14,11 +14,11 @@ import { isNetwork } from "../values/addresses.ts";
 import { checkEntries, filterSchema } from "./conditions.ts";
 import { patternError } from "./paths.ts";
 
-/** The top lists that every domain has. */
+/** The names that a source's dimension may not have. With any other built-in name, such as `bot`, it replaces that one. */
 const BUILT_IN_DIMENSIONS = "path ip referer user_agent country asn content_type error_path ip_path host".split(" ");
 const MIN_HASH_KEY_LENGTH = 16;
-/** What is shown in place of the hash key. Sent back, it keeps the key. */
-export const HIDDEN_KEY = "REDACTED";
+/** What is shown in place of a hash key or a sink's secret. Sent back, it keeps the saved one. */
+export const MASK = "REDACTED";
 
 const patternSchema = z
   .string()
@@ -26,7 +26,7 @@ const patternSchema = z
   .superRefine((pattern, context) => {
     const message = patternError(pattern);
     // An issue that does not go on would be hidden behind the union's general advice.
-    if (message) context.addIssue({ code: "custom", message: message, continue: true });
+    if (message) context.addIssue({ code: "custom", message, continue: true });
   });
 
 const pathRuleSchema = z.union(
@@ -96,7 +96,7 @@ const shape = {
     .string()
     .max(MAX_RULE_TEXT_LENGTH)
     .refine(
-      (key) => key === HIDDEN_KEY || key.length >= MIN_HASH_KEY_LENGTH,
+      (key) => key === MASK || key.length >= MIN_HASH_KEY_LENGTH,
       `use at least ${MIN_HASH_KEY_LENGTH} characters, or leave it out and one is made`,
     )
     .describe("The key of hashed addresses. It is never returned. Left out, the saved one is kept or one is made"),

@@ -3,7 +3,7 @@ import { Problem } from "../../../platform/http/problem.ts";
 import { callObject } from "../../../platform/objects/call.ts";
 import { batchKey } from "./batch-log.ts";
 
-/** A chunk's NDJSON as the log stores it. Pack it before any `await`, so that only a tenth is held meanwhile. */
+/** A chunk's NDJSON as the log stores it. Pack it before any `await`, so that only the compressed bytes are held meanwhile. */
 export interface PackedBatch {
   gzipped: Uint8Array;
   /** Before compression. */

@@ -43,13 +43,13 @@ export function splitLines(ndjson: Uint8Array): Uint8Array[] {
 }
 
 /** Each line as text, and as the record that it holds. */
-export function parseLines(ndjson: Uint8Array): { line: string; record: LogRecord }[] {
+export function parseRecords(ndjson: Uint8Array): { line: string; record: LogRecord }[] {
   const lines = new TextDecoder().decode(ndjson).split("\n");
   lines.pop();
   return lines.map((line) => ({ line, record: JSON.parse(line) }));
 }
 
 export function filterLines(ndjson: Uint8Array, matches: (record: LogRecord) => boolean): Uint8Array {
-  const kept = parseLines(ndjson).filter(({ record }) => matches(record));
+  const kept = parseRecords(ndjson).filter(({ record }) => matches(record));
   return new TextEncoder().encode(kept.map(({ line }) => `${line}\n`).join(""));
 }

@@ -1,7 +1,7 @@
 import { Problem } from "../../../platform/http/problem.ts";
+import { MASK } from "../../parse/rules/settings.ts";
 import type { Sink } from "./settings.ts";
 
-const MASK = "REDACTED";
 /** Some services put the key in the path. No ordinary folder has a name this long. */
 const TOKEN_LIKE_LENGTH = 20;
 /** Masking anything shorter would garble the message and hide nothing. */

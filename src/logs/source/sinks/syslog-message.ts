@@ -1,4 +1,4 @@
-import { parseLines } from "../forwarding/lines.ts";
+import { parseRecords } from "../forwarding/lines.ts";
 import type { SinkOf } from "../forwarding/settings.ts";
 import type { Part } from "./connection.ts";
 
@@ -24,7 +24,7 @@ const asAscii = (json: string) =>
 export function syslogMessages(sink: SinkOf<"syslog">, { source, batchId }: Part, ndjson: Uint8Array): string[] {
   const { facility = LOCAL0, appName = "edgetally", maxMessageBytes = DEFAULT_MESSAGE_BYTES } = sink;
   const origin = `${source} ${appName} ${batchId.slice(0, MAX_PROCESS_ID_LENGTH)}`;
-  return parseLines(ndjson).flatMap(({ line, record: { status, time = "-" } }) => {
+  return parseRecords(ndjson).flatMap(({ line, record: { status, time = "-" } }) => {
     const header = `<${8 * facility + severityOf(status)}>1 ${time} ${origin}`;
     const text = asAscii(line);
     const whole = `${header} access - ${text}`;

@@ -3,7 +3,7 @@ import { fanOut } from "../../../../platform/objects/call.ts";
 import { withTimeout } from "../../../../platform/objects/timeout.ts";
 import { KB, SECOND_MS } from "../../../../platform/units.ts";
 import { fieldReader } from "../../../parse/rules/conditions.ts";
-import { parseLines, splitLines } from "../../forwarding/lines.ts";
+import { parseRecords, splitLines } from "../../forwarding/lines.ts";
 import type { SinkOf } from "../../forwarding/settings.ts";
 import type { Connect, Connection, Part } from "../connection.ts";
 import { type Address, addressOf, openSocket } from "../socket.ts";
@@ -21,7 +21,7 @@ function messagesOf(ndjson: Uint8Array, keyField: string | undefined): Message[]
   const values = splitLines(ndjson);
   if (!keyField) return values.map((value) => ({ value }));
   const keyOf = fieldReader(keyField);
-  return parseLines(ndjson).map(({ record }, index) => {
+  return parseRecords(ndjson).map(({ record }, index) => {
     const key = keyOf(record);
     return { key: key === undefined ? undefined : encoder.encode(String(key)), value: values[index] };
   });
