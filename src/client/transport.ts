@@ -2,6 +2,7 @@ import { compressionBySignature } from "../platform/signatures.ts";
 import { KB } from "../platform/units.ts";
 import { PACKED_TYPE } from "../spaces/tables/device-ids.ts";
 import type { Operations } from "./api.ts";
+import { randomId } from "./random-id.ts";
 
 export type Operation = keyof Operations;
 export type Reply<Name extends Operation> = Operations[Name]["reply"];
@@ -126,7 +127,7 @@ export class Transport {
     const [method, path] = name.split(" ");
     const url = this.#urlOf(path, params, query, filters);
     const headers: Record<string, string> = { authorization: `Bearer ${this.#options.token}` };
-    if (method !== "GET") headers["idempotency-key"] = idempotencyKey ?? crypto.randomUUID();
+    if (method !== "GET") headers["idempotency-key"] = idempotencyKey ?? randomId();
     if (body !== undefined) headers["content-type"] = "application/json";
     const plain = body === undefined ? upload : JSON.stringify(body);
     const sent = plain && !uncompressed ? await this.#compressed(plain) : plain;

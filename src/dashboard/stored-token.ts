@@ -1,10 +1,12 @@
 // Where the browser keeps the token. A tab's own storage is out of other tabs' reach, so all tabs share a random
 // session ID. Signing out removes it, which ends the session also in a tab that is asleep or on another site.
+import { randomId } from "../client/random-id.ts";
+
 const TOKEN_KEY = "edgetally.token";
 const SESSION_KEY = "edgetally.session";
 
 export function joinSession(): void {
-  const session = localStorage.getItem(SESSION_KEY) ?? String(Math.random());
+  const session = localStorage.getItem(SESSION_KEY) ?? randomId();
   for (const storage of [localStorage, sessionStorage]) storage.setItem(SESSION_KEY, session);
 }
 

@@ -1,10 +1,11 @@
 import { gzipSync } from "node:zlib";
 import type { Page } from "playwright-core";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { signInLink } from "../../src/cli/connection.ts";
 import { Client } from "../../src/client/index.ts";
 import { PART_BYTES } from "../../src/client/parts.ts";
-import { drawn, PHONE } from "../harness/browser.ts";
-import { dashboardForFile, expectUsable, SOON, stat } from "../harness/dashboard.ts";
+import { drawn, launchBrowser, openPage, PHONE } from "../harness/browser.ts";
+import { button, dashboardForFile, expectUsable, SOON, stat } from "../harness/dashboard.ts";
 import { serviceForFile } from "../harness/hooks.ts";
 import { ADMIN_TOKEN } from "../harness/service.ts";
 
@@ -174,4 +175,26 @@ test("a large log whose end lacks hosts asks first, and a broken upload says wha
   await dialog(page).getByText("had been counted already").waitFor();
   await drawn(page);
   expect([await requests("large.example"), await requests("end.example")]).toEqual([lines, 5]);
+});
+
+test("over plain HTTP from another machine, where browsers withhold some APIs, a log is sent and nothing offers to copy", async () => {
+  const origin = "http://plain.test";
+  const browser = await launchBrowser();
+  onTestFinished(() => browser.close());
+  const { page, faults } = await openPage(browser, "about:blank");
+  await page.route(`${origin}/**`, async (route) => {
+    await route.fulfill({ response: await route.fetch({ url: route.request().url().replace(origin, service.url) }) });
+  });
+  await page.goto(signInLink(origin, ADMIN_TOKEN));
+  await drawn(page);
+  expect(await page.evaluate("isSecureContext")).toBe(false);
+  await page
+    .locator("input[type=file]")
+    .setInputFiles({ name: "plain.log", mimeType: "text/plain", buffer: Buffer.from(log("plain.example", 3)) });
+  await expect.poll(async () => [faults, await requests("plain.example")], { timeout: 10_000 }).toEqual([[], 3]);
+
+  await service.ok("PUT", "/v1/spaces/plain", {});
+  await page.goto(`${origin}/#/devices?space=plain`);
+  await page.locator(".command").first().waitFor();
+  expect(await button(page, "Copy").count()).toBe(0);
 });

@@ -146,18 +146,21 @@ export function Table({ columns, isMatrix, children }: Parent<{ columns: string[
   );
 }
 
+/** A page that came over plain HTTP has no clipboard, and so no button. */
 export function Command({ text }: { text: string }) {
   const [isCopied, setCopied] = useState(false);
   return (
     <div class="command">
       <pre>{text}</pre>
-      <button
-        type="button"
-        onClick={() => navigator.clipboard.writeText(text).then(() => setCopied(true))}
-        onBlur={() => setCopied(false)}
-      >
-        {isCopied ? "Copied" : "Copy"}
-      </button>
+      {isSecureContext && (
+        <button
+          type="button"
+          onClick={() => navigator.clipboard.writeText(text).then(() => setCopied(true))}
+          onBlur={() => setCopied(false)}
+        >
+          {isCopied ? "Copied" : "Copy"}
+        </button>
+      )}
     </div>
   );
 }

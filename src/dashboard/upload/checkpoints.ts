@@ -5,6 +5,7 @@ import { firstRecordOf } from "../../client/checkpoints/first-record.ts";
 import { LogDigest, type Sha256 } from "../../client/checkpoints/log-digest.ts";
 import { findMatch, furthestCut, isShorterCopy, type State, VERSION } from "../../client/checkpoints/match.ts";
 import { Progress } from "../../client/checkpoints/progress.ts";
+import { randomId } from "../../client/random-id.ts";
 import type { LogContent } from "./content.ts";
 
 const STORAGE_KEY = "edgetally.sent";
@@ -61,7 +62,7 @@ export async function openCheckpoint(log: LogContent, destination: string, fromS
   // Only a file of lines can go on from where a shorter one ended.
   const match = !fromStart && (log.hasLines || found?.isCovered) ? found : undefined;
   // Sending a shorter copy again must not undo the progress of the whole.
-  const name = found && !isShorterCopy(found) ? found.name : crypto.randomUUID();
+  const name = found && !isShorterCopy(found) ? found.name : randomId();
   const opening = first.isSettled ? whole : short;
   const checkpoint: Checkpoint = {
     progress: new Progress(newDigest, match, (state) => write({ name, opening, domain: checkpoint.domain, state })),

@@ -1,6 +1,7 @@
 // The files that the user has chosen. They are sent one by one, and none stops those behind it.
 import { useEffect, useRef, useState } from "preact/hooks";
 import { Client } from "../../client/index.ts";
+import { randomId } from "../../client/random-id.ts";
 import { useSession } from "../session.ts";
 import { type FileChoices, type FileStatus, sendFile } from "./send-file.ts";
 
@@ -27,7 +28,7 @@ export function useQueue() {
   }
 
   /** Queues a new file, or with its `id` an earlier one again. */
-  function send({ id = crypto.randomUUID(), file, choices = {} }: Partial<QueuedFile> & { file: File }): void {
+  function send({ id = randomId(), file, choices = {} }: Partial<QueuedFile> & { file: File }): void {
     const queued: QueuedFile = { id, file, choices, stage: "waiting" };
     setFiles((all) =>
       all.some((each) => each.id === id) ? all.map((each) => (each.id === id ? queued : each)) : [...all, queued],
