@@ -2,7 +2,7 @@ import { formatShare } from "../client/format.ts";
 import type { ResultsQuery, Schemas } from "../client/index.ts";
 import { inUnits } from "../platform/units.ts";
 import { type ConnectionOptions, connect } from "./connection.ts";
-import { heading, report, say, table, UsageError } from "./output.ts";
+import { heading, printCsv, report, say, table } from "./output.ts";
 
 type Options = ConnectionOptions & { space: string };
 type Results = Schemas["Results"];
@@ -45,14 +45,10 @@ function describeResults({ from, to, step, timeZone, total, ...tables }: Results
 }
 
 export async function showResults(options: Options & ResultsQuery & { csv?: boolean }): Promise<void> {
-  const { from, to, step, by, csv, json } = options;
-  if (csv && json) throw new UsageError("Give --csv or --json, not both.");
+  const { from, to, step, by, csv } = options;
   const space = connect(options).space(options.space);
   if (!csv) return report(options, await space.results({ from, to, step, by }), describeResults);
-  const text = await space.resultsCsv({ from, to, step, by });
-  // A file gets the names exactly as they are, and a terminal gets them without escapes.
-  if (process.stdout.isTTY) for (const line of text.trimEnd().split("\n")) say(line);
-  else process.stdout.write(text);
+  printCsv(await space.resultsCsv({ from, to, step, by }));
 }
 
 export async function listReservations(options: Options & { campaign?: string; limit: number }): Promise<void> {

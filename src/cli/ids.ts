@@ -9,8 +9,9 @@ import { readIdList } from "../spaces/tables/id-list.ts";
 import { TableError } from "../spaces/tables/table-error.ts";
 import { type ConnectionOptions, connect } from "./connection.ts";
 import { checkHasInput, Input } from "./files/input.ts";
-import { uploadTable, withFlags } from "./files/table-upload.ts";
-import { listErrors, progress, report, say, table, UsageError, warn } from "./output.ts";
+import { uploadTable } from "./files/table-upload.ts";
+import { withFlags } from "./flags.ts";
+import { listErrors, printCsv, progress, report, say, table, UsageError, warn } from "./output.ts";
 
 interface IdOptions extends ConnectionOptions {
   space: string;
@@ -46,7 +47,7 @@ export async function exportIds(path: string | undefined, options: IdOptions): P
     if (options.json)
       throw new UsageError("The table goes to standard output as CSV. With --json, name a file for it.");
     if (!process.stdout.isTTY) return pipeline(rows, process.stdout, { end: false });
-    for await (const text of rows) for (const line of text.trimEnd().split("\n")) say(line);
+    for await (const text of rows) printCsv(text);
     return;
   }
   const draw = progress(path);
@@ -76,7 +77,7 @@ export async function exportIds(path: string | undefined, options: IdOptions): P
   );
 }
 
-/** Checks the space's own books and, given a table, that every row of it is in the space just as written. */
+/** Checks that the space accounts for every offset and, given a table, that it has each row just as written. */
 export async function verifyIds(path: string | undefined, options: IdOptions): Promise<void> {
   const client = connect(options);
   const dryRun = path ? await upload(client, path, { ...options, dryRun: true }) : undefined;

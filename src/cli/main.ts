@@ -157,7 +157,6 @@ const spaceCommand = (parent: Command, usage: string, summary: string) =>
 
 const loadIds = () => import("./ids.ts");
 const ids = program.command("ids").description("import, export, check, show and erase device IDs");
-const idCommand = (usage: string, summary: string) => spaceCommand(ids, usage, summary);
 const COLUMN_HELP = "the column that has the IDs: its name, or its number from 1";
 const tableCommand = (usage: string, summary: string, parent = ids) =>
   spaceCommand(parent, usage, summary)
@@ -168,15 +167,15 @@ tableCommand("import [file]", "import a CSV of id, optional offset and optional 
   .option("--dry-run", "check every row, and store nothing")
   .option("--allow-placeholders", "take IDs such as null, in rows that have an offset")
   .action(lazy(loadIds, "importIds"));
-idCommand("export [file]", "export the table as CSV, gzipped if the name ends in .gz")
+spaceCommand(ids, "export [file]", "export the table as CSV, gzipped if the name ends in .gz")
   .option("--full", "always add the column edgetally_state")
   .option("--no-full", "only id, offset and first_seen, without opt-outs, suppressions, erasures and rests")
   .action(lazy(loadIds, "exportIds"));
 tableCommand("verify [file]", "check that every offset is accounted for, and that a table is in the space").action(
   lazy(loadIds, "verifyIds"),
 );
-idCommand("profile <id>", "show all that is held about one device").action(lazy(loadIds, "showProfile"));
-idCommand("erase [file]", "erase the devices in a list or a table of IDs, for good")
+spaceCommand(ids, "profile <id>", "show all that is held about one device").action(lazy(loadIds, "showProfile"));
+spaceCommand(ids, "erase [file]", "erase the devices in a list or a table of IDs, for good")
   .option("--column <column>", COLUMN_HELP)
   .option("--dry-run", "count the devices, and erase nothing")
   .action(lazy(loadIds, "eraseIds"));
@@ -220,17 +219,16 @@ clientCommand(program, "restore <file>", "restore a backup file, here or into an
     ),
   )
   .action(lazy(() => import("./backup-file/restore.ts"), "restore"));
+
 const loadPush = () => import("./push.ts");
 const push = program.command("push").description("set up Web Push, and import subscriptions");
-const pushCommand = (usage: string, summary: string) =>
-  clientCommand(push, usage, summary).option("--space <space>", "the app's space", "default");
-pushCommand("setup <subject>", "set up Web Push, and print the two lines that a publisher adds")
+spaceCommand(push, "setup <subject>", "set up Web Push, and print the two lines that a publisher adds")
   .option("--keys <file>", "an existing VAPID pair, as JSON with publicKey and privateKey")
   .option("--replace-keys", "allow other keys although there are subscriptions; without --keys, make a new pair")
   .option("--service-url <url>", "where browsers reach the service; left out, the address that this command uses")
   .addHelpText("after", examples("edgetally push setup mailto:ops@example.com --keys vapid.json"))
   .action(lazy(loadPush, "setUpPush"));
-pushCommand("import [file]", "import a table of subscriptions, as CSV, NDJSON or JSON")
+spaceCommand(push, "import [file]", "import a table of subscriptions, as CSV, NDJSON or JSON")
   .option("--publisher <name>", "for the rows that name none")
   .option("--ignore-ids", "give the devices new IDs, if the table's id is only its row's number")
   .action(lazy(loadPush, "importSubscriptions"));
@@ -243,7 +241,7 @@ spaceCommand(program, "results", "show what campaigns sent and spent, which mess
   .addOption(
     new Option("--by <table>", "only this table").choices(["campaign", "message", "advertiser", "publisher", "period"]),
   )
-  .option("--csv", "print one table as CSV; without --by, the campaigns")
+  .addOption(new Option("--csv", "print one table as CSV; without --by, the campaigns").conflicts("json"))
   .addHelpText(
     "after",
     examples(
@@ -255,7 +253,7 @@ spaceCommand(program, "results", "show what campaigns sent and spent, which mess
 const reservations = program.command("reservations").description("list and cancel reservations");
 spaceCommand(reservations, "list", "list reservations, the newest first")
   .option("--campaign <campaign>", "only this campaign's")
-  .option("-n, --limit <rows>", "how many", between(1, 1000), 20)
+  .addOption(rowsOption("how many", 1, 1000, 20))
   .action(lazy(loadCampaigns, "listReservations"));
 spaceCommand(reservations, "cancel <key>", "free and refund those who have not been handed out").action(
   lazy(loadCampaigns, "cancelReservation"),

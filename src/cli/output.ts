@@ -50,6 +50,12 @@ export function table(rows: string[][], numeric = 0): void {
   }
 }
 
+/** A file or a pipe gets the text exactly as it is, and a terminal gets it with control characters escaped. */
+export function printCsv(text: string): void {
+  if (process.stdout.isTTY) for (const line of text.trimEnd().split("\n")) say(line);
+  else process.stdout.write(text);
+}
+
 export function bar(share: number, cells: number): string {
   const filled = Math.round(Math.min(1, share) * cells);
   return "█".repeat(filled) + "·".repeat(cells - filled);

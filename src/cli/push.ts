@@ -1,6 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { formatCount, plural } from "../client/format.ts";
-import { type Client, EdgetallyError } from "../client/index.ts";
+import type { Client } from "../client/index.ts";
+import { pushSnippet } from "../client/push-snippet.ts";
+import { unlessMissing } from "../client/transport.ts";
 import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
 import { MB } from "../platform/units.ts";
 import { readSubscriptionTable, type TableRow } from "../spaces/tables/subscription-table.ts";
@@ -8,6 +10,7 @@ import { TableError } from "../spaces/tables/table-error.ts";
 import { type ConnectionOptions, connect } from "./connection.ts";
 import { checkHasInput } from "./files/input.ts";
 import { type Total, uploadTable } from "./files/table-upload.ts";
+import { rethrowWithFlags } from "./flags.ts";
 import { listErrors, report, say, UsageError } from "./output.ts";
 
 const ROWS_PER_REQUEST = 12_000;
@@ -40,9 +43,7 @@ export async function setUpPush(subject: string, options: PushOptions): Promise<
   const client = connect(options);
   const params = { space: options.space };
   // The settings that this command has no option for stay as they are.
-  const before = await client.call("GET /v1/spaces/{space}/push", { params }).catch((error) => {
-    if (!(error instanceof EdgetallyError && error.status === 404)) throw error;
-  });
+  const before = await client.call("GET /v1/spaces/{space}/push", { params }).catch(unlessMissing);
   const body = {
     subject,
     keys: options.keys ? await readKeys(options.keys) : undefined,
@@ -51,17 +52,15 @@ export async function setUpPush(subject: string, options: PushOptions): Promise<
     endpointOrigins: before?.endpointOrigins,
     ttlSeconds: before?.ttlSeconds,
   };
-  const settings = await client.call("PUT /v1/spaces/{space}/push", { params, body }).catch((error) => {
-    error.message = error.message.replace('"replaceKeys": true', "--replace-keys");
-    throw error;
-  });
-  report(options, settings, ({ publicKey, serviceUrl }) =>
+  const settings = await client.call("PUT /v1/spaces/{space}/push", { params, body }).catch(rethrowWithFlags);
+  const snippet = pushSnippet(settings.serviceUrl, options.space);
+  report(options, settings, ({ publicKey }) =>
     say(
       `Web Push is set up in ${options.space}, with the public key ${publicKey}.`,
       "Give each publisher its `origins`. It then adds this line to its pages:",
-      `  <script src="${serviceUrl}/push/${options.space}/sdk.js" async></script>`,
+      `  ${snippet.page}`,
       "and serves this line as /sw.js:",
-      `  importScripts("${serviceUrl}/push/${options.space}/sw.js");`,
+      `  ${snippet.worker}`,
     ),
   );
 }

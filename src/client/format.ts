@@ -17,6 +17,8 @@ export function formatBytes(bytes: number): string {
   return `${threeDigits.format(bytes / 1000 ** power)} ${BYTE_UNITS[power]}`;
 }
 
+export const formatBitRate = (bitsPerSecond: number) => formatBytes(bitsPerSecond).replace("B", "bit/s");
+
 export function formatSeconds(seconds: number): string {
   if (seconds < 0.9995) return `${threeDigits.format(seconds * 1000)} ms`;
   if (seconds < 120) return `${threeDigits.format(seconds)} s`;

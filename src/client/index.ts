@@ -1,9 +1,11 @@
 // The package's `edgetally/client`. It needs only `fetch` and Web Crypto, so it runs in Node, Workers and browsers.
 import { MAX_RECORDS_PAGE } from "../platform/limits/metrics.ts";
+import { download } from "./download.ts";
 import { type BatchOptions, LogBatcher, type SendOptions, sendParts } from "./logs.ts";
+import { pages } from "./pages.ts";
 import { type Content, cutAtLineEnds, piecesOf } from "./parts.ts";
 import { Space } from "./space.ts";
-import { type Filters, type Input, Transport, unreachable } from "./transport.ts";
+import { type Filters, type Input, Transport } from "./transport.ts";
 
 export type { Operations, Schemas } from "./api.ts";
 export type { LogTotal, SourceSettings } from "./logs.ts";
@@ -16,18 +18,6 @@ export {
   type Operation,
   type Reply,
 } from "./transport.ts";
-
-/** The pages of a route whose reply has the cursor of the next. */
-async function* pages<Page extends { cursor: string | null }>(
-  read: (cursor?: string) => Promise<Page>,
-  first?: string,
-) {
-  for (let cursor: string | null | undefined = first; cursor !== null; ) {
-    const page: Page = await read(cursor);
-    yield page;
-    ({ cursor } = page);
-  }
-}
 
 export class Client extends Transport {
   space(name = "default"): Space {
@@ -79,17 +69,8 @@ export class Client extends Transport {
   }
 
   /** One of those files, as gzipped NDJSON. */
-  async readArchiveFile(key: string): Promise<Uint8Array> {
+  readArchiveFile(key: string): Promise<Uint8Array> {
     const request = () => this.call("GET /v1/archive/{key}", { params: { key } });
-    let unread: Response | undefined = await request();
-    // A download that breaks off is made again.
-    return this.retrying(async () => {
-      const response = unread ?? (await request());
-      unread = undefined;
-      const bytes = await response.arrayBuffer().catch((error) => {
-        throw unreachable(this.url, error);
-      });
-      return new Uint8Array(bytes);
-    });
+    return download(this, request, (bytes) => bytes);
   }
 }

@@ -1,3 +1,4 @@
+import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
 import { KB } from "../platform/units.ts";
 import type { Schemas } from "./api.ts";
 import { halveList, sendInHalves } from "./halves.ts";
@@ -6,7 +7,6 @@ import { EdgetallyError, type Input, isTooLargeForProxy, type Reply, type Transp
 
 const LOGS = "POST /v1/logs";
 const DRY_RUN = "POST /v1/sources/{source}/dry-run";
-export const LISTED_ERRORS = 100;
 /** A line this long that a proxy refuses is reported as bad. For a shorter one, the proxy's limit is reported. */
 const OVERLONG_LINE_BYTES = 64 * KB;
 const HASH = 0x23;
@@ -59,7 +59,7 @@ export function addToTotal(total: LogTotal, reply: LogTotal, linesBefore = 0): v
   ] as const) {
     if (reply[count]) total[count] = (total[count] ?? 0) + reply[count];
   }
-  for (const error of reply.errors.slice(0, LISTED_ERRORS - total.errors.length)) {
+  for (const error of reply.errors.slice(0, MAX_LISTED_ERRORS - total.errors.length)) {
     total.errors.push({ ...error, line: error.line + linesBefore });
   }
   total.domains = [...new Set([...total.domains, ...reply.domains])];

@@ -5,7 +5,7 @@ import { isCompressed } from "./transport.ts";
 
 export const PART_BYTES = 8 * MB;
 /** Cloudflare refuses a body of 100 MB. */
-const MAX_UNCUT_BYTES = 95 * MB;
+export const MAX_UNCUT_BYTES = 95 * MB;
 const HEAD_BYTES = KB;
 export const NEWLINE = 0x0a;
 

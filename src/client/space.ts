@@ -4,6 +4,7 @@ import { exportIds } from "./export-ids.ts";
 import { halveList, sendInHalves } from "./halves.ts";
 import { type EventImportOptions, importEvents } from "./import-events.ts";
 import { type ImportOptions, importIds } from "./import-ids.ts";
+import { pages } from "./pages.ts";
 import type { Content } from "./parts.ts";
 import { EdgetallyError, type Transport } from "./transport.ts";
 
@@ -50,15 +51,6 @@ async function inBatches<Item, Total extends object>(
     first += batch.length;
   });
   return total as Total;
-}
-
-async function* pages<Page extends { cursor: string | null }>(read: (cursor?: string) => Promise<Page>) {
-  let cursor: string | undefined;
-  do {
-    const page = await read(cursor);
-    yield page;
-    cursor = page.cursor ?? undefined;
-  } while (cursor !== undefined);
 }
 
 /** One app's devices. Lists of any length are sent in batches, and paged routes are iterators. */

@@ -1,15 +1,13 @@
 // A table that is too large for one request is read here, with the service's own reader, and sent as small tables that
 // name their columns. So no part can be read in another way than the whole would be.
+import { MAX_LISTED_ERRORS } from "../platform/limits/platform.ts";
 import type { TableOptions } from "../spaces/tables/layout.ts";
 import { decodeText, type Rows, readTable } from "../spaces/tables/reader.ts";
 import { TableError } from "../spaces/tables/table-error.ts";
 import { halveList, sendInHalves } from "./halves.ts";
-import { LISTED_ERRORS } from "./logs.ts";
-import { type Content, concat, PART_BYTES, piecesOf } from "./parts.ts";
+import { type Content, concat, MAX_UNCUT_BYTES, PART_BYTES, piecesOf } from "./parts.ts";
 import { EdgetallyError, isCompressed, isTooLargeForProxy, type Transport } from "./transport.ts";
 
-/** Cloudflare refuses a body of 100 MB. */
-const MAX_COMPRESSED_BYTES = 95_000_000;
 const SIGNATURE_BYTES = 4;
 
 export interface PartRow {
@@ -112,7 +110,7 @@ export class TableParts<Total extends Outcome> {
     total.rejected += rejected;
     if (errors.length === 0) return;
     const all = total.errors.concat(errors).sort((a, b) => a.line - b.line);
-    total.errors = all.slice(0, this.options.maxErrors ?? LISTED_ERRORS);
+    total.errors = all.slice(0, this.options.maxErrors ?? MAX_LISTED_ERRORS);
   }
 
   #refusal(detail: string, status = 400): EdgetallyError {
@@ -163,7 +161,7 @@ export async function importTable<Total>(
   const isSmall = await endsWithin(Math.max(partBytes, SIGNATURE_BYTES));
   const canCut = !isCompressed(concat(held.slice(0, SIGNATURE_BYTES)));
   if (!isSmall && canCut) return send.inParts(all());
-  if (!isSmall && !(await endsWithin(MAX_COMPRESSED_BYTES))) {
+  if (!isSmall && !(await endsWithin(MAX_UNCUT_BYTES))) {
     throw new RangeError("This is too large for one request, and cannot be cut. Decompress it first.");
   }
   try {

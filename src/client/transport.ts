@@ -56,6 +56,11 @@ export class EdgetallyError extends Error {
 export const isTooLargeForProxy = (error: unknown) =>
   error instanceof EdgetallyError && error.status === 413 && !error.problem.detail;
 
+/** For `catch`: turns a 404 into no result. */
+export function unlessMissing(error: unknown): undefined {
+  if (!(error instanceof EdgetallyError && error.status === 404)) throw error;
+}
+
 const FIRST_WAIT_MS = 250;
 const MAX_WAIT_MS = 30_000;
 const COMPRESS_FROM_BYTES = 16 * KB;

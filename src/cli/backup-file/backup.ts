@@ -1,9 +1,9 @@
 import { closeSync, constants } from "node:fs";
 import { access, type FileHandle, open, realpath, rename, rm, stat } from "node:fs/promises";
 import { dirname } from "node:path";
+import { download } from "../../client/download.ts";
 import { formatBytes } from "../../client/format.ts";
 import { type Client, EdgetallyError } from "../../client/index.ts";
-import { unreachable } from "../../client/transport.ts";
 import { decodePage, encodePage } from "../../platform/backup-file/page.ts";
 import { BACKUP_RESUME_MS } from "../../platform/limits/platform.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
@@ -20,8 +20,8 @@ import {
   scanFile,
 } from "./file.ts";
 
-/** How often a backup goes back because something was deleted while it was being read. */
-const MAX_SETBACKS = 5;
+/** How often a backup or one of its items may start again because something was deleted while it was being read. */
+const MAX_RESTARTS = 5;
 
 interface BackupOptions extends ConnectionOptions {
   space?: string;
@@ -66,8 +66,7 @@ async function findEarlier(file: FileHandle, draft: string, contents: Contents):
   return scan && subject(scan.contents) === subject(contents) ? scan : undefined;
 }
 
-/** The transport tries a request again, but not a reply that breaks off. */
-async function download(client: Client, scan: Scan) {
+function downloadPage(client: Client, scan: Scan) {
   const body = {
     file: scan.contents.id,
     item: nextItem(scan) as Contents["items"][0],
@@ -75,12 +74,7 @@ async function download(client: Client, scan: Scan) {
     cursor: scan.cursor,
   };
   const request = () => client.call("POST /v1/backup/pages", { body });
-  let first: Response | undefined = await request();
-  return client.retrying(async () => {
-    const response = first ?? (await request());
-    first = undefined;
-    const buffer = await response.arrayBuffer().catch((error) => Promise.reject(unreachable(client.url, error)));
-    const bytes = new Uint8Array(buffer);
+  return download(client, request, (bytes) => {
     const head = decodePage<PageHead>(bytes)?.head;
     if (!head) throw new EdgetallyError("A page was damaged on its way here.", 503);
     return { bytes, head };
@@ -101,15 +95,16 @@ async function fill(client: Client, file: FileHandle, draft: string, options: Ba
   }
   let scan = earlier ?? (await begin(file, contents));
   const draw = progress(draft);
-  for (let item = nextItem(scan), setbacks = 0; item; item = nextItem(scan)) {
+  for (let item = nextItem(scan), restarts = 0; item; item = nextItem(scan)) {
     try {
-      const { bytes, head } = await download(client, scan);
+      const { bytes, head } = await downloadPage(client, scan);
       await writeAt(file, scan.end, bytes);
       advance(scan, head, bytes.length);
       draw(`${formatBytes(scan.end)}, at ${describeItem(item)}`);
     } catch (error) {
       const status = error instanceof EdgetallyError ? error.status : 0;
-      if ((status !== 404 && status !== 410) || ++setbacks > MAX_SETBACKS) throw error;
+      if ((status !== 404 && status !== 410) || ++restarts > MAX_RESTARTS) throw error;
+      // With 404 the item is gone, so the list of contents is wrong. With 410 only this item must be read again.
       scan =
         status === 404
           ? await begin(file, await list())

@@ -1,6 +1,6 @@
 import { formatCount } from "../../client/format.ts";
-import { type Client, EdgetallyError } from "../../client/index.ts";
-import { isLoopback } from "../../client/transport.ts";
+import type { Client } from "../../client/index.ts";
+import { isLoopback, unlessMissing } from "../../client/transport.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { report, say, UsageError } from "../output.ts";
 import { DEMO_SPACE, fillCampaigns, fillDevices } from "./devices.ts";
@@ -14,9 +14,6 @@ const BAD_LINES = [
 ];
 
 async function removeDemo(client: Client): Promise<void> {
-  const unlessMissing = (error: unknown) => {
-    if (!(error instanceof EdgetallyError && error.status === 404)) throw error;
-  };
   await Promise.all(
     [
       ...DEMO_DOMAINS.map((domain) => client.call("DELETE /v1/domains/{domain}", { params: { domain } })),

@@ -1,4 +1,5 @@
 import { plural } from "../../client/format.ts";
+import { rethrowWithFlags, withFlags } from "../flags.ts";
 import { progress, UsageError } from "../output.ts";
 import { Input } from "./input.ts";
 
@@ -9,14 +10,6 @@ export interface Total {
   errors: { line: number; reason: string }[];
 }
 
-/** The service names its query parameters, which are flags here. */
-export const withFlags = (advice: string) =>
-  advice.replace(
-    /\b(?:(allowPlaceholders|ignoreIds)=true|(column|timeColumn|eventColumn|ignore|properties|dateOrder)=(?=(\w)?))/g,
-    (_, flag?: string, name?: string, value?: string) =>
-      `--${(flag ?? name)?.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)}${value ? " " : ""}`,
-  );
-
 const rowsIn = ({ imported, unchanged = 0, rejected }: Total) => imported + unchanged + rejected;
 
 /** Sends a file or standard input with `send`, and shows the progress. */
@@ -26,15 +19,9 @@ export async function uploadTable<Reply extends Total>(
 ): Promise<Reply> {
   return Input.using(path, async (input) => {
     const draw = progress(input.name);
-    try {
-      const total = await send(input.read(), (sum) =>
-        draw(plural(rowsIn(sum), "row"), input.position, input.sizeBytes),
-      );
-      if (rowsIn(total) === 0) throw new UsageError(`There are no rows in ${input.name}.`);
-      return { ...total, errors: total.errors.map(({ line, reason }) => ({ line, reason: withFlags(reason) })) };
-    } catch (error) {
-      if (error instanceof Error) error.message = withFlags(error.message);
-      throw error;
-    }
+    const onProgress = (sum: Total) => draw(plural(rowsIn(sum), "row"), input.position, input.sizeBytes);
+    const total = await send(input.read(), onProgress).catch(rethrowWithFlags);
+    if (rowsIn(total) === 0) throw new UsageError(`There are no rows in ${input.name}.`);
+    return { ...total, errors: total.errors.map(({ line, reason }) => ({ line, reason: withFlags(reason) })) };
   });
 }

@@ -1,7 +1,7 @@
-import { formatBytes, formatCount } from "../../client/format.ts";
+import { formatBitRate, formatBytes, formatCount } from "../../client/format.ts";
 import type { Reply } from "../../client/index.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
-import { heading, report, say, table } from "../output.ts";
+import { heading, printCsv, report, say, table } from "../output.ts";
 
 type Usage = Exclude<Reply<"GET /v1/usage">, Response>;
 
@@ -13,7 +13,7 @@ function printUsage({ from, to, timeZone, domains }: Usage): void {
     .map(({ name, requests, bytes, p95BitsPerSecond, approximate }) => [
       formatCount(requests),
       formatBytes(bytes),
-      p95BitsPerSecond === null ? "-" : formatBytes(p95BitsPerSecond).replace("B", "bit/s"),
+      p95BitsPerSecond === null ? "-" : formatBitRate(p95BitsPerSecond),
       approximate ? `${name} (approximate)` : name,
     ]);
   if (rows.length === 0) say("  No requests in this month.");
@@ -28,5 +28,5 @@ export async function usage(
   const query = { domain, month, timeZone, shard, format: csv ? "csv" : "json" } as const;
   const reply = await connect(options).call("GET /v1/usage", { query });
   if (!(reply instanceof Response)) return report(options, reply, printUsage);
-  for (const line of (await reply.text()).trimEnd().split("\n")) say(line);
+  printCsv(await reply.text());
 }

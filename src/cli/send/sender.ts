@@ -1,7 +1,8 @@
 import { plural } from "../../client/format.ts";
 import type { Client, LogTotal } from "../../client/index.ts";
-import { addToTotal, emptyTotal, LISTED_ERRORS, type LogQuery, type SendOptions } from "../../client/logs.ts";
+import { addToTotal, emptyTotal, type LogQuery, type SendOptions } from "../../client/logs.ts";
 import { cutAtLineEnds, PART_BYTES, type Pieces } from "../../client/parts.ts";
+import { MAX_LISTED_ERRORS } from "../../platform/limits/platform.ts";
 import { KB } from "../../platform/units.ts";
 import { type Input, startsWithHole, withPauses } from "../files/input.ts";
 import { progress, UsageError, warn } from "../output.ts";
@@ -109,6 +110,6 @@ export class Sender {
 
 function warnOfNewRefusals(name: string, before: LogTotal, now: LogTotal): void {
   for (const { line, reason } of now.errors.slice(before.errors.length)) warn(`${name}:${line}: ${reason}`);
-  if (before.rejected <= LISTED_ERRORS && now.rejected > LISTED_ERRORS)
+  if (before.rejected <= MAX_LISTED_ERRORS && now.rejected > MAX_LISTED_ERRORS)
     warn(`More lines of ${name} are refused, and are not listed. The source's intake counts them by cause.`);
 }

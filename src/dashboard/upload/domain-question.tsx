@@ -1,13 +1,11 @@
 import { useEffect, useRef } from "preact/hooks";
-import { plural, printable } from "../../client/format.ts";
+import { formatNames, plural, printable } from "../../client/format.ts";
 import { EdgetallyError } from "../../client/index.ts";
 import { Button } from "../forms/action.tsx";
 import { CheckField, TextField, useFields } from "../forms/fields.tsx";
 import { Form } from "../forms/form.tsx";
 import { useSession } from "../session.ts";
 import type { Queue, QueuedFile } from "./queue.ts";
-
-const NAMED_DOMAINS = 5;
 
 /** Asks for the domain of the first of `files`, all of which have lines without a host. */
 export function DomainQuestion({ files, send }: { files: QueuedFile[] } & Pick<Queue, "send">) {
@@ -31,14 +29,13 @@ export function DomainQuestion({ files, send }: { files: QueuedFile[] } & Pick<Q
     answer(domain);
   }
 
-  const own = access.domains.slice(0, NAMED_DOMAINS).join(", ") + (access.domains.length > NAMED_DOMAINS ? ", …" : "");
   const without = <Button label={seesAll ? "Count them under _other" : "Leave them out"} onClick={() => answer("")} />;
   return (
     <div ref={box} class="question">
       <Form submit="Send" onSubmit={check} otherActions={without}>
         <TextField
           label={`Lines in ${printable(files[0].file.name)} name no host. Which domain are they for?`}
-          hint={seesAll ? "Lines that name a host keep it." : `This token may write to ${own}.`}
+          hint={seesAll ? "Lines that name a host keep it." : `This token may write to ${formatNames(access.domains)}.`}
           placeholder="example.com"
           inputMode="url"
           required

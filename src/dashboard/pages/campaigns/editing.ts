@@ -1,12 +1,9 @@
 // What the forms of campaigns and publishers share.
-import { type Client, EdgetallyError } from "../../../client/index.ts";
+import type { Client } from "../../../client/index.ts";
+import { unlessMissing } from "../../../client/transport.ts";
 import { useSession } from "../../session.ts";
 
 export const useMayEdit = () => useSession().access.scopes.includes("campaigns");
-
-function unlessMissing(error: unknown): undefined {
-  if (!(error instanceof EdgetallyError && error.status === 404)) throw error;
-}
 
 export const readPush = (client: Client, space: string) =>
   client.call("GET /v1/spaces/{space}/push", { params: { space } }).catch(unlessMissing);

@@ -2,6 +2,7 @@
 import { useState } from "preact/hooks";
 import { printable } from "../../../client/format.ts";
 import type { Reply } from "../../../client/index.ts";
+import { pushSnippet } from "../../../client/push-snippet.ts";
 import { AudienceBuilder } from "../../audiences/builder.tsx";
 import { audienceOf, draftOf } from "../../audiences/draft.ts";
 import { Card, Command, Notice, When } from "../../components/blocks.tsx";
@@ -124,14 +125,14 @@ function Snippet({ space, publisher, serviceUrl }: { space: string; publisher: P
       </Card>
     );
   }
-  const scripts = `${serviceUrl}/push/${space}`;
+  const snippet = pushSnippet(serviceUrl, space, name);
   return (
     <Card title="Install snippet" note={origins.length > 0 && `It works on ${printable(origins.join(", "))}`}>
       {origins.length === 0 && <Notice tone="warn">No browser can subscribe until the publisher has a site.</Notice>}
       <p>Add this line to each page:</p>
-      <Command text={`<script src="${scripts}/sdk.js" data-publisher="${name}" async></script>`} />
+      <Command text={snippet.page} />
       <p>Serve this line as /sw.js on the same site:</p>
-      <Command text={`importScripts("${scripts}/sw.js");`} />
+      <Command text={snippet.worker} />
     </Card>
   );
 }

@@ -2,8 +2,8 @@
 import { useState } from "preact/hooks";
 import { formatCount, plural } from "../../../client/format.ts";
 import type { Client } from "../../../client/index.ts";
-import { LISTED_ERRORS } from "../../../client/logs.ts";
 import { causeOf } from "../../../platform/causes.ts";
+import { MAX_LISTED_ERRORS } from "../../../platform/limits/platform.ts";
 import { Meter, When } from "../../components/blocks.tsx";
 import { Dialog, FormDialog } from "../../forms/dialog.tsx";
 import { useLoad, useSession } from "../../session.ts";
@@ -31,7 +31,7 @@ async function readSample(client: Client, source: string): Promise<string> {
     const reply = await client.call("GET /v1/sources/{source}/unread/{cursor}", {
       params: { source, cursor: Number(cursor) },
     });
-    return (await reply.text()).trimEnd().split("\n", LISTED_ERRORS / different.length);
+    return (await reply.text()).trimEnd().split("\n", MAX_LISTED_ERRORS / different.length);
   };
   const lines = (await Promise.all(different.map(firstLines))).flat();
   return lines.map((line) => line.slice(0, SAMPLED_LINE_LENGTH)).join("\n");
