@@ -1,5 +1,5 @@
 import { createWriteStream } from "node:fs";
-import { realpath, rename, rm, stat } from "node:fs/promises";
+import { rename, rm } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { formatBytes, formatCount, plural } from "../client/format.ts";
@@ -9,6 +9,7 @@ import { readIdList } from "../spaces/tables/id-list.ts";
 import { TableError } from "../spaces/tables/table-error.ts";
 import { type ConnectionOptions, connect } from "./connection.ts";
 import { checkHasInput, Input } from "./files/input.ts";
+import { findOutputFile } from "./files/output-file.ts";
 import { uploadTable } from "./files/table-upload.ts";
 import { withFlags } from "./flags.ts";
 import { listErrors, printCsv, progress, report, say, table, UsageError, warn } from "./output.ts";
@@ -59,18 +60,14 @@ export async function exportIds(path: string | undefined, options: IdOptions): P
       yield text;
     }
   }
-  // A file under its real name is always a whole table. A device or a pipe must not be replaced by one.
-  const earlier = await stat(path).catch(() => undefined);
-  const isSpecial = earlier?.isFile() === false;
-  // A link stays a link, and a file that was private stays so.
-  const target = earlier?.isFile() ? await realpath(path) : path;
-  const draft = isSpecial ? path : `${target}.partial`;
+  const output = await findOutputFile(path);
   try {
-    const file = createWriteStream(draft, { mode: earlier?.mode });
+    // A file that was private stays so.
+    const file = createWriteStream(output?.draft ?? path, { mode: output?.earlier?.mode });
     await (path.endsWith(".gz") ? pipeline(counted, createGzip(), file) : pipeline(counted, file));
-    if (!isSpecial) await rename(draft, target);
+    if (output) await rename(output.draft, output.target);
   } finally {
-    if (!isSpecial) await rm(draft, { force: true });
+    if (output) await rm(output.draft, { force: true });
   }
   report(options, { file: path, bytes }, () =>
     say(`Exported ${formatBytes(bytes)} of CSV from ${options.space} to ${path}.`),

@@ -33,10 +33,16 @@ function checkNodeForBundler(): void {
   throw new UsageError(`This command needs Node 20.19, or 22.12 or later, and this is Node ${process.versions.node}.`);
 }
 
+const wantsJson = process.argv.includes("--json");
+
 const program = new Command("edgetally")
   .description(description)
   .version(version)
-  .showHelpAfterError("--help lists the options.");
+  .configureOutput({
+    outputError: (text, write) =>
+      wantsJson ? say(JSON.stringify({ error: text.replace(/^error: /, "").trim() })) : write(text),
+  })
+  .showHelpAfterError(!wantsJson && "--help lists the options.");
 
 function command(parent: Command, usage: string, summary: string): Command {
   return parent.command(usage).description(summary).option("--json", "print the result, or the error, as JSON");
@@ -225,7 +231,10 @@ const push = program.command("push").description("set up Web Push, and import su
 spaceCommand(push, "setup <subject>", "set up Web Push, and print the two lines that a publisher adds")
   .option("--keys <file>", "an existing VAPID pair, as JSON with publicKey and privateKey")
   .option("--replace-keys", "allow other keys although there are subscriptions; without --keys, make a new pair")
-  .option("--service-url <url>", "where browsers reach the service; left out, the address that this command uses")
+  .option(
+    "--service-url <url>",
+    "where browsers reach the service; left out, as before, or at first this command's --url",
+  )
   .addHelpText("after", examples("edgetally push setup mailto:ops@example.com --keys vapid.json"))
   .action(lazy(loadPush, "setUpPush"));
 spaceCommand(push, "import [file]", "import a table of subscriptions, as CSV, NDJSON or JSON")
@@ -306,7 +315,7 @@ clientCommand(program, "demo", "fill a local service with synthetic traffic, dev
 
 command(program, "deploy", "deploy to your Cloudflare account, making the KV namespace, the bucket and the admin token")
   .option("--name <name>", "of the Worker and its bucket; left out, the one in wrangler.toml")
-  .option("--domain <host>", "a custom domain in one of the account's zones")
+  .option("--domain <hosts>", "custom domains in the account's zones, separated by commas")
   .option(
     "--location <region>",
     "where new objects are made, such as weur or enam; left out, as before, or near the first request",
@@ -329,7 +338,7 @@ try {
 } catch (error) {
   const { message, stack, status, problem } = error as Error & { status?: number; problem?: { requestId?: string } };
   const requestId = problem?.requestId;
-  if (process.argv.includes("--json")) say(JSON.stringify({ error: message, status, requestId }));
+  if (wantsJson) say(JSON.stringify({ error: message, status, requestId }));
   else warn(`edgetally: ${message}${(status ?? 0) >= 500 && requestId ? ` (request ${requestId})` : ""}`);
   if (process.env.EDGETALLY_DEBUG) warn(...(stack?.split("\n") ?? []));
   // Standard input or a runtime may still be open.

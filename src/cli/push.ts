@@ -8,7 +8,7 @@ import { MB } from "../platform/units.ts";
 import { readSubscriptionTable, type TableRow } from "../spaces/tables/subscription-table.ts";
 import { TableError } from "../spaces/tables/table-error.ts";
 import { type ConnectionOptions, connect } from "./connection.ts";
-import { checkHasInput } from "./files/input.ts";
+import { checkHasInput, Input } from "./files/input.ts";
 import { type Total, uploadTable } from "./files/table-upload.ts";
 import { rethrowWithFlags } from "./flags.ts";
 import { listErrors, report, say, UsageError } from "./output.ts";
@@ -27,6 +27,7 @@ interface PushOptions extends ConnectionOptions {
 }
 
 async function readKeys(path: string): Promise<{ publicKey: string; privateKey: string }> {
+  await Input.check(path);
   const text = await readFile(path, "utf8");
   try {
     const { publicKey, privateKey } = JSON.parse(text.trim());

@@ -58,6 +58,10 @@ test("a token is made, listed and revoked", async () => {
   expect(await json(`top --token ${token}`)).toMatchObject({ status: 401 });
 });
 
+test("with --json, a bad option is reported as JSON too", async () => {
+  expect(await json("top --limit 0")).toEqual({ error: expect.stringMatching(/^option .* from 1 to 1000\.$/) });
+});
+
 test("a table is imported, exported and verified, and verifying fails where it differs", async () => {
   const [a, b, c] = deviceIds(0, 3);
   const table = `id,offset,first_seen\n${a},7,2026-01-01\n${b},9,\n`;
@@ -90,6 +94,7 @@ test("an export goes through a link and keeps a file private, and fails if its o
   expect(lstatSync(home.path("latest.csv")).isSymbolicLink()).toBe(true);
   expect(readFileSync(home.path("private.csv"), "utf8")).toMatch(/^id,offset/);
   expect(statSync(home.path("private.csv")).mode & 0o777).toBe(0o600);
+  expect((await cli("ids export absent/ids.csv")).stderr).toMatch("The folder absent does not exist");
   const toReadOnly = ["-c", '"$@" 1< private.csv', "sh", process.execPath, ...CLI, "ids", "export"];
   expect(await run("sh", toReadOnly, home.options)).toMatchObject({
     status: 1,

@@ -1,6 +1,5 @@
 import { closeSync, constants } from "node:fs";
-import { access, type FileHandle, open, realpath, rename, rm, stat } from "node:fs/promises";
-import { dirname } from "node:path";
+import { type FileHandle, open, rename, rm } from "node:fs/promises";
 import { download } from "../../client/download.ts";
 import { formatBytes } from "../../client/format.ts";
 import { type Client, EdgetallyError } from "../../client/index.ts";
@@ -8,6 +7,7 @@ import { decodePage, encodePage } from "../../platform/backup-file/page.ts";
 import { BACKUP_RESUME_MS } from "../../platform/limits/platform.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { tryLockFile } from "../files/file-lock.ts";
+import { findOutputFile } from "../files/output-file.ts";
 import { progress, report, say, UsageError, warn } from "../output.ts";
 import {
   advance,
@@ -27,20 +27,6 @@ interface BackupOptions extends ConnectionOptions {
   space?: string;
   overwrite?: boolean;
   fromStart?: boolean;
-}
-
-/** Where the backup file goes. A link stays a link. */
-async function findTarget(path: string, { overwrite }: BackupOptions): Promise<string> {
-  const earlier = await stat(path).catch(() => undefined);
-  if (path === "-" || earlier?.isFile() === false) {
-    throw new UsageError(`${path} is not a file. Name one, such as edgetally.backup, so that a backup can be resumed.`);
-  }
-  if (earlier?.size && !overwrite) throw new UsageError(`${path} exists. Use another name, or add --overwrite.`);
-  const target = earlier ? await realpath(path) : path;
-  await access(dirname(target), constants.W_OK).catch(() => {
-    throw new UsageError(`The folder ${dirname(target)} does not exist, or you may not write to it.`);
-  });
-  return target;
 }
 
 async function writeAt(file: FileHandle, position: number, bytes: Uint8Array): Promise<void> {
@@ -119,9 +105,14 @@ async function fill(client: Client, file: FileHandle, draft: string, options: Ba
 
 export async function backup(path: string, options: BackupOptions): Promise<void> {
   const client = connect(options);
-  const target = await findTarget(path, options);
-  // A file under its real name is always a whole backup file.
-  const [draft, lockPath] = [`${target}.partial`, `${target}.partial.lock`];
+  const output = path === "-" ? undefined : await findOutputFile(path);
+  if (!output) {
+    throw new UsageError(`${path} is not a file. Name one, such as edgetally.backup, so that a backup can be resumed.`);
+  }
+  const { target, draft, earlier } = output;
+  if (earlier?.size && !options.overwrite)
+    throw new UsageError(`${path} exists. Use another name, or add --overwrite.`);
+  const lockPath = `${draft}.lock`;
   const lock = tryLockFile(lockPath);
   if (lock === undefined) throw new UsageError(`Another backup is writing ${path}.`);
   try {
