@@ -70,7 +70,7 @@ async function inParts(
   const total: Imported = { imported: 0, created: 0, rejected: 0, errors: [], events: [], properties: [] };
   const parts = new TableParts(total, options);
   const idFormat = await idFormatOf(client, space);
-  // A later line of JSON may bring another. It goes at the end, so the rows before it only have fewer cells.
+  // Each property's column. A later line of JSON may bring a new property, which goes last, so earlier rows only lack its cell.
   const indexes = new Map<string, number>();
   const examples = dryRun ? new Examples() : undefined;
   const lists = parts.read(pieces, eventTable(idFormat, options), (rows) => {

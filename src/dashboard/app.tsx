@@ -6,13 +6,13 @@ import { useSigningIn } from "./signing-in.ts";
 
 const REFRESH_MS = 30_000;
 
-/** Rises on a timer while the tab is visible, and when the tab or the network comes back. */
+/** A counter that goes up on a timer while the tab is visible, and when the tab or the network comes back. */
 function useTick(): number {
   const [tick, setTick] = useState(0);
   useEffect(() => {
-    const rise = () => document.hidden || setTick((count) => count + 1);
-    setInterval(rise, REFRESH_MS);
-    for (const type of ["visibilitychange", "online"]) addEventListener(type, rise);
+    const advance = () => document.hidden || setTick((count) => count + 1);
+    setInterval(advance, REFRESH_MS);
+    for (const type of ["visibilitychange", "online"]) addEventListener(type, advance);
   }, []);
   return tick;
 }

@@ -10,11 +10,11 @@ export function keepFocus(): void {
   new MutationObserver(() => {
     const [lost] = path;
     if (!lost || lost.isConnected || document.activeElement !== document.body) return;
-    const twin = lost.id ? document.getElementById(lost.id) : null;
-    const heir = twin ?? path.find((each) => each.isConnected);
+    const sameId = lost.id ? document.getElementById(lost.id) : null;
+    const next = sameId ?? path.find((each) => each.isConnected);
     path = [];
-    if (!heir || heir === document.body) return;
-    if (heir.tabIndex < 0) heir.tabIndex = -1;
-    heir.focus({ preventScroll: true });
+    if (!next || next === document.body) return;
+    if (next.tabIndex < 0) next.tabIndex = -1;
+    next.focus({ preventScroll: true });
   }).observe(document.body, { childList: true, subtree: true });
 }

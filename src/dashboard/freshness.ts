@@ -9,16 +9,16 @@ interface Report {
 
 const reports = new Set<Report>();
 const changes = new EventTarget();
-const announce = () => changes.dispatchEvent(new Event("change"));
+const notify = () => changes.dispatchEvent(new Event("change"));
 
 export function useReport({ updatedMs, trouble }: Report): void {
   useLayoutEffect(() => {
     const report = { updatedMs, trouble };
     reports.add(report);
-    announce();
+    notify();
     return () => {
       reports.delete(report);
-      announce();
+      notify();
     };
   }, [updatedMs, trouble]);
 }

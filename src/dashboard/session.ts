@@ -5,7 +5,7 @@ import { Client, EdgetallyError, type Reply } from "../client/index.ts";
 import { useReport } from "./freshness.ts";
 
 /** After this long without a reply the page warns. */
-export const PATIENCE_MS = 8000;
+export const OVERDUE_MS = 8000;
 const LOAD_TIMEOUT_MS = 60_000;
 
 export const clientFor = (token: string, retries = 1, timeoutMs?: number) =>
@@ -15,9 +15,9 @@ export interface Session {
   token: string;
   client: Client;
   access: Reply<"GET /v1/access">;
-  /** Rises whenever everything on screen should be read again. */
+  /** Goes up whenever everything on screen should be read again. */
   revision: number;
-  /** Rises on a timer while the tab is visible. */
+  /** Goes up on a timer while the tab is visible. */
   tick: number;
   refresh(): void;
   signOut(refusal?: string): void;
@@ -65,7 +65,7 @@ export function useLoad<Data>(load: (client: Client) => Promise<Data>, inputs: u
   async function start() {
     const stop = new AbortController();
     running.current = stop;
-    const timer = setTimeout(() => stop.signal.aborted || setOverdue(true), PATIENCE_MS);
+    const timer = setTimeout(() => stop.signal.aborted || setOverdue(true), OVERDUE_MS);
     const outcome = await load(cancellableClient(token, stop.signal)).then(
       (data) => ({ data }),
       (error: Error) => ({ error }),

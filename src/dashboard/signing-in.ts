@@ -2,7 +2,7 @@ import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { EdgetallyError } from "../client/index.ts";
 import { isLoopback } from "../client/transport.ts";
 import { replace, useRoute } from "./location.ts";
-import { clientFor, PATIENCE_MS, type Session } from "./session.ts";
+import { clientFor, OVERDUE_MS, type Session } from "./session.ts";
 import { endSession, forgetToken, hasSessionEnded, joinSession, storedToken, storeToken } from "./stored-token.ts";
 
 const RETRY_MS = 3000;
@@ -45,7 +45,7 @@ export function useSigningIn() {
     const stop = new AbortController();
     const check = async () => {
       try {
-        const access = await clientFor(token, 0, PATIENCE_MS).call("GET /v1/access", { signal: stop.signal });
+        const access = await clientFor(token, 0, OVERDUE_MS).call("GET /v1/access", { signal: stop.signal });
         stop.signal.throwIfAborted();
         storeToken(token, staysSignedIn);
         setState({ name: "in", token, client: clientFor(token), access });

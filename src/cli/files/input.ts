@@ -66,7 +66,7 @@ export class Input {
   /** How far the latest reading has come, in bytes of the file as it is stored. */
   position = 0;
   /** Whether a file is read as release 0.2.0 did, which inflated only gzip and kept a hole. */
-  readsAsBefore = false;
+  isLegacyRead = false;
   /** The file's first bytes, and those just before `position`, as they were when they were read. */
   #head: Uint8Array = new Uint8Array();
   #overlap: Uint8Array = new Uint8Array();
@@ -181,9 +181,7 @@ export class Input {
   #fromStart(options: { keep: boolean }): AsyncGenerator<Uint8Array> {
     if (this.isFile) {
       const stored = this.#readFile(0, new Uint8Array());
-      return this.readsAsBefore
-        ? decompressed(stored, this.name, "gzip")
-        : withoutHole(decompressed(stored, this.name));
+      return this.isLegacyRead ? decompressed(stored, this.name, "gzip") : withoutHole(decompressed(stored, this.name));
     }
     const source = () => this.handle?.createReadStream({ autoClose: false }) ?? process.stdin;
     this.#spool ??= new Spool(withoutHole(decompressed(source()[Symbol.asyncIterator](), this.name)));

@@ -1,4 +1,4 @@
-// Records are listed by their own time and not by their arrival, so no cursor leads to the new ones. Each look reads the
+// Records are listed by their own time and not by their arrival, so no cursor leads to the new ones. Each poll reads the
 // newest page, and prints what the page before did not have.
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatBytes, formatCount, formatSeconds } from "../../client/format.ts";
@@ -38,7 +38,7 @@ export async function tail(
   options: ConnectionOptions & { limit: number; follow: boolean },
 ): Promise<void> {
   const client = connect(options);
-  const look = () =>
+  const poll = () =>
     client.call("GET /v1/domains/{domain}/records", {
       params: { domain: domain ?? "*" },
       query: { limit: MAX_RECORDS_PAGE },
@@ -47,11 +47,11 @@ export async function tail(
   const print = (records: LogRecord[]) => {
     for (const record of [...records].reverse()) report(options, record, () => say(lineOf(record)));
   };
-  let last = await look();
+  let last = await poll();
   print(last.records.slice(0, options.limit));
   while (options.follow) {
     await sleep(SECOND_MS);
-    const page = await look();
+    const page = await poll();
     const { records, hasGap } = newsIn(page, last);
     if (hasGap)
       warn(

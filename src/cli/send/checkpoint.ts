@@ -85,7 +85,7 @@ export async function checkpointOf(input: Input, destination: string): Promise<s
   return slots && (await furthestMatch(input, slots, []))?.name;
 }
 
-/** A read-only directory keeps the old files, which must not be copied again at each look. */
+/** A read-only directory keeps the old files, which must not be copied again at each poll. */
 const adopted = new Set<string>();
 
 /** Moves the checkpoints of logs that start like `input` from a name that their destination had before. */

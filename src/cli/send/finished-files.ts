@@ -6,7 +6,7 @@ import type { FoundFile } from "./rotated-files.ts";
 import { FINISHED_AFTER_MS } from "./sender.ts";
 
 /** A rotation has several steps. A file that is missing or unreadable is reported once it has been so for this many polls. */
-export const PATIENCE_POLLS = 3;
+export const GRACE_POLLS = 3;
 const MAX_RETRY_WAIT_MS = 30_000;
 
 /** When to repeat work that began at `startMs`. Recognising a file reads all of it, so a large one is not tried at every poll. */
@@ -66,7 +66,7 @@ export class FinishedFiles {
       if (Input.isMissing(error)) return;
       const isBusy = error instanceof BusyError;
       const failures = (this.#postponed.get(signature)?.failures ?? 0) + (isBusy ? 0 : 1);
-      const givesUp = failures >= PATIENCE_POLLS;
+      const givesUp = failures >= GRACE_POLLS;
       if (givesUp) this.onLoss(`${(error as Error).message} Lines that were rotated into it may be missing.`);
       const untilMs = givesUp ? Number.POSITIVE_INFINITY : retryTimeMs(isBusy ? startMs : Date.now());
       this.#postponed.set(signature, { untilMs, failures });

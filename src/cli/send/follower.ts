@@ -9,7 +9,7 @@ import { Input, TruncatedError } from "../files/input.ts";
 import { hashOf, isLockedHere, readState, writeState } from "../files/state-files.ts";
 import { UsageError, warn } from "../output.ts";
 import { BusyError, unconfirmedBytes } from "./checkpoint.ts";
-import { FinishedFiles, PATIENCE_POLLS, retryTimeMs } from "./finished-files.ts";
+import { FinishedFiles, GRACE_POLLS, retryTimeMs } from "./finished-files.ts";
 import {
   describeFile,
   type FoundFile,
@@ -49,7 +49,7 @@ export interface FollowOptions {
   /** The fingerprints of the rotated files that were there when the following began. Left out, those that are there now. */
   earlier?: string[];
   /** How long the file may stand still before `run` returns. Left out, it is followed for ever. */
-  restsAfterMs?: number;
+  idleAfterMs?: number;
   pollMs?: number;
   /** Gets each report of lines that may be lost. */
   onLoss?: (message: string) => void;
@@ -85,7 +85,7 @@ export class Follower {
   #mayHaveMissedFile = false;
   #searchesForCurrent = 0;
   #hasSentOthers = false;
-  /** The `look` of the live file, while it has nothing to send and is not kept open. */
+  /** The `status` of the live file, while it has nothing to send and is not kept open. */
   #passedOver: string | undefined;
   /** Set while another sender has the live file. */
   #busyUntilMs = 0;
@@ -106,36 +106,36 @@ export class Follower {
     this.#fromStart = options.fromStart ?? false;
   }
 
-  /** Other namings than the usual one, learnt from where rotated files were found. */
+  /** See `State`. */
   get namings(): Naming[] {
     return this.#state.namings;
   }
 
-  /** Until the sender's signal aborts, or until it may rest. */
+  /** Until the sender's signal aborts, or until the file is idle and nothing is left to send. */
   async run(): Promise<void> {
     if (!this.hasBegun) await this.#passOverEarlier(await this.#rotatedFiles(), this.options.earlier);
     this.hasBegun = true;
     for (;;) {
       for (const file of await this.#unreadFiles()) await this.#sendRotated(file);
       const file = await this.#describeLive();
-      if (file && file.look !== this.#passedOver && Date.now() >= this.#busyUntilMs) await this.#tryLive(file.look);
-      if (await this.#mayRest()) return;
+      if (file && file.status !== this.#passedOver && Date.now() >= this.#busyUntilMs) await this.#tryLive(file.status);
+      if (await this.#mayStop()) return;
       await this.#wait();
     }
   }
 
-  /** `look` changes when there is a reason to read the file again. Once it is idle, an unfinished last line is sent. */
-  async #describeLive(): Promise<{ look: string; isIdle: boolean } | undefined> {
+  /** `status` changes whenever the file must be read again. Once it is idle, an unfinished last line is sent. */
+  async #describeLive(): Promise<{ status: string; isIdle: boolean } | undefined> {
     const file = await describeFile(this.path);
     if (!file) return undefined;
-    const isIdle = file.modifiedMs < Date.now() - (this.options.restsAfterMs ?? Number.POSITIVE_INFINITY);
-    return { look: `${file.signature} ${isIdle}`, isIdle };
+    const isIdle = file.modifiedMs < Date.now() - (this.options.idleAfterMs ?? Number.POSITIVE_INFINITY);
+    return { status: `${file.signature} ${isIdle}`, isIdle };
   }
 
-  async #tryLive(look: string): Promise<void> {
+  async #tryLive(status: string): Promise<void> {
     const startMs = Date.now();
     try {
-      if (await Input.using(this.path, (input) => this.#sendLive(input))) this.#passedOver = look;
+      if (await Input.using(this.path, (input) => this.#sendLive(input))) this.#passedOver = status;
     } catch (error) {
       const isBusy = error instanceof BusyError;
       if (isBusy && !error.isHere && this.#busyUntilMs === 0) warn(error.message);
@@ -145,17 +145,17 @@ export class Follower {
     }
   }
 
-  async #mayRest(): Promise<boolean> {
-    if (this.options.restsAfterMs === undefined) return false;
+  async #mayStop(): Promise<boolean> {
+    if (this.options.idleAfterMs === undefined) return false;
     const file = await this.#describeLive();
-    if (file && !(file.isIdle && file.look === this.#passedOver)) return false;
+    if (file && !(file.isIdle && file.status === this.#passedOver)) return false;
     return (await this.#unreadFiles()).length === 0 && !this.#finished.willTryAgain;
   }
 
   /** Whether `input` has stood still for so long that it need not be kept open. */
   async #isIdle(input: Input): Promise<boolean> {
-    const { restsAfterMs } = this.options;
-    return restsAfterMs !== undefined && !(await input.hasGrownWithin(restsAfterMs));
+    const { idleAfterMs } = this.options;
+    return idleAfterMs !== undefined && !(await input.hasGrownWithin(idleAfterMs));
   }
 
   #wait(): Promise<void> {
@@ -252,7 +252,7 @@ export class Follower {
       this.skippedBytes ??= checkpoint.knownBytes;
       [this.#fromStart, this.#ending, this.#busyUntilMs, this.#hasSentOthers] = [false, undefined, 0, false];
       // A pattern may match a copy of a live log, and a lock on the copy would hold that log up.
-      if (checkpoint.isCovered && this.options.restsAfterMs !== undefined) return true;
+      if (checkpoint.isCovered && this.options.idleAfterMs !== undefined) return true;
       await this.sender.send(input, checkpoint, this.#grow(input));
       return this.#ending === undefined;
     } finally {
@@ -303,7 +303,7 @@ export class Follower {
     const isUntried = (file: FoundFile) => this.#finished.isUntried(file);
     if ((!isFound || bytes > 0) && (await this.#unreadFiles()).some(isUntried)) return false;
     if (isFound) {
-      if (bytes > 0 && ++this.#searchesForCurrent < PATIENCE_POLLS) return false;
+      if (bytes > 0 && ++this.#searchesForCurrent < GRACE_POLLS) return false;
       if (bytes > 0)
         this.#reportLoss(
           `${formatBytes(bytes)} of ${this.path} may be missing: they were under way, and its rotated copy ends before they do.`,
@@ -311,7 +311,7 @@ export class Follower {
     } else {
       const wasReadToItsEnd = this.#ending === "replaced" && !this.#hasSentOthers && !this.#mayHaveMissedFile;
       if (await this.#learnNaming(name)) return false;
-      if (!wasReadToItsEnd && ++this.#searchesForCurrent < PATIENCE_POLLS) return false;
+      if (!wasReadToItsEnd && ++this.#searchesForCurrent < GRACE_POLLS) return false;
       if (!wasReadToItsEnd) {
         this.#reportLoss(
           `${this.path} was rotated, and there is no plain, gzip or zstd copy of it in its directory or just below. ` +

@@ -54,12 +54,12 @@ export class Sender {
       for (const former of this.options.formerDestinations ?? []) await adoptCheckpoints(input, former, destination);
     };
     // Release 0.2.0 sent zstd and holes as they are, so its checkpoint of such a file is of those bytes.
-    input.readsAsBefore = true;
+    input.isLegacyRead = true;
     if ((await input.compression()) === "zstd" || (input.isFile && startsWithHole(await input.head(KB)))) {
       await adopt();
       if (await checkpointOf(input, destination)) return;
     }
-    input.readsAsBefore = false;
+    input.isLegacyRead = false;
     await adopt();
   }
 

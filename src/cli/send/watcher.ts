@@ -50,7 +50,7 @@ export class Watcher {
   #state: State | undefined;
   readonly #logs = new Map<string, Log>();
   readonly #tasks = new Set<Promise<void>>();
-  readonly #restsAfterMs: number;
+  readonly #idleAfterMs: number;
   #failure: { error: unknown } | undefined;
   #skippedBytes = 0;
 
@@ -63,7 +63,7 @@ export class Watcher {
     const { paths, patterns } = selection;
     this.#stateName = `watch-${hashOf(JSON.stringify([address, paths.map((path) => resolve(path)), patterns]))}`;
     this.#state = options.fromStart ? undefined : readState<State>(this.#stateName, VERSION);
-    this.#restsAfterMs = options.restsAfterMs ?? FINISHED_AFTER_MS;
+    this.#idleAfterMs = options.idleAfterMs ?? FINISHED_AFTER_MS;
   }
 
   /** What earlier runs had sent of the files that were there at the start. */
@@ -84,7 +84,7 @@ export class Watcher {
     const files = await this.selection.list();
     for (const given of this.selection.unmatched(files)) warn(`Nothing matches ${given} yet.${depthAdvice(given)}`);
     if (this.#state) return;
-    const { logs, finished } = this.#sort(files);
+    const { logs, finished } = this.#group(files);
     const targets = await Promise.all(Array.from(logs.keys(), (path) => realpath(path).catch(() => path)));
     const earlier = [];
     const unselected = finished.filter(({ path }) => !this.selection.includes(path));
@@ -110,7 +110,7 @@ export class Watcher {
     let isSendingFinished = false;
     for (let isFirst = true; ; isFirst = false) {
       const startMs = Date.now();
-      const { logs, finished } = this.#sort(await this.selection.list());
+      const { logs, finished } = this.#group(await this.selection.list());
       const options = { ...this.options, earlier: state.earlier, fromStart: isFirst && this.options.fromStart };
       this.#forgetAllBut(logs);
       for (const [path, own] of logs) this.#startIfChanged(sender, check, path, own, options);
@@ -151,7 +151,7 @@ export class Watcher {
   }
 
   /** Divides files into logs, each with its live and rotated files, and the files that are sent just once. */
-  #sort(files: FoundFile[]): { logs: Map<string, FoundFile[]>; finished: FoundFile[] } {
+  #group(files: FoundFile[]): { logs: Map<string, FoundFile[]>; finished: FoundFile[] } {
     const { selection } = this;
     const present = new Set([...files.map(({ path }) => path), ...this.#logs.keys()]);
     const learnt = [...this.#logs].flatMap(([log, { follower }]) =>
@@ -177,7 +177,7 @@ export class Watcher {
         // Two files may each have been rotated to a name like the other's, and only one can be the log.
         learnt.find(({ log, naming }) => log.length < path.length && isNamedBy(path, naming))?.log;
       // Files named by date come in thousands, and an old one is not rotated, so it needs no follower.
-      const isOld = isDatedName(path) && modifiedMs < Date.now() - this.#restsAfterMs && !selection.nameOf(path);
+      const isOld = isDatedName(path) && modifiedMs < Date.now() - this.#idleAfterMs && !selection.nameOf(path);
       if (log) addTo(log, file);
       if (isSelected && (log || isOld || isCompressedName(path))) finished.push(file);
       else if (isSelected) addTo(path, file);
@@ -199,8 +199,8 @@ export class Watcher {
     const known = this.#logs.get(path);
     if (known && (known.isRunning || known.signatures === signatures)) return;
     const name = this.selection.nameOf(path);
-    const restsAfterMs = name ? undefined : this.#restsAfterMs;
-    const follower = known?.follower ?? new Follower(sender, name ?? path, { ...options, restsAfterMs });
+    const idleAfterMs = name ? undefined : this.#idleAfterMs;
+    const follower = known?.follower ?? new Follower(sender, name ?? path, { ...options, idleAfterMs });
     const log = Object.assign(known ?? { follower }, { isRunning: true, signatures }) as Log;
     this.#logs.set(path, log);
     this.#background(async () => {

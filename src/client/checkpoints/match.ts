@@ -29,7 +29,7 @@ export const furthestCut = ({ sentBytes, cuts }: State) => Math.max(sentBytes, .
 export const isShorterCopy = (match?: Match) =>
   Boolean(match?.isCovered && match.knownBytes < furthestCut(match.state));
 
-/** Finds the longest log already sent that `pieces` continue or are a shorter copy of, in one pass over them. */
+/** Reads `pieces` once, and finds the longest log already sent of which they are a continuation or a shorter copy. */
 export async function findMatch(
   pieces: AsyncIterable<Uint8Array>,
   candidates: Pick<Match, "name" | "state">[],

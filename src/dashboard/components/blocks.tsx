@@ -9,8 +9,7 @@ import { type Loaded, PausedContext } from "../session.ts";
 export type Tone = "good" | "warn" | "bad" | "quiet" | "main" | "second";
 type Parent<Props = unknown> = Props & { children?: ComponentChildren };
 
-/** A `note` that is still undefined has its line kept free, so that the page does not jump when it comes. */
-export function PageHead({ title, children, ...rest }: Parent<{ title: string; note?: ComponentChildren }>) {
+export function PageHead({ title, note, children }: Parent<{ title: string; note?: string }>) {
   return (
     <div class="page-head">
       <div>
@@ -18,7 +17,7 @@ export function PageHead({ title, children, ...rest }: Parent<{ title: string; n
           {title}
           {/\.demo\.example$|^synthetic-demo$/.test(title) && <Badge tone="warn">Synthetic data</Badge>}
         </h1>
-        {"note" in rest && <p class="note">{rest.note}</p>}
+        {note && <p class="note">{note}</p>}
       </div>
       <div class="controls">{children}</div>
     </div>

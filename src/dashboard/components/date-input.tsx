@@ -6,13 +6,12 @@ interface Props {
   id?: string;
   label: string;
   value: string;
-  min?: string;
-  max?: string;
+  max: string;
   onChange(value: string): void;
 }
 
 /** A browser reports a date at each key, so 2027 arrives as 0002, 0020 and 0202 first. This waits for the whole one. */
-export function DateInput({ id, label, value, min = "1970-01-01", max = "9999-12-31", onChange }: Props) {
+export function DateInput({ id, label, value, max, onChange }: Props) {
   const ref = useRef<HTMLInputElement>(null);
   const timer = useRef<number | undefined>(undefined);
 
@@ -30,8 +29,9 @@ export function DateInput({ id, label, value, min = "1970-01-01", max = "9999-12
   useLayoutEffect(show, [value]);
   return (
     <input
-      {...{ id, ref, min, max }}
+      {...{ id, ref, max }}
       type="date"
+      min="1970-01-01"
       aria-label={label}
       required
       onInput={() => {

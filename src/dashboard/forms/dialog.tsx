@@ -30,7 +30,7 @@ export function Dialog({ title, note, isWide, onClose, children }: DialogProps) 
   const isWorking = () => ref.current?.querySelector("button[aria-busy=true]");
   function onDismissed(): void {
     if (isWorking()) ref.current?.showModal();
-    // One that has been removed reports that too, when another may have taken its place.
+    // A dialog also fires `close` when it is removed, and `onClose` might then close the one that replaced it.
     else if (ref.current?.isConnected) onClose();
   }
   return (

@@ -47,7 +47,7 @@ const AS_TYPED = { autocomplete: "off", autocapitalize: "off", spellcheck: false
 type InputProps = Pick<
   InputHTMLAttributes,
   "required" | "disabled" | "placeholder" | "min" | "max" | "step" | "maxLength" | "inputMode" | "autocomplete"
-> & { type?: "text" | "number" | "date" | "time" | "datetime-local" | "url" | "password" | "search"; list?: string };
+> & { type?: "text" | "number" | "date" | "datetime-local" | "url" | "password"; list?: string };
 
 export function TextField({ label, hint, onChange, type = "text", ...input }: FieldProps<string> & InputProps) {
   return (
@@ -87,18 +87,16 @@ export function TextArea({ label, hint, onChange, isCode, rows = 3, ...area }: F
 interface SelectProps<Value extends string> extends FieldProps<Value> {
   /** The values, or labels by value. */
   options: readonly Value[] | Partial<Record<Value, string>>;
-  required?: boolean;
-  disabled?: boolean;
 }
 
-export function SelectField<Value extends string>({ label, hint, onChange, options, ...select }: SelectProps<Value>) {
+export function SelectField<Value extends string>({ label, hint, onChange, options, value }: SelectProps<Value>) {
   const entries: string[][] = Array.isArray(options) ? options.map((each) => [each, each]) : Object.entries(options);
   return (
     <Field label={label} hint={hint}>
       {(control) => (
-        <select {...control} {...select} onChange={({ currentTarget }) => onChange(currentTarget.value as Value)}>
-          {entries.map(([value, text]) => (
-            <option key={value} value={value}>
+        <select {...control} value={value} onChange={({ currentTarget }) => onChange(currentTarget.value as Value)}>
+          {entries.map(([option, text]) => (
+            <option key={option} value={option}>
               {text}
             </option>
           ))}

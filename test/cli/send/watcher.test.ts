@@ -20,7 +20,7 @@ vi.stubEnv("XDG_STATE_HOME", home.path(".state"));
 afterAll(() => home.remove());
 
 /** A directory of logs, and a watcher of some `patterns` in it. Each line has a size of its own, so none can stand for another. */
-function directory(domain: string, patterns: string[], restsAfterMs = 60_000) {
+function directory(domain: string, patterns: string[], idleAfterMs = 60_000) {
   const path = (name: string) => home.path(domain, name);
   fs.mkdirSync(path(""));
   const right = { requests: 0, bytes: 0 };
@@ -61,7 +61,7 @@ function directory(domain: string, patterns: string[], restsAfterMs = 60_000) {
       }
       const client = new Client({ url: logs.service.url, token: ADMIN_TOKEN, fetch: send });
       const sender = new Sender(client, { query: { domain }, destination: domain, parallel: 1, follow: true, signal });
-      const options = { pollMs: POLL_MS, restsAfterMs, onLoss: (text) => losses.push(text) };
+      const options = { pollMs: POLL_MS, idleAfterMs, onLoss: (text) => losses.push(text) };
       const watcher = new Watcher(new Selection(patterns.map(path)), domain, options);
       await watcher.begin();
       const running = watcher.run(sender).catch((error) => signal.aborted || losses.push(error.stack));
@@ -92,7 +92,7 @@ function directory(domain: string, patterns: string[], restsAfterMs = 60_000) {
 const SEEDS = Array.from({ length: Number(process.env.FOLLOW_SEEDS ?? 3) }, (_, index) => index + 1);
 
 test.each(SEEDS)(
-  "each line counts once while logs appear, rotate and rest, through outages and restarts: seed %i",
+  "each line counts once while logs appear, rotate and fall idle, through outages and restarts: seed %i",
   async (seed) => {
     const random = seededRandom(seed);
     const oneOf = <Item>(...items: Item[]) => items[Math.floor(random() * items.length)];

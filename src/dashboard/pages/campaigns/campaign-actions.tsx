@@ -5,7 +5,14 @@ import { useSession } from "../../session.ts";
 import type { Campaign } from "./campaign-draft.ts";
 import { hrefOf } from "./links.ts";
 
-export function CampaignActions({ space, campaign }: { space: string; campaign: Campaign }) {
+interface Props {
+  space: string;
+  campaign: Campaign;
+  /** The service's time when the page's figures were counted. */
+  countedAt: string | null;
+}
+
+export function CampaignActions({ space, campaign, countedAt }: Props) {
   const { client } = useSession();
   const { name, paused, pacer, startsAt } = campaign;
   const params = { space, name };
@@ -13,8 +20,8 @@ export function CampaignActions({ space, campaign }: { space: string; campaign: 
     client.call("PATCH /v1/spaces/{space}/campaigns/{name}", { params, body });
 
   async function end() {
-    // It ends by the service's clock, since the browser's may be ahead.
-    const now = (await client.space(space).kpis()).surveyed as string;
+    // The browser's clock may be ahead of the service's, and the campaign would then go on sending for a while.
+    const now = countedAt ?? new Date().toISOString();
     const hasStarted = !startsAt || Date.parse(startsAt) < Date.parse(now);
     await patch(hasStarted ? { endsAt: now } : { endsAt: now, startsAt: null });
   }

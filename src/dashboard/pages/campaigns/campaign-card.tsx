@@ -127,7 +127,7 @@ export function CampaignCard(props: Props) {
         >
           Results
         </a>
-        {mayEdit && campaign && <CampaignActions space={space.name} campaign={campaign} />}
+        {mayEdit && campaign && <CampaignActions space={space.name} campaign={campaign} countedAt={kpis.surveyed} />}
       </Actions>
     </Card>
   );

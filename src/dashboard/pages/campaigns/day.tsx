@@ -45,7 +45,7 @@ export function Day({ space, day: wanted }: { space: Space; day?: string }) {
           </a>
         )}
         {mayEdit && (
-          <a class="link-button chief" href={hrefOf("edit")}>
+          <a class="link-button primary" href={hrefOf("edit")}>
             New campaign
           </a>
         )}

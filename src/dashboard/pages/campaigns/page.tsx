@@ -15,7 +15,7 @@ const OF_ONE_SPACE = ["campaign", "publisher"];
 function View({ space, query }: { space: Space; query: Route["query"] }) {
   const { view, campaign, publisher } = query;
   const mayEdit = useMayEdit();
-  // The link to a view may be far down the one before.
+  // The link that led here may have been far down the page.
   useLayoutEffect(() => void scrollTo(0, 0), [view, campaign, publisher]);
   if (!mayEdit && (view === "edit" || (view === "publisher" && !publisher)))
     return <Notice tone="warn">Making changes needs the scope campaigns.</Notice>;

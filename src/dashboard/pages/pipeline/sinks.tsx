@@ -10,8 +10,8 @@ import { EditSink, SinkForm } from "./sink-form.tsx";
 import { type Answering, changeSource } from "./sources.ts";
 
 const COLUMNS = ["Sink", "Type", "State", "Last delivery", ">Lag", ">Waiting", ">Delivered", ""];
-const RETRY_LOOKS = 20;
-const RETRY_LOOK_MS = 250;
+const RETRY_POLLS = 20;
+const RETRY_POLL_MS = 250;
 
 type Status = Schemas["SinkStatus"];
 
@@ -29,8 +29,8 @@ async function retry(client: Client, source: string, sink: string): Promise<void
     params: { source, sink },
     body: {},
   });
-  for (let looks = 0; looks < RETRY_LOOKS; looks++) {
-    await new Promise((resolve) => setTimeout(resolve, RETRY_LOOK_MS));
+  for (let polls = 0; polls < RETRY_POLLS; polls++) {
+    await new Promise((resolve) => setTimeout(resolve, RETRY_POLL_MS));
     const { status } = await client.call("GET /v1/sources/{source}", { params: { source } });
     if (!status.sinks.some((each) => each.name === sink && each.state === "failing" && each.failures === failures))
       return;
