@@ -5,9 +5,10 @@ import { findService } from "../../src/cli/connection.ts";
 import { CLI, run, scratch } from "../harness/commands.ts";
 import { eventually, startProgram } from "../harness/programs.ts";
 import { deviceIds } from "../models/ids/stream.ts";
+import { QUICK_CLI } from "./short-waits.ts";
 
 const home = scratch();
-const cli = (args: string) => run(process.execPath, [...CLI, ...args.split(" ")], home.options);
+const cli = (args: string) => run(process.execPath, [...QUICK_CLI, ...args.split(" ")], home.options);
 const json = async (args: string) => JSON.parse((await cli(`${args} --json`)).stdout);
 const answers = (url) =>
   fetch(`${url}/healthz`).then(

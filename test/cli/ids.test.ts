@@ -1,10 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { CLI, run, scratch } from "../harness/commands.ts";
-import { serviceForTest } from "../harness/hooks.ts";
+import { serviceForFile } from "../harness/hooks.ts";
+
+const service = serviceForFile();
 
 test("opt-outs, suppressions and erased offsets are verified and moved, `--no-full` leaves them out, and advice names flags", async () => {
-  const service = await serviceForTest();
   const home = scratch(service.url);
   onTestFinished(home.remove);
   const cli = (args: string) => run(process.execPath, [...CLI, "ids", ...args.split(" ")], home.options);
@@ -27,7 +28,6 @@ test("opt-outs, suppressions and erased offsets are verified and moved, `--no-fu
 });
 
 test("events are imported from files, and devices are shown and erased", async () => {
-  const service = await serviceForTest();
   const home = scratch(service.url);
   onTestFinished(home.remove);
   const cli = (args: string) => run(process.execPath, [...CLI, ...args.split(" "), "--space", "app"], home.options);

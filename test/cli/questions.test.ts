@@ -2,17 +2,18 @@ import { writeFileSync } from "node:fs";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { newsIn } from "../../src/cli/questions/tail.ts";
 import { Client } from "../../src/client/index.ts";
-import { CLI, run, scratch } from "../harness/commands.ts";
+import { run, scratch } from "../harness/commands.ts";
 import { useLogService } from "../harness/log-service.ts";
 import { mmdb } from "../harness/mmdb.ts";
 import { eventually, startProgram } from "../harness/programs.ts";
 import { ADMIN_TOKEN } from "../harness/service.ts";
+import { QUICK_CLI } from "./short-waits.ts";
 
 const logs = useLogService();
 const home = scratch();
 afterAll(home.remove);
 
-const argsOf = (text: string) => [...CLI, ...text.split(" "), "--url", logs.service.url, "--token", ADMIN_TOKEN];
+const argsOf = (text: string) => [...QUICK_CLI, ...text.split(" "), "--url", logs.service.url, "--token", ADMIN_TOKEN];
 const cli = async (text: string, input?: string) => {
   const { stdout, stderr } = await run(process.execPath, argsOf(text), { ...home.options, input });
   return stdout + stderr;

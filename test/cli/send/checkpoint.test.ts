@@ -8,11 +8,12 @@ import { pruneStates, statePath } from "../../../src/cli/files/state-files.ts";
 import { Sender } from "../../../src/cli/send/sender.ts";
 import { LogDigest } from "../../../src/client/checkpoints/log-digest.ts";
 import { Client } from "../../../src/client/index.ts";
-import { CLI, run, scratch } from "../../harness/commands.ts";
+import { run, scratch } from "../../harness/commands.ts";
 import { serviceForTest } from "../../harness/hooks.ts";
 import { useLogService } from "../../harness/log-service.ts";
 import { eventually, startProgram } from "../../harness/programs.ts";
 import { ADMIN_TOKEN } from "../../harness/service.ts";
+import { QUICK_CLI } from "../short-waits.ts";
 
 const logs = useLogService();
 let home: ReturnType<typeof scratch>;
@@ -170,7 +171,7 @@ test("a pipe is known by its content, as a file is", async () => {
   // More than is kept in memory while the pipe is compared.
   const log = lines(9).replaceAll("curl/8", "x".repeat(10)) + `${" ".repeat(2 ** 19)}\n`.repeat(18) + lines(1);
   await send("pipe.example", log);
-  const args = [...CLI, "send", "--domain", "pipe.example", "--json"];
+  const args = [...QUICK_CLI, "send", "--domain", "pipe.example", "--json"];
   const { stdout } = await run(process.execPath, args, { ...home.options, input: log + lines(2) });
   expect(JSON.parse(stdout)).toMatchObject({ accepted: 2, skippedBytes: log.length });
   expect(await requests("pipe.example")).toBe(12);
@@ -189,7 +190,7 @@ test("a follower goes on from 0.2.0's checkpoint in a rotated file, and a second
     fs.writeFileSync(home.path(name), content);
     fs.utimesSync(home.path(name), age, age);
   }
-  const args = [...CLI, "send", "--domain", "up.example", "up.log"];
+  const args = [...QUICK_CLI, "send", "--domain", "up.example", "up.log"];
   const follower = await startProgram(process.execPath, [...args, "--follow"], home.options);
   try {
     await eventually("the lines", async () => (await requests("up.example")) >= 10);
@@ -204,7 +205,7 @@ test("a follower goes on from 0.2.0's checkpoint in a rotated file, and a second
 });
 
 const sendByCli = async (domain: string, token: string, url = logs.service.url) => {
-  const args = [...CLI, "send", "--domain", domain, "--json", "--token", token, "--url", url, "a.log"];
+  const args = [...QUICK_CLI, "send", "--domain", domain, "--json", "--token", token, "--url", url, "a.log"];
   return JSON.parse((await run(process.execPath, args, home.options)).stdout);
 };
 
@@ -219,7 +220,7 @@ test("another token goes on from an earlier release's checkpoint, and another da
   expect(await sendByCli("token.example", token)).toMatchObject({ accepted: 1 });
   expect(await requests("token.example")).toBe(4);
 
-  const args = [...CLI, "send", "-f", "--domain", "token.example", "--url", service.url, "a.log"];
+  const args = [...QUICK_CLI, "send", "-f", "--domain", "token.example", "--url", service.url, "a.log"];
   const follower = await startProgram(process.execPath, args, home.options);
   onTestFinished(() => follower.stop());
   await eventually(

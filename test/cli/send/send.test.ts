@@ -13,13 +13,15 @@ import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { withPauses } from "../../../src/cli/files/input.ts";
 import { PAUSE } from "../../../src/client/parts.ts";
-import { CLI, mustRun, run, scratch } from "../../harness/commands.ts";
+import { mustRun, run, scratch } from "../../harness/commands.ts";
 import { useLogService } from "../../harness/log-service.ts";
 import { eventually, startProgram } from "../../harness/programs.ts";
+import { QUICK_CLI } from "../short-waits.ts";
 
 const logs = useLogService();
 let home: ReturnType<typeof scratch>;
-const cli = (args: string, input?) => run(process.execPath, [...CLI, ...args.split(" ")], { ...home.options, input });
+const cli = (args: string, input?) =>
+  run(process.execPath, [...QUICK_CLI, ...args.split(" ")], { ...home.options, input });
 const json = async (args: string, input?) => JSON.parse((await cli(`${args} --json`, input)).stdout);
 const requests = async (domain) => (await logs.get(domain)).requests;
 const reaches = (domain, count) => eventually(`${count} requests`, async () => (await requests(domain)) >= count);
@@ -75,7 +77,7 @@ test("--settings tries settings in a dry run, and only in one", async () => {
 test("a follower goes through half lines, rotation, truncation, an outage and its own kill -9", async () => {
   const file = home.path("live.log");
   const follow = () =>
-    startProgram(process.execPath, [...CLI, "send", "-f", "--domain", "f.example", "live.log"], home.options);
+    startProgram(process.execPath, [...QUICK_CLI, "send", "-f", "--domain", "f.example", "live.log"], home.options);
   const halved = lines(1);
   writeFileSync(file, lines(2) + halved.slice(0, 30));
   let follower = await follow();
@@ -121,7 +123,7 @@ test("a file that has no lines to follow is refused, and not watched in silence"
     });
   }
   writeFileSync(home.path("beside.log"), lines(2));
-  const args = [...CLI, "send", "-f", "--domain", "z.example", "array.json", "beside.log"];
+  const args = [...QUICK_CLI, "send", "-f", "--domain", "z.example", "array.json", "beside.log"];
   const follower = await startProgram(process.execPath, args, home.options);
   await reaches("z.example", 2).finally(follower.stop);
   expect([follower.child.exitCode, follower.output()]).toEqual([
@@ -136,7 +138,11 @@ test("the first signal ends a follower of a named pipe", async () => {
   onTestFinished(() => closeSync(writer));
   // More than a pipe holds, so this ends only once the follower is reading.
   const written = promisify(write)(writer, lines(1000));
-  const follower = await startProgram(process.execPath, [...CLI, "send", "-f", "--dry-run", "fifo"], home.options);
+  const follower = await startProgram(
+    process.execPath,
+    [...QUICK_CLI, "send", "-f", "--dry-run", "fifo"],
+    home.options,
+  );
   await written;
   await follower.stop("SIGTERM");
   expect(follower.child.signalCode).toBe("SIGTERM");

@@ -4,14 +4,18 @@ import { afterAll, expect, test } from "vitest";
 import { DataDirectory } from "../../../src/cli/files/data-directory.ts";
 import { CLI, run, scratch } from "../../harness/commands.ts";
 import { eventually, startProgram } from "../../harness/programs.ts";
+import { QUICK_CLI } from "../short-waits.ts";
 
 const home = scratch();
-const serveArgs = (data: string) => [...CLI, "serve", "--port", "0", "--data", data];
+const serveArgs = (data: string) => ["serve", "--port", "0", "--data", data];
 const ownerOf = (data: string) => new DataDirectory(home.path(data)).owner;
 const groups: number[] = [];
 
 async function serve(data: string) {
-  const program = await startProgram(process.execPath, serveArgs(data), { ...home.options, detached: true });
+  const program = await startProgram(process.execPath, [...CLI, ...serveArgs(data)], {
+    ...home.options,
+    detached: true,
+  });
   groups.push(program.child.pid);
   await eventually("serve to greet or end", () => /Dashboard:|edgetally:/.test(program.output()));
   expect(program.output()).toMatch(/is listening/);
@@ -45,12 +49,12 @@ test("the lock ends with the last process that can write the data, and is not in
   for (const pid of children.trim().split("\n")) if (pid !== workerdPid) process.kill(Number(pid), "SIGKILL");
   await first.stop("SIGKILL");
   expect((await fetch(`${url}/healthz`)).status).toBe(200);
-  expect((await run(process.execPath, serveArgs("data"), home.options)).stderr).toMatch(
+  expect((await run(process.execPath, [...QUICK_CLI, ...serveArgs("data")], home.options)).stderr).toMatch(
     `or its workerd, process ${workerdPid}, at ${url}`,
   );
 
   process.kill(Number(workerdPid), "SIGKILL");
-  writeFileSync(home.path("data", "serve.lock"), `${process.pid} ${url}`);
-  const { child } = await serve("data");
-  expect(ownerOf("data").pid).toBe(String(child.pid));
-}, 120_000);
+  writeFileSync(home.path("data", "serve.lock"), `${process.ppid} ${url}`);
+  await new DataDirectory(home.path("data")).lock();
+  expect(ownerOf("data").pid).toBe(String(process.pid));
+});
