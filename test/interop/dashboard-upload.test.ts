@@ -191,7 +191,8 @@ test("over plain HTTP from another machine, where browsers withhold some APIs, a
   await page
     .locator("input[type=file]")
     .setInputFiles({ name: "plain.log", mimeType: "text/plain", buffer: Buffer.from(log("plain.example", 3)) });
-  await expect.poll(async () => [faults, await requests("plain.example")], { timeout: 10_000 }).toEqual([[], 3]);
+  await page.waitForURL(/domain=plain\.example/);
+  expect([faults, await requests("plain.example")]).toEqual([[], 3]);
 
   await service.ok("PUT", "/v1/spaces/plain", {});
   await page.goto(`${origin}/#/devices?space=plain`);
