@@ -2122,6 +2122,13 @@ export interface Operations {
       from: string | null;
       /** Its end, which is not part of it */
       to: string | null;
+      /** The minutes from the first record to the last, whatever the span and the filter */
+      allTime: {
+        /** The start of the span really covered; null if there is no data at all */
+        from: string | null;
+        /** Its end, which is not part of it */
+        to: string | null;
+      };
       /** Those that have sketches */
       dimensions: Array<string>;
       /** The others, which are worked out from rows and samples */
@@ -2313,6 +2320,41 @@ export interface Operations {
         estimated: boolean;
         time: string;
       }>;
+      /** The figures of all the points together */
+      total: {
+        requests: number;
+        /** With upper, a 99% interval for the requests where a bucket's sample gives them */
+        lower: number;
+        upper: number;
+        bytes: number;
+        requestBytes: number;
+        /** Requests with status 400 and up */
+        errors: number;
+        statuses: Record<string, number>;
+        methods: Record<string, number>;
+        caches: Record<string, number>;
+        uniqueClients: number;
+        /** The standard error of uniqueClients, as a share of it */
+        uniqueClientsError: number;
+        /** In seconds. Quantiles are within 5% */
+        duration: {
+          count: number;
+          mean: number | null;
+          p50: number | null;
+          p95: number | null;
+          p99: number | null;
+        };
+        /** In seconds. Quantiles are within 5% */
+        upstreamDuration: {
+          count: number;
+          mean: number | null;
+          p50: number | null;
+          p95: number | null;
+          p99: number | null;
+        };
+        /** Whether some of the counts are scaled up from a sample: a bucket's, or that of a sampled source */
+        estimated: boolean;
+      };
       /** Whether some of the counts are scaled up from a sample: a bucket's, or that of a sampled source */
       estimated: boolean;
       /** The start of the span really covered; null if there is no data at all */

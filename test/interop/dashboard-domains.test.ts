@@ -217,7 +217,7 @@ test("a click asks only for the cards on screen, and cancels what it outdates", 
   page.on("requestfailed", (request) => cancelled.push(routeOf(request)));
   await page.route(/status=5xx/, () => {});
   await card(page, "Requests").getByRole("link", { name: "5xx" }).click();
-  const visible = ["series", "summary", "top/ip", "top/path"];
+  const visible = ["series", "top/ip", "top/path"];
   await expect.poll(() => asked.toSorted(), SOON).toEqual(visible);
   await choose(page, "Requests", "4xx");
   await expectRequests(page, 300);
@@ -351,7 +351,7 @@ test("bounds are drawn, estimates are marked, and a span that had to be widened 
 
   await service.setClock(Date.now() + HOUR_MS);
   await service.cron();
-  const summary = await replyDuring(/summary.*ip=/, () => choose(page, "Clients", "192.0.2.1"));
+  const { total: summary } = await replyDuring(/series.*ip=/, () => choose(page, "Clients", "192.0.2.1"));
   const [count, least, most] = [summary.requests, summary.lower, summary.upper].map((each) =>
     each.toLocaleString("en"),
   );

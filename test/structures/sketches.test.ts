@@ -28,7 +28,7 @@ function truthOf(stream: Stream): Map<string, number> {
 function exactSketchOf(slots: number, stream: Stream): SpaceSaving {
   const truth = truthOf(stream);
   const keys = [...truth.keys()];
-  return SpaceSaving.ofExact(slots, Float64Array.from(truth.values()), keys.length, (into, index) =>
+  return new SpaceSaving(slots).addExact(slots, Float64Array.from(truth.values()), keys.length, (into, index) =>
     into.internText(keys[index]),
   );
 }

@@ -48,6 +48,9 @@ export const staleness = {
 
 export const summarySchema = figuresSchema.extend({
   ...covered,
+  allTime: z
+    .object(covered)
+    .describe("The minutes from the first record to the last, whatever the span and the filter"),
   dimensions: z.array(z.string()).describe("Those that have sketches"),
   derivedDimensions: z.array(z.string()).describe("The others, which are worked out from rows and samples"),
   ...staleness,
@@ -74,6 +77,7 @@ export type Top = z.output<typeof topSchema>;
 export const seriesSchema = z.object({
   step: z.string(),
   points: z.array(figuresSchema.extend({ time: z.string() })).describe("Only the buckets that hold data"),
+  total: figuresSchema.describe("The figures of all the points together"),
   estimated,
   ...covered,
 });

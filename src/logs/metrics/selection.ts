@@ -61,10 +61,17 @@ export class PatternSet {
 export class Matcher {
   /** The slots that may hold a selected domain. */
   readonly slots: number[];
+  /** See `Reading.combines`. */
+  readonly combines: boolean;
   readonly #patterns: PatternSet;
   readonly #shard: SlotRange;
 
-  constructor(private readonly selection: Selection) {
+  /** `isTotal` says that the read is of the domains' sum, and not of each. */
+  constructor(
+    private readonly selection: Selection,
+    isTotal = false,
+  ) {
+    this.combines = isTotal && selection.patterns.includes("*") && !selection.shard && !selection.search;
     this.#patterns = new PatternSet(selection.patterns);
     this.#shard = selection.shard ?? EVERY_SLOT;
     const named = this.#patterns.hasWildcards ? undefined : new Set(selection.patterns.map(slotOf));
@@ -80,7 +87,7 @@ export class Matcher {
     return this.#patterns.has(name) && (!search || name.includes(search));
   }
 
-  /** False if a slot whose names have this JSON surely holds no selected domain. */
+  /** See `Reading.mayBeIn`. */
   mayBeIn(slot: number, text: string): boolean {
     const { patterns, search = "" } = this.selection;
     if (!holds(this.#shard, slot)) return text.includes(`"${OTHER_DOMAIN}"`);

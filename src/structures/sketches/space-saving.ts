@@ -59,21 +59,17 @@ export class SpaceSaving {
     return sketch;
   }
 
-  /** A sketch of exact weights. Only the keys that are kept are asked for, by `intern(table, index)`. */
-  static ofExact(
-    slots: number,
-    weights: Float64Array,
-    count: number,
-    intern: (into: KeyTable, index: number) => number,
-  ) {
-    const { indexes, cutoff } = heaviest(weights, count, slots);
-    const sketch = new SpaceSaving(slots, 2 * indexes.length);
-    for (let index = 0; index < count; index++) sketch.total += weights[index];
-    sketch.unlisted = cutoff;
+  /** Adds the exact weights of distinct keys. Only the `limit` heaviest are asked for, by `intern(table, index)`. */
+  addExact(limit: number, weights: Float64Array, count: number, intern: (into: KeyTable, index: number) => number) {
+    const { indexes, cutoff } = heaviest(weights, count, limit);
+    if (cutoff > 0) this.slots = Math.min(this.slots, limit);
+    for (let index = 0; index < count; index++) this.total += weights[index];
+    this.unlisted += cutoff;
     for (const index of indexes) {
-      if (weights[index] > 0) sketch.#count(intern(sketch.#keys, index), weights[index] - cutoff, weights[index]);
+      if (weights[index] > 0) this.#count(intern(this.#keys, index), weights[index] - cutoff, weights[index]);
     }
-    return sketch;
+    this.#evictIfFull();
+    return this;
   }
 
   /** Adds the key at `start` to `end` of `source`. The time taken does not depend on the weight. */

@@ -4,7 +4,7 @@ import { type Route, usePinned } from "../../location.ts";
 import { useLoad } from "../../session.ts";
 import { formatMoment } from "../../time.ts";
 import { findDomains, Rail } from "./rail.tsx";
-import { scopeOf } from "./scope.ts";
+import { readWhole, scopeOf } from "./scope.ts";
 import { ZoneChoices } from "./span-controls.tsx";
 import { Stats } from "./stats.tsx";
 import { Traffic } from "./traffic.tsx";
@@ -26,24 +26,18 @@ function isZone(timeZone: string): boolean {
 }
 
 function TrafficOf({ domain, query, zone }: Props & { zone: string }) {
-  const loaded = useLoad(
-    async (client) => ({
-      ...(await client.call("GET /v1/domains/{domain}/summary", { params: { domain } })),
-      readMs: Date.now(),
-    }),
-    [],
-  );
+  const loaded = useLoad((client) => readWhole(client, domain), []);
   const whole = loaded.data;
   if (whole && !whole.snapshotTime) return <Traffic scope={scopeOf(domain, query, zone, whole)} />;
   return (
     <When loaded={loaded}>
-      {(summary) => (
+      {({ snapshotTime = 0, figures, from, to }) => (
         <>
           <Notice tone="warn">
             The domain does not answer. These are its figures for all time, with no filter, from its snapshot of{" "}
-            {formatMoment(summary.snapshotTime ?? 0, zone)} {zone}.
+            {formatMoment(snapshotTime, zone)} {zone}.
           </Notice>
-          <Stats summary={summary} whole={summary} />
+          {figures && <Stats summary={{ ...figures, from, to }} logged={figures} />}
         </>
       )}
     </When>

@@ -1,6 +1,6 @@
 import { formatBytes, formatCompact, formatCount, formatSeconds, formatShare } from "../../../client/format.ts";
 import { Stat } from "../../components/blocks.tsx";
-import { cacheHitShare, inClass } from "./figures.ts";
+import { cacheHitShare, type Figures, inClass } from "./figures.ts";
 import type { Summary } from "./scope.ts";
 
 const tidy = (count: number) => (count < 1e7 ? formatCount(count) : formatCompact(count));
@@ -21,8 +21,8 @@ function Tile({ label, value, format, note, sign, isLogged = true }: TileProps) 
   return value === null ? <Stat label={label} /> : <Stat label={label} value={sign + format(value)} note={note} />;
 }
 
-/** `whole` tells a field that the log lacks from one that these requests lack. */
-export function Stats({ summary, whole }: { summary: Summary; whole: Summary }) {
+/** `logged`, the figures of all time, tells a field that the log lacks from one that these requests lack. */
+export function Stats({ summary, logged }: { summary: Summary; logged?: Figures }) {
   const { requests, lower, upper, errors, bytes, duration, uniqueClients, uniqueClientsError, from, to } = summary;
   const sign = summary.estimated ? "~" : "";
   const minutes = from && to ? (Math.min(Date.now(), Date.parse(to)) - Date.parse(from)) / 60_000 : 0;
@@ -56,7 +56,7 @@ export function Stats({ summary, whole }: { summary: Summary; whole: Summary }) 
         format={formatBytes}
         sign={sign}
         note={`${sign}${formatBytes(Math.round(perRequest(bytes) ?? 0))} a request`}
-        isLogged={whole.bytes > 0}
+        isLogged={logged?.bytes !== 0}
       />
       <Tile
         label="Cache hits"
@@ -64,7 +64,7 @@ export function Stats({ summary, whole }: { summary: Summary; whole: Summary }) 
         format={formatShare}
         sign={sign}
         note={`${sign}${tidy(summary.caches.miss ?? 0)} misses`}
-        isLogged={cacheHitShare(whole) !== null}
+        isLogged={!logged || cacheHitShare(logged) !== null}
       />
       <Tile
         label="Latency, p95"
@@ -72,9 +72,9 @@ export function Stats({ summary, whole }: { summary: Summary; whole: Summary }) 
         format={formatSeconds}
         sign={sign}
         note={`median ${sign}${formatSeconds(duration.p50 ?? 0)}`}
-        isLogged={whole.duration.count > 0}
+        isLogged={logged?.duration.count !== 0}
       />
-      <Tile label="Clients" value={uniqueClients} format={tidy} {...clients} isLogged={whole.uniqueClients > 0} />
+      <Tile label="Clients" value={uniqueClients} format={tidy} {...clients} isLogged={logged?.uniqueClients !== 0} />
     </dl>
   );
 }

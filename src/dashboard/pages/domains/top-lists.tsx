@@ -73,6 +73,7 @@ function Statuses({ scope, loaded }: { scope: Scope; loaded: Loaded<{ summary: S
 export function TopLists({ scope, traffic }: { scope: Scope; traffic: Loaded<{ summary: Summary }> }) {
   const { whole, query } = scope;
   const by = query.by === "bytes" ? "bytes" : "requests";
+  const hasDurations = (whole.figures ?? traffic.data?.summary)?.duration.count !== 0;
   const list = (title: string, tabs: CardProps["tabs"], others?: Partial<CardProps>) => (
     <Lazy>
       <TopList {...{ scope, title, tabs, by }} name={title.split(" ")[0].toLowerCase()} {...others} />
@@ -81,7 +82,7 @@ export function TopLists({ scope, traffic }: { scope: Scope; traffic: Loaded<{ s
   const extras = Object.fromEntries(extrasOf(scope).map((dimension) => [dimension, nameOf(dimension)]));
   return (
     <>
-      {whole.bytes > 0 && (
+      {whole.figures?.bytes !== 0 && (
         <div class="ranking">
           <Choices label="Top lists" name="by" value={by} options={MEASURES} />
         </div>
@@ -97,7 +98,7 @@ export function TopLists({ scope, traffic }: { scope: Scope; traffic: Loaded<{ s
           { reveals: PATHS_ID },
         )}
         <Statuses scope={scope} loaded={traffic} />
-        {whole.duration.count > 0 && list("Slowest paths", { path: "All" }, { by: "duration" })}
+        {hasDurations && list("Slowest paths", { path: "All" }, { by: "duration" })}
         {list("Agents", { user_agent: "All", bot: "Bots", browser: "Browsers", os: "Systems" })}
         {list("Other fields", { referer: "Referers", content_type: "Content types", ...extras })}
       </div>

@@ -19,7 +19,7 @@ import { TopLists } from "./top-lists.tsx";
 const OVERVIEW_ID = "overview";
 
 /** A filtered series is made from rows, so it can be finer than the buckets that the service would go by. */
-function stepOf({ span, terms }: Scope) {
+function stepOf({ span, terms }: Scope): "1m" | "1h" | undefined {
   const lengthMs = Date.parse(span.to ?? "") - Date.parse(span.from ?? "");
   if (terms.length === 0) return undefined;
   return lengthMs <= MINUTES_KEPT * MINUTE_MS ? "1m" : lengthMs <= HOURS_KEPT * HOUR_MS ? "1h" : undefined;
@@ -27,10 +27,15 @@ function stepOf({ span, terms }: Scope) {
 
 async function readTraffic(client: Client, scope: Scope) {
   const { input, span } = scope;
-  const [summary, series] = await Promise.all([
-    client.call("GET /v1/domains/{domain}/summary", input),
-    client.call("GET /v1/domains/{domain}/series", { ...input, query: { ...input.query, step: stepOf(scope) } }),
-  ]);
+  const query = { ...input.query, step: stepOf(scope) };
+  const series = await client.call("GET /v1/domains/{domain}/series", { ...input, query });
+  // A series covers whole steps, so only then is its total that of the span.
+  const fits = (["from", "to"] as const).every(
+    (edge) => Date.parse(series[edge] ?? "") === Date.parse(span[edge] ?? ""),
+  );
+  const summary: Summary = fits
+    ? { ...series.total, from: series.from, to: series.to }
+    : await client.call("GET /v1/domains/{domain}/summary", input);
   const isWidened =
     Date.parse(span.from ?? "") - Date.parse(summary.from ?? "") >= MINUTE_MS ||
     Date.parse(summary.to ?? "") - Date.parse(span.to ?? "") >= MINUTE_MS;
@@ -74,7 +79,7 @@ export function Traffic({ scope }: { scope: Scope }) {
                     : "There is no request in this span."}
                 </Notice>
               )}
-              <Stats summary={summary} whole={whole} />
+              <Stats summary={summary} logged={whole.figures} />
               <RequestsChart {...{ scope, summary, series }} />
             </>
           )}

@@ -1,17 +1,14 @@
 import type { KeyTable } from "../../../structures/key-table.ts";
 import { keepShape } from "../../../structures/shapes.ts";
 import type { HyperLogLog } from "../../../structures/sketches/hyperloglog.ts";
-import { SpaceSaving } from "../../../structures/sketches/space-saving.ts";
-import { VarintWriter } from "../../../structures/varint.ts";
 import { type Column, MISSING } from "../../parse/records/column.ts";
 import { BYTES_DIMENSIONS, bytesSketch } from "../dimensions.ts";
 import { decodeDeltas } from "../rows/delta.ts";
 import { FIRST_ERROR_STATUS, FIRST_SERVER_ERROR_STATUS, LabelSetSums, statusOf } from "../rows/labels.ts";
+import { numberPairs } from "../rows/pairs.ts";
 import type { Rows } from "../rows/rows.ts";
 import type { TopLists } from "./top-lists.ts";
 import type { Totals } from "./totals.ts";
-
-const SALT = (Math.random() * 2 ** 32) | 1;
 
 /** What one sketch counts: each row's key as a number, each row's weight, and how to spell a key. */
 interface Measure {
@@ -19,33 +16,6 @@ interface Measure {
   ids: Int32Array;
   weights: Float64Array;
   intern(into: KeyTable, id: number): number;
-}
-
-/** Numbers the pairs of an address and a path by a row that has the pair, plus one. Only those kept are ever spelt. */
-function pairMeasure(ip: Column, path: Column, weights: Float64Array): Measure {
-  const ids = new Int32Array(weights.length);
-  const slots = new Int32Array(2 ** Math.ceil(Math.log2(2 * weights.length)));
-  const mask = slots.length - 1;
-  const [ips, paths] = [ip.ids, path.ids];
-  for (let row = 0; row < ids.length; row++) {
-    if (ips[row] === MISSING || paths[row] === MISSING) continue;
-    const mixed = Math.imul(Math.imul(ips[row], SALT) + paths[row], 0x9e3779b1);
-    let slot = (mixed ^ (mixed >>> 15)) & mask;
-    while (slots[slot] !== 0 && (ips[slots[slot] - 1] !== ips[row] || paths[slots[slot] - 1] !== paths[row])) {
-      slot = (slot + 1) & mask;
-    }
-    slots[slot] ||= row + 1;
-    ids[row] = slots[slot];
-  }
-  const key = new VarintWriter();
-  const intern = (into: KeyTable, id: number) => {
-    key.length = 0;
-    ip.values.copy(ips[id - 1], key);
-    key.ascii(" ");
-    path.values.copy(paths[id - 1], key);
-    return into.intern(key.view, 0, key.length);
-  };
-  return { name: "ip_path", ids, weights, intern };
 }
 
 function byteWeights({ count, weight, bytes }: Rows): Float64Array {
@@ -80,7 +50,7 @@ function measuresOf(rows: Rows, wanted: (sketch: string) => boolean, among?: Int
       add("server_error_path", weightsFromStatus(FIRST_SERVER_ERROR_STATUS));
   }
   if (!wanted("ip_path") || !dimensions.includes("ip") || !dimensions.includes("path")) return measures;
-  return [...measures, pairMeasure(textsOf("ip"), textsOf("path"), rows.weight)];
+  return [...measures, { name: "ip_path", weights: rows.weight, ...numberPairs(textsOf("ip"), textsOf("path")) }];
 }
 
 /** Counts any choice of some decoded rows exactly, and keeps the heaviest keys. */
@@ -134,11 +104,9 @@ export class Tally {
     this.#measures ??= measuresOf(this.rows, this.wanted, this.among);
     for (const { name, ids, weights, intern } of this.#measures) {
       const count = this.#sum(ids, weights, chosen);
-      if (count > 0)
-        topLists.add(
-          name,
-          SpaceSaving.ofExact(slots, this.#sums, count, (into, at) => intern(into, distinct[at])),
-        );
+      if (count === 0) continue;
+      const sketch = topLists.sketch(name, slots, 2 * Math.min(count, slots));
+      sketch.addExact(slots, this.#sums, count, (into, at) => intern(into, distinct[at]));
     }
     return topLists;
   }

@@ -7,9 +7,10 @@ const VERSION = 1;
 export class TopLists {
   readonly sketches = new Map<string, SpaceSaving>();
 
-  add(name: string, sketch: SpaceSaving): void {
-    const held = this.sketches.get(name);
-    this.sketches.set(name, held ? SpaceSaving.decode(sketch.encode(), held) : sketch);
+  /** The sketch of this name. The other arguments are for making it, if there is none yet. */
+  sketch(name: string, slots: number, expectedKeys?: number): SpaceSaving {
+    if (!this.sketches.has(name)) this.sketches.set(name, new SpaceSaving(slots, expectedKeys));
+    return this.sketches.get(name) as SpaceSaving;
   }
 
   /** See `SpaceSaving.encode`. */

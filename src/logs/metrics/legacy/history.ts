@@ -3,9 +3,9 @@ import { EXTENT_KEY, FACETS, History, wholeRing } from "../buckets/history.ts";
 import { ALL_TIME } from "../buckets/rings.ts";
 import { Totals } from "../buckets/totals.ts";
 import { isExtraDimension, OTHER_DOMAIN } from "../dimensions.ts";
-import { type Entry, ownPrefix } from "../partition/directory.ts";
+import { addDimensions, type Entry, ownPrefix } from "../partition/directory.ts";
 import { appendOwn } from "../partition/fold.ts";
-import { addDimensions, type DomainBlock, type Group } from "../partition/group.ts";
+import type { DomainBlock, Group } from "../partition/group.ts";
 import { encodeByHost, ownedBy, sumOf } from "../rows/blocks.ts";
 import { decodeDeltas, partDeltas } from "../rows/delta.ts";
 

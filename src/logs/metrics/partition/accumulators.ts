@@ -3,7 +3,6 @@
 import { MAX_RANKED_KEYS, SKETCH_SLOTS } from "../../../platform/limits/metrics.ts";
 import { addValue, type Estimate, noEstimate } from "../../../structures/sketches/estimate.ts";
 import { Histogram } from "../../../structures/sketches/histogram.ts";
-import { SpaceSaving } from "../../../structures/sketches/space-saving.ts";
 import { VarintWriter, viewOf } from "../../../structures/varint.ts";
 import { Tally } from "../buckets/tally.ts";
 import { TopLists } from "../buckets/top-lists.ts";
@@ -14,7 +13,7 @@ import { addHostColumn, rowNumbers } from "../rows/blocks.ts";
 import type { Rows } from "../rows/rows.ts";
 import type { Entry } from "./directory.ts";
 import { KeySums } from "./key-sums.ts";
-import { measureOf, type RowReader } from "./matching.ts";
+import { measuresOf, type RowReader } from "./matching.ts";
 import type { Scan } from "./scan.ts";
 
 export interface Accumulator {
@@ -26,21 +25,27 @@ function addRequests(requests: Estimate, { weight }: Rows, chosen: Int32Array): 
   for (let index = 0; index < chosen.length; index++) addValue(requests, 1, weight[chosen[index]]);
 }
 
-/** The rows of each point, newest first. Neighbouring rows are mostly of one point. */
+/** The rows of each point, newest first. Every point starts on a minute. */
 function byPoint({ second }: Rows, chosen: Int32Array, startOf: (second: number) => number): [number, Int32Array][] {
-  const points = new Map<number, number[]>();
-  let [lastSecond, members] = [-1, [] as number[]];
+  const [points, byMinute] = [new Map<number, number[]>(), new Map<number, number[]>()];
+  let [lastMinute, members] = [-1, [] as number[]];
   for (let index = 0; index < chosen.length; index++) {
     const row = chosen[index];
-    if (second[row] !== lastSecond) {
-      lastSecond = second[row];
-      const start = startOf(lastSecond);
-      members = points.get(start) ?? [];
-      points.set(start, members);
+    const minute = (second[row] / 60) | 0;
+    if (minute !== lastMinute) {
+      lastMinute = minute;
+      const known = byMinute.get(minute);
+      if (known) members = known;
+      else {
+        const start = startOf(second[row]);
+        members = points.get(start) ?? [];
+        points.set(start, members);
+        byMinute.set(minute, members);
+      }
     }
     members.push(row);
   }
-  return Array.from(points, ([start, its]): [number, Int32Array] => [start, Int32Array.from(its)]).sort(
+  return Array.from(points, ([start, its]): [number, Int32Array] => [start, new Int32Array(its)]).sort(
     ([a], [b]) => b - a,
   );
 }
@@ -105,9 +110,8 @@ export function sketchesAccumulator({ rows: span, runs = [] }: Plan, sketches: s
     await scan.buckets(entry, "totals", runs, (encoded) => totals.merge(encoded));
     isScaled ||= totals.sampled > 0;
     if (!isHost || totals.requests === 0) return;
-    const [sketch, key] = [new SpaceSaving(SKETCH_SLOTS), new TextEncoder().encode(entry.name)];
-    sketch.add(viewOf(key), 0, key.length, totals.requests);
-    ofBuckets.add("host", sketch);
+    const key = new TextEncoder().encode(entry.name);
+    ofBuckets.sketch("host", SKETCH_SLOTS).add(viewOf(key), 0, key.length, totals.requests);
   }
   return {
     async add(scan) {
@@ -135,8 +139,8 @@ export function rankingAccumulator(reader: RowReader, dimensions: string[], by: 
   return {
     async add(scan) {
       for await (const { rows, columns, chosen } of reader.read(scan)) {
-        for (const [dimension, its] of sums)
-          its.add(columns.get(dimension, chosen), chosen, rows.weight, measureOf(rows, by));
+        const measures = measuresOf(rows, by);
+        for (const [dimension, its] of sums) its.add(columns.get(dimension, chosen), chosen, rows.weight, measures);
         addRequests(requests, rows, chosen);
       }
     },

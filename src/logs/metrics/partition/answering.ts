@@ -14,7 +14,7 @@ import {
   type Question,
 } from "../questions/plans.ts";
 import { pointStarts, STEPS } from "../questions/steps.ts";
-import type { Matcher } from "../selection.ts";
+import { Matcher, type Selection } from "../selection.ts";
 import { holds } from "../slots.ts";
 import { isVisible } from "../visible-dimensions.ts";
 import {
@@ -110,10 +110,11 @@ function isOutdated({ runs = [] }: Plan, scan: Scan): boolean {
 /** Answers for the selected domains together. `others` is what the other partitions that are asked hold. */
 export async function answer(
   source: Readable,
-  matcher: Matcher,
+  selection: Selection,
   question: Question,
   others = NO_EXTENT,
 ): Promise<Answer> {
+  const matcher = new Matcher(selection, true);
   // The slots are fixed now, so that a split between two passes is noticed and does not leave half of them out.
   const slots = matcher.slots.filter((slot) => holds(source.range, slot));
   const scanAll: ScanAll = (visit) => scanGroups(source, matcher, visit, slots);

@@ -113,26 +113,50 @@ export function spanOfEntry({
   return requests > 0 ? { from: oldest - (oldest % 60), to: newest - (newest % 60) + 60 } : undefined;
 }
 
+export function addDimensions(entry: Entry, added: string[]): void {
+  const { dimensions = [] } = entry.traits;
+  if (added.every((name) => dimensions.includes(name))) return;
+  entry.traits = { ...entry.traits, dimensions: [...new Set([...dimensions, ...added])] };
+}
+
+/** The name of the entry that stands for many domains. See `Reading.combines`. */
+export const COMBINED = "*";
+
+/** What a read may leave out of a directory. */
+export interface Reading {
+  /** False if a slot whose names have this JSON surely holds no domain that the read is about. */
+  mayBeIn(slot: number, names: string): boolean;
+  /**
+   * Set for a read of all domains that need not tell them apart. One entry then owns all the shared rows and those in the
+   * journal, which saves looking up each host. Only a domain with segments or a History of its own keeps its entry.
+   */
+  combines: boolean;
+}
+
 /** The domains of one slot. Their counters are a blob of their own, in the same order, which a list need not read. */
 export class Directory {
   readonly entries = new Map<string, Entry>();
   readonly #storedNames: string[] = [];
   #counters: Map<string, Uint8Array> | undefined;
 
-  /** A read may pass `isWorthParsing`, and then takes the directory to be empty where that says no. */
+  /** One that was opened for a `reading` must not be saved. */
   constructor(
     private readonly blobs: Pick<BlobReader, "get">,
     readonly slot: number,
-    isWorthParsing: (text: string) => boolean = () => true,
+    reading?: Reading,
   ) {
     const bytes = blobs.get(directoryKey(slot));
     if (!bytes) return;
     const reader = new VarintReader(bytes);
     reader.version("directory", VERSION);
     const names = reader.text();
-    if (!isWorthParsing(names)) return;
-    this.#storedNames = JSON.parse(names);
+    if (reading?.mayBeIn(slot, names) === false) return;
     const traits: Record<number, Traits> = JSON.parse(reader.text());
+    if (reading?.combines) {
+      this.#readCombined(reader, names, traits);
+      return;
+    }
+    this.#storedNames = JSON.parse(names);
     for (const [at, name] of this.#storedNames.entries())
       this.entries.set(name, readEntry(slot, name, reader, traits[at]));
   }
@@ -185,5 +209,24 @@ export class Directory {
     writer.uint(VERSION);
     for (const name of this.entries.keys()) writer.block(this.#counters.get(name) ?? NO_BYTES);
     blobs.put(countersKey(this.slot), writer.bytes.subarray(0, writer.length));
+  }
+
+  #readCombined(reader: VarintReader, namesJson: string, traits: Record<number, Traits>): void {
+    const all = this.entry(COMBINED);
+    let names: string[] | undefined;
+    for (let at = 0; reader.position < reader.bytes.length; at++) {
+      const entry = readEntry(this.slot, COMBINED, reader, traits[at]);
+      const { dimensions, hasHistory, legacy } = entry.traits;
+      if (entry.requests > 0) {
+        all.oldest = all.requests > 0 ? Math.min(all.oldest, entry.oldest) : entry.oldest;
+        all.newest = Math.max(all.newest, entry.newest);
+      }
+      all.requests += entry.requests;
+      all.sharedRows += entry.sharedRows;
+      if (dimensions) addDimensions(all, dimensions);
+      if (entry.ownRows === 0 && !hasHistory && !legacy) continue;
+      names ??= JSON.parse(namesJson) as string[];
+      this.entries.set(names[at], { ...entry, name: names[at], sharedRows: 0 });
+    }
   }
 }

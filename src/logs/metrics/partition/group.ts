@@ -7,7 +7,7 @@ import type { Rows } from "../rows/rows.ts";
 import type { Matcher } from "../selection.ts";
 import { firstSlotOf, type SlotRange, slotOf } from "../slots.ts";
 import { Counters } from "./counters.ts";
-import { Directory, type Entry } from "./directory.ts";
+import { addDimensions, COMBINED, Directory, type Entry } from "./directory.ts";
 import type { PendingChunk } from "./store.ts";
 
 const FIRST_ERROR_LABEL_SET = statusCode(FIRST_ERROR_STATUS);
@@ -36,12 +36,6 @@ function addToEntries({ second, weight, bytes, labelSet }: Rows, parts: HostRows
   }
 }
 
-export function addDimensions(entry: Entry, added: string[]): void {
-  const { dimensions = [] } = entry.traits;
-  if (added.every((name) => dimensions.includes(name))) return;
-  entry.traits = { ...entry.traits, dimensions: [...new Set([...dimensions, ...added])] };
-}
-
 /**
  * The directories of one group of slots, each read on first use. A fold counts the journal's rows into them and saves
  * them. A read counts the same rows in the same way, and saves nothing.
@@ -60,7 +54,7 @@ export class Group {
   directory(slot: number): Directory {
     let directory = this.directories.get(slot);
     if (!directory) {
-      directory = new Directory(this.blobs, slot, (text) => this.matcher?.mayBeIn(slot, text) ?? true);
+      directory = new Directory(this.blobs, slot, this.matcher);
       this.directories.set(slot, directory);
     }
     return directory;
@@ -68,6 +62,7 @@ export class Group {
 
   /** A domain's entry, which is added if it is new. */
   entry(name: string): Entry {
+    if (this.matcher?.combines) return this.directory(firstSlotOf(this.range, this.index)).entry(COMBINED);
     return this.directory(name === OTHER_DOMAIN ? firstSlotOf(this.range, this.index) : slotOf(name)).entry(name);
   }
 

@@ -23,11 +23,10 @@ export interface Matched {
   chosen: Int32Array;
 }
 
-/** What a row adds to a top list before its weight: one request, its bytes, or its microseconds. */
-export function measureOf(rows: Rows, by: Measure): (row: number) => number {
-  if (by === "requests") return () => 1;
-  const values = rows[by];
-  return by === "bytes" ? (row) => values[row] : (row) => Math.max(0, values[row] - 1);
+/** What each row adds to a top list before its weight: one request, its bytes, or its microseconds. */
+export function measuresOf(rows: Rows, by: Measure): Float64Array {
+  if (by === "requests") return new Float64Array(rows.count).fill(1);
+  return by === "bytes" ? rows.bytes : rows.duration.map((stored) => Math.max(0, stored - 1));
 }
 
 /** Whether a domain has let go of some rows in a span. */
@@ -107,8 +106,10 @@ export class RowReader {
 
   async *#match(scan: Scan, decoded: Decoded<Entry>, standIns: number[]): AsyncGenerator<Matched> {
     const { rows, parts } = decoded;
-    const measure = measureOf(rows, this.by);
-    for (const row of standIns) this.unseen = Math.max(this.unseen, rows.weight[row] * measure(row));
+    if (standIns.length > 0) {
+      const measures = measuresOf(rows, this.by);
+      for (const row of standIns) this.unseen = Math.max(this.unseen, rows.weight[row] * measures[row]);
+    }
     const columns = new Columns(decoded, this.extras);
     const chosen = this.#filter.apply(columns, rowNumbers(rows, parts, this.span));
     if (chosen.length > 0) yield { rows, columns, chosen };

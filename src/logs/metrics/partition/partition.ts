@@ -118,9 +118,10 @@ export class Partition extends StoredObject {
   }
 
   async answer(range: SlotRange, selection: Selection, question: Question, others?: Extent): Promise<Answer> {
-    return this.#questions.run(`the domains ${selection.patterns.slice(0, 3)}`, async () =>
-      answer(this.#store, await this.#openFor(range, selection), question, others),
-    );
+    return this.#questions.run(`the domains ${selection.patterns.slice(0, 3)}`, async () => {
+      await this.#openFor(range, selection);
+      return answer(this.#store, selection, question, others);
+    });
   }
 
   async list(range: SlotRange, selection: Selection, span: Span | undefined, page: Page): Promise<ListPart> {
@@ -279,13 +280,17 @@ export class Partition extends StoredObject {
   async #busyRefusedHosts(): Promise<string[] | undefined> {
     if (this.#store.state.legacy) return undefined;
     const span = { from: Math.floor((Date.now() - DAY_MS) / 1000), to: Math.ceil(Date.now() / 1000) + 1 };
-    const { topLists } = await answer(this.#store, new Matcher({ patterns: [OTHER_DOMAIN] }), {
-      kind: "sketches",
-      filter: [],
-      visible: undefined,
-      sketches: ["host"],
-      span,
-    });
+    const { topLists } = await answer(
+      this.#store,
+      { patterns: [OTHER_DOMAIN] },
+      {
+        kind: "sketches",
+        filter: [],
+        visible: undefined,
+        sketches: ["host"],
+        span,
+      },
+    );
     const busy = new TopLists().merge(topLists).sketches.get("host")?.top(undefined, JUNK_REQUESTS) ?? [];
     const isRefusedHere = (host: string) => holds(this.#store.range, slotOf(host)) && !this.#admission().has(host);
     return busy

@@ -7,7 +7,7 @@ import type { Run, Span } from "../buckets/rings.ts";
 import { type Decoded, decodeBlocks, ownedBy } from "../rows/blocks.ts";
 import type { Matcher } from "../selection.ts";
 import { groupOf, holds } from "../slots.ts";
-import { type Entry, ownPrefix, ownRowsPrefix, sharedPrefix, type Times } from "./directory.ts";
+import { COMBINED, type Entry, ownPrefix, ownRowsPrefix, sharedPrefix, type Times } from "./directory.ts";
 import { type DomainBlock, Group } from "./group.ts";
 import { listSegments, readSegments, type Segment } from "./segments.ts";
 import type { PartitionStore } from "./store.ts";
@@ -118,7 +118,8 @@ export class Scan {
     const sharing = entries.filter((entry) => entry.sharedRows > 0 && overlaps(entry, span));
     for (const [slot, sharers] of Map.groupBy(sharing, (entry) => entry.slot)) {
       const byName = new Map(sharers.map((entry) => [entry.name, entry]));
-      yield* stored(listSegments(blobs, sharedPrefix(slot)), (host) => byName.get(host));
+      const all = byName.get(COMBINED);
+      yield* stored(listSegments(blobs, sharedPrefix(slot)), (host) => all ?? byName.get(host));
     }
     for (const entry of entries) yield* stored(this.ownSegments(entry, span, withKept(entry)), () => entry);
   }

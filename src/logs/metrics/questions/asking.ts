@@ -35,6 +35,7 @@ export interface Subject {
 export interface Answers {
   parts: Answer[];
   plan: Plan;
+  extent: Extent;
   /** The dimensions that have sketches, and the others. */
   dimensions: string[];
   derivedDimensions: string[];
@@ -48,8 +49,6 @@ export const questionOf = ({ span, filter, visible }: Subject, kind: Kind): Ques
   filter,
   visible,
 });
-
-const extentOf = (parts: Answer[]) => parts.map(({ extent }) => extent).reduce(joinExtents, NO_EXTENT);
 
 /** Refuses a dimension that the domains lack in the same words as one that the token may not see. */
 function checkDimensions(named: string[], known: string[]): void {
@@ -67,7 +66,7 @@ export function mergeAnswers(
   parts: Answer[],
   named: string[] = [],
 ): Answers {
-  const extent = extentOf(parts);
+  const extent = parts.map((part) => part.extent).reduce(joinExtents, NO_EXTENT);
   const hasHosts = domain === OTHER_DOMAIN || isPattern(domain);
   if (extent.domains === 0 && !hasHosts) throw notFound("domain", domain);
   const dimensions = [...DIMENSIONS, ...(hasHosts ? ["host"] : []), ...extent.dimensions].filter((name) =>
@@ -80,7 +79,7 @@ export function mergeAnswers(
     [...new Set([...dimensions, ...derivedDimensions, ...always])],
   );
   const unseen = Math.max(0, ...parts.map((part) => part.unseen));
-  return { parts, plan: planFor(question, extent), dimensions, derivedDimensions, unseen };
+  return { parts, plan: planFor(question, extent), extent, dimensions, derivedDimensions, unseen };
 }
 
 /**
@@ -97,7 +96,7 @@ export async function ask(env: Env, subject: Subject, kind: Kind, named: string[
   for (let round = 0; round < ROUNDS_TRIED; round++) {
     const parts = await callPartitions(env, (stub, range) => stub.answer(range, selection, question, others), slots);
     const merged = mergeAnswers(subject, question, parts, named);
-    others = extentOf(parts);
+    others = merged.extent;
     const shape = shapeOf(merged.plan, extrasOf(question, others));
     if (parts.every(({ plan, extras }) => shapeOf(plan, extras) === shape)) return merged;
   }

@@ -10,7 +10,7 @@ import { Totals } from "../buckets/totals.ts";
 import { answer } from "../partition/answering.ts";
 import { coverageOf, type Figures, type Series, type Summary, spellSecond } from "../replies.ts";
 import { labelsOf } from "../rows/labels.ts";
-import { isPattern, Matcher } from "../selection.ts";
+import { isPattern } from "../selection.ts";
 import { listDomainSnapshots, openForSummary } from "../snapshots.ts";
 import { type Answers, ask, mergeAnswers, questionOf, type Subject } from "./asking.ts";
 import type { Answer } from "./plans.ts";
@@ -23,9 +23,9 @@ export function durationsOf(histogram: Histogram): Figures["duration"] {
   return { count, mean: inSeconds(count > 0 ? sum / count : undefined), p50, p95, p99 };
 }
 
-/** The figures of the point that begins at `start`, over all the partitions. */
-function figuresAt({ parts, plan, unseen }: Answers, start: number): Figures {
-  const points = parts.flatMap((part) => part.points?.get(start) ?? []);
+/** The figures of the points that begin at `starts`, over all the partitions. */
+function figuresAt({ parts, plan, unseen }: Answers, starts: number[]): Figures {
+  const points = parts.flatMap((part) => starts.flatMap((start) => part.points?.get(start) ?? []));
   const totals = points.reduce((sum, point) => sum.merge(point.totals), new Totals());
   const [statuses, methods, caches]: Record<string, number>[] = [{}, {}, {}];
   for (const [labelSet, requests] of totals.byLabelSet) {
@@ -49,8 +49,9 @@ function figuresAt({ parts, plan, unseen }: Answers, start: number): Figures {
 }
 
 function summaryOf(answers: Answers): Summary {
-  const { plan, dimensions, derivedDimensions } = answers;
-  return { ...figuresAt(answers, 0), ...coverageOf(plan.covered), dimensions, derivedDimensions };
+  const { plan, extent, dimensions, derivedDimensions } = answers;
+  const allTime = coverageOf(extent.span);
+  return { ...figuresAt(answers, [0]), ...coverageOf(plan.covered), allTime, dimensions, derivedDimensions };
 }
 
 /** A domain's summary of all time as of its last snapshot. */
@@ -64,7 +65,7 @@ async function staleSummary(env: Env, subject: Subject): Promise<Summary | undef
     const slots = snapshot.slots.filter((slot) => !done.has(slot) && done.add(slot));
     if (slots.length === 0) continue;
     const source = await openForSummary(env, subject.domain, { ...snapshot, slots });
-    parts.push(await answer(source, new Matcher(subject.selection), question));
+    parts.push(await answer(source, subject.selection, question));
   }
   return { ...summaryOf(mergeAnswers(subject, question, parts)), stale: true, snapshotTime: snapshots[0].time };
 }
@@ -89,7 +90,8 @@ export async function chart(env: Env, subject: Subject, asked: Step | undefined,
   const all = [...new Set(answers.parts.flatMap(({ points }) => [...(points?.keys() ?? [])]))].sort((a, b) => a - b);
   const starts = all.slice(-STEPS[step].points);
   const isCut = starts.length < all.length || answers.parts.some((part) => part.isCut);
-  const points = starts.map((start) => ({ time: spellSecond(start), ...figuresAt(answers, start) }));
-  const estimated = answers.unseen > 0 || points.some((point) => point.estimated);
-  return { step, points, estimated, ...coverageOf(covered && isCut ? { ...covered, from: starts[0] } : covered) };
+  const points = starts.map((start) => ({ time: spellSecond(start), ...figuresAt(answers, [start]) }));
+  const total = figuresAt(answers, starts);
+  const coverage = coverageOf(covered && isCut ? { ...covered, from: starts[0] } : covered);
+  return { step, points, total, estimated: total.estimated, ...coverage };
 }

@@ -1,7 +1,7 @@
-import { KeyTable } from "../../../structures/key-table.ts";
 import { viewOf } from "../../../structures/varint.ts";
 import type { Column } from "../../parse/records/column.ts";
 import type { Columns } from "../rows/columns.ts";
+import { KeyCache } from "../rows/key-cache.ts";
 import { FIRST_ERROR_STATUS, isLabel, LABEL_SETS, type Label, labelsOf } from "../rows/labels.ts";
 import { type DimensionTest, type Filter, testOf } from "./filter.ts";
 
@@ -29,16 +29,16 @@ function narrow(
   return chosen.subarray(0, count);
 }
 
-/** A test of a text column. Looking a value up takes a fraction of the time of spelling and testing it. */
+/** A test of a text column. */
 class TextTest {
-  readonly #known = new KeyTable();
-  readonly #results: boolean[] = [];
+  readonly #known: KeyCache<boolean>;
   readonly #keys: { view: DataView; result: number }[] | undefined;
 
   constructor(
     readonly test: DimensionTest,
-    private readonly maxKnown: number,
+    maxKnown: number,
   ) {
+    this.#known = new KeyCache(maxKnown);
     this.#keys = test.keys?.map((key) => ({
       view: viewOf(encoder.encode(key)),
       result: test.holds(key) ? PASSES : FAILS,
@@ -46,7 +46,6 @@ class TextTest {
   }
 
   apply({ ids, values }: Column, chosen: Int32Array): Int32Array {
-    const known = this.#known;
     const results = new Uint8Array(values.size);
     const { holds } = this.test;
     if (this.#keys) results.fill(holds("") ? PASSES : FAILS);
@@ -54,14 +53,7 @@ class TextTest {
       const id = values.find(view, 0, view.byteLength);
       if (id >= 0) results[id] = result;
     }
-    return narrow(chosen, ids, results, (id) => {
-      const start = values.start(id);
-      const found = known.find(values.view, start, start + values.length(id));
-      if (found >= 0) return this.#results[found];
-      const result = holds(values.text(id));
-      if (known.size < this.maxKnown) this.#results[known.internFrom(values, id)] = result;
-      return result;
-    });
+    return narrow(chosen, ids, results, (id) => this.#known.get(values, id, holds));
   }
 }
 

@@ -190,10 +190,16 @@ export function decodeTogether<Owner>(blocks: OwnedBlock<Owner>[]): Decoded<Owne
   return { rows, parts };
 }
 
-/** Gives decoded rows their `host` column, which deltas leave to their blocks. */
-export function addHostColumn({ rows, parts }: Decoded<unknown>): void {
-  const column = new Column(rows.count);
-  for (const { host, start, end } of parts) column.ids.fill(column.values.internText(host), start, end);
+/** Gives decoded rows their `host` column, which deltas leave to their blocks. With `chosen`, only those rows get one. */
+export function addHostColumn({ rows, parts }: Decoded<unknown>, chosen?: Int32Array): void {
+  const column = new Column(rows.count, parts.length);
+  let next = 0;
+  for (const { host, start, end } of parts) {
+    while (chosen && next < chosen.length && chosen[next] < start) next++;
+    if (chosen && !(chosen[next] < end)) continue;
+    const id = column.values.internText(host);
+    for (let row = start; row < end; row++) column.ids[row] = id;
+  }
   rows.setTexts("host", column);
 }
 

@@ -1,61 +1,75 @@
 // Every dimension as a column of some decoded rows. Those that are not stored are worked out once for each distinct value.
 
-import ipaddr from "ipaddr.js";
 import { SLOW_REQUEST_MS } from "../../../platform/limits/metrics.ts";
+import type { KeyTable } from "../../../structures/key-table.ts";
 import { Column, MISSING } from "../../parse/records/column.ts";
 import { addHostColumn, type Decoded } from "./blocks.ts";
-import { FIRST_ERROR_STATUS, FIRST_SERVER_ERROR_STATUS, LABELS, type Label, labelsOf, statusCode } from "./labels.ts";
+import {
+  FIRST_ERROR_STATUS,
+  FIRST_SERVER_ERROR_STATUS,
+  LABEL_SETS,
+  LABELS,
+  type Label,
+  labelsOf,
+  statusCode,
+} from "./labels.ts";
+import { internNetwork } from "./networks.ts";
+import { numberPairs } from "./pairs.ts";
 import type { NumberName, Rows } from "./rows.ts";
 import { type Agent, agentOf } from "./user-agents.ts";
 
 /** About how many rows take as long to read as one user agent does. */
 const AGENT_ROWS = 300;
 
-/** The client's /24 or /48. A name or a hash has none. */
-function networkOf(address: string): string {
-  if (/^\d+\.\d+\.\d+\.\d+$/.test(address)) return `${address.slice(0, address.lastIndexOf("."))}.0/24`;
-  if (!ipaddr.IPv6.isValid(address)) return "";
-  return `${new ipaddr.IPv6([...ipaddr.IPv6.parse(address).parts.slice(0, 3), 0, 0, 0, 0, 0])}/48`;
-}
-
 type Derivation = (columns: Columns, chosen: Int32Array) => Column;
 
-/** A column whose value follows from a number that each row has. */
-function mapped(
-  { count }: Rows,
-  chosen: Int32Array,
-  keys: Int32Array | Float64Array,
-  textOf: (key: number) => string,
-): Column {
-  const column = new Column(count);
-  const known = new Map<number, number>();
+/** Interns the value that follows from a key. */
+type Intern = (into: KeyTable, key: number) => number;
+
+/** A column whose value follows from a number that each row has. `known` has room for every such number, and is all zeros. */
+function mapped(keys: Int32Array | Float64Array, chosen: Int32Array, known: Int32Array, intern: Intern): Column {
+  const column = new Column(keys.length);
+  const { ids, values } = column;
   for (let index = 0; index < chosen.length; index++) {
-    const key = keys[chosen[index]];
-    let id = known.get(key);
-    if (id === undefined) {
-      id = column.values.internText(textOf(key));
-      known.set(key, id);
-    }
-    column.ids[chosen[index]] = id;
+    const key = keys[chosen[index]] | 0;
+    known[key] ||= intern(values, key) + 1;
+    ids[chosen[index]] = known[key] - 1;
   }
   return column;
+}
+
+/** For one column whose many keys have few texts between them. */
+function byText(textOf: (key: number) => string): Intern {
+  const ids = new Map<string, number>();
+  return (into, key) => {
+    const text = textOf(key);
+    if (!ids.has(text)) ids.set(text, into.internText(text));
+    return ids.get(text) as number;
+  };
 }
 
 const ofLabel =
   (name: Label): Derivation =>
   ({ rows }, chosen) =>
-    mapped(rows, chosen, rows.labelSet, (labelSet) => labelsOf(labelSet)[name]);
+    mapped(
+      rows.labelSet,
+      chosen,
+      new Int32Array(LABEL_SETS),
+      byText((labelSet) => labelsOf(labelSet)[name]),
+    );
 
-const ofText =
-  (source: string, change: (value: string, columns: Columns) => string): Derivation =>
+const ofNetwork: Derivation = (columns, chosen) => {
+  const { ids, values } = columns.get("ip", chosen);
+  return mapped(ids, chosen, new Int32Array(values.size), (into, id) => internNetwork(into, values, id));
+};
+
+const ofAgent =
+  (name: keyof Agent): Derivation =>
   (columns, chosen) => {
-    const { ids, values } = columns.get(source, chosen);
-    const texts = values.texts();
-    return mapped(columns.rows, chosen, ids, (id) => (id === MISSING ? "" : change(texts[id], columns)));
+    const { ids, values } = columns.get("user_agent", chosen);
+    const textOf = (id: number) => (id === MISSING ? "" : columns.agent(values, id)[name]);
+    return mapped(ids, chosen, new Int32Array(values.size), byText(textOf));
   };
-
-const ofAgent = (name: keyof Agent) =>
-  ofText("user_agent", (userAgent, columns) => agentOf(userAgent, () => columns.spend(AGENT_ROWS))[name]);
 
 /** The paths of the rows in which a number is `least` or more. */
 const pathFrom =
@@ -69,17 +83,14 @@ const pathFrom =
 
 const ipAndPath: Derivation = (columns, chosen) => {
   const [ip, path] = ["ip", "path"].map((name) => columns.get(name, chosen));
-  const [ips, paths] = [ip.values.texts(), path.values.texts()];
-  const pairs = Float64Array.from(ip.ids, (id, row) => (id && path.ids[row] ? id * paths.length + path.ids[row] : 0));
-  return mapped(columns.rows, chosen, pairs, (pair) =>
-    pair ? `${ips[Math.floor(pair / paths.length)]} ${paths[pair % paths.length]}` : "",
-  );
+  const { ids, intern } = numberPairs(ip, path);
+  return mapped(ids, chosen, new Int32Array(ids.length + 1), (into, id) => (id === MISSING ? id : intern(into, id)));
 };
 
 const DERIVATIONS = new Map<string, Derivation>(
   Object.entries({
     ...Object.fromEntries(LABELS.map((name) => [name, ofLabel(name)])),
-    network: ofText("ip", networkOf),
+    network: ofNetwork,
     bot: ofAgent("bot"),
     browser: ofAgent("browser"),
     os: ofAgent("os"),
@@ -96,6 +107,10 @@ export class Columns {
   /** What deriving has cost beyond the rows themselves, in rows. */
   work = 0;
   readonly #made = new Map<string, Column>();
+  readonly #agents: Agent[] = [];
+  readonly #onAgentRead = () => {
+    this.work += AGENT_ROWS;
+  };
 
   constructor(
     private readonly decoded: Decoded<unknown>,
@@ -108,7 +123,7 @@ export class Columns {
   get(dimension: string, chosen: Int32Array): Column {
     let column = this.#made.get(dimension);
     if (!column) {
-      if (dimension === "host") addHostColumn(this.decoded);
+      if (dimension === "host") addHostColumn(this.decoded, chosen);
       // A source's own dimension goes before a derived one of the same name.
       const derived = this.extras.includes(dimension) ? undefined : DERIVATIONS.get(dimension)?.(this, chosen);
       column = derived ?? this.rows.texts(dimension, chosen) ?? new Column(this.rows.count);
@@ -117,7 +132,9 @@ export class Columns {
     return column;
   }
 
-  spend(rows: number): void {
-    this.work += rows;
+  /** What a value of the column of user agents says. Three dimensions come from it. */
+  agent(userAgents: KeyTable, id: number): Agent {
+    this.#agents[id] ??= agentOf(userAgents, id, this.#onAgentRead);
+    return this.#agents[id];
   }
 }

@@ -1,5 +1,7 @@
 import Bowser from "bowser";
 import { findBotMatch } from "isbot";
+import type { KeyTable } from "../../../structures/key-table.ts";
+import { KeyCache } from "./key-cache.ts";
 
 const MAX_REMEMBERED = 20_000;
 
@@ -33,18 +35,11 @@ function readAgent(userAgent: string): Agent {
   return { bot: "", browser: parser.getBrowserName(), os: parser.getOSName() };
 }
 
-const remembered = new Map<string, Agent>();
+const remembered = new KeyCache<Agent>(MAX_REMEMBERED);
 
 /** Reading one takes as long as hundreds of rows do, so `onRead` hears of each that was not remembered. */
-export function agentOf(userAgent: string, onRead: () => void): Agent {
-  let agent = remembered.get(userAgent);
-  if (!agent) {
+export const agentOf = (userAgents: KeyTable, id: number, onRead: () => void): Agent =>
+  remembered.get(userAgents, id, (userAgent) => {
     onRead();
-    // The text may be a slice that keeps all of a batch's agents in memory, and cloning makes one that is not.
-    const own = structuredClone(userAgent);
-    agent = readAgent(own);
-    if (remembered.size >= MAX_REMEMBERED) remembered.clear();
-    remembered.set(own, agent);
-  }
-  return agent;
-}
+    return readAgent(userAgent);
+  });
