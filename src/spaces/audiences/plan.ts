@@ -40,6 +40,8 @@ export class Planner {
     readonly kept: KeptDays,
     /** The campaigns that audiences may name, each with its holdout. */
     readonly holdouts: Map<string, number>,
+    /** The publishers that audiences may name. */
+    readonly publishers: Set<string>,
   ) {}
 
   plan(audience: Audience): Expression {
@@ -105,9 +107,7 @@ export class Planner {
     }
     const campaign = campaignOf(audience);
     if (campaign !== undefined) return this.#ofCampaign(campaign, audience);
-    if (audience.subscribed) {
-      return this.#counted(1, audience.subscribed === true ? SUBSCRIBED : subscribedBitmap(audience.subscribed));
-    }
+    if (audience.subscribed) return this.#counted(1, this.#subscribers(audience.subscribed));
     if (audience.or) return { or: audience.or.map((term) => this.#plan(term)) };
     const both = { and: [], without: [] };
     this.#intersect(audience, both);
@@ -132,11 +132,15 @@ export class Planner {
     return values.length > 0 ? { or: [valued, unvalued] } : unvalued;
   }
 
+  #subscribers(publisher: true | string): Expression {
+    if (publisher === true) return SUBSCRIBED;
+    if (!this.publishers.has(publisher)) throw noSuch("publisher", publisher);
+    return subscribedBitmap(publisher);
+  }
+
   #ofCampaign(name: string, { received, clicked }: Audience): Expression {
     const holdout = this.holdouts.get(name);
-    if (holdout === undefined) {
-      throw new Problem(404, `There is no campaign ${JSON.stringify(name)} in this space. GET campaigns lists them.`);
-    }
+    if (holdout === undefined) throw noSuch("campaign", name);
     const bitmap = received ? receivedBitmap(name) : clicked ? clickedBitmap(name) : holdoutBitmap(name, holdout);
     // A restored space's history can have devices that its backup lacked.
     this.readsAssigned = true;
@@ -172,9 +176,12 @@ export async function openPlanner(
   const events = [...new Set([...otherEvents, ...terms.flatMap((term) => term.active?.event ?? [])])];
   const view = await callSpace(env, space, (stub) => stub.viewCatalogue(sets, events));
   const campaigns = [...new Set(terms.flatMap((term) => campaignOf(term) ?? []))];
-  const holdouts =
-    campaigns.length > 0 ? await callDispatcher(env, space, async (stub) => await stub.holdouts(campaigns)) : new Map();
-  return new Planner(view, keptDays(Date.now(), space.timeZone), holdouts);
+  const publishers = terms.flatMap(({ subscribed }) => (typeof subscribed === "string" ? subscribed : []));
+  const found =
+    campaigns.length + publishers.length > 0
+      ? await callDispatcher(env, space, async (stub) => await stub.findNames(campaigns, publishers))
+      : undefined;
+  return new Planner(view, keptDays(Date.now(), space.timeZone), new Map(found?.holdouts), new Set(found?.publishers));
 }
 
 /** The snapshot on which to run what has been planned. */
@@ -187,7 +194,7 @@ export async function snapshotFor(env: Env, space: SpaceInfo, planner: Planner):
 
 /**
  * Checks an audience against the space, and fixes the generations that it reads and the Ranges to ask (`ranges`).
- * Throws 404 for a set, event, property or campaign that does not exist.
+ * Throws 404 for a set, event, property, campaign or publisher that does not exist.
  */
 export async function planAudience(
   env: Env,

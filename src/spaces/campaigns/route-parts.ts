@@ -38,7 +38,7 @@ export async function askDispatcher<Reply>(
 
 /**
  * Opens the space, and refuses a body that names another campaign or publisher, or an audience that cannot be read.
- * A campaign's audience may name the campaign itself, even before it exists.
+ * The audience may name the campaign or the publisher itself, even before it exists.
  */
 export async function openForSaving(
   env: Env,
@@ -54,6 +54,7 @@ export async function openForSaving(
   if (!audience) return space;
   const planner = await openPlanner(env, space, [audience]);
   if (kind === "campaign") planner.holdouts.set(name, 0);
+  else planner.publishers.add(name);
   planner.plan(audience);
   return space;
 }

@@ -103,11 +103,17 @@ export class Dispatcher extends BackedUpObject {
     await this.#change(space, (context) => deleteCampaign(context, name));
   }
 
-  /** The holdout of each of these campaigns that exists, or whose history does. */
-  holdouts(names: string[]): Map<string, number> {
-    const { campaigns, deleted } = this.#store();
-    const found = names.map((name) => [name, campaigns.get(name) ?? deleted.get(name)] as const);
-    return new Map(found.flatMap(([name, campaign]) => (campaign ? [[name, campaign.holdout ?? 0]] : [])));
+  /** For an audience: the holdout of each named campaign that exists or has a history, and the named publishers that exist. */
+  findNames(
+    campaignNames: string[],
+    publisherNames: string[],
+  ): { holdouts: Map<string, number>; publishers: string[] } {
+    const { campaigns, deleted, publishers } = this.#store();
+    const found = campaignNames.map((name) => [name, campaigns.get(name) ?? deleted.get(name)] as const);
+    return {
+      holdouts: new Map(found.flatMap(([name, campaign]) => (campaign ? [[name, campaign.holdout ?? 0]] : []))),
+      publishers: publisherNames.filter((name) => publishers.get(name)),
+    };
   }
 
   listPublishers(): Publisher[] {

@@ -27,7 +27,13 @@ const UPLOADS = `${ROOT}uploads/`;
 /** For each property's generation, the values that it has been given. */
 const VALUES = `${ROOT}values/`;
 const CAPS = { set: MAX_SETS, event: MAX_EVENTS, property: MAX_PROPERTIES };
-const PLURALS = { set: "sets", event: "events", property: "properties" };
+const PLURALS = {
+  set: "sets",
+  event: "events",
+  property: "properties",
+  campaign: "campaigns",
+  publisher: "publishers",
+};
 
 /** What logs set in place of a value that is too long or one too many. It does not count towards the limit. */
 const OTHER_VALUE = "_other";
@@ -102,7 +108,7 @@ export interface CatalogueView {
 const prefixOf = (kind: Kind) => `${ROOT}${PLURALS[kind]}/`;
 const uploadsKey = ({ kind, name }: UploadTarget) => `${UPLOADS}${kind}/${name}`;
 
-export const noSuch = (kind: Kind, name: string) =>
+export const noSuch = (kind: keyof typeof PLURALS, name: string) =>
   new Problem(404, `There is no ${kind} ${JSON.stringify(name)} in this space. GET ${PLURALS[kind]} lists them.`);
 
 const countValues = (values: Set<string>) => values.size - Number(values.has(OTHER_VALUE));

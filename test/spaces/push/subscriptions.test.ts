@@ -73,6 +73,26 @@ test("the keys stay, can be brought along, and are not replaced by accident", as
   expect(JSON.stringify(shown)).not.toContain(other.privateKey);
 });
 
+test("an audience that names an unknown publisher is refused wherever it is used", async () => {
+  const { space, at, fromPage, members } = await setUp();
+  const { id } = (await fromPage({ subscription: at("ana") })).body;
+  const audience = { not: { subscribed: "nws" } };
+  const uses = [
+    ["POST", "/count", { audience }],
+    ["PUT", "/reservations/r", { audience, limit: 1, restSeconds: 60 }],
+    ["PUT", "/publishers/other", { audience, dailyCapacity: 1 }],
+    ["PUT", "/campaigns/sale", { audience, dailyBudget: 1, pricing: { per: "send", amount: 1 }, messages: ["a"] }],
+  ] as const;
+  for (const [method, path, request] of uses) {
+    const { status, body } = await space.request(method, path, request);
+    expect([status, body.detail]).toEqual([404, expect.stringContaining('no publisher "nws"')]);
+  }
+  expect([await members({ not: { subscribed: "blog" } }), await members({ not: { subscribed: "news" } })]).toEqual([
+    [id],
+    [],
+  ]);
+});
+
 test("a page subscribes only from its publisher's origins, and can neither name nor take a device", async () => {
   const { space, standIn, at, fromPage, members } = await setUp({ idFormat: "device" });
   const reply = await fromPage({ subscription: at("ana"), timeZone: "europe/berlin" });
