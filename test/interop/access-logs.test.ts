@@ -169,17 +169,11 @@ test("varnishncsa's default format, and one with durations and cache results", a
       return stdout.split("\n").length > TRAFFIC.length && stdout;
     });
   }
-  await check(await logOf(), sent, {
-    host,
-    bytes: "size",
-    isTimed: false,
-    settings: { format: "varnish" },
-    expected: { host, userAgent: AGENT },
-  });
+  await check(await logOf(), sent, { host, bytes: "size", isTimed: false, expected: { host, userAgent: AGENT } });
   const records = await check(await logOf("-F", logFormat), sent, {
     host,
     bytes: "wireBytes",
-    settings: { logFormat, fields: { host: { from: "%r", as: "requestLine" } } },
+    settings: { logFormat },
     expected: { host },
   });
   expect(cached(records)).toEqual([false, false, false, true]);

@@ -10,7 +10,7 @@ import type { Carried, ParsedChunk } from "./parsed-chunk.ts";
 import { ReaderSet } from "./readers/reader-set.ts";
 import { cleanValues } from "./records/clean.ts";
 import { TEXT_FIELDS, type TextField } from "./records/fields.ts";
-import { cutUrlsToPaths, fillHosts, rejectUrlsWithoutHost } from "./records/hosts.ts";
+import { fillHosts } from "./records/hosts.ts";
 import { dropSubrequests } from "./records/subrequests.ts";
 import { planRules } from "./rules/plan.ts";
 import { hidesAddresses } from "./rules/settings.ts";
@@ -50,11 +50,10 @@ class Parser {
     const { fields, rules } = this.settings;
     const parsed = parseLines(chunk, this.#readers, carried, this.#zone);
     const { batch, rejections } = parsed;
-    cleanValues(batch);
-    const hadUrl = cutUrlsToPaths(batch);
-    if (domain) fillHosts(batch, domain);
-    else if (hadUrl && fields?.host === undefined) rejectUrlsWithoutHost(parsed, hadUrl);
     const { rows } = batch;
+    cleanValues(batch);
+    // Taking a log for Varnish's is a guess, which must not overrule a sender who names both the format and the domain.
+    fillHosts(batch, fields?.host === undefined && !(domain && this.#readers.isChosen), domain);
     for (const step of this.#steps) step(batch, geo);
     for (const field of batch.text.keys()) if (!this.#kept.has(field)) batch.text.delete(field);
     // Reasons are stored. If a line's values are shifted, the one that its reason quotes may be an address.

@@ -30,9 +30,9 @@ const FILES = {
       ...["shop.example", "192.0.2.7", "/cart", 0.25, 0.248],
     ],
   ],
-  "visitors who ask for whole URLs": [
-    [`192.0.2.7 ${request("http://shop.example/cart?x=1")}`, SITE, "192.0.2.7", "/cart"],
-    [`192.0.2.7 ${request("http://blog.example:6081")}`, SITE, "192.0.2.7", "/"],
+  varnishncsa: [
+    [`192.0.2.7 ${request("http://shop.example/cart?x=1")}`, "shop.example", "192.0.2.7", "/cart"],
+    [`192.0.2.7 ${request("http://blog.example:6081")}`, "blog.example", "192.0.2.7", "/"],
   ],
   "ingress-nginx, with a request that went to two upstreams": [
     [

@@ -64,7 +64,7 @@ const vhostCombined: Format = {
 /** When the user names this format, the first value is the host even if it is an address. */
 export const namedVhostCombined: Format = { ...vhostCombined, layouts: [hostFirst(ANY)] };
 
-/** varnishncsa writes `combined` with whole URLs. A URL gives the host only when the user names this format. */
+/** varnishncsa writes `combined` with whole URLs. When the user names it, each URL gives its host, whatever the batch holds. */
 export const namedVarnish: Format = {
   ...combined,
   name: "varnish",

@@ -33,8 +33,7 @@ export const squid: Format = {
       { from: "url", as: "proxyHost" },
       { from: "request", as: "requestProxyHost" },
     ],
-    // A line whose user agent holds a quote is read as `combined`, with no host. These URLs stay whole, so that
-    // `rejectUrlsWithoutHost` finds no plain path and reports that line.
+    // A line whose user agent holds a quote is read as `combined`. It gets its host only if the URLs beside it stay whole.
     path: [
       { from: "url", as: "proxyPath" },
       { from: "request", as: "requestProxyTarget" },

@@ -31,7 +31,7 @@ export class ReaderSet {
     private readonly formats: readonly Format[],
     readonly wanted: readonly TextField[],
     /** Whether the user has named the formats, and so need not be advised to. */
-    private readonly isChosen = false,
+    readonly isChosen = false,
   ) {
     const keyed = formats.filter(({ layouts }) => !layouts);
     // Text lines may come wrapped in JSON, so there is always a JSON reader.

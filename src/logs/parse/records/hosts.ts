@@ -1,14 +1,10 @@
-// Whole URLs in place of paths, and the host of a record whose line names none.
+// Where a record's host comes from when its line has no value for it.
 
 import { COLON, SLASH } from "../../../structures/bytes/ascii.ts";
-import type { KeyTable } from "../../../structures/key-table.ts";
-import type { ParsedChunk } from "../parsed-chunk.ts";
+import { KeyTable } from "../../../structures/key-table.ts";
 import type { RecordBatch } from "./batch.ts";
+import { cleanHost } from "./clean.ts";
 import { Column, MISSING } from "./column.ts";
-
-const URL_WITHOUT_HOST =
-  "it names its host only in a whole URL, which any visitor can ask for: " +
-  "for Varnish's log give the format varnish or map fields.host, and for any other give a domain";
 
 /** "http" as a little-endian word, and the bits that make it so in any letter case. */
 const [HTTP, LOWER_CASE] = [0x70747468, 0x20202020];
@@ -23,16 +19,24 @@ function hostStart({ bytes, view }: KeyTable, start: number, end: number): numbe
     : -1;
 }
 
-/** Turns each whole URL among the paths into its path. If no path was a plain one, it returns a test of which rows had a URL. */
-export function cutUrlsToPaths(batch: RecordBatch): ((row: number) => boolean) | undefined {
+/**
+ * Turns each whole URL among the paths into its path, and with `takesHosts` gives its host to a record that has none.
+ *
+ * Varnish logs every request as a whole URL. But any visitor can make an ordinary server log one too, by sending
+ * `GET http://other.example/`, and must not choose the domain that way. So hosts are taken only if no record has a plain
+ * path. A single URL shows too little to overrule a `domain` that the sender has named.
+ */
+function splitUrls(batch: RecordBatch, takesHosts: boolean, domain: string | undefined): void {
   const paths = batch.text.get("path");
-  if (!paths) return undefined;
+  if (!paths) return;
   const { values, ids } = paths;
-  const { size, bytes, view } = values;
+  const { size } = values;
   let plainPaths = 0;
-  for (let id = MISSING + 1; id < size; id++) if (bytes[values.start(id)] === SLASH) plainPaths++;
-  if (plainPaths === size - 1) return undefined;
-  const [isUrl, ranges] = [new Uint8Array(size), new Int32Array(2 * size)];
+  for (let id = MISSING + 1; id < size; id++) if (values.bytes[values.start(id)] === SLASH) plainPaths++;
+  if (plainPaths === size - 1) return;
+  const hosts = batch.column("host");
+  const { bytes, view } = values;
+  const [hostRanges, pathRanges] = [new Int32Array(2 * size), new Int32Array(2 * size)];
   for (let id = MISSING + 1; id < size; id++) {
     const start = values.start(id);
     const end = start + values.length(id);
@@ -41,35 +45,30 @@ export function cutUrlsToPaths(batch: RecordBatch): ((row: number) => boolean) |
     while (host >= 0 && path < end && bytes[path] !== SLASH) path++;
     // A URL without a path means `/`. The second slash of `://` supplies that text.
     const isBare = host >= 0 && path === end;
-    ranges[2 * id] = isBare ? host - 1 : path;
-    ranges[2 * id + 1] = isBare ? host : end;
-    isUrl[id] = Number(host >= 0);
+    pathRanges[2 * id] = isBare ? host - 1 : path;
+    pathRanges[2 * id + 1] = isBare ? host : end;
+    hostRanges[2 * id] = host < 0 ? path : host;
+    hostRanges[2 * id + 1] = path;
   }
-  const cut = new Column(batch.capacity, size, bytes.length >> 1);
-  const pathOf = new Int32Array(size);
-  cut.values.internAll(view, ranges, size, pathOf, 0);
-  for (let row = 0; row < batch.rows; row++) cut.ids[row] = pathOf[ids[row]];
-  batch.text.set("path", cut);
-  return plainPaths > 0 ? undefined : (row) => isUrl[ids[row]] === 1;
+  const split = new Column(batch.capacity, size, bytes.length >> 1);
+  const [written, hostOf, pathOf] = [new KeyTable(), new Int32Array(size), new Int32Array(size)];
+  split.values.internAll(view, pathRanges, size, pathOf, 0);
+  written.internAll(view, hostRanges, size, hostOf, 0);
+  let urls = 0;
+  for (let row = 0; row < batch.rows; row++) {
+    split.ids[row] = pathOf[ids[row]];
+    if (hostOf[ids[row]] !== MISSING) urls++;
+  }
+  batch.text.set("path", split);
+  if (!takesHosts || plainPaths > 0 || (urls === 1 && domain)) return;
+  const cleaned = new Int32Array(written.size).map((_, id) => hosts.values.internText(cleanHost(written.text(id))));
+  for (let row = 0; row < batch.rows; row++) hosts.ids[row] ||= cleaned[hostOf[ids[row]]];
 }
 
-/**
- * Varnish logs every request as a whole URL, which is the only place where its lines name a host. But any visitor can make
- * another server log one too, by sending `GET http://other.example/`, and must not choose the domain that way. Nothing
- * tells the two apart, so the lines are rejected, and are kept for a replay once the sender has said which they are.
- */
-export function rejectUrlsWithoutHost({ batch, rejections, unread }: ParsedChunk, hadUrl: (row: number) => boolean) {
-  const hosts = batch.column("host").ids;
-  batch.filter((row) => {
-    if (hosts[row] !== MISSING || !hadUrl(row)) return true;
-    rejections.add(batch.lines[row], URL_WITHOUT_HOST);
-    unread.lines.push(batch.lines[row]);
-    return false;
-  });
-}
-
-/** Gives `domain` to each record that has no host. */
-export function fillHosts(batch: RecordBatch, domain: string): void {
+/** Gives each record without a host that of its URL, if `fromUrls` and `splitUrls` allow, or else `domain`. */
+export function fillHosts(batch: RecordBatch, fromUrls: boolean, domain: string | undefined): void {
+  splitUrls(batch, fromUrls, domain);
+  if (!domain) return;
   const { ids, values } = batch.column("host");
   const id = values.internText(domain);
   for (let row = 0; row < batch.rows; row++) ids[row] ||= id;

@@ -16,11 +16,8 @@ describe("whole URLs", () => {
     ["/go/http://other.example/", undefined, "/go/http://other.example/"],
   ])("%s is %s and %s", (url, host, path) => {
     const mapped = one({ status: 200, to: url }, { fields: { path: "to", ...(host && { host: "to" }) } });
-    const varnishncsa = { logFormat: '%h %l %u %t "%r" %s', fields: { host: { from: "%r", as: "requestLine" } } };
-    for (const record of [one(asking(url), { format: "varnish" }), one(asking(url), varnishncsa), mapped])
+    for (const record of [one(asking(url)), one({ status: 200, path: url }), mapped])
       expect(pick(record, "host", "path")).toEqual([host, path]);
-    const { records } = read({}, [asking(url), { status: 200, path: url }], { domain: "site.example" });
-    expect(records.map((record) => pick(record, "host", "path"))).toEqual(Array(2).fill(["site.example", path]));
   });
 
   test("a host that the line or the source names comes first", () => {
@@ -48,18 +45,17 @@ describe("a visitor who asks for a whole URL does not choose the domain", () => 
     expect(hostsOf([`shop.example ${LINE}`, `_ ${asking(URL)}`])).toEqual(["shop.example", undefined]);
   });
 
-  test.each([{}, { format: "combined" }, { logFormat: '$remote_addr - - [$time_local] "$request" $status' }])(
+  test.each([{ format: "combined" }, { logFormat: '$remote_addr - - [$time_local] "$request" $status' }])(
     "in a batch of nothing else, under %j",
     (settings) => {
-      const lines = [URL, URL].map(asking);
-      expect(hostsOf(lines, "shop.example", settings)).toEqual(["shop.example", "shop.example"]);
-      expect(read(settings, lines)).toMatchObject({
-        records: [],
-        dropped: 0,
-        reasons: Array(2).fill(expect.stringContaining("format varnish")),
-      });
+      expect(hostsOf([URL, URL].map(asking), "shop.example", settings)).toEqual(["shop.example", "shop.example"]);
+      expect(hostsOf([URL, URL].map(asking), undefined, settings)).toEqual(["other.example", "other.example"]);
     },
   );
+
+  test("alone in a batch that names its domain", () => {
+    expect(hostsOf([asking(URL)], "shop.example")).toEqual(["shop.example"]);
+  });
 });
 
 test("Varnish's lines keep their hosts, whatever else its visitors send", () => {
@@ -68,9 +64,6 @@ test("Varnish's lines keep their hosts, whatever else its visitors send", () => 
     LINE.replace("GET /a HTTP/1.1", "- - -"),
     asking("http://blog.example"),
   ];
-  expect(hostsOf(lines, "site.example", { format: "varnish" })).toEqual([
-    "shop.example",
-    "site.example",
-    "blog.example",
-  ]);
+  expect(hostsOf(lines)).toEqual(["shop.example", undefined, "blog.example"]);
+  expect(hostsOf(lines, "site.example")).toEqual(["shop.example", "site.example", "blog.example"]);
 });

@@ -22,17 +22,6 @@ async function sourceWith(name: string, settings = {}) {
   return source;
 }
 
-test("Varnish's lines wait until their format is named, and then count under their URLs' hosts", async () => {
-  const source = await sourceWith("varnish");
-  const line = (host: string) => `192.0.2.7 - - [01/Jan/2027:10:00:00 +0000] "GET http://${host}/a HTTP/1.1" 200 5\n`;
-  expect(await source.send(line("one.example") + line("two.example"))).toMatchObject({
-    status: 400,
-    body: { detail: expect.stringContaining("format varnish"), kept: 2, domains: [] },
-  });
-  expect(await source.replay("format=varnish")).toMatchObject({ accepted: 2, rejected: 0 });
-  expect([await requests("one.example"), await requests("two.example")]).toEqual([1, 1]);
-});
-
 test("a batch that could not be read is kept once, shown, and counted once when the format is fixed", async () => {
   const source = await sourceWith("whole");
   const body = piped("whole.example", "/a") + piped("whole.example", "/b");

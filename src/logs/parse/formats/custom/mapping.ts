@@ -11,11 +11,6 @@ type MappedField = (typeof FIELDS)[number];
 
 const UNITS = ["seconds", "milliseconds", "microseconds", "nanoseconds"] as const;
 const DURATIONS: string[] = ["duration", "upstreamDuration"];
-const REQUEST_LINE_PARTS: Record<string, Lookup["as"]> = {
-  method: "requestMethod",
-  host: "requestUrlHost",
-  path: "requestUrlPath",
-};
 const SUGGESTS_SMALL_UNIT = /([._-](ms|us|ns)|Ms|MS|Us|Ns|[mM]illis|[mM]icros|[nN]anos|[mMuUnN]sec)(econds|s)?$/;
 
 /** `$.a.b`, as JSONPath has it, is `a.b`. */
@@ -41,7 +36,7 @@ const spelledOut = (given: GivenLookup) => (typeof given === "string" ? { from: 
 function errorIn(field: string, given: GivenLookup): string | undefined {
   const { from, as } = spelledOut(given);
   if (as === "requestLine") {
-    return REQUEST_LINE_PARTS[field] ? undefined : "only method, host and path are parts of a request line";
+    return field === "method" || field === "path" ? undefined : "only method and path are parts of a request line";
   }
   if (!DURATIONS.includes(field)) return as && "only a duration has a unit: a time's is told from its size";
   if (as || !SUGGESTS_SMALL_UNIT.test(from)) return undefined;
@@ -61,7 +56,7 @@ export const fieldsSchema = z
 
 function lookupsOf(field: string, given: GivenLookup): Lookup[] {
   const { from, as } = spelledOut(given);
-  if (as === "requestLine") return [{ from, as: REQUEST_LINE_PARTS[field] }];
+  if (as === "requestLine") return [{ from, as: field === "method" ? "requestMethod" : "requestUrlPath" }];
   // A whole URL serves for either of its parts.
   if (field === "path") return [{ from, as: "urlPath" }];
   if (field === "host") return [{ from, as: "urlHost" }, { from }];
