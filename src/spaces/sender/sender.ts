@@ -125,7 +125,7 @@ export class Sender extends BackedUpObject {
   }
 
   protected override async onAlarm(): Promise<void> {
-    this.#change(() => overwriteDeletedRows(this.ctx.storage, ["blobs"]));
+    this.#change(() => overwriteDeletedRows(this.ctx.storage, ["blobs", "held_blobs"]));
   }
 
   #change<Result>(work: (store: SubscriptionStore) => Result): Result {

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { generateVAPIDKeys } from "web-push";
 import { BROWSER_REQUESTS_PER_ADDRESS } from "../../../src/platform/limits/push.ts";
 import { isPushService } from "../../../src/spaces/sender/settings.ts";
+import { senderOfOffset } from "../../../src/spaces/sender/subscription-store.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
 import { seededRandom } from "../../harness/random.ts";
 import { subscriptionAt, tableOf } from "../../models/push/browsers.ts";
@@ -195,6 +196,11 @@ test("subscribing, moving, removing and erasing agree with a Map, and leave no t
   expect(standIn.names()).toEqual([...model.values()].map(({ name }) => name).sort());
 
   const [[erased, { name }], [, kept]] = model;
+  const [offset] = (await space.ok("POST", "/ids/resolve", { ids: [erased] })).offsets;
+  // A backup does this with a block that is written while it runs.
+  const setAside = "INSERT INTO held_blobs SELECT * FROM blobs WHERE key LIKE 'subscriptions/%'";
+  const sender = `${(await space.ok("GET", "")).key}/${senderOfOffset(offset)}`;
+  await service.sql("SENDER", sender, `${setAside}; DELETE FROM held_blobs WHERE true`);
   await space.ok("DELETE", `/ids/${erased}`);
   await service.runAlarms(Date.now() + 5000);
   for (const object of (await service.counts()).objects.filter((each) => each.startsWith(`SENDER ${space.name}~`))) {
