@@ -23,7 +23,7 @@ function addressOf(env: Env, { headers }: Request): string {
 export const findSpace = (env: Env, name: string) => spaces.get(env, name, SECOND_MS);
 
 /** Every visitor to every publisher loads a script. Uncached, a busy site would overload the Space, which all IDs need. */
-const scriptConfigs = new WeakMap<SpaceInfo, { json: string; untilMs: number }>();
+const scriptConfigs = new WeakMap<SpaceInfo, { json: string | undefined; untilMs: number }>();
 
 export const forgetScriptConfig = (space: SpaceInfo) => scriptConfigs.delete(space);
 
@@ -32,9 +32,10 @@ export async function scriptConfig(env: Env, space: SpaceInfo): Promise<string |
   const cached = scriptConfigs.get(space);
   if (cached && Date.now() < cached.untilMs) return cached.json;
   const settings = await findPushSettings(env, space);
-  if (!settings) return undefined;
-  const json = JSON.stringify({ url: settings.serviceUrl, space: space.name, publicKey: settings.keys.publicKey });
-  scriptConfigs.set(space, { json, untilMs: Date.now() + REGISTRY_CACHE_MS });
+  const json =
+    settings && JSON.stringify({ url: settings.serviceUrl, space: space.name, publicKey: settings.keys.publicKey });
+  // A miss is kept only briefly, because another isolate may be setting Web Push up.
+  scriptConfigs.set(space, { json, untilMs: Date.now() + (json ? REGISTRY_CACHE_MS : SECOND_MS) });
   return json;
 }
 

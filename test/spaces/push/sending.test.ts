@@ -1,13 +1,16 @@
 import { importJWK, jwtVerify } from "jose";
 import { afterAll, expect, test, vi } from "vitest";
+import { REGISTRY_CACHE_MS } from "../../../src/platform/limits/platform.ts";
 import { SENDER_CONNECTIONS } from "../../../src/platform/limits/push.ts";
+import { CLOSED } from "../../../src/platform/objects/open-objects.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
 import { newSpace } from "../../models/campaigns/space.ts";
 import { runKills } from "../../models/push/kill-run.ts";
 import { CAMPAIGN, MESSAGES, namesOf, newPushSpace, PRICE, SUBJECT } from "../../models/push/space.ts";
 import { startStandIn } from "../../models/push/stand-in.ts";
 
-const service = serviceForFile();
+// With no limit on open objects, only its background work keeps an object from being closed on request.
+const service = serviceForFile({ variables: { EDGETALLY_OPEN_OBJECTS: "0" } });
 
 const standIns = [];
 afterAll(() => Promise.all(standIns.map((standIn) => standIn.stop())));
@@ -23,6 +26,15 @@ async function setUp(names: string[], answer?) {
   const space = await newPushSpace(service, [standIn.origin]);
   await space.subscribe(standIn, names);
   return { standIn, space, spent: async () => (await space.ok("GET", "/kpis")).campaigns[0].spent };
+}
+
+/** A promise, and the function that resolves it. */
+function gate() {
+  let release: () => void;
+  const released = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  return [released, release] as const;
 }
 
 const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 20 });
@@ -140,11 +152,22 @@ test.concurrent("cancelling gives back those who wait", async () => {
   expect([outcomes.sent, outcomes.failed, push.state, await spent()]).toEqual([sent, 20 - sent, "done", sent * PRICE]);
 });
 
+test.concurrent("an object that is in the middle of a push is not closed to make room", async () => {
+  const [released, release] = gate();
+  const { standIn, space } = await setUp(namesOf("u", 20), () => released.then(() => 201));
+  const { key } = await space.ok("GET", "");
+  const sending = space.send("r");
+  await eventually(() => expect(standIn.requests).toBe(SENDER_CONNECTIONS));
+  const close = (binding: string, name: string) => service.callObject(binding, name, "closeIfUnused");
+  await close("DISPATCHER", key);
+  await close("SENDER", `${key}/0`);
+  release();
+  expect(await sending).toMatchObject({ outcomes: { sent: 20 }, push: { unconfirmed: 0 } });
+  await expect(close("SENDER", `${key}/0`)).rejects.toThrow(CLOSED);
+});
+
 test.concurrent("cancelling during a batch lets it end, and gives back and frees all the others", async () => {
-  let release: () => void;
-  const released = new Promise<void>((resolve) => {
-    release = resolve;
-  });
+  const [released, release] = gate();
   const { standIn, space, spent } = await setUp(namesOf("u", 20), async () => {
     const isFirst = standIn.requests === 1;
     await released;
@@ -279,4 +302,23 @@ test("those who wait when a rest of over a week ends are given back", async () =
     await service.callObject("DISPATCHER", (await space.ok("GET", "")).key, "testAlarm");
     expect((await space.ok("GET", "/kpis?day=2030-02-01")).spend.spent).toBe(0);
   });
+});
+
+test("visitors who load the scripts share one call to the Space, even if it has no Web Push", async () => {
+  const startMs = Date.parse("2030-03-01T00:00:00Z");
+  await service.setClock(startMs, { frozen: true });
+  const [{ space }, unready] = [await setUp([]), await newSpace(service)];
+  const callsSoFar = async () => (await service.counts()).calls["SPACE.pushSettings"];
+  async function callsFor({ name }, status: number) {
+    const before = await callsSoFar();
+    for (const file of ["sdk.js", "sw.js", "sdk.js"]) {
+      expect((await service.request("GET", `/push/${name}/${file}`, undefined, { token: null })).status).toBe(status);
+    }
+    return (await callsSoFar()) - before;
+  }
+  expect([await callsFor(space, 200), await callsFor(space, 200), await callsFor(unready, 404)]).toEqual([1, 0, 1]);
+  await unready.ok("PUT", "/push", { subject: SUBJECT });
+  expect(await callsFor(unready, 200)).toBe(1);
+  await service.setClock(startMs + REGISTRY_CACHE_MS, { frozen: true });
+  expect(await callsFor(space, 200)).toBe(1);
 });
