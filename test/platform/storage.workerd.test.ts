@@ -22,7 +22,9 @@ test("migrations run once each, and a layout from a newer release is refused", (
     migrate(storage, "t", steps);
     migrate(storage, "t", steps);
     expect(storage.sql.exec("SELECT a FROM t").toArray()).toEqual([{ a: 1 }]);
-    expect(() => migrate(storage, "t", steps.slice(0, 1))).toThrow("newer release");
+    expect(() => migrate(storage, "t", steps.slice(0, 1))).toThrow(
+      expect.objectContaining({ status: 503, message: expect.stringContaining("newer release") }),
+    );
   }));
 
 test("values longer than a row come back whole, and shrink again", () =>

@@ -1,3 +1,5 @@
+import { Problem } from "../http/problem.ts";
+
 /** One step from a layout's version n to n + 1: SQL, or code where stored values must be rewritten. */
 type Migration = string | ((sql: SqlStorage) => void);
 
@@ -12,7 +14,9 @@ export function migrate(storage: DurableObjectStorage, layout: string, steps: re
   const version = stored?.version ?? 0;
   if (version === steps.length) return;
   if (version > steps.length) {
-    throw new Error(`The ${layout} tables have version ${version}, written by a newer release. Deploy that release.`);
+    // 503, so that shippers keep their data until the right release is back.
+    const cause = `The ${layout} tables have version ${version}, written by a newer release.`;
+    throw new Problem(503, `${cause} Deploy that release.`);
   }
   storage.transactionSync(() => {
     for (const step of steps.slice(version)) {
