@@ -51,7 +51,7 @@ export class Main extends WorkerEntrypoint<Env> {
 function forwarding(call: (method: string, args: unknown[]) => Promise<unknown>, own: object = {}) {
   const forward = async (method: string, args: unknown[]) => {
     const reply = await call(method, args);
-    // Until then, the main process keeps the call open.
+    // The main process keeps a call open until its reply is disposed of.
     (reply as Partial<Disposable> | undefined)?.[Symbol.dispose]?.();
     return reply;
   };
@@ -78,7 +78,7 @@ function remoteEnv({ MAIN, OBJECT_BINDINGS, ...variables }: FrontEnv): Env {
 
 export class Front extends WorkerEntrypoint<FrontEnv> {
   override async fetch(request: Request): Promise<Response> {
-    // A token's usual part holds two full batches. With so few, this process would be idle while they wait for the other.
+    // A token's usual memory holds only two full batches, and this process would be idle while both wait for the main one.
     isolateMemory.extraRequestBytes = ISOLATE_MEMORY_BYTES;
     if (new URL(request.url).pathname === "/v1/logs") return respond(request, remoteEnv(this.env), this.ctx);
     // The path stays out of the log, because it may hold a device's ID.

@@ -451,7 +451,7 @@ export interface Operations {
   /** Prometheus metrics for everything that the token may see */
   "GET /metrics": {
     query?: {
-      /** One of some stable parts of the domains, as in 2/8. The first also has all that is no domain's */
+      /** A fixed part of the domains, as in 2/8. The first part also has the series that belong to no domain */
       shard?: string;
       /** Whether to include the top lists */
       top?: boolean;
@@ -3443,7 +3443,7 @@ export interface Operations {
     };
     reply: Response;
   };
-  /** Pick eligible devices, start their rest and debit the campaign */
+  /** Pick eligible devices, start their rests and charge the campaign */
   "PUT /v1/spaces/{space}/reservations/{key}": {
     params: {
       space: string;
@@ -3648,7 +3648,7 @@ export interface Operations {
       cursor: string | null;
     };
   };
-  /** A page of a reservation's people */
+  /** A page of a reservation's recipients */
   "GET /v1/spaces/{space}/reservations/{key}/recipients": {
     params: {
       space: string;

@@ -114,7 +114,7 @@ export class Restore {
     if (!begun) {
       const conflicts = await this.#refusals(page);
       if (conflicts.length > 0) throw refusal(conflicts);
-      // Noted first, so that a later start does not take what this one writes for a conflict.
+      // This is noted before the write. Otherwise a later start would mistake the written data for a conflict.
       await this.#note(page, { pages });
     }
     const next = await this.#kind(page).write(this.env, this.#target(page), page, parts, state);

@@ -53,7 +53,7 @@ export interface Route extends Declaration<Shape, Shape, z.ZodType, z.ZodType> {
   respond(call: Call<Record<string, string>, Record<string, string[]>, undefined>): Promise<Response>;
 }
 
-/** A field that is left out is told so. A hint of the schema's own is kept, and the library's talk of `undefined` is not. */
+/** Says "it is required" of a missing field, where Zod would say "received undefined". A schema's own hint is kept. */
 function messageOf({ code, input, path, message }: z.core.$ZodIssue): string {
   if (input !== undefined || code === "custom" || path.length === 0) return message;
   if (message.startsWith("Invalid input")) return "it is required";

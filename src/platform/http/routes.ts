@@ -77,7 +77,7 @@ export function serviceRoutes(
         access: ["metrics", "read"],
         query: {
           shard: shardSchema.describe(
-            "One of some stable parts of the domains, as in 2/8. The first also has all that is no domain's",
+            "A fixed part of the domains, as in 2/8. The first part also has the series that belong to no domain",
           ),
           top: z.stringbool().default(true).describe("Whether to include the top lists"),
         },

@@ -19,7 +19,10 @@ export const namePatterns = z
 /** `true` or `false` in a query. */
 export const flagSchema = z.stringbool().default(false);
 
-export const timeSchema = z.iso.datetime({ offset: true, error: "use RFC 3339, such as 2027-01-02T10:00:00Z" });
+export const timeSchema = z.iso.datetime({
+  offset: true,
+  error: "use RFC 3339 with a zone, such as 2027-01-02T10:00:00Z",
+});
 
 /** An IANA time zone. It parses to its usual spelling. */
 export const timeZoneSchema = z

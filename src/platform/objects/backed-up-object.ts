@@ -66,7 +66,10 @@ export abstract class BackedUpObject<Scope = undefined> extends StoredObject {
     });
   }
 
-  /** The one part of each snapshot under `prefix` that is not damaged. The object reads them, to spare a cron run the subrequests. */
+  /**
+   * For snapshots that have one part each: that part, from each undamaged snapshot under `prefix`. The object reads them so
+   * that they do not count against a cron run's subrequests.
+   */
   readSoleParts(prefix: string): Promise<Uint8Array[]> {
     return this.#mutex.runExclusive(async () => {
       const snapshots = new Snapshots(this.env.BUCKET, prefix);

@@ -16,7 +16,7 @@ function stubOf<T extends Rpc.DurableObjectBranded>(namespace: DurableObjectName
   );
 }
 
-/** This is kept while the object is open. Made inside `callObject`, it would keep that call's arguments in memory too. */
+/** The closure is kept while the object is open. If `callObject` made it, it would keep that call's arguments alive too. */
 function closableOf<T extends Rpc.DurableObjectBranded>(namespace: DurableObjectNamespace<T>, name: string) {
   return () => stubOf(namespace, name) as unknown as Closable;
 }

@@ -38,7 +38,7 @@ const keys = new Map<string, string>();
 const covers = (period: Period | undefined, timeMs: number) =>
   period !== undefined && period.fromMs - SLACK_MS <= timeMs && timeMs <= period.untilMs;
 
-/** An entry outlasts what it is about, so it must not hold that name. */
+/** A hash, because an entry may outlast its space or source, whose name must not be left behind. */
 function keyOf(name: string): string {
   if (keys.size > MAX_REMEMBERED_KEYS) keys.clear();
   const key = keys.get(name) ?? digest(name).slice(0, 16);
@@ -121,7 +121,8 @@ export class IdleResults<Result> {
         const idleSinceMs = usedUntilMs(key);
         if (fromMs <= idleSinceMs + SLACK_MS) return (await read()).result;
         const { result, untilMs: changesMs = Number.POSITIVE_INFINITY } = await read(idleSinceMs);
-        // A crash may have come between a write and its record, so nothing is kept for ever. Ages differ, to spread the reading.
+        // A crash between a write and the record of its use would leave this stale, so it expires.
+        // The ages are random, so that one scrape does not have to read everything again.
         const untilMs = Math.min(changesMs, fromMs + Math.ceil(IDLE_RESULT_AGE_MS * (1 - Math.random() / 2)));
         const json = JSON.stringify({ fromMs, untilMs, idleSinceMs, result });
         if (untilMs > fromMs && json.length <= MAX_IDLE_RESULT_BYTES) fresh.push([key, json]);

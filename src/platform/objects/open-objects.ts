@@ -39,7 +39,7 @@ function markUsed(id: string, object: OpenObject): void {
   open.set(id, object);
 }
 
-/** Says whether there was an object that is in no call. */
+/** Tries to close the object that has been unused longest. Returns false if every object is in a call. */
 async function closeOldest(): Promise<boolean> {
   for (const [id, object] of open) {
     const unusedMs = performance.now() - object.usedMs;

@@ -15,7 +15,7 @@ type Opened = Map<() => unknown, unknown>;
 /** An object's `transaction`, as it is handed to the modules that do the object's work. */
 export type Transaction = <Result>(work: () => Result) => Result;
 
-/** An object is not told its binding, but in only one does its name lead to its ID. */
+/** A stub of the object itself. It is not told its binding, so this finds the one in which its name has its ID. */
 const ownStub = (env: Env, name: string, id: string) => (): Closable =>
   Object.values(env)
     .filter((binding) => typeof binding === "object" && "getByName" in binding)
@@ -33,7 +33,7 @@ export abstract class StoredObject extends DurableObject<Env> {
   /** Does nothing. An object's first call decides where it runs, and this can be that call. */
   exist(): void {}
 
-  /** See open-objects.ts. */
+  /** Closes the database to make room for another object. See open-objects.ts. */
   closeIfUnused(): void {
     if (!isWanted(this.ctx.id.toString()) && !this.hasBackgroundWork) this.ctx.abort(CLOSED);
   }

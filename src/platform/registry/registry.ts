@@ -4,7 +4,7 @@ import { migrate } from "../storage/migrations.ts";
 import { notePeakSize, overwriteDeletedRows } from "../storage/secure-delete.ts";
 import { SECOND_MS } from "../units.ts";
 
-/** Removals that come together share one scrub. */
+/** How long deleted rows wait to be overwritten, so that removals that come together share that work. */
 const SCRUB_DELAY_MS = SECOND_MS;
 
 const LAYOUT = [

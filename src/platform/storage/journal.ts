@@ -91,16 +91,7 @@ export class Journal {
       this.#packed.add(lines, Math.max(...heads.map(({ firstTriedMs }) => firstTriedMs)));
       this.#packed.dropBefore(Date.now() - RETRY_WINDOW_MS);
     }
-    this.#deleteBefore(last.sequence + last.parts);
-  }
-
-  /** Drops the entries that wait, and their receipts with them. */
-  clear(): void {
-    this.#deleteBefore(Number.MAX_SAFE_INTEGER);
-  }
-
-  #deleteBefore(sequence: number): void {
-    this.#storage.sql.exec("DELETE FROM journal WHERE sequence < ?", sequence);
+    this.#storage.sql.exec("DELETE FROM journal WHERE sequence < ?", last.sequence + last.parts);
     this.#depth = undefined;
     this.#notes = undefined;
   }

@@ -7,7 +7,7 @@ import { letOthersRun } from "../objects/yielding.ts";
 import { MB } from "../units.ts";
 import type { KeyRange } from "./blob-store.ts";
 import { isBundle } from "./bundles.ts";
-import { deleteKeys, listAll } from "./r2.ts";
+import { deleteKeys, deletePrefix, listAll } from "./r2.ts";
 
 /** Version 2 may have bundles among its parts, which an older release would take for values. */
 const MANIFEST_VERSION = 2;
@@ -19,7 +19,7 @@ const PAGE_BYTES = 5 * MB;
 /** A pin is an empty object beside a manifest, named by the snapshot's ID, this, and the time at which the pin ends. */
 const PIN = ".pinned-until-";
 
-/** The parts of a pack are uploaded again once they take less of it than this. */
+/** Once the parts that are still current fill less of a pack than this, they are uploaded again in a new one. */
 const MIN_USED_SHARE = 0.25;
 
 /** An object's state at one moment. A part whose stamp has not changed is not uploaded again. */
@@ -73,6 +73,7 @@ const damaged = (id: string, what: string) =>
   new Problem(422, `Snapshot ${id} is damaged: ${what}. Nothing was changed. Restore another snapshot.`);
 
 const lengthOf = (parts: Part[]) => parts.reduce((sum, part) => sum + part.length, 0);
+const byPack = (parts: Part[]) => Map.groupBy(parts, ({ pack }) => pack);
 
 /**
  * Incremental snapshots of one object, in R2 under `prefix`: packs of changed parts first, then the manifest that makes
@@ -127,8 +128,7 @@ export class Snapshots {
     }
     const manifest = await this.#intactManifest(id);
     if (!manifest) throw damaged(id, "its manifest fails its checksum");
-    const chosen = manifest.parts.filter(({ key }) => wanted(key));
-    for (const [pack, parts] of Map.groupBy(chosen, (part) => part.pack)) {
+    for (const [pack, parts] of byPack(manifest.parts.filter(({ key }) => wanted(key)))) {
       const bytes = await this.#intactPack(manifest, pack);
       for (const { key, start, length } of parts) yield [key, bytes.slice(start, start + length)];
       await letOthersRun();
@@ -142,12 +142,7 @@ export class Snapshots {
       throw damaged(id, "its manifest fails its checksum");
     const packs = digest(Object.keys(manifest?.packs ?? {}).join());
     if (!manifest || (from && from.packs !== packs)) throw new Problem(410, `Snapshot ${id} has gone or changed.`);
-    const groups = [
-      ...Map.groupBy(
-        manifest.parts.filter(({ key }) => wanted(key)),
-        (part) => part.pack,
-      ),
-    ];
+    const groups = [...byPack(manifest.parts.filter(({ key }) => wanted(key)))];
     const found: [key: string, bytes: Uint8Array][] = [];
     let pageBytes = 0;
     for (let at = from?.pack ?? 0; at < groups.length; at++) {
@@ -221,10 +216,8 @@ export class Snapshots {
   }
 
   async deleteAll(): Promise<void> {
-    for (const prefix of [this.#manifests, this.#packs]) {
-      const keys = (await listAll(this.#bucket, prefix)).map(({ key }) => key);
-      await deleteKeys(this.#bucket, keys);
-    }
+    await deletePrefix(this.#bucket, this.#manifests);
+    await deletePrefix(this.#bucket, this.#packs);
   }
 
   async #listWithPins(): Promise<{ snapshots: SnapshotInfo[]; pins: string[] }> {
@@ -296,7 +289,7 @@ export class Snapshots {
     const stamps = new Map(state.parts.map(({ key, stamp }) => [key, stamp]));
     const isCurrent = ({ key, stamp }: Part) => stamps.get(key) === stamp;
     const reusable = new Map<string, Part>();
-    for (const [pack, parts] of Map.groupBy(previous.parts, (part) => part.pack)) {
+    for (const [pack, parts] of byPack(previous.parts)) {
       const object = objects.get(pack);
       const current = parts.filter(isCurrent);
       const isIntact = object?.etag === previous.packs[pack].etag;

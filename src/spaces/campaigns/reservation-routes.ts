@@ -18,7 +18,6 @@ const cursorSchema = z
   .string()
   .regex(/^\d{0,15}$/, "use the cursor of the previous page")
   .optional();
-const pageLimit = z.coerce.number().int().min(1).max(MAX_RECIPIENTS_PER_CALL).default(DEFAULT_PAGE);
 
 const reservedSchema = z.object({
   count: z.int(),
@@ -71,9 +70,9 @@ export const reservationRoutes = [
     {
       method: "put",
       path: RESERVATION,
-      summary: "Pick eligible devices, start their rest and debit the campaign",
+      summary: "Pick eligible devices, start their rests and charge the campaign",
       description:
-        "The same key gives the same people; with another body, 409. In quiet hours, or for a paused campaign, 409 " +
+        "The same key gives the same recipients; with another body, 409. In quiet hours, or for a paused campaign, 409 " +
         "with a `reason`. A dry run stores nothing.",
       access: SENDERS,
       params,
@@ -133,7 +132,7 @@ export const reservationRoutes = [
     {
       method: "get",
       path: `${RESERVATION}/recipients`,
-      summary: "A page of a reservation's people",
+      summary: "A page of a reservation's recipients",
       description:
         "They count as handed out. Leaves out whoever has failed, opted out or been erased since. 409 with a `reason` " +
         "if the campaign is paused or deleted, and 410 once the rest is over.",
@@ -141,7 +140,7 @@ export const reservationRoutes = [
       params,
       query: {
         cursor: cursorSchema,
-        limit: pageLimit,
+        limit: z.coerce.number().int().min(1).max(MAX_RECIPIENTS_PER_CALL).default(DEFAULT_PAGE),
       },
       reply: recipientsSchema.extend({ cursor: z.string().nullable() }),
     },
@@ -159,7 +158,8 @@ export const reservationRoutes = [
       method: "post",
       path: `${RESERVATION}/claim`,
       summary: "The next recipients, each handed out once",
-      description: "A repeat with the same `Idempotency-Key` header gets the same people, less those settled since.",
+      description:
+        "A repeat with the same `Idempotency-Key` header gets the same recipients, less those settled since.",
       access: SENDERS,
       params,
       body: z.strictObject({ limit: z.int().min(1).max(MAX_RECIPIENTS_PER_CALL).default(DEFAULT_PAGE) }),

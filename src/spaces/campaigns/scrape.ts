@@ -3,10 +3,10 @@ import type { Access } from "../../platform/auth/access.ts";
 import { type Exposition, type Family, gauge } from "../../platform/http/exposition.ts";
 import { SCRAPED_COUNTS_AGE_MS } from "../../platform/limits/campaigns.ts";
 import { IdleResults, type Reading } from "../../platform/objects/idle.ts";
-import { addDays, startOfDayMs } from "../calendar.ts";
 import { type SpaceInfo, scrapeSpaces } from "../directory.ts";
 import { callDispatcher } from "../dispatcher/calls.ts";
 import type { Kpis } from "../dispatcher/kpis.ts";
+import { spanOfDay } from "../dispatcher/policy.ts";
 
 const MILLIONTHS = 1_000_000;
 
@@ -64,7 +64,7 @@ async function readFigures(env: Env, space: SpaceInfo, idleSinceMs = 0): Promise
   const countedMs = Date.parse(kpis.surveyed as string);
   // A campaign's funnel changes with the clock, and the Dispatcher's counts may be older than the last write.
   const needsRecount = kpis.campaigns.length > 0 || countedMs <= idleSinceMs;
-  const dayEndMs = startOfDayMs(addDays(kpis.day, 1), space.timeZone);
+  const dayEndMs = spanOfDay(kpis.day, space.timeZone).toMs;
   const untilMs = needsRecount ? Math.min(countedMs + SCRAPED_COUNTS_AGE_MS, dayEndMs) : dayEndMs;
   return { result: { kpis, failing: [...failing] }, untilMs };
 }

@@ -1,5 +1,5 @@
 import { Problem } from "../../platform/http/problem.ts";
-import { BlobStore, withPrefix } from "../../platform/storage/blob-store.ts";
+import { BlobStore, EVERY_KEY, withPrefix } from "../../platform/storage/blob-store.ts";
 import { migrate } from "../../platform/storage/migrations.ts";
 import { addDays, type Days } from "../calendar.ts";
 import type { Eligibility } from "../range/picks/eligibility.ts";
@@ -12,7 +12,7 @@ const LAYOUT = ["CREATE TABLE secrets (campaign TEXT PRIMARY KEY, secret TEXT NO
 
 const DEFAULT_SETTINGS = {
   policy: policySchema.parse({}),
-  /** After the policy's rest is raised: when the last send made under the shorter rest has had the longer one. */
+  /** Set when the policy's rest is raised. Until then, a rest that began under the old policy may end too soon. */
   gapRaisedUntilMs: 0,
   /** The longest rest that any reservation has had. */
   longestRestMs: 0,
@@ -114,7 +114,7 @@ class Table<Value> {
   }
 }
 
-function notFound(kind: "campaign" | "publisher", name: string): never {
+export function throwMissing(kind: "campaign" | "publisher", name: string): never {
   const remedy = `Make it with PUT /${kind}s/${name}.`;
   throw new Problem(404, `There is no ${kind} ${JSON.stringify(name)} in this space. ${remedy}`);
 }
@@ -140,7 +140,7 @@ export class CampaignStore {
   readonly #pacerStates: Table<Omit<PacerState, "error"> & { trouble: PacerState["error"] }>;
   readonly #ledgers: Table<[campaign: string, Ledger][]>;
   readonly #earnings: Table<[publisher: string, Earnings][]>;
-  /** For each campaign that has ever had a total budget: that budget, and what all its ledgers have spent and hold. */
+  /** For each campaign that has ever had a total budget: that budget, and the sum of `spent` and `held` in its ledgers. */
   readonly #totals: Table<{ budget?: number | undefined; used: number }>;
   readonly #sql: SqlStorage;
   #publishersWithRules: Publisher[] | undefined;
@@ -164,7 +164,7 @@ export class CampaignStore {
   }
 
   get isEmpty(): boolean {
-    return this.blobs.keys(withPrefix(""), { limit: 1 }).length === 0;
+    return this.blobs.keys(EVERY_KEY, { limit: 1 }).length === 0;
   }
 
   get settings(): Settings {
@@ -176,11 +176,11 @@ export class CampaignStore {
   }
 
   campaign(name: string): Campaign {
-    return this.campaigns.get(name) ?? notFound("campaign", name);
+    return this.campaigns.get(name) ?? throwMissing("campaign", name);
   }
 
   publisher(name: string): Publisher {
-    return this.publishers.get(name) ?? notFound("publisher", name);
+    return this.publishers.get(name) ?? throwMissing("publisher", name);
   }
 
   setPublisher(name: string, publisher: Publisher | undefined): void {

@@ -1,5 +1,6 @@
 import { Problem } from "../../platform/http/problem.ts";
 import type { KeyedMutex } from "../../platform/objects/keyed-mutex.ts";
+import type { Transaction } from "../../platform/objects/stored-object.ts";
 import { dayOf } from "../calendar.ts";
 import type { SpaceInfo } from "../directory.ts";
 import type { CampaignStore } from "./campaign-store.ts";
@@ -13,7 +14,7 @@ export interface Context {
   reservations: ReservationStore;
   mutexes: KeyedMutex;
   pusher: { start(context: Context, key: string, deadlineMs?: number): Promise<void> };
-  transaction<Result>(work: () => Result): Result;
+  transaction: Transaction;
   /**
    * Sets the alarm that finishes interrupted work. Call it before storing a reservation as unfinished, so that no crash
    * leaves one without an alarm. The alarm also comes within `restMs`, since a short rest may end before recovery is due.
@@ -28,7 +29,7 @@ export function withReservationLock<Result>({ mutexes }: Context, key: string, w
   return mutexes.run(`the reservation ${key}`, work);
 }
 
-/** The reservation with this key. Throws if there is none. */
+/** The reservation with this key, or a 404. A key can be used again once it has expired, so a late caller also gives the `id`. */
 export function keptReservation({ reservations }: Context, key: string, id?: string): Reservation {
   const reservation = reservations.get(key);
   if (!reservation || Date.now() >= keptUntilMs(reservation) || (id !== undefined && id !== reservation.id)) {

@@ -136,7 +136,7 @@ export class Dispatcher extends BackedUpObject {
     await this.#change(space, (context) => deletePublisher(context, name));
   }
 
-  /** The publishers that have this origin, or only the one that is named. Each request counts against their limit. */
+  /** The publishers that have this origin, or only the one that is named. The request counts against the first one's rate limit. */
   admitBrowser(origin: string, name: string | undefined): string[] {
     const { publishers } = this.#store();
     const named = name === undefined ? publishers.values() : [publishers.get(name)];
@@ -165,7 +165,7 @@ export class Dispatcher extends BackedUpObject {
     const context = this.#context(space);
     const cancelled = await cancel(context, key);
     if (!cancelled.push) return describe(cancelled);
-    await this.#pusher.hurry(context, key);
+    await this.#pusher.endCancelled(context, key);
     return this.getReservation(space, key);
   }
 
@@ -255,8 +255,8 @@ export class Dispatcher extends BackedUpObject {
     const startMs = Date.now();
     // Pushes do not wait for a tick, which may take minutes.
     this.#pusher.runDue(context);
-    for (const duty of [finishDue, closeDays, runTick]) {
-      await duty(context).catch((error) => logFailure("dispatcher_duty_failed", error, { space: space.name }));
+    for (const task of [finishDue, closeDays, runTick]) {
+      await task(context).catch((error) => logFailure("dispatcher_duty_failed", error, { space: space.name }));
     }
     this.#enterHours();
     const { store, reservations } = context;

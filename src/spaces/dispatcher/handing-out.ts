@@ -12,7 +12,8 @@ import { planWithheld } from "./targets.ts";
 
 const MAX_SCANNED_AT_ONCE = 250_000;
 
-const sentByPush = () => new Problem(409, "This reservation goes by Web Push, so nobody else may send to its people.");
+const sentByPush = () => new Problem(409, "This reservation goes by Web Push, so its recipients cannot be read.");
+export const sentByPacer = () => new Problem(409, "This reservation is the pacer's, which sends it itself.");
 
 interface PageRequest {
   first: number;
@@ -43,7 +44,7 @@ export async function readPage(
   let count = 0;
   let next = first;
   while (next < last && count < limit) {
-    // A page that meets many settled recipients scans ever more at once.
+    // The more recipients have been passed over, the more are scanned at once, so that the calls stay few.
     const scanned = Math.min(last - next, Math.max(limit, 4 * (next - first - count)), MAX_SCANNED_AT_ONCE);
     const runs = runsAt(reservation, next, next + scanned);
     const byRange = Map.groupBy(runs, ({ range }) => range);
@@ -104,7 +105,7 @@ export function claim(context: Context, key: string, limit: number, token: strin
   const { reservations } = context;
   return withReservationLock(context, key, async () => {
     const reservation = pickedReservation(context, key);
-    if (reservation.paced) throw new Problem(409, "The pacer hands this reservation's people out itself.");
+    if (reservation.paced) throw sentByPacer();
     const earlier = reservations.getClaim(key, token);
     if (reservation.push && !earlier) throw sentByPush();
     const first = earlier?.first ?? reservation.claimed;

@@ -51,7 +51,8 @@ export async function countDay(context: Context, day: string): Promise<DayCounts
   const rules = await planRules(context, campaigns);
   const targets = campaigns.map((campaign, at) => targetOrProblem(rules, expressions[at], campaign));
   const readable = targets.map((target, at) => ({ ...campaigns[at], target: isProblem(target) ? NOBODY : target }));
-  const recounting = { recountUntilMs: recountUntilMs(context, day) };
+  // This is read before the count, because the Ranges keep the day for as long as that call tells them to.
+  const keptUntilMs = recountUntilMs(context, day);
   const { byCampaign, reach } = await countSchedules(context, snapshot, readable, day);
   const counted = campaigns.map((campaign, at): CampaignCounts => {
     const [target, groups] = [targets[at], byCampaign[at]];
@@ -68,7 +69,7 @@ export async function countDay(context: Context, day: string): Promise<DayCounts
   return {
     timeMs: Date.now(),
     ...reach,
-    ...recounting,
+    recountUntilMs: keptUntilMs,
     elapsed: elapsedShare(byCampaign.filter((_, at) => !counted[at].stopped).flat()),
     campaigns: [...counted, ...deleted],
     publishers: publishers.map(({ name, dailyCapacity }, at) => {
@@ -96,7 +97,10 @@ export async function closeDays(context: Context): Promise<void> {
   }
 }
 
-/** Deletes old days, and the history of campaigns that were deleted on them. The Ranges go first, so a failure is made good. */
+/**
+ * Deletes old days, and the history of campaigns that were deleted on them. The Ranges go first, so that after a failure the
+ * Dispatcher still knows what is left to delete.
+ */
 async function forgetBefore({ env, space, store, transaction }: Context, day: string): Promise<void> {
   const names = store.deleted.names().filter((name) => (store.deleted.get(name)?.day as string) < day);
   if (names.length === 0 && !store.lastDayBefore(day)) return;
@@ -123,9 +127,18 @@ function campaignKpis({ store }: Context, day: string, counts: DayCounts | undef
     const { budget, spent, held, waived, reserved, sent, failed, invalid, clicked } = ledger;
     const spendable = Math.max(spent, Math.min(budget, own?.absorbable ?? budget));
     return {
-      ...{ name, budget, spendable, spent, held, waived },
-      ...{ budgetShare: shareOf(spent, budget), share: shareOf(spent, spendable), target: SPEND_TARGET },
-      ...{ elapsed: isOver ? 1 : (own?.elapsed ?? null), stopped: own?.stopped, problem: own?.problem },
+      name,
+      budget,
+      spendable,
+      spent,
+      held,
+      waived,
+      budgetShare: shareOf(spent, budget),
+      share: shareOf(spent, spendable),
+      target: SPEND_TARGET,
+      elapsed: isOver ? 1 : (own?.elapsed ?? null),
+      stopped: own?.stopped,
+      problem: own?.problem,
       funnel: own?.funnel ?? null,
       outcomes: { reserved, sent, failed, invalid, clicked },
     };
@@ -140,9 +153,15 @@ function publisherKpis({ store }: Context, day: string, counts: DayCounts | unde
     const { sends, clicks, revenue, lastCapacity } = earnings.get(name) ?? NO_EARNINGS;
     const dailyCapacity = own?.dailyCapacity ?? lastCapacity ?? 0;
     return {
-      ...{ name, dailyCapacity, sends, clicks, revenue },
-      ...{ multiple: shareOf(revenue, dailyCapacity), target: REVENUE_TARGET },
-      ...{ deleted: own ? undefined : (true as const), problem: own?.problem },
+      name,
+      dailyCapacity,
+      sends,
+      clicks,
+      revenue,
+      multiple: shareOf(revenue, dailyCapacity),
+      target: REVENUE_TARGET,
+      deleted: own ? undefined : (true as const),
+      problem: own?.problem,
     };
   });
 }
@@ -156,14 +175,14 @@ export function kpisOf(context: Context, day: string, counts: DayCounts | undefi
   // What a stopped campaign has left can no longer be spent, so nothing more is due from it.
   const spendable = sumOf(campaigns, (each) => (each.stopped ? each.spent : each.spendable));
   const due = sumOf(campaigns, (each) => (each.stopped ? each.spent : each.spendable * (each.elapsed ?? elapsed ?? 0)));
-  const { devices = 0, reached = 0, reachable: mayReach = devices } = counts ?? {};
+  const { devices = 0, reached = 0, reachable = devices } = counts ?? {};
   return {
     day,
     timeZone: context.space.timeZone,
     surveyed: counts ? new Date(counts.timeMs).toISOString() : null,
     elapsed,
     spend: { budget, spendable, spent, due: Math.round(due), share: shareOf(spent, spendable), target: SPEND_TARGET },
-    reach: { devices, reachable: mayReach, reached, share: shareOf(reached, mayReach), target: REACH_TARGET },
+    reach: { devices, reachable, reached, share: shareOf(reached, reachable), target: REACH_TARGET },
     campaigns,
     publishers: publisherKpis(context, day, counts),
   };

@@ -23,11 +23,11 @@ export interface ListRequest {
 export function listReservations(context: Context, { campaign, cursor, limit }: ListRequest) {
   const reservations: ReturnType<typeof describe>[] = [];
   let scanned = 0;
-  for (const { place, reservation } of context.reservations.newestFirst(Number(cursor || Number.MAX_SAFE_INTEGER))) {
+  for (const { rowId, reservation } of context.reservations.newestFirst(Number(cursor || Number.MAX_SAFE_INTEGER))) {
     const isWanted = campaign === undefined || reservation.campaign?.name === campaign;
     const isListed = isWanted && !reservation.picking && Date.now() < keptUntilMs(reservation);
     if (++scanned > MAX_SCANNED || (isListed && reservations.length === limit))
-      return { reservations, cursor: String(place + 1) };
+      return { reservations, cursor: String(rowId + 1) };
     if (isListed) reservations.push(describe(reservation));
   }
   return { reservations, cursor: null };

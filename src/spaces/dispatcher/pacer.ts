@@ -1,4 +1,5 @@
-// Runs the campaigns that have a webhook or go by Web Push. At each tick, each of them gets one turn: a reservation and its delivery.
+// Runs the campaigns that have a webhook or go by Web Push.
+// At each tick, each of them gets one turn: a reservation and its delivery.
 import { isProblem } from "../../platform/http/problem.ts";
 import { MAX_RESERVED, PACER_TICK_MS } from "../../platform/limits/campaigns.ts";
 import { logFailure } from "../../platform/log.ts";

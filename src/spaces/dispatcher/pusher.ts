@@ -15,7 +15,7 @@ import { senderOfOffset } from "../sender/subscription-store.ts";
 import { accountForUnconfirmed } from "./accounting.ts";
 import type { Channel } from "./channel.ts";
 import { type Context, pickedReservation, withReservationLock } from "./context.ts";
-import { readPage } from "./handing-out.ts";
+import { readPage, sentByPacer } from "./handing-out.ts";
 import { checkMayHandOut, endMsOf, findHandOutBlocker } from "./policy.ts";
 import type { Push, PushStore } from "./push-store.ts";
 import { messagesOf } from "./recipients.ts";
@@ -39,7 +39,7 @@ export function pushChannel(context: Context): Channel {
   };
 }
 
-/** Until Web Push is set up, nobody is subscribed, and a campaign would seem to run while it sends nothing. */
+/** Marks Web Push campaigns as failing until the space is set up. With no subscribers, they would otherwise show as running. */
 export async function reportPushSetUp({ env, space, store }: Context, campaigns: Campaign[]): Promise<void> {
   const pushed = campaigns.filter(({ delivery }) => delivery);
   const isSetUp = pushed.length > 0 && (await findPushSettings(env, space));
@@ -108,34 +108,31 @@ export class Pusher {
 
   /** Starts the pushes that are due, and returns when the alarm must call this again. */
   runDue(context: Context): number | null {
-    const times = this.store()
-      .all()
-      .map((push) => {
-        if (push.dueMs > Date.now() && !this.#running.has(push.key)) return push.dueMs;
-        if (!this.#running.has(push.key)) this.#launch(context, push);
-        return Date.now() + WATCH_MS;
-      });
+    const pushes = this.store().all();
+    for (const push of pushes) if (push.dueMs <= Date.now()) this.#launch(context, push);
+    const times = pushes.map(({ key, dueMs }) => (this.#running.has(key) ? Date.now() + WATCH_MS : dueMs));
     return times.length > 0 ? Math.min(...times) : null;
   }
 
   /** Ends a cancelled push without waiting for its next pass. Returns once the batch under way has been settled. */
-  async hurry(context: Context, key: string): Promise<void> {
+  async endCancelled(context: Context, key: string): Promise<void> {
     await this.#running.get(key);
     const push = this.store()
       .all()
       .find((each) => each.key === key);
-    if (push && !this.#running.has(key)) this.#launch(context, { ...push, dueMs: 0 });
+    if (push) this.#launch(context, { ...push, dueMs: 0 });
     await this.#running.get(key);
   }
 
   #launch(context: Context, push: Push): void {
+    if (this.#running.has(push.key)) return;
     const running = this.#run(context, push).finally(() => this.#running.delete(push.key));
     this.#running.set(push.key, running);
     this.waitUntil(running);
   }
 
   #checkMayStart(context: Context, reservation: Reservation): void {
-    if (reservation.paced) throw new Problem(409, "The pacer hands this reservation's people out itself.");
+    if (reservation.paced) throw sentByPacer();
     // Release 0.2.0 did not record which pages were read.
     if (Date.now() >= restEndMs(reservation) || reservation.rotation === undefined) {
       throw new Problem(410, "This reservation is too old to be sent. Make a new one.");
@@ -172,7 +169,7 @@ export class Pusher {
     const isPassOver = push.next >= outcomesOf(reservation.parts).reserved;
     if (isPassOver && push.retryAtMs === undefined) return this.#end(context, push);
     if (Date.now() >= push.deadlineMs)
-      return this.#end(context, push, "The time ran out, and the rest were given back.");
+      return this.#end(context, push, "The time ran out, and those who still waited were given back.");
     const blocker = findHandOutBlocker(context, reservation);
     const mayWait = !reservation.paced && ["paused", "quietHours"].includes(blocker?.reason as string);
     if (blocker && !mayWait) return this.#end(context, push, blocker.detail);

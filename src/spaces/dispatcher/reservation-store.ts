@@ -22,7 +22,7 @@ const LAYOUT = [
   () => {},
   // This one too, because an older release would ignore `rotation`, and hand some recipients out again.
   () => {},
-  // The reservations that have changed since the hours' figures last took them in, each with its parts as they were then.
+  // The reservations that have changed since `enterHours` last ran, each with its parts as they were then.
   "CREATE TABLE unentered (key TEXT PRIMARY KEY, parts TEXT NOT NULL) WITHOUT ROWID",
 ];
 
@@ -89,7 +89,7 @@ export interface Reservation {
   settling?: boolean;
   /** Set if the pacer made it. When `delivering` ends, even by a crash, those from `claimed` on are given back. */
   paced?: { delivering: boolean } | undefined;
-  /** Set once it is sent by Web Push. The `unconfirmed` count as sent, and `detail` tells of the last trouble. */
+  /** Set once it is sent by Web Push. The `unconfirmed` count as sent, and `detail` describes the last failure. */
   push?: { state: "sending" | "done"; unconfirmed: number; detail: string | null };
 }
 
@@ -151,11 +151,11 @@ export class ReservationStore {
     this.#sql.exec(update, dueMsOf(reservation), JSON.stringify(reservation), reservation.key);
   }
 
-  /** From the newest back, those that were made before the one at the place `before`. Finish before writing or awaiting. */
-  *newestFirst(before: number): Generator<{ place: number; reservation: Reservation }> {
-    const query = "SELECT rowid AS place, json FROM reservations WHERE rowid < ? ORDER BY rowid DESC";
-    for (const { place, json } of this.#sql.exec<{ place: number; json: string }>(query, before)) {
-      yield { place, reservation: JSON.parse(json) };
+  /** The reservations whose row ID is below `before`, the newest first. Finish before writing or awaiting. */
+  *newestFirst(before: number): Generator<{ rowId: number; reservation: Reservation }> {
+    const query = "SELECT rowid AS rowId, json FROM reservations WHERE rowid < ? ORDER BY rowid DESC";
+    for (const { rowId, json } of this.#sql.exec<{ rowId: number; json: string }>(query, before)) {
+      yield { rowId, reservation: JSON.parse(json) };
     }
   }
 

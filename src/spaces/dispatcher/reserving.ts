@@ -18,7 +18,7 @@ import { type Context, today, withReservationLock } from "./context.ts";
 import { audienceOf, countEligible } from "./eligibility.ts";
 import { checkMaySend, findBlocker, findHandOutBlocker, restMsOf, sendWindows, spanOfDay } from "./policy.ts";
 import { outcomesOf, type Reservation, restEndMs } from "./reservation-store.ts";
-import type { Campaign, Publisher, ReservationRequest } from "./schemas.ts";
+import type { Campaign, ReservationRequest } from "./schemas.ts";
 import { planRules, targetOf } from "./targets.ts";
 
 type Counted = Awaited<ReturnType<typeof countEligible>>;
@@ -41,21 +41,16 @@ function resolveRequest(context: Context, request: ReservationRequest) {
   if (restMs === 0) {
     throw new Problem(
       400,
-      "Nothing would stop these people being picked again. Give restSeconds here or in PUT /policy.",
+      "Nothing would stop these devices being picked again. Give restSeconds here or in PUT /policy.",
     );
   }
   const named = [request.audience, campaign && audienceOf(campaign), publisher?.audience].filter(Boolean) as Audience[];
   return { campaign, publisher, restMs, audience: named.length === 1 ? named[0] : { and: named } };
 }
 
-async function planTarget(
-  context: Context,
-  {
-    audience,
-    campaign,
-    publisher,
-  }: { audience: Audience; campaign: Campaign | undefined; publisher: Publisher | undefined },
-): Promise<PlannedTarget> {
+type Targeting = Omit<ReturnType<typeof resolveRequest>, "restMs">;
+
+async function planTarget(context: Context, { audience, campaign, publisher }: Targeting): Promise<PlannedTarget> {
   const planned = await planAudience(context.env, context.space, audience);
   const rules = await planRules(context, campaign ? [campaign] : [], { named: publisher !== undefined });
   return { ...planned, ...targetOf(rules, planned.expression, campaign, publisher) };
@@ -81,13 +76,8 @@ export async function dryRun(context: Context, request: ReservationRequest) {
   const blocker = findBlocker(context, campaign, request.publisher);
   const affordable = campaign ? context.store.budget(today(context), campaign).affordable : request.limit;
   const quota = blocker ? 0 : Math.min(request.limit, affordable);
-  const predicted = reply(
-    Math.min(quota, eligibility.eligible),
-    eligibility,
-    request.limit,
-    quota,
-    Date.now() + restMs,
-  );
+  const count = Math.min(quota, eligibility.eligible);
+  const predicted = reply(count, eligibility, request.limit, quota, Date.now() + restMs);
   return blocker ? { ...predicted, limitedBy: blocker.reason } : predicted;
 }
 

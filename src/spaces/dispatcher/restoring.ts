@@ -1,5 +1,5 @@
 // What a restore does to the Dispatcher once its backup is loaded.
-import { withPrefix } from "../../platform/storage/blob-store.ts";
+import { EVERY_KEY } from "../../platform/storage/blob-store.ts";
 import { MB, SECOND_MS } from "../../platform/units.ts";
 import type { SpaceInfo } from "../directory.ts";
 import { noOutcomes } from "../range/picks/outcomes.ts";
@@ -19,7 +19,7 @@ const PAGE_BYTES = 2 * MB;
 export function readCurrentState({ blobs, settings }: CampaignStore, after: string) {
   const page: { key: string; value: Uint8Array }[] = [];
   let bytes = 0;
-  for (const key of blobs.keys({ ...withPrefix(""), from: after })) {
+  for (const key of blobs.keys({ ...EVERY_KEY, from: after })) {
     if (bytes >= PAGE_BYTES) break;
     if (key === after || FROM_BACKUP.test(key)) continue;
     const value = blobs.get(key) as Uint8Array;

@@ -144,7 +144,11 @@ export async function readResults(context: Context, request: ResultsRequest) {
     publishers.add({ period, publisher }, income);
   }
   return {
-    ...{ from, to, step, timeZone: context.space.timeZone, total },
+    from,
+    to,
+    step,
+    timeZone: context.space.timeZone,
+    total,
     periods: periods.rows(label),
     campaigns: campaigns.rows(label),
     messages,

@@ -1,7 +1,7 @@
 // What the Dispatcher accepts and stores. The routes validate bodies with these schemas.
 import { z } from "@hono/zod-openapi";
 import { validate } from "../../platform/http/route.ts";
-import { nameSchema } from "../../platform/http/schemas.ts";
+import { nameSchema, timeSchema } from "../../platform/http/schemas.ts";
 import {
   MAX_ADVERTISER_LENGTH,
   MAX_BLOCKED_ADVERTISERS,
@@ -30,7 +30,6 @@ const seconds = z
   .min(0)
   .max(MAX_REST_MS / SECOND_MS);
 const timeOfDay = z.string().regex(/^([01]\d|2[0-3]):[0-5]\d$/, "use HH:MM from 00:00 to 23:59");
-const instant = z.iso.datetime({ offset: true, error: "give a time with its zone, such as 2027-01-04T09:00:00+01:00" });
 const advertiser = z
   .string()
   .trim()
@@ -140,8 +139,8 @@ const campaignFields = {
 const campaignOptions = {
   restSeconds: seconds.describe("A rest after this campaign's sends, where it is longer than the policy's"),
   delivery: z.enum(["webpush"]).describe("With it, the pacer runs the campaign and sends by Web Push"),
-  startsAt: instant.describe("Nobody is reserved before then"),
-  endsAt: instant.describe("Nobody is reserved or handed out from then on"),
+  startsAt: timeSchema.describe("Nobody is reserved before then"),
+  endsAt: timeSchema.describe("Nobody is reserved or handed out from then on"),
   totalBudget: money.describe("The most that it may spend over all days"),
   maxPerDevice: z.int().min(1).max(MAX_SENDS_PER_DEVICE).describe("The most sends that one device gets, over all days"),
   holdout: z

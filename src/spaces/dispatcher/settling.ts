@@ -23,7 +23,6 @@ const FINISHED_PER_ALARM = 1000;
 /** For this long after a reservation, the Ranges still hold every pick of its day, and can count the day's reach afresh. */
 const RECOUNT_WINDOW_MS = SETTLE_WINDOW_MS - DAY_MS;
 
-/** A key can be used again once its reservation is gone, so a caller that may be that late also gives the `id`. */
 export function settle(context: Context, key: string, settlement: Settlement, id?: string) {
   return withReservationLock(context, key, async () => {
     const reservation = pickedReservation(context, key, id);
@@ -32,11 +31,15 @@ export function settle(context: Context, key: string, settlement: Settlement, id
   });
 }
 
-/** Gives back everyone from a position on. */
-type GivingBack = { unsentFrom?: number };
-
-/** The caller must hold the reservation's lock. Returns how many devices now have the outcome they were listed under. */
-export async function settleLocked(context: Context, reservation: Reservation, settlement: Settlement & GivingBack) {
+/**
+ * Stores outcomes, and gives back everyone from the position `unsentFrom` on. The caller must hold the reservation's lock.
+ * Returns how many devices now have the outcome that they were listed under.
+ */
+export async function settleLocked(
+  context: Context,
+  reservation: Reservation,
+  settlement: Settlement & { unsentFrom?: number },
+) {
   const { unsentFrom } = settlement;
   const unsent = unsentFrom === undefined ? [] : runsAt(reservation, unsentFrom, Number.POSITIVE_INFINITY);
   const byRange = new Map<number, Settlement>();

@@ -19,7 +19,7 @@ export interface Rules {
   rests: NonNullable<Target["rests"]>;
 }
 
-/** It calls nothing if there is no rule. Quiet hours are those of any time from now until `untilMs`. */
+/** It calls no object if no rule applies. Quiet hours are those of any time from now until `untilMs`. */
 async function plan(context: Context, publishers: Publisher[], untilMs: number): Promise<Rules> {
   const quiet = await quietAudience(context, untilMs);
   const owners = [...publishers, ...(quiet ? [{ audience: quiet }] : [])];
@@ -55,7 +55,8 @@ function subscribersOf({ publisher, subscribers }: Rules["publishers"][number]):
 
 /** Throws if a rule cannot be applied. `publisher` is the one that a reservation names. */
 export function targetOf(rules: Rules, expression: Expression, campaign?: Campaign, publisher?: Publisher): Target {
-  rules.publishers.filter((each) => each.publisher.restSeconds).forEach(subscribersOf);
+  // `rules.rests` leaves out subscribers that cannot be read, so this is called only to throw for those.
+  for (const each of rules.publishers) if (each.publisher.restSeconds) subscribersOf(each);
   const blocked = rules.publishers.filter((each) => blocks(each.publisher, campaign)).map(subscribersOf);
   const excluded: Target["excluded"] = {};
   if (campaign?.holdout) excluded.heldOut = holdoutBitmap(campaign.name, campaign.holdout);

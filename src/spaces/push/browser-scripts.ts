@@ -1,6 +1,6 @@
 // The scripts that run on a publisher's site. Each is served after the shared part, inside a function of `config`.
 
-/** The last saved subscription is kept in a cache, because that is storage which the page and its worker both reach. */
+/** The last saved subscription is kept in Cache Storage, which both the page and its service worker can reach. */
 export const SHARED_SCRIPT = `
   const STATE_URL = "/edgetally-push/" + config.space;
   const recall = async () => (await (await (await caches.open("edgetally-push")).match(STATE_URL))?.json()) ?? {};

@@ -12,7 +12,7 @@ import { findPushSettings } from "../sender/settings.ts";
 
 const byAddress = new RateLimiter(BROWSER_REQUESTS_PER_ADDRESS);
 
-/** The client's IPv4 address or IPv6 /64. A proxy adds the last one. All clients whose address is unknown count as one. */
+/** The client's IPv4 address or IPv6 /64, which a proxy appends to `X-Forwarded-For`. Unknown clients all count as one. */
 function addressOf(env: Env, { headers }: Request): string {
   const forwarded = isOnCloudflare(env) ? undefined : headers.get("x-forwarded-for")?.split(",").at(-1)?.trim();
   const address = forwarded ?? headers.get("cf-connecting-ip") ?? "";

@@ -121,7 +121,7 @@ export const settingsRoutes = [
       const settings: PushSettings = {
         version: 1,
         ...fields,
-        // The known list, sent back as a reply gave it, goes on following new releases.
+        // A caller may send back the default list that a reply showed. It is not stored, so that a new release can extend it.
         ...(String(fields.endpointOrigins) === String(KNOWN_PUSH_SERVICES) && { endpointOrigins: undefined }),
         keys: keys ?? (replaceKeys || !before ? vapidKeys() : before.keys),
         serviceUrl: serviceUrl ?? before?.serviceUrl ?? originOfRequest(request),
@@ -131,11 +131,8 @@ export const settingsRoutes = [
         throw new Problem(409, "Another request has just set the keys. Send this one again.");
       }
       forgetScriptConfig(space);
-      if (!before)
-        await createObjects(
-          env.SENDER,
-          EVERY_SENDER.map((sender) => senderName(space, sender)),
-        );
+      const senders = EVERY_SENDER.map((sender) => senderName(space, sender));
+      if (!before) await createObjects(env.SENDER, senders);
       return shown(stored);
     },
   ),

@@ -41,7 +41,10 @@ export const isOwn = (given: { auth: Uint8Array }, stored: Subscription) => timi
 
 export const NOT_OWN = "This endpoint is subscribed with other keys. Unsubscribe in the browser, and subscribe again.";
 
-/** For each endpoint: its hash, where the index leads, and the subscription there if it has that endpoint or `renewedAs`. */
+/**
+ * For each endpoint: its hash, the offset that the index has for it, and the subscription at that offset. The subscription
+ * is left out unless its endpoint is that one or `renewedAs`.
+ */
 export async function findSubscriptions(env: Env, space: SpaceInfo, endpoints: string[], renewedAs?: string) {
   const hashes = endpoints.map((endpoint) => hashEndpoint(space, endpoint));
   const offsets = await findEndpoints(env, space, hashes);
@@ -56,7 +59,8 @@ function newId({ secret }: SpaceInfo, { endpoint, auth }: BrowserSubscription): 
   return createHmac("sha256", secret).update(`device ${endpoint} `).update(auth).digest("hex").slice(0, 32);
 }
 
-const isOpen = (row: Row) => !row.refusal;
+const isAccepted = (row: Row) => !row.refusal;
+const offsetsOf = (devices: { offset: number }[]) => Float64Array.from(devices, ({ offset }) => offset);
 
 /** Gives each row the device that has its endpoint, or the one whose subscription it renews. */
 async function findDevices(env: Env, space: SpaceInfo, subscribers: Subscriber[], caller: Caller): Promise<Row[]> {
@@ -70,22 +74,15 @@ async function findDevices(env: Env, space: SpaceInfo, subscribers: Subscriber[]
   for (const row of rows) {
     if (!row.replaces || row.stored) continue;
     // A renewal that was cut short has stored the new subscription, and only the old endpoint leads to it.
-    const [{ indexed, stored }] = await findSubscriptions(
-      env,
-      space,
-      [row.replaces.endpoint],
-      row.subscription.endpoint,
-    );
+    const { replaces, subscription } = row;
+    const [{ indexed, stored }] = await findSubscriptions(env, space, [replaces.endpoint], subscription.endpoint);
     if (!stored) continue;
-    const proof = stored.endpoint === row.replaces.endpoint ? row.replaces : row.subscription;
+    const proof = stored.endpoint === replaces.endpoint ? replaces : subscription;
     if (caller !== "page" || isOwn(proof, stored)) Object.assign(row, { offset: indexed, stored });
   }
   const named = rows.filter((row) => row.id !== undefined && row.offset !== NONE);
-  const { offsets } = await lookupIds(
-    env,
-    space,
-    named.map(({ id }) => id),
-  );
+  const ids = named.map(({ id }) => id);
+  const { offsets } = await lookupIds(env, space, ids);
   for (const row of named.filter(({ offset }, at) => offset !== offsets[at])) {
     row.refusal = new Problem(
       409,
@@ -100,7 +97,7 @@ async function addDevices(env: Env, space: SpaceInfo, rows: Row[], caller: Calle
   const unnamed = 'A space whose idFormat is "offset" cannot make up an ID. Subscribe with a token, and give an id.';
   for (const row of rows)
     if (space.idFormat === "offset" && row.id === undefined) row.refusal = new Problem(400, unnamed);
-  const fresh = rows.filter(isOpen);
+  const fresh = rows.filter(isAccepted);
   if (fresh.length === 0) return;
   const ids = fresh.map(({ id, subscription }) => id ?? newId(space, subscription));
   const { offsets, errors } = await resolveIds(env, space, ids);
@@ -133,12 +130,10 @@ async function store(env: Env, space: SpaceInfo, rows: Row[]): Promise<void> {
   const moved = devices.filter(
     ({ row, subscription }) => row.stored?.publisher && row.stored.publisher !== subscription.publisher,
   );
-  const removal = (bitmap: string, own: { offset: number }[]) => {
-    return { bitmaps: [bitmap], offsets: Float64Array.from(own, ({ offset }) => offset), remove: true };
-  };
+  const removal = (bitmap: string, own: Row[]) => ({ bitmaps: [bitmap], offsets: offsetsOf(own), remove: true });
   await changeBitmaps(env, space, [
     removal(SUPPRESSED, renewed),
-    ...moved.map((device) => removal(subscribedBitmap(device.row.stored?.publisher as string), [device])),
+    ...moved.map(({ row }) => removal(subscribedBitmap(row.stored?.publisher as string), [row])),
   ]);
   await markSubscribed(env, space, devices);
   await setTimeZones(env, space, rows);
@@ -154,17 +149,12 @@ async function store(env: Env, space: SpaceInfo, rows: Row[]): Promise<void> {
   const replaced = renewed.flatMap(({ stored, offset }) =>
     stored ? { hash: hashEndpoint(space, stored.endpoint), expected: offset, offset: NONE } : [],
   );
-  const held = await indexEndpoints(env, space, changes);
+  const isIndexed = await indexEndpoints(env, space, changes);
   await indexEndpoints(env, space, replaced);
   // Another request has given the same endpoint to another device meanwhile, and the browser must not be sent to twice.
-  const lost = unindexed.filter((_, at) => !held[at]);
+  const lost = unindexed.filter((_, at) => !isIndexed[at]);
   for (const row of lost) row.refusal = new Problem(409, "This endpoint has just been given to another device.");
-  if (lost.length > 0)
-    await removeSubscriptions(
-      env,
-      space,
-      Float64Array.from(lost, ({ offset }) => offset),
-    );
+  if (lost.length > 0) await removeSubscriptions(env, space, offsetsOf(lost));
 }
 
 function isSame(a: Subscription, b: Subscription): boolean {
@@ -176,8 +166,7 @@ async function setTimeZones(env: Env, space: SpaceInfo, rows: Row[]): Promise<vo
   const values = [...new Set(rows.flatMap(({ timeZone }) => timeZone ?? []))];
   if (values.length === 0) return;
   const indexes = rows.map(({ timeZone }) => 1 + values.indexOf(timeZone as string));
-  const offsets = Float64Array.from(rows, ({ offset }) => offset);
-  await writeProperties(env, space, offsets, [{ name: "timeZone", values, indexes }], { lenient: true });
+  await writeProperties(env, space, offsetsOf(rows), [{ name: "timeZone", values, indexes }], { lenient: true });
 }
 
 /** Stores subscriptions whose endpoints all differ. Gives each one's offset, or why it was refused. */
@@ -194,12 +183,8 @@ export async function subscribe(
     if (isPushService(settings, origin)) continue;
     row.refusal = new Problem(400, `${origin} is not a known push service. The admin can add it to endpointOrigins.`);
   }
-  await addDevices(
-    env,
-    space,
-    rows.filter((row) => isOpen(row) && row.offset === NONE),
-    caller,
-  );
-  await store(env, space, rows.filter(isOpen));
+  const withoutDevice = rows.filter((row) => isAccepted(row) && row.offset === NONE);
+  await addDevices(env, space, withoutDevice, caller);
+  await store(env, space, rows.filter(isAccepted));
   return rows.map(({ offset, refusal }) => refusal ?? offset);
 }

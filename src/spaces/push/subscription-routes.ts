@@ -11,6 +11,7 @@ import { inSpace } from "../campaigns/route-parts.ts";
 import { lookupIds, reverseOffsets } from "../devices/dictionary.ts";
 import { readSpace, type SpaceInfo } from "../directory.ts";
 import { callDispatcher } from "../dispatcher/calls.ts";
+import { throwMissing } from "../dispatcher/campaign-store.ts";
 import { removeSubscriptions } from "../sender/calls.ts";
 import { pushSettings } from "../sender/settings.ts";
 import { readSubscriptionTable } from "../tables/subscription-table.ts";
@@ -24,7 +25,7 @@ const ROWS_AT_ONCE = 4000;
 const IMPORT_BYTES = 24 * MB;
 const FROM_PAGES = "A page at one of a publisher's `origins` needs no token.";
 
-const NEEDS_TOKEN = () => new Problem(403, "Only a request with a token may name an id. Leave it out.");
+const needsToken = () => new Problem(403, "Only a request with a token may name an id. Leave it out.");
 
 async function publisherNames(env: Env, space: SpaceInfo): Promise<Set<string>> {
   const publishers = await callDispatcher(env, space, async (stub) => await stub.listPublishers());
@@ -32,9 +33,7 @@ async function publisherNames(env: Env, space: SpaceInfo): Promise<Set<string>> 
 }
 
 function checkPublisher(names: Set<string>, name: string | undefined): void {
-  if (name !== undefined && !names.has(name)) {
-    throw new Problem(404, `There is no publisher ${JSON.stringify(name)}. Make it with PUT /publishers/${name}.`);
-  }
+  if (name !== undefined && !names.has(name)) throwMissing("publisher", name);
 }
 
 export const subscriptionRoutes = [
@@ -52,17 +51,12 @@ export const subscriptionRoutes = [
     async ({ env, request, access, params, body }) => {
       const page = access === Access.anonymous && (await admitPage(env, request, params.space, body.publisher));
       const space = page ? page.space : await readSpace(env, params.space);
-      if (page && body.id !== undefined) throw NEEDS_TOKEN();
+      if (page && body.id !== undefined) throw needsToken();
       if (page && page.publishers.length > 1) throw new Problem(400, "Several publishers have this origin. Name one.");
       if (!page && body.publisher) checkPublisher(await publisherNames(env, space), body.publisher);
       const subscriber = page ? { ...body, publisher: page.publishers[0] } : body;
-      const [offset] = await subscribe(
-        env,
-        space,
-        await pushSettings(env, space),
-        [subscriber],
-        page ? "page" : "token",
-      );
+      const settings = await pushSettings(env, space);
+      const [offset] = await subscribe(env, space, settings, [subscriber], page ? "page" : "token");
       if (isProblem(offset)) throw offset;
       const [id] = await reverseOffsets(env, space, [offset]);
       if (id !== null) return { id };
@@ -91,7 +85,7 @@ export const subscriptionRoutes = [
         removed: (await removeSubscriptions(env, space, offsets)) > 0,
       });
       if (!subscription) {
-        if (page) throw NEEDS_TOKEN();
+        if (page) throw needsToken();
         const { offsets, errors } = await lookupIds(env, space, [id]);
         if (errors.length > 0) throw new Problem(400, `The ID is refused: it is ${errors[0].reason}.`);
         return remove(offsets);
@@ -131,13 +125,8 @@ export const subscriptionRoutes = [
       const flush = async () => {
         const groups = [...Map.groupBy(rows, ({ subscription }) => subscription.endpoint).values()];
         rows = [];
-        const results = await subscribe(
-          env,
-          space,
-          settings,
-          groups.map(([first]) => first),
-          "import",
-        );
+        const distinct = groups.map(([first]) => first);
+        const results = await subscribe(env, space, settings, distinct, "import");
         for (const [at, group] of groups.entries()) {
           for (const { line, id } of group) {
             const result = results[at];

@@ -52,7 +52,7 @@ async function askSenders<Item, Answer>(
   return answers;
 }
 
-/** 53 bits under the space's secret. It only leads to an offset, whose subscription is then compared. */
+/** 53 bits of an HMAC. A collision does no harm, because the endpoint at the offset that it leads to is then compared. */
 export function hashEndpoint({ secret }: SpaceInfo, endpoint: string): number {
   const hash = createHmac("sha256", secret).update(`endpoint ${endpoint}`).digest();
   return (hash.readUInt32BE(0) >>> 11) * 2 ** 32 + hash.readUInt32BE(4);
@@ -100,7 +100,10 @@ export function markSubscribed(
   return changeBitmaps(env, space, changes);
 }
 
-/** Removes these devices' subscriptions, and returns how many had one. They go last, so that a repeat finds them. */
+/**
+ * Removes these devices' subscriptions, and returns how many had one. The audiences are changed first, because only the
+ * subscription says which publisher's audience its device is in, and a repeat after a failure still needs that.
+ */
 export async function removeSubscriptions(env: Env, space: SpaceInfo, offsets: Float64Array): Promise<number> {
   if (!(await findPushSettings(env, space))) return 0;
   const wanted = [...new Set(offsets)];

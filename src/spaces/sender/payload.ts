@@ -10,7 +10,7 @@ const encoder = new TextEncoder();
 
 export interface Notification {
   title: string;
-  body?: string | undefined;
+  body: string;
   url: string;
   icon?: string | undefined;
 }

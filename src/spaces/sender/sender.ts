@@ -41,7 +41,7 @@ export interface Batch extends BatchId {
 export interface BatchReport {
   offsets: Float64Array;
   results: Uint8Array;
-  /** The services that the batch met. A crash loses these and the next two. */
+  /** The push services that the batch called. This field and those below are only in memory, so a crash loses them. */
   services: ServiceStates;
   /** The soonest that a recipient who is still waiting can be tried. */
   retryAtMs?: number | undefined;
@@ -144,8 +144,8 @@ export class Sender extends BackedUpObject {
     );
     const revision = this.#revision;
     const subscriptions = this.#store().read(offsets);
-    const met = new Map<string, PushService>();
-    const services = subscriptions.map((each) => each && this.#serviceOf(each.endpoint, batch, met));
+    const prepared = new Map<string, PushService>();
+    const services = subscriptions.map((each) => each && this.#serviceOf(each.endpoint, batch, prepared));
     const isCurrent = (at: number) =>
       revision === this.#revision || this.#store().read([offsets[at]])[0]?.endpoint === subscriptions[at]?.endpoint;
 
@@ -196,7 +196,7 @@ export class Sender extends BackedUpObject {
 
     const waiting = services.flatMap((service, at) => (results[at] === RESULT.waiting && service) || []);
     const troubled = services.find((service, at) => service?.error && results[at] !== RESULT.sent);
-    const states = Array.from(met, ([origin, { pausedUntilMs, token }]) => [origin, { pausedUntilMs, token }]);
+    const states = Array.from(prepared, ([origin, { pausedUntilMs, token }]) => [origin, { pausedUntilMs, token }]);
     return {
       offsets,
       results,
@@ -206,16 +206,16 @@ export class Sender extends BackedUpObject {
     };
   }
 
-  /** `met` has the services that this batch has prepared. */
-  #serviceOf(endpoint: string, { settings, services }: Batch, met: Map<string, PushService>): PushService {
+  /** Prepares each service once for a batch. */
+  #serviceOf(endpoint: string, { settings, services }: Batch, prepared: Map<string, PushService>): PushService {
     const origin = originOf(endpoint);
-    let service = met.get(origin);
+    let service = prepared.get(origin);
     if (service) return service;
     if (this.#services.size > SERVICES_KEPT) this.#services.clear();
     service = this.#services.get(origin) ?? new PushService(origin);
     service.prepare(settings, services[origin]);
     this.#services.set(origin, service);
-    met.set(origin, service);
+    prepared.set(origin, service);
     return service;
   }
 }

@@ -90,7 +90,7 @@ export class SubscriptionStore {
 
   /** Makes the changes whose expectation holds, and says for each whether its hash now leads to its offset. */
   index(changes: IndexChange[]): boolean[] {
-    const held = new Set<IndexChange>();
+    const applied = new Set<IndexChange>();
     for (const [bucket, own] of Map.groupBy(changes, ({ hash }) => bucketOf(hash))) {
       const pairs = Array.from(this.#readBucket(bucket));
       for (const change of own) {
@@ -98,11 +98,11 @@ export class SubscriptionStore {
         const at = positionOf(pairs, hash);
         if (![expected, offset].includes(pairs[at + 1] ?? NONE)) continue;
         pairs.splice(at, 2, ...(offset === NONE ? [] : [hash, offset]));
-        held.add(change);
+        applied.add(change);
       }
       this.#put(BUCKETS + bucket, new Uint8Array(Float64Array.from(pairs).buffer));
     }
-    return changes.map((change) => held.has(change));
+    return changes.map((change) => applied.has(change));
   }
 
   #readBlock(block: number): (Uint8Array | undefined)[] {

@@ -15,13 +15,13 @@ function countBins(words: Int32Array): void {
   for (let at = 1; at < words.length; at += 2) inBin[binOf(words[at])]++;
 }
 
-/** Fills `rivals`, and says whether they differ. */
-function copyBin(values: Float64Array, words: Int32Array, bin: number, rivals: Float64Array): boolean {
+/** Copies the values of one bin to `candidates`, and says whether any two differ. */
+function copyBin(values: Float64Array, words: Int32Array, bin: number, candidates: Float64Array): boolean {
   let differ = false;
-  for (let index = 0, found = 0; found < rivals.length; index++) {
+  for (let index = 0, found = 0; found < candidates.length; index++) {
     if (binOf(words[2 * index + 1]) !== bin) continue;
-    rivals[found++] = values[index];
-    differ ||= values[index] !== rivals[0];
+    candidates[found++] = values[index];
+    differ ||= values[index] !== candidates[0];
   }
   return differ;
 }
@@ -34,9 +34,9 @@ function valueAtRank(values: Float64Array, count: number, rank: number): number 
   let above = 0;
   for (; above + inBin[bin] <= rank; bin--) above += inBin[bin];
   // Only one bin is sorted. Most weights are small, and then it holds one value many times.
-  const rivals = new Float64Array(inBin[bin]);
-  if (copyBin(values, words, bin, rivals)) rivals.sort();
-  return rivals[rivals.length - 1 - (rank - above)];
+  const candidates = new Float64Array(inBin[bin]);
+  if (copyBin(values, words, bin, candidates)) candidates.sort();
+  return candidates[candidates.length - 1 - (rank - above)];
 }
 
 /**

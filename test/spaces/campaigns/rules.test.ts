@@ -169,7 +169,7 @@ test("the pacer spends a total budget between a start and an end, and stops at a
 
 test.each([
   ["campaigns", { holdout: 10 }, "10% is 0.1"],
-  ["campaigns", { startsAt: "2027-01-04T09:00" }, "give a time with its zone"],
+  ["campaigns", { startsAt: "2027-01-04T09:00" }, "RFC 3339 with a zone"],
   ["campaigns", { startsAt: "2027-01-04T09:00:00Z", endsAt: "2027-01-04T09:30:00+01:00" }, "not after its start"],
   ["campaigns", { totalBudget: 99.5 }, "whole millionths"],
   ["campaigns", { advertiser: "A\nB" }, "control characters"],
