@@ -50,7 +50,7 @@ export function planRules(
 function subscribersOf({ publisher, subscribers }: Rules["publishers"][number]): Expression {
   if (!isProblem(subscribers)) return subscribers;
   const cause = `The publisher ${publisher.name} has rules for its subscribers, but its audience cannot be read.`;
-  throw new Problem(422, `${cause} Mend or delete the publisher. ${subscribers.message}`);
+  throw new Problem(422, `${cause} Correct or delete the publisher. ${subscribers.message}`);
 }
 
 /** Throws if a rule cannot be applied. `publisher` is the one that a reservation names. */
