@@ -1,4 +1,5 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
@@ -208,9 +209,10 @@ test("subscribing, moving, removing and erasing agree with a Map, and leave no t
   }
   await space.ok("GET", "/push");
   const folder = join(service.dataDirectory, "do/edgetally-Sender");
-  const disk = readdirSync(folder)
-    .map((file) => readFileSync(join(folder, file), "latin1"))
-    .join();
+  // An earlier test's Sender may close at any moment, which deletes its journal.
+  const read = (file: string) =>
+    readFile(join(folder, file), "latin1").catch((error) => (error.code === "ENOENT" ? "" : Promise.reject(error)));
+  const disk = (await Promise.all(readdirSync(folder).map(read))).join();
   expect([name, kept.name].map((each) => disk.includes(at(each).endpoint))).toEqual([false, true]);
 });
 
