@@ -3,11 +3,10 @@
 
 import { z } from "@hono/zod-openapi";
 import type { ItemKind } from "../../platform/backup-file/items.ts";
-import { Problem } from "../../platform/http/problem.ts";
 import { BACKUP_PIN_MS } from "../../platform/limits/platform.ts";
 import { Snapshots, snapshotIdSchema, snapshotPositionSchema } from "../../platform/storage/snapshots.ts";
 import { callPartitions } from "./partition/calls.ts";
-import { hasDomains } from "./partition/replacing.ts";
+import { hasDomains, stillMigrating } from "./partition/replacing.ts";
 import { countDomains, holdsDomains, replaceRange } from "./restore-all.ts";
 import { isKeyIn, SLOTS, type SlotRange } from "./slots.ts";
 import { partitionSnapshots } from "./snapshots.ts";
@@ -30,9 +29,7 @@ async function beginPartition(env: Env, from: number) {
   const [{ to }] = await callPartitions(
     env,
     async (stub, range) => {
-      if ((await stub.status(range)).isMigrating) {
-        throw new Problem(503, "The domains of 0.2.0 are still being moved. Try again later.");
-      }
+      if ((await stub.status(range)).isMigrating) throw stillMigrating();
       await stub.snapshot(range);
       return range;
     },

@@ -1,14 +1,12 @@
 import type { Feature } from "../../platform/http/worker.ts";
 import { logFailure } from "../../platform/log.ts";
 import { fanOut } from "../../platform/objects/call.ts";
-import { callPartition, partitions } from "./partition/calls.ts";
+import { callPartition, PARTITIONS_AT_ONCE, partitions } from "./partition/calls.ts";
 import { questionRoutes } from "./question-routes.ts";
 import { domainRoutes } from "./routes.ts";
 import { collectDomains } from "./scrape.ts";
 import { settingsRoutes } from "./settings-routes.ts";
 import { snapshotRoutes } from "./snapshot-routes.ts";
-
-const PARTITIONS_AT_ONCE = 8;
 
 export const metrics: Feature = {
   routes: [...domainRoutes, ...questionRoutes, ...snapshotRoutes, ...settingsRoutes],

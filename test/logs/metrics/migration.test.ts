@@ -52,5 +52,5 @@ test("0.2.0's domains migrate by themselves, beside writes and through failures 
   ]);
   expect((await service.counts()).calls["DOMAIN.remains"]).toBe(calls["DOMAIN.remains"]);
   expect(await service.callObject("DOMAIN", domain, "hasData")).toBe(false);
-  for (const relay of "0123") expect(await service.callObject("RELAY", relay, "sacksAfter", 0)).toEqual([]);
+  for (const relay of "0123") expect(await service.callObject("RELAY", relay, "chunksAfter", 0)).toEqual([]);
 });

@@ -1,6 +1,6 @@
 import { SKETCH_SLOTS } from "../../../platform/limits/metrics.ts";
 import type { BlobStore } from "../../../platform/storage/blob-store.ts";
-import { groupRows } from "../rows/group-rows.ts";
+import { byMinute, byPeriod } from "../rows/by-minute.ts";
 import type { Rows } from "../rows/rows.ts";
 import { EXTENT_KEY, FACETS, History, type HistoryExtent, periodsFrom, startOf, wholeRing } from "./history.ts";
 import { ALL_TIME, floorTo, MINUTES, RINGS } from "./rings.ts";
@@ -9,23 +9,6 @@ import { Tally } from "./tally.ts";
 import { TopLists } from "./top-lists.ts";
 import { Totals } from "./totals.ts";
 import { storeUsage } from "./usage.ts";
-
-/** The rows in the order of their minutes, and where each minute begins in that order. */
-function byMinute({ count, second }: Rows): { order: Int32Array; minutes: { start: number; at: number }[] } {
-  const groups = new Map<number, number>();
-  const groupOf = new Int32Array(count);
-  for (let row = 0, minute = -1; row < count; row++) {
-    groupOf[row] = Math.floor(second[row] / 60);
-    if (groupOf[row] !== minute) groups.set(groupOf[row], 0);
-    minute = groupOf[row];
-  }
-  const sorted = Int32Array.from(groups.keys()).sort();
-  for (const [group, minute] of sorted.entries()) groups.set(minute, group);
-  for (let row = 0; row < count; row++) groupOf[row] = groups.get(groupOf[row]) as number;
-  const rows = groupRows(groupOf, sorted.length);
-  const minutes = rows.map(({ byteOffset }, group) => ({ start: 60 * sorted[group], at: byteOffset / 4 }));
-  return { order: new Int32Array(rows[0].buffer), minutes };
-}
 
 /** Counts rows into a `History`. */
 export class HistoryWriter {
@@ -57,17 +40,15 @@ export class HistoryWriter {
       // What lies in the finer ring's open bucket comes here when that closes.
       const until = ring === MINUTES ? Number.POSITIVE_INFINITY : floorTo(ring - 1, extent.newestMinute);
       const due = minutes.filter(({ start }) => start < until);
-      const buckets = [...Map.groupBy(due, ({ start }) => floorTo(ring, start))];
+      const buckets = byPeriod({ order, minutes: due }, (start) => floorTo(ring, start));
       if (buckets.length === 0 && before?.newestMinute === extent.newestMinute) break;
       const isKept = this.#makeRoom(
         ring,
         extent,
         buckets.map(([start]) => start),
       );
-      const dueEnd = minutes[due.length]?.at ?? rows.count;
-      for (const [index, [start, [first]]] of buckets.entries()) {
+      for (const [start, chosen] of buckets) {
         if (!isKept(start)) continue;
-        const chosen = order.subarray(first.at, buckets[index + 1]?.[1][0].at ?? dueEnd);
         this.#addTo(
           ring,
           start,

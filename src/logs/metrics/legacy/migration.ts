@@ -28,7 +28,7 @@ import type { PartitionStore } from "../partition/store.ts";
 import { groupOf, holds, slotOf, slotsIn } from "../slots.ts";
 import { legacySnapshots } from "../snapshots.ts";
 import { adoptHistory, blocksOfDeltas } from "./history.ts";
-import type { DomainRemains, Sack } from "./objects.ts";
+import type { DomainState, RelayedChunk } from "./objects.ts";
 
 const RELAYS = ["0", "1", "2", "3"];
 const DOMAINS_AT_ONCE = 4;
@@ -58,12 +58,12 @@ export function listLegacyDomains(store: PartitionStore, names: Iterable<string>
   }
 }
 
-/** Each domain's deltas in some sacks, each behind its sack's number, first try and receipt. */
-function byDomain(sacks: Sack[]): Map<string, VarintWriter> {
+/** Each domain's deltas in some chunks, each behind its chunk's number, first try and receipt. */
+function byDomain(chunks: RelayedChunk[]): Map<string, VarintWriter> {
   const writers = new Map<string, VarintWriter>();
-  for (const { sequence, firstTriedMs, receipt, bytes } of sacks) {
+  for (const { sequence, firstTriedMs, receipt, bytes } of chunks) {
     const reader = new VarintReader(new Uint8Array(bytes));
-    reader.version("sack of deltas", 1);
+    reader.version("chunk in a Relay", 1);
     while (reader.position < bytes.byteLength) {
       const name = reader.text();
       const writer = writers.get(name) ?? new VarintWriter(256);
@@ -132,10 +132,10 @@ export class Migration {
     if (store.state.legacy !== "relays") return;
     for (const relay of RELAYS) {
       for (let after = 0; ; ) {
-        const sacks = await callObject(env.RELAY, relay, (stub) => stub.sacksAfter(after));
-        if (sacks.length === 0) break;
-        const deltas = byDomain(sacks);
-        const page = `${relay}/${String(sacks[0].sequence).padStart(20, "0")}`;
+        const chunks = await callObject(env.RELAY, relay, (stub) => stub.chunksAfter(after));
+        if (chunks.length === 0) break;
+        const deltas = byDomain(chunks);
+        const page = `${relay}/${String(chunks[0].sequence).padStart(20, "0")}`;
         await store.appending.runExclusive(() =>
           store.change(0, () => {
             // A Relay lists again a domain that was deleted before these deltas came.
@@ -144,7 +144,7 @@ export class Migration {
             this.onListed();
           }),
         );
-        after = sacks[sacks.length - 1].sequence;
+        after = chunks[chunks.length - 1].sequence;
       }
       await callObject(env.RELAY, relay, (stub) => stub.erase());
     }
@@ -174,10 +174,10 @@ export class Migration {
 
   async #import(name: string, slot: number): Promise<void> {
     const { store, env } = this;
-    const remains = await callObject(env.DOMAIN, name, (stub) => stub.remains());
-    if (remains.isDeleted) await legacySnapshots(env, name).deleteAll();
+    const old = await callObject(env.DOMAIN, name, (stub) => stub.readState());
+    if (old.isDeleted) await legacySnapshots(env, name).deleteAll();
     const early: Uint8Array[] = [];
-    for (let after = ""; !remains.isDeleted; ) {
+    for (let after = ""; !old.isDeleted; ) {
       const page = await callObject(env.DOMAIN, name, (stub) => stub.blobsAfter(after));
       if (page.size === 0) break;
       await store.change(slot, () => {
@@ -189,23 +189,23 @@ export class Migration {
       });
       after = [...page.keys()][page.size - 1];
     }
-    const kept = remains.isDeleted ? { ...remains, counters: undefined, journal: [], receipts: [] } : remains;
+    const kept = old.isDeleted ? { ...old, counters: undefined, journal: [], receipts: [] } : old;
     await store.change(slot, () => this.#adopt(name, slot, kept, early));
   }
 
-  #adopt(name: string, slot: number, remains: DomainRemains, early: Uint8Array[]): void {
+  #adopt(name: string, slot: number, old: DomainState, early: Uint8Array[]): void {
     const { store } = this;
     const { blobs } = store;
     const group = new Group(blobs, store.range, groupOf(slot));
     const { counters } = group.directory(slot);
     const entry = group.directory(slot).entry(name);
     adoptHistory(blobs, group, entry, early);
-    counters.set(name, Counters.fromTotals(new Totals().merge(remains.counters)).merge(counters.get(name)).encode());
+    counters.set(name, Counters.fromTotals(new Totals().merge(old.counters)).merge(counters.get(name)).encode());
 
     const receipts = new PackedReceipts(blobs, overridePrefix(name, OVERRIDE_ID));
-    const waiting = [...remains.receipts];
+    const waiting = [...old.receipts];
     const taken = new Set(waiting.flatMap(({ lines }) => lines.split("\n")));
-    const deltas = [...remains.journal];
+    const deltas = [...old.journal];
     const relayed = withPrefix(relayedPrefix(name));
     for (const [key, bytes] of [...blobs.entries(relayed)]) {
       const [relay] = key.slice(relayed.from.length).split("/");
@@ -213,7 +213,7 @@ export class Migration {
       reader.version("copy of a Relay", RELAYED_VERSION);
       while (reader.position < bytes.length) {
         const [sequence, firstTriedMs, receipt, delta] = [reader.uint(), reader.uint(), reader.text(), reader.block()];
-        if (sequence <= (remains.relayed[relay] ?? 0) || taken.has(receipt)) continue;
+        if (sequence <= (old.relayed[relay] ?? 0) || taken.has(receipt)) continue;
         if (receipts.notesOf({ name: receipt, firstTriedMs }).length > 0) continue;
         taken.add(receipt);
         waiting.push({ lines: receipt, firstTriedMs });

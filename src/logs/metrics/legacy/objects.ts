@@ -13,7 +13,7 @@ const hasTable = ({ sql }: DurableObjectStorage, name: string) =>
   sql.exec("SELECT 1 FROM sqlite_master WHERE name = ?", name).toArray().length > 0;
 
 /** All that a Domain holds beside its blobs. */
-export interface DomainRemains {
+export interface DomainState {
   /** Its Prometheus counters, as encoded Totals. */
   counters: Uint8Array | undefined;
   /** Whether its deletion had begun. */
@@ -44,7 +44,7 @@ export class Domain extends StoredObject {
     return page;
   }
 
-  remains(): DomainRemains {
+  readState(): DomainState {
     const { storage } = this.ctx;
     if (!this.hasData()) return { counters: undefined, isDeleted: false, relayed: {}, journal: [], receipts: [] };
     const journal = new Journal(storage, new BlobStore(storage)).entries();
@@ -59,7 +59,7 @@ export class Domain extends StoredObject {
       isDeleted: marks.get("closing") === "forget",
       relayed: Object.fromEntries(relayed),
       journal,
-      receipts: storage.sql.exec<DomainRemains["receipts"][number]>(query).toArray(),
+      receipts: storage.sql.exec<DomainState["receipts"][number]>(query).toArray(),
     };
   }
 
@@ -69,19 +69,19 @@ export class Domain extends StoredObject {
 }
 
 /** One chunk's deltas for some domains: a version, and then each domain's name and delta. */
-export type Sack = { sequence: number; receipt: string; firstTriedMs: number; bytes: ArrayBuffer };
+export type RelayedChunk = { sequence: number; receipt: string; firstTriedMs: number; bytes: ArrayBuffer };
 
 export class Relay extends StoredObject {
-  /** The rows whose numbers are above `after`, as many as fill a page. */
-  sacksAfter(after: number): Sack[] {
+  /** The chunks whose numbers are above `after`, as many as fill a page. */
+  chunksAfter(after: number): RelayedChunk[] {
     const { storage } = this.ctx;
     const query =
       "SELECT sequence, receipt, first_tried_ms AS firstTriedMs, bytes FROM sacks WHERE sequence > ? ORDER BY sequence";
-    const page: Sack[] = [];
+    const page: RelayedChunk[] = [];
     let bytes = 0;
-    for (const sack of hasTable(storage, "sacks") ? storage.sql.exec<Sack>(query, after) : []) {
-      page.push(sack);
-      bytes += sack.bytes.byteLength;
+    for (const chunk of hasTable(storage, "sacks") ? storage.sql.exec<RelayedChunk>(query, after) : []) {
+      page.push(chunk);
+      bytes += chunk.bytes.byteLength;
       if (bytes >= 2 * PAGE_BYTES) break;
     }
     return page;

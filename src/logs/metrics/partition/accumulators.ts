@@ -10,6 +10,7 @@ import { Totals } from "../buckets/totals.ts";
 import { OTHER_DOMAIN } from "../dimensions.ts";
 import type { Answer, Measure, Plan } from "../questions/plans.ts";
 import { addHostColumn, rowNumbers } from "../rows/blocks.ts";
+import { byMinute, byPeriod } from "../rows/by-minute.ts";
 import type { Rows } from "../rows/rows.ts";
 import type { Entry } from "./directory.ts";
 import { KeySums } from "./key-sums.ts";
@@ -23,31 +24,6 @@ export interface Accumulator {
 
 function addRequests(requests: Estimate, { weight }: Rows, chosen: Int32Array): void {
   for (let index = 0; index < chosen.length; index++) addValue(requests, 1, weight[chosen[index]]);
-}
-
-/** The rows of each point, newest first. Every point starts on a minute. */
-function byPoint({ second }: Rows, chosen: Int32Array, startOf: (second: number) => number): [number, Int32Array][] {
-  const [points, byMinute] = [new Map<number, number[]>(), new Map<number, number[]>()];
-  let [lastMinute, members] = [-1, [] as number[]];
-  for (let index = 0; index < chosen.length; index++) {
-    const row = chosen[index];
-    const minute = (second[row] / 60) | 0;
-    if (minute !== lastMinute) {
-      lastMinute = minute;
-      const known = byMinute.get(minute);
-      if (known) members = known;
-      else {
-        const start = startOf(second[row]);
-        members = points.get(start) ?? [];
-        points.set(start, members);
-        byMinute.set(minute, members);
-      }
-    }
-    members.push(row);
-  }
-  return Array.from(points, ([start, its]): [number, Int32Array] => [start, new Int32Array(its)]).sort(
-    ([a], [b]) => b - a,
-  );
 }
 
 /** Totals for the newest `maxPoints` points. A summary has no `startOf`, and one point. */
@@ -74,7 +50,8 @@ export function pointsAccumulator(
     async add(scan) {
       for await (const { rows, chosen } of runs ? reader.readRows(scan, () => false) : reader.read(scan)) {
         const tally = new Tally(rows, () => false, chosen);
-        for (const [start, its] of startOf ? byPoint(rows, chosen, startOf) : [[0, chosen] as const]) {
+        const newestFirst = startOf ? byPeriod(byMinute(rows, chosen), startOf).reverse() : [[0, chosen] as const];
+        for (const [start, its] of newestFirst) {
           const point = pointAt(start);
           if (!point) continue;
           tally.addTotals(its, point.totals);

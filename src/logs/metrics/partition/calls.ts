@@ -4,7 +4,7 @@ import { RegistrySection } from "../../../platform/registry/sections.ts";
 import { EVERY_SLOT, holds, SLOTS, type SlotRange, slotsIn } from "../slots.ts";
 import type { Partition } from "./partition.ts";
 
-const PARTITIONS_AT_ONCE = 8;
+export const PARTITIONS_AT_ONCE = 8;
 /** A list can be out of date by one split for each halving of the slots. */
 const MAX_REREADS = Math.log2(SLOTS) + 1;
 

@@ -21,6 +21,8 @@ export interface Replacement {
 export const hasDomains = () =>
   new Problem(409, "This deployment has domains of its own, which would be replaced.", { conflicts: ["domains"] });
 
+export const stillMigrating = () => new Problem(503, "The domains of 0.2.0 are still being moved. Try again later.");
+
 /** Whether a replacement under this ID would lose anything. */
 export function isOccupied({ blobs, range, chunks, state }: PartitionStore, id?: string): boolean {
   if (id !== undefined && state.replacedBy === id) return false;
@@ -36,7 +38,7 @@ export async function replaceDomains(
 ): Promise<void> {
   const { blobs, range } = store;
   if (store.state.replacedBy === id) return;
-  if (store.state.legacy) throw new Problem(503, "The domains of 0.2.0 are still being moved. Try again later.");
+  if (store.state.legacy) throw stillMigrating();
   const directories = new Map(slotsIn(range).map((slot) => [directoryKey(slot), slot]));
   async function* staged(): AsyncGenerator<[string, Uint8Array]> {
     const isWanted = (key: string) => isKeyIn(range, key) && !key.startsWith(RANGE_END_PREFIX);

@@ -84,7 +84,7 @@ function planSeries(question: Extract<Question, { kind: "series" }>, { span: who
   const step = question.step ?? (["1m", "1h"] as const).find((each) => suits(STEPS[each])) ?? "1d";
   if (!span) return { covered: undefined, rows: { from: 0, to: 0 }, runs: [], step };
   const startOf = pointStarts(step, question.timeZone);
-  // Facet a step more, since a local day may have 25 hours.
+  // Half a step more, since a local day may have 25 hours.
   const asked = { from: startOf(span.from), to: startOf(startOf(Math.ceil(span.to) - 1) + 1.5 * STEPS[step].seconds) };
   const fromRows = { covered: asked, rows: asked, step };
   if (question.filter.length > 0) return fromRows;
