@@ -18,7 +18,7 @@ test("0.2.0's domains migrate by themselves, beside writes and through failures 
   const scrape = async () => parseScrape(await service.ok("GET", "/metrics"));
 
   // While an old object cannot be read, its domain takes new lines, and shows no figures that lack the old ones.
-  await service.setFaults([{ call: "^DOMAIN.remains", when: "before" }]);
+  await service.setFaults([{ call: "^DOMAIN.readState", when: "before" }]);
   await service.ok("POST", "/v1/logs", { host: domain, status: 200 });
   const samples = await scrape();
   expect([select(samples, "domain_up", { domain })[0].value, select(samples, "http_requests_total")]).toEqual([0, []]);
@@ -50,7 +50,7 @@ test("0.2.0's domains migrate by themselves, beside writes and through failures 
     requests + 1,
     requests + 1,
   ]);
-  expect((await service.counts()).calls["DOMAIN.remains"]).toBe(calls["DOMAIN.remains"]);
+  expect((await service.counts()).calls["DOMAIN.readState"]).toBe(calls["DOMAIN.readState"]);
   expect(await service.callObject("DOMAIN", domain, "hasData")).toBe(false);
   for (const relay of "0123") expect(await service.callObject("RELAY", relay, "chunksAfter", 0)).toEqual([]);
 });
