@@ -8,6 +8,7 @@ import { newSpace } from "../../models/campaigns/space.ts";
 import { deviceId, deviceIds, numbersFrom } from "../../models/ids/stream.ts";
 import { CAMPAIGN, SUBJECT } from "../../models/push/space.ts";
 import { startStandIn } from "../../models/push/stand-in.ts";
+import { fillClosedDay, fillManyBitmaps, leaveRemains, leaveUpload, moveSpace } from "./rare-formats.ts";
 
 export const FROZEN_AT = "2027-01-04T12:00:00Z";
 const DAYS = ["2027-01-02", "2027-01-03", "2027-01-04"];
@@ -104,10 +105,10 @@ function busyLogs(): Request {
   return ["POST", "/v1/logs", lines.map((line) => JSON.stringify(line)).join("\n")];
 }
 
-/** Subscriptions, and a push to them that has ended. */
+/** Subscriptions, and a push to them that has ended with a few messages unconfirmed. */
 async function fillPushSpace(service: Service) {
   const ok = (method: string, path: string, body?: unknown) => service.ok(method, `/v1/spaces/web${path}`, body);
-  const standIn = await startStandIn((name) => (name === "gone" ? 410 : 201));
+  const standIn = await startStandIn((name) => (name === "gone" ? 410 : name.endsWith("7") ? "drop" : 201));
   await ok("PUT", "", { idFormat: "text", capacity: 1e6 });
   await ok("PUT", "/push", { subject: SUBJECT, endpointOrigins: [standIn.origin], serviceUrl: "https://push.example" });
   await ok("PUT", "/publishers/news", {
@@ -169,12 +170,18 @@ export const RESTORED_READS: Request[] = [
   ["GET", `/v1/usage?domain=${BUSY_DOMAIN}`],
   ["POST", "/v1/spaces/web/count", { audience: { subscribed: "news" }, by: "timeZone" }],
   ["GET", "/v1/spaces/web/push"],
+  ...["e0", "e24"].map((event): Request => ["GET", `/v1/spaces/events/activity?from=-51d&rolling=2&event=${event}`]),
+  ["POST", "/v1/spaces/events/funnel", { steps: ["e3", "e12", "e20"], from: "-51d", to: "today" }],
+  ["GET", `/v1/spaces/ads/kpis?day=${DAYS[1]}`],
+  ["GET", `/v1/spaces/ads/kpis?from=${DAYS[1]}&step=day`],
+  ["GET", "/v1/spaces/ads/sets/readers"],
 ];
 
 /** Reads whose replies the whole directory must give again. */
 export const READS: Request[] = [
   ...RESTORED_READS,
   ...[
+    "access",
     "tokens",
     "settings",
     "domains",
@@ -185,6 +192,15 @@ export const READS: Request[] = [
     "spaces/web/ids/reader1/profile",
     "spaces/web/reservations/launch",
     `spaces/web/kpis?from=${DAYS[0]}&step=hour`,
+    "spaces/ads/campaigns",
+    "spaces/events/kpis",
+    "spaces/events/reservations/wide/recipients",
+    "spaces/ads/reservations",
+    "spaces/moved-texts/opt-outs",
+    "spaces/moved-texts/ids/usér 100/profile",
+    "sources/replayed/intake",
+    "sources/replayed/unread",
+    "domains/_other/summary",
     "domains/shop.example/top/plan",
     "spaces/app0/reservations/large/recipients?cursor=299980",
     `domains/${DOMAINS[0]}/snapshots`,
@@ -209,11 +225,13 @@ export const READS: Request[] = [
 ];
 
 /** Writes that were made, and that must have no further effect when they are sent again. */
-export const REPEATS = [
+export const REPEATS: Request[] = [
   logs(3, 50, MINUTE_MS),
   ...[4, 5, 6].map((seed) => logs(seed, 50, MINUTE_MS, 6)),
   sourceLines("/item/2"),
   ...Object.keys(SPACES).map((space) => reservation(space, "late")),
+  // A small pick over several rows stays pending.
+  ["PUT", "/v1/spaces/events/reservations/wide", { audience: { all: true }, limit: 30, restSeconds: 3600 }],
 ];
 
 export async function answers(service: Service, requests: Request[]) {
@@ -224,15 +242,22 @@ export async function answers(service: Service, requests: Request[]) {
 
 /** Returns a customer's token, and the replies as they were at the snapshots. */
 export async function fill(service: Service) {
+  await fillClosedDay(service, Date.parse(FROZEN_AT));
+  await fillManyBitmaps(service, Date.parse(FROZEN_AT));
+  await service.ok("GET", "/v1/access");
   const { token } = await service.ok("POST", "/v1/tokens", {
     name: "shop",
     scopes: ["read"],
     domains: [DOMAINS[0]],
     spaces: ["texts"],
+    expiresAt: "2099-01-01T00:00:00Z",
   });
   await service.ok("PUT", "/v1/settings", { domainCap: 50 });
   for (const [name, space] of Object.entries(SPACES)) await fillSpace(service, name, space);
   await fillPushSpace(service);
+  await moveSpace(service, "texts", SPACES.texts.settings);
+  await leaveUpload(service);
+  await leaveRemains(service);
   await service.ok("PUT", "/v1/geo/asn", mmdb({ "192.0.2.0/24": { autonomous_system_number: 64_496 } }));
   await service.ok("POST", "/v1/spaces/numbers/sets/dense/add", { ids: range(0, 6000, 2) });
   // A pick of several sections, with an outcome in its last.
@@ -261,7 +286,8 @@ export async function fill(service: Service) {
   await splitAll(service);
   await service.runAlarms();
   await service.ok("POST", "/v1/snapshots");
-  for (const space of [...Object.keys(SPACES), "web"]) await service.ok("POST", `/v1/spaces/${space}/backups`);
+  for (const space of [...Object.keys(SPACES), "web", "events", "ads"])
+    await service.ok("POST", `/v1/spaces/${space}/backups`);
   const restored = await answers(service, RESTORED_READS);
 
   for (const request of REPEATS) await service.ok(...request);
