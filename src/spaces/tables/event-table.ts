@@ -88,6 +88,12 @@ export function propertyColumns({ header, indexes, others, isJson }: Layout, opt
       throw new TableError(`the column ${listed([column])} ${fault}. Rename it, or add ignore=${index + 1}.`);
     } else properties.push({ name, index });
   }
+  // With a misspelt name, the column that was meant would be stored. But in NDJSON a key may come on any line, or on none.
+  const isColumn = (given: string) => header.some((name, index) => isIgnored({ name, index }, given));
+  const unknown = options.ignore?.split(",").find((given) => simplified(given) && !isColumn(given));
+  if (unknown && properties.length > 0 && !isJson) {
+    throw new TableError(`there is no column ${listed([unknown])} to ignore. ${has}`);
+  }
   if (properties.length > MAX_PROPERTIES) {
     const count = `${properties.length} columns would be properties, and a space may have ${MAX_PROPERTIES}`;
     throw new TableError(`${count}. Choose some with properties=. ${has}`);

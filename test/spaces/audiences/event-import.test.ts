@@ -142,6 +142,28 @@ test("a column with too many values is refused before anything is stored, and ca
   await expect(inParts(false)).rejects.toThrow(/stopped after \d{4} rows/);
 });
 
+test("a misspelt column to ignore is refused before anything is stored, whole or in parts", async () => {
+  const space = await newSpace();
+  const table = "id,time,os,Home Town\nann,today,ios,Leeds\nbob,today,web,York\n";
+  const cause = 'there is no column "home_twon" to ignore. The columns are "id", "time", "os", "Home Town".';
+  expect(await space.refuse(table, "ignore=os,home_twon")).toBe(`400 Nothing was imported: ${cause}`);
+  expect(await space.refuse(table, "ignore=5")).toMatch(/^400 .*no column "5" to ignore/);
+  await expect(space.client.importEvents(table, { ignore: "home_twon", partBytes: 10 })).rejects.toThrow(cause);
+  expect([await space.count({ all: true }), await space.ok("GET", "/properties")]).toEqual([0, { properties: [] }]);
+  for (const options of [{ ignore: "home_town," }, { ignore: "4" }, { ignore: "home_town", partBytes: 10 }]) {
+    expect(await space.client.importEvents(table, options)).toMatchObject({ imported: 2, properties: ["os"] });
+  }
+});
+
+test("a column to ignore may be absent from NDJSON, and from a table that has no properties", async () => {
+  const space = await newSpace();
+  const row = { id: "ann", time: "today", os: "ios" };
+  expect((await space.load(jsonLines(row), "ignore=town")).properties).toEqual(["os"]);
+  const late = jsonLines(...Array(300).fill(row), { ...row, town: "York" });
+  expect(await space.load(late, "ignore=town")).toMatchObject({ properties: ["os"], ignoredColumns: ["town"] });
+  expect((await space.load("id,time\nann,today", "ignore=town")).imported).toBe(1);
+});
+
 test("a report has as many groups as its counts allow", async () => {
   const space = await newSpace();
   const rows = Array.from({ length: MAX_PROPERTY_VALUES }, (_, at) => `u${at},-1d,${at}\n`);

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { streamUpload } from "../../../platform/http/body.ts";
+import { Problem } from "../../../platform/http/problem.ts";
 import { defineRoute } from "../../../platform/http/route.ts";
 import { flagSchema } from "../../../platform/http/schemas.ts";
 import { MB } from "../../../platform/units.ts";
@@ -55,6 +56,8 @@ export const importExportRoutes = [
       download: "text/csv",
     },
     async ({ env, params, query }) => {
+      const { from, to = from } = query;
+      if (from > to) throw new Problem(400, `from (${from}) is above to (${to}).`);
       const space = await readSpace(env, params.space);
       const body = await exportTable(env, space, query);
       const headers = {

@@ -180,6 +180,13 @@ test("an offset space imports its integers, and exports a part of them", async (
   );
 });
 
+test("an export from above its end is refused, but one that has only reached its end is empty", async () => {
+  const space = await makeSpace(service, { capacity: 1000 });
+  const exported = (query: string) => service.request("GET", `${space.path}/ids/export?${query}`);
+  expect((await exported("from=8&to=7")).body).toMatchObject({ status: 400, detail: "from (8) is above to (7)." });
+  for (const query of ["from=7&to=7", "from=2000"]) expect((await exported(query)).body).toBe(HEADER);
+});
+
 test("an export that fails is an error, or once it has begun a file that CSV readers refuse", async () => {
   const space = await makeSpace(service);
   await space.import(table([A, 0], [B, 2 ** 26]));
