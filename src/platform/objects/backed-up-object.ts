@@ -120,6 +120,11 @@ export abstract class BackedUpObject<Scope = undefined> extends StoredObject {
     });
   }
 
+  /** Runs `work` once no backup is under way, and so none has values set aside. */
+  protected betweenBackups(work: () => void): Promise<void> {
+    return this.#mutex.runExclusive(work);
+  }
+
   #load(parts: Part[], endsSnapshot: boolean): void {
     this.transaction(() => {
       this.loadParts(parts);

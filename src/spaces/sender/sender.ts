@@ -124,8 +124,10 @@ export class Sender extends BackedUpObject {
     for (const [key, bytes] of parts) this.#store().blobs.put(key, bytes);
   }
 
-  protected override async onAlarm(): Promise<void> {
-    this.#change(() => overwriteDeletedRows(this.ctx.storage, ["blobs", "held_blobs"]));
+  protected override onAlarm(): Promise<void> {
+    return this.betweenBackups(() =>
+      this.#change(() => overwriteDeletedRows(this.ctx.storage, ["blobs", "held_blobs"])),
+    );
   }
 
   #change<Result>(work: (store: SubscriptionStore) => Result): Result {

@@ -198,12 +198,16 @@ test("subscribing, moving, removing and erasing agree with a Map, and leave no t
 
   const [[erased, { name }], [, kept]] = model;
   const [offset] = (await space.ok("POST", "/ids/resolve", { ids: [erased] })).offsets;
-  // A backup does this with a block that is written while it runs.
-  const setAside = "INSERT INTO held_blobs SELECT * FROM blobs WHERE key LIKE 'subscriptions/%'";
+  // A running backup keeps a copy of each block that is written meanwhile.
   const sender = `${(await space.ok("GET", "")).key}/${senderOfOffset(offset)}`;
-  await service.sql("SENDER", sender, `${setAside}; DELETE FROM held_blobs WHERE true`);
+  const puts = async () => (await service.counts()).calls["BUCKET.put"] ?? 0;
+  const before = await puts();
+  await service.setFaults([{ call: "^BUCKET.put", when: "delay", delayMs: 500, times: 1 }]);
+  const backup = service.callObject("SENDER", sender, "backup", "slow-backup");
+  await expect.poll(puts).toBeGreaterThan(before);
   await space.ok("DELETE", `/ids/${erased}`);
   await service.runAlarms(Date.now() + 5000);
+  await backup;
   for (const object of (await service.counts()).objects.filter((each) => each.startsWith(`SENDER ${space.name}~`))) {
     await service.resetObject(...object.split(" "));
   }
