@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { serviceForFile } from "../harness/hooks.ts";
-import { makeSpace } from "../spaces/audiences/client.ts";
+import { makeSpace } from "../spaces/space-client.ts";
 
 const service = serviceForFile();
 

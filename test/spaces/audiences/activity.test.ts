@@ -1,6 +1,7 @@
 import { beforeEach, expect, test } from "vitest";
+import { MAX_EVENTS } from "../../../src/platform/limits/audiences.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
-import { A, B, C, D, deviceId, makeSpace } from "./client.ts";
+import { A, B, C, D, E, makeSpace } from "../space-client.ts";
 
 const service = serviceForFile();
 beforeEach(async () => {
@@ -66,7 +67,7 @@ test("resolving makes nobody new, a late event moves first-seen back, and a repl
   expect((await space.ok("GET", "/activity/2027-01-03")).split("\n").sort()).toEqual(["", A, B].sort());
 });
 
-test("events are counted apart, leave with a replaced day, and must exist", async () => {
+test("an event is counted on its own, loses the devices that a replaced day lacks, and is unknown once deleted", async () => {
   const space = await makeSpace(service);
   await space.mark([A, B], "2027-01-02", "constructor");
   await space.mark([C], "2027-01-02");
@@ -152,10 +153,12 @@ test.each([
   expect(await space.count({ all: true })).toBe(0);
 });
 
-test("the 201st event is refused", async () => {
+test("one event more than a space may have is refused, and known events are still marked", async () => {
   const space = await makeSpace(service, { idFormat: "offset" });
-  for (let event = 0; event < 200; event++) await space.mark([1], undefined, `e${event}`);
-  expect(await space.refusal("POST", "/activity", { ids: [2], event: "more" })).toMatch(/^422 .*200 events/);
+  for (let event = 0; event < MAX_EVENTS; event++) await space.mark([1], undefined, `e${event}`);
+  expect(await space.refusal("POST", "/activity", { ids: [2], event: "more" })).toMatch(
+    RegExp(`^422 .*${MAX_EVENTS} events`),
+  );
   expect((await space.mark([2], undefined, "e7")).accepted).toBe(1);
 });
 
@@ -195,7 +198,7 @@ test("a count fails whole when a Range cannot be reached, and the scrape says so
 
 test("expired days are dropped and refused, and their devices never become new again", async () => {
   const space = await makeSpace(service);
-  const [kept, replaced] = ["kept", "replaced"].map(deviceId);
+  const [kept, replaced] = [D, E];
   await space.mark([A, kept], "2027-01-02", "buy");
   await space.mark([replaced], "2027-01-03");
   await space.ok("PUT", "/activity/2027-01-03", B);

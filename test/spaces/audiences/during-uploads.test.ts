@@ -1,8 +1,8 @@
 // What other requests do to a set or day while an upload is replacing it.
-import { beforeEach, expect, test, vi } from "vitest";
+import { beforeEach, expect, test } from "vitest";
 import { MAX_UPLOADS_AT_ONCE, UPLOAD_SILENCE_MS } from "../../../src/platform/limits/audiences.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
-import { makeSpace } from "./client.ts";
+import { makeSpace, untilCalled } from "../space-client.ts";
 
 const DAY = "2027-01-05";
 const NOON_MS = Date.parse(`${DAY}T12:00:00Z`);
@@ -16,16 +16,7 @@ beforeEach(async () => {
   await space.ok("PUT", "/sets/s", "old\ncy\n");
 });
 
-const callsTo = async (method: string) => (await service.counts()).calls[method] ?? 0;
 const change = (verb: string, ...ids: string[]) => space.ok("POST", `/sets/s/${verb}`, { ids });
-
-/** Runs `start`, and waits until it has called `method`. */
-async function upTo(method: string, start: () => Promise<unknown>) {
-  const before = await callsTo(method);
-  const reply = start();
-  await vi.waitFor(async () => expect(await callsTo(method)).toBeGreaterThan(before), { timeout: 10_000, interval: 5 });
-  return { reply };
-}
 
 /** An upload that has begun, and whose body is sent by hand. */
 async function slowPut(path: string) {
@@ -33,7 +24,7 @@ async function slowPut(path: string) {
   const writer = writable.getWriter();
   const send = (text: string) => void writer.write(Buffer.from(text)).catch(() => {});
   send("\n");
-  const { reply } = await upTo("SPACE.stageGeneration", () =>
+  const { reply } = await untilCalled(service, "SPACE.stageGeneration", () =>
     service.request("PUT", space.base + path, readable).catch(() => ({ status: 0 })),
   );
   // The Space answers in order, so it has staged the upload by the end of this.
@@ -52,7 +43,7 @@ async function slowPut(path: string) {
 const deadUpload = () =>
   service.callObject("SPACE", space.key, "stageGeneration", crypto.randomUUID(), { kind: "set", name: "s" });
 
-test("what is added or removed during an upload is so at once, and after it", async () => {
+test("an add or a removal during an upload shows at once, and outlasts the upload", async () => {
   await space.ok("POST", "/ids/resolve", { ids: ["dee"] });
   const upload = await slowPut("/sets/s");
   await change("add", "ann", "eve");
@@ -63,7 +54,7 @@ test("what is added or removed during an upload is so at once, and after it", as
   expect(await space.members(SET)).toEqual(["ann", "bob", "dee"]);
 });
 
-test("an add holds while the call that began the upload is being made again", async () => {
+test("an add is kept though the call that began the upload is being retried", async () => {
   const call = "SPACE.stageGeneration";
   await service.setFaults([
     { call, when: "after", times: 1 },
@@ -75,7 +66,7 @@ test("an add holds while the call that began the upload is being made again", as
   expect(await space.members(SET)).toEqual(["ann", "bob"]);
 });
 
-test("an add holds during a set's first upload, and does not excuse an empty body", async () => {
+test("an add during a set's first upload is kept, and an empty body is still refused", async () => {
   await space.ok("DELETE", "/sets/s");
   const [empty, full] = [await slowPut("/sets/s"), await slowPut("/sets/s")];
   await change("add", "ann");
@@ -114,15 +105,18 @@ test.each([
   ["/sets/s/add", "/sets/s", SET, ["bob", "cy"]],
   ["/sets/s/remove", "/sets/s", SET, []],
   ["/activity", `/activity/${DAY}`, { active: { from: DAY, to: DAY } }, ["bob", "cy"]],
-])("%s holds though a whole upload passes while it is on its way to a Range", async (path, uploaded, audience, ids) => {
-  await space.ok("POST", "/ids/resolve", { ids: ["bob"] });
-  await space.count({ all: true });
-  await service.setFaults([{ call: `RANGE.change ${space.key}`, when: "delay", delayMs: 500, times: 1 }]);
-  const { reply } = await upTo("RANGE.change", () => space.ok("POST", path, { ids: ["cy"] }));
-  await space.ok("PUT", uploaded, ids.length > 0 ? "bob" : "cy");
-  await reply;
-  expect(await space.members(audience)).toEqual(ids);
-});
+])(
+  "%s is kept though an upload starts and ends while it is on its way to a Range",
+  async (path, uploaded, audience, ids) => {
+    await space.ok("POST", "/ids/resolve", { ids: ["bob"] });
+    await space.count({ all: true });
+    await service.setFaults([{ call: `RANGE.change ${space.key}`, when: "delay", delayMs: 500, times: 1 }]);
+    const { reply } = await untilCalled(service, "RANGE.change", () => space.ok("POST", path, { ids: ["cy"] }));
+    await space.ok("PUT", uploaded, ids.length > 0 ? "bob" : "cy");
+    await reply;
+    expect(await space.members(audience)).toEqual(ids);
+  },
+);
 
 test("of two uploads the later wins whichever ends first, with what was added since it began", async () => {
   const [first, second, third] = [await slowPut("/sets/s"), await slowPut("/sets/s"), await slowPut("/sets/s")];
@@ -142,7 +136,7 @@ test("a set that is deleted during an upload stays deleted", async () => {
 test("removing an unknown ID is refused for as long as an upload that may add it is running", async () => {
   const upload = await slowPut("/sets/s");
   await service.setClock(NOON_MS + 0.9 * UPLOAD_SILENCE_MS);
-  await upTo("SPACE.noteUploadRunning", async () => upload.send("\n".repeat(2 ** 21)));
+  await untilCalled(service, "SPACE.noteUploadRunning", async () => upload.send("\n".repeat(2 ** 21)));
   await service.setClock(NOON_MS + 1.5 * UPLOAD_SILENCE_MS);
   expect(await space.refusal("POST", "/sets/s/remove", { ids: ["new", "cy"] })).toMatch(/^409 .*not known yet/);
   expect(await space.members(SET)).toEqual(["cy", "old"]);
@@ -151,7 +145,7 @@ test("removing an unknown ID is refused for as long as an upload that may add it
   expect(await space.members(SET)).toEqual(["bob"]);
 });
 
-test("an upload that has gone silent gives way to such a removal", async () => {
+test("removing an unknown ID succeeds once the upload has gone silent, and that upload is refused", async () => {
   const upload = await slowPut("/sets/s");
   await service.setClock(NOON_MS + 2 * UPLOAD_SILENCE_MS);
   await change("remove", "new", "cy");

@@ -4,7 +4,7 @@ import { Client } from "../../../src/client/index.ts";
 import { MAX_PROPERTY_VALUES } from "../../../src/platform/limits/audiences.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
 import { ADMIN_TOKEN } from "../../harness/service.ts";
-import { makeSpace } from "./client.ts";
+import { makeSpace } from "../space-client.ts";
 
 const service = serviceForFile();
 beforeAll(() => service.setClock("2027-03-10T12:00:00Z"));

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { MAX_PROPERTIES } from "../../../src/platform/limits/audiences.ts";
+import { DAY_MS } from "../../../src/platform/units.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
-import { A, B, C, D, makeSpace } from "./client.ts";
+import { A, B, C, D, makeSpace } from "../space-client.ts";
 
 const NOW_MS = Date.parse("2027-03-10T12:00:00Z");
-const DAY_MS = 86_400_000;
 const service = serviceForFile();
 
 async function newSpace(settings = {}) {
@@ -47,7 +47,7 @@ test("a device that has only a property is counted at once", async () => {
   expect(await space.count({ property: { constructor: "__proto__" } })).toBe(1);
 });
 
-test("a retry with its key does not undo a later value", async () => {
+test("a retry with its idempotency key does not undo a later value", async () => {
   const space = await newSpace();
   const keyed = { headers: { "idempotency-key": "first" } };
   await space.ok("POST", "/activity", { ids: [A], properties: { plan: "free" } }, keyed);

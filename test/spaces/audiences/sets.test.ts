@@ -4,7 +4,7 @@ import { readRoaring } from "../../../src/structures/roaring/reader.ts";
 import { Roaring } from "../../../src/structures/roaring/roaring.ts";
 import { writeRoaring } from "../../../src/structures/roaring/writer.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
-import { A, B, C, D, deviceId, makeSpace } from "./client.ts";
+import { A, B, C, D, E, makeSpace } from "../space-client.ts";
 
 const service = serviceForFile();
 
@@ -24,7 +24,7 @@ test("sets change by ID and by offset, and combine", async () => {
     ],
   });
   await space.ok("POST", "/sets/y/add", { ids: [B, C, D] });
-  await space.ok("POST", "/sets/y/remove", { ids: [D, deviceId("unknown")] });
+  await space.ok("POST", "/sets/y/remove", { ids: [D, E] });
   const [x, y] = [{ set: "x" }, { set: "y" }];
   for (const [audience, ids] of [
     [{ and: [x, y] }, [B]],
@@ -43,7 +43,7 @@ test("sets change by ID and by offset, and combine", async () => {
   expect(await space.members(x)).toEqual([D]);
 });
 
-test("a slip cannot leave an empty set for an exclusion to find", async () => {
+test("only allowEmpty makes an empty set, so a mistaken upload cannot give an exclusion that excludes nobody", async () => {
   const space = await makeSpace(service);
   await space.ok("POST", "/sets/banned/add", { ids: ["nonsense"] });
   expect(await space.refusal("PUT", "/sets/banned", "id\n\n")).toMatch(/^422 .*allowEmpty=true/);
@@ -91,7 +91,7 @@ test("a bitmap of several megabytes, over rows and Ranges, comes back byte for b
   expect(readRoaring(new Uint8Array(await all.arrayBuffer()), 64).equals(bitmap)).toBe(true);
 });
 
-test("more IDs than one batch or page go in and come out", async () => {
+test("a set of more IDs than one batch or page is exported as it was uploaded", async () => {
   const space = await makeSpace(service, { idFormat: "offset" });
   const text = Array.from({ length: 100_001 }, (_, at) => `${at * 700}\n`).join("");
   expect((await space.ok("PUT", "/sets/long", text)).count).toBe(100_001);
@@ -133,7 +133,7 @@ test("a refused upload names its cause, and leaves the set and the storage as th
   });
 });
 
-test("a space that assigns no more takes no new offsets from a bitmap", async () => {
+test("a paused space takes no new offsets from a bitmap", async () => {
   const space = await makeSpace(service, WIDE);
   await space.ok("PUT", "/sets/s?format=roaring64", roaring([1, 2]));
   await space.ok("PATCH", "", { assign: false });
@@ -165,7 +165,7 @@ test("a query sees one whole version of a set that is being replaced, through fa
   expect(await space.count({ set: "s" })).toBe(300);
 });
 
-test("with a key, a write that is sent again does not undo a later one", async () => {
+test("with an idempotency key, a write that is sent again does not undo a later one", async () => {
   const space = await makeSpace(service);
   const add = () => space.ok("POST", "/sets/s/add", { ids: [A, B] }, { headers: { "idempotency-key": "k" } });
   await add();
@@ -174,7 +174,7 @@ test("with a key, a write that is sent again does not undo a later one", async (
   expect(await space.members({ set: "s" })).toEqual([B]);
 });
 
-test("audiences that are malformed or too large are refused by name", async () => {
+test("audiences that are malformed or too large are refused with their cause", async () => {
   const space = await makeSpace(service);
   await space.mark([A]);
   const deep = `${'{"not":'.repeat(3000)}{"all":true}${"}".repeat(3000)}`;
@@ -218,7 +218,7 @@ test("replaced and deleted versions are swept once no query can be reading them"
     ["gone", "4"],
   ])
     await space.ok("PUT", `/sets/${name}`, text);
-  const key = space.key;
+  const { key } = space;
   const { snapshot } = await service.callObject("SPACE", key, "viewCatalogue");
   await space.ok("DELETE", "/sets/gone");
   await service.cron();

@@ -18,6 +18,7 @@ test("only a write fixes the settings of the default space", async () => {
         .map((method) => [method.toUpperCase(), path.replace(/\{(\w+)\}/g, (_, name) => values[name] ?? "thing")]),
     );
   expect(addingNothing.length).toBeGreaterThan(20);
+  const statuses = {};
   for (const [method, path, body] of [
     ...addingNothing,
     ["POST", `${DEFAULT}/count`, { audience }],
@@ -33,9 +34,19 @@ test("only a write fixes the settings of the default space", async () => {
     ["PUT", "/v1/sources/edge", { space: "default" }],
     ["GET", "/metrics"],
   ]) {
-    expect([200, 204, 404], `${method} ${path}`).toContain((await service.request(method, path, body)).status);
+    const { status } = await service.request(method, path, body);
+    statuses[`${method} ${path.replace(DEFAULT, "")}`] = status;
+    expect([200, 204, 404], `${method} ${path}`).toContain(status);
     expect((await service.ok("GET", DEFAULT)).key, `${method} ${path}`).toBe("default~unused");
   }
+  const reads = ["policy", "campaigns", "publishers", "kpis", "opt-outs", "suppressions", "ids/export", "backups"];
+  expect(statuses).toMatchObject({
+    ...Object.fromEntries(reads.map((route) => [`GET /${route}`, 200])),
+    "POST /ids/import?dryRun=true": 200,
+    "PUT /reservations/r?dryRun=true": 200,
+    "POST /reservations/r/claim": 404,
+    "POST /v1/spaces/copy/restore": 404,
+  });
   expect(await service.ok("PUT", DEFAULT, { timeZone: "Asia/Tokyo" })).toMatchObject({ timeZone: "Asia/Tokyo" });
 
   await service.ok("DELETE", DEFAULT);

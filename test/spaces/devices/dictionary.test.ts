@@ -1,14 +1,13 @@
 import { expect, test } from "vitest";
 import { serviceForFile } from "../../harness/hooks.ts";
 import { deviceIds } from "../../models/ids/stream.ts";
-import { makeSpace } from "./space-client.ts";
+import { A, B, C, makeSpace } from "../space-client.ts";
 
 const service = serviceForFile();
 
-const [A, B, C] = deviceIds(0, 3);
 const ONE_SHARD = { capacity: 1_000_000 };
 
-test("a space's numbers start at 0, and an ID keeps its offset however it is spelt", async () => {
+test("a space's offsets start at 0, and an ID keeps its offset however it is spelt", async () => {
   const space = await makeSpace(service);
   const uuid = "3F2504E0-4F89-11D3-9A0C-0305E82C3301";
   const plain = "3f2504e04f8911d39a0c0305e82c3301";
@@ -16,8 +15,8 @@ test("a space's numbers start at 0, and an ID keeps its offset however it is spe
   expect([created, offsets[0], offsets[2]]).toEqual([3, offsets[1], offsets[3]]);
   expect([...new Set(offsets)].sort()).toEqual([0, 1, 2]);
   expect(await space.reverse([...offsets, 3])).toEqual([plain, plain, `h${plain}`, `h${plain}`, `i${plain}`, null]);
-  expect(await service.ok("GET", `${space.path}/ids/${uuid}`)).toEqual({ id: plain, offset: offsets[0] });
-  expect((await service.request("GET", `${space.path}/ids/${C}`)).status).toBe(404);
+  expect(await space.ok("GET", `/ids/${uuid}`)).toEqual({ id: plain, offset: offsets[0] });
+  expect((await space.request("GET", `/ids/${C}`)).status).toBe(404);
   expect(await space.lookup([C, plain])).toEqual([null, offsets[0]]);
 });
 
@@ -34,7 +33,7 @@ test("placeholders and malformed IDs are refused, and the rest of the batch goes
   expect(reply.errors.slice(0, 4)).toEqual(
     placeholders.map((_, index) => ({ index, reason: expect.stringContaining("placeholder") })),
   );
-  expect((await service.request("PUT", `${space.path}/ids/${placeholders[0]}`)).status).toBe(400);
+  expect((await space.request("PUT", `/ids/${placeholders[0]}`)).status).toBe(400);
 });
 
 test("a text space takes any string as it is", async () => {
@@ -43,7 +42,7 @@ test("a text space takes any string as it is", async () => {
   const { offsets, created, rejected } = await space.resolve([...ids, "", "名".repeat(43), "\ud800"]);
   expect([created, rejected]).toEqual([ids.length, 3]);
   expect(await space.reverse(offsets.slice(0, ids.length))).toEqual(ids);
-  const single = await service.ok("PUT", `${space.path}/ids/${encodeURIComponent(ids[4])}`);
+  const single = await space.ok("PUT", `/ids/${encodeURIComponent(ids[4])}`);
   expect(single).toEqual({ id: ids[4], offset: offsets[4] });
 });
 
@@ -66,18 +65,18 @@ test("with the lease delayed, 50 new IDs at once all wait; with the allocator do
   expect(new Set(offsets).size).toBe(50);
   await service.setFaults([{ call: "SPACE", when: "before" }]);
   expect((await space.resolve(ids)).offsets).toEqual(offsets);
-  expect((await service.request("POST", `${space.path}/ids/resolve`, { ids: deviceIds(50, 99) })).status).toBe(503);
+  expect((await space.request("POST", "/ids/resolve", { ids: deviceIds(50, 99) })).status).toBe(503);
 });
 
 test.each([
   ["fails", "before", false],
   ["loses its reply", "after", false],
   ["loses its reply and is tried again", "after", true],
-])("a lease that %s makes no duplicate and burns no segment", async (_, when, retryable) => {
+])("a lease that %s makes no duplicate and wastes no segment", async (_, when, retryable) => {
   const space = await makeSpace(service, ONE_SHARD);
   await service.setFaults([{ call: "SPACE.lease", when, retryable, times: 1 }]);
   const ids = deviceIds(0, 10);
-  const { status } = await service.request("POST", `${space.path}/ids/resolve`, { ids: ids.slice(0, 4) });
+  const { status } = await space.request("POST", "/ids/resolve", { ids: ids.slice(0, 4) });
   expect(status).toBe(retryable ? 200 : 503);
   await space.audit();
   await service.resetObject("SHARD", `${space.key}/0`);
@@ -95,7 +94,7 @@ test("a busy shard leases ahead in growing steps, and the offsets stay dense", a
   const { assigned, leased, gaps } = await space.audit();
   expect([assigned, gaps, leased > 0, leased < assigned / 8]).toEqual([22_000, 0, true, true]);
 
-  await service.ok("PATCH", space.path, { offsetFloor: 500_000 });
+  await space.ok("PATCH", "", { offsetFloor: 500_000 });
   expect((await space.resolve(deviceIds(30_000, 1))).offsets).toEqual([500_000]);
   expect((await space.audit()).gaps).toBe(500_000 - assigned);
 });
@@ -104,7 +103,7 @@ test("every acknowledged ID is a member, though the Range was down and the shard
   const space = await makeSpace(service);
   await service.setFaults([{ call: "RANGE", when: "before" }]);
   await space.resolve(deviceIds(0, 100));
-  expect((await service.request("POST", `${space.path}/count`, { audience: { all: true } })).status).toBe(503);
+  expect((await space.request("POST", "/count", { audience: { all: true } })).status).toBe(503);
   await service.restart();
   expect(await space.count()).toBe(100);
 });
@@ -113,22 +112,22 @@ test("an opt-out holds for an ID not seen yet, outlives erasure, and reaches the
   const space = await makeSpace(service);
   const optedOut = async (offset: number) =>
     (await service.callObject("RANGE", `${space.key}/0`, "areMarked", "optedOut", [offset]))[0];
-  await space.post("opt-outs/add", { ids: [A, B] });
+  await space.ok("POST", "/opt-outs/add", { ids: [A, B] });
   expect((await space.audit()).highWater).toBe(0);
   await service.setFaults([{ call: "RANGE.change", when: "before", times: 1, retryable: false }]);
-  expect((await service.request("PUT", `${space.path}/ids/${A}`)).status).toBe(503);
+  expect((await space.request("PUT", `/ids/${A}`)).status).toBe(503);
   expect([await space.lookup([A]), await optedOut(0)]).toEqual([[0], 1]);
   await space.erase(A);
   expect([(await space.resolve([A])).offsets, await optedOut(1)]).toEqual([[1], 1]);
   await space.import(`${B},5\n${C},6`);
-  await space.post("opt-outs/remove", { ids: [A] });
+  await space.ok("POST", "/opt-outs/remove", { ids: [A] });
   expect([await optedOut(1), await optedOut(5), await optedOut(6)]).toEqual([0, 1, 0]);
 });
 
 test("concurrent single requests share calls", async () => {
   const space = await makeSpace(service, ONE_SHARD);
   const ids = deviceIds(0, 40).flatMap((id) => [id, id]);
-  const put = () => Promise.all(ids.map((id) => service.ok("PUT", `${space.path}/ids/${id}`)));
+  const put = () => Promise.all(ids.map((id) => space.ok("PUT", `/ids/${id}`)));
   const replies = await put();
   expect(await space.reverse(replies.map(({ offset }) => offset))).toEqual(ids);
   const before = (await service.counts()).calls["SHARD.resolve"];
@@ -138,7 +137,7 @@ test("concurrent single requests share calls", async () => {
 
 test("offsets pass 2^32, and all lie above a floor once it is raised", async () => {
   const space = await makeSpace(service, { capacity: 4.4e9 });
-  await service.ok("PATCH", space.path, { offsetFloor: 2 ** 32 - 2 });
+  await space.ok("PATCH", "", { offsetFloor: 2 ** 32 - 2 });
   const ids = deviceIds(0, 5);
   const { offsets } = await space.resolve(ids);
   expect(offsets.toSorted()).toEqual([-2, -1, 0, 1, 2].map((step) => 2 ** 32 + step));
@@ -149,14 +148,14 @@ test("offsets pass 2^32, and all lie above a floor once it is raised", async () 
 test("a space that is paused or full refuses new IDs with the reason, and still knows the old", async () => {
   const space = await makeSpace(service, { capacity: 2 });
   await space.resolve([A]);
-  await service.ok("PATCH", space.path, { assign: false });
+  await space.ok("PATCH", "", { assign: false });
   const paused = await space.resolve([B, A, B]);
   expect([paused.offsets, paused.errors.map(({ index }) => index)]).toEqual([
     [null, 0, null],
     [0, 2],
   ]);
-  expect((await service.request("PUT", `${space.path}/ids/${B}`)).body.detail).toContain("assign: true");
-  await service.ok("PATCH", space.path, { assign: true });
+  expect((await space.request("PUT", `/ids/${B}`)).body.detail).toContain("assign: true");
+  await space.ok("PATCH", "", { assign: true });
   const full = await space.resolve([A, B, C]);
   expect(full).toMatchObject({ offsets: [0, 1, null], errors: [{ reason: expect.stringContaining("capacity") }] });
 });

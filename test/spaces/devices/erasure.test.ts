@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { RECENT_SNAPSHOTS_KEPT } from "../../../src/platform/limits/platform.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
 import { seededRandom } from "../../harness/random.ts";
-import { makeSpace } from "./space-client.ts";
+import { makeSpace } from "../space-client.ts";
 
 const service = serviceForFile();
 
@@ -32,7 +32,7 @@ test("an erased ID is in no file, however its row was written", async () => {
   const random = seededRandom(3);
   const below = (limit: number) => Math.floor(random() * limit);
   const space = await makeSpace(service, ONE_SHARD);
-  await service.ok("PATCH", space.path, { offsetFloor: 100_000 });
+  await space.ok("PATCH", "", { offsetFloor: 100_000 });
   const ids: string[] = [];
   const erased = new Set<string>();
   for (let step = 0; step < 120; step++) {
@@ -62,12 +62,12 @@ test("an erased ID leaves R2 one backup after the last that holds it has gone", 
   // These are backed up in one pack with the erased ID, and never change.
   await space.import("id,offset\n<stays>,0");
   await space.resolve(["<leaves>"]);
-  await space.post("backups", {});
+  await space.ok("POST", "/backups", {});
   await space.erase("<leaves>");
   expect(await idsOnDisk(space, /<leaves>/g)).toEqual(new Set(["<leaves>"]));
   for (let backups = 0; backups <= RECENT_SNAPSHOTS_KEPT; backups++) {
     await space.resolve([`other-${backups}`]);
-    await space.post("backups", {});
+    await space.ok("POST", "/backups", {});
   }
   await expect.poll(() => idsOnDisk(space, /<(leaves|stays)>/g)).toEqual(new Set(["<stays>"]));
 });

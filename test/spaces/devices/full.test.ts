@@ -1,4 +1,4 @@
-// The harness makes an object take its database to be at the limit.
+// No test can fill 8 GB, so the harness makes an object report that size for its database.
 import { expect, test } from "vitest";
 import { MAX_RANGE_BYTES } from "../../../src/platform/limits/audiences.ts";
 import { MAX_SHARD_BYTES } from "../../../src/platform/limits/devices.ts";
@@ -20,7 +20,7 @@ function expectRefusal({ status, body }, cause: RegExp) {
   expect([status, body.detail]).toEqual([507, expect.stringMatching(cause)]);
 }
 
-test("a full shard refuses new IDs, serves those that it has, and burns no offsets", async () => {
+test("a full shard refuses new IDs, serves those that it has, and wastes no offsets", async () => {
   const space = await spaceWithSize("SHARD", MAX_SHARD_BYTES);
   for (const [method, path, body] of [
     ["POST", "/ids/resolve", { ids: ["ann", "dee"] }],
@@ -46,7 +46,7 @@ test("a full shard refuses imported offsets, and still opts out the devices that
   expect((await space.dryRun()).skipped.optedOut).toBe(2);
 });
 
-test("a full Range refuses activity, sets and picks, and takes all that protects people or makes room", async () => {
+test("a full Range refuses activity, sets and picks, but takes new IDs, opt-outs, removals and erasures", async () => {
   const space = await spaceWithSize("RANGE", MAX_RANGE_BYTES);
   const bitmap = await world.service.fetch("GET", `/v1/spaces/${space.name}/sets/everyone?format=roaring32`);
   for (const [method, path, body] of [

@@ -7,9 +7,9 @@ const stringOf = (characters: string, options = {}) => fc.string({ unit: fc.cons
 test("a device ID is accepted exactly when a plain pattern says so", () => {
   const pattern = /^[a-z0-9]?([0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$/i;
   const uuid = fc.uuid().chain((id) => fc.constantFrom(id, id.toUpperCase(), id.replaceAll("-", "")));
-  const slip = fc.tuple(fc.nat(37), fc.nat(1), stringOf("0fFgZ- \u0130\u0661\u00e1", { maxLength: 1 }));
+  const typo = fc.tuple(fc.nat(37), fc.nat(1), stringOf("0fFgZ- \u0130\u0661\u00e1", { maxLength: 1 }));
   const id = fc
-    .tuple(fc.constantFrom("", "h", "Z", "7"), uuid, slip)
+    .tuple(fc.constantFrom("", "h", "Z", "7"), uuid, typo)
     .map(([type, digits, [at, cut, put]]) => [...(type + digits)].toSpliced(at, cut, put).join(""));
   fc.assert(
     fc.property(fc.array(id), (ids) => {

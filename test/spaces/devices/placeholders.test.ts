@@ -2,7 +2,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { unpack } from "../../guarantees/frozen-data/archive.ts";
 import { Service } from "../../harness/service.ts";
-import { clientOf, makeSpace } from "../audiences/client.ts";
+import { makeSpace, spaceClient } from "../space-client.ts";
 
 /** Release 0.2.0 wrote the archive. Its text space `old` has these IDs, all in the set `banned`. */
 const STORED = [" ", "1.23457E+17", "u-1", "undefined"];
@@ -42,14 +42,14 @@ test("every route that takes IDs refuses placeholders and rounded numbers, and k
   expect(await space.members({ all: true })).toEqual(["u-1"]);
 });
 
-test("IDs that only resemble them are taken", async () => {
+test("IDs that only resemble placeholders are taken", async () => {
   const space = await makeSpace(service, TEXT);
   const ids = ["0", "Nan", "Nil", "nullable", "none-1", "1e17", "12e+45", "+49", "100"];
   expect(await space.ok("POST", "/ids/resolve", { ids })).toMatchObject({ created: ids.length, rejected: 0 });
 });
 
-test("those that 0.2.0 stored move to another space with their opt-outs, if the import allows them", async () => {
-  const [old, space] = [clientOf(service, { name: "old", key: "" }), await makeSpace(service, TEXT)];
+test("placeholders that 0.2.0 stored move to another space with their opt-outs, if the import allows them", async () => {
+  const [old, space] = [spaceClient(service, { name: "old" }), await makeSpace(service, TEXT)];
   await old.ok("POST", "/opt-outs/add", { ids: ["undefined"] });
   const table = await old.ok("GET", "/ids/export");
   await old.ok("POST", "/opt-outs/remove", { ids: ["undefined"] });
@@ -68,8 +68,8 @@ test("those that 0.2.0 stored move to another space with their opt-outs, if the 
   expect(await space.refusal("POST", "/ids/import?allowPlaceholders=true", "id\nnull")).toMatch(/^400 .*placeholder/);
 });
 
-test("those that 0.2.0 stored are exported, uploaded again, opted out and erased, and then refused", async () => {
-  const space = clientOf(service, { name: "old", key: "" });
+test("placeholders that 0.2.0 stored are exported, uploaded again, opted out and erased, and then refused", async () => {
+  const space = spaceClient(service, { name: "old" });
   await space.ok("PUT", "/sets/copy", await space.bytes("/sets/banned"));
   expect(await space.members({ set: "copy" })).toEqual(STORED);
   const table = await space.ok("GET", "/ids/export");

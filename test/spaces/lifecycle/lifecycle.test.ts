@@ -2,15 +2,14 @@ import { expect, test } from "vitest";
 import { RECENT_SNAPSHOTS_KEPT, REGISTRY_CACHE_MS } from "../../../src/platform/limits/platform.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
 import { deviceIds } from "../../models/ids/stream.ts";
-import { makeSpace, spaceClient } from "../devices/space-client.ts";
+import { A, B, C, makeSpace, spaceClient, untilCalled } from "../space-client.ts";
 
 const service = serviceForFile();
 
-const [A, B, C] = deviceIds(0, 3);
 const TWO_SHARDS = { capacity: 250_000_000 };
 
 async function restore(name: string, body: object) {
-  return spaceClient(service, name, (await service.ok("POST", `/v1/spaces/${name}/restore`, body)).key);
+  return spaceClient(service, { name, key: (await service.ok("POST", `/v1/spaces/${name}/restore`, body)).key });
 }
 
 async function keysInR2(spaceKey: string): Promise<string[]> {
@@ -42,7 +41,7 @@ test.each(["leased", "imported"])("an erased device's %s offset is gone for good
   if (kind === "imported") await space.import(`${A},0\n${B},1`);
   const [offset, other] = (await space.resolve([A, B])).offsets;
   await service.setFaults([{ call: "SHARD.erase ", when: "before", times: 1, retryable: false }]);
-  expect((await service.request("DELETE", `${space.path}/ids/${A}`)).status).toBe(503);
+  expect((await space.request("DELETE", `/ids/${A}`)).status).toBe(503);
   for (let tries = 0; tries < 2; tries++) await space.erase(A);
   expect([await space.lookup([A, B]), await space.reverse([offset, other])]).toEqual([
     [null, other],
@@ -61,11 +60,11 @@ test.each(["leased", "imported"])("an erased device's %s offset is gone for good
 test("backups that fail part-way, however many, leave the last whole one as it was", async () => {
   const space = await makeSpace(service, { capacity: 1000 });
   const { offsets } = await space.resolve([A]);
-  await service.ok("POST", `${space.path}/backups`);
+  await space.ok("POST", "/backups");
   await service.setFaults([{ call: "BUCKET.put .*/backups/", when: "before" }]);
   for (const id of deviceIds(10, RECENT_SNAPSHOTS_KEPT + 1)) {
     await space.resolve([id]);
-    expect((await service.request("POST", `${space.path}/backups`)).status).toBe(503);
+    expect((await space.request("POST", "/backups")).status).toBe(503);
   }
   await service.setFaults([]);
   const restored = await restore("outlasting", { from: space.key });
@@ -78,10 +77,10 @@ test("a restored space has every mapping of its backup, and repeats no offset gi
   const ids = [A, ...deviceIds(10, 60_000)];
   const { offsets } = await space.resolve(ids);
   await space.erase(B);
-  const { id: backup } = await service.ok("POST", `${space.path}/backups`);
+  const { id: backup } = await space.ok("POST", "/backups");
   const exported = await space.export();
   const later = (await space.resolve(deviceIds(100_000, 30_000))).offsets;
-  await service.ok("POST", `${space.path}/backups`);
+  await space.ok("POST", "/backups");
 
   const copy = await restore("copy", { from: space.name, backup });
   await service.restart();
@@ -91,18 +90,15 @@ test("a restored space has every mapping of its backup, and repeats no offset gi
   expect(Math.min(...fresh)).toBeGreaterThan(Math.max(...later));
   expect(await copy.reverse(fresh)).toEqual(deviceIds(100_000, 100));
   expect(await copy.audit()).toMatchObject({ assigned: ids.length + 100, erased: 1 });
-  expect((await service.request("POST", `${copy.path}/restore`, { from: space.name })).status).toBe(409);
-  for (const { path } of [space, copy]) await service.ok("DELETE", path);
+  expect((await copy.request("POST", "/restore", { from: space.name })).status).toBe(409);
+  for (const each of [space, copy]) await each.ok("DELETE", "");
 });
 
 test("IDs that arrive between the backups of the Ranges and the Shards are members once restored", async () => {
   const space = await makeSpace(service, TWO_SHARDS);
   await space.resolve([A]);
-  const backupsAsked = async () => (await service.counts()).calls["SHARD.backup"] ?? 0;
-  const before = await backupsAsked();
   await service.setFaults([{ call: "SHARD.backup", when: "delay", delayMs: 1000 }]);
-  const backingUp = service.ok("POST", `${space.path}/backups`);
-  await expect.poll(backupsAsked, { timeout: 30_000, interval: 5 }).toBeGreaterThan(before);
+  const { reply: backingUp } = await untilCalled(service, "SHARD.backup", () => space.ok("POST", "/backups"));
   await space.resolve([B, C]);
   await space.count();
   await backingUp;
@@ -114,13 +110,13 @@ test("IDs that arrive between the backups of the Ranges and the Shards are membe
 test("sets, activity and opt-outs are restored with the IDs, in an offset space too", async () => {
   for (const [idFormat, ids] of Object.entries({ device: [A, B, C], offset: [5, 2 ** 26, 7] })) {
     const space = await makeSpace(service, { ...TWO_SHARDS, idFormat });
-    await space.post("activity", { ids: ids.slice(0, 2), time: new Date().toISOString() });
-    await space.post("sets/buyers/add", { ids: ids.slice(1, 2) });
-    await space.post("opt-outs/add", { ids: ids.slice(2) });
-    await service.ok("POST", `${space.path}/backups`);
+    await space.ok("POST", "/activity", { ids: ids.slice(0, 2), time: new Date().toISOString() });
+    await space.ok("POST", "/sets/buyers/add", { ids: ids.slice(1, 2) });
+    await space.ok("POST", "/opt-outs/add", { ids: ids.slice(2) });
+    await space.ok("POST", "/backups");
     const copy = await restore(`whole-${idFormat}`, { from: space.name });
     expect(await copy.export()).toBe(await space.export());
-    expect((await copy.post("members", { audience: { set: "buyers" } })).ids).toEqual([String(ids[1])]);
+    expect((await copy.ok("POST", "/members", { audience: { set: "buyers" } })).ids).toEqual([String(ids[1])]);
     const [offset] = (await copy.resolve(ids.slice(2))).offsets;
     expect((await service.callObject("RANGE", `${copy.key}/0`, "areMarked", "optedOut", [offset]))[0]).toBe(1);
   }
@@ -132,10 +128,10 @@ test("the cron trigger uploads only what changed, and a damaged backup makes no 
   // The cron trigger passes over a space that nothing has used since its last run.
   const useAndRunCron = () => space.lookup([A]).then(() => service.cron());
   // The first backup makes the Range. The first run then sweeps it, which leaves the second something to upload.
-  await service.ok("POST", `${space.path}/backups`);
+  await space.ok("POST", "/backups");
   await useAndRunCron();
   await useAndRunCron();
-  const backups = async () => (await service.ok("GET", `${space.path}/backups`)).backups.length;
+  const backups = async () => (await space.ok("GET", "/backups")).backups.length;
   const kept = await backups();
   const first = await keysInR2(space.key);
   await useAndRunCron();
@@ -155,10 +151,10 @@ test("the cron trigger uploads only what changed, and a damaged backup makes no 
 test("deleting a space clears its objects and backups, by the next cron run if it is interrupted", async () => {
   const space = await makeSpace(service, TWO_SHARDS);
   await space.resolve(deviceIds(0, 100));
-  await service.ok("POST", `${space.path}/backups`);
+  await space.ok("POST", "/backups");
   await service.setFaults([{ call: "SHARD.destroy", when: "before", times: 1, retryable: false }]);
-  expect((await service.request("DELETE", space.path)).status).toBe(503);
-  expect((await service.request("GET", space.path)).status).toBe(404);
+  expect((await space.request("DELETE", "")).status).toBe(503);
+  expect((await space.request("GET", "")).status).toBe(404);
   await service.setClock(Date.now() + 120_000);
   await service.cron();
   expect(await keysInR2(space.key)).toEqual([]);
@@ -171,17 +167,17 @@ test("deleting a space clears its objects and backups, by the next cron run if i
     const tables = "SELECT name FROM sqlite_master WHERE name IN ('names', 'blobs')";
     expect(await service.sql(binding, space.key + name, tables)).toEqual([]);
   }
-  await service.ok("PUT", space.path);
+  await space.ok("PUT", "");
   expect(await space.lookup([A])).toEqual([null]);
 });
 
 test("an isolate that still knows a deleted space cannot write to it, and the refusal leaves nothing behind", async () => {
   await service.setClock(Date.now(), { frozen: true });
   const space = await makeSpace(service, TWO_SHARDS);
-  await space.post("sets/buyers/add", { ids: [A] });
+  await space.ok("POST", "/sets/buyers/add", { ids: [A] });
   const { json } = await service.callObject("REGISTRY", "registry", "read", "spaces", -1);
   const entry = new Map(JSON.parse(json)).get(space.name);
-  await service.ok("DELETE", space.path);
+  await space.ok("DELETE", "");
   // With its entry put back, this isolate knows the space as one with an old cache does.
   await service.callObject("REGISTRY", "registry", "write", "spaces", [[space.name, JSON.stringify(entry)]], 999, true);
   const writes = {
@@ -193,7 +189,7 @@ test("an isolate that still knows a deleted space cannot write to it, and the re
   for (const [route, body] of Object.entries(writes)) {
     const [method, path] = route.split(" ");
     await service.runAlarms();
-    const reply = await service.request(method, `${space.path}/${path}`, body);
+    const reply = await space.request(method, `/${path}`, body);
     expect(reply.body, route).toMatchObject({ status: 503, detail: expect.stringContaining("deleted") });
   }
   await service.runAlarms(Date.now() + REGISTRY_CACHE_MS);
@@ -204,19 +200,16 @@ test("an isolate that still knows a deleted space cannot write to it, and the re
 
 test("a backup has the catalogue as it stood, though a refused write and a deletion come while it uploads", async () => {
   const space = await makeSpace(service, TWO_SHARDS);
-  await service.ok("POST", `${space.path}/backups`);
-  await space.post("sets/buyers/add", { ids: [A] });
-  const backupsAsked = async () => (await service.counts()).calls["SPACE.backup"];
-  const before = await backupsAsked();
+  await space.ok("POST", "/backups");
+  await space.ok("POST", "/sets/buyers/add", { ids: [A] });
   // The last manifest is read after the freeze and before the parts.
   await service.setFaults([
     { call: `BUCKET.get spaces/${space.key}/catalogue/`, when: "delay", delayMs: 1000, times: 1 },
   ]);
-  const backingUp = service.ok("POST", `${space.path}/backups`);
-  await expect.poll(backupsAsked, { timeout: 30_000, interval: 5 }).toBeGreaterThan(before);
-  expect((await service.request("POST", `${space.path}/sets/absent/remove`, { ids: [A] })).status).toBe(404);
-  await service.ok("DELETE", `${space.path}/sets/buyers`);
+  const { reply: backingUp } = await untilCalled(service, "SPACE.backup", () => space.ok("POST", "/backups"));
+  expect((await space.request("POST", "/sets/absent/remove", { ids: [A] })).status).toBe(404);
+  await space.ok("DELETE", "/sets/buyers");
   await backingUp;
   const copy = await restore("frozen", { from: space.name });
-  expect((await copy.post("members", { audience: { set: "buyers" } })).ids).toEqual([A]);
+  expect((await copy.ok("POST", "/members", { audience: { set: "buyers" } })).ids).toEqual([A]);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { serviceForFile } from "../../harness/hooks.ts";
-import { A, B, C, D, makeSpace } from "../audiences/client.ts";
+import { A, B, C, D, makeSpace } from "../space-client.ts";
 
 const service = serviceForFile();
 

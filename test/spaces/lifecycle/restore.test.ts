@@ -3,23 +3,21 @@ import { describe, expect, test } from "vitest";
 import { Client } from "../../../src/client/index.ts";
 import { DAY_MS, HOUR_MS } from "../../../src/platform/units.ts";
 import { seededRandom } from "../../harness/random.ts";
+import { ADMIN_TOKEN } from "../../harness/service.ts";
 import { NOON, perSend, upTo, useService } from "../campaigns/fixture.ts";
+import { spaceClient } from "../space-client.ts";
 
 const world = useService();
 const ALL = { all: true };
 let made = 0;
 
 function spaceAt(name: string) {
-  const path = `/v1/spaces/${name}`;
-  const ok = (method: string, route: string, body?) => world.service.ok(method, path + route, body);
+  const client = spaceClient(world.service, { name });
+  const { ok } = client;
   const space = {
-    name,
-    ok,
-    request: (method: string, route: string, body?) => world.service.request(method, path + route, body),
+    ...client,
     post: (route: string, ids: unknown[]) => ok("POST", route, { ids }),
-    resolve: async (ids: unknown[]) => (await space.post("/ids/resolve", ids)).offsets,
-    lookup: async (ids: unknown[]) => (await space.post("/ids/lookup", ids)).offsets,
-    erase: (id: unknown) => ok("DELETE", `/ids/${id}`),
+    offsetsOf: async (ids: unknown[]) => (await client.resolve(ids)).offsets,
     /** Reserves and claims whoever is eligible among `ids`, or among everyone. */
     async send(ids?: unknown[], request = {}) {
       const key = `send-${++made}`;
@@ -27,14 +25,13 @@ function spaceAt(name: string) {
       await ok("PUT", `/reservations/${key}`, { audience: ids ? { set: key } : ALL, limit: 100_000, ...request });
       return { key, ids: (await ok("POST", `/reservations/${key}/claim`, { limit: 100_000 })).ids.sort() };
     },
-    funnel: async () => {
+    eligibility: async () => {
       const { eligible, skipped } = await ok("PUT", "/reservations/dry?dryRun=true", { audience: ALL, limit: 1 });
       return { eligible, ...skipped };
     },
     async audit() {
-      const audit = await ok("GET", "/ids/audit");
-      expect(audit.assigned + audit.leased + audit.erased + audit.gaps).toBe(audit.highWater);
-      expect((await ok("POST", "/count", { audience: ALL })).count).toBe(audit.assigned);
+      const audit = await client.audit();
+      expect(await client.count()).toBe(audit.assigned);
       return audit;
     },
   };
@@ -94,7 +91,7 @@ describe("a restored space", () => {
     await old.erase("bob");
 
     const copy = await restore(old);
-    expect(await copy.funnel()).toMatchObject({ eligible: 0, optedOut: 1, resting: 1 });
+    expect(await copy.eligibility()).toMatchObject({ eligible: 0, optedOut: 1, resting: 1 });
     expect((await copy.send()).ids).toEqual([]);
     await world.at(NOON + DAY_MS);
     expect((await copy.send()).ids).toEqual(["cy"]);
@@ -110,7 +107,7 @@ describe("a restored space", () => {
     await old.post("/opt-outs/remove", ["opts-in"]);
     for (const id of ["returns", "erased-out"]) await old.erase(id);
     const barred = ["returns", "late-rests", "late-invalid"];
-    const offsets = await old.resolve([...barred, "late-erased", "late-out", "late-free"]);
+    const offsets = await old.offsetsOf([...barred, "late-erased", "late-out", "late-free"]);
     await old.ok("POST", `/reservations/${(await old.send(barred)).key}/settle`, { invalid: ["late-invalid"] });
     await old.erase("late-erased");
 
@@ -136,7 +133,7 @@ describe("a restored space", () => {
     await old.ok("PUT", "/campaigns/c", perSend(50_000, { audience: ALL }));
 
     const copy = await restore(old);
-    expect(await copy.funnel()).toMatchObject({ eligible: 7, capped: 3 });
+    expect(await copy.eligibility()).toMatchObject({ eligible: 7, capped: 3 });
     expect(await copy.ok("GET", "/kpis")).toMatchObject({
       spend: { budget: 9000, spent: 7000 },
       reach: { reached: 4 },
@@ -159,7 +156,7 @@ describe("a restored space", () => {
   });
 
   const LOSSES = {
-    "is not to be read": async () => ({ backupOnly: true }),
+    "is left unread by backupOnly": async () => ({ backupOnly: true }),
     "was deleted, and its backups were not": async (old, key) => {
       await world.service.setFaults([{ call: "DISPATCHER.destroy", when: "before", retryable: false }]);
       await old.request("DELETE", "");
@@ -169,7 +166,7 @@ describe("a restored space", () => {
     "has lost a shard": (_, key) => world.service.callObject("SHARD", `${key}/0`, "wipe"),
     "has lost a Range": (_, key) => world.service.callObject("RANGE", `${key}/0`, "wipe"),
   };
-  test.each(Object.keys(LOSSES))("is held until that is lifted, if the old space %s", async (loss) => {
+  test.each(Object.keys(LOSSES))("is on hold until the hold is lifted, if the old space %s", async (loss) => {
     const old = await startSpace(["ann", "bob", "cy"], { capacity: 1000 });
     await old.post("/opt-outs/add", ["ann"]);
     await old.post("/suppressions/add", ["bob"]);
@@ -215,7 +212,7 @@ describe("a restored space", () => {
 });
 
 describe("a space that is grown by export and import", () => {
-  test.each(["text", "offset"])("is held if the old one was, with %s IDs", async (idFormat) => {
+  test.each(["text", "offset"])("is on hold if the old one was, with %s IDs", async (idFormat) => {
     const old = await startSpace(["7"], { idFormat });
     await old.ok("POST", "/backups");
     const held = await restore(old, { backupOnly: true });
@@ -236,7 +233,7 @@ describe("a space that is grown by export and import", () => {
     await old.ok("POST", "/reservations/r/claim", {});
     const larger = await grow(old);
     await world.at(NOON + 1.5 * HOUR_MS - 1);
-    expect(await larger.funnel()).toMatchObject({ resting: 1 });
+    expect(await larger.eligibility()).toMatchObject({ resting: 1 });
   });
 
   test("keeps its opt-outs, suppressions, erased offsets, floor and rests", async () => {
@@ -261,7 +258,7 @@ describe("a space that is grown by export and import", () => {
     expect((await larger.ok("GET", "/ids/export")).match(/^.*erased$/gm)).toEqual([",55,,erased"]);
     expect((await larger.ok("GET", "")).offsetFloor).toBe(50);
     expect((await larger.send()).ids).toEqual(["ed"]);
-    expect(await larger.resolve(["new"])).toEqual([56]);
+    expect(await larger.offsetsOf(["new"])).toEqual([56]);
     expect((await larger.ok("POST", "/ids/import", "id,offset\nother,55")).errors[0].reason).toContain("erased");
     for (const space of [larger, old]) {
       expect(await space.ok("POST", "/ids/import", larger.table)).toMatchObject({ imported: 0, rejected: 0 });
@@ -280,7 +277,7 @@ describe("a space that is grown by export and import", () => {
       await old.erase(cy);
       const larger = await grow(old, { idFormat });
       expect((await larger.ok("GET", "/opt-outs")).ids).toEqual([ann, bob]);
-      expect(await larger.resolve([newcomer])).toEqual([3]);
+      expect(await larger.offsetsOf([newcomer])).toEqual([3]);
       expect((await larger.send()).ids).toEqual([newcomer]);
     },
   );
@@ -330,7 +327,7 @@ describe("a space that is grown by export and import", () => {
     const old = await startSpace(["ann"]);
     await old.ok("POST", "/backups");
     const copy = await restore(old);
-    const [offset] = await copy.resolve(["bob"]);
+    const [offset] = await copy.offsetsOf(["bob"]);
     await old.post("/opt-outs/add", ["bob"]);
     await copy.ok("POST", "/ids/import", await old.ok("GET", "/ids/export"));
     expect([await copy.lookup(["bob"]), (await copy.send()).ids]).toEqual([[offset], ["ann"]]);
@@ -345,11 +342,11 @@ describe("a space that is grown by export and import", () => {
       await world.at(NOON + HOUR_MS / 2);
       await old.ok("POST", "/reservations/r/claim", {});
       await world.at(NOON + hours * HOUR_MS);
-      await larger.funnel();
+      await larger.eligibility();
       await larger.ok("POST", "/ids/import", await old.ok("GET", "/ids/export"));
       for (const later of [1.49, 1.55, 1.7]) {
         await world.at(NOON + later * HOUR_MS);
-        expect(await larger.funnel()).toEqual(await old.funnel());
+        expect(await larger.eligibility()).toEqual(await old.eligibility());
       }
       expect((await larger.send()).ids).toEqual(["ann"]);
     },
@@ -366,7 +363,7 @@ describe("a space that is grown by export and import", () => {
     await second.ok("POST", `/reservations/${key}/settle`, { failed: [1] });
     for (const [hours, eligible] of [0, 0, 2].entries()) {
       await world.at(NOON + hours * HOUR_MS);
-      expect((await second.funnel()).eligible).toBe(eligible);
+      expect((await second.eligibility()).eligible).toBe(eligible);
     }
   });
 
@@ -396,14 +393,14 @@ describe("a space that is grown by export and import", () => {
     expect((await devices.ok("POST", "/ids/import", `${header}\n${hash}`)).errors[0].reason).toContain("idFormat");
   });
 
-  test("moves through the client when it is large", async () => {
+  test("moves through the client in many pages, though the download breaks off", async () => {
     const ids = upTo(30_000).map((n) => `user-${n}`);
     const old = await startSpace([]);
     await old.ok("POST", "/ids/import", `id,offset\n${ids.map((id, n) => `${id},${n * 3001}`).join("\n")}`);
     await old.post("/opt-outs/add", [...ids.slice(0, 2500), ...upTo(21_000).map((n) => `unseen-${n}`)]);
     await old.ok("PUT", "/reservations/r", { audience: ALL, limit: 20_000 });
     const larger = await makeSpace({ capacity: 150_000_000 });
-    const client = new Client({ url: world.service.url, token: "admin-token-for-tests" });
+    const client = new Client({ url: world.service.url, token: ADMIN_TOKEN });
     // The download breaks off among the sends, and again among the devices.
     const breaks = ["RANGE.pastSends .*/1", "RANGE.firstSeenDays .*/1"];
     await world.service.setFaults(breaks.map((call) => ({ call, when: "before", times: 1, retryable: false })));
@@ -411,7 +408,7 @@ describe("a space that is grown by export and import", () => {
     for await (const rows of client.space(old.name).exportIds()) table += rows;
     expect(table.match(/^user-/gm)).toHaveLength(ids.length);
     expect(await client.space(larger.name).importIds(table)).toMatchObject({ rejected: 0 });
-    expect(await larger.funnel()).toMatchObject({ eligible: 7500, optedOut: 2500, resting: 20_000 });
+    expect(await larger.eligibility()).toMatchObject({ eligible: 7500, optedOut: 2500, resting: 20_000 });
     const listed = { ids: [], hashed: 0 };
     for await (const page of client.space(larger.name).optOuts(1000)) {
       listed.ids.push(...page.ids);
@@ -427,17 +424,6 @@ test("a backup that is not kept is refused by its ID", async () => {
   await space.ok("POST", "/backups");
   const { status, body } = await spaceAt("never").request("POST", "/restore", { from: "one-backup", backup: "abc" });
   expect([status, body.detail]).toEqual([404, expect.stringContaining("no backup abc of one-backup")]);
-});
-
-test("reads, dry runs and a restore from it leave the settings of `default` open", async () => {
-  const space = spaceAt("default");
-  const reads = ["policy", "campaigns", "publishers", "kpis", "opt-outs", "suppressions", "ids/export", "backups"];
-  for (const route of reads) await space.ok("GET", `/${route}`);
-  await space.ok("PUT", "/reservations/r?dryRun=true", { audience: ALL, limit: 1, restSeconds: 60 });
-  await space.ok("POST", "/ids/import?dryRun=true", `id,offset\n${"1a".repeat(16)},5`);
-  expect((await space.request("POST", "/reservations/r/claim", {})).status).toBe(404);
-  expect((await spaceAt("never").request("POST", "/restore", { from: "default" })).status).toBe(404);
-  expect((await space.ok("PUT", "", { timeZone: "Asia/Tokyo" })).timeZone).toBe("Asia/Tokyo");
 });
 
 test("a suppression needs a device, and can be lifted", async () => {

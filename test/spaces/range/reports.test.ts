@@ -27,7 +27,7 @@ test("a year of rolling months takes a fraction of the unions that counting each
   expect(reads).toBeLessThan((365 * 30) / 4);
 });
 
-test("cohorts too large to hold together are counted in turns, with the same result", () => {
+test("cohorts too large to hold together are counted a few at a time, with the same result", () => {
   const random = seededRandom(2);
   const kinds = [0, 1, 2].map((kind) => randomBitmap(300_000 + kind, ROW_SPAN, random));
   const terms = Array.from({ length: 40 }, (_, at) => at % 3);

@@ -15,9 +15,9 @@ import { KEYS_END, SortedRuns } from "../../../src/spaces/shard/storage/sorted-r
 import { Allocator, SET_ASIDE, UNUSED } from "../../../src/spaces/space/allocator.ts";
 import { seededRandom } from "../../harness/random.ts";
 import { withStorage } from "../../harness/scratch-storage.ts";
+import { numbersFrom } from "../../models/ids/stream.ts";
 
 const SPACE = { secret: "0f".repeat(16), shards: 1, idFormat: "text" } as const;
-const range = (first: number, count: number) => Array.from({ length: count }, (_, index) => first + index);
 const packedOf = (numbers: number[]) => parseIds(SPACE, numbers.map(String)).packed;
 const keysOf = (numbers: number[]) => batchOfIds(SPACE, packedOf(numbers)).keys;
 
@@ -30,11 +30,11 @@ function find(store: ShardStore, numbers: number[]): number[] {
 /** Gives each of `numbers`, which are new and consecutive, itself as its offset. */
 function assign(store: ShardStore, numbers: number[]): void {
   receive(store.state.supply, [numbers[0], numbers[0] + numbers.length], 0);
-  store.assign(keysOf(numbers), packedOf(numbers), range(0, numbers.length));
+  store.assign(keysOf(numbers), packedOf(numbers), numbersFrom(0, numbers.length));
   if (store.needsFlush) store.flush();
 }
 
-function namesAt(store: ShardStore, offsets: number[]): string[] {
+function idsAt(store: ShardStore, offsets: number[]): string[] {
   const packed = new PackedIds(store.ids.read(offsets), offsets.length);
   return offsets.map((_, index) => new TextDecoder().decode(packed.at(index)));
 }
@@ -52,7 +52,7 @@ test.each([
     const open = () => new SortedRuns(new RunStore(storage), 1000);
     let runs = open();
     for (let round = 0; round < 80; round++) {
-      const written = range(0, 1 + below(400)).map(() => below(8000));
+      const written = numbersFrom(0, 1 + below(400)).map(() => below(8000));
       const entries = entriesOf(written);
       for (const [index, key] of written.entries()) {
         model.set(key, random() < 0.2 ? -1 : below(2 ** 36 - 1));
@@ -64,7 +64,7 @@ test.each([
       for (let merges = below(5); merges > 0; merges--) runs.mergeOnce();
       if (random() < 0.2) runs = open();
       runs.fitFilters([0, 3 * KB, MB][below(3)]);
-      const asked = range(0, 200).map(() => below(9000));
+      const asked = numbersFrom(0, 200).map(() => below(9000));
       const answers = entriesOf(asked);
       runs.fill(
         answers,
@@ -86,14 +86,14 @@ test("a shard keeps to its memory, wakes without reading its data, and never sho
     const store = new ShardStore(storage);
     for (let first = 0; first < 100_000; first += 500) {
       store.index.fit(256 * KB);
-      assign(store, range(first, 500));
+      assign(store, numbersFrom(first, 500));
       store.index.runs.mergeOnce();
       expect(store.index.memoryBytes).toBeLessThanOrEqual(256 * KB);
     }
     expect(find(store, [7, 7, 99_999, 100_000])).toEqual([7, 7, 99_999, -1]);
     store.erase(keysOf([7]), 7);
     store.flush();
-    expect([find(store, [7]), namesAt(store, [6, 7, 8, 100_000])]).toEqual([[-1], ["6", "", "8", ""]]);
+    expect([find(store, [7]), idsAt(store, [6, 7, 8, 100_000])]).toEqual([[-1], ["6", "", "8", ""]]);
 
     const cursors = [];
     const exec = (...args) => {
@@ -111,12 +111,12 @@ test("IDs that come one at a time share rows", () =>
   withStorage((storage) => {
     const store = new ShardStore(storage);
     store.index.fit(MB);
-    for (const number of range(0, 1000)) assign(store, [number]);
-    expect(namesAt(store, range(0, 1000))).toEqual(range(0, 1000).map(String));
+    for (const number of numbersFrom(0, 1000)) assign(store, [number]);
+    expect(idsAt(store, numbersFrom(0, 1000))).toEqual(numbersFrom(0, 1000).map(String));
     expect(storage.sql.exec("SELECT count(*) AS count FROM names").one().count).toBe(1);
   }));
 
-test("a row of names without padding, as 0.2.0 wrote it, is read, erased from and followed", () =>
+test("a row of IDs without padding, as 0.2.0 wrote it, can be read, erased from and appended to", () =>
   withStorage((storage) => {
     const store = new ShardStore(storage);
     storage.sql.exec(
@@ -125,7 +125,7 @@ test("a row of names without padding, as 0.2.0 wrote it, is read, erased from an
     );
     store.ids.erase(1);
     store.ids.append(3, packedOf([3]), 3);
-    expect(namesAt(store, range(0, 5))).toEqual(["a", "", "c", "3", ""]);
+    expect(idsAt(store, numbersFrom(0, 5))).toEqual(["a", "", "c", "3", ""]);
     expect(store.ids.readFrom(0).packed.at(3)).toEqual(Buffer.from("3"));
   }));
 
@@ -134,7 +134,7 @@ test("the slices, read in turn, hold the newest entry of every key", () =>
     const runs = new SortedRuns(new RunStore(storage), 500);
     const model = new Map<number, number>();
     const entriesOf = (round: number) => {
-      const written = range(round * 300, 700);
+      const written = numbersFrom(round * 300, 700);
       const entries = keysOf(written);
       for (const [index, key] of written.entries()) {
         model.set(key, round * 100_000 + key);
@@ -161,9 +161,9 @@ test("a snapshot holds the moment it was frozen, and later ones reuse its parts"
   const parts = await withStorage((storage) => {
     const store = new ShardStore(storage);
     store.index.fit(256 * KB);
-    for (let first = 0; first < 40_100; first += 100) assign(store, range(first, 100));
+    for (let first = 0; first < 40_100; first += 100) assign(store, numbersFrom(first, 100));
     const frozen = freezeShard(store, store.state.logged, () => {});
-    for (let first = 40_100; first < 50_000; first += 100) assign(store, range(first, 100));
+    for (let first = 40_100; first < 50_000; first += 100) assign(store, numbersFrom(first, 100));
     const later = JSON.stringify(freezeShard(store, store.state.logged, () => {}).parts);
     const changed = frozen.parts.filter((part) => !later.includes(JSON.stringify(part)));
     expect(changed.map(({ key }) => key.split("/")[0])).toEqual(["names", "changes", "state"]);
@@ -173,8 +173,8 @@ test("a snapshot holds the moment it was frozen, and later ones reuse its parts"
     const store = new ShardStore(storage);
     for (const [key, bytes] of parts.toReversed()) restorePart(store, key, bytes);
     store.index.fit(MB);
-    expect(find(store, range(0, 40_102)).join()).toBe([...range(0, 40_100), -1, -1].join());
-    expect(namesAt(store, range(0, 40_102)).join()).toBe([...range(0, 40_100), "", ""].join());
+    expect(find(store, numbersFrom(0, 40_102)).join()).toBe([...numbersFrom(0, 40_100), -1, -1].join());
+    expect(idsAt(store, numbersFrom(0, 40_102)).join()).toBe([...numbersFrom(0, 40_100), "", ""].join());
   });
 });
 
@@ -189,6 +189,6 @@ test("the allocator knows the owner of every offset, over many pages of segments
       else allocator.lease(owner, allocator.lastLease(owner).sequence + 1, size, 1e6);
       owners.push(...Array(size).fill(owner));
     }
-    const offsets = Float64Array.from(range(0, owners.length + 1));
+    const offsets = Float64Array.from(numbersFrom(0, owners.length + 1));
     expect([...new Allocator(new BlobStore(storage)).owners(offsets)]).toEqual([...owners, UNUSED]);
   }));

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readIdList, writeIdList } from "../../../src/spaces/tables/id-list.ts";
+import { HEAD_LENGTH } from "../../../src/spaces/tables/layout.ts";
 
 /** Each ID as "line:id". */
 async function read(text: string | Uint8Array, idFormat = "device", pieceBytes = 1e6) {
@@ -22,7 +23,7 @@ test.each([
   ["id,offset,first_seen\na1,7,2027-01-02\n,,\nb2,8,\nid,offset,first_seen", ["2:a1", "4:b2"]],
   ['Report;\nnote;"user_id"\n"x;\ny";a1\n5" screen; b2\nnone', ["3:a1", "5:b2", "6:"]],
   ["a1,7\n1'000\nb2", ["1:a1,7", "2:1'000", "3:b2"]],
-])("%j is read alike however it is cut", async (text, ids) => {
+])("%j gives its IDs with their lines", async (text, ids) => {
   for (const pieceBytes of [1, 3, 1e6]) expect(await read(text, "device", pieceBytes)).toEqual(ids);
 });
 
@@ -98,19 +99,31 @@ test("whatever IDs are written are read back", async () => {
   );
 });
 
-test("any text is read or refused, the same however it is cut", async () => {
-  const outcome = (text, idFormat, pieceBytes) =>
-    read(text, idFormat, pieceBytes).catch((error) => error.status ?? Promise.reject(error));
+const outcome = (text, idFormat, pieceBytes) =>
+  read(text, idFormat, pieceBytes).catch((error) => error.status ?? Promise.reject(error));
+const anyText = fc.string({ unit: awkward, maxLength: 80, size: "max" });
+const idFormats = fc.constantFrom("device", "text");
+
+test("any short text is read or refused, the same when its characters are cut in half", async () => {
   await fc.assert(
-    fc.asyncProperty(
-      fc.string({ unit: awkward, maxLength: 80, size: "max" }),
-      fc.constantFrom("device", "text"),
-      async (body, idFormat) => {
-        for (const text of [body, `a,id\n${"x,y\n".repeat(10)}${body.replaceAll("\0", "")}`]) {
-          expect(await outcome(text, idFormat, 2)).toEqual(await outcome(text, idFormat, 1e6));
-        }
-      },
-    ),
+    fc.asyncProperty(anyText, idFormats, async (text, idFormat) => {
+      expect(await outcome(text, idFormat, 2)).toEqual(await outcome(text, idFormat, 1e6));
+    }),
     { numRuns: 300 },
+  );
+});
+
+// The pieces at the start of a file are joined before they are read, so only a cut beyond those reaches the reader.
+test.each([
+  ["table", "a,id\n", `${"x".repeat(5000)},y\n`],
+  ["list", "id\n", `${"x".repeat(5000)}\n`],
+])("any text at the end of a long %s is read or refused, the same wherever it is cut", async (_, header, row) => {
+  const head = header + row.repeat(Math.ceil(HEAD_LENGTH / row.length));
+  await fc.assert(
+    fc.asyncProperty(anyText, idFormats, fc.nat(), async (end, idFormat, cut) => {
+      const firstPiece = head.length + (cut % (end.length + 1));
+      expect(await outcome(head + end, idFormat, firstPiece)).toEqual(await outcome(head + end, idFormat, 1e6));
+    }),
+    { numRuns: 100 },
   );
 });

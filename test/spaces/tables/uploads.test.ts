@@ -5,7 +5,8 @@ import { Client } from "../../../src/client/index.ts";
 import { IMPORT_CHUNK_ROWS } from "../../../src/platform/limits/devices.ts";
 import { serviceForFile } from "../../harness/hooks.ts";
 import { ADMIN_TOKEN } from "../../harness/service.ts";
-import { A, B, deviceId, makeSpace } from "../audiences/client.ts";
+import { deviceId } from "../../models/ids/stream.ts";
+import { A, B, makeSpace } from "../space-client.ts";
 
 const service = serviceForFile();
 let client: Client;
@@ -70,7 +71,7 @@ test.each([
   expect(await space.count({ all: true })).toBe(0);
 });
 
-test("a table of device IDs without a header is asked about too, and a number in it may be the offset", async () => {
+test("a table of device IDs without a header needs column= too, and ignore= for a number that may be the offset", async () => {
   const space = await makeSpace(service);
   expect(await space.refusal("PUT", "/sets/s", `Ann,${A}\nBob,${B}`)).toMatch(/which column/);
   expect(await space.ok("PUT", "/sets/s?column=2", `Ann,${A}\nBob,${B}`)).toMatchObject({ count: 2 });
@@ -96,11 +97,11 @@ test("an export of a space with opt-outs and erasures uploads as the set of its 
 
 /** What a user can tell of an import: its reply or refusal, and the table afterwards. */
 async function outcomeOf(idFormat: string, table: string, options: object) {
-  const { name } = await makeSpace(service, { idFormat, capacity: 1e6 });
+  const { name, ok } = await makeSpace(service, { idFormat, capacity: 1e6 });
   const space = client.space(name);
   const reply = await space.importIds(table, options).catch(({ status, problem }) => ({ status, ...problem }));
   const { imported, unchanged, rejected, errors, status } = reply;
-  const stored = await service.ok("GET", `/v1/spaces/${name}/ids/export`);
+  const stored = await ok("GET", "/ids/export");
   return { imported, unchanged, rejected, errors, status, stored, ignored: status ? [] : reply.ignoredColumns };
 }
 
@@ -179,7 +180,7 @@ test.each([
   );
 });
 
-test("a dry run in parts rejects an offset for an ID that an earlier part left to the space", async () => {
+test("a dry run in parts rejects an offset for an ID that an earlier part gave without one", async () => {
   const { name, ok } = await makeSpace(service, TEXT);
   await ok("POST", "/ids/import", "id,offset\nold,7");
   const unnumbered = Array.from({ length: IMPORT_CHUNK_ROWS }, (_, at) => `u-${at},\n`).join("");

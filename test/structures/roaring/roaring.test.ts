@@ -68,11 +68,11 @@ test("taking many bitmaps away at once agrees with Sets, whatever their kinds", 
   );
 });
 
-test("a bitmap that has lent its containers does not change them under the borrower", () => {
-  const lender = new Roaring().add([1, 2]);
-  const [copy, union] = [lender.clone(), new Roaring().or(lender)];
-  lender.add([3]).remove([1]);
-  expect([copy, union, lender].map((bitmap) => [...bitmap.values()])).toEqual([
+test("changing a bitmap does not change a copy or a union that shares its containers", () => {
+  const original = new Roaring().add([1, 2]);
+  const [copy, union] = [original.clone(), new Roaring().or(original)];
+  original.add([3]).remove([1]);
+  expect([copy, union, original].map((bitmap) => [...bitmap.values()])).toEqual([
     [1, 2],
     [1, 2],
     [2, 3],
@@ -95,7 +95,7 @@ test("has, rank, select and paging agree with a sorted list", () => {
   );
 });
 
-test("a bitmap splits into groups that join again, and tells many members at once", () => {
+test("a bitmap splits into groups that join again, and hasEach agrees with a Set", () => {
   fc.assert(
     fc.property(members, members, form, (values, others, make) => {
       const groupOf = (value: number) => Math.floor(value / 2 ** 26);

@@ -4,16 +4,15 @@ import { expect, test } from "vitest";
 import { IMPORT_CHUNK_ROWS } from "../../../../src/platform/limits/devices.ts";
 import { serviceForFile } from "../../../harness/hooks.ts";
 import { deviceIds } from "../../../models/ids/stream.ts";
-import { makeSpace } from "../../devices/space-client.ts";
+import { A, B, C, D, E, makeSpace } from "../../space-client.ts";
 
 const service = serviceForFile();
 
-const [A, B, C, D, E] = deviceIds(0, 5);
 const THREE_SHARDS = { capacity: 375_000_000 };
 const HEADER = "id,offset,first_seen\n";
 const table = (...rows: unknown[][]) => HEADER + rows.map((row) => `${row.join(",")}\n`).join("");
 
-test("import A as 7; then A resolves to 7 and B to an offset of its own", async () => {
+test("an imported ID resolves to its offset, and a new ID gets the next one", async () => {
   const space = await makeSpace(service);
   expect(await space.import(`${A},7`)).toEqual({ imported: 1, unchanged: 0, rejected: 0, errors: [] });
   expect(await space.resolve([A, B, A])).toMatchObject({ offsets: [7, 8, 7], created: 1 });
@@ -76,7 +75,7 @@ test("an import that fails at any step can be sent again, cut another way", asyn
     const space = await makeSpace(service, THREE_SHARDS);
     const rows = deviceIds(0, 30).map((id, index) => [id, index * 9000, "2026-03-04"]);
     await service.setFaults([{ call, when, times: 1, retryable: false }]);
-    expect((await service.request("POST", `${space.path}/ids/import`, table(...rows))).status).toBe(503);
+    expect((await space.request("POST", "/ids/import", table(...rows))).status).toBe(503);
     for (const part of [rows.slice(11), rows.slice(0, 11)])
       expect((await space.import(table(...part))).rejected).toBe(0);
     expect(await space.export()).toBe(table(...rows));
@@ -87,7 +86,7 @@ test("an import that fails at any step can be sent again, cut another way", asyn
 test("an offset that was claimed for an ID which then got another is not shown, and is freed by the next try", async () => {
   const space = await makeSpace(service);
   await service.setFaults([{ call: "SHARD.bind", when: "before", times: 1, retryable: false }]);
-  await service.request("POST", `${space.path}/ids/import`, table([A, 7]));
+  await space.request("POST", "/ids/import", table([A, 7]));
   expect([(await space.resolve([A])).offsets, await space.reverse([7])]).toEqual([[8], [null]]);
   expect((await space.import(table([A, 7]))).errors).toEqual([{ line: 2, reason: "the ID has offset 8 already" }]);
   expect((await space.import(table([B, 7]))).imported).toBe(1);
@@ -96,7 +95,7 @@ test("an offset that was claimed for an ID which then got another is not shown, 
 
 test("two imports that want the same offsets, beside live traffic, leave the mapping one to one", async () => {
   const space = await makeSpace(service, THREE_SHARDS);
-  await service.ok("PATCH", space.path, { offsetFloor: 1000 });
+  await space.ok("PATCH", "", { offsetFloor: 1000 });
   const ids = deviceIds(0, 900);
   const files = [0, 300].map((first) => table(...ids.slice(first, first + 600).map((id, index) => [id, index])));
   await service.setFaults([
@@ -142,7 +141,7 @@ test.each([
   ["a body that is cut short", gzipSync(table([A, 7])).subarray(0, 40), /cut short/],
 ])("%s is refused with the cause", async (_, csv, cause) => {
   const space = await makeSpace(service, { capacity: 5e7 });
-  const { status, body } = await service.request("POST", `${space.path}/ids/import`, csv);
+  const { status, body } = await space.request("POST", "/ids/import", csv);
   expect([status < 500, body.detail]).toEqual([true, expect.stringMatching(cause)]);
   expect((await space.audit()).highWater).toBe(0);
 });
@@ -175,14 +174,14 @@ test("an offset space imports its integers, and exports a part of them", async (
   const space = await makeSpace(service, { idFormat: "offset", capacity: 9e9 });
   const reply = await space.import(table([8589934598, "", "2026-01-01"], [6, 6], [4294967302], [7, 8]));
   expect(reply).toMatchObject({ imported: 3, errors: [{ line: 5 }] });
-  expect(await service.ok("GET", `${space.path}/ids/export?from=7&to=8589934599`)).toBe(
+  expect(await space.ok("GET", "/ids/export?from=7&to=8589934599")).toBe(
     table([4294967302, 4294967302, ""], [8589934598, 8589934598, "2026-01-01"]),
   );
 });
 
 test("an export from above its end is refused, but one that has only reached its end is empty", async () => {
   const space = await makeSpace(service, { capacity: 1000 });
-  const exported = (query: string) => service.request("GET", `${space.path}/ids/export?${query}`);
+  const exported = (query: string) => space.request("GET", `/ids/export?${query}`);
   expect((await exported("from=8&to=7")).body).toMatchObject({ status: 400, detail: "from (8) is above to (7)." });
   for (const query of ["from=7&to=7", "from=2000"]) expect((await exported(query)).body).toBe(HEADER);
 });
@@ -191,7 +190,7 @@ test("an export that fails is an error, or once it has begun a file that CSV rea
   const space = await makeSpace(service);
   await space.import(table([A, 0], [B, 2 ** 26]));
   await service.setFaults([{ call: "RANGE.marked .*/0", when: "before" }]);
-  expect((await service.request("GET", `${space.path}/ids/export`)).status).toBe(503);
+  expect((await space.request("GET", "/ids/export")).status).toBe(503);
   await service.setFaults([{ call: "RANGE.marked .*/1", when: "before" }]);
   const partial = await space.export();
   expect(partial).toContain(`${A},0,\n"EXPORT FAILED`);

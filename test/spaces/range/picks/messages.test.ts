@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { messagesByDevice, messagesInTurn } from "../../../../src/spaces/range/picks/messages.ts";
-import { upTo } from "../../campaigns/fixture.ts";
+import { numbersFrom } from "../../../models/ids/stream.ts";
 
 test("a change to one message moves devices only to it, and campaigns split devices independently", () => {
-  const offsets = Float64Array.from([...upTo(10_000), ...upTo(10_000, 2 ** 32)]);
+  const offsets = Float64Array.from([...numbersFrom(0, 10_000), ...numbersFrom(2 ** 32, 10_000)]);
   const arms = (campaign: string, weights: object) =>
     messagesByDevice(
       campaign,

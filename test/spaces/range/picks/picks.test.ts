@@ -7,6 +7,8 @@ import { splitBySection } from "../../../../src/spaces/range/picks/settling.ts";
 import { Roaring } from "../../../../src/structures/roaring/roaring.ts";
 
 const listOf = (bitmap: Roaring) => [...bitmap.values()];
+/** Long lists are compared much faster as bytes. */
+const bytesOf = (list: ArrayLike<number>) => Buffer.from(new Float64Array(list).buffer);
 const few = fc.uniqueArray(fc.nat(30).map((n) => 2 ** 32 - 100_000 + n * 9000));
 
 function countsOf(lists: number[][]): DeviceCounts {
@@ -36,13 +38,13 @@ test("device counts agree with a Map", () => {
   );
 });
 
-test("a pick in sections keeps its people's numbers, for pages and for those who were never handed out", () => {
+test("a pick that is stored in sections keeps the order of its recipients, in pages and among those never handed out", () => {
   const shares = [0, 1, 2].map((share) => Array.from({ length: 60_000 * (1 + share) }, (_, n) => 7 * n + share));
   const sections = cutIntoSections(shares.map(Roaring.of));
   expect(sections.length).toBeGreaterThan(2);
   const everyone = [...locate(sections, [{ start: 0, end: 360_000 }])];
   const inOrder = everyone.flatMap(({ section, share }) => listOf(sections[section].members[share]));
-  expect(inOrder.join()).toBe(shares.flat().join());
+  expect(bytesOf(inOrder).equals(bytesOf(shares.flat()))).toBe(true);
   for (const unsentFrom of [0, 59_999, 60_000, 200_001, 360_000]) {
     const unsent = [...splitBySection({ unsent: [{ start: unsentFrom, end: 360_000 }] }, sections)].flatMap(
       ([section, own]) =>
@@ -50,11 +52,12 @@ test("a pick in sections keeps its people's numbers, for pages and for those who
           listOf(sections[section].members[share].sliceByRank(rank, count)),
         ),
     );
-    expect(new Float64Array(unsent).sort().join()).toBe(new Float64Array(inOrder.slice(unsentFrom)).sort().join());
+    const [found, expected] = [unsent, inOrder.slice(unsentFrom)].map((list) => bytesOf(new Float64Array(list).sort()));
+    expect(found.equals(expected), `unsent from ${unsentFrom}`).toBe(true);
   }
 });
 
-test("the pacer's pick is full, takes the best people first, and credits only publishers that they subscribe to", () => {
+test("the pacer's pick is full, takes the least wanted and least messaged devices first, and credits only publishers that they subscribe to", () => {
   const publishers = fc.array(fc.record({ devices: few, sends: fc.nat(5) }), { maxLength: 3 });
   fc.assert(
     fc.property(

@@ -6,7 +6,7 @@ import { NOON, upTo, useService } from "../../campaigns/fixture.ts";
 
 const world = useService();
 
-test("through changing caps, late failures and evictions, funnels and picks agree with a plain list of sends", async () => {
+test("through changing caps, late failures and evictions, counts of the eligible and picks agree with a plain list of sends", async () => {
   const random = seededRandom(5);
   const below = (count: number) => Math.floor(random() * count);
   const devices = [0, ROW_SPAN, RANGE_SPAN].flatMap((first) => upTo(8, first));

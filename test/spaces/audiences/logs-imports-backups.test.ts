@@ -1,15 +1,15 @@
 // Where audiences meet the rest of the service: logs, imports and backups.
 import { beforeEach, expect, test } from "vitest";
 import { serviceForFile } from "../../harness/hooks.ts";
-import { A, B, C, clientOf, D, makeSpace } from "./client.ts";
+import { ndjson } from "../../harness/log-service.ts";
+import { A, B, C, D, makeSpace, spaceClient } from "../space-client.ts";
 
 const service = serviceForFile();
 beforeEach(async () => {
   await service.setClock("2027-01-05T12:00:00Z");
 });
 
-const logLines = (...sightings) =>
-  sightings.map(([deviceId, time]) => JSON.stringify({ host: "app.example", status: 200, deviceId, time })).join("\n");
+const logLines = (...records) => ndjson(records.map(([deviceId, time]) => ({ host: "app.example", deviceId, time })));
 
 test("a log record marks its device active on the record's day, in its source's space", async () => {
   const space = await makeSpace(service, { timeZone: "Asia/Tokyo" });
@@ -64,7 +64,7 @@ test("a backup holds days, events, sets and erasures as they were, and the resto
   await space.ok("PUT", "/sets/vip", "7");
   await space.mark([8], "2027-01-01");
 
-  const copy = clientOf(service, await service.ok("POST", "/v1/spaces/copy/restore", { from: space.name }));
+  const copy = spaceClient(service, await service.ok("POST", "/v1/spaces/copy/restore", { from: space.name }));
   await space.ok("DELETE", "");
   expect(await copy.series("from=2027-01-01&to=2027-01-03")).toEqual([
     ["2027-01-01", 0, 0],
