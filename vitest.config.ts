@@ -9,20 +9,23 @@ process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
 
 const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
 const setupFiles = ["test/harness/setup.ts"];
+const LONG_TESTS = "test/**/*.long.test.ts";
 
 /** These take longest, and would hold up the end of a run if they started late. */
 const LONGEST = [
-  "spaces/audiences/simulation",
-  "guarantees/production-limits",
-  "cli/backup-file/round-trip",
-  "spaces/campaigns/long-runs",
-  "guarantees/faults",
+  "guarantees/production-limits.long",
+  "cli/backup-file/round-trip.long",
+  "spaces/audiences/simulation.long",
+  "guarantees/stored-formats",
   "spaces/push/sending",
+  "logs/metrics/queries",
+  "logs/metrics/partitions",
   "guarantees/past-limits",
   "cli/send/follower",
-  "guarantees/deleted-data",
   "cli/commands",
   "cli/send/send",
+  "spaces/campaigns/long-runs",
+  "guarantees/faults",
 ].map((name) => `test/${name}.test.ts`);
 
 /** In a fresh checkout Vitest goes by the size of a file, and some of the longest to run are the smallest. */
@@ -45,7 +48,7 @@ export default defineConfig({
         test: {
           name: "node",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/interop/**", "**/*.workerd.test.ts"],
+          exclude: ["test/interop/**", "**/*.workerd.test.ts", LONG_TESTS],
           // Files share a process, so that libraries are loaded and the Worker is bundled once. See the setup file.
           isolate: false,
           setupFiles,
@@ -67,8 +70,8 @@ export default defineConfig({
         ],
         test: { name: "workerd", include: ["test/**/*.workerd.test.ts"], setupFiles, ...timeouts },
       },
-      // Real servers and clients, which npm cannot install.
-      { test: { name: "interop", include: ["test/interop/**/*.test.ts"], setupFiles, ...timeouts } },
+      // Real servers and clients, which npm cannot install, and the tests that would make `npm test` too slow.
+      { test: { name: "interop", include: ["test/interop/**/*.test.ts", LONG_TESTS], setupFiles, ...timeouts } },
     ],
   },
 });

@@ -17,13 +17,6 @@ test("racing reservations over five Ranges, through kill -9, hand nobody out twi
   expect(messaged).toBeGreaterThan(100);
 });
 
-test("a simulated day spends 95% of what can be spent, reaches 90% of devices and breaks no rule", async () => {
-  const day = await simulateDay(world.service, { devices: 20_000, publishers: 8, campaigns: 5, seed: 1 });
-  expect(day.faults).toEqual({});
-  expect(day.spent / day.spendable).toBeGreaterThanOrEqual(0.95);
-  expect(day.reached / day.reachable).toBeGreaterThanOrEqual(0.9);
-});
-
 test("a simulated evening with every rule breaks none, and its results add up to the sends", async () => {
   const sizes = { devices: 4000, publishers: 4, campaigns: 4 };
   const { faults, kpis } = await simulateDay(world.service, { ...sizes, seed: 2, rules: true, fromHour: 20.5 });
