@@ -1,10 +1,10 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { connect } from "node:net";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { expect, test } from "vitest";
-import { eventually, freePort, startProgram } from "../harness/programs.ts";
+import { expect, onTestFinished, test } from "vitest";
+import { scratch } from "../harness/commands.ts";
+import { eventually, freePort } from "../harness/programs.ts";
 import { read } from "../logs/parse/read.ts";
+import { startNginx } from "./nginx.ts";
 
 const DIRECTIVES = {
   quoted: `log_format quoted '$remote_addr:$remote_port [$time_local] $host "$request" '  # the request
@@ -20,40 +20,29 @@ const DIRECTIVES = {
 const AGENT = 'Demo/1 (a, b; "c") \\n é';
 
 test("what nginx writes under a log_format is read under the same text", async () => {
-  const directory = mkdtempSync(join(tmpdir(), "edgetally-nginx-"));
+  const home = scratch();
+  onTestFinished(home.remove);
   const port = await freePort();
   const logs = Object.keys(DIRECTIVES).map((name) => `access_log ${name}.log ${name};`);
-  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${kind};`);
-  const http = [
-    ...Object.values(DIRECTIVES),
-    ...logs,
-    ...temporary,
-    `server { listen 127.0.0.1:${port}; return 418; }`,
-  ];
-  const config = `daemon off; master_process off; pid nginx.pid; events {} http { ${http.join("\n")} }`;
-  writeFileSync(join(directory, "nginx.conf"), config);
-  const nginx = await startProgram("nginx", ["-p", directory, "-c", "nginx.conf", "-e", "stderr"], { port });
-  try {
-    const headers = `Host: Shop.example\r\nUser-Agent: ${AGENT}\r\nX-Forwarded-For: 203.0.113.9, 192.0.2.7\r\nCookie: a=1; did=d%201`;
-    await connect(port, "127.0.0.1").end(`PUT /cart/12?token=x HTTP/1.0\r\n${headers}\r\n\r\n`).toArray();
-    const rules = { trustedProxies: ["127.0.0.1"], deviceId: { cookie: "did" }, groupIds: true };
-    for (const [name, logFormat] of Object.entries(DIRECTIVES)) {
-      const line = await eventually(`${name}.log`, () => readFileSync(join(directory, `${name}.log`), "utf8"));
-      expect(read({ logFormat, rules }, [line]).records, line).toMatchObject([
-        {
-          time: expect.any(String),
-          host: "shop.example",
-          method: "PUT",
-          path: "/cart/:id",
-          status: 418,
-          ip: "192.0.2.7",
-          userAgent: AGENT,
-          deviceId: "d 1",
-        },
-      ]);
-    }
-  } finally {
-    await nginx.stop();
-    rmSync(directory, { recursive: true });
+  const server = `server { listen 127.0.0.1:${port}; return 418; }`;
+  const nginx = await startNginx(home.directory, port, [...Object.values(DIRECTIVES), ...logs, server].join("\n"));
+  onTestFinished(() => nginx.stop());
+  const headers = `Host: Shop.example\r\nUser-Agent: ${AGENT}\r\nX-Forwarded-For: 203.0.113.9, 192.0.2.7\r\nCookie: a=1; did=d%201`;
+  await connect(port, "127.0.0.1").end(`PUT /cart/12?token=x HTTP/1.0\r\n${headers}\r\n\r\n`).toArray();
+  const rules = { trustedProxies: ["127.0.0.1"], deviceId: { cookie: "did" }, groupIds: true };
+  for (const [name, logFormat] of Object.entries(DIRECTIVES)) {
+    const line = await eventually(`${name}.log`, () => readFileSync(home.path(`${name}.log`), "utf8"));
+    expect(read({ logFormat, rules }, [line]).records, line).toMatchObject([
+      {
+        time: expect.any(String),
+        host: "shop.example",
+        method: "PUT",
+        path: "/cart/:id",
+        status: 418,
+        ip: "192.0.2.7",
+        userAgent: AGENT,
+        deviceId: "d 1",
+      },
+    ]);
   }
 });

@@ -4,13 +4,14 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { Client } from "../../src/client/index.ts";
 import { CLI, run, scratch } from "../harness/commands.ts";
 import { useLogService } from "../harness/log-service.ts";
-import { freePort, startProgram } from "../harness/programs.ts";
+import { freePort } from "../harness/programs.ts";
 import { ADMIN_TOKEN } from "../harness/service.ts";
 import { deviceIds } from "../models/ids/stream.ts";
+import { startNginx } from "./nginx.ts";
 
 const logs = useLogService();
 let home: ReturnType<typeof scratch>;
-let nginx: Awaited<ReturnType<typeof startProgram>>;
+let nginx: Awaited<ReturnType<typeof startNginx>>;
 let client: Client;
 
 /** nginx as it comes, which takes bodies of up to 1 MB. */
@@ -20,14 +21,8 @@ beforeAll(async () => {
   home = scratch(url);
   client = new Client({ url, token: ADMIN_TOKEN });
   chmodSync(home.directory, 0o755);
-  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${kind};`);
-  writeFileSync(
-    home.path("nginx.conf"),
-    `daemon off; master_process off; pid nginx.pid; events {}
-     http { ${temporary.join(" ")} access_log proxy.log;
-       server { listen 127.0.0.1:${port}; location / { proxy_pass ${logs.service.url}; } } }`,
-  );
-  nginx = await startProgram("nginx", ["-p", home.directory, "-c", "nginx.conf", "-e", "stderr"], { port });
+  const server = `server { listen 127.0.0.1:${port}; location / { proxy_pass ${logs.service.url}; } }`;
+  nginx = await startNginx(home.directory, port, `access_log proxy.log; ${server}`);
 });
 afterAll(async () => {
   await nginx.stop();

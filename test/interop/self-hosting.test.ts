@@ -7,6 +7,7 @@ import { CLI, mustRun, run, scratch } from "../harness/commands.ts";
 import { eventually, freePort, startProgram } from "../harness/programs.ts";
 import { ADMIN_TOKEN } from "../harness/service.ts";
 import { makeCertificate } from "../harness/sinks/server.ts";
+import { startNginx } from "./nginx.ts";
 
 const home = scratch();
 const certificate = makeCertificate();
@@ -60,13 +61,8 @@ beforeAll(async () => {
     "/etc/letsencrypt/live/edgetally.example.com/fullchain.pem": certificate.certFile,
     "/etc/letsencrypt/live/edgetally.example.com/privkey.pem": certificate.keyFile,
   });
-  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${kind};`);
   writeFileSync(home.path("edgetally.conf"), site);
-  writeFileSync(
-    home.path("nginx.conf"),
-    `daemon off; master_process off; pid nginx.pid; events {} http { ${temporary.join(" ")} access_log proxy.log; include edgetally.conf; }`,
-  );
-  running.push(await startProgram("nginx", ["-p", home.directory, "-c", "nginx.conf", "-e", "stderr"], { port }));
+  running.push(await startNginx(home.directory, port, "access_log proxy.log; include edgetally.conf;"));
   await eventually("serve to greet", () => serve.output().includes("Dashboard:"));
 });
 afterAll(async () => {
