@@ -94,7 +94,7 @@ test("a body with no readable line is 400 with the cause, and counts once the fo
   expect((await logs.send(body, "domain=format.example", { headers })).accepted).toBe(1);
 });
 
-test("a probe gets 200 and counts nothing", async () => {
+test("Logpush's probes and an empty array get 200 and count nothing", async () => {
   for (const probe of [gzipSync('{"content":"tests"}'), '{"content":"test","filename":"test.txt"}', "[]"]) {
     expect(await logs.send(probe)).toMatchObject({ accepted: 0, rejected: 0, domains: [] });
   }

@@ -36,11 +36,14 @@ test.each([
   ["request-id", [{ time, requestId: "r1" }], 1],
   ["identical-lines", [{ time }, { time }], 2],
   ["no-times", [{ path: "/a" }, { path: "/b" }], 2],
-])("without a key, a batch of %s sent twice", async (domain, batch, times) => {
-  await logs.send(batch, `domain=${domain}`);
-  expect((await logs.send(batch, `domain=${domain}`)).duplicates).toBe(times === 1 ? batch.length : 0);
-  expect((await logs.get(domain)).requests).toBe(times * batch.length);
-});
+])(
+  "without a key, a batch of %s is sent twice, and is a retry only if it cannot be new traffic",
+  async (domain, batch, times) => {
+    await logs.send(batch, `domain=${domain}`);
+    expect((await logs.send(batch, `domain=${domain}`)).duplicates).toBe(times === 1 ? batch.length : 0);
+    expect((await logs.get(domain)).requests).toBe(times * batch.length);
+  },
+);
 
 test("a key that is used again for other lines loses none", async () => {
   for (const path of ["/a", "/b"])
@@ -71,12 +74,12 @@ test("after kill -9 under load and a resend of everything, each line is counted 
   for (const killAfter of [3, 11, 24]) {
     const pending = batches.values();
     let acknowledged = 0;
-    const lanes = Array.from({ length: 4 }, async () => {
+    const senders = Array.from({ length: 4 }, async () => {
       for (const batch of pending) if (await logs.send(batch).catch(() => false)) acknowledged++;
     });
     while (acknowledged < killAfter) await sleep(3);
     await logs.service.kill();
-    await Promise.all(lanes);
+    await Promise.all(senders);
     await logs.service.resume();
     expect(sumOf(await logs.scrape(), "http_requests_total") - before).toBeGreaterThanOrEqual(1000 * acknowledged);
   }

@@ -10,14 +10,15 @@ import { useLogService } from "../../harness/log-service.ts";
 const logs = useLogService();
 const grant = { scopes: ["ingest", "devices"], domains: ["*"], spaces: ["*"] };
 const ids = (count: number) => Array.from({ length: count }, (_, index) => (index + 1).toString(16).padStart(32, "0"));
+const manyIds = ids(100_000);
 const [batch] = logBatches("logpush", 1, 12_000, { seed: 1, keys: 100 });
 
 /** For each kind of upload: its method, its path, and a body of which any part can be sent. */
 const UPLOADS = {
   logs: ["POST", "/v1/logs", batch],
-  json: ["POST", "/v1/spaces/default/ids/resolve", JSON.stringify({ ids: ids(100_000) })],
-  set: ["PUT", "/v1/spaces/default/sets/large", ids(100_000).join("\n")],
-  import: ["POST", "/v1/spaces/default/ids/import?dryRun=true", `id\n${ids(100_000).join("\n")}`],
+  json: ["POST", "/v1/spaces/default/ids/resolve", JSON.stringify({ ids: manyIds })],
+  set: ["PUT", "/v1/spaces/default/sets/large", manyIds.join("\n")],
+  import: ["POST", "/v1/spaces/default/ids/import?dryRun=true", `id\n${manyIds.join("\n")}`],
 };
 
 let customer: { token: string };
@@ -51,7 +52,12 @@ async function replyTo(upload) {
 
 async function expectServed(caller: { token: string }) {
   expect((await logs.send(batch, "", caller)).accepted).toBe(12_000);
-  const { offsets } = await logs.service.ok("POST", "/v1/spaces/default/ids/resolve", { ids: ids(30_000) }, caller);
+  const { offsets } = await logs.service.ok(
+    "POST",
+    "/v1/spaces/default/ids/resolve",
+    { ids: manyIds.slice(0, 30_000) },
+    caller,
+  );
   expect(offsets).toHaveLength(30_000);
   expect((await logs.service.ok("PUT", "/v1/spaces/default/sets/three", ids(3).join("\n"), caller)).count).toBe(3);
 }

@@ -8,15 +8,22 @@ const listed = async () =>
   Object.fromEntries(
     (await logs.service.ok("GET", "/v1/domains")).domains.map(({ name, requests }) => [name, requests]),
   );
-const from = (counts: object) =>
+const requestsTo = (counts: object) =>
   Object.entries(counts).flatMap(([host, count]) => Array(count).fill({ host, path: `/${host}` }));
 
 test("past the cap, hosts count under _other, and the busiest and the allowed are admitted", async () => {
   await logs.service.ok("PUT", "/v1/settings", { domainCap: 3, allowedDomains: ["*.vip.example"] });
   await logs.send(
-    from({ "x.example": 1, "junk.example": 5, "busy.example": 100, "y.example": 2, "a.vip.example": 1, "bad host": 7 }),
+    requestsTo({
+      "x.example": 1,
+      "junk.example": 5,
+      "busy.example": 100,
+      "y.example": 2,
+      "a.vip.example": 1,
+      "bad host": 7,
+    }),
   );
-  await logs.send(from({ "b.vip.example": 1 }));
+  await logs.send(requestsTo({ "b.vip.example": 1 }));
   const expected = { "busy.example": 100, _other: 10, "junk.example": 5, "a.vip.example": 1, "b.vip.example": 1 };
   expect(await listed()).toEqual(expected);
   await logs.service.restart();
@@ -45,7 +52,7 @@ test("at the cap, idle junk is folded into _other once", async () => {
 
 test("a deleted domain is gone, and what was sent for it can be sent again, once", async () => {
   const send = () =>
-    logs.send(from({ "busy.example": 2, "a.vip.example": 1 }), "", { headers: { "idempotency-key": "k" } });
+    logs.send(requestsTo({ "busy.example": 2, "a.vip.example": 1 }), "", { headers: { "idempotency-key": "k" } });
   await send();
   await logs.service.ok("DELETE", "/v1/domains/busy.example");
   expect((await logs.service.request("GET", "/v1/domains/busy.example/summary")).status).toBe(404);
@@ -83,15 +90,15 @@ describe.each([0, 2])("under a flood of junk hosts, after %i rounds of splits", 
 
   test("a busy newcomer takes a junk host's place at once, and a dry run foresees it", async () => {
     const before = await count();
-    const records = from({ "new.example": 100 });
+    const records = requestsTo({ "new.example": 100 });
     expect([await domainsOf(records, "dryRun=true"), await count("q=new.example")]).toEqual([["new.example"], 0]);
     expect(await domainsOf(records)).toEqual(["new.example"]);
     expect([await count(), await count("q=.wild"), await count("q=named")]).toEqual([before, 20, 1]);
   });
 
-  test("so does one whose requests come a few at a time, after the cron trigger has seen them", async () => {
+  test("a newcomer whose requests come a few at a time gets a place once the cron trigger has seen them", async () => {
     for (let batch = 0; batch < 4; batch++)
-      await logs.send([...from({ "slow.example": 30 }), ...junk(300, `more${batch}`)]);
+      await logs.send([...requestsTo({ "slow.example": 30 }), ...junk(300, `more${batch}`)]);
     await logs.service.setClock(Date.now(), { frozen: true });
     await logs.service.cron();
     await logs.service.runAlarms();

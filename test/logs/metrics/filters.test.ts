@@ -4,11 +4,11 @@ import { useLogService } from "../../harness/log-service.ts";
 import { splitAll } from "../../harness/partitions.ts";
 import { seededRandom } from "../../harness/random.ts";
 import { select } from "../../harness/scrape.ts";
+import { iso, sumBy } from "./plain-model.ts";
 
 const logs = useLogService();
 const { service } = logs;
 const START_MS = Date.parse("2026-03-28T00:00:00Z");
-const iso = (timeMs: number) => new Date(timeMs).toISOString().replace(".000", "");
 
 const berlinDay = new Intl.DateTimeFormat("en", { timeZone: "Europe/Berlin" });
 const dayOf = (time: string) => berlinDay.format(new Date(time));
@@ -77,14 +77,6 @@ function passes(record, terms): boolean {
       ? !has(each)
       : terms.some((other) => other.dimension === each.dimension && !other.isNegated && has(other)),
   );
-}
-
-function sumBy(some: object[], keyOf: (record) => string, measure = (_) => 1): Record<string, number> {
-  const sums = {};
-  for (const record of some)
-    if (keyOf(record) !== undefined && measure(record) > 0)
-      sums[keyOf(record)] = (sums[keyOf(record)] ?? 0) + measure(record);
-  return sums;
 }
 
 async function allRecords(domain: string, query: string, options = {}) {
@@ -182,9 +174,9 @@ test("by=duration gives each key's quantiles", async () => {
 
 test("a customer's filters, lists and records reach only its own rows, and never the upstream", async () => {
   const customer = await logs.token({ scopes: ["read"], domains: ["a.example"] });
-  const billOf = async (domain: string) =>
+  const usageStatus = async (domain: string) =>
     (await service.request("GET", `/v1/usage?domain=${domain}`, undefined, customer)).status;
-  expect(await Promise.all(["a.example", "b.example", "none.example"].map(billOf))).toEqual([200, 404, 404]);
+  expect(await Promise.all(["a.example", "b.example", "none.example"].map(usageStatus))).toEqual([200, 404, 404]);
   const get = (path: string) => service.request("GET", `/v1/domains/*/${path}`, undefined, customer);
   expect((await get("summary?host=b.example")).body.requests).toBe(0);
   const listed = await allRecords("*", "limit=1000", customer);

@@ -15,7 +15,7 @@ async function expectBatches(count: number) {
   expect((await logs.get("busy.example")).requests).toBe(count * LINES);
 }
 
-test("a fold goes on after the write that began it, and reads, retries and kill -9 meet it safely", async () => {
+test("a fold goes on after the write that began it, and counts stay exact through reads, retries and kill -9", async () => {
   for (let key = 0; key < 5; key++) await send(key);
   await expectBatches(5);
   await expect.poll(journalEntries, { timeout: 30_000 }).toBe(1);

@@ -6,19 +6,20 @@ import { ndjson, useLogService } from "../../harness/log-service.ts";
 import { partitionsOf, setApart, split, splitAll } from "../../harness/partitions.ts";
 import { seededRandom, zipf } from "../../harness/random.ts";
 import { parseScrape, select, sumOf } from "../../harness/scrape.ts";
+import { covered, iso, sumBy } from "./plain-model.ts";
 
 const logs = useLogService();
 const { service } = logs;
 const START_MS = Date.parse("2026-03-01T00:00:00Z");
-const iso = (timeMs: number) => new Date(timeMs).toISOString();
 
 const random = seededRandom(1);
 const rank = zipf(3000, 1.1, random);
 const sent = [];
 let serial = 0;
+let sentAtLastSnapshot: number;
 
-/** Site 0 has two requests a second, so it outgrows its rows while most of its minutes are still among them. */
-function batch(lines: number, hostOf = () => `site${rank() - 1}.example`) {
+/** Ten requests a second, by default over sites of very different sizes. Each is also noted in `sent`. */
+function batch(lines: number, hostOf = () => `site${rank()}.example`) {
   const records = Array.from({ length: lines }, () => ({
     host: hostOf(),
     time: START_MS + 100 * serial++,
@@ -30,21 +31,13 @@ function batch(lines: number, hostOf = () => `site${rank() - 1}.example`) {
   return ndjson(records);
 }
 
-function countBy(records: object[], keyOf: (record) => string | number): Record<string, number> {
-  const counts = {};
-  for (const record of records) counts[keyOf(record)] = (counts[keyOf(record)] ?? 0) + 1;
-  return counts;
-}
-
 const matching = (pattern: string) => sent.filter(({ host }) => pattern === "*" || host === pattern);
-const covered = (records: object[], { from, to }) =>
-  records.filter(({ time }) => time >= Date.parse(from) && time < Date.parse(to));
-const scrapedTotals = (samples) => {
-  const totals = {};
-  for (const { labels, value } of select(samples, "http_requests_total"))
-    totals[labels.domain] = (totals[labels.domain] ?? 0) + value;
-  return totals;
-};
+const scrapedTotals = (samples) =>
+  sumBy(
+    select(samples, "http_requests_total"),
+    ({ labels }) => labels.domain,
+    ({ value }) => value,
+  );
 
 async function listAll(query = "") {
   const domains = [];
@@ -57,7 +50,7 @@ async function listAll(query = "") {
 }
 
 async function expectModel() {
-  const byHost = countBy(sent, ({ host }) => host);
+  const byHost = sumBy(sent, ({ host }) => host);
   expect(scrapedTotals(parseScrape(await service.ok("GET", "/metrics?top=false")))).toEqual(byHost);
   const busiestFirst = Object.entries(byHost).sort(([a, x], [b, y]) => y - x || (a < b ? -1 : 1));
   expect((await listAll()).map(({ name, requests }) => [name, requests])).toEqual(busiestFirst);
@@ -78,15 +71,15 @@ async function expectModel() {
         errors: records.filter(({ status }) => status === 500).length,
       });
       expect(Object.fromEntries(top.items.map(({ key, upper }) => [key, upper]))).toEqual(
-        countBy(covered(own, top), ({ path }) => path),
+        sumBy(covered(own, top), ({ path }) => path),
       );
       const stepMs = { "1m": 60_000, "1h": 3_600_000 }[series.step];
       expect(Object.fromEntries(series.points.map(({ time, requests }) => [Date.parse(time), requests]))).toEqual(
-        countBy(covered(own, series), ({ time }) => time - (time % stepMs)),
+        sumBy(covered(own, series), ({ time }) => time - (time % stepMs)),
       );
     }
     const hosts = await logs.get("*", `top/host?limit=3&${span}`);
-    const inSpan = countBy(covered(sent, hosts), ({ host }) => host);
+    const inSpan = sumBy(covered(sent, hosts), ({ host }) => host);
     for (const { key, lower, upper } of hosts.items)
       expect(inSpan[key]).toSatisfy((truth) => lower <= truth && truth <= upper);
     for (const listed of (await listAll(span)).slice(0, 12))
@@ -110,14 +103,16 @@ test("a chunk for thousands of new domains is one call and one row, and reading 
 });
 
 test("answers stay exact as rows move into segments and buckets, and through kill -9", async () => {
-  for (let round = 0; round < 9; round++) {
-    await logs.send(batch(15_000, () => (random() < 0.6 ? "site0.example" : `site${rank() - 1}.example`)));
-    if (round % 4 === 0) await service.ok("POST", "/v1/snapshots");
+  // Site 0 gets enough for its rows to become buckets.
+  for (let round = 0; round < 7; round++) {
+    await logs.send(batch(15_000, () => (random() < 0.6 ? "site0.example" : `site${rank()}.example`)));
+    if (round % 3 === 0) await service.ok("POST", "/v1/snapshots");
   }
-  // So few of each in a fold that they go to their slot's shared segments, until those are too large.
+  // Quiet domains share their slot's segments, and get their own once those are too large.
   const crowd = Array.from({ length: 10_000 }, (_, n) => `crowd${n}.example`).filter((host) => slotOf(host) === 7);
   await logs.send(batch(18_000, () => crowd[serial % crowd.length]));
   await service.ok("POST", "/v1/snapshots");
+  sentAtLastSnapshot = sent.length;
   await logs.send(batch(500));
   await service.restart();
   for (const keys of ["%/shared/%", "%/own/site1.example/rows/%", "%/own/crowd%", "%/own/site0.example/tops/1h/%"])
@@ -131,6 +126,7 @@ test("a split beside writes loses nothing, though its calls fail, and a retry ac
   await service.setFaults([{ call: "PARTITION.takeOver", when: "after", times: 1, retryable: false }]);
   await expect(split(service, 0)).rejects.toThrow();
   const listed = await partitionsOf(service);
+  // The alarm of the half-made partition must not add it to the list.
   await service.callObject("PARTITION", `${(listed[1] ?? SLOTS) / 2}`, "testAlarm");
   expect(await partitionsOf(service)).toEqual(listed);
   await service.setFaults([
@@ -146,19 +142,20 @@ test("a split beside writes loses nothing, though its calls fail, and a retry ac
   await service.setFaults([]);
   await splitAll(service);
   expect((await partitionsOf(service)).length).toBeGreaterThanOrEqual(4);
-  expect([(await logs.send(earlier)).duplicates, await keysLike("2%")]).toEqual([3000, 0]);
+  expect((await logs.send(earlier)).duplicates).toBe(3000);
+  // A blob's key begins with its slot, and the first partition keeps none of the slots that it handed over.
+  expect(await keysLike("2%")).toBe(0);
   await expectModel();
 });
 
-test("shards divide a scrape, and only the first has what is no domain's", async () => {
+test("shards divide a scrape, and only the first has the series without a domain", async () => {
   await logs.send([{ host: "not a host" }]);
   const shards = await Promise.all(
     [1, 2, 3].map(async (n) => parseScrape(await service.ok("GET", `/metrics?shard=${n}/3`))),
   );
-  expect(scrapedTotals(shards.flat())).toEqual({ ...countBy(sent, ({ host }) => host), _other: 1 });
-  expect(
-    shards.map((samples) => select(samples, "domain_up").length > 500 && samples.some(({ labels }) => !labels.domain)),
-  ).toEqual([true, false, false]);
+  expect(scrapedTotals(shards.flat())).toEqual({ ...sumBy(sent, ({ host }) => host), _other: 1 });
+  for (const samples of shards) expect(select(samples, "domain_up").length).toBeGreaterThan(500);
+  expect(shards.map((samples) => samples.some(({ labels }) => !labels.domain))).toEqual([true, false, false]);
   for (const shard of ["0/3", "4/3", "1/999", "2"])
     expect((await service.request("GET", `/metrics?shard=${shard}`)).status).toBe(400);
   await service.ok("DELETE", "/v1/domains/_other");
@@ -183,18 +180,15 @@ test("a pattern, a search and a scrape reach only the token's own domains", asyn
 test("one domain is restored or deleted alone, from snapshots that another partition took", async () => {
   const hosts = ["site0.example", "site9.example", "site99.example"];
   const requestsOf = () => Promise.all(hosts.map(async (host) => (await logs.get(host)).requests));
-  const now = await requestsOf();
+  const beforeRestores = await requestsOf();
   for (const host of hosts) {
     const { snapshots } = await logs.get(host, "snapshots");
-    const others = await requestsOf();
+    const expected = await requestsOf();
     await service.ok("POST", `/v1/domains/${host}/restore`, { id: snapshots[0].id });
-    // The newest snapshot is from before the last 500 lines, the splits, and the lines sent during those.
-    others[hosts.indexOf(host)] = sent
-      .slice(0, 2 + 10 * 15_000 + 18_000)
-      .filter((record) => record.host === host).length;
-    expect(await requestsOf()).toEqual(others);
+    expected[hosts.indexOf(host)] = sent.slice(0, sentAtLastSnapshot).filter((record) => record.host === host).length;
+    expect(await requestsOf()).toEqual(expected);
   }
-  expect(sumOf(await logs.scrape(), "http_requests_total", { domain: hosts[0] })).toBe(now[0]);
+  expect(sumOf(await logs.scrape(), "http_requests_total", { domain: hosts[0] })).toBe(beforeRestores[0]);
 
   await logs.send([{ host: "site99.example", path: "/a-secret-path" }]);
   await service.ok("POST", "/v1/snapshots");

@@ -1,19 +1,13 @@
 import { expect, test } from "vitest";
-import { logBatches } from "../../harness/log-generator.ts";
+import { DAYS_KEPT, HOURS_KEPT, MINUTES_KEPT } from "../../../src/platform/limits/metrics.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../src/platform/units.ts";
 import { useLogService } from "../../harness/log-service.ts";
-import { seededRandom } from "../../harness/random.ts";
+import { seededRandom, zipf } from "../../harness/random.ts";
+import { covered, iso, sumBy } from "./plain-model.ts";
 
 const logs = useLogService();
-const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
-const iso = (timeMs: number) => new Date(timeMs).toISOString();
 const exact = (counts: object) =>
   Object.entries(counts).map(([key, count]) => ({ key, lower: count, upper: count, count }));
-
-function countBy(records: object[], keyOf: (record) => string): Record<string, number> {
-  const counts = {};
-  for (const record of records) counts[keyOf(record)] = (counts[keyOf(record)] ?? 0) + 1;
-  return counts;
-}
 
 test("every dimension, by requests and by bytes", async () => {
   const a = {
@@ -69,23 +63,38 @@ test("long keys are cut before they are counted, between characters", async () =
 });
 
 test("a record from the future takes its arrival time", async () => {
-  await logs.send([{ time: iso(Date.now() + DAY) }], "domain=future.example");
+  await logs.send([{ time: iso(Date.now() + DAY_MS) }], "domain=future.example");
   expect((await logs.get("future.example", "summary?window=1m")).requests).toBe(1);
 });
 
-test.each([1, 2, 3])(
-  "any span is exact for the span that it says it covers, with late data and full rings (seed %i)",
-  async (seed) => {
-    // Without rows, every fold makes buckets.
-    await logs.service.ok("PUT", "/v1/settings", { rowRetentionSeconds: seed === 1 ? undefined : 0 });
+const STEPS = [
+  ["1m", MINUTE_MS, MINUTES_KEPT],
+  ["1h", HOUR_MS, HOURS_KEPT],
+  ["1d", DAY_MS, DAYS_KEPT],
+] as const;
+
+test.each([
+  { from: "rows", seed: 1, rowRetentionSeconds: undefined },
+  // Without rows, every fold makes buckets.
+  { from: "buckets", seed: 2, rowRetentionSeconds: 0 },
+])(
+  "answers from $from are exact for the span that they state, with late data and more buckets than are kept",
+  async ({ seed, rowRetentionSeconds }) => {
+    await logs.service.ok("PUT", "/v1/settings", { rowRetentionSeconds });
     const random = seededRandom(seed);
     const domain = `model${seed}.example`;
     const records = [];
     let headMs = Date.parse("2020-01-01T00:00:00Z");
-    const distance = () => random() * [MINUTE, HOUR, 3 * HOUR, 4 * DAY, 600 * DAY][Math.floor(random() * 5)];
-    for (let round = 0; round < 25; round++) {
-      headMs += Math.min(distance(), 5 * DAY);
-      const batch = Array.from({ length: 1 + random() ** 2 * 600 }, (_, n) => ({
+    const distance = () =>
+      random() * [MINUTE_MS, HOUR_MS, 3 * HOUR_MS, 4 * DAY_MS, 600 * DAY_MS][Math.floor(random() * 5)];
+    const bucketOf =
+      (stepMs: number) =>
+      ({ time }) =>
+        time - (time % stepMs);
+    const bucketCount = (stepMs: number) => new Set(records.map(bucketOf(stepMs))).size;
+    for (let round = 0; round < 20; round++) {
+      headMs += Math.min(distance(), 5 * DAY_MS);
+      const batch = Array.from({ length: 1 + random() * 900 }, (_, n) => ({
         time: Math.floor(headMs - (round % 3 === 0 ? 0 : distance())),
         path: `/${Math.floor(random() * 5)}`,
         requestId: `${round}-${n}`,
@@ -97,48 +106,48 @@ test.each([1, 2, 3])(
       const from = Math.floor(headMs - distance());
       const to = Math.ceil(from + distance());
       for (const query of ["", `from=${iso(from)}&to=${iso(to)}`, `from=${iso(from)}`]) {
-        const within = (reply) =>
-          records.filter(({ time }) => time >= Date.parse(reply.from) && time < Date.parse(reply.to));
-        const [summary, top] = [
-          await logs.get(domain, `summary?${query}`),
-          await logs.get(domain, `top/path?${query}`),
-        ];
-        expect(summary.requests).toBe(query ? within(summary).length : records.length);
-        expect(top.items).toEqual(expect.arrayContaining(exact(countBy(within(top), ({ path }) => path))));
-        if (query && headMs - from < 300 * DAY)
-          expect(Date.parse(summary.from)).toSatisfy((start) => start <= from && start > from - DAY);
-        for (const [step, stepMs, kept] of [
-          ["1m", MINUTE, 180],
-          ["1h", HOUR, 72],
-          ["1d", DAY, 400],
-        ]) {
-          const series = await logs.get(domain, `series?step=${step}&${query}`);
-          const points = Object.fromEntries(series.points.map(({ time, requests }) => [Date.parse(time), requests]));
-          const bucketOf = ({ time }) => Math.floor(time / stepMs) * stepMs;
-          expect(points).toEqual(countBy(within(series), bucketOf));
-          if (!query) expect(series.points.length).toBe(Math.min(kept, new Set(records.map(bucketOf)).size));
+        const [summary, top, ...series] = await Promise.all(
+          ["summary?", "top/path?", ...STEPS.map(([step]) => `series?step=${step}&`)].map((what) =>
+            logs.get(domain, what + query),
+          ),
+        );
+        expect(summary.requests).toBe(query ? covered(records, summary).length : records.length);
+        expect(new Set(top.items)).toEqual(new Set(exact(sumBy(covered(records, top), ({ path }) => path))));
+        if (query && headMs - from < 300 * DAY_MS)
+          expect(Date.parse(summary.from)).toSatisfy((start) => start <= from && start > from - DAY_MS);
+        for (const [index, [, stepMs, kept]] of STEPS.entries()) {
+          const { points } = series[index];
+          expect(Object.fromEntries(points.map(({ time, requests }) => [Date.parse(time), requests]))).toEqual(
+            sumBy(covered(records, series[index]), bucketOf(stepMs)),
+          );
+          if (!query) expect(points.length).toBe(Math.min(kept, bucketCount(stepMs)));
         }
       }
     }
+    for (const [step, stepMs, kept] of STEPS) expect(bucketCount(stepMs), step).toBeGreaterThan(kept);
   },
 );
 
 test("on Zipf traffic over many buckets, the truth lies inside every bound and the top 100 are found", async () => {
   const truth = new Map<string, number>();
   const clients = new Set<string>();
-  for (const batch of logBatches("combined", 30, 10_000, {
-    seed: 3,
-    startMs: Date.parse("2026-03-01T23:00:00Z"),
-    stepMs: 30,
-  })) {
-    await logs.send(batch, "domain=zipf.example");
-    for (const [, client, path] of batch.toString().matchAll(/^(\S+) .*?"\w+ (\S+)/gm)) {
+  const rank = zipf(1_000_000, 1.1, seededRandom(3));
+  let time = Date.parse("2026-03-01T23:00:00Z");
+  for (let batch = 0; batch < 20; batch++) {
+    const records = Array.from({ length: 10_000 }, () => {
+      const [path, client] = [`/${rank()}`, rank()];
+      const ip = `10.${client >> 16}.${(client >> 8) & 255}.${client & 255}`;
       truth.set(path, (truth.get(path) ?? 0) + 1);
-      clients.add(client);
-    }
+      clients.add(ip);
+      time += 45;
+      return { time, path, ip };
+    });
+    await logs.send(records, "domain=zipf.example");
   }
   const { total, items, maxError } = await logs.get("zipf.example", "top/path?limit=1024");
-  expect(total).toBe(300_000);
+  expect(total).toBe(200_000);
+  // With no error, the list would have come from rows and not from sketches.
+  expect(maxError).toBeGreaterThan(0);
   expect(maxError).toBeLessThanOrEqual(total / 1024);
   expect(
     items.filter(

@@ -28,10 +28,11 @@ async function expectUsage() {
     ["UTC", "2026-12-01T00:00:00Z", "2027-01-01T00:00:00Z"],
     ["Asia/Katmandu", "2026-11-30T18:15:00Z", "2026-12-31T18:15:00Z"],
   ]) {
+    const [fromMs, toMs] = [Date.parse(from), Date.parse(to)];
     const domains = ["", "busy.example", "quiet.example"].map((host) => {
-      const own = records.filter((record) => record.host === host && record.time < Date.parse(to));
+      const own = records.filter((record) => record.host === host && record.time < toMs);
       const periods = Array(31 * 288).fill(0);
-      for (const { time, bytes } of own) periods[Math.floor((time - Date.parse(from)) / 300_000)] += bytes;
+      for (const { time, bytes } of own) periods[Math.floor((time - fromMs) / 300_000)] += bytes;
       const p95 = periods.toSorted((a, b) => a - b)[Math.ceil(0.95 * periods.length) - 1];
       return {
         name: host || "_other",

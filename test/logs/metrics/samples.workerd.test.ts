@@ -6,7 +6,7 @@ import { SAMPLE_ROWS } from "../../../src/platform/limits/metrics.ts";
 import { addValue, intervalOf, noEstimate } from "../../../src/structures/sketches/estimate.ts";
 import { seededRandom, zipf } from "../../harness/random.ts";
 
-test("over many seeds, 99% intervals hold the truth at that rate, for common and rare keys, and are not idly wide", () => {
+test("over many seeds, 99% intervals hold the truth at that rate, for common and rare keys, and are narrow for the heaviest", () => {
   const spy = vi.spyOn(Math, "random");
   onTestFinished(() => spy.mockRestore());
   const outcomes = { held: 0, missed: 0, widest: 0 };

@@ -54,7 +54,7 @@ test("addresses become labels only where the operator asks", async () => {
   expect(await keysOf("private", "ip")).toEqual({ "192.0.2.7": 1 });
 });
 
-test("a key earns its series at 1%, keeps it down to half of that, and loses it after five minutes", async () => {
+test("a key gets its series at 1%, keeps it down to half of that, and loses it after five minutes", async () => {
   await logs.send([...times(2, { path: "/holder" }), ...times(198, (n) => ({ path: `/noise/${n}` }))], "domain=earn");
   expect(await keysOf("earn")).toEqual({ "/holder": 2 });
   await logs.send(
@@ -106,7 +106,7 @@ test("a customer's scrape and list hold its own domains and nothing else", async
   ]);
 });
 
-test("a scrape that could not list the domains says so", async () => {
+test("a scrape is 503 when the Registry cannot be read, and counts a source that cannot as a failed part", async () => {
   const customer = await logs.token({ scopes: ["metrics"], domains: ["odd"] });
   await logs.scrape(customer);
   await logs.service.setClock(Date.now() + 60 * 60_000);

@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { useLogService } from "../../harness/log-service.ts";
 import { select, sumOf } from "../../harness/scrape.ts";
+import { topCounts } from "../top-counts.ts";
 
 const logs = useLogService();
 const batch = (path: string) => [1, 2].map((n) => ({ host: "a.example", path, time: `2026-06-01T10:0${n}:00Z` }));
 const snapshotNow = async () => (await logs.service.ok("POST", "/v1/snapshots")).snapshots;
 const restore = (body: object) => logs.service.request("POST", "/v1/domains/a.example/restore", body);
-const paths = async () =>
-  Object.fromEntries((await logs.get("a.example", "top/path")).items.map(({ key, lower }) => [key, lower]));
+const paths = () => topCounts(logs.service, "a.example");
 
 test("the cron trigger snapshots what has changed, and only that", async () => {
   await logs.send(batch("/first"));

@@ -5,6 +5,7 @@ import { toNdjson } from "../../../src/logs/parse/records/ndjson.ts";
 import { parserSettings } from "../../../src/logs/parse/settings.ts";
 import { validateParserSettings } from "../../../src/logs/parse/validation.ts";
 import { validate } from "../../../src/platform/http/route.ts";
+import { inPieces } from "../pieces.ts";
 
 function recordsOf(batch) {
   const lines = new TextDecoder("utf-8", { fatal: true }).decode(toNdjson(batch)).split("\n").slice(0, -1);
@@ -13,11 +14,7 @@ function recordsOf(batch) {
 
 /** Reads a body as the pipeline does, arriving `pieceBytes` at a time. */
 export async function readLog(body: string | Uint8Array, settings = {}, pieceBytes = 1 << 18) {
-  const bytes = Buffer.from(body);
-  async function* pieces() {
-    for (let start = 0; start < bytes.length; start += pieceBytes) yield bytes.subarray(start, start + pieceBytes);
-  }
-  const chunker = await Chunker.open(pieces());
+  const chunker = await Chunker.open(inPieces(body, pieceBytes));
   const result = { records: [], errors: [], format: undefined, chunkLengths: [] };
   let carried = { lines: 0 };
   for (let chunk = await chunker.next(); chunk; chunk = await chunker.next()) {
@@ -44,9 +41,17 @@ export function read(settings, lines, { withRequestIds = true, domain = undefine
   return { ...result, records: recordsOf(result.batch), reasons: result.rejections.listed.map(({ reason }) => reason) };
 }
 
-/** The records that rules make of the product's own, which here need no status. */
+/** The record of one line. */
+export const readOne = (line: string | object, settings = {}) => read(settings, [line]).records[0];
+
+export const fieldsOf = (record: object, ...fields: string[]) => fields.map((field) => record[field]);
+
+/**
+ * What rules make of records in the product's own JSON, which here need no status. The format is named, because each
+ * set of rules gets a new parser, and one that knows every format is far slower to build.
+ */
 export const apply = (rules, records) =>
   read(
-    { rules },
+    { format: "json", rules },
     records.map((record) => ({ status: 200, ...record })),
   ).records;

@@ -6,11 +6,7 @@ import { jsonObjects } from "../../../../src/logs/ingest/shippers/json-objects.t
 import { otlpJson, otlpProtobuf } from "../../../../src/logs/ingest/shippers/otlp.ts";
 import { Rejections } from "../../../../src/logs/parse/parsed-chunk.ts";
 import { MAX_ENVELOPED_RECORD_BYTES } from "../../../../src/platform/limits/shippers.ts";
-
-async function* inPieces(body: string | Uint8Array, size: number) {
-  const bytes = Buffer.from(body);
-  for (let start = 0; start < bytes.length; start += size) yield bytes.subarray(start, start + size);
-}
+import { inPieces } from "../../pieces.ts";
 
 async function open(protocol, body: string | Uint8Array, size = 1 << 18) {
   const rejections = new Rejections();
@@ -20,15 +16,16 @@ async function open(protocol, body: string | Uint8Array, size = 1 << 18) {
   return { lines: lines.map((line) => line && JSON.parse(line)), errors: rejections.listed };
 }
 
-/** A message from `[field, value]` pairs: a list is a message, and a number a varint. */
-function message(fields): Uint8Array {
+/** One protobuf field. A number is written as a varint. */
+function field(number: number, value: number | string | Uint8Array): Uint8Array {
   const pbf = new PbfWriter();
-  for (const [field, value] of fields) {
-    if (typeof value === "number") pbf.writeVarintField(field, value);
-    else pbf.writeBytesField(field, Array.isArray(value) ? message(value) : Buffer.from(value));
-  }
+  if (typeof value === "number") pbf.writeVarintField(number, value);
+  else pbf.writeBytesField(number, Buffer.from(value));
   return pbf.finish();
 }
+
+/** A field that holds other fields. */
+const nested = (number: number, ...fields: Uint8Array[]) => field(number, Buffer.concat(fields));
 
 /** Both encodings of groups of string bodies, each under a resource with this name or under none. */
 function encode(groups: { name?: string; bodies: string[] }[]) {
@@ -36,45 +33,16 @@ function encode(groups: { name?: string; bodies: string[] }[]) {
     resource: name && { attributes: [{ key: "name", value: { stringValue: name } }] },
     scopeLogs: [{ scope: { name: "resource" }, logRecords: bodies.map((stringValue) => ({ body: { stringValue } })) }],
   }));
-  const protobuf = groups.map(({ name, bodies }) => [
-    1,
-    [
-      ...(name
-        ? [
-            [
-              1,
-              [
-                [
-                  1,
-                  [
-                    [1, "name"],
-                    [2, [[1, name]]],
-                  ],
-                ],
-              ],
-            ],
-          ]
-        : []),
-      [
-        2,
-        [
-          [1, [[1, "scope"]]],
-          ...bodies.map((body) => [
-            2,
-            [
-              [2, 9],
-              [5, [[1, body]]],
-            ],
-          ]),
-          [3, "schema"],
-        ],
-      ],
-      [99, 7],
-    ],
-  ]);
+  const protobuf = groups.map(({ name, bodies }) => {
+    const resource = name ? [nested(1, nested(1, field(1, "name"), nested(2, field(1, name))))] : [];
+    const logRecords = bodies.map((body) => nested(2, field(2, 9), nested(5, field(1, body))));
+    const scopeLogs = nested(2, nested(1, field(1, "scope")), ...logRecords, field(3, "schema"));
+    // A reader must skip a field that it does not know, such as 99.
+    return nested(1, ...resource, scopeLogs, field(99, 7));
+  });
   return [
     [otlpJson, Buffer.from(JSON.stringify({ resourceLogs }, null, 1))],
-    [otlpProtobuf, message(protobuf)],
+    [otlpProtobuf, Buffer.concat(protobuf)],
   ] as const;
 }
 
@@ -90,8 +58,8 @@ test("the streaming scanner finds what JSON.parse does, however the body is cut"
     fc.asyncProperty(objects, text, pieceSize, async (records, other, size) => {
       const body = JSON.stringify({ other, tags: ["records", { other }], records, after: {} });
       const found = [];
-      for await (const lot of jsonObjects(inPieces(body, size), ["records"]))
-        for (const { text } of lot) found.push(JSON.parse(text));
+      for await (const batch of jsonObjects(inPieces(body, size), ["records"]))
+        for (const { text } of batch) found.push(JSON.parse(text));
       expect(found).toEqual(JSON.parse(body).records);
     }),
   );
@@ -143,32 +111,10 @@ test("a record that is too long is rejected alone, and a resource that is too lo
 });
 
 test("values nested without end are cut off", async () => {
-  let value: Uint8Array = message([[1, "deep"]]);
-  for (let depth = 0; depth < 5000; depth++) value = message([[5, [[1, value]]]]);
-  const body = message([
-    [
-      1,
-      [
-        [
-          2,
-          [
-            [
-              2,
-              [
-                [
-                  6,
-                  [
-                    [1, "a"],
-                    [2, value],
-                  ],
-                ],
-              ],
-            ],
-          ],
-        ],
-      ],
-    ],
-  ]);
+  let value = field(1, "deep");
+  for (let depth = 0; depth < 5000; depth++) value = nested(5, nested(1, value));
+  const attribute = nested(6, field(1, "a"), nested(2, value));
+  const body = nested(1, nested(2, nested(2, attribute)));
   expect(JSON.stringify((await open(otlpProtobuf, body)).lines)).toBe(`[{"a":${"[".repeat(9)}null${"]".repeat(9)}}]`);
 });
 
@@ -176,11 +122,10 @@ test("an envelope is read no faster than its lines are taken", async () => {
   const text = "x".repeat(100_000);
   const [[, json], [, protobuf]] = encode([{ bodies: [text] }]);
   const delivery = Buffer.from(JSON.stringify({ records: [{ data: btoa(text) }] }));
-  const hose = firehose(new Request("http://localhost"), "");
   for (const [protocol, piece] of [
     [otlpJson, json],
     [otlpProtobuf, protobuf],
-    [hose, delivery],
+    [firehose(new Request("http://localhost"), ""), delivery],
   ] as const) {
     let pulled = 0;
     async function* endless() {
@@ -192,5 +137,6 @@ test("an envelope is read no faster than its lines are taken", async () => {
       expect(pulled).toBeLessThan(taken + 5);
       if (taken > 30) break;
     }
+    expect(taken).toBeGreaterThan(30);
   }
 });

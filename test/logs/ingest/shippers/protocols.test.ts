@@ -6,17 +6,14 @@ import { PbfReader } from "pbf";
 import { describe, expect, test } from "vitest";
 import { useLogService } from "../../../harness/log-service.ts";
 import { ADMIN_TOKEN } from "../../../harness/service.ts";
+import { topCounts } from "../../top-counts.ts";
 import { exportLogs } from "./exporters.ts";
 
 const logs = useLogService();
 const line = (path: string) => `192.0.2.7 - - [01/Jan/2027:10:00:00 +0000] "GET ${path} HTTP/1.1" 200 10`;
-const paths = async (domain: string) =>
-  Object.fromEntries((await logs.get(domain, "top/path")).items.map(({ key, lower }) => [key, lower]));
+const paths = (domain: string) => topCounts(logs.service, domain);
 
-test("Logpush's probes are answered and count nothing, and its batch counts once", async () => {
-  for (const probe of [gzipSync('{"content":"tests"}'), '{"content":"test","filename":"test.txt"}']) {
-    expect(await logs.send(probe)).toMatchObject({ accepted: 0, rejected: 0 });
-  }
+test("Logpush's batch counts once", async () => {
   const batch = gzipSync(
     '{"ClientRequestHost":"push.example","EdgeResponseStatus":200,"EdgeStartTimestamp":1798797600123456789,"RayID":"a"}\n',
   );

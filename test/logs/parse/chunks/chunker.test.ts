@@ -2,10 +2,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { reframerFor } from "../../../../src/logs/parse/chunks/framing.ts";
 import { CHUNK_BYTES, CHUNK_LINES } from "../../../../src/platform/limits/logs.ts";
-import { SAMPLES } from "../formats/samples.ts";
+import { sampleOf } from "../formats/samples.ts";
 import { readLog } from "../read.ts";
-
-const sample = (name: string) => SAMPLES.find(({ format }) => format === name);
 
 describe("JSON that is not one record a line", () => {
   const objects = [
@@ -44,7 +42,7 @@ describe("JSON that is not one record a line", () => {
 
 describe("chunks", () => {
   test("are cut at the same points however the body arrives, and a header holds across them", async () => {
-    const { header, line, record } = sample("iis");
+    const { header, line, record } = sampleOf("iis");
     const body = header + `${line}\n`.repeat(CHUNK_LINES + 5);
     const [whole, trickled] = [await readLog(body), await readLog(body, {}, 1001)];
     expect([whole.chunkLengths.length, whole.records.length, whole.records.at(-1)]).toEqual([

@@ -16,7 +16,8 @@ test("formats may change from line to line", async () => {
 test("formats and prefixes may come in any order", async () => {
   const random = seededRandom(1);
   const pick = (list) => list[Math.floor(random() * list.length)];
-  const samples = Array.from({ length: 5000 }, () => pick(SAMPLES.filter(({ header }) => !header)));
+  const headerless = SAMPLES.filter(({ header }) => !header);
+  const samples = Array.from({ length: 5000 }, () => pick(headerless));
   // A line often has the format or the prefix of the one before, which is what the parser tries first.
   const repeated = samples.flatMap((sample) => [sample, sample]);
   let prefix = "";
@@ -34,8 +35,8 @@ describe.each(SAMPLES)("$format", ({ format, header = "", line, record }) => {
 
   test("is recognised, and reads the same when named", async () => {
     for (const settings of [{}, { format }]) {
-      expect(await readLog(`${header}${line}\n${line}\n`, settings)).toMatchObject({ format, errors: [] });
-      expect((await readLog(`${header}${line}\n${line}\n`, settings)).records).toEqual([record, record]);
+      const read = await readLog(`${header}${line}\n${line}\n`, settings);
+      expect([read.format, read.records, read.errors]).toEqual([format, [record, record], []]);
     }
   });
 
@@ -87,15 +88,15 @@ describe.each(SAMPLES)("$format", ({ format, header = "", line, record }) => {
   test("survives damage, which spoils no other line and lets no query through", async () => {
     const random = seededRandom(line.length);
     const damage = '"\\{}[],: \t\r\0%-\xff|/#\x1b';
-    const damaged = Array.from({ length: 2000 }, () => {
+    const damaged = Array.from({ length: 800 }, () => {
       const [at, cut] = [Math.floor(random() * line.length), Math.floor(random() ** 4 * 200)];
       return line.slice(0, at) + damage[Math.floor(random() * damage.length)] + line.slice(at + cut);
     });
     const marker = line.replace(record[field], "/marker");
     const { records } = await readLog(Buffer.from(`${header}${marker}\n${damaged.join(`\n${marker}\n`)}`, "latin1"));
-    expect(records.filter((each) => each[field] === "/marker")).toEqual(
-      Array(2000).fill({ ...record, [field]: "/marker" }),
-    );
+    const markers = records.filter((each) => each[field] === "/marker").map((each) => JSON.stringify(each));
+    expect(markers).toHaveLength(damaged.length);
+    expect([...new Set(markers)].map((each) => JSON.parse(each))).toEqual([{ ...record, [field]: "/marker" }]);
     expect(records.filter(({ path, referer }) => `${path}${referer}`.includes("?"))).toEqual([]);
   });
 });

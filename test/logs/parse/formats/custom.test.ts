@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { read, save } from "../read.ts";
-import { PREFIXES, SAMPLES } from "./samples.ts";
+import { PREFIXES, sampleOf } from "./samples.ts";
 
 const only = (settings, line) => {
   const { records, reasons } = read(settings, [line]);
@@ -229,7 +229,7 @@ describe("Envoy's", () => {
     `accessLogFormat: |\r\n  ${DEFAULT}\r\n`,
     `text: '${DEFAULT}'`,
   ])("%j reads what the built-in format does", (logFormat) => {
-    const { line, record } = SAMPLES.find(({ format }) => format === "envoy");
+    const { line, record } = sampleOf("envoy");
     expect(only({ logFormat }, line)).toEqual(record);
   });
 

@@ -1,12 +1,10 @@
 // Lines that resemble a format without being in it give their own values, or are refused.
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { read, save } from "../read.ts";
+import { fieldsOf, read, readOne, save } from "../read.ts";
 
 const REQUEST = '[02/Jan/2027:10:00:00 +0000] "GET /a HTTP/1.1" 200 785 "-" "Demo/1.0"';
 const LINE = `192.0.2.7 - - ${REQUEST}`;
-const one = (line: string | object, settings = {}) => read(settings, [line]).records[0];
-const pick = (record: object, ...fields: string[]) => fields.map((field) => record[field]);
 
 const STARTS: [start: string, host: string | undefined, ip: string | undefined][] = [
   ["192.0.2.7 10.0.0.1 - -", undefined, "192.0.2.7"],
@@ -57,7 +55,7 @@ const ENDS: [end: string, duration: number | undefined][] = [
 
 describe("text lines", () => {
   test.each(STARTS)("%s has the host %s and the client %s", (start, host, ip) => {
-    expect(pick(one(`${start} ${REQUEST}`), "host", "ip", "path")).toEqual([host, ip, "/a"]);
+    expect(fieldsOf(readOne(`${start} ${REQUEST}`), "host", "ip", "path")).toEqual([host, ip, "/a"]);
   });
 
   test.each([
@@ -89,12 +87,12 @@ describe("text lines", () => {
 
   test.each(ENDS)("the end %j has the duration %s", (end, duration) => {
     for (const rules of [{}, { trustedProxies: ["private"] }])
-      expect(pick(one(LINE + end, { rules }), "duration", "userAgent")).toEqual([duration, "Demo/1.0"]);
+      expect(fieldsOf(readOne(LINE + end, { rules }), "duration", "userAgent")).toEqual([duration, "Demo/1.0"]);
   });
 
   test("a line gives the same record whichever lines come before it", () => {
     const lines = [...STARTS.map(([start]) => `${start} ${REQUEST}`), ...ENDS.map(([end]) => LINE + end)];
-    const alone = new Map(lines.map((line) => [line, one(line)]));
+    const alone = new Map(lines.map((line) => [line, readOne(line)]));
     fc.assert(
       fc.property(fc.array(fc.constantFrom(...lines), { minLength: 50 }), (mixed) => {
         expect(read({}, mixed).records).toEqual(mixed.map((line) => alone.get(line)));
@@ -104,25 +102,25 @@ describe("text lines", () => {
   });
 
   test("an address is a host where the format is named", () => {
-    const record = one(`203.0.113.5 ${LINE}`, { format: "vhost-combined" });
-    expect(pick(record, "host", "ip")).toEqual(["203.0.113.5", "192.0.2.7"]);
+    const record = readOne(`203.0.113.5 ${LINE}`, { format: "vhost-combined" });
+    expect(fieldsOf(record, "host", "ip")).toEqual(["203.0.113.5", "192.0.2.7"]);
   });
 
   test("trusted proxies are passed over in a forwarded list", () => {
     const rules = { trustedProxies: ["198.51.100.0/24"] };
-    expect(one(`192.0.2.9, 198.51.100.9 10.0.0.1 - - ${REQUEST}`, { rules }).ip).toBe("192.0.2.9");
+    expect(readOne(`192.0.2.9, 198.51.100.9 10.0.0.1 - - ${REQUEST}`, { rules }).ip).toBe("192.0.2.9");
   });
 
   test("one quoted value alone is not taken for the referer", () => {
-    expect(pick(one(LINE.replace('"-" ', "")), "referer", "status")).toEqual([undefined, 200]);
+    expect(fieldsOf(readOne(LINE.replace('"-" ', "")), "referer", "status")).toEqual([undefined, 200]);
   });
 
   test("a time before a JSON line is its time if it has none", () => {
-    expect(one('2027-01-02T10:00:00.5Z {"status":200}')).toEqual({ status: 200, time: "2027-01-02T10:00:00.500Z" });
+    expect(readOne('2027-01-02T10:00:00.5Z {"status":200}')).toEqual({ status: 200, time: "2027-01-02T10:00:00.500Z" });
   });
 
   test("a decoded path cannot pass its words off as the values behind it", () => {
-    const record = one("/a 500 9 200 785", { logFormat: "$uri $status $body_bytes_sent" });
+    const record = readOne("/a 500 9 200 785", { logFormat: "$uri $status $body_bytes_sent" });
     expect(record).toEqual({ path: "/a 500 9", status: 200, bytes: 785 });
   });
 });
@@ -175,11 +173,11 @@ describe("names with several meanings", () => {
     ["nginx's for Logstash", { responsetime: 0.25, upstreamtime: "0.248" }, 0.25],
     ["a Node logger's", { responseTime: 250, clientIp: "192.0.2.7", url: "/a" }, undefined],
   ])("%s duration", (_, members, duration) => {
-    expect(pick(one({ status: 200, ...members }), "status", "duration")).toEqual([200, duration]);
+    expect(fieldsOf(readOne({ status: 200, ...members }), "status", "duration")).toEqual([200, duration]);
   });
 
   test("a named format's duration is in its own unit, whatever is beside it", () => {
-    expect(one({ status: 200, duration: 2, level: "info" }, { format: "json" }).duration).toBe(2);
+    expect(readOne({ status: 200, duration: 2, level: "info" }, { format: "json" }).duration).toBe(2);
   });
 
   test("`host` is the client only in the lines of an Apache parser", () => {
@@ -189,7 +187,7 @@ describe("names with several meanings", () => {
       { status: 200, host: "10.0.0.5", client: "192.0.2.7", domain: "shop.example" },
       { status: 200, host: "web-1", http_host: "shop.example", remote_addr: "192.0.2.7" },
     ];
-    expect(read({}, lines).records.map((record) => pick(record, "host", "ip"))).toEqual([
+    expect(read({}, lines).records.map((record) => fieldsOf(record, "host", "ip"))).toEqual([
       [undefined, undefined],
       [undefined, "192.0.2.7"],
       ["shop.example", "192.0.2.7"],
@@ -198,7 +196,7 @@ describe("names with several meanings", () => {
   });
 
   test("a `time` that is a duration is no moment of 1970", () => {
-    expect(one({ status: 200, time: 33, timestamp: "2027-01-02T10:00:00Z" }).time).toBe("2027-01-02T10:00:00.000Z");
+    expect(readOne({ status: 200, time: 33, timestamp: "2027-01-02T10:00:00Z" }).time).toBe("2027-01-02T10:00:00.000Z");
   });
 
   test.each([

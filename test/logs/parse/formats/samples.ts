@@ -416,6 +416,8 @@ export const SAMPLES = [
   },
 ];
 
+export const sampleOf = (name: string) => SAMPLES.find(({ format }) => format === name);
+
 /** What programs write before a log line. */
 export const PREFIXES = {
   "RFC 3164": "<190>Jan  1 11:11:11 web-1 nginx: ",

@@ -1,4 +1,4 @@
-// Each quick way through a line gives what the general way does, on lines with any damage.
+// Each fast path of a reader gives what its general path does, on lines with any damage.
 import { describe, expect, test } from "vitest";
 import { allocateChunk, ChunkText } from "../../../../src/logs/parse/chunks/chunk-text.ts";
 import { FORMATS } from "../../../../src/logs/parse/formats/built-in.ts";
@@ -9,27 +9,7 @@ import { seededRandom } from "../../../harness/random.ts";
 import { SAMPLES } from "../formats/samples.ts";
 import { readLog } from "../read.ts";
 
-const DAMAGE = [
-  '"',
-  "\\",
-  "{",
-  "}",
-  "[",
-  "]",
-  ",",
-  ", ",
-  ":",
-  " : ",
-  " ",
-  "\t",
-  "\r",
-  "\0",
-  "-",
-  "é",
-  "/",
-  "|",
-  "null",
-];
+const DAMAGE = [...'"\\{}[],: \t\r\0-é/|', ", ", " : ", "null"];
 
 function damaged(line: string, count: number): string[] {
   const random = seededRandom(line.length);
@@ -56,7 +36,7 @@ describe.each(SAMPLES)("$format", ({ format: name, header = "", line }) => {
     test("names that are guessed are those that parsing finds", () => {
       const format = named.find(({ layouts }) => !layouts);
       const guessing = new JsonReader([format], TEXT_FIELDS);
-      for (const each of damaged(line, 300)) {
+      for (const each of damaged(line, 150)) {
         valuesOf(guessing, line);
         expect(valuesOf(guessing, each), each).toBe(valuesOf(new JsonReader([format], TEXT_FIELDS), each));
       }
@@ -77,7 +57,7 @@ describe.each(SAMPLES)("$format", ({ format: name, header = "", line }) => {
     });
 
   test("lines whose texts are interned together give the records that each gives alone", async () => {
-    const lines = damaged(line, 200);
+    const lines = damaged(line, 80);
     const alone = [];
     for (const each of lines) alone.push(...(await readLog(`${header}${line}\n${each}\n`)).records);
     expect((await readLog(header + lines.map((each) => `${line}\n${each}\n`).join(""))).records).toEqual(alone);

@@ -1,10 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { read } from "../read.ts";
+import { fieldsOf, read, readOne } from "../read.ts";
 
 const LINE = '192.0.2.7 - - [02/Jan/2027:10:00:00 +0000] "GET /a HTTP/1.1" 200 785 "-" "Demo/1.0"';
 const asking = (url: string) => LINE.replace("/a", url);
-const one = (line: string | object, settings = {}) => read(settings, [line]).records[0];
-const pick = (record: object, ...fields: string[]) => fields.map((field) => record[field]);
 const hostsOf = (lines, domain?: string, settings = {}) =>
   read(settings, lines, { domain }).records.map(({ host }) => host);
 
@@ -15,15 +13,15 @@ describe("whole URLs", () => {
     ["HTTPS://user:secret@Shop.Example?x=1", "shop.example", "/"],
     ["/go/http://other.example/", undefined, "/go/http://other.example/"],
   ])("%s is %s and %s", (url, host, path) => {
-    const mapped = one({ status: 200, to: url }, { fields: { path: "to", ...(host && { host: "to" }) } });
-    for (const record of [one(asking(url)), one({ status: 200, path: url }), mapped])
-      expect(pick(record, "host", "path")).toEqual([host, path]);
+    const mapped = readOne({ status: 200, to: url }, { fields: { path: "to", ...(host && { host: "to" }) } });
+    for (const record of [readOne(asking(url)), readOne({ status: 200, path: url }), mapped])
+      expect(fieldsOf(record, "host", "path")).toEqual([host, path]);
   });
 
   test("a host that the line or the source names comes first", () => {
     const line = asking("http://other.example/x");
-    expect(pick(one(`shop.example ${line}`), "host", "path")).toEqual(["shop.example", "/x"]);
-    expect(pick(one(line, { fields: { host: [] } }), "host", "path")).toEqual([undefined, "/x"]);
+    expect(fieldsOf(readOne(`shop.example ${line}`), "host", "path")).toEqual(["shop.example", "/x"]);
+    expect(fieldsOf(readOne(line, { fields: { host: [] } }), "host", "path")).toEqual([undefined, "/x"]);
   });
 });
 

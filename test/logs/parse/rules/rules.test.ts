@@ -123,7 +123,7 @@ describe("filters", () => {
     expect([...batch.text.keys()]).not.toContain("forwardedFor");
   });
 
-  test("and path patterns with many wildcards end on the longest values", () => {
+  test("and path patterns with many wildcards finish on the longest values", () => {
     const paths = ["a".repeat(8000), "/a".repeat(4000)].map((path) => `/${path}`);
     const rules = { drop: { path: `${"*a".repeat(100)}*b*` }, paths: [`${"/*".repeat(100)}b`] };
     expect(each(rules, "path", [...paths, `${paths[0]}b`])).toEqual(paths);

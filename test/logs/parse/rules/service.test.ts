@@ -1,17 +1,13 @@
 import { expect, test } from "vitest";
 import { ndjson, useLogService } from "../../../harness/log-service.ts";
 import { setApart } from "../../../harness/partitions.ts";
+import { topCounts } from "../../top-counts.ts";
 import { read } from "../read.ts";
 
 const logs = useLogService();
 const KEY = "a key for these tests";
 const put = (source, settings) => logs.service.ok("PUT", `/v1/sources/${source}`, settings);
 const post = (query, body) => logs.send(body, query);
-
-async function top(domain, dimension) {
-  const { items } = await logs.get(domain, `top/${dimension}`);
-  return Object.fromEntries(items.map(({ key, lower }) => [key, lower]));
-}
 
 test("a custom format and every rule reach the counts, the batch log and the device activity", async () => {
   const settings = {
@@ -48,9 +44,9 @@ test("a custom format and every rule reach the counts, the batch log and the dev
   expect((await logs.service.request("GET", "/v1/domains/shop.example/summary")).status).toBe(404);
   expect(await post("source=edge", lines.join("\n"))).toMatchObject({ accepted: 3, dropped: 1, rejected: 0 });
   expect(await logs.get("shop.example")).toMatchObject({ requests: 12, estimated: true });
-  expect(await top("shop.example", "path")).toEqual({ "/image/:id/*": 8, "/order/:id": 4 });
-  expect(await top("shop.example", "tenant")).toEqual({ acme: 12 });
-  expect(await top("shop.example", "ip")).toEqual({ [records[0].ip]: 12 });
+  expect(await topCounts(logs.service, "shop.example", "path")).toEqual({ "/image/:id/*": 8, "/order/:id": 4 });
+  expect(await topCounts(logs.service, "shop.example", "tenant")).toEqual({ acme: 12 });
+  expect(await topCounts(logs.service, "shop.example", "ip")).toEqual({ [records[0].ip]: 12 });
   const day = now.toISOString().slice(0, 10);
   expect((await logs.service.ok("GET", `/v1/spaces/default/activity?from=${day}&to=${day}`)).points[0].active).toBe(2);
   const { batches } = await logs.service.ok("GET", "/v1/sources/edge/batches");
@@ -122,7 +118,7 @@ test.each([
     domains: [a, b],
   });
   expect(await post(`source=${source}`, body)).toMatchObject({ accepted: 4, duplicates: 4 });
-  for (const domain of [a, b]) expect(await top(domain, "path")).toEqual({ "/u/:id": 2 });
+  for (const domain of [a, b]) expect(await topCounts(logs.service, domain, "path")).toEqual({ "/u/:id": 2 });
 });
 
 test("settings can be tried before they are saved, under the saved hash key, and nothing is stored", async () => {

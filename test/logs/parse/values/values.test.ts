@@ -2,10 +2,9 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { cleanAddress, mayNeedCleaningAsAddress } from "../../../../src/logs/parse/records/clean.ts";
 import { KeyTable } from "../../../../src/structures/key-table.ts";
-import { SAMPLES } from "../formats/samples.ts";
+import { sampleOf } from "../formats/samples.ts";
 import { readLog } from "../read.ts";
 
-const sample = (name: string) => SAMPLES.find(({ format }) => format === name);
 const records = async (body: string) => (await readLog(body)).records;
 const one = async (fields: object) => (await records(JSON.stringify({ status: 200, ...fields })))[0];
 
@@ -27,7 +26,7 @@ describe("text lines", () => {
   });
 
   test("an identd name, a list of addresses, further values and a lost closing quote are all read", async () => {
-    const { line: whole, record } = sample("combined");
+    const { line: whole, record } = sampleOf("combined");
     const variants = [
       whole.replace("- -", "id frank"),
       whole.replace(" - -", ", 10.0.0.1 - -"),
@@ -46,7 +45,7 @@ describe("text lines", () => {
 
   test("ALB: an IPv6 client loses only its port, and timings of -1 are none", async () => {
     const [record] = await records(
-      sample("alb").line.replace("192.0.2.7", "2001:db8:0:1:2:3:4:5").replace("0.000 0.250 0.000", "-1 -1 -1"),
+      sampleOf("alb").line.replace("192.0.2.7", "2001:db8:0:1:2:3:4:5").replace("0.000 0.250 0.000", "-1 -1 -1"),
     );
     expect([record.ip, record.duration, record.upstreamDuration]).toEqual([
       "2001:db8:0:1:2:3:4:5",
@@ -56,7 +55,7 @@ describe("text lines", () => {
   });
 
   test("CloudFront: agents encoded once and twice are one key, and no query leaves no question mark", async () => {
-    const { header, line } = sample("cloudfront");
+    const { header, line } = sampleOf("cloudfront");
     const read = await records(`${header}${line.replace("token=secret", "-")}\n${line.replace("%2520", "%20")}`);
     expect(read.map(({ userAgent, path }) => [userAgent, path])).toEqual(Array(2).fill(["Demo/1 (test)", "/a/b"]));
   });
@@ -121,7 +120,7 @@ describe("values", () => {
   });
 
   test("Caddy's error line for a request is not a second request", async () => {
-    const { size: _, ...error } = JSON.parse(sample("caddy").line);
+    const { size: _, ...error } = JSON.parse(sampleOf("caddy").line);
     expect((await readLog(JSON.stringify(error))).errors[0].reason).toContain("not a request");
   });
 

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { MB } from "../../../../src/platform/units.ts";
 import { ndjson, useLogService } from "../../../harness/log-service.ts";
@@ -73,9 +72,11 @@ test("a counter that was scraped does not fall when its batch then fails", async
   await save("scraped");
   const accepted = async () =>
     sumOf(await logs.scrape(), "ingest_lines_total", { source: "scraped", result: "accepted" });
-  await logs.service.setFaults([{ call: "PARTITION.append", when: "before", delayMs: 1500, retryable: false }]);
+  await logs.service.setFaults([{ call: "PARTITION.append", when: "before", delayMs: 1000, retryable: false }]);
+  const appends = async () => (await logs.service.counts()).calls["PARTITION.append"] ?? 0;
+  const before = await appends();
   const failing = post("scraped", batch("/a", "/b"));
-  await sleep(100);
+  await expect.poll(appends, { timeout: 20_000 }).toBeGreaterThan(before);
   const seen = await accepted();
   expect(await failing).toBe(503);
   expect(await accepted()).toBeGreaterThanOrEqual(seen);

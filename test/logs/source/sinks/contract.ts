@@ -21,9 +21,8 @@ export function sinkContract(kinds: string[], setting: Setting) {
       const { service, servers } = setting();
       const [source, server] = [newSource(service), servers[kind]];
       await source.put({ sinks: [{ ...server.sink(source.name), ...more }] });
-      const arrived = async () => {
-        return readBack(server, source.name, service, (await source.delivered(source.name)).deliveredRecords);
-      };
+      const arrived = async () =>
+        readBack(server, source.name, service, (await source.delivered(source.name)).deliveredRecords);
       return { service, source, server, arrived };
     }
 

@@ -11,6 +11,7 @@ import {
 import { logIn } from "../../../../src/logs/source/sinks/kafka/sasl.ts";
 import { ReplyReader } from "../../../../src/logs/source/sinks/kafka/wire.ts";
 import { framedMessages } from "../../../../src/logs/source/sinks/syslog-message.ts";
+import { inPieces } from "../../pieces.ts";
 
 test("backoff doubles up to a minute, and never ends", () => {
   expect([1, 2, 3, 7, 1e6].map((failures) => backoffMs(failures, 0))).toEqual([1000, 2000, 4000, 60_000, 60_000]);
@@ -25,12 +26,8 @@ test("parts are the same greedy runs of lines however the bytes come in", async 
       for (const line of all) {
         expected.push(expected.at(-1)?.length + line.length <= maxBytes ? expected.pop() + line : line);
       }
-      const bytes = Buffer.from(all.join(""));
-      async function* pieces() {
-        for (let at = 0; at < bytes.length; at += pieceBytes) yield bytes.subarray(at, at + pieceBytes);
-      }
       const parts: string[] = [];
-      for await (const part of cutAtLines(pieces(), maxBytes)) parts.push(String(part));
+      for await (const part of cutAtLines(inPieces(all.join(""), pieceBytes), maxBytes)) parts.push(String(part));
       expect(parts).toEqual(expected);
     }),
     { seed: 1 },
@@ -54,16 +51,19 @@ test("any text stays inside one syslog message of printable ASCII", () => {
 test("a damaged Kafka reply gives an error in words", () => {
   const calls = [findLeaders("t"), produce("t", []), saslHandshake("plain"), saslAuthenticate("")];
   const bytes = fc.array(fc.constantFrom(0, 0, 0, 0, 0, 1, 2, 127, 255), { maxLength: 80, size: "max" });
+  let errors = 0;
   fc.assert(
     fc.property(fc.constantFrom(...calls), bytes, (call, reply) => {
       try {
         call.read(new ReplyReader(Buffer.from(reply)));
       } catch (error) {
+        errors++;
         expect(error.message).toMatch(/^(Kafka|The broker|The topic)/);
       }
     }),
     { seed: 1, numRuns: 2000 },
   );
+  expect(errors).toBeGreaterThan(500);
 });
 
 test.each([

@@ -84,6 +84,11 @@ test("a RELP server gets again what it refused or did not acknowledge", async ()
     });
   });
   const source = await sendTo(server, (host) => ({ type: "syslog", url: `relp://${host}` }));
+  // Each retry is asked for, so that the test does not wait out the backoff.
+  for (const count of [1, 2]) {
+    await source.until("sink", ({ failures }) => failures >= count);
+    await source.retry("sink");
+  }
   expect(await source.delivered("sink")).toMatchObject({ deliveredRecords: 3, failures: 2 });
   expect(logs.service.output.join()).toMatch(/status 500.*ended the session \(serverclose\)/);
 });
