@@ -1,7 +1,9 @@
 // Ten million of 50 million, minus ten sets of a million, beside Redis; and marking devices beside resolving them.
+
 import assert from "node:assert/strict";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { DAY_MS } from "../../src/platform/units.ts";
 import type { Roaring } from "../../src/structures/roaring/roaring.ts";
 import { writeRoaring } from "../../src/structures/roaring/writer.ts";
 import { inParallel, seconds, send } from "../../test/harness/load.ts";
@@ -133,7 +135,7 @@ async function compareMarking(options: BenchOptions) {
       const [toResolve, toMark] = [0, 1].map(() => drawnBatches(() => Math.floor(random() * stored), drawn));
       const post = (path: string, bodies: Buffer[]) =>
         inParallel(bodies, CLIENTS, (body) => send("POST", url + path, body));
-      const day = new Date(Date.now() - round * 86_400_000).toISOString().slice(0, 10);
+      const day = new Date(Date.now() - round * DAY_MS).toISOString().slice(0, 10);
       const resolveBodies = toResolve.map((numbers) => idsBody(numbers, seed));
       const markBodies = toMark.map((numbers) =>
         Buffer.concat([Buffer.from(`{"time":"${day}",`), idsBody(numbers, seed).subarray(1)]),

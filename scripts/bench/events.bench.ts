@@ -1,16 +1,17 @@
 // A month of five million devices' events: importing them beside resolving their IDs, and reports beside DuckDB.
+
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { appendFileSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { DAY_MS } from "../../src/platform/units.ts";
 import { inParallel, seconds, send } from "../../test/harness/load.ts";
 import { EVENT_DAYS, eventsCsv, eventsOn } from "../../test/models/audiences/events.ts";
 import { CLIENTS } from "../../test/models/ids/load.ts";
 import { idsBody } from "../../test/models/ids/stream.ts";
 import { type BenchOptions, benchService, median, printTable } from "./bench.ts";
 
-const DAY_MS = 86_400_000;
 const REQUEST_ROWS = 50_000;
 const WITHIN_DAYS = 7;
 const ROUNDS = 7;

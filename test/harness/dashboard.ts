@@ -1,8 +1,10 @@
 // What the dashboard's test files share.
+
 import axe from "axe-core";
 import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { signInLink } from "../../src/cli/connection.ts";
+import { DAY_MS } from "../../src/platform/units.ts";
 import { drawn, launchBrowser, openPage } from "./browser.ts";
 
 export const SOON = { timeout: 30_000 };
@@ -62,7 +64,7 @@ export function zoneAtNoon() {
   return {
     timeZone: `Etc/GMT${hours > 0 ? "-" : "+"}${Math.abs(hours)}`,
     hours,
-    daysAgo: (days: number) => new Date(nowMs - days * 86_400_000).toISOString().slice(0, 10),
+    daysAgo: (days: number) => new Date(nowMs - days * DAY_MS).toISOString().slice(0, 10),
   };
 }
 

@@ -1,4 +1,5 @@
 // A month of an app's events, as a warehouse would export them.
+import { DAY_MS } from "../../../src/platform/units.ts";
 import { seededRandom } from "../../harness/random.ts";
 import { deviceId } from "../ids/stream.ts";
 
@@ -39,7 +40,7 @@ export function eventsOn(day: number, devices: number, seed: number): AppEvent[]
 /** The rows of `events.slice(first, end)`, with times that rise through the day. */
 export function eventsCsv(events: AppEvent[], first: number, end: number, dayStartMs: number, seed: number): Buffer {
   const rows = events.slice(first, end).map(({ device, event, platform }, at) => {
-    const time = new Date(dayStartMs + (86_400_000 * (first + at)) / events.length).toISOString();
+    const time = new Date(dayStartMs + (DAY_MS * (first + at)) / events.length).toISOString();
     return `${deviceId(device, seed)},${time},${event},${platform}\n`;
   });
   return Buffer.from(EVENTS_HEADER + rows.join(""));

@@ -1,11 +1,12 @@
 // Drives the service through months of activity beside a model made of plain Sets. The model has its own calendar, from
 // Intl and from walking day by day, so it shares no code with what it checks.
+
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
+import { DAY_MS } from "../../../src/platform/units.ts";
 import { seededRandom } from "../../harness/random.ts";
 import type { Service } from "../../harness/service.ts";
 
-const DAY_MS = 86_400_000;
 /** Ninety days from here take in a new year, a 53rd week and the clocks going forward. */
 const START_MS = Date.parse("2026-12-20T17:00:00Z");
 /** No late event or replaced day is older. */
