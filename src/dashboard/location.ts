@@ -44,7 +44,7 @@ export function useRoute(): Route {
  * Writes the settings that a page chose by itself into the address, unless it has them already. Otherwise the same
  * address would show something else to another token, or an hour later.
  */
-export function usePinned(defaults: Route["query"]): void {
+export function useDefaultsInAddress(defaults: Route["query"]): void {
   const { page, query } = useRoute();
   const missing = Object.entries(defaults).filter(([name, value]) => value && !query[name]);
   useLayoutEffect(() => {

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import type { Reply } from "../../client/index.ts";
-import { go, usePinned } from "../location.ts";
+import { go, useDefaultsInAddress } from "../location.ts";
 import { useLoad } from "../session.ts";
 import { curl, Empty, Notice, PageHead, When } from "./blocks.tsx";
 
@@ -20,7 +20,7 @@ export function InSpace({ name, clears, children }: Props) {
   // A space that someone made is preferred, since `default` exists even when it is unused.
   const usual = spaces.find((each) => each.name !== "default") ?? spaces.at(0);
   const space = name ? spaces.find((each) => each.name === name) : usual;
-  usePinned({ space: usual?.name });
+  useDefaultsInAddress({ space: usual?.name });
   const cleared = Object.fromEntries(clears.map((setting) => [setting, undefined]));
   const picker = spaces.length > (space ? 1 : 0) && (
     <select

@@ -3,7 +3,7 @@ import { curl, Empty, Notice, When } from "../../components/blocks.tsx";
 import { DateInput } from "../../components/date-input.tsx";
 import { isDay } from "../../components/day-span.tsx";
 import type { Space } from "../../components/spaces.tsx";
-import { go, hrefWith, usePinned } from "../../location.ts";
+import { go, hrefWith, useDefaultsInAddress } from "../../location.ts";
 import { useLoad } from "../../session.ts";
 import { formatDay, todayIn } from "../../time.ts";
 import { CampaignCard } from "./campaign-card.tsx";
@@ -22,7 +22,7 @@ const EXAMPLE = {
 export function Day({ space, day: wanted }: { space: Space; day?: string }) {
   const today = todayIn(space.timeZone);
   const day = wanted ?? today;
-  usePinned({ day });
+  useDefaultsInAddress({ day });
   const mayEdit = useMayEdit();
   const params = { space: space.name };
   const loaded = useLoad(

@@ -9,7 +9,7 @@ import { saveCsv } from "../../download.ts";
 import { ActionButton } from "../../forms/action.tsx";
 import { SelectField } from "../../forms/fields.tsx";
 import { NameField } from "../../forms/name-field.tsx";
-import { go, type Route, usePinned } from "../../location.ts";
+import { go, type Route, useDefaultsInAddress } from "../../location.ts";
 import { useLoad, useSession } from "../../session.ts";
 import { todayIn } from "../../time.ts";
 import { formatMoney } from "./money.ts";
@@ -95,7 +95,7 @@ export function Results({ space, query }: { space: Space; query: Route["query"] 
   const today = todayIn(space.timeZone);
   const to = query.to && isDay(query.to) && query.to < today ? query.to : today;
   const from = query.from && isDay(query.from) ? query.from : lastDays(USUAL_DAYS, to).from;
-  usePinned({ from, to });
+  useDefaultsInAddress({ from, to });
   const isWithin = (count: number) => from >= lastDays(count, to).from;
   const hasHours = isWithin(MAX_HOURLY_RESULT_DAYS);
   const step = (query.step ? query.step === "hour" && hasHours : isWithin(USUAL_DAYS)) ? "hour" : "day";

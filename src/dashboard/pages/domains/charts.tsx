@@ -26,9 +26,8 @@ const UNITS: Record<string, { name: string; tickSteps: number[] }> = {
 };
 
 interface Props {
-  scope: Scope;
   summary: Summary;
-  series: Series;
+  layout: ReturnType<typeof layoutOf>;
 }
 
 /** The start of every bucket in the span, with data or without. The view of all time may be padded with empty ones. */
@@ -40,7 +39,7 @@ function bucketTimes({ from, to, step }: Series, { window, zone }: Scope): numbe
 }
 
 /** What all the charts have in common, and the functions that make their series. */
-function layoutOf({ scope, series }: Props) {
+export function layoutOf(scope: Scope, series: Series) {
   const { zone } = scope;
   const stepMs = STEP_MS[series.step];
   const times = bucketTimes(series, scope);
@@ -68,20 +67,18 @@ function layoutOf({ scope, series }: Props) {
     ...line(name, STATUS_TONES[name], read, empty),
     href: name === OTHER_STATUSES ? undefined : hrefToggling(scope, parseTerm("status", name)),
   });
-  const { tickSteps } = UNITS[series.step];
+  const { name: unit, tickSteps } = UNITS[series.step];
   const shared = { columns, tickSteps, isEstimate: series.estimated, onPick: times.length > 1 ? narrow : undefined };
-  return { shared, line, statusLine };
+  return { shared, unit, line, statusLine };
 }
 
-export function RequestsChart(props: Props) {
-  const { summary, series } = props;
-  const { shared, statusLine } = layoutOf(props);
+export function RequestsChart({ summary, layout: { shared, unit, statusLine } }: Props) {
   const classes = Object.keys(STATUS_TONES).filter((name) => name !== OTHER_STATUSES || inClass(summary, name) > 0);
   return (
     <Chart
       {...{ ...shared, format: formatCount, formatTick: formatCompact, height: 200 }}
       title="Requests"
-      note={`Each ${UNITS[series.step].name}, by status${series.estimated ? ", estimated from a sample" : ""}`}
+      note={`Each ${unit}, by status${shared.isEstimate ? ", estimated from a sample" : ""}`}
       kind="bars"
       series={classes.map((name) => ({
         ...statusLine(name, (point) => inClass(point, name), 0),
@@ -91,9 +88,7 @@ export function RequestsChart(props: Props) {
   );
 }
 
-export function SmallCharts(props: Props) {
-  const { summary } = props;
-  const { shared, line, statusLine } = layoutOf(props);
+export function SmallCharts({ summary, layout: { shared, line, statusLine } }: Props) {
   const small = { ...shared, height: 150 };
   const shares = { ...small, format: formatShare, formatTick: formatShareTick, leastStep: 0.001 };
   return (

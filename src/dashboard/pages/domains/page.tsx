@@ -1,6 +1,6 @@
 import { printable } from "../../../client/format.ts";
 import { Choices, Empty, Notice, PageHead, When } from "../../components/blocks.tsx";
-import { type Route, usePinned } from "../../location.ts";
+import { type Route, useDefaultsInAddress } from "../../location.ts";
 import { useLoad } from "../../session.ts";
 import { formatMoment } from "../../time.ts";
 import { findDomains, Rail } from "./rail.tsx";
@@ -71,7 +71,7 @@ function Domain({ domain, query }: Props) {
 export function DomainsPage({ query }: Pick<Route, "query">) {
   const busiest = useLoad(findDomains, []);
   const domain = query.domain || busiest.data?.domains[0]?.name;
-  usePinned({ domain });
+  useDefaultsInAddress({ domain });
   if (!domain) {
     return (
       <>

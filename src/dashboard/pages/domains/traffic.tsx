@@ -4,10 +4,10 @@ import { HOURS_KEPT, MINUTES_KEPT } from "../../../platform/limits/metrics.ts";
 import { HOUR_MS, MINUTE_MS } from "../../../platform/units.ts";
 import { Notice, When } from "../../components/blocks.tsx";
 import { Lazy } from "../../components/lazy.tsx";
-import { hrefWith, usePinned } from "../../location.ts";
+import { hrefWith, useDefaultsInAddress } from "../../location.ts";
 import { useLoad } from "../../session.ts";
 import { Changes } from "./changes.tsx";
-import { RequestsChart, SmallCharts } from "./charts.tsx";
+import { layoutOf, RequestsChart, SmallCharts } from "./charts.tsx";
 import { Chips } from "./chips.tsx";
 import { parseTerm, withTerms } from "./filter.ts";
 import { Records } from "./records.tsx";
@@ -50,8 +50,9 @@ function Coverage({ scope: { zone, isMovedBack }, summary }: { scope: Scope; sum
 
 export function Traffic({ scope }: { scope: Scope }) {
   const { query, whole, terms } = scope;
-  usePinned({ window: scope.window });
+  useDefaultsInAddress({ window: scope.window });
   const loaded = useLoad((client) => readTraffic(client, scope), scope.key);
+  const charts = loaded.data && { summary: loaded.data.summary, layout: layoutOf(scope, loaded.data.series) };
   // A filter that every request passes has the service count rows, which have their own times.
   const fromRows = hrefWith(withTerms(query, [parseTerm("status", "*")]));
   return (
@@ -63,7 +64,7 @@ export function Traffic({ scope }: { scope: Scope }) {
       <Chips scope={scope} />
       <div id={OVERVIEW_ID} tabIndex={-1}>
         <When loaded={loaded}>
-          {({ summary, series, isWidened }) => (
+          {({ summary, isWidened }) => (
             <>
               {isWidened && (
                 <Notice tone="quiet">
@@ -80,7 +81,7 @@ export function Traffic({ scope }: { scope: Scope }) {
                 </Notice>
               )}
               <Stats summary={summary} logged={whole.figures} />
-              <RequestsChart {...{ scope, summary, series }} />
+              {charts && <RequestsChart {...charts} />}
             </>
           )}
         </When>
@@ -88,9 +89,7 @@ export function Traffic({ scope }: { scope: Scope }) {
       {(loaded.data || loaded.error) && (
         <>
           <TopLists scope={scope} traffic={loaded} />
-          {loaded.data && (
-            <When loaded={loaded}>{({ summary, series }) => <SmallCharts {...{ scope, summary, series }} />}</When>
-          )}
+          {charts && <When loaded={loaded}>{() => <SmallCharts {...charts} />}</When>}
           <Lazy>
             <Changes scope={scope} reveals={OVERVIEW_ID} />
           </Lazy>

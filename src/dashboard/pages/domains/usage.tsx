@@ -1,11 +1,11 @@
 // What each domain used in a month, for billing.
-import { formatBytes, formatCount, plural } from "../../../client/format.ts";
+import { formatBitRate, formatBytes, formatCount, plural } from "../../../client/format.ts";
 import type { Client } from "../../../client/index.ts";
 import { MAX_SCRAPED_DOMAINS } from "../../../platform/limits/metrics.ts";
 import { Card, Notice, Numbers, Table, When } from "../../components/blocks.tsx";
 import { saveCsv } from "../../download.ts";
 import { Button, Refusal, useAction } from "../../forms/action.tsx";
-import { go, hrefWith, usePinned } from "../../location.ts";
+import { go, hrefWith, useDefaultsInAddress } from "../../location.ts";
 import { useLoad, useSession } from "../../session.ts";
 import { formatMonth, todayIn } from "../../time.ts";
 import { isPattern } from "./scope.ts";
@@ -21,8 +21,6 @@ interface Question {
   month: string;
   timeZone: string;
 }
-
-const formatBits = (bits: number) => `${formatBytes(bits).replace("B", "bit")}/s`;
 
 async function readUsage(client: Client, question: Question) {
   const suffix = question.domain.slice(1);
@@ -79,7 +77,7 @@ function Lines({ lines, isPartial, total }: Awaited<ReturnType<typeof readUsage>
               <Numbers
                 cells={[
                   ...[formatCount(requests), formatBytes(bytes)].map((text) => (approximate ? `~${text}` : text)),
-                  p95BitsPerSecond === null ? "–" : formatBits(p95BitsPerSecond),
+                  p95BitsPerSecond === null ? "–" : formatBitRate(p95BitsPerSecond),
                 ]}
               />
             </tr>
@@ -100,7 +98,7 @@ export function Usage({ domain, zone, month: asked }: { domain: string; zone: st
     new Date(Date.UTC(year, number - 1 - ago)).toISOString().slice(0, 7),
   );
   const question = { domain, month: asked ?? months[0], timeZone: zone };
-  usePinned({ month: months[0] });
+  useDefaultsInAddress({ month: months[0] });
   const loaded = useLoad((client) => readUsage(client, question), [question]);
   const { run, isWorking, refusal } = useAction();
   const controls = (
