@@ -44,6 +44,8 @@ export const DOMAIN_WAIT_MS = 9 * SECOND_MS;
 export const MAX_QUERY_ROWS = 50_000_000;
 /** The kept rows that one query reads in one partition. Where there are more, samples stand in for them. */
 export const MAX_EXACT_ROWS = 4_000_000;
+/** The same for each of the two spans of `changes`, which counts every dimension. */
+export const MAX_COMPARED_ROWS = 400_000;
 /** The keys that a filtered top list counts exactly. Past this it drops the lightest, and its bounds say so. */
 export const MAX_RANKED_KEYS = 65_536;
 /** The dimensions that one query may filter on. */

@@ -1,4 +1,5 @@
-// A question about `*` does not tell the quiet domains apart. One about `*.example` does, and must get the same answer.
+// A question about `*` does not tell the quiet domains apart, and one about `*.example` does. Questions that come together
+// share a pass. Neither may change an answer.
 import { beforeAll, expect, test } from "vitest";
 import { SKETCH_AT_ROWS } from "../../../src/platform/limits/metrics.ts";
 import { useLogService } from "../../harness/log-service.ts";
@@ -59,4 +60,29 @@ test.each([SPAN, `${SPAN}&status=5xx`])("a series' total is the summary of %s", 
   const { total, points } = await logs.get("*", `series?step=1h&${query}`);
   expect([points.length, total.requests]).toEqual([2, points[0].requests + points[1].requests]);
   expect(await logs.get("*", `summary?${query}`)).toMatchObject(total);
+});
+
+test.each([SPAN, `${SPAN}&status=5xx`])(
+  "questions about %s that share a pass get the answers that each gets alone",
+  async (query) => {
+    const questions = [
+      "series?step=1h",
+      "top/host?",
+      "top/path?by=duration",
+      "top/ip?by=bytes",
+      "summary?",
+      "records?",
+    ];
+    const ask = (question: string) => logs.get("*", `${question}&${query}`);
+    const alone = [];
+    for (const question of questions) alone.push(await ask(question));
+    expect(await Promise.all(questions.map(ask))).toEqual(alone);
+  },
+);
+
+test("a question that is refused does not fail those that share its pass", async () => {
+  await service.ok("PUT", "/v1/settings", { rowRetentionSeconds: 0 });
+  await service.cron();
+  const ask = async (question: string) => (await service.request("GET", `/v1/domains/*/${question}&${SPAN}`)).status;
+  expect(await Promise.all(["top/path?", "top/path?by=duration", "summary?"].map(ask))).toEqual([200, 400, 200]);
 });

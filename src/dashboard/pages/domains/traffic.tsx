@@ -86,9 +86,9 @@ export function Traffic({ scope }: { scope: Scope }) {
           )}
         </When>
       </div>
+      <TopLists scope={scope} traffic={loaded} />
       {(loaded.data || loaded.error) && (
         <>
-          <TopLists scope={scope} traffic={loaded} />
           {charts && <When loaded={loaded}>{() => <SmallCharts {...charts} />}</When>}
           <Lazy>
             <Changes scope={scope} reveals={OVERVIEW_ID} />

@@ -1,10 +1,11 @@
 import { Problem } from "../../../platform/http/problem.ts";
-import { MAX_EXACT_ROWS, MAX_QUERY_ROWS } from "../../../platform/limits/metrics.ts";
+import { MAX_COMPARED_ROWS, MAX_EXACT_ROWS, MAX_QUERY_ROWS } from "../../../platform/limits/metrics.ts";
 import { wholeRing } from "../buckets/history.ts";
-import { ALL_TIME } from "../buckets/rings.ts";
+import { ALL_TIME, type Span } from "../buckets/rings.ts";
 import { COMPARED_DIMENSIONS, DIMENSION_FIELDS } from "../dimensions.ts";
 import {
   type Answer,
+  bucketsDropped,
   type Extent,
   extrasOf,
   joinExtents,
@@ -25,7 +26,7 @@ import {
   sketchesAccumulator,
 } from "./accumulators.ts";
 import { type Entry, spanOfEntry } from "./directory.ts";
-import { lacksRows, RowReader } from "./matching.ts";
+import { lacksRows, type RowChoice, RowReader } from "./matching.ts";
 import { recordsAccumulator } from "./records.ts";
 import { type Readable, type Scan, scanGroups, tooMuchToRead } from "./scan.ts";
 
@@ -43,8 +44,8 @@ export function extentOf(scan: Scan, entry: Entry): Extent {
   };
 }
 
-/** Also counts the rows in the question's span, so that too large a question is refused before any is read. */
-async function readExtent(scanAll: ScanAll, { span, kind }: Question) {
+/** Also counts the rows in a span, so that too large a question is refused before any is read. */
+async function readExtent(scanAll: ScanAll, span: Span | undefined) {
   let [extent, rows, keptRows] = [NO_EXTENT, 0, 0];
   await scanAll((scan) => {
     scan.group.count(scan.pending, false);
@@ -57,45 +58,69 @@ async function readExtent(scanAll: ScanAll, { span, kind }: Question) {
       }
     }
   });
-  if (rows > MAX_QUERY_ROWS && kind !== "records") throw tooMuchToRead();
-  return { extent, readsKept: keptRows <= MAX_EXACT_ROWS };
+  return { extent, rows, keptRows };
 }
 
-function accumulatorFor(
-  question: Question,
-  plan: Plan,
-  extras: string[],
-  readsKept: boolean,
-): [Accumulator, RowReader?] {
-  const readerOf = (span = plan.rows) =>
-    new RowReader(question, span, extras, readsKept, "by" in question ? question.by : undefined);
+function rowChoiceOf(question: Question, plan: Plan, extras: string[], keptRows: number): RowChoice {
+  const { filter } = question;
+  if (question.kind === "records") {
+    const { from, to } = plan.rows ?? wholeRing(ALL_TIME);
+    return { filter, span: { from, to: Math.min(to, (question.from?.second ?? to) + 1) }, extras, history: "kept" };
+  }
+  const isOfAll = question.kind === "ranking" && question.dimensions === "all";
+  const areTooMany = keptRows > (isOfAll ? MAX_COMPARED_ROWS : MAX_EXACT_ROWS);
+  return { filter, span: plan.rows, extras, history: plan.runs ? "buckets" : areTooMany ? "samples" : "best" };
+}
+
+function accumulatorFor(question: Question, plan: Plan, { span, extras }: RowChoice): Accumulator {
   switch (question.kind) {
-    case "summary": {
-      const reader = readerOf();
-      return [pointsAccumulator(plan, reader), reader];
-    }
+    case "summary":
+      return pointsAccumulator(plan);
     case "series": {
-      const [reader, step] = [readerOf(), plan.step ?? "1d"];
-      return [pointsAccumulator(plan, reader, pointStarts(step, question.timeZone), STEPS[step].points), reader];
+      const step = plan.step ?? "1d";
+      return pointsAccumulator(plan, pointStarts(step, question.timeZone), STEPS[step].points);
     }
     case "sketches":
-      return [sketchesAccumulator(plan, question.sketches)];
+      return sketchesAccumulator(question.sketches);
     case "ranking": {
-      const dimensions =
-        question.dimensions === "all" ? [...new Set([...COMPARED_DIMENSIONS, ...extras])] : question.dimensions;
-      const reader = readerOf();
-      return [rankingAccumulator(reader, dimensions, question.by), reader];
+      const { dimensions, by } = question;
+      return rankingAccumulator(
+        dimensions === "all" ? [...new Set([...COMPARED_DIMENSIONS, ...extras])] : dimensions,
+        by,
+      );
     }
     case "durations":
-      return [durationsAccumulator(readerOf(), question.dimension, question.keys)];
+      return durationsAccumulator(question.dimension, question.keys);
     case "records": {
-      const { from, to } = plan.rows ?? wholeRing(ALL_TIME);
-      const span = { from, to: Math.min(to, (question.from?.second ?? to) + 1) };
-      const dimensions = [...new Set([...DIMENSION_FIELDS.keys(), ...extras])].filter((name) =>
-        isVisible(name, question.visible),
+      const dimensions = [...new Set([...DIMENSION_FIELDS.keys(), ...extras])];
+      return recordsAccumulator(
+        span as Span,
+        dimensions.filter((name) => isVisible(name, question.visible)),
+        question,
       );
-      return [recordsAccumulator(readerOf(span), span, dimensions, question)];
     }
+  }
+}
+
+/** A question that is being answered. `readers` are those of the others so far, by their choice of rows. */
+function begin(question: Question, all: Extent, keptRows: number, readers: Map<string, RowReader>) {
+  const [plan, extras] = [planFor(question, all), extrasOf(question, all)];
+  const choice = rowChoiceOf(question, plan, extras, keptRows);
+  const reader = readers.get(JSON.stringify(choice)) ?? new RowReader(choice);
+  readers.set(JSON.stringify(choice), reader);
+  const by = "by" in question ? question.by : "requests";
+  if (choice.history === "samples" || choice.history === "best") reader.unseen.set(by, 0);
+  return { plan, extras, reader, by, accumulator: accumulatorFor(question, plan, choice) };
+}
+
+type Begun = ReturnType<typeof begin>;
+
+async function addGroup(scan: Scan, begun: Begun[]): Promise<void> {
+  for (const [reader, sharers] of Map.groupBy(begun, (each) => each.reader)) {
+    for await (const matched of reader.read(scan)) for (const { accumulator } of sharers) accumulator.addRows(matched);
+  }
+  for (const entry of scan.entries.filter(({ traits }) => traits.hasHistory)) {
+    for (const { plan, accumulator } of begun) if (plan.runs) await accumulator.addBuckets?.(scan, entry, plan.runs);
   }
 }
 
@@ -107,29 +132,34 @@ function isOutdated({ runs = [] }: Plan, scan: Scan): boolean {
   });
 }
 
-/** Answers for the selected domains together. `others` is what the other partitions that are asked hold. */
+/**
+ * Answers questions about one span in one pass, for the selected domains together. A question for records must come alone.
+ * `others` is what the other partitions that are asked hold.
+ */
 export async function answer(
   source: Readable,
   selection: Selection,
-  question: Question,
+  questions: Question[],
   others = NO_EXTENT,
-): Promise<Answer> {
+): Promise<Answer[]> {
   const matcher = new Matcher(selection, true);
   // The slots are fixed now, so that a split between two passes is noticed and does not leave half of them out.
   const slots = matcher.slots.filter((slot) => holds(source.range, slot));
   const scanAll: ScanAll = (visit) => scanGroups(source, matcher, visit, slots);
   for (let tried = 0; tried < PLANS_TRIED; tried++) {
-    const { extent, readsKept } = await readExtent(scanAll, question);
-    const all = joinExtents(extent, others);
-    const [plan, extras] = [planFor(question, all), extrasOf(question, all)];
-    const [accumulator, reader] = accumulatorFor(question, plan, extras, readsKept);
+    const { extent, rows, keptRows } = await readExtent(scanAll, questions[0].span);
+    if (rows > MAX_QUERY_ROWS && questions[0].kind !== "records") throw tooMuchToRead();
+    const readers = new Map<string, RowReader>();
+    const begun = questions.map((question) => begin(question, joinExtents(extent, others), keptRows, readers));
     let isCurrent = true;
     await scanAll(async (scan) => {
-      isCurrent &&= !isOutdated(plan, scan);
-      if (isCurrent) await accumulator.add(scan);
+      isCurrent &&= !begun.some(({ plan }) => isOutdated(plan, scan));
+      if (isCurrent) await addGroup(scan, begun);
     });
-    if (isCurrent)
-      return { extent, plan, extras, unseen: plan.runs ? 0 : (reader?.unseen ?? 0), ...accumulator.finish() };
+    if (!isCurrent) continue;
+    return begun.map(({ plan, extras, reader, by, accumulator }) => {
+      return { extent, plan, extras, unseen: reader.unseen.get(by) ?? 0, ...accumulator.finish() };
+    });
   }
-  throw new Problem(503, "The oldest buckets of this span are being dropped. Try again.");
+  throw bucketsDropped();
 }

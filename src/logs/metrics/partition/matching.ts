@@ -7,7 +7,8 @@ import { type History, wholeRing } from "../buckets/history.ts";
 import { ALL_TIME, ceilTo, DAYS, MINUTES, planSpan, type Run, type Span } from "../buckets/rings.ts";
 import { readSample } from "../buckets/sample.ts";
 import { OTHER_DOMAIN } from "../dimensions.ts";
-import type { Measure, Question } from "../questions/plans.ts";
+import type { Filter } from "../questions/filter.ts";
+import type { Measure } from "../questions/plans.ts";
 import { RowFilter } from "../questions/row-filter.ts";
 import { spellSecond } from "../replies.ts";
 import { type Decoded, rowNumbers } from "../rows/blocks.ts";
@@ -40,51 +41,61 @@ function sampledRuns({ extent }: History, span: Span | undefined): Run[] {
   return runsOf(span.to > extent.newestMinute ? ceilTo(DAYS, span.to) : span.to);
 }
 
-/** Reads one question's rows, and keeps track of what its samples may have missed. */
+/** Which rows a question is about. Questions that agree on this can share a reader. */
+export interface RowChoice {
+  filter: Filter;
+  span: Span | undefined;
+  /** The dimensions that the domains' sources have added. */
+  extras: string[];
+  /**
+   * What is read for the rows that are in a History: nothing, since its `buckets` answer; only its `kept` rows; its
+   * `samples`, since the kept rows are too many; or the `best` that the domain has for the span.
+   */
+  history: "buckets" | "kept" | "samples" | "best";
+}
+
+/** Reads some rows, and keeps track of what its samples may have missed. */
 export class RowReader {
-  /** See `Answer.unseen`. */
-  unseen = 0;
+  /** For each measure that a question asks for, see `Answer.unseen`. */
+  readonly unseen = new Map<Measure, number>();
   readonly #filter: RowFilter;
 
-  /** Without `readsKept`, samples stand in for kept rows too, since those are too many. */
-  constructor(
-    question: Question,
-    private readonly span: Span | undefined,
-    private readonly extras: string[],
-    private readonly readsKept: boolean,
-    private readonly by: Measure = "requests",
-  ) {
-    this.#filter = new RowFilter(question.filter, extras);
+  constructor(private readonly choice: RowChoice) {
+    this.#filter = new RowFilter(choice.filter, choice.extras);
   }
 
   async *read(scan: Scan): AsyncGenerator<Matched> {
-    const { span } = this;
+    const { span, history } = this.choice;
+    if (history === "buckets" || history === "kept") return yield* this.#wholeRows(scan, () => history === "kept");
     const isSampled = (entry: Entry) =>
       entry.traits.hasHistory && overlaps(entry, span) && (lacksRows(entry, span) || !this.#readsKept(entry));
     for (const entry of scan.entries.filter(isSampled)) yield* this.#samples(scan, entry);
-    yield* this.readRows(scan, (entry) => !isSampled(entry));
+    yield* this.#wholeRows(scan, (entry) => !isSampled(entry));
   }
 
   /** Only whole rows, the kept ones among them where `withKept` says so. The span may shrink meanwhile. */
-  async *readRows(scan: Scan, withKept: (entry: Entry) => boolean): AsyncGenerator<Matched> {
-    for await (const decoded of scan.rows(this.span, scan.entries, withKept)) {
+  async *#wholeRows(scan: Scan, withKept: (entry: Entry) => boolean): AsyncGenerator<Matched> {
+    for await (const decoded of scan.rows(this.choice.span, scan.entries, withKept)) {
       const { rows, parts } = decoded;
       // Rows from a sampled source stand for others too.
-      const standIns = rows.hasSampled
-        ? Array.from(rowNumbers(rows, parts, this.span)).filter((row) => rows.sampled[row])
-        : [];
+      const standIns =
+        rows.hasSampled && this.unseen.size > 0
+          ? Array.from(rowNumbers(rows, parts, this.choice.span)).filter((row) => rows.sampled[row])
+          : [];
       yield* this.#match(scan, decoded, standIns);
     }
   }
 
   /** Kept rows are all that a domain has for a time without samples. */
   #readsKept({ traits }: Entry): boolean {
-    return this.readsKept || (traits.unsampled !== undefined && overlaps(traits.unsampled, this.span));
+    return (
+      this.choice.history === "best" || (traits.unsampled !== undefined && overlaps(traits.unsampled, this.choice.span))
+    );
   }
 
   async *#samples(scan: Scan, entry: Entry): AsyncGenerator<Matched> {
     const { unsampled } = entry.traits;
-    if (unsampled && overlaps(unsampled, this.span)) {
+    if (unsampled && overlaps(unsampled, this.choice.span)) {
       const from = spellSecond(ceilTo(MINUTES, unsampled.newest + 1));
       throw new Problem(
         400,
@@ -93,7 +104,7 @@ export class RowReader {
       );
     }
     const history = scan.history(entry) as History;
-    for (const [, key] of history.keys("sample", sampledRuns(history, this.span))) {
+    for (const [, key] of history.keys("sample", sampledRuns(history, this.choice.span))) {
       const encoded = scan.group.blobs.get(key);
       if (!encoded) continue;
       const { standIns, ...decoded } = readSample(encoded, entry, (status) => this.#filter.wantsStatus(status));
@@ -106,12 +117,15 @@ export class RowReader {
 
   async *#match(scan: Scan, decoded: Decoded<Entry>, standIns: number[]): AsyncGenerator<Matched> {
     const { rows, parts } = decoded;
-    if (standIns.length > 0) {
-      const measures = measuresOf(rows, this.by);
-      for (const row of standIns) this.unseen = Math.max(this.unseen, rows.weight[row] * measures[row]);
+    for (const [by, largest] of standIns.length > 0 ? this.unseen : []) {
+      const measures = measuresOf(rows, by);
+      this.unseen.set(
+        by,
+        standIns.reduce((most, row) => Math.max(most, rows.weight[row] * measures[row]), largest),
+      );
     }
-    const columns = new Columns(decoded, this.extras);
-    const chosen = this.#filter.apply(columns, rowNumbers(rows, parts, this.span));
+    const columns = new Columns(decoded, this.choice.extras);
+    const chosen = this.#filter.apply(columns, rowNumbers(rows, parts, this.choice.span));
     if (chosen.length > 0) yield { rows, columns, chosen };
     await scan.worked(columns.work);
   }

@@ -2,7 +2,6 @@ import { Mutex } from "async-mutex";
 import { isOnCloudflare } from "../../../platform/http/network.ts";
 import { DOMAIN_WAIT_MS, JUNK_REQUESTS, SPLIT_AT_DOMAINS } from "../../../platform/limits/metrics.ts";
 import { logFailure } from "../../../platform/log.ts";
-import { KeyedMutex } from "../../../platform/objects/keyed-mutex.ts";
 import { StoredObject } from "../../../platform/objects/stored-object.ts";
 import { withTimeout } from "../../../platform/objects/timeout.ts";
 import { withPrefix } from "../../../platform/storage/blob-store.ts";
@@ -25,6 +24,7 @@ import { listPartitions, partitions } from "./calls.ts";
 import { foldGroups, foldIfDue, tidySlots } from "./fold.ts";
 import { type ListPart, listDomains, type Page } from "./listing.ts";
 import { expireOverrides, findEarlier, noteOf, overridePrefix, setOverrides } from "./overrides.ts";
+import { QuestionQueue } from "./question-queue.ts";
 import { erase } from "./removal.ts";
 import { isOccupied, type Replacement, replaceDomains } from "./replacing.ts";
 import { scanGroups } from "./scan.ts";
@@ -72,8 +72,10 @@ export class Partition extends StoredObject {
   readonly #store = new PartitionStore(this.ctx, Number(this.objectName), !isOnCloudflare(this.env));
   readonly #migration = new Migration(this.#store, this.env, () => this.forgetMemory());
   readonly #admission = this.lazy(() => new Admission(this.#store, this.env));
-  /** One customer's questions wait for each other here, and so take turns with other customers' in a group's queue. */
-  readonly #questions = new KeyedMutex();
+  readonly #questions = new QuestionQueue(async ({ range, selection, others }, questions) => {
+    await this.#openFor(range, selection);
+    return answer(this.#store, selection, questions, others);
+  });
   readonly #starting = new Mutex();
   /** Snapshots, restores, deletions and splits wait for R2 or for another object, and must not overlap. */
   readonly #maintenance = new Mutex();
@@ -117,11 +119,8 @@ export class Partition extends StoredObject {
     return this.#admission().preview(hosts, await readPolicy(this.env));
   }
 
-  async answer(range: SlotRange, selection: Selection, question: Question, others?: Extent): Promise<Answer> {
-    return this.#questions.run(`the domains ${selection.patterns.slice(0, 3)}`, async () => {
-      await this.#openFor(range, selection);
-      return answer(this.#store, selection, question, others);
-    });
+  answer(range: SlotRange, selection: Selection, question: Question, others?: Extent): Promise<Answer> {
+    return this.#questions.answer({ range, selection, others }, question);
   }
 
   async list(range: SlotRange, selection: Selection, span: Span | undefined, page: Page): Promise<ListPart> {
@@ -280,17 +279,8 @@ export class Partition extends StoredObject {
   async #busyRefusedHosts(): Promise<string[] | undefined> {
     if (this.#store.state.legacy) return undefined;
     const span = { from: Math.floor((Date.now() - DAY_MS) / 1000), to: Math.ceil(Date.now() / 1000) + 1 };
-    const { topLists } = await answer(
-      this.#store,
-      { patterns: [OTHER_DOMAIN] },
-      {
-        kind: "sketches",
-        filter: [],
-        visible: undefined,
-        sketches: ["host"],
-        span,
-      },
-    );
+    const question: Question = { kind: "sketches", filter: [], visible: undefined, sketches: ["host"], span };
+    const [{ topLists }] = await answer(this.#store, { patterns: [OTHER_DOMAIN] }, [question]);
     const busy = new TopLists().merge(topLists).sketches.get("host")?.top(undefined, JUNK_REQUESTS) ?? [];
     const isRefusedHere = (host: string) => holds(this.#store.range, slotOf(host)) && !this.#admission().has(host);
     return busy

@@ -4,7 +4,7 @@ import type { Answer, Kind, RecordPlace } from "../questions/plans.ts";
 import { spellSecond } from "../replies.ts";
 import { labelsOf } from "../rows/labels.ts";
 import type { Accumulator } from "./accumulators.ts";
-import type { Matched, RowReader } from "./matching.ts";
+import type { Matched } from "./matching.ts";
 
 type Found = NonNullable<Answer["records"]>;
 
@@ -52,13 +52,12 @@ function recordOf({ rows, columns, chosen }: Matched, dimensions: string[], row:
  * that older segments are passed over.
  */
 export function recordsAccumulator(
-  reader: RowReader,
   span: Span,
   dimensions: string[],
   { limit, from, arrivedSince }: Extract<Kind, { kind: "records" }>,
 ): Accumulator {
   let found: Found = [];
-  function take(matched: Matched): void {
+  function addRows(matched: Matched): void {
     const { second, arrived } = matched.rows;
     const newestFirst = matched.chosen
       .filter((row) => arrived[row] >= arrivedSince)
@@ -76,10 +75,5 @@ export function recordsAccumulator(
     found = found.sort(byPlace).slice(0, limit);
     if (found.length === limit) span.from = Math.max(span.from, found[limit - 1].second);
   }
-  return {
-    async add(scan) {
-      for await (const matched of reader.readRows(scan, () => true)) take(matched);
-    },
-    finish: () => ({ records: found, unseen: 0 }),
-  };
+  return { addRows, finish: () => ({ records: found }) };
 }

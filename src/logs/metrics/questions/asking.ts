@@ -10,6 +10,7 @@ import { isVisible } from "../visible-dimensions.ts";
 import type { Filter } from "./filter.ts";
 import {
   type Answer,
+  bucketsDropped,
   type Extent,
   extrasOf,
   joinExtents,
@@ -100,5 +101,5 @@ export async function ask(env: Env, subject: Subject, kind: Kind, named: string[
     const shape = shapeOf(merged.plan, extrasOf(question, others));
     if (parts.every(({ plan, extras }) => shapeOf(plan, extras) === shape)) return merged;
   }
-  throw new Problem(503, "The oldest buckets of this span are being dropped. Try again.");
+  throw bucketsDropped();
 }

@@ -65,7 +65,7 @@ async function staleSummary(env: Env, subject: Subject): Promise<Summary | undef
     const slots = snapshot.slots.filter((slot) => !done.has(slot) && done.add(slot));
     if (slots.length === 0) continue;
     const source = await openForSummary(env, subject.domain, { ...snapshot, slots });
-    parts.push(await answer(source, subject.selection, question));
+    parts.push(...(await answer(source, subject.selection, [question])));
   }
   return { ...summaryOf(mergeAnswers(subject, question, parts)), stale: true, snapshotTime: snapshots[0].time };
 }

@@ -1,5 +1,6 @@
 // What a question about some domains asks, and what answers it. The Worker and the partitions plan alike.
 
+import { Problem } from "../../../platform/http/problem.ts";
 import type { Estimate } from "../../../structures/sketches/estimate.ts";
 import { wholeRing } from "../buckets/history.ts";
 import { ALL_TIME, ceilTo, floorTo, HOURS, MINUTES, planSpan, type Run, type Span } from "../buckets/rings.ts";
@@ -67,6 +68,9 @@ export interface Plan {
   runs?: Run[];
   step?: Step;
 }
+
+/** For when one plan after another is outdated before it has been carried out. */
+export const bucketsDropped = () => new Problem(503, "The oldest buckets of this span are being dropped. Try again.");
 
 /** The buckets that answer for a span, or for all time. */
 export function planTotals(asked: Span | undefined, { span, completeFrom }: Pick<Extent, "span" | "completeFrom">) {
