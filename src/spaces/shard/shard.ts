@@ -6,7 +6,7 @@ import type { FrozenState } from "../../platform/storage/snapshots.ts";
 import { GB } from "../../platform/units.ts";
 import { type SpaceInfo, splitObjectName } from "../directory.ts";
 import type { LeaseCounts } from "../space/allocator.ts";
-import { entriesWhere, entryCount, indexesWhere, isOptedOut, NONE, numberOf, numbersOf, pickEntries } from "./entry.ts";
+import { entriesWhere, entryCount, indexesWhere, isOptedOut, NONE, numberOf, numbersOf } from "./entry.ts";
 import { Leases } from "./leases.ts";
 import { PackedIds } from "./packed-ids.ts";
 import { available, raiseFloor } from "./segments.ts";
@@ -157,9 +157,7 @@ export class Shard extends BackedUpObject<number> {
   }
 
   erase(space: SpaceInfo, keys: Uint32Array, offsets: Float64Array): Promise<void> {
-    return this.#write(space, (store) => {
-      for (const [index, offset] of offsets.entries()) store.erase(pickEntries(keys, [index]), offset);
-    });
+    return this.#write(space, (store) => store.erase(keys, offsets));
   }
 
   retire(space: SpaceInfo, claims: Uint32Array, dryRun: boolean): Promise<Float64Array> {

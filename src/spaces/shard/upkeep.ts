@@ -155,16 +155,17 @@ function readOutbox(changes: Iterable<LoggedChange & { sequence: number }>) {
   const optedOut = new Map<number, boolean>();
   let through = 0;
   for (const change of changes) {
-    if (assigned.length + optedOut.size >= OUTBOX_OFFSETS_AT_ONCE) break;
+    if (assigned.length + erased.length + optedOut.size >= OUTBOX_OFFSETS_AT_ONCE) break;
     const { kind, entries } = change;
     through = change.sequence;
-    if (kind === "erase") erased.push(change.erased as number);
+    if (typeof change.erased === "number") erased.push(change.erased);
     // The numbers in these entries are not offsets.
     if (kind === "claim" || kind === "inherit") continue;
     for (let at = 0; at < entries.length; at += ENTRY_WORDS) {
       const offset = numberOf(entries, at);
       if (offset === NONE) continue;
       if (kind === "assign") assigned.push(offset);
+      if (kind === "erasing") erased.push(offset);
       if (kind === "opt" || isOptedOut(entries, at)) optedOut.set(offset, isOptedOut(entries, at));
     }
   }

@@ -94,15 +94,17 @@ test("a restored space has every mapping of its backup, and repeats no offset gi
   for (const each of [space, copy]) await each.ok("DELETE", "");
 });
 
-test("IDs that arrive between the backups of the Ranges and the Shards are members once restored", async () => {
+test("IDs that arrive or are erased between the backups of the Ranges and the Shards are so once restored", async () => {
   const space = await makeSpace(service, TWO_SHARDS);
-  await space.resolve([A]);
+  const erased = "00000000-0000-4000-8000-00000000e7a5";
+  await space.resolve([A, erased]);
   await service.setFaults([{ call: "SHARD.backup", when: "delay", delayMs: 1000 }]);
   const { reply: backingUp } = await untilCalled(service, "SHARD.backup", () => space.ok("POST", "/backups"));
   await space.resolve([B, C]);
+  await space.ok("DELETE", `/ids/${erased}`);
   await space.count();
   await backingUp;
-  const copy = await restore("late", { from: space.key });
+  const copy = await restore("late", { from: space.key, backupOnly: true });
   const known = (await copy.lookup([A, B, C])).filter((offset) => offset !== null);
   expect([await copy.count(), (await copy.audit()).assigned]).toEqual([known.length, known.length]);
 });

@@ -91,7 +91,7 @@ test("a shard keeps to its memory, wakes without reading its data, and never sho
       expect(store.index.memoryBytes).toBeLessThanOrEqual(256 * KB);
     }
     expect(find(store, [7, 7, 99_999, 100_000])).toEqual([7, 7, 99_999, -1]);
-    store.erase(keysOf([7]), 7);
+    store.erase(keysOf([7]), Float64Array.of(7));
     store.flush();
     expect([find(store, [7]), idsAt(store, [6, 7, 8, 100_000])]).toEqual([[-1], ["6", "", "8", ""]]);
 
@@ -105,6 +105,25 @@ test("a shard keeps to its memory, wakes without reading its data, and never sho
     woken.index.fit(256 * KB);
     expect(find(woken, [54_321])).toEqual([54_321]);
     expect(cursors.reduce((rows, cursor) => rows + cursor.rowsRead, 0)).toBeLessThan(50);
+  }));
+
+test("many IDs are erased with a write for each row, whatever their order and however often they are named", () =>
+  withStorage((storage) => {
+    const store = new ShardStore(storage);
+    store.index.fit(MB);
+    const all = numbersFrom(0, 20_000);
+    assign(store, all);
+    const isErased = (number: number) => number % 7 < 2 || number === 19_999;
+    const erased = all.filter(isErased).reverse();
+    const { logged } = store.state;
+    // The last two are an unknown ID, and an ID with another's offset.
+    store.erase(keysOf([...erased, 7, 30_000, 2]), Float64Array.from([...erased, 7, -1, 3]));
+    for (const opened of [store, new ShardStore(storage)]) {
+      opened.index.fit(MB);
+      expect(find(opened, all)).toEqual(all.map((number) => (isErased(number) ? -1 : number)));
+      expect(idsAt(opened, all)).toEqual(all.map((number) => (isErased(number) ? "" : String(number))));
+      expect(opened.state).toMatchObject({ erased: erased.length, logged: logged + 2 });
+    }
   }));
 
 test("IDs that come one at a time share rows", () =>
@@ -123,7 +142,7 @@ test("a row of IDs without padding, as 0.2.0 wrote it, can be read, erased from 
       "INSERT INTO names (start, count, bytes) VALUES (0, 3, ?)",
       parseIds(SPACE, ["a", "bb", "c"]).packed.bytes.slice(0, 7),
     );
-    store.ids.erase(1);
+    store.ids.erase(Float64Array.of(1));
     store.ids.append(3, packedOf([3]), 3);
     expect(idsAt(store, numbersFrom(0, 5))).toEqual(["a", "", "c", "3", ""]);
     expect(store.ids.readFrom(0).packed.at(3)).toEqual(Buffer.from("3"));

@@ -8,10 +8,13 @@ const ROW_WORDS = 32_768 * ENTRY_WORDS;
 const ROWS_PER_READ = 8;
 
 export interface LoggedChange {
-  /** A claim's entries are keyed by an imported offset; all others by an ID. */
-  kind: "assign" | "opt" | "erase" | "claim" | "inherit";
+  /**
+   * A claim's entries are keyed by an imported offset; all others by an ID. An erasure is two changes: `erasing` has the
+   * entries as they were, with the offsets that the Ranges must mask, and `erase` has them as they are now.
+   */
+  kind: "assign" | "opt" | "erasing" | "erase" | "claim" | "inherit";
   entries: Uint32Array;
-  /** The offset that an erasure took away. */
+  /** Up to 0.2.0 an erasure was one `erase` for each ID, with the offset that it took away here. */
   erased?: number | null;
 }
 

@@ -13,9 +13,11 @@ const LAYOUT = [
 
 const VOLUME_IDS = 16_384;
 const ROWS_PER_READ = 32;
+const EMPTY_ID = new Uint8Array(1);
 
 interface Volume {
   start: number;
+  /** Rises whenever IDs in it are erased, which tells a backup that it has changed. */
   erasures: number;
 }
 
@@ -77,21 +79,30 @@ export class IdStore {
     return { packed, next: rows.length === ROWS_PER_READ ? endOf(rows[rows.length - 1]) : undefined };
   }
 
-  /** Empties the ID at `position`, if there is one. */
-  erase(position: number): void {
-    const row = this.#rowAt(position);
-    if (!row || row.packed.isEmpty(position - row.start)) return;
-    const { bytes, starts, count } = row.packed;
-    const index = position - row.start;
-    const kept = [
-      bytes.subarray(0, starts[index]),
-      new Uint8Array(1),
-      bytes.subarray(starts[index + 1], starts[count]),
-    ];
-    this.#overwrite(row, count, kept);
+  /** Empties the IDs at `positions`, where there are any. It writes each row once. */
+  erase(positions: Float64Array): void {
+    const rising = positions.toSorted();
     const touch =
       "UPDATE volumes SET erasures = erasures + 1 WHERE start = (SELECT max(start) FROM volumes WHERE start <= ?)";
-    this.#sql.exec(touch, position);
+    for (let next = 0; next < rising.length; ) {
+      const row = this.#rowAt(rising[next]);
+      if (!row) {
+        next++;
+        continue;
+      }
+      const { bytes, starts, count } = row.packed;
+      const pieces: Uint8Array[] = [];
+      let keptFrom = 0;
+      for (; rising[next] < endOf(row); next++) {
+        const index = rising[next] - row.start;
+        if (index < keptFrom || row.packed.isEmpty(index)) continue;
+        pieces.push(bytes.subarray(starts[keptFrom], starts[index]), EMPTY_ID);
+        keptFrom = index + 1;
+      }
+      if (pieces.length === 0) continue;
+      this.#overwrite(row, count, [...pieces, bytes.subarray(starts[keptFrom], starts[count])]);
+      this.#sql.exec(touch, row.start);
+    }
   }
 
   volumes(): Volume[] {

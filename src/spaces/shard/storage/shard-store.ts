@@ -162,14 +162,21 @@ export class ShardStore {
     return [...new Set(found)];
   }
 
-  /** Takes `offset` from the one ID in `entry`, if it still has it. An opt-out stays. */
-  erase(entry: Uint32Array, offset: number): void {
-    this.index.fill(entry);
-    if (numberOf(entry, 0) !== offset) return;
-    setNumber(entry, 0, NONE);
-    this.ids.erase(offset);
-    this.state.erased++;
-    this.#record({ kind: "erase", entries: entry, erased: offset });
+  /** Takes from each ID the offset at its index, if it still has it. An opt-out stays. */
+  erase(keys: Uint32Array, offsets: Float64Array): void {
+    this.index.fill(keys);
+    // An ID may be named twice.
+    const left = new Set(offsets.filter((offset) => offset !== NONE));
+    const entries = entriesWhere(
+      keys,
+      (at, index) => numberOf(keys, at) === offsets[index] && left.delete(offsets[index]),
+    );
+    if (entries.length === 0) return;
+    this.ids.erase(numbersOf(entries));
+    this.state.erased += entryCount(entries);
+    this.#log({ kind: "erasing", entries });
+    for (let at = 0; at < entries.length; at += ENTRY_WORDS) setNumber(entries, at, NONE);
+    this.#record({ kind: "erase", entries });
   }
 
   /** Claims each free offset for the ID at the same index, unless this is a dry run. Returns a `CLAIM` for each. */
@@ -207,7 +214,8 @@ export class ShardStore {
   /** Forgets who holds each claim. The claims stay, so that nobody else can take those offsets. */
   eraseClaims(claims: Uint32Array): void {
     this.index.fill(claims);
-    for (const number of numbersOf(claims)) if (number !== NONE) this.ids.erase(CLAIMED_IDS + number);
+    const held = numbersOf(claims).filter((number) => number !== NONE);
+    this.ids.erase(held.map((number) => CLAIMED_IDS + number));
   }
 
   /**
