@@ -4,7 +4,7 @@
 
 import { withoutValue } from "../../platform/causes.ts";
 import type { Chunk } from "./chunks/chunker.ts";
-import { formatsFor } from "./formats/selection.ts";
+import { formatSettingsOf, formatsFor } from "./formats/selection.ts";
 import { parseLines } from "./lines/line-parser.ts";
 import type { Carried, ParsedChunk } from "./parsed-chunk.ts";
 import { ReaderSet } from "./readers/reader-set.ts";
@@ -18,7 +18,19 @@ import { NO_GEO, type Step } from "./rules/step.ts";
 import type { ParserSettings } from "./settings.ts";
 import { LocalZone } from "./values/local-zone.ts";
 
-const MAX_CACHED_PARSERS = 16;
+const MAX_CACHED = 16;
+
+function cached<Value>(cache: Map<string, Value>, key: string, make: () => Value): Value {
+  const value = cache.get(key) ?? make();
+  // A Map keeps the order of insertion, so the first entry is the one used longest ago.
+  cache.delete(key);
+  cache.set(key, value);
+  if (cache.size > MAX_CACHED) cache.delete(cache.keys().next().value as string);
+  return value;
+}
+
+/** Readers for every format take about 9 ms to make, and the rest of a parser 0.3 ms. So parsers share them. */
+const readerSets = new Map<string, ReaderSet>();
 
 /** Turns chunks into records under one source's settings. */
 class Parser {
@@ -36,7 +48,9 @@ class Parser {
     // Every request ID is different, so they are costly to hold, and counting does not need them.
     const wanted = TEXT_FIELDS.filter((field) => withRequestIds || field !== "requestId");
     const read = [...new Set([...wanted, ...reads, "subrequest" as const])];
-    this.#readers = new ReaderSet(formatsFor(settings), read, (settings.format ?? settings.logFormat) !== undefined);
+    const isChosen = (settings.format ?? settings.logFormat) !== undefined;
+    const key = JSON.stringify([formatSettingsOf(settings), read]);
+    this.#readers = cached(readerSets, key, () => new ReaderSet(formatsFor(settings), read, isChosen));
     this.#steps = [dropSubrequests, ...steps];
     this.#zone = settings.timeZone ? new LocalZone(settings.timeZone) : undefined;
     this.#kept = new Set([...wanted, ...writes]);
@@ -67,11 +81,9 @@ const parsers = new Map<string, Parser>();
 
 /** A cached parser. The settings are JSON, because that is how they are stored for a chunk's retry. */
 export function parserFor(settingsJson: string, withRequestIds: boolean): Parser {
-  const key = `${withRequestIds} ${settingsJson}`;
-  const parser = parsers.get(key) ?? new Parser(JSON.parse(settingsJson), withRequestIds);
-  // A Map keeps the order of insertion, so the first entry is the one used longest ago.
-  parsers.delete(key);
-  parsers.set(key, parser);
-  if (parsers.size > MAX_CACHED_PARSERS) parsers.delete(parsers.keys().next().value as string);
-  return parser;
+  return cached(
+    parsers,
+    `${withRequestIds} ${settingsJson}`,
+    () => new Parser(JSON.parse(settingsJson), withRequestIds),
+  );
 }

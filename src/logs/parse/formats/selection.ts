@@ -21,17 +21,25 @@ function withoutConditions(fields: FieldMap): FieldMap {
   return Object.fromEntries(Object.entries(fields).map(([field, lookups = []]) => [field, lookups.map(plain)]));
 }
 
+/** All that a source's formats depend on. Sources whose other rules differ have the same. */
+export const formatSettingsOf = ({ format, logFormat, fields, rules = {} }: ParserSettings) => ({
+  ...{ format, logFormat, fields },
+  extracted: extractedFields(rules),
+  hasProxies: Boolean(rules.trustedProxies),
+});
+
 /** The formats that a source's lines may be in, with the source's `fields` replacing those of each format. */
-export function formatsFor({ format, logFormat, fields, rules = {} }: ParserSettings): readonly Format[] {
+export function formatsFor(settings: ParserSettings): readonly Format[] {
+  const { format, logFormat, fields, extracted, hasProxies } = formatSettingsOf(settings);
   // A source cannot have both, so `format` is the request's. It overrides the logFormat and the fields that go with it.
   const isOverridden = format !== undefined && logFormat !== undefined;
-  const mapped: FieldMap = { ...mappedFields(isOverridden ? {} : fields), ...extractedFields(rules) };
+  const mapped: FieldMap = { ...mappedFields(isOverridden ? {} : fields), ...extracted };
   if (logFormat !== undefined && !isOverridden) return customFormats(logFormat, mapped);
   // A mapped status means that the JSON is the user's own, so it must not be recognised as some server's.
   const formats = FORMATS_BY_NAME.get(format ?? "") ?? (mapped.status ? [native, nginx] : FORMATS);
   return formats.map((each) => ({
     ...each,
     fields: { ...(formats === FORMATS ? each.fields : withoutConditions(each.fields)), ...mapped },
-    layouts: rules.trustedProxies ? each.layouts?.flatMap(withForwardedFor) : each.layouts,
+    layouts: hasProxies ? each.layouts?.flatMap(withForwardedFor) : each.layouts,
   }));
 }
