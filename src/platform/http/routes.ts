@@ -6,6 +6,9 @@ import { openApiDocument } from "./openapi.ts";
 import { Problem } from "./problem.ts";
 import { defineRoute, type Route } from "./route.ts";
 
+/** Making it takes a tenth of a second, and anyone may ask for it. */
+let openApiJson: string | undefined;
+
 /** Only the page's own script and style may run, and it may talk only to this service. */
 const POLICY = [
   "default-src 'none'",
@@ -67,7 +70,10 @@ export function serviceRoutes(
         access: "public",
         download: "application/json",
       },
-      async () => Response.json(openApiDocument(allRoutes())),
+      async () => {
+        openApiJson ??= JSON.stringify(openApiDocument(allRoutes()));
+        return new Response(openApiJson, { headers: { "content-type": "application/json" } });
+      },
     ),
     defineRoute(
       {
