@@ -5,6 +5,7 @@ import { Semaphore } from "async-mutex";
 import { isProblem, Problem } from "../../platform/http/problem.ts";
 import { MAX_PUSHES, PUSH_BATCH, PUSH_BATCH_MS } from "../../platform/limits/push.ts";
 import { logFailure } from "../../platform/log.ts";
+import { letOthersRun } from "../../platform/objects/yielding.ts";
 import { DAY_MS, SECOND_MS } from "../../platform/units.ts";
 import { callSenders } from "../sender/calls.ts";
 import type { Notification } from "../sender/payload.ts";
@@ -149,8 +150,11 @@ export class Pusher {
   async #run(context: Context, push: Push): Promise<void> {
     try {
       let goesOn = true;
-      while (goesOn && push.dueMs <= Date.now())
+      while (goesOn && push.dueMs <= Date.now()) {
         goesOn = await this.#batches.runExclusive(() => this.#step(context, push));
+        // A batch whose messages all fail before they leave has waited for nothing.
+        if (goesOn) await letOthersRun();
+      }
       if (goesOn) await this.wakeBy(context.space, push.dueMs);
     } catch (error) {
       logFailure("push_interrupted", error, { space: context.space.name });
