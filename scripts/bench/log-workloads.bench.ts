@@ -88,7 +88,7 @@ export async function run(options: BenchOptions) {
     await Promise.all([ingesting, read("scrape, 1,000 domains, during ingest", "/metrics", 1)]);
     await Promise.all([
       read("snapshot, 1,000 domains", "/v1/snapshots", 1, "POST"),
-      read("scrape, 1,000 domains, during that", "/metrics", 1),
+      read("scrape, 1,000 domains, during a snapshot", "/metrics", 1),
     ]);
   } finally {
     printTable(ingests);
