@@ -135,6 +135,10 @@ export async function flood({ service, sized, step, liveBytes }: Bench) {
   await step(`The rest of ${counted(batches * BLOCK_LINES)}`, () => send(batches - early));
   const [first, last] = marks;
   const liveLate = await liveBytes();
+  const ask = (question: string) => service.ok("GET", `/v1/domains/${DOMAIN}/${question}?method=GET`);
+  await step("Three filtered top lists of them at once, and what has changed", () =>
+    Promise.all(["top/user_agent", "top/ip_path", "top/referer", "changes"].map(ask)),
+  );
   const same = gzipSync(`{"host":"${DOMAIN}","status":200,"path":"/"}\n`.repeat(sized(4_000_000)));
   await step(`${counted(sized(4_000_000))} lines that are all the same`, async () => {
     await service.ok("POST", "/v1/logs", same);
