@@ -1,6 +1,6 @@
 // The Worker and any of its objects may share one isolate, and so its 128 MB. This file divides that memory.
 // Geo files come first, and then requests, up to their caps.
-// Shards shrink to make room for requests, and cached bitmaps shrink for both.
+// Shards shrink to make room for requests and for partitions' journals, and cached bitmaps shrink for all of those.
 import {
   BODY_HEADS_BYTES,
   BODY_HEADS_PER_TOKEN_BYTES,
@@ -21,7 +21,7 @@ const SHARDS_REGROW_MS = MINUTE_MS;
 /** What requests, shards and caches share. The rest is kept for heads: the first bytes of request bodies. */
 const SHARED_BYTES = ISOLATE_MEMORY_BYTES - BODY_HEADS_BYTES;
 
-/** The memory that one request holds. */
+/** The memory that one request holds, or one journal. */
 export interface Allocation {
   readonly tokenId: string;
   bytes: number;
@@ -51,6 +51,7 @@ function sumAllocations(allocations: Set<Allocation>, nowMs: number, tokenId?: s
 export class MemoryBudget {
   readonly #heads = new Set<Allocation>();
   readonly #requests = new Set<Allocation>();
+  readonly #journals = new Set<Allocation>();
   /** By name, least recently used first. */
   readonly #shards = new Map<string, { index: ShardIndex; usedMs: number }>();
   readonly #cacheTrims: (() => void)[] = [];
@@ -58,12 +59,18 @@ export class MemoryBudget {
   /** What requests may hold beyond their usual caps. Only an isolate that has no objects and no limit sets it. */
   extraRequestBytes = 0;
   #requestBytes = 0;
+  #journalBytes = 0;
   #shardBytes = 0;
   #shardCap = { bytes: SHARD_MEMORY_BYTES, untilMs: 0 };
 
   /** What a cache may hold now. */
   get spareBytes(): number {
-    return Math.max(0, this.#sharedBytes - this.#requestBytes - this.#shardBytes);
+    return Math.max(0, this.#leftBytes - this.#shardBytes);
+  }
+
+  /** What shards and caches may hold together. */
+  get #leftBytes(): number {
+    return Math.max(0, this.#sharedBytes - this.#requestBytes - this.#journalBytes);
   }
 
   /** `trim` is called from other requests when less is spare, so it may not touch storage. */
@@ -74,6 +81,14 @@ export class MemoryBudget {
   /** Sets `bytes` aside for what cannot give way, in place of what was set aside before. */
   reserve(bytes: number, nowMs: number): void {
     this.#sharedBytes = Math.max(SHARED_BYTES - bytes, MAX_REQUEST_MEMORY_BYTES);
+    this.#takeFromShards(nowMs);
+    this.#trimCaches();
+  }
+
+  /** Notes what a journal holds. It takes nothing from requests, which would otherwise wait for a fold that only they start. */
+  noteJournal(allocation: Allocation, bytes: number, nowMs: number): void {
+    this.#journals.add(Object.assign(allocation, { bytes, renewedMs: nowMs }));
+    this.#journalBytes = sumAllocations(this.#journals, nowMs).all;
     this.#takeFromShards(nowMs);
     this.#trimCaches();
   }
@@ -108,6 +123,7 @@ export class MemoryBudget {
   release(allocation: Allocation, nowMs: number): void {
     this.#heads.delete(allocation);
     if (this.#requests.delete(allocation)) this.#requestBytes = sumAllocations(this.#requests, nowMs).all;
+    this.#journalBytes = sumAllocations(this.#journals, nowMs).all;
   }
 
   /** Fits a shard's index to an even share of the shards' memory. Others that hold more than that make room for it. */
@@ -119,7 +135,8 @@ export class MemoryBudget {
       this.#shards.delete(other);
     }
     this.#requestBytes = sumAllocations(this.#requests, nowMs).all;
-    const capBytes = Math.min(this.#shardCapAt(nowMs), Math.max(0, this.#sharedBytes - this.#requestBytes));
+    this.#journalBytes = sumAllocations(this.#journals, nowMs).all;
+    const capBytes = Math.min(this.#shardCapAt(nowMs), this.#leftBytes);
     const shareBytes = Math.floor(capBytes / (this.#shards.size + 1));
     this.#releaseShards(capBytes - shareBytes, shareBytes);
     this.#shards.set(name, { index, usedMs: nowMs });
@@ -133,7 +150,7 @@ export class MemoryBudget {
   }
 
   #takeFromShards(nowMs: number): void {
-    const leftBytes = Math.max(0, this.#sharedBytes - this.#requestBytes);
+    const leftBytes = this.#leftBytes;
     if (leftBytes >= SHARD_MEMORY_BYTES) return;
     this.#shardCap = { bytes: Math.min(leftBytes, this.#shardCapAt(nowMs)), untilMs: nowMs + SHARDS_REGROW_MS };
     this.#releaseShards(leftBytes, leftBytes / this.#shards.size);

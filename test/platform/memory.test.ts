@@ -104,3 +104,16 @@ test("what is reserved comes out of shards, caches and requests, and the largest
   const restBytes = leftBytes - limits.MAX_REQUEST_MEMORY_BYTES;
   expect([fits("a", MB), fits("b", restBytes + 1), fits("b", restBytes)]).toEqual([false, false, true]);
 });
+
+test("a journal takes its room from caches and shards and never from requests, until it has been idle", () => {
+  const [budget, shard] = [new MemoryBudget(), newShard()];
+  const allBytes = budget.spareBytes;
+  budget.noteJournal(newAllocation(""), 30 * MB, 0);
+  budget.fitShard("shard", shard, 0);
+  expect([shard.memoryBytes, budget.spareBytes]).toEqual([allBytes - 30 * MB, 0]);
+  const bytes = limits.REQUEST_MEMORY_BYTES / 2;
+  const requests = ["a", "b"].map(newAllocation);
+  expect(requests.map((request) => budget.allocate(request, bytes, bytes, 0))).toEqual([true, true]);
+  for (const request of requests) budget.release(request, ALLOCATION_TTL_MS + 1);
+  expect(budget.spareBytes).toBe(allBytes);
+});

@@ -12,7 +12,7 @@ export const MAX_INFLATED_BYTES = 4 * GB;
 export const MAX_COMPRESSED_FRAMES = 20_000;
 /** The time in which each 256 KB of a request's body must arrive. A slower upload is cut off with 408. */
 export const BODY_PIECE_TIMEOUT_MS = 30 * SECOND_MS;
-/** What geo files, requests, shards and cached bitmaps hold together in one isolate. Bitmaps give way first, and then shards. */
+/** What geo files, requests, journals, shards and cached bitmaps hold together in one isolate. Bitmaps give way first, and then shards. */
 export const ISOLATE_MEMORY_BYTES = 80 * MB;
 /** The part of that for the first 512 KB of bodies. One body of each token is read even when it is used up. */
 export const BODY_HEADS_BYTES = 8 * MB;

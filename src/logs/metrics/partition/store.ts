@@ -1,6 +1,7 @@
 import { Mutex } from "async-mutex";
 import { Problem } from "../../../platform/http/problem.ts";
 import { DEFAULT_ROW_RETENTION_SECONDS } from "../../../platform/limits/metrics.ts";
+import { isolateMemory } from "../../../platform/memory.ts";
 import { BlobStore } from "../../../platform/storage/blob-store.ts";
 import { Journal } from "../../../platform/storage/journal.ts";
 import type { Receipt } from "../../../platform/storage/receipts.ts";
@@ -97,6 +98,8 @@ export class PartitionStore {
   readonly #groups = Array.from({ length: GROUPS }, () => new Mutex());
   /** From the settings, as of the last write or cron run. */
   rowRetentionSeconds = DEFAULT_ROW_RETENTION_SECONDS;
+  /** It expires when writes stop, at about the time that an idle object is evicted. */
+  readonly #memory = { tokenId: "", bytes: 0, renewedMs: 0 };
   #state: State | undefined;
   #pending: { chunks: PendingChunk[]; rows: number[] } | undefined;
 
@@ -175,6 +178,7 @@ export class PartitionStore {
     writer.block(joined);
     this.journal.append(writer.bytes.subarray(0, writer.length), receipt);
     this.#addPending(pendingChunk(header, blocks));
+    isolateMemory.noteJournal(this.#memory, this.journal.depth().bytes, Date.now());
   }
 
   /** Notes that a group's rows in these entries have left the journal. */
