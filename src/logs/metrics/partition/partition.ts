@@ -79,6 +79,8 @@ export class Partition extends StoredObject {
   readonly #starting = new Mutex();
   /** Snapshots, restores, deletions and splits wait for R2 or for another object, and must not overlap. */
   readonly #maintenance = new Mutex();
+  /** Counts the cron trigger's calls, so that one which comes during an upkeep gets an upkeep of its own. */
+  #wakes = 0;
 
   /** Stores a chunk's blocks for this partition, but for the hosts that an earlier try stored. */
   async append(range: SlotRange, joined: Uint8Array, { receipt, isRetry, isPartial }: Write): Promise<Written> {
@@ -150,6 +152,7 @@ export class Partition extends StoredObject {
   /** The cron trigger's call. The work is left to the alarm. */
   async wake(): Promise<void> {
     (await this.#open()).update({ isUpkeepDue: true });
+    this.#wakes++;
     await this.wakeBy(Date.now());
   }
 
@@ -256,16 +259,15 @@ export class Partition extends StoredObject {
     const store = this.#store;
     const policy = await readPolicy(this.env, 0);
     store.rowRetentionSeconds = policy.settings.rowRetentionSeconds;
-    store.update({ isUpkeepDue: undefined });
+    const wakes = this.#wakes;
     await store.folding.runExclusive(async () => {
       await foldGroups(store);
       await tidySlots(store);
       store.transaction(() => expireOverrides(store));
     });
-    await takeSnapshot(store, this.env).catch((error) => {
-      store.update({ isUpkeepDue: true });
-      throw error;
-    });
+    await takeSnapshot(store, this.env);
+    // Until here it stays due, so the alarm takes it up again after a failure or a restart.
+    if (this.#wakes === wakes) store.update({ isUpkeepDue: undefined });
     const isAtCap = await this.#admission().isAtCap(policy);
     const invited = isAtCap ? await this.#busyRefusedHosts() : undefined;
     if (invited || store.state.invited) store.update({ invited });
