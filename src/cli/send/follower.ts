@@ -310,7 +310,7 @@ export class Follower {
         );
     } else {
       const wasReadToItsEnd = this.#ending === "replaced" && !this.#hasSentOthers && !this.#mayHaveMissedFile;
-      if (await this.#learnNaming(name)) return false;
+      if (await this.#searchFor(name)) return false;
       if (!wasReadToItsEnd && ++this.#searchesForCurrent < GRACE_POLLS) return false;
       if (!wasReadToItsEnd) {
         this.#reportLoss(
@@ -325,11 +325,13 @@ export class Follower {
   }
 
   /** Looks for the log with the checkpoint `name` under any name. From then on, files that are named alike are read. */
-  async #learnNaming(name: string): Promise<boolean> {
-    const watched = new Set([this.#target, ...(await this.#rotatedFiles()).map(({ path }) => path)]);
+  async #searchFor(name: string): Promise<boolean> {
+    const watched = new Set((await this.#rotatedFiles()).map(({ path }) => path));
     for (const { path } of await neighboursOf(this.#target)) {
-      if (watched.has(path) || (await Input.ifReadable(path, (input) => this.sender.checkpointOf(input))) !== name)
+      if (path === this.#target || (await Input.ifReadable(path, (input) => this.sender.checkpointOf(input))) !== name)
         continue;
+      // A copy may have been read before the log itself, and so before it was known as the current one.
+      if (watched.has(path)) return this.#noteRotated(name);
       const naming = namingShownBy(path, this.#target);
       if (this.#state.namings.some((known) => JSON.stringify(known) === JSON.stringify(naming))) continue;
       this.#state.namings = [...this.#state.namings, naming].slice(-MAX_NAMINGS);

@@ -190,6 +190,18 @@ test("lines that are copied and truncated away during an outage arrive after it"
   expect((await logs.get("outage.example")).requests).toBe(12);
 });
 
+test("a copy that is read before the log itself is not reported missing when the log is truncated", async () => {
+  const scene = await following("early-copy.example");
+  await scene.stop();
+  scene.rotate("rename");
+  scene.append(2);
+  fs.copyFileSync(scene.file, `${scene.file}-20260301`);
+  await scene.agrees();
+  fs.writeFileSync(scene.file, "");
+  scene.append(1);
+  await scene.ends();
+});
+
 test("files from before the following began are left alone, and so are other logs", async () => {
   const other = '{"status":200,"bytes":7}\n';
   const scene = await following("earlier.example", (scene) => {
