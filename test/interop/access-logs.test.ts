@@ -6,6 +6,7 @@ import { createServer } from "node:http";
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { useLogService } from "../harness/log-service.ts";
@@ -64,6 +65,8 @@ async function sendTraffic(port: number, host: string) {
     );
     const wire = Buffer.concat(await socket.toArray());
     sent.push({ ...request, wireBytes: wire.length, waitedMs: performance.now() - startMs });
+    // Otherwise a cache hit may be logged ahead of the request before it.
+    await sleep(2 * SLACK_MS);
   }
   return sent;
 }
