@@ -29,11 +29,13 @@ export async function inspect(port: number) {
   /**
    * What is left after a full collection. Nothing presses a local isolate to collect, as the limit does in production.
    * workerd never answers `collectGarbage`, but V8 collects before it gives a sampling profile. It frees array buffers
-   * in the background, and the second collection waits for that.
+   * in the background, and the next collection waits for that. The isolate may run on after the first of these
+   * messages, before the others have arrived, so the last two collections are the ones that count.
    */
   async function liveBytes(): Promise<number> {
-    const [, , , , bytes] = await Promise.all([
+    const [, , , , , bytes] = await Promise.all([
       send("HeapProfiler.startSampling", { samplingInterval: 2 ** 30 }),
+      send("HeapProfiler.getSamplingProfile"),
       send("HeapProfiler.getSamplingProfile"),
       send("HeapProfiler.getSamplingProfile"),
       send("HeapProfiler.stopSampling"),
