@@ -50,7 +50,11 @@ test("a refusal is thrown at once with its cause, and temporary trouble is tried
   const retried = [];
   const watched = clientWith({ onRetry: ({ status }) => retried.push(status) });
   const refusal = watched.call("GET /v1/domains/{domain}/summary", { params: { domain: "nobody.example" } });
-  await expect(refusal).rejects.toMatchObject({ status: 404, message: /nobody.example/, problem: { requestId: /./ } });
+  await expect(refusal).rejects.toMatchObject({
+    status: 404,
+    message: expect.stringContaining("nobody.example"),
+    problem: { requestId: expect.stringMatching(/./) },
+  });
   await logs.service.setFaults([{ call: "SOURCE.beginAttempt", when: "before", times: 1, retryable: false }]);
   expect((await watched.sendLog('{"status":200}', { domain: "retried.example" })).accepted).toBe(1);
   expect(retried).toEqual([503]);
