@@ -24,12 +24,12 @@ export async function run(options: BenchOptions) {
 
   /** Each gives the seconds that it took. They read a file, so they have no HTTP to serve, and they store nothing. */
   const peers = {
-    DuckDB(_, lines: number) {
+    DuckDB(lines: number) {
       const [read, taken] = output("python", peerFile("top_k.py"), file).split(" ").map(Number);
       check("DuckDB", read, lines);
       return taken;
     },
-    async mtail(_, lines: number) {
+    async mtail(lines: number) {
       let scrape = "";
       const taken = await seconds(() => {
         scrape = output(
@@ -50,7 +50,7 @@ export async function run(options: BenchOptions) {
       );
       return taken;
     },
-    async GoAccess(_, lines: number) {
+    async GoAccess(lines: number) {
       const report = join(directory, "report.json");
       const taken = await seconds(() =>
         output("goaccess", file, "--log-format=VCOMBINED", "--no-global-config", "-o", report),
@@ -78,7 +78,7 @@ export async function run(options: BenchOptions) {
         taken.edgetally.push(posting + (await backgroundSeconds(ours.service.pids)));
         if (round >= peerRounds || options.profile) continue;
         writeFileSync(file, Buffer.concat(batches), { flush: true });
-        for (const name in targets) taken[name].push(await peers[name](batches, lines));
+        for (const name in targets) taken[name].push(await peers[name](lines));
       }
       const rate = (name: string) => lines / 1000 / median(taken[name]);
       for (const [peer, target] of Object.entries(targets)) {

@@ -48,10 +48,10 @@ export async function openPage(browser: Browser, url: string, options: BrowserCo
 /** Waits until the page has its data. Parts that have loaded go on to load more, so it must hold for two frames. */
 export async function drawn(page: { evaluate(script: string): Promise<unknown> }): Promise<void> {
   await page.evaluate(`new Promise((resolve) => {
-    let calm = 0;
+    let idleFrames = 0;
     const look = () => {
-      calm = document.querySelector("main") && !document.querySelector("[aria-busy=true]") ? calm + 1 : 0;
-      calm > 2 ? resolve() : requestAnimationFrame(look);
+      idleFrames = document.querySelector("main") && !document.querySelector("[aria-busy=true]") ? idleFrames + 1 : 0;
+      idleFrames > 2 ? resolve() : requestAnimationFrame(look);
     };
     look();
   })`);

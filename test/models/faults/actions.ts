@@ -5,8 +5,8 @@ import { slotOf } from "../../../src/logs/metrics/slots.ts";
 import { partitionsOf, split } from "../../harness/partitions.ts";
 import type { Service } from "../../harness/service.ts";
 import { deviceId } from "../ids/stream.ts";
+import type { Client } from "./injector.ts";
 import { DOMAINS, type LogRecord, type Model, OLD_DOMAINS, SPACE } from "./model.ts";
-import type { Client } from "./weather.ts";
 
 export interface Turn {
   send: Client;

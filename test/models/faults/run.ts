@@ -5,8 +5,8 @@ import { FROZEN_FOLDER, unpack } from "../../guarantees/frozen-data/archive.ts";
 import { seededRandom } from "../../harness/random.ts";
 import { Service } from "../../harness/service.ts";
 import { ACTIONS, addReaders, sendLogs, type Turn } from "./actions.ts";
+import { Injector } from "./injector.ts";
 import { DOMAINS, Model, OLD_DOMAINS, PRICE, SPACE } from "./model.ts";
-import { Weather } from "./weather.ts";
 
 const CLIENTS = 3;
 const ACTIONS_PER_CLIENT = 3;
@@ -31,8 +31,8 @@ class World {
     this.tally[what] = (this.tally[what] ?? 0) + times;
   }
 
-  #turn(weather: Weather, seed: number, onPutOff = () => {}): Turn {
-    const [send, serial] = [weather.client(onPutOff), this.#serial++];
+  #turn(injector: Injector, seed: number, onPutOff = () => {}): Turn {
+    const [send, serial] = [injector.client(onPutOff), this.#serial++];
     return {
       send,
       serial,
@@ -59,12 +59,12 @@ class World {
     this.model.spaceKey = key;
     await service.ok("PUT", "/v1/sources/faults", { space: "app", retentionSeconds: 86_400 });
     await service.ok("PUT", `${SPACE}/policy`, { restSeconds: 86_400 });
-    const calm = new Weather(service, seededRandom(seed));
-    await calm.clear();
+    const withoutFaults = new Injector(service, seededRandom(seed));
+    await withoutFaults.clear();
     // This keeps the migration for the first seed's faults.
     await service.setFaults([{ call: "^RELAY", when: "before", retryable: false }]);
-    await addReaders(this.#turn(calm, seed));
-    for (const domain of DOMAINS) await sendLogs(this.#turn(calm, seed), () => domain);
+    await addReaders(this.#turn(withoutFaults, seed));
+    for (const domain of DOMAINS) await sendLogs(this.#turn(withoutFaults, seed), () => domain);
     await service.ok("PUT", `${SPACE}/campaigns/sale`, {
       audience: { set: "readers" },
       dailyBudget: 1e12,
@@ -101,29 +101,29 @@ class World {
     }
   }
 
-  async #kill(weather: Weather, seed: number, afterMs: number): Promise<void> {
+  async #kill(injector: Injector, seed: number, afterMs: number): Promise<void> {
     await this.#countFaults();
     await sleep(afterMs);
-    weather.restarting = this.service.restart().then(() => this.service.setFaults(weather.faults, seed));
-    await weather.restarting;
+    injector.restarting = this.service.restart().then(() => this.service.setFaults(injector.faults, seed));
+    await injector.restarting;
     this.#count("kills");
   }
 
   async runSeed(seed: number, withKill: boolean): Promise<void> {
     const { service, model } = this;
     const random = seededRandom(seed);
-    const weather = new Weather(service, random);
+    const injector = new Injector(service, random);
     this.#population += NEW_DEVICES_PER_SEED;
-    await service.setFaults(weather.faults, seed);
+    await service.setFaults(injector.faults, seed);
 
-    // Mishaps are set off by requests and not by a timer, so that they fall among writes however busy the machine is.
-    const mishaps: Promise<unknown>[] = [];
+    // Kills and resets are set off by requests and not by a timer, so that they fall among writes however busy the machine is.
+    const disturbances: Promise<unknown>[] = [];
     const killAt = withKill ? 1 + Math.floor(random() * CLIENTS * ACTIONS_PER_CLIENT) : 0;
     let requests = 0;
-    weather.onRequest = () => {
-      if (++requests === killAt) mishaps.push(this.#kill(weather, seed, random() * 10));
+    injector.onRequest = () => {
+      if (++requests === killAt) disturbances.push(this.#kill(injector, seed, random() * 10));
       // A kill or a reset may cut these off too.
-      else if (random() < 0.2) mishaps.push(weather.restarting.then(() => this.#disturb(random)).catch(() => {}));
+      else if (random() < 0.2) disturbances.push(injector.restarting.then(() => this.#disturb(random)).catch(() => {}));
     };
     const failures: unknown[] = [];
     const actions: Promise<unknown>[] = [];
@@ -131,15 +131,15 @@ class World {
       for (let done = 0; done < ACTIONS_PER_CLIENT; done++) {
         const act = ACTIONS[Math.floor(random() * ACTIONS.length)];
         await new Promise((goOn) => {
-          const acting = act(this.#turn(weather, seed, goOn)).catch((error) => failures.push(error));
+          const acting = act(this.#turn(injector, seed, goOn)).catch((error) => failures.push(error));
           actions.push(acting.then(goOn));
         });
       }
     };
     await Promise.all(Array.from({ length: CLIENTS }, client));
-    weather.onRequest = () => {};
-    await Promise.all(mishaps);
-    await weather.clear();
+    injector.onRequest = () => {};
+    await Promise.all(disturbances);
+    await injector.clear();
     await Promise.all(actions);
     if (failures.length > 0) throw failures[0];
 
@@ -149,7 +149,7 @@ class World {
     await model.push.check(service);
     this.#count("seeds");
     this.#count("actions", actions.length);
-    this.#count("requests sent again", weather.interrupted);
+    this.#count("requests sent again", injector.interrupted);
   }
 
   /** Snapshots are built on earlier ones, which faults cut short. The last must restore to all that the model holds. */

@@ -17,10 +17,10 @@ const TARGETS = [
   "BUCKET",
   "SUMMARIES",
 ];
-const TRIES_WHEN_CALM = 5;
+const TRIES_WITHOUT_FAULTS = 5;
 
 /** One seed's faults, and clients that get their requests through them. */
-export class Weather {
+export class Injector {
   /** Requests that failed and were sent again. */
   interrupted = 0;
   /** Called as each request is sent. */
@@ -28,10 +28,10 @@ export class Weather {
   /** Settles once a restart is over. */
   restarting: Promise<unknown> = Promise.resolve();
   readonly faults: Fault[];
-  #isCalm = false;
-  #announceCalm: () => void;
-  readonly #calm = new Promise<void>((resolve) => {
-    this.#announceCalm = resolve;
+  #isCleared = false;
+  #onCleared: () => void;
+  readonly #cleared = new Promise<void>((resolve) => {
+    this.#onCleared = resolve;
   });
 
   constructor(
@@ -53,8 +53,8 @@ export class Weather {
   async clear(): Promise<void> {
     await this.restarting;
     await this.service.setFaults([]);
-    this.#isCalm = true;
-    this.#announceCalm();
+    this.#isCleared = true;
+    this.#onCleared();
   }
 
   /**
@@ -68,24 +68,24 @@ export class Weather {
       body?: unknown,
       { key = "", orStatus = 0, onFailure = () => {} } = {},
     ) => {
-      for (let calmTries = 0; ; ) {
+      for (let triesWithoutFaults = 0; ; ) {
         await this.restarting;
-        if (this.#isCalm) calmTries++;
+        if (this.#isCleared) triesWithoutFaults++;
         this.onRequest();
         const headers = key ? { "idempotency-key": key } : {};
         const reply = await this.service.request(method, path, body, { headers }).catch(() => undefined);
         if (reply && (reply.status < 300 || reply.status === orStatus)) return reply.body;
-        const mayPass = (!reply || [429, 503].includes(reply.status)) && calmTries < TRIES_WHEN_CALM;
+        const mayPass = (!reply || [429, 503].includes(reply.status)) && triesWithoutFaults < TRIES_WITHOUT_FAULTS;
         assert.ok(mayPass, `${method} ${path} gave ${JSON.stringify(reply?.body)}`);
         this.interrupted++;
         onFailure();
         if (this.random() < 0.25) {
           onPutOff();
-          await this.#calm;
+          await this.#cleared;
         }
       }
     };
   }
 }
 
-export type Client = ReturnType<Weather["client"]>;
+export type Client = ReturnType<Injector["client"]>;
